@@ -1,0 +1,16 @@
+mlac_tablegen(MLA.td
+  Dialect.h.inc -gen-dialect-decls
+  Dialect.cpp.inc -gen-dialect-defs
+  Types.h.inc "-gen-typedef-decls -typedefs-dialect=mla"
+  Types.cpp.inc "-gen-typedef-defs -typedefs-dialect=mla"
+  Ops.h.inc -gen-op-decls
+  Ops.cpp.inc -gen-op-defs)
+
+add_mlac_library(MlacMLADialect
+  AttentionOps.cpp
+  Dialect.cpp
+  Shapes.cpp
+  SoftmaxOps.cpp
+  ViewOps.cpp
+  LINK MLIRArithDialect MLIRIR MLIRInferTypeOpInterface MLIRMathDialect
+       MLIRSideEffectInterfaces MLIRTensorDialect)

@@ -1,0 +1,29 @@
+// The `mla` dialect: what sparse attention computes.
+
+#ifndef MLAC_DIALECT_MLA_MLA_H
+#define MLAC_DIALECT_MLA_MLA_H
+
+#include "dialect/MLA/Shapes.h"
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "dialect/MLA/Dialect.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "dialect/MLA/Types.h.inc"
+
+#define GET_OP_CLASSES
+#include "dialect/MLA/Ops.h.inc"
+
+namespace mlac::mla {
+
+/// Whether `op` is one that a score region may hold: scalar arithmetic, or a
+/// read of a tensor's element or size.
+bool isScalarOp(mlir::Operation *op);
+
+} // namespace mlac::mla
+
+#endif // MLAC_DIALECT_MLA_MLA_H

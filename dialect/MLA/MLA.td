@@ -1,0 +1,5 @@
+// The `mla` dialect, by op family.
+
+include "dialect/MLA/ViewOps.td"
+include "dialect/MLA/AttentionOps.td"
+include "dialect/MLA/SoftmaxOps.td"

@@ -1,0 +1,36 @@
+#include "dialect/MLA/Shapes.h"
+
+using namespace mlir;
+
+namespace mlac::mla {
+
+Axis Axis::fromEnd(Value tensor, StringRef name, int64_t distance) {
+  return {tensor, name,
+          cast<ShapedType>(tensor.getType()).getRank() - distance};
+}
+
+int64_t Axis::getSize() const {
+  return cast<ShapedType>(tensor.getType()).getDimSize(index);
+}
+
+LogicalResult verifyAxisMatches(Operation *op, ArrayRef<AxisMatch> matches) {
+  for (const auto &[what, axis, reference] : matches) {
+    int64_t found = axis.getSize(), expected = reference.getSize();
+    if (ShapedType::isStatic(found) && ShapedType::isStatic(expected) &&
+        found != expected)
+      return op->emitOpError()
+             << "'" << axis.name << "' has " << found << " " << what
+             << ", but '" << reference.name << "' has " << expected;
+  }
+  return success();
+}
+
+LogicalResult verifyRank(Operation *op, Value tensor, StringRef name,
+                         int64_t rank, const Twine &axes) {
+  if (cast<ShapedType>(tensor.getType()).getRank() == rank)
+    return success();
+  return op->emitOpError() << "expects '" << name << "' of shape [" << axes
+                           << "], but found " << tensor.getType();
+}
+
+} // namespace mlac::mla

@@ -1,0 +1,88 @@
+// The two steps of attention over one tile of keys. Tiling produces them, and
+// they stay whole while the loop is rearranged, since their algebra is what
+// makes the rearrangements legal.
+
+#ifndef MLAC_DIALECT_MLA_SOFTMAXOPS_TD
+#define MLAC_DIALECT_MLA_SOFTMAXOPS_TD
+
+include "dialect/MLA/Dialect.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+
+class MLA_TileOf<list<Type> elements, int rank>
+    : RankedTensorOf<elements, [HasStaticShapePred, HasAnyRankOfPred<[rank]>],
+                     "statically shaped " # rank # "D tensor">;
+
+def MLA_OnlineSoftmaxOp : MLA_Op<"online_softmax", [
+    Pure, AllTypesMatch<["scores", "weights"]>,
+    AllTypesMatch<["max", "sum", "alpha", "new_max", "new_sum"]>,
+    DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmResultNames"]>]> {
+  let summary = "Folds a tile of scores into a running softmax";
+  let description = [{
+    For each row, in base 2:
+
+    ```text
+    new_max    = max(max, max_j scores[j])
+    alpha      = 2^(max - new_max)
+    weights[j] = 2^(scores[j] - new_max)
+    new_sum    = sum * alpha + sum_j weights[j]
+    ```
+
+    A softmax starts from `max = -inf` and `sum = 0`. While `new_max` is still
+    -inf, `alpha` and `weights` are 0.
+
+    ```mlir
+    func.func @step(%scores: tensor<16x64xf32>, %max: tensor<16xf32>, %sum: tensor<16xf32>) {
+      %weights, %alpha, %new_max, %new_sum = mla.online_softmax %scores, %max, %sum
+          : tensor<16x64xf32>, tensor<16xf32>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins MLA_TileOf<[F32], 2>:$scores, MLA_TileOf<[F32], 1>:$max,
+                       MLA_TileOf<[F32], 1>:$sum);
+  let results = (outs MLA_TileOf<[F32], 2>:$weights, MLA_TileOf<[F32], 1>:$alpha,
+                      MLA_TileOf<[F32], 1>:$new_max, MLA_TileOf<[F32], 1>:$new_sum);
+  let assemblyFormat =
+      "$scores `,` $max `,` $sum attr-dict `:` type($scores) `,` type($max)";
+  let hasVerifier = 1;
+}
+
+def MLA_AccumulateOp : MLA_Op<"accumulate", [
+    Pure, AllTypesMatch<["acc", "result"]>,
+    AllElementTypesMatch<["weights", "values"]>]> {
+  let summary = "Adds a tile of weighted values to a running output";
+  let description = [{
+    ```text
+    result[i, d] = acc[i, d] * alpha[i] + sum_j weights[i, j] * values[j, d]
+    ```
+
+    `alpha` defaults to 1. Columns are independent, so `d` may be split. Two
+    steps commute, up to rounding:
+
+    ```text
+    accumulate(accumulate(O, a0, P0, V0), a1, P1, V1)
+        = accumulate(accumulate(O, a0 * a1, P1, V1), 1, a1 * P0, V0)
+    ```
+
+    ```mlir
+    func.func @step(%acc: tensor<16x512xf32>, %alpha: tensor<16xf32>,
+                    %weights: tensor<16x64xbf16>, %values: tensor<64x512xbf16>) {
+      %next = mla.accumulate %acc scale(%alpha : tensor<16xf32>), %weights, %values
+          : tensor<16x512xf32>, tensor<16x64xbf16>, tensor<64x512xbf16>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins MLA_TileOf<[F32], 2>:$acc,
+                       Optional<MLA_TileOf<[F32], 1>>:$alpha,
+                       MLA_TileOf<[BF16, F16, F32], 2>:$weights,
+                       MLA_TileOf<[BF16, F16, F32], 2>:$values);
+  let results = (outs MLA_TileOf<[F32], 2>:$result);
+  let assemblyFormat = [{
+    $acc (`scale` `(` $alpha^ `:` type($alpha) `)`)? `,` $weights `,` $values
+    attr-dict `:` type($acc) `,` type($weights) `,` type($values)
+  }];
+  let hasVerifier = 1;
+}
+
+#endif // MLAC_DIALECT_MLA_SOFTMAXOPS_TD
