@@ -29,7 +29,8 @@ foreach(target ${MLIR_EXPORTED_TARGETS})
   mlac_replace_dependency(${target} LLVM LLVMSupport)
 endforeach()
 foreach(target lldCommon lldELF)
-  mlac_replace_dependency(${target} LLVM LLVMLTO LLVMOption LLVMDebugInfoDWARF)
+  mlac_replace_dependency(${target} LLVM LLVMLTO LLVMDTLTO LLVMOption
+                          LLVMDebugInfoDWARF)
 endforeach()
 
 # Distributions link these in; nothing here uses them.
@@ -40,3 +41,17 @@ foreach(target LLVMSupport lldELF)
 endforeach()
 
 set(MLAC_BACK_ENDS ${LLVM_NATIVE_ARCH} NVPTX)
+
+# lld initialises every back end that LLVM was built with. Empty stand-ins keep
+# the unused ones out of the tools.
+set(unused_back_ends ${LLVM_TARGETS_TO_BUILD})
+list(REMOVE_ITEM unused_back_ends ${MLAC_BACK_ENDS})
+list(TRANSFORM unused_back_ends REPLACE ".+" "UNUSED_BACK_END(\\0)")
+list(JOIN unused_back_ends " " unused_back_ends)
+add_library(MlacLinkerStubs STATIC ${CMAKE_CURRENT_LIST_DIR}/LinkerStubs.cpp)
+target_compile_definitions(MlacLinkerStubs PRIVATE
+                           "MLAC_UNUSED_BACK_ENDS=${unused_back_ends}")
+target_link_options(MlacLinkerStubs INTERFACE
+                    LINKER:--wrap=_ZN4llvm2cl25ResetAllOptionOccurrencesEv)
+llvm_map_components_to_libnames(back_end_libraries ${MLAC_BACK_ENDS})
+target_link_libraries(lldELF INTERFACE MlacLinkerStubs ${back_end_libraries})

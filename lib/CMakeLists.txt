@@ -1,0 +1,4 @@
+add_mlac_library(MlacHostCode
+  Target/CPU/HostBuiltins.cpp
+  Target/CPU/HostCode.cpp
+  LINK lldELF lldCommon LLVMObject LLVMPasses LLVMTarget)

@@ -1,0 +1,19 @@
+// Stand-ins for what lld refers to and a compiler that embeds it does not want.
+
+#include "llvm/Plugins/PassPlugin.h"
+
+#define UNUSED_BACK_END(NAME)                                                  \
+  extern "C" void LLVMInitialize##NAME##Target() {}                            \
+  extern "C" void LLVMInitialize##NAME##TargetInfo() {}                        \
+  extern "C" void LLVMInitialize##NAME##TargetMC() {}                          \
+  extern "C" void LLVMInitialize##NAME##AsmPrinter() {}                        \
+  extern "C" void LLVMInitialize##NAME##AsmParser() {}
+MLAC_UNUSED_BACK_ENDS
+
+/// Only link-time optimisation asks for it.
+llvm::PassPluginLibraryInfo getPollyPluginInfo() { return {}; }
+
+/// Each link calls cl::ResetAllOptionOccurrences, which would put the tool's
+/// own command-line options back to their defaults.
+void keepOptions() asm("__wrap__ZN4llvm2cl25ResetAllOptionOccurrencesEv");
+void keepOptions() {}

@@ -1,0 +1,236 @@
+#include "lib/Target/CPU/HostCode.h"
+
+#include "lib/Target/CPU/HostBuiltins.h"
+
+#include "lld/Common/Driver.h"
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Object/ELFObjectFile.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/TargetParser/SubtargetFeature.h"
+
+#include <mutex>
+
+LLD_HAS_DRIVER(elf)
+
+using namespace llvm;
+
+namespace {
+
+/// The extensions come as a set, so that there are two kinds of x86 object and
+/// not one for each processor.
+std::vector<std::string> selectFeatures() {
+  std::vector<std::string> features = {"avx2", "fma", "f16c"};
+  StringMap<bool> host = sys::getHostCPUFeatures();
+  if (all_of(features, [&](StringRef name) { return host.lookup(name); }))
+    return features;
+  return {};
+}
+
+Expected<std::unique_ptr<TargetMachine>>
+createMachine(ArrayRef<std::string> features, CodeGenOptLevel level) {
+  static std::once_flag initialized;
+  std::call_once(initialized, [] {
+    InitializeNativeTarget();
+    InitializeNativeTargetAsmPrinter();
+    InitializeNativeTargetAsmParser();
+  });
+
+  Triple triple(sys::getProcessTriple());
+  std::string problem;
+  const Target *target = TargetRegistry::lookupTarget(triple, problem);
+  if (!target)
+    return createStringError(problem);
+
+  SubtargetFeatures enabled;
+  for (StringRef feature : features)
+    enabled.AddFeature(feature);
+  TargetOptions options;
+  options.FunctionSections = true;
+  return std::unique_ptr<TargetMachine>(target->createTargetMachine(
+      triple, triple.isX86() ? "x86-64" : "generic", enabled.getString(),
+      options, Reloc::PIC_, std::nullopt, level));
+}
+
+void retarget(Module &module, const TargetMachine &machine) {
+  module.setTargetTriple(machine.getTargetTriple());
+  module.setDataLayout(machine.createDataLayout());
+  for (Function &function : module) {
+    function.removeFnAttr("target-cpu");
+    function.removeFnAttr("target-features");
+    if (!function.isDeclaration())
+      function.addFnAttr("tune-cpu", "generic");
+  }
+}
+
+void optimize(Module &module, TargetMachine &machine, unsigned optLevel) {
+  const OptimizationLevel levels[] = {
+      OptimizationLevel::O0, OptimizationLevel::O1, OptimizationLevel::O2,
+      OptimizationLevel::O3};
+  PipelineTuningOptions tuning;
+  tuning.LoopVectorization = tuning.SLPVectorization = optLevel >= 2;
+
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager components;
+  ModuleAnalysisManager modules;
+  PassBuilder builder(&machine, tuning);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  builder.buildPerModuleDefaultPipeline(levels[optLevel]).run(module, modules);
+}
+
+/// Keeps errors, which a context would otherwise print before it exits.
+struct ErrorCollector : DiagnosticHandler {
+  explicit ErrorCollector(std::string &errors) : stream(errors) {}
+
+  bool handleDiagnostics(const DiagnosticInfo &info) override {
+    if (info.getSeverity() == DS_Error) {
+      DiagnosticPrinterRawOStream printer(stream);
+      info.print(printer);
+    }
+    return true;
+  }
+
+  raw_string_ostream stream;
+};
+
+Error writeObject(Module &module, TargetMachine &machine, unsigned optLevel,
+                  StringRef path) {
+  LLVMContext &context = module.getContext();
+  std::string errors;
+  std::unique_ptr<DiagnosticHandler> previous = context.getDiagnosticHandler();
+  context.setDiagnosticHandler(std::make_unique<ErrorCollector>(errors));
+  scope_exit restore(
+      [&] { context.setDiagnosticHandler(std::move(previous)); });
+
+  retarget(module, machine);
+  optimize(module, machine, optLevel);
+
+  SmallString<0> bytes;
+  raw_svector_ostream stream(bytes);
+  legacy::PassManager passes;
+  if (machine.addPassesToEmitFile(passes, stream, nullptr,
+                                  CodeGenFileType::ObjectFile))
+    return createStringError("LLVM cannot write object files for this host");
+  passes.run(module);
+  if (!errors.empty())
+    return createStringError("cannot generate host code: " + errors);
+  return writeToOutput(path, [&](raw_ostream &file) {
+    file << bytes;
+    return Error::success();
+  });
+}
+
+Error link(std::initializer_list<const char *> operands) {
+  SmallVector<const char *> arguments = {"ld.lld", "-shared", "--threads=1",
+                                         "--gc-sections", "-Bsymbolic"};
+  arguments.append(operands);
+
+  // lld keeps its state in globals.
+  static std::mutex mutex;
+  static bool usable = true;
+  std::scoped_lock lock(mutex);
+  if (!usable)
+    return createStringError("the linker failed earlier and cannot run again");
+
+  std::string log;
+  raw_string_ostream stream(log);
+  lld::Result result =
+      lld::lldMain(arguments, stream, stream, {{lld::Gnu, &lld::elf::link}});
+  usable = result.canRunAgain;
+  if (result.retCode != 0)
+    return createStringError("cannot link host code: " + StringRef(log).trim());
+  return Error::success();
+}
+
+/// Back ends name their support routines with two underscores; no function of
+/// libc or libm that they call is named so.
+Error checkImports(MemoryBufferRef library) {
+  auto file = object::ObjectFile::createELFObjectFile(library);
+  if (!file)
+    return file.takeError();
+  for (object::ELFSymbolRef symbol :
+       cast<object::ELFObjectFileBase>(**file).getDynamicSymbolIterators()) {
+    StringRef name = cantFail(symbol.getName());
+    if (name.starts_with("__") &&
+        cantFail(symbol.getFlags()) & object::SymbolRef::SF_Undefined)
+      return createStringError("host code needs '" + name +
+                               "', which neither libc nor libm has");
+  }
+  return Error::success();
+}
+
+Expected<std::string> buildIn(StringRef directory, Module &module,
+                              TargetMachine &machine, unsigned optLevel) {
+  std::string code = (directory + "/code.o").str();
+  std::string builtins = (directory + "/builtins.o").str();
+  std::string libm = (directory + "/libm.so").str();
+  std::string output = (directory + "/code.so").str();
+
+  if (Error error = writeObject(module, machine, optLevel, code))
+    return error;
+  if (Error error = writeObject(*mlac::createHostBuiltins(module.getContext()),
+                                machine, /*optLevel=*/0, builtins))
+    return error;
+
+  // A stand-in that exports nothing records the dependency on libm, and through
+  // it on libc, without a search for this machine's copy.
+  if (Error error =
+          link({"-soname=libm.so.6", builtins.c_str(), "-o", libm.c_str()}))
+    return error;
+  if (Error error = link(
+          {code.c_str(), builtins.c_str(), libm.c_str(), "-o", output.c_str()}))
+    return error;
+
+  auto library = MemoryBuffer::getFile(output);
+  if (!library)
+    return createFileError(output, library.getError());
+  if (Error error = checkImports(**library))
+    return error;
+  return (*library)->getBuffer().str();
+}
+
+} // namespace
+
+Expected<mlac::SharedObject> mlac::emitSharedObject(Module &module,
+                                                    unsigned optLevel) {
+  std::optional<CodeGenOptLevel> level =
+      CodeGenOpt::getLevel(static_cast<int>(optLevel));
+  if (!level)
+    return createStringError("optimisation level %u is not 0 to 3", optLevel);
+
+  std::string problems;
+  raw_string_ostream stream(problems);
+  if (verifyModule(module, &stream))
+    return createStringError("invalid LLVM IR: " + StringRef(problems).trim());
+
+  std::vector<std::string> features = selectFeatures();
+  auto machine = createMachine(features, *level);
+  if (!machine)
+    return machine.takeError();
+
+  SmallString<128> directory;
+  if (std::error_code code = sys::fs::createUniqueDirectory("mlac", directory))
+    return createStringError(code, "cannot create a temporary directory: " +
+                                       code.message());
+  scope_exit cleanUp(
+      [&] { std::ignore = sys::fs::remove_directories(directory); });
+
+  Expected<std::string> bytes = buildIn(directory, module, **machine, optLevel);
+  if (!bytes)
+    return bytes.takeError();
+  return SharedObject{std::move(*bytes), std::move(features)};
+}
