@@ -1,3 +1,5 @@
+add_subdirectory(Reference)
+
 add_mlac_library(MlacHostCode
   Target/CPU/HostBuiltins.cpp
   Target/CPU/HostCode.cpp

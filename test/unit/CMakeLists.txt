@@ -3,3 +3,5 @@ find_package(GTest REQUIRED)
 add_mlac_tool(HostCodeTest HostCodeTest.cpp
   LINK MlacHostCode LLVMAsmParser MLIRIR GTest::gmock_main)
 gtest_discover_tests(HostCodeTest)
+
+add_subdirectory(Reference)

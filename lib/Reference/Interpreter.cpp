@@ -1,0 +1,72 @@
+#include "lib/Reference/Interpreter.h"
+
+#include "lib/Reference/Frame.h"
+#include "lib/Reference/ScalarOps.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace mlac::reference {
+
+static bool hasType(const Argument &argument, Type type) {
+  if (const auto *tensor = std::get_if<Tensor>(&argument))
+    return isa<RankedTensorType>(type) &&
+           getElementTypeOrSelf(type) == tensor->getElementType() &&
+           succeeded(verifyCompatibleShape(type, tensor->getType()));
+  if (const auto *integer = std::get_if<APInt>(&std::get<Scalar>(argument)))
+    return type.isIntOrIndex() && getBitWidth(type) == integer->getBitWidth();
+  return isa<FloatType>(type);
+}
+
+static LogicalResult bindArguments(func::FuncOp function,
+                                   ArrayRef<Argument> arguments, Frame &frame) {
+  if (arguments.size() != function.getNumArguments())
+    return emitError(function.getLoc())
+           << "expected " << function.getNumArguments()
+           << " arguments, but found " << arguments.size();
+  for (auto [value, argument] : llvm::zip(function.getArguments(), arguments)) {
+    if (!hasType(argument, value.getType()))
+      return emitError(value.getLoc()) << "argument " << value.getArgNumber()
+                                       << " is not a " << value.getType();
+    if (const auto *tensor = std::get_if<Tensor>(&argument))
+      frame.tensors.try_emplace(value, *tensor);
+    else
+      frame.scalars.try_emplace(value, std::get<Scalar>(argument));
+  }
+  return success();
+}
+
+static LogicalResult evaluateOp(Operation &op, Frame &frame) {
+  return TypeSwitch<Operation *, LogicalResult>(&op)
+      .Case<mla::GatherKVOp, mla::AttentionOp>(
+          [&](auto known) { return evaluate(known, frame); })
+      .Default([&](Operation *other) { return evaluateScalar(other, frame); });
+}
+
+FailureOr<Evaluation> interpret(func::FuncOp function,
+                                ArrayRef<Argument> arguments, int64_t maxRows) {
+  if (!function.getBody().hasOneBlock())
+    return emitError(function.getLoc(), "expected a body of one block");
+  Frame frame(maxRows);
+  if (failed(bindArguments(function, arguments, frame)))
+    return failure();
+
+  Block &body = function.front();
+  for (Operation &op : body.without_terminator())
+    if (failed(evaluateOp(op, frame)))
+      return failure();
+
+  Evaluation evaluation{.flops = frame.flops};
+  for (OpOperand &returned : body.getTerminator()->getOpOperands()) {
+    auto result = frame.results.find(returned.get());
+    if (result == frame.results.end())
+      return emitError(returned.getOwner()->getLoc())
+             << "expected result " << returned.getOperandNumber()
+             << " to be a tensor that an 'mla' op computes";
+    evaluation.results.push_back(result->second);
+  }
+  return evaluation;
+}
+
+} // namespace mlac::reference

@@ -1,0 +1,45 @@
+// A float64 interpreter of Model-level functions. It is what compiled code is
+// checked against, so it follows the ops' descriptions literally and shares no
+// code with the passes or the targets.
+
+#ifndef MLAC_LIB_REFERENCE_INTERPRETER_H
+#define MLAC_LIB_REFERENCE_INTERPRETER_H
+
+#include "lib/Reference/Tensor.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+#include <limits>
+
+namespace mlac::reference {
+
+using Argument = std::variant<Scalar, Tensor>;
+
+/// Some or all rows of a result. A row is everything that belongs to one query.
+struct Result {
+  /// Of the whole result.
+  Shape shape;
+  /// The rows that were computed, ascending, counted across requests.
+  std::vector<int64_t> rows;
+  /// Those rows, end to end, in f64.
+  Tensor values;
+};
+
+struct Evaluation {
+  std::vector<Result> results;
+  /// The multiplications and additions in the contractions of all rows,
+  /// computed or not, over valid and visible keys.
+  double flops = 0;
+};
+
+inline constexpr int64_t kAllRows = std::numeric_limits<int64_t>::max();
+
+/// Runs `function`. Of a result that no other op reads, it computes at most
+/// `maxRows` rows: the first, the last, and a fixed scatter of the others.
+/// Errors are MLIR diagnostics.
+mlir::FailureOr<Evaluation> interpret(mlir::func::FuncOp function,
+                                      llvm::ArrayRef<Argument> arguments,
+                                      int64_t maxRows = kAllRows);
+
+} // namespace mlac::reference
+
+#endif // MLAC_LIB_REFERENCE_INTERPRETER_H

@@ -1,0 +1,125 @@
+#include "lib/Reference/Tensor.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+#include <bit>
+#include <cstring>
+
+using namespace mlir;
+
+namespace mlac::reference {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr size_t kAlignment = 256;
+
+unsigned getBitWidth(Type type) {
+  return type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
+}
+
+static APFloat convert(APFloat value, const llvm::fltSemantics &semantics) {
+  bool losesInfo = false;
+  value.convert(semantics, APFloat::rmNearestTiesToEven, &losesInfo);
+  return value;
+}
+
+APFloat roundTo(FloatType type, double value) {
+  return convert(APFloat(value), type.getFloatSemantics());
+}
+
+double toDouble(APFloat value) {
+  return convert(std::move(value), APFloat::IEEEdouble()).convertToDouble();
+}
+
+std::string formatShape(ArrayRef<int64_t> shape) {
+  auto format = [](int64_t size) {
+    return ShapedType::isDynamic(size) ? "?" : std::to_string(size);
+  };
+  return llvm::join(llvm::map_range(shape, format), "x");
+}
+
+/// APFloat is too slow to decode millions of elements one by one.
+template <APFloat::Semantics Kind>
+static ArrayRef<double> decodeEveryPattern() {
+  static const std::vector<double> table = [] {
+    std::vector<double> values(1 << 16);
+    for (auto [bits, value] : llvm::enumerate(values))
+      value = toDouble({APFloat::EnumToSemantics(Kind), APInt(16, bits)});
+    return values;
+  }();
+  return table;
+}
+
+Tensor::Tensor(Type elementType, ArrayRef<int64_t> shape,
+               std::shared_ptr<llvm::WritableMemoryBuffer> buffer)
+    : elementType(elementType), elementSize(getElementSize(elementType)),
+      shape(shape), buffer(std::move(buffer)) {
+  if (elementType.isBF16())
+    decoded = decodeEveryPattern<APFloat::S_BFloat>();
+  else if (elementType.isF16())
+    decoded = decodeEveryPattern<APFloat::S_IEEEhalf>();
+}
+
+size_t Tensor::getElementSize(Type elementType) {
+  return llvm::divideCeil(getBitWidth(elementType), 8);
+}
+
+llvm::Expected<Tensor> Tensor::create(Type elementType,
+                                      ArrayRef<int64_t> shape) {
+  assert(getBitWidth(elementType) <= 64 && "elements are read as 64-bit words");
+  // Empty axes count as 1 here, so that no stride can overflow either.
+  auto extent = static_cast<int64_t>(getElementSize(elementType));
+  bool overflows = false;
+  for (int64_t size : shape)
+    overflows |= llvm::MulOverflow(extent, std::max<int64_t>(size, 1), extent);
+
+  std::shared_ptr<llvm::WritableMemoryBuffer> buffer;
+  if (!overflows)
+    buffer = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
+        llvm::is_contained(shape, 0) ? 0 : extent, "", llvm::Align(kAlignment));
+  if (!buffer)
+    return llvm::createStringError(llvm::formatv(
+        "not enough memory for a tensor of shape {0}", formatShape(shape)));
+  llvm::fill(buffer->getBuffer(), 0);
+  return Tensor(elementType, shape, std::move(buffer));
+}
+
+uint64_t Tensor::getBits(int64_t offset) const {
+  uint64_t bits = 0;
+  std::memcpy(&bits, &getBytes()[offset * elementSize], elementSize);
+  return bits;
+}
+
+void Tensor::setBits(int64_t offset, uint64_t bits) {
+  std::memcpy(&getBytes()[offset * elementSize], &bits, elementSize);
+}
+
+Scalar Tensor::get(int64_t offset) const {
+  if (isa<FloatType>(elementType))
+    return getFloat(offset);
+  return APInt(getBitWidth(elementType), getInteger(offset), /*isSigned=*/true);
+}
+
+int64_t Tensor::getInteger(int64_t offset) const {
+  return llvm::SignExtend64(getBits(offset), getBitWidth(elementType));
+}
+
+void Tensor::setInteger(int64_t offset, int64_t value) {
+  setBits(offset,
+          value & llvm::maskTrailingOnes<uint64_t>(getBitWidth(elementType)));
+}
+
+double Tensor::getFloat(int64_t offset) const {
+  uint64_t bits = getBits(offset);
+  if (!decoded.empty())
+    return decoded[bits];
+  auto type = cast<FloatType>(elementType);
+  return toDouble({type.getFloatSemantics(), APInt(type.getWidth(), bits)});
+}
+
+void Tensor::setFloat(int64_t offset, double value) {
+  APFloat rounded = roundTo(cast<FloatType>(elementType), value);
+  setBits(offset, rounded.bitcastToAPInt().getZExtValue());
+}
+
+} // namespace mlac::reference

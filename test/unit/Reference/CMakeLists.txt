@@ -1,0 +1,3 @@
+add_mlac_tool(ReferenceTest AttentionTest.cpp ScalarTest.cpp
+  LINK MlacReference MLIRParser GTest::gmock_main)
+gtest_discover_tests(ReferenceTest)
