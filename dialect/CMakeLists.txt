@@ -1,1 +1,2 @@
 add_subdirectory(MLA)
+add_subdirectory(Tile)

@@ -1,3 +1,6 @@
+add_subdirectory(Layout)
+add_subdirectory(Support)
+
 add_subdirectory(Reference)
 
 add_mlac_library(MlacHostCode

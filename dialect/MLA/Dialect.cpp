@@ -2,6 +2,7 @@
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -31,9 +32,13 @@ static LogicalResult verifyName(Operation *op, NamedAttribute attr) {
   if (attr.getName() != MLADialect::kNameAttr)
     return op->emitOpError("has the unknown attribute ") << attr.getName();
   auto name = dyn_cast<StringAttr>(attr.getValue());
-  if (!name || name.empty())
+  auto isAllowed = [](char c) {
+    return llvm::isAlnum(c) || StringRef("_.$-").contains(c);
+  };
+  if (!name || name.empty() || !llvm::all_of(name, isAllowed))
     return op->emitOpError() << "expects " << attr.getName()
-                             << " to be a non-empty string, but found "
+                             << " to be a string of letters, digits and "
+                                "'_.$-', but found "
                              << attr.getValue();
   return success();
 }

@@ -17,11 +17,15 @@ LogicalResult OnlineSoftmaxOp::verify() {
 }
 
 LogicalResult AccumulateOp::verify() {
+  int64_t columns = getAcc().getType().getDimSize(1);
+  if (getValues().getType().getDimSize(1) < columns)
+    return emitOpError() << "expects 'values' to have at least the " << columns
+                         << " columns of 'acc', but found "
+                         << getValues().getType();
   Axis rows{getAcc(), "acc", 0};
   SmallVector<AxisMatch> matches{
       {"rows", {getWeights(), "weights", 0}, rows},
-      {"keys", {getValues(), "values", 0}, {getWeights(), "weights", 1}},
-      {"columns", {getValues(), "values", 1}, {getAcc(), "acc", 1}}};
+      {"keys", {getValues(), "values", 0}, {getWeights(), "weights", 1}}};
   if (getAlpha())
     matches.push_back({"rows", {getAlpha(), "alpha", 0}, rows});
   return verifyAxisMatches(*this, matches);

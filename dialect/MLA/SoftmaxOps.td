@@ -56,8 +56,9 @@ def MLA_AccumulateOp : MLA_Op<"accumulate", [
     result[i, d] = acc[i, d] * alpha[i] + sum_j weights[i, j] * values[j, d]
     ```
 
-    `alpha` defaults to 1. Columns are independent, so `d` may be split. Two
-    steps commute, up to rounding:
+    `alpha` defaults to 1. `values` may have more columns than `acc`; the rest
+    are not used. Columns are independent, so `d` may be split. Two steps
+    commute, up to rounding:
 
     ```text
     accumulate(accumulate(O, a0, P0, V0), a1, P1, V1)
@@ -66,9 +67,9 @@ def MLA_AccumulateOp : MLA_Op<"accumulate", [
 
     ```mlir
     func.func @step(%acc: tensor<16x512xf32>, %alpha: tensor<16xf32>,
-                    %weights: tensor<16x64xbf16>, %values: tensor<64x512xbf16>) {
+                    %weights: tensor<16x64xbf16>, %values: tensor<64x576xbf16>) {
       %next = mla.accumulate %acc scale(%alpha : tensor<16xf32>), %weights, %values
-          : tensor<16x512xf32>, tensor<16x64xbf16>, tensor<64x512xbf16>
+          : tensor<16x512xf32>, tensor<16x64xbf16>, tensor<64x576xbf16>
       return
     }
     ```

@@ -1,0 +1,143 @@
+#include "dialect/Tile/Tile.h"
+
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+
+namespace mlac::tile {
+
+static SmallVector<Type> getScalarTypes(MLIRContext *context, size_t rank,
+                                        ValueRange operands) {
+  SmallVector<Type> types(rank, IntegerType::get(context, 32));
+  for (Value operand : operands)
+    types.push_back(getElementTypeOrSelf(operand));
+  return types;
+}
+
+void MapOp::build(OpBuilder &builder, OperationState &state,
+                  ArrayRef<int64_t> shape, MapInputs inputs,
+                  function_ref<Value(MapScalars)> body) {
+  build(builder, state, Type(), inputs.tiles, inputs.rows, inputs.columns);
+  OpBuilder::InsertionGuard guard(builder);
+  Block *block = builder.createBlock(state.regions.front().get());
+  for (Type type :
+       getScalarTypes(builder.getContext(), shape.size(), state.operands))
+    block->addArgument(type, state.location);
+
+  ValueRange arguments = block->getArguments();
+  Value element = body(
+      {arguments.take_front(shape.size()), arguments.drop_front(shape.size())});
+  YieldOp::create(builder, state.location, element);
+  state.types = {RankedTensorType::get(shape, element.getType())};
+}
+
+LogicalResult MapOp::verifyRegions() {
+  ArrayRef<int64_t> shape = getType().getShape();
+  if (shape.size() == 1 && getNumOperands() != getTiles().size())
+    return emitOpError("expects no 'rows' or 'columns' for a 1D result");
+  for (auto [name, operands, expected] :
+       {std::tuple("tiles", getTiles(), shape),
+        std::tuple("rows", getRows(), shape.take_front()),
+        std::tuple("columns", getColumns(), shape.take_back())})
+    for (Type type : operands.getTypes())
+      if (cast<ShapedType>(type).getShape() != expected)
+        return emitOpError() << "expects '" << name << "' of shape ["
+                             << expected << "], but found " << type;
+
+  SmallVector<Type> scalars =
+      getScalarTypes(getContext(), shape.size(), getOperands());
+  if (!llvm::equal(getBody()->getArgumentTypes(), scalars))
+    return emitOpError("expects its region to take (")
+           << scalars << "), but found (" << getBody()->getArgumentTypes()
+           << ")";
+  auto yield = dyn_cast<YieldOp>(getBody()->back());
+  Type element = getType().getElementType();
+  if (!yield || !llvm::equal(yield.getOperandTypes(), ArrayRef(element)))
+    return emitOpError("expects its region to yield one ") << element;
+  return success();
+}
+
+Value MapOp::inlineElement(OpBuilder &builder, ValueRange arguments) {
+  IRMapping mapping;
+  mapping.map(getBody()->getArguments(), arguments);
+  for (Operation &op : getBody()->without_terminator())
+    builder.clone(op, mapping);
+  return mapping.lookupOrDefault(getBody()->getTerminator()->getOperand(0));
+}
+
+LogicalResult ReduceOp::verify() {
+  int64_t rows = getShape(getTile()).row();
+  if (getShape(getResult()).row() != rows)
+    return emitOpError() << "expects a result of " << rows
+                         << " elements, but found " << getType();
+  return success();
+}
+
+Value ReduceOp::combine(Emitter &b, Value lhs, Value rhs) {
+  return getKind() == ReductionKind::Add ? b.add(lhs, rhs) : b.max(lhs, rhs);
+}
+
+template <typename OpT>
+static LogicalResult verifyProduct(OpT op) {
+  ShapedType lhs = op.getLhs().getType(), rhs = op.getRhs().getType();
+  RankedTensorType result = getTileType(op.getType());
+  if (lhs.getRank() != 2 || rhs.getRank() != 2 || result.getRank() != 2)
+    return op.emitOpError("expects 2D operands and a 2D result");
+  if (lhs.getDimSize(0) != result.getDimSize(0))
+    return op.emitOpError() << "expects 'lhs' to have " << result.getDimSize(0)
+                            << " rows, but found " << lhs;
+  Coord used = Coord::along(op.getRhsReductionAxis(), op.getReductionSize(),
+                            result.getDimSize(1));
+  if (rhs.getDimSize(0) != used.row() || rhs.getDimSize(1) < used.column())
+    return op.emitOpError()
+           << "expects 'rhs' to have " << used.row() << " rows and at least "
+           << used.column() << " columns, but found " << rhs;
+  if (op.getAcc() && getTileType(op.getAcc().getType()) != result)
+    return op.emitOpError() << "expects 'acc' to be a " << result
+                            << ", but found " << op.getAcc().getType();
+  return success();
+}
+
+LogicalResult ContractOp::verify() { return verifyProduct(*this); }
+LogicalResult MmaOp::verify() { return verifyProduct(*this); }
+
+using Effects = SmallVectorImpl<MemoryEffects::EffectInstance>;
+
+static void readSharedOperands(Operation *op, Effects &effects) {
+  for (OpOperand &operand : op->getOpOperands())
+    if (isa<SharedType>(operand.get().getType()))
+      effects.emplace_back(MemoryEffects::Read::get(), &operand);
+}
+
+void ContractOp::getEffects(Effects &effects) {
+  readSharedOperands(*this, effects);
+}
+
+void MmaOp::getEffects(Effects &effects) {
+  readSharedOperands(*this, effects);
+  // Awaits count products, so none may be merged or dropped.
+  effects.emplace_back(MemoryEffects::Write::get());
+}
+
+int64_t AwaitOp::countLaterProducts() {
+  Operation *product = getFuture().getDefiningOp();
+  if (!product || product->getBlock() != (*this)->getBlock())
+    return 0;
+  return std::count_if(std::next(product->getIterator()),
+                       (*this)->getIterator(), llvm::IsaPred<MmaOp>);
+}
+
+LogicalResult AwaitOp::verify() {
+  Operation *product = getFuture().getDefiningOp();
+  // Dominance, which counting relies on, is verified later.
+  if (product && product->getBlock() == (*this)->getBlock() &&
+      !product->isBeforeInBlock(*this))
+    return success();
+  if (int64_t later = countLaterProducts(); int64_t(getPending()) > later)
+    return emitOpError() << "leaves " << getPending()
+                         << " products pending, but only " << later
+                         << " start after the one that it awaits";
+  return success();
+}
+
+} // namespace mlac::tile

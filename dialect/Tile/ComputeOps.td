@@ -1,0 +1,182 @@
+// Arithmetic on tiles.
+
+#ifndef MLAC_DIALECT_TILE_COMPUTEOPS_TD
+#define MLAC_DIALECT_TILE_COMPUTEOPS_TD
+
+include "dialect/Tile/Layouts.td"
+
+def Tile_MapOp : Tile_Op<"map", [
+    AttrSizedOperandSegments, RecursiveMemoryEffects, RecursivelySpeculatable,
+    SingleBlock]> {
+  let summary = "Computes each element of a tile from scalars";
+  let description = [{
+    ```text
+    result[i, j] = region(i, j, tiles[i, j]..., rows[i]..., columns[j]...)
+    ```
+
+    For a vector there is no `j`, and no `rows` or `columns`. The coordinates
+    are `i32`. This one op stands for constants, ranges, broadcasts and all
+    elementwise arithmetic.
+
+    ```mlir
+    func.func @rescale(%acc: tensor<64x256xf32>, %alpha: tensor<64xf32>) {
+      %scaled = mla_tile.map tiles(%acc : tensor<64x256xf32>) rows(%alpha : tensor<64xf32>)
+          -> tensor<64x256xf32> {
+      ^bb0(%i: i32, %j: i32, %value: f32, %factor: f32):
+        %product = arith.mulf %value, %factor : f32
+        mla_tile.yield %product : f32
+      }
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<Tile_Tile>:$tiles, Variadic<Tile_Vector>:$rows,
+                       Variadic<Tile_Vector>:$columns);
+  let results = (outs Tile_Tile:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let builders = [OpBuilder<(ins "::llvm::ArrayRef<int64_t>":$shape,
+      "MapInputs":$inputs,
+      "::llvm::function_ref<::mlir::Value(MapScalars)>":$body)>];
+  let assemblyFormat = [{
+    (`tiles` `(` $tiles^ `:` type($tiles) `)`)? (`rows` `(` $rows^ `:` type($rows) `)`)?
+    (`columns` `(` $columns^ `:` type($columns) `)`)?
+    `->` type($result) attr-dict-with-keyword $region
+  }];
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    /// Emits a copy of the region for one element, and returns its result.
+    ::mlir::Value inlineElement(::mlir::OpBuilder &builder,
+                                ::mlir::ValueRange arguments);
+  }];
+}
+
+def Tile_ReductionKind : I32Enum<"ReductionKind", "way to reduce a row", [
+    I32EnumCase<"Add", 0, "add">, I32EnumCase<"Max", 1, "max">]> {
+  let cppNamespace = "::mlac::tile";
+}
+
+def Tile_ReduceOp : Tile_Op<"reduce", [
+    Pure, AllElementTypesMatch<["tile", "result"]>]> {
+  let summary = "Reduces each row of a tile";
+  let description = [{
+    ```text
+    result[i] = kind_j tile[i, j]
+    ```
+
+    The order is unspecified but fixed. `max` passes over NaN.
+
+    ```mlir
+    func.func @row_max(%scores: tensor<64x64xf32>) {
+      %max = mla_tile.reduce max %scores : tensor<64x64xf32> -> tensor<64xf32>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Tile_ReductionKind:$kind, Tile_Accumulator:$tile);
+  let results = (outs Tile_Vector:$result);
+  let assemblyFormat = "$kind $tile attr-dict `:` type($tile) `->` type($result)";
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    ::mlir::Value combine(Emitter &b, ::mlir::Value lhs, ::mlir::Value rhs);
+  }];
+}
+
+class Tile_ProductOp<string mnemonic, list<Trait> traits>
+    : Tile_Op<mnemonic, traits # [
+        AllElementTypesMatch<["lhs", "rhs"]>,
+        DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// The axis of `rhs` that is summed over.
+    int getRhsReductionAxis() { return getTransposed() ? 1 : 0; }
+    int64_t getReductionSize() { return getLhs().getType().getDimSize(1); }
+  }];
+}
+
+def Tile_ContractOp : Tile_ProductOp<"contract", [
+    OptionalTypesMatchWith<"acc has the result's type", "result", "acc", "$_self">]> {
+  let summary = "Multiplies two tiles";
+  let description = [{
+    ```text
+    result[i, j] = acc[i, j] + sum_k lhs[i, k] * rhs[k, j]
+    ```
+
+    With `transposed`, the last factor is `rhs[j, k]`. `acc` defaults to 0. If
+    `rhs` has more columns than the formula reads, the rest are not touched.
+
+    ```mlir
+    func.func @score(%q: tensor<64x576xbf16>, %k: !mla_tile.shared<32x576xbf16>) {
+      %s = mla_tile.contract %q, %k transposed
+          : tensor<64x576xbf16>, !mla_tile.shared<32x576xbf16> -> tensor<64x32xf32>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Tile_MatrixOperand:$lhs, Tile_MatrixOperand:$rhs,
+                       Optional<Tile_Accumulator>:$acc, UnitAttr:$transposed);
+  let results = (outs Tile_Accumulator:$result);
+  let assemblyFormat = [{
+    $lhs `,` $rhs (`transposed` $transposed^)? (`into` $acc^)? attr-dict
+    `:` type($lhs) `,` type($rhs) `->` type($result)
+  }];
+}
+
+def Tile_MmaOp : Tile_ProductOp<"mma", []> {
+  let summary = "Starts a contraction on the matrix unit";
+  let description = [{
+    ```text
+    await(result) = contract(lhs, rhs, acc)
+    ```
+
+    `atom` names one of the target's instruction families. The op reads its
+    shared operands until it is awaited. Products finish in the order that they
+    start, so `acc` may be the future of an earlier one.
+
+    ```mlir
+    func.func @score(%q: !mla_tile.shared<64x64xbf16>, %k: !mla_tile.shared<64x64xbf16>) {
+      %s = mla_tile.mma "wgmma" %q, %k transposed
+          : !mla_tile.shared<64x64xbf16>, !mla_tile.shared<64x64xbf16> -> <tensor<64x64xf32>>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins StrAttr:$atom, Tile_MatrixOperand:$lhs, Tile_MatrixOperand:$rhs,
+                       Optional<AnyTypeOf<[Tile_Accumulator, Tile_FutureType]>>:$acc,
+                       UnitAttr:$transposed);
+  let results = (outs Tile_FutureType:$result);
+  let assemblyFormat = [{
+    $atom $lhs `,` $rhs (`transposed` $transposed^)? (`into` `(` $acc^ `:` type($acc) `)`)?
+    attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
+  }];
+}
+
+def Tile_AwaitOp : Tile_Op<"await", [
+    TypesMatchWith<"result is the future's tile", "future", "result",
+                   "::llvm::cast<FutureType>($_self).getTile()">]> {
+  let summary = "Waits for a contraction";
+  let description = [{
+    ```text
+    wait until at most `pending` of this role's products are unfinished
+    ```
+
+    `pending` is at most the number of products started since the one awaited.
+
+    ```mlir
+    func.func @finish(%future: !mla_tile.future<tensor<64x64xf32>>) {
+      %s = mla_tile.await %future : <tensor<64x64xf32>>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Tile_FutureType:$future,
+      DefaultValuedOptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative]>, "0">:$pending);
+  let results = (outs Tile_Accumulator:$result);
+  let assemblyFormat = "$future (`pending` $pending^)? attr-dict `:` type($future)";
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// How many products start between the awaited one and this op.
+    int64_t countLaterProducts();
+  }];
+}
+
+#endif // MLAC_DIALECT_TILE_COMPUTEOPS_TD

@@ -1,0 +1,48 @@
+#ifndef MLAC_DIALECT_TILE_DIALECT_TD
+#define MLAC_DIALECT_TILE_DIALECT_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpAsmInterface.td"
+include "mlir/IR/OpBase.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Tile_Dialect : Dialect {
+  let name = "mla_tile";
+  let cppNamespace = "::mlac::tile";
+  let summary = "How a program executes";
+  let description = [{
+    The compiler's own levels, between the `mla` ops and single threads. A
+    *tile* is a statically shaped tensor of one or two axes, held in registers.
+    Tensors in global memory are `memref`s.
+
+    A function that has been tiled is a launch plan. Its kernels are in a
+    nested module, which names its target in the `mla_tile.target` attribute.
+  }];
+  let useDefaultAttributePrinterParser = 1;
+  let useDefaultTypePrinterParser = 1;
+  let extraClassDeclaration = [{
+    /// On a module: the name of the target that its kernels are for.
+    static constexpr ::llvm::StringLiteral kTargetAttr = "mla_tile.target";
+    /// On a plan's argument: the alignment of its rows, in bytes.
+    static constexpr ::llvm::StringLiteral kAlignmentAttr = "mla_tile.alignment";
+    /// On a kernel that has become a function: what a block needs.
+    static constexpr ::llvm::StringLiteral kThreadsAttr = "mla_tile.threads";
+    static constexpr ::llvm::StringLiteral kSharedBytesAttr = "mla_tile.shared_bytes";
+  }];
+}
+
+class Tile_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Tile_Dialect, mnemonic, traits>;
+
+class Tile_Attr<string name, string attrMnemonic> : AttrDef<Tile_Dialect, name> {
+  let mnemonic = attrMnemonic;
+}
+
+class Tile_Type<string name, string typeMnemonic> : TypeDef<Tile_Dialect, name> {
+  let mnemonic = typeMnemonic;
+}
+
+#endif // MLAC_DIALECT_TILE_DIALECT_TD

@@ -1,0 +1,98 @@
+#include "dialect/Tile/Tile.h"
+
+#include "mlir/Interfaces/FunctionImplementation.h"
+
+using namespace mlir;
+
+namespace mlac::tile {
+
+void KernelOp::build(OpBuilder &builder, OperationState &state, StringRef name,
+                     TypeRange arguments, ScheduleAttr schedule) {
+  build(builder, state, name, builder.getFunctionType(arguments, {}),
+        /*arg_attrs=*/{}, /*res_attrs=*/{}, schedule, /*shared_bytes=*/{});
+  Region &region = *state.regions.front();
+  for (Block &body = region.emplaceBlock(); Type type : arguments)
+    body.addArgument(type, state.location);
+  ensureTerminator(region, builder, state.location);
+}
+
+ParseResult KernelOp::parse(OpAsmParser &parser, OperationState &state) {
+  auto buildType = [](Builder &builder, ArrayRef<Type> inputs,
+                      ArrayRef<Type> results, auto, std::string &) {
+    return builder.getFunctionType(inputs, results);
+  };
+  if (function_interface_impl::parseFunctionOp(
+          parser, state, /*allowVariadic=*/false,
+          getFunctionTypeAttrName(state.name), buildType,
+          getArgAttrsAttrName(state.name), getResAttrsAttrName(state.name)))
+    return failure();
+  ensureTerminator(*state.regions.front(), parser.getBuilder(), state.location);
+  return success();
+}
+
+void KernelOp::print(OpAsmPrinter &printer) {
+  function_interface_impl::printFunctionOp(
+      printer, *this, /*isVariadic=*/false, getFunctionTypeAttrName(),
+      getArgAttrsAttrName(), getResAttrsAttrName());
+}
+
+LogicalResult KernelOp::verify() {
+  if (!getResultTypes().empty())
+    return emitOpError("expects no results: a kernel writes to its arguments");
+  return success();
+}
+
+void StageOp::build(OpBuilder &builder, OperationState &state,
+                    const Twine &name,
+                    function_ref<SmallVector<Value>()> body) {
+  state.getOrAddProperties<Properties>().name = builder.getStringAttr(name);
+  OpBuilder::InsertionGuard guard(builder);
+  builder.createBlock(state.addRegion());
+  auto yield = YieldOp::create(builder, state.location, body());
+  state.addTypes(yield.getOperandTypes());
+}
+
+void StageOp::getAsmResultNames(OpAsmSetValueNameFn setName) {
+  if (getNumResults() != 0)
+    setName(getResult(0), getName());
+}
+
+LogicalResult StageOp::verifyRegions() {
+  if (!llvm::equal(getYielded().getTypes(), getResultTypes()))
+    return emitOpError("yields (")
+           << getYielded().getTypes() << "), but its results are ("
+           << getResultTypes() << ")";
+  if ((*this)->getParentOfType<StageOp>())
+    return emitOpError("is inside another stage");
+  if (getAwaited() && getAwaited() <= getOrder())
+    return emitOpError("is awaited before it runs");
+  return success();
+}
+
+bool StageOp::matches(StringRef pattern) {
+  auto words = llvm::split(getName(), '.');
+  return pattern.split('.').first == *words.begin() &&
+         llvm::all_of(llvm::split(pattern, '.'), [&](StringRef word) {
+           return llvm::is_contained(words, word);
+         });
+}
+
+void StageOp::dissolve() {
+  replaceAllUsesWith(getYielded());
+  getBody()->getTerminator()->erase();
+  (*this)->getBlock()->getOperations().splice((*this)->getIterator(),
+                                              getBody()->getOperations());
+  erase();
+}
+
+int64_t RoleOp::getFirstWarp() {
+  int64_t warp = 0;
+  for (RoleOp role : (*this)->getBlock()->getOps<RoleOp>()) {
+    if (role == *this)
+      break;
+    warp += role.getWarps();
+  }
+  return warp;
+}
+
+} // namespace mlac::tile

@@ -1,0 +1,201 @@
+// A kernel's structure: its blocks, stages and roles.
+
+#ifndef MLAC_DIALECT_TILE_KERNELOPS_TD
+#define MLAC_DIALECT_TILE_KERNELOPS_TD
+
+include "dialect/Tile/Layouts.td"
+include "dialect/Tile/Schedule.td"
+include "mlir/Interfaces/FunctionInterfaces.td"
+
+def Tile_KernelOp : Tile_Op<"kernel", [
+    AutomaticAllocationScope, FunctionOpInterface, IsolatedFromAbove,
+    SingleBlockImplicitTerminator<"YieldOp">]> {
+  let summary = "What one block of a launch runs";
+  let description = [{
+    ```text
+    for item in block_id, block_id + block_count, ...:
+      stages; for trip in 0 .. count_tiles(length): stages; stages
+    ```
+
+    The inner loop is the *token loop*. `schedule` is what the scheduling
+    passes obey. `shared_bytes` is set by allocation. A kernel never reads a
+    tensor that it writes.
+
+    ```mlir
+    mla_tile.kernel @empty(%out: memref<?xf32>) attributes {
+        schedule = #mla_tile.schedule<heads = 64, tokens = 64>} {
+      mla_tile.yield
+    }
+    ```
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name,
+                       TypeAttrOf<FunctionType>:$function_type,
+                       OptionalAttr<DictArrayAttr>:$arg_attrs,
+                       OptionalAttr<DictArrayAttr>:$res_attrs,
+                       OptionalAttr<Tile_ScheduleAttr>:$schedule,
+                       OptionalAttr<I64Attr>:$shared_bytes);
+  let regions = (region SizedRegion<1>:$region);
+  let builders = [OpBuilder<(ins "::llvm::StringRef":$name,
+                                 "::mlir::TypeRange":$arguments,
+                                 "ScheduleAttr":$schedule)>];
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    using ::mlir::OpTrait::SingleBlock<KernelOp>::getBody;
+    using ::mlir::OpTrait::SingleBlock<KernelOp>::front;
+    ::llvm::ArrayRef<::mlir::Type> getArgumentTypes() { return getFunctionType().getInputs(); }
+    ::llvm::ArrayRef<::mlir::Type> getResultTypes() { return getFunctionType().getResults(); }
+    ::mlir::Region *getCallableRegion() { return &getRegion(); }
+  }];
+}
+
+def Tile_YieldOp : Tile_Op<"yield", [
+    ParentOneOf<["KernelOp", "MapOp", "RoleOp", "StageOp"]>, Pure, Terminator]> {
+  let summary = "Ends a region";
+  let description = [{
+    ```text
+    the region's results = values
+    ```
+
+    ```mlir
+    func.func @pass(%tile: tensor<64xf32>) {
+      %same = mla_tile.stage "pass" -> tensor<64xf32> {
+        mla_tile.yield %tile : tensor<64xf32>
+      }
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<AnyType>:$values);
+  let builders = [OpBuilder<(ins), [{}]>];
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
+}
+
+class Tile_GridOp<string mnemonic, string what>
+    : Tile_Op<mnemonic, [Pure]> {
+  let summary = "Gives " # what;
+  let description = [{
+    ```text
+    0 <= block_id < block_count = the launch's `blocks`
+    ```
+
+    ```mlir
+    mla_tile.kernel @grid() {
+      %value = mla_tile.}] # mnemonic # [{
+
+    }
+    ```
+  }];
+  let results = (outs I32:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+def Tile_BlockIdOp : Tile_GridOp<"block_id", "this block's number">;
+def Tile_BlockCountOp : Tile_GridOp<"block_count", "the number of blocks">;
+
+def Tile_CountTilesOp : Tile_Op<"count_tiles", [Pure]> {
+  let summary = "Bounds the token loop";
+  let description = [{
+    ```text
+    count = max(1, ceil(length / size))
+    ```
+
+    `length` is not negative. The loop that this bounds must give the same
+    results if it runs on past `length`. That lets it be unrolled without a
+    remainder loop, and pipelined without a test for zero trips.
+
+    ```mlir
+    func.func @trips(%length: i32) -> i32 {
+      %count = mla_tile.count_tiles %length by 64
+      return %count : i32
+    }
+    ```
+  }];
+  let arguments = (ins I32:$length, ConfinedAttr<I64Attr, [IntPositive]>:$size);
+  let results = (outs I32:$count);
+  let assemblyFormat = "$length `by` $size attr-dict";
+}
+
+def Tile_StageOp : Tile_Op<"stage", [
+    NoRegionArguments, RecursiveMemoryEffects, RecursivelySpeculatable,
+    SingleBlockImplicitTerminator<"YieldOp">,
+    DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmResultNames"]>]> {
+  let summary = "Names a piece of work, for schedules to place";
+  let description = [{
+    ```text
+    results = region()
+    ```
+
+    Schedules know stages by name and nothing of what they hold. Once it has a
+    role, a stage in the token loop records its step: its place in the `order`,
+    its `lead`, and the place at which its matrix product is `awaited`.
+
+    ```mlir
+    func.func @stage(%q: tensor<64x64xbf16>, %k: tensor<64x64xbf16>) {
+      %s = mla_tile.stage "score.even" order 3 lead 1 awaited 5 -> tensor<64x64xf32> {
+        %product = mla_tile.contract %q, %k transposed
+            : tensor<64x64xbf16>, tensor<64x64xbf16> -> tensor<64x64xf32>
+        mla_tile.yield %product : tensor<64x64xf32>
+      }
+      return
+    }
+    ```
+  }];
+  let arguments = (ins
+    StrAttr:$name, OptionalAttr<I64Attr>:$order,
+    DefaultValuedOptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative]>, "0">:$lead,
+    OptionalAttr<I64Attr>:$awaited);
+  let results = (outs Variadic<Tile_Tile>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let skipDefaultBuilders = 1;
+  let builders = [OpBuilder<(ins "const ::llvm::Twine &":$name,
+      "::llvm::function_ref<::llvm::SmallVector<::mlir::Value>()>":$body)>];
+  let assemblyFormat = [{
+    $name (`order` $order^)? (`lead` $lead^)? (`awaited` $awaited^)?
+    (`->` type($results)^)? attr-dict-with-keyword $region
+  }];
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    ::mlir::OperandRange getYielded() { return getBody()->getTerminator()->getOperands(); }
+
+    /// Whether this stage has the first word and every suffix of `pattern`.
+    bool matches(::llvm::StringRef pattern);
+
+    /// Replaces this op with its body.
+    void dissolve();
+  }];
+}
+
+def Tile_RoleOp : Tile_Op<"role", [
+    HasParent<"KernelOp">, NoRegionArguments,
+    SingleBlockImplicitTerminator<"YieldOp">]> {
+  let summary = "What some of a block's warps run";
+  let description = [{
+    ```text
+    kernel = role_0 || role_1 || ...
+    ```
+
+    Roles run concurrently, take the block's warps in order, and exchange tiles
+    only through channels. A role's warps do not run in step with each other.
+
+    ```mlir
+    mla_tile.kernel @specialized() {
+      mla_tile.role "producer" warps 4 registers 72 {
+      }
+      mla_tile.role "consumer" warps 8 registers 216 {
+      }
+    }
+    ```
+  }];
+  let arguments = (ins StrAttr:$name, ConfinedAttr<I64Attr, [IntPowerOf2]>:$warps,
+                       OptionalAttr<I64Attr>:$registers);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat =
+      "$name `warps` $warps (`registers` $registers^)? attr-dict-with-keyword $region";
+  let extraClassDeclaration = [{
+    /// The number of warps in the roles before this one.
+    int64_t getFirstWarp();
+  }];
+}
+
+#endif // MLAC_DIALECT_TILE_KERNELOPS_TD

@@ -1,0 +1,95 @@
+#include "dialect/Tile/Syntax.h"
+#include "dialect/Tile/Tile.h"
+
+using namespace mlir;
+
+namespace mlac::tile {
+
+RankedTensorType getTileType(Type type) {
+  if (auto future = dyn_cast<FutureType>(type))
+    return future.getTile();
+  return dyn_cast<RankedTensorType>(type);
+}
+
+Coord getShape(Value value) {
+  if (auto slot = dyn_cast<SharedType>(value.getType()))
+    return Coord::ofShape(slot.getShape());
+  return Coord::ofShape(getTileType(value.getType()).getShape());
+}
+
+ThreadLayout getThreadLayout(Value value) {
+  return cast<ThreadsAttr>(getTileType(value.getType()).getEncoding())
+      .getLayout();
+}
+
+ParseResult parseCoords(AsmParser &parser, SmallVector<Coord> &coords) {
+  return parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
+    Coord &coord = coords.emplace_back();
+    return failure(parser.parseLParen() || parser.parseInteger(coord[0]) ||
+                   parser.parseComma() || parser.parseInteger(coord[1]) ||
+                   parser.parseRParen());
+  });
+}
+
+void printCoords(AsmPrinter &printer, ArrayRef<Coord> coords) {
+  printer << "[";
+  llvm::interleaveComma(coords, printer, [&](Coord coord) {
+    printer << "(" << coord.row() << ", " << coord.column() << ")";
+  });
+  printer << "]";
+}
+
+ParseResult parseTileShape(AsmParser &parser, SmallVector<int64_t> &shape,
+                           Type &element) {
+  return failure(parser.parseDimensionList(shape, /*allowDynamic=*/false) ||
+                 parser.parseType(element));
+}
+
+void printTileShape(AsmPrinter &printer, ArrayRef<int64_t> shape,
+                    Type element) {
+  printer.printDimensionList(shape);
+  printer << "x" << element;
+}
+
+static LogicalResult
+verifyTileShape(ArrayRef<int64_t> shape,
+                function_ref<InFlightDiagnostic()> emitError) {
+  if (shape.empty() || shape.size() > 2 || *llvm::min_element(shape) <= 0)
+    return emitError() << "expects a tile of one or two positive, static sizes";
+  return success();
+}
+
+LogicalResult ThreadsAttr::verifyEncoding(
+    ArrayRef<int64_t> shape, Type,
+    function_ref<InFlightDiagnostic()> emitError) const {
+  if (failed(verifyTileShape(shape, emitError)))
+    return failure();
+  if (!getLayout().covers(Coord::ofShape(shape)))
+    return emitError() << "expects each thread bit to select nothing, or its "
+                          "own bit of an axis that it divides evenly";
+  return success();
+}
+
+LogicalResult SharedType::verify(function_ref<InFlightDiagnostic()> emitError,
+                                 ArrayRef<int64_t> shape, Type elementType,
+                                 OffsetsAttr offsets) {
+  if (failed(verifyTileShape(shape, emitError)))
+    return failure();
+  if (!elementType.isIntOrFloat() ||
+      elementType.getIntOrFloatBitWidth() % 8 != 0)
+    return emitError() << "expects elements of whole bytes, but found "
+                       << elementType;
+  if (offsets && !offsets.getLayout().covers(Coord::ofShape(shape)))
+    return emitError() << "expects offsets that give each element a place of "
+                          "its own, with no gaps";
+  return success();
+}
+
+LogicalResult RingType::verify(function_ref<InFlightDiagnostic()> emitError,
+                               int64_t depth, SharedType) {
+  if (depth < 1)
+    return emitError() << "expects at least one slot, but found " << depth;
+  return success();
+}
+
+} // namespace mlac::tile

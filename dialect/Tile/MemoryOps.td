@@ -1,0 +1,158 @@
+// Moving tiles between global memory, shared memory and registers.
+
+#ifndef MLAC_DIALECT_TILE_MEMORYOPS_TD
+#define MLAC_DIALECT_TILE_MEMORYOPS_TD
+
+include "dialect/Tile/Layouts.td"
+
+def Tile_LoadOp : Tile_Op<"load", [
+    Pure, TypesMatchWith<"result is an element of tensor", "tensor", "result",
+                         "::llvm::cast<::mlir::MemRefType>($_self).getElementType()">]> {
+  let summary = "Reads one element of an input";
+  let description = [{
+    ```text
+    result = tensor[indices] if they are in range, else 0
+    ```
+
+    Inputs do not change while a kernel runs, so the op is pure.
+
+    ```mlir
+    func.func @length(%lengths: memref<?xi32>, %query: index) -> i32 {
+      %length = mla_tile.load %lengths[%query] : memref<?xi32>
+      return %length : i32
+    }
+    ```
+  }];
+  let arguments = (ins AnyMemRef:$tensor, Variadic<Index>:$indices);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$tensor `[` $indices `]` attr-dict `:` type($tensor)";
+  let hasVerifier = 1;
+}
+
+// Ops on `tensor[origin + rows[i] on axis + j on the last axis]`.
+class Tile_RowsOp<string mnemonic, list<Trait> traits = []>
+    : Tile_Op<mnemonic, traits> {
+  dag rowArguments = (ins Variadic<Index>:$origin, Tile_Rows:$rows,
+                          ConfinedAttr<I64Attr, [IntNonNegative]>:$axis);
+  string rowFormat = "$tensor `[` $origin `]` `rows` $rows `along` $axis";
+  let hasVerifier = 1;
+}
+
+def Tile_GatherOp : Tile_RowsOp<"gather", [Pure]> {
+  let summary = "Reads rows of an input";
+  let description = [{
+    ```text
+    result[i, j] = tensor[origin, moved by rows[i] along axis and j along the last axis]
+                   if rows[i] >= 0, else 0
+    ```
+
+    The rows must be contiguous and 16-byte aligned. `streaming` says that they
+    will not be read again, so caches need not keep them.
+
+    ```mlir
+    func.func @keys(%cache: memref<?x1x576xbf16>, %rows: tensor<64xi32>, %zero: index) {
+      %keys = mla_tile.gather %cache[%zero, %zero, %zero] rows %rows along 0
+          : memref<?x1x576xbf16>, tensor<64xi32> -> tensor<64x576xbf16>
+      return
+    }
+    ```
+  }];
+  let arguments = !con((ins AnyMemRef:$tensor), rowArguments, (ins UnitAttr:$streaming));
+  let results = (outs Tile_Matrix:$result);
+  let assemblyFormat = rowFormat # [{
+    (`streaming` $streaming^)? attr-dict `:` type($tensor) `,` type($rows) `->` type($result)
+  }];
+}
+
+def Tile_ScatterOp : Tile_RowsOp<"scatter"> {
+  let summary = "Writes rows of an output";
+  let description = [{
+    ```text
+    if rows[i] >= 0:
+      tensor[origin, moved by rows[i] along axis and j along the last axis] = tile[i, j]
+    ```
+
+    A vector has no `j`. A matrix's rows must be contiguous.
+
+    ```mlir
+    func.func @lse(%lse: memref<?x?xf32>, %tile: tensor<64xf32>, %heads: tensor<64xi32>,
+                   %query: index, %zero: index) {
+      mla_tile.scatter %tile to %lse[%query, %zero] rows %heads along 1
+          : tensor<64xf32>, memref<?x?xf32>, tensor<64xi32>
+      return
+    }
+    ```
+  }];
+  let arguments = !con((ins Tile_Tile:$tile, Arg<AnyMemRef, "", [MemWrite]>:$tensor),
+                       rowArguments);
+  let assemblyFormat = "$tile `to` " # rowFormat #
+      " attr-dict `:` type($tile) `,` type($tensor) `,` type($rows)";
+}
+
+def Tile_CopyOp : Tile_RowsOp<"copy"> {
+  let summary = "Starts gathering rows into shared memory";
+  let description = [{
+    ```text
+    slot = gather(tensor, origin, rows), by the time that the next commit is waited for
+    ```
+
+    `threads` says which thread moves which element.
+
+    ```mlir
+    func.func @keys(%cache: memref<?x576xbf16>, %rows: tensor<64xi32>, %zero: index,
+                    %slot: !mla_tile.shared<64x576xbf16>) {
+      mla_tile.copy %cache[%zero, %zero] rows %rows along 0 to %slot
+          : memref<?x576xbf16>, tensor<64xi32>, <64x576xbf16>
+      return
+    }
+    ```
+  }];
+  let arguments = !con((ins AnyMemRef:$tensor), rowArguments,
+                       (ins Arg<Tile_SharedType, "", [MemWrite]>:$slot, UnitAttr:$streaming,
+                            OptionalAttr<Tile_ThreadsAttr>:$threads));
+  let assemblyFormat = rowFormat # [{
+    (`streaming` $streaming^)? `to` $slot (`by` qualified($threads)^)? attr-dict
+    `:` type($tensor) `,` type($rows) `,` type($slot)
+  }];
+}
+
+def Tile_ReadOp : Tile_Op<"read", [
+    AllShapesMatch<["slot", "tile"]>, AllElementTypesMatch<["slot", "tile"]>]> {
+  let summary = "Moves a tile from shared memory to registers";
+  let description = [{
+    ```text
+    tile = slot
+    ```
+
+    ```mlir
+    func.func @read(%slot: !mla_tile.shared<64xf32>) {
+      %alpha = mla_tile.read %slot : <64xf32> -> tensor<64xf32>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Arg<Tile_SharedType, "", [MemRead]>:$slot);
+  let results = (outs Tile_Tile:$tile);
+  let assemblyFormat = "$slot attr-dict `:` type($slot) `->` type($tile)";
+}
+
+def Tile_WriteOp : Tile_Op<"write", [
+    AllShapesMatch<["slot", "tile"]>, AllElementTypesMatch<["slot", "tile"]>]> {
+  let summary = "Moves a tile from registers to shared memory";
+  let description = [{
+    ```text
+    slot = tile
+    ```
+
+    ```mlir
+    func.func @write(%alpha: tensor<64xf32>, %slot: !mla_tile.shared<64xf32>) {
+      mla_tile.write %alpha to %slot : tensor<64xf32>, <64xf32>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Tile_Tile:$tile, Arg<Tile_SharedType, "", [MemWrite]>:$slot);
+  let assemblyFormat = "$tile `to` $slot attr-dict `:` type($tile) `,` type($slot)";
+}
+
+#endif // MLAC_DIALECT_TILE_MEMORYOPS_TD

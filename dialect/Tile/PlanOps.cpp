@@ -1,0 +1,35 @@
+#include "dialect/Tile/Tile.h"
+
+using namespace mlir;
+
+namespace mlac::tile {
+
+LogicalResult PresetOp::verify() {
+  // A misspelt condition would otherwise be ignored in silence.
+  for (NamedAttribute attr : (*this)->getDiscardableAttrs())
+    return emitOpError("has the unknown condition ") << attr.getName();
+  return success();
+}
+
+LogicalResult OutputOp::verify() {
+  if (int64_t(getSizes().size()) != getType().getRank())
+    return emitOpError() << "expects " << getType().getRank()
+                         << " sizes, but found " << getSizes().size();
+  return success();
+}
+
+LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  auto function = symbols.lookupNearestSymbolFrom<FunctionOpInterface>(
+      *this, getKernelAttr());
+  if (!function)
+    return emitOpError("names no kernel: ") << getKernelAttr();
+  // Lowering turns a kernel's arguments into the machine's parameters.
+  if (isa<KernelOp>(*function) &&
+      !llvm::equal(function.getArgumentTypes(), getArguments().getTypes()))
+    return emitOpError("passes (")
+           << getArguments().getTypes() << "), but the kernel takes ("
+           << function.getArgumentTypes() << ")";
+  return success();
+}
+
+} // namespace mlac::tile

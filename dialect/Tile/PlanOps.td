@@ -1,0 +1,115 @@
+// The host's side of a program: what it checks and launches.
+
+#ifndef MLAC_DIALECT_TILE_PLANOPS_TD
+#define MLAC_DIALECT_TILE_PLANOPS_TD
+
+include "dialect/Tile/Schedule.td"
+
+def Tile_PresetOp : Tile_Op<"preset"> {
+  let summary = "Names a schedule and says where it applies";
+  let description = [{
+    ```text
+    applies = target has all of `needs`, and min_value_width <= d_v <= max_value_width
+    ```
+
+    An op gets the first preset that applies, among those of the name it asks
+    for, if any.
+
+    ```mlir
+    mla_tile.preset "sequential" needs ["host"] {max_value_width = 512}
+        = <heads = 16, tokens = 32>
+    ```
+  }];
+  let arguments = (ins StrAttr:$name, StrArrayAttr:$needs,
+                       OptionalAttr<I64Attr>:$min_value_width,
+                       OptionalAttr<I64Attr>:$max_value_width,
+                       Tile_ScheduleAttr:$schedule);
+  let assemblyFormat = "$name `needs` $needs attr-dict `=` $schedule";
+  let hasVerifier = 1;
+}
+
+def Tile_RequireOp : Tile_Op<"require"> {
+  let summary = "Refuses a call whose arguments do not fit";
+  let description = [{
+    ```text
+    if not condition: fail with message, in which {i} stands for values[i]
+    ```
+
+    ```mlir
+    func.func @plan(%found: index, %expected: index) {
+      %same = arith.cmpi eq, %found, %expected : index
+      mla_tile.require %same, "'sink' has {0} heads, but 'q' has {1}"(%found, %expected)
+      return
+    }
+    ```
+  }];
+  let arguments = (ins I1:$condition, StrAttr:$message, Variadic<Index>:$values);
+  let assemblyFormat = "$condition `,` $message `(` $values `)` attr-dict";
+}
+
+def Tile_OutputOp : Tile_Op<"output"> {
+  let summary = "Declares a tensor that the caller provides for a result";
+  let description = [{
+    ```text
+    shape(tensor) = sizes
+    ```
+
+    ```mlir
+    func.func @plan(%queries: index, %heads: index) -> memref<?x?xf32> {
+      %lse = mla_tile.output [%queries, %heads] : memref<?x?xf32>
+      return %lse : memref<?x?xf32>
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<Index>:$sizes);
+  let results = (outs Res<AnyMemRef, "", [MemAlloc]>:$tensor);
+  let assemblyFormat = "`[` $sizes `]` attr-dict `:` type($tensor)";
+  let hasVerifier = 1;
+}
+
+def Tile_ProcessorsOp : Tile_Op<"processors", [Pure]> {
+  let summary = "Counts the device's processors";
+  let description = [{
+    ```text
+    count = multiprocessors of the GPU, or threads of the host
+    ```
+
+    ```mlir
+    func.func @plan() -> index {
+      %count = mla_tile.processors
+      return %count : index
+    }
+    ```
+  }];
+  let results = (outs Index:$count);
+  let assemblyFormat = "attr-dict";
+}
+
+def Tile_LaunchOp : Tile_Op<"launch", [
+    DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "Runs a kernel";
+  let description = [{
+    ```text
+    for block in 0 .. blocks, in any order: kernel(arguments)
+    ```
+
+    ```mlir
+    func.func @plan(%out: memref<?xf32>, %blocks: index) {
+      mla_tile.launch @device::@fill blocks(%blocks) (%out) : memref<?xf32>
+      return
+    }
+    module @device {
+      mla_tile.kernel @fill(%out: memref<?xf32>) {
+        mla_tile.yield
+      }
+    }
+    ```
+  }];
+  let arguments = (ins SymbolRefAttr:$kernel, Index:$blocks,
+                       Variadic<AnyType>:$arguments);
+  let assemblyFormat = [{
+    $kernel `blocks` `(` $blocks `)` ` ` `(` $arguments `)` attr-dict (`:` type($arguments)^)?
+  }];
+}
+
+#endif // MLAC_DIALECT_TILE_PLANOPS_TD

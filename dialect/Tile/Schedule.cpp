@@ -1,0 +1,141 @@
+#include "dialect/Tile/Syntax.h"
+#include "dialect/Tile/Tile.h"
+
+#include "llvm/ADT/StringSet.h"
+
+using namespace mlir;
+
+namespace mlac::tile {
+
+// Far beyond what fits any chip; they bound the compiler's own work.
+constexpr int64_t kMaxLead = 8, kMaxDepth = 16, kMaxTile = 256, kMaxCopies = 8,
+                  kMaxWarps = 32, kMaxResident = 64;
+
+using ErrorFn = function_ref<InFlightDiagnostic()>;
+
+static LogicalResult verifyRange(ErrorFn emitError, StringRef field,
+                                 int64_t value, int64_t least, int64_t most) {
+  if (value >= least && value <= most)
+    return success();
+  return emitError() << "expects '" << field << "' to be from " << least
+                     << " to " << most << ", but found " << value;
+}
+
+static LogicalResult verifyPowerOfTwo(ErrorFn emitError, StringRef field,
+                                      int64_t value, int64_t most) {
+  if (value > 0 && value <= most && llvm::isPowerOf2_64(value))
+    return success();
+  return emitError() << "expects '" << field << "' to be a power of two up to "
+                     << most << ", but found " << value;
+}
+
+static ParseResult parseElement(AsmParser &parser, StringAttr &name) {
+  std::string text;
+  if (parser.parseKeywordOrString(&text))
+    return failure();
+  name = parser.getBuilder().getStringAttr(text);
+  return success();
+}
+
+static ParseResult parseElement(AsmParser &parser, RoleAttr &role) {
+  return parser.parseCustomAttributeWithFallback(role);
+}
+
+template <typename T>
+FailureOr<SmallVector<T>> parseList(AsmParser &parser) {
+  SmallVector<T> list;
+  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
+        return parseElement(parser, list.emplace_back());
+      }))
+    return failure();
+  return list;
+}
+
+template FailureOr<SmallVector<StringAttr>> parseList(AsmParser &);
+template FailureOr<SmallVector<RoleAttr>> parseList(AsmParser &);
+
+void printList(AsmPrinter &printer, ArrayRef<StringAttr> names) {
+  printer << "[";
+  llvm::interleaveComma(names, printer, [&](StringAttr name) {
+    printer.printKeywordOrString(name);
+  });
+  printer << "]";
+}
+
+void printList(AsmPrinter &printer, ArrayRef<RoleAttr> roles) {
+  printer << "[";
+  printer.printStrippedAttrOrType(roles);
+  printer << "]";
+}
+
+Attribute StepAttr::parse(AsmParser &parser, Type) {
+  SMLoc loc = parser.getCurrentLocation();
+  bool await = succeeded(parser.parseOptionalKeyword("await"));
+  std::string pattern;
+  int64_t lead = 0;
+  std::optional<int64_t> depth;
+  if (parser.parseKeywordOrString(&pattern) ||
+      (succeeded(parser.parseOptionalKeyword("lead")) &&
+       parser.parseInteger(lead)) ||
+      (succeeded(parser.parseOptionalKeyword("depth")) &&
+       parser.parseInteger(depth.emplace())))
+    return {};
+  return parser.getChecked<StepAttr>(loc, parser.getContext(), pattern, await,
+                                     lead, depth);
+}
+
+void StepAttr::print(AsmPrinter &printer) const {
+  if (getAwait())
+    printer << "await ";
+  printer.printKeywordOrString(getPattern());
+  if (getLead() != 0)
+    printer << " lead " << getLead();
+  if (std::optional<int64_t> depth = getDepth())
+    printer << " depth " << *depth;
+}
+
+LogicalResult StepAttr::verify(ErrorFn emitError, StringRef, bool await,
+                               int64_t lead, std::optional<int64_t> depth) {
+  if (await && (lead != 0 || depth))
+    return emitError() << "expects no lead or depth on an 'await' step, which "
+                          "follows the stage that it awaits";
+  return failure(
+      failed(verifyRange(emitError, "lead", lead, 0, kMaxLead)) ||
+      failed(verifyRange(emitError, "depth", depth.value_or(1), 1, kMaxDepth)));
+}
+
+LogicalResult RoleAttr::verify(ErrorFn emitError, StringRef, int64_t warps,
+                               std::optional<int64_t>, ArrayRef<StepAttr>) {
+  return verifyPowerOfTwo(emitError, "warps", warps, kMaxWarps);
+}
+
+LogicalResult ScheduleAttr::verify(ErrorFn emitError, int64_t heads,
+                                   int64_t tokens,
+                                   std::optional<int64_t> resident,
+                                   ArrayRef<StringAttr> split,
+                                   ArrayRef<StringAttr> unroll,
+                                   ArrayRef<StringAttr>,
+                                   ArrayRef<RoleAttr> roles) {
+  if (failed(verifyPowerOfTwo(emitError, "heads", heads, kMaxTile)) ||
+      failed(verifyPowerOfTwo(emitError, "tokens", tokens, kMaxTile)) ||
+      failed(verifyRange(emitError, "resident", resident.value_or(1), 1,
+                         kMaxResident)))
+    return failure();
+  if (std::max(split.size(), unroll.size()) > kMaxCopies)
+    return emitError() << "expects at most " << kMaxCopies
+                       << " parts, and as many copies";
+
+  llvm::StringSet<> suffixes, names;
+  for (StringRef suffix : llvm::concat<const StringAttr>(split, unroll))
+    if (suffix.empty() || suffix.contains('.') ||
+        !suffixes.insert(suffix).second)
+      return emitError() << "expects each part and copy to have its own "
+                            "one-word name, but found '"
+                         << suffix << "'";
+  for (RoleAttr role : roles)
+    if (!names.insert(role.getName()).second)
+      return emitError() << "has two roles named '" << role.getName() << "'";
+  return success();
+}
+
+} // namespace mlac::tile

@@ -1,0 +1,87 @@
+// Schedules: data that the scheduling passes obey.
+
+#ifndef MLAC_DIALECT_TILE_SCHEDULE_TD
+#define MLAC_DIALECT_TILE_SCHEDULE_TD
+
+include "dialect/Tile/Dialect.td"
+
+def Tile_StepAttr : Tile_Attr<"Step", "step"> {
+  let summary = "One entry in a role's order";
+  let description = [{
+    ```text
+    step ::= pattern (`lead` integer)? (`depth` integer)? | `await` pattern
+    ```
+
+    A pattern names the stages that have its first word and all its suffixes:
+    `gather.even` names `gather.left.even` and `gather.right.even`.
+
+    A stage with `lead n` works `n` trips ahead. `depth` is the number of slots
+    in the channels that carry its results; with one, they also reach its own
+    role's lagging stages through a channel, instead of in registers.
+
+    A stage's matrix product finishes before the next step begins, unless a
+    later step is `await` of that stage.
+  }];
+  let parameters = (ins StringRefParameter<>:$pattern, "bool":$await,
+                        "int64_t":$lead, "std::optional<int64_t>":$depth);
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+}
+
+def Tile_RoleAttr : Tile_Attr<"Role", "role"> {
+  let summary = "Warps that run the same steps";
+  let description = [{
+    `registers` is each thread's share, on targets that can move registers
+    between roles. The steps in the token loop run in the order given; those
+    outside it run in the program's order. A stage without side effects may be
+    in several roles, which each compute it.
+  }];
+  let parameters = (ins StringRefParameter<>:$name, "int64_t":$warps,
+                        OptionalParameter<"std::optional<int64_t>">:$registers,
+                        ArrayRefParameter<"StepAttr">:$steps);
+  let assemblyFormat = [{
+    `<` $name `,` `warps` `=` $warps `,` (`registers` `=` $registers^ `,`)?
+    `steps` `=` `[` $steps `]` `>`
+  }];
+  let genVerifyDecl = 1;
+}
+
+class Tile_ListParameter<string element, string directive>
+    : OptionalArrayRefParameter<element> {
+  let parser = "parse" # directive # "<" # element # ">($_parser)";
+  let printer = "print" # directive # "($_printer, $_self)";
+}
+
+def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
+  let summary = "How to run a kernel's stages";
+  let description = [{
+    | Field | Meaning |
+    |---|---|
+    | `heads`, `tokens` | The tile's size: powers of two |
+    | `resident` | Blocks per processor, each running through many work items. Without it, a block runs one. |
+    | `split` | Splits the output's columns into these parts |
+    | `unroll` | Unrolls the token loop into these copies |
+    | `commute` | Stages that accumulate before their predecessor does |
+    | `roles` | Who runs which stages, in which order. Processors without warps need none. |
+
+    A part or copy of a stage has its name as a suffix: `gather.left.even`.
+
+    ```text
+    #mla_tile.schedule<heads = 64, tokens = 64, resident = 1, roles = [
+      <"producer", warps = 4, steps = [query, index, locate depth 2, gather depth 2]>,
+      <"consumer", warps = 4, steps = [score, mask, softmax, round, accumulate,
+                                       normalize, output, statistics]>]>
+    ```
+  }];
+  let parameters = (ins
+    "int64_t":$heads, "int64_t":$tokens,
+    OptionalParameter<"std::optional<int64_t>">:$resident,
+    Tile_ListParameter<"::mlir::StringAttr", "List">:$split,
+    Tile_ListParameter<"::mlir::StringAttr", "List">:$unroll,
+    Tile_ListParameter<"::mlir::StringAttr", "List">:$commute,
+    Tile_ListParameter<"RoleAttr", "List">:$roles);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+}
+
+#endif // MLAC_DIALECT_TILE_SCHEDULE_TD

@@ -1,0 +1,39 @@
+// Pieces of syntax that the generated parsers and printers call.
+
+#ifndef MLAC_DIALECT_TILE_SYNTAX_H
+#define MLAC_DIALECT_TILE_SYNTAX_H
+
+#include "dialect/Tile/Tile.h"
+#include "mlir/IR/DialectImplementation.h"
+
+namespace mlac {
+
+inline llvm::hash_code hash_value(Coord coord) { // NOLINT: LLVM finds it by name.
+  return llvm::hash_combine(coord.row(), coord.column());
+}
+
+namespace tile {
+
+/// `[(0, 2), (1, 0)]`
+mlir::ParseResult parseCoords(mlir::AsmParser &parser,
+                              llvm::SmallVector<Coord> &coords);
+void printCoords(mlir::AsmPrinter &printer, llvm::ArrayRef<Coord> coords);
+
+/// `64x256xbf16`
+mlir::ParseResult parseTileShape(mlir::AsmParser &parser,
+                                 llvm::SmallVector<int64_t> &shape,
+                                 mlir::Type &element);
+void printTileShape(mlir::AsmPrinter &printer, llvm::ArrayRef<int64_t> shape,
+                    mlir::Type element);
+
+/// `[left, right]`, or a list of roles.
+template <typename T>
+mlir::FailureOr<llvm::SmallVector<T>> parseList(mlir::AsmParser &parser);
+void printList(mlir::AsmPrinter &printer,
+               llvm::ArrayRef<mlir::StringAttr> names);
+void printList(mlir::AsmPrinter &printer, llvm::ArrayRef<RoleAttr> roles);
+
+} // namespace tile
+} // namespace mlac
+
+#endif // MLAC_DIALECT_TILE_SYNTAX_H

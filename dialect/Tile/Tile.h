@@ -1,0 +1,59 @@
+// The `mla_tile` dialect: how a program executes.
+
+#ifndef MLAC_DIALECT_TILE_TILE_H
+#define MLAC_DIALECT_TILE_TILE_H
+
+#include "lib/Layout/Layout.h"
+#include "lib/Support/Emitter.h"
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/TensorEncoding.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "dialect/Tile/Dialect.h.inc"
+#include "dialect/Tile/Enums.h.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "dialect/Tile/Attrs.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "dialect/Tile/Types.h.inc"
+
+namespace mlac::tile {
+
+/// The operands of a `map`.
+struct MapInputs {
+  llvm::SmallVector<mlir::Value, 2> tiles, rows, columns;
+};
+
+/// The arguments of a `map`'s region. `elements` follow the operands' order.
+struct MapScalars {
+  mlir::ValueRange coordinates, elements;
+  mlir::Value operator[](size_t index) const { return elements[index]; }
+};
+
+/// Checks that a channel op's signal is sent from a role, to a known channel.
+mlir::LogicalResult verifySignal(mlir::Operation *op);
+
+} // namespace mlac::tile
+
+#define GET_OP_CLASSES
+#include "dialect/Tile/Ops.h.inc"
+
+namespace mlac::tile {
+
+/// The tile that `type` is, or is the future of; otherwise null.
+mlir::RankedTensorType getTileType(mlir::Type type);
+
+/// The size of a tile, a future or a slot.
+Coord getShape(mlir::Value value);
+
+/// The layout of a tile or a future, which must have one.
+ThreadLayout getThreadLayout(mlir::Value value);
+
+} // namespace mlac::tile
+
+#endif // MLAC_DIALECT_TILE_TILE_H

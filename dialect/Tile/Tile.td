@@ -1,0 +1,7 @@
+// The `mla_tile` dialect, by op family.
+
+include "dialect/Tile/PlanOps.td"
+include "dialect/Tile/KernelOps.td"
+include "dialect/Tile/ComputeOps.td"
+include "dialect/Tile/MemoryOps.td"
+include "dialect/Tile/ChannelOps.td"

@@ -1,0 +1,1 @@
+add_mlac_library(MlacLayout SharedLayout.cpp ThreadLayout.cpp LINK LLVMSupport)
