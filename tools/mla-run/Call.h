@@ -1,0 +1,61 @@
+// A loaded function and its operands on a device, through the runtime's C API.
+
+#ifndef MLAC_TOOLS_MLA_RUN_CALL_H
+#define MLAC_TOOLS_MLA_RUN_CALL_H
+
+#include "mlac/runtime.h"
+#include "tools/mla-run/Support.h"
+
+namespace mlac::run {
+
+/// The runtime's latest message, unless `status` is MLAC_OK.
+Error toError(mlac_status status);
+
+struct Signature {
+  std::vector<Operand> arguments, results;
+};
+
+Signature getSignature(const mlac_function *function,
+                       mlir::MLIRContext &context);
+
+class Call {
+public:
+  /// Copies `arguments` to the device. The results and the workspace start as
+  /// NaN, so that an element which is never written shows.
+  static Expected<Call> create(const mlac_callable *callable,
+                               mlac_device device,
+                               llvm::ArrayRef<NamedTensor> arguments,
+                               llvm::ArrayRef<Operand> results);
+
+  /// Launches, waits, and copies the results back.
+  Expected<std::vector<NamedTensor>> run();
+
+  /// The median time of a launch, in seconds, and how many it is the median of.
+  Expected<std::pair<double, size_t>> time();
+
+private:
+  struct Free {
+    mlac_device device;
+    void operator()(void *address) const { mlac_free(device, address); }
+  };
+
+  Call(const mlac_callable *callable, mlac_device device)
+      : callable(callable), device(device) {}
+
+  Expected<void *> upload(llvm::ArrayRef<char> bytes);
+  Error addArguments(llvm::ArrayRef<NamedTensor> inputs);
+  Error addResults(llvm::ArrayRef<Operand> operands);
+  Error launch();
+
+  const mlac_callable *callable;
+  mlac_device device;
+  std::vector<std::unique_ptr<void, Free>> memory;
+  std::vector<mlac_value> arguments, results;
+  std::vector<NamedTensor> hostResults;
+  void *workspace = nullptr;
+  size_t workspaceSize = 0;
+};
+
+} // namespace mlac::run
+
+#endif // MLAC_TOOLS_MLA_RUN_CALL_H

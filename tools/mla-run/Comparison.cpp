@@ -1,0 +1,104 @@
+#include "tools/mla-run/Comparison.h"
+
+#include <cmath>
+
+namespace mlac::run {
+
+constexpr double kRowLimit = 5e-3;
+constexpr double kElementLimit = 3e-5;
+/// A logarithm near 0 has no relative accuracy, so an element's error is
+/// relative to at least this. It allows an absolute error of 1e-5.
+constexpr double kSmallestMagnitude = 1e-5 / kElementLimit;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+static std::string formatIndex(const Tensor &tensor, int64_t offset) {
+  Shape index(tensor.getShape());
+  for (int64_t &size : llvm::reverse(index))
+    offset /= std::exchange(size, offset % size);
+  return llvm::formatv("[{0}]", llvm::make_range(index.begin(), index.end()));
+}
+
+/// What disqualifies `found` before any error is measured.
+static std::optional<std::string> findFault(const Tensor &found,
+                                            const reference::Result &expected) {
+  if (found.getShape() != llvm::ArrayRef(expected.shape))
+    return llvm::formatv("has shape {0}, expected {1}",
+                         formatShape(found.getShape()),
+                         formatShape(expected.shape));
+  int64_t count = 0, first = 0;
+  for (int64_t offset : llvm::seq(found.getSize()))
+    if (std::isnan(found.getFloat(offset)) && count++ == 0)
+      first = offset;
+  if (count == 0)
+    return std::nullopt;
+  return llvm::formatv("{0} of {1} elements are NaN or unwritten, first {2}",
+                       count, found.getSize(), formatIndex(found, first));
+}
+
+/// 0 if nothing differs, and infinite if the quotient means nothing.
+static double relate(double difference, double magnitude) {
+  if (difference == 0)
+    return 0;
+  double error = difference / magnitude;
+  return std::isnan(error) ? kInfinity : error;
+}
+
+static int64_t getRowSize(const reference::Result &result) {
+  return result.values.getSize() /
+         std::max<int64_t>(std::ssize(result.rows), 1);
+}
+
+Verdict compareRows(const Tensor &found, const reference::Result &expected) {
+  if (std::optional<std::string> fault = findFault(found, expected))
+    return {false, *fault};
+
+  int64_t rowSize = getRowSize(expected), next = 0;
+  double worst = 0;
+  std::string place;
+  for (int64_t row : expected.rows) {
+    double differences = 0, magnitudes = 0;
+    for (int64_t offset : llvm::seq(row * rowSize, (row + 1) * rowSize)) {
+      double wanted = expected.values.getFloat(next++);
+      differences += std::pow(found.getFloat(offset) - wanted, 2);
+      magnitudes += std::pow(wanted, 2);
+    }
+    double error = relate(std::sqrt(differences), std::sqrt(magnitudes));
+    if (error > worst) {
+      worst = error;
+      place = llvm::formatv(" in row {0}", row);
+    }
+  }
+  return {worst <= kRowLimit,
+          llvm::formatv("relative L2 error {0:e2} (limit {1:e0}){2}", worst,
+                        kRowLimit, place)};
+}
+
+Verdict compareElements(const Tensor &found,
+                        const reference::Result &expected) {
+  if (std::optional<std::string> fault = findFault(found, expected))
+    return {false, *fault};
+
+  int64_t rowSize = getRowSize(expected), next = 0;
+  double worst = 0;
+  std::string place;
+  for (int64_t row : expected.rows) {
+    for (int64_t offset : llvm::seq(row * rowSize, (row + 1) * rowSize)) {
+      double value = found.getFloat(offset);
+      double wanted = expected.values.getFloat(next++);
+      double error = relate(value == wanted ? 0 : std::abs(value - wanted),
+                            std::max(std::abs(wanted), kSmallestMagnitude));
+      if (error > worst) {
+        worst = error;
+        place = llvm::formatv(
+            " at {0}: {1}", formatIndex(found, offset),
+            llvm::format("found %.8g, expected %.8g", value, wanted));
+      }
+    }
+  }
+  return {worst <= kElementLimit,
+          llvm::formatv("relative error {0:e2} (limit {1:e0}){2}", worst,
+                        kElementLimit, place)};
+}
+
+} // namespace mlac::run

@@ -1,0 +1,240 @@
+#include "tools/mla-run/Driver.h"
+
+#include "dialect/MLA/MLA.h"
+#include "lib/Compiler/Compiler.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "tools/mla-run/Call.h"
+#include "tools/mla-run/Comparison.h"
+#include "tools/mla-run/TensorFile.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace mlir;
+using llvm::formatv;
+using llvm::outs;
+
+namespace mlac::run {
+namespace {
+
+using File = std::unique_ptr<llvm::MemoryBuffer>;
+
+/// A parsed `.mlir` file, whose diagnostics quote its text.
+struct Program {
+  explicit Program(MLIRContext &context) : diagnostics(sources, &context) {}
+
+  llvm::SourceMgr sources;
+  SourceMgrDiagnosticHandler diagnostics;
+  OwningOpRef<ModuleOp> module;
+};
+
+class Driver {
+public:
+  explicit Driver(const Options &options) : options(options) {
+    DialectRegistry registry;
+    registerDialects(registry);
+    context.appendDialectRegistry(registry);
+  }
+
+  Error run();
+
+private:
+  Error parse(File file);
+  Error load();
+  Error findReference();
+  Error makeArguments();
+  Error reportTime(Call &call, std::optional<double> flops);
+  Error check(ArrayRef<NamedTensor> results,
+              const reference::Evaluation &expected);
+  FailureOr<reference::Evaluation> interpret(int64_t rows);
+
+  const Options &options;
+  MLIRContext context;
+  std::optional<Program> program;
+  Loaded loaded{};
+  Signature signature;
+  /// What the loaded code should compute, if that is known.
+  func::FuncOp function;
+  std::vector<NamedTensor> arguments;
+};
+
+} // namespace
+
+static Expected<File> readFile(StringRef path) {
+  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
+  if (!file)
+    return llvm::createFileError(path, file.getError());
+  return std::move(*file);
+}
+
+static bool isBundle(const llvm::MemoryBuffer &file) {
+  return file.getBuffer().starts_with("MLACBNDL") ||
+         file.getBufferIdentifier().ends_with(".mlab");
+}
+
+Error Driver::parse(File file) {
+  std::string name = file->getBufferIdentifier().str();
+  if (isBundle(*file))
+    return makeError("--check={0}: expected a program, not a bundle", name);
+  program.emplace(context);
+  program->sources.AddNewSourceBuffer(std::move(file), llvm::SMLoc());
+  program->module = parseProgram(program->sources, context);
+  return program->module ? Error::success()
+                         : makeError("'{0}' is not a valid program", name);
+}
+
+Error Driver::load() {
+  Expected<File> file = readFile(options.file);
+  if (!file)
+    return file.takeError();
+  if (!isBundle(**file)) {
+    if (Error error = parse(std::move(*file)))
+      return error;
+    return loadFromProgram(*program->module, options.load).moveInto(loaded);
+  }
+  if (options.check && options.referenceFile.empty())
+    return makeError("a bundle does not hold its program; use --check=FILE");
+  if (Error error =
+          loadFromBundle((*file)->getBuffer(), options.load).moveInto(loaded))
+    return llvm::createFileError(options.file, std::move(error));
+  return Error::success();
+}
+
+static bool haveTypes(ArrayRef<Operand> operands, TypeRange types) {
+  return llvm::equal(operands, types, [](const Operand &operand, Type type) {
+    return getElementTypeOrSelf(operand.type) == getElementTypeOrSelf(type) &&
+           !isa<UnrankedTensorType>(type) &&
+           succeeded(verifyCompatibleShape(operand.type, type));
+  });
+}
+
+Error Driver::findReference() {
+  if (!options.referenceFile.empty()) {
+    Expected<File> file = readFile(options.referenceFile);
+    if (Error error = file ? parse(std::move(*file)) : file.takeError())
+      return error;
+  }
+  if (!program)
+    return Error::success();
+
+  StringRef name = mlac_function_name(loaded.getFunction());
+  function = program->module->lookupSymbol<func::FuncOp>(name);
+  if (!function || function.isExternal())
+    return makeError("'{0}' defines no function '{1}'", options.referenceFile,
+                     name);
+  if (!haveTypes(signature.arguments, function.getArgumentTypes()) ||
+      !haveTypes(signature.results, function.getResultTypes()))
+    return makeError("'{0}' has another signature in '{1}' than in '{2}'", name,
+                     options.referenceFile, options.file);
+  return Error::success();
+}
+
+Error Driver::makeArguments() {
+  auto inputs = makeInputs(signature.arguments, function, options.inputs);
+  if (!inputs)
+    return inputs.takeError();
+  for (auto [operand, input] : llvm::zip_equal(signature.arguments, *inputs)) {
+    bool isTensor = isa<TensorType>(operand.type);
+    outs() << formatv("  {0}: {1}, {2}\n", operand.name,
+                      isTensor ? input.value.getType() : operand.type,
+                      input.origin);
+    arguments.push_back({operand.name, input.value});
+  }
+  if (options.inputsFile.empty())
+    return Error::success();
+  return writeTensorFile(options.inputsFile, arguments);
+}
+
+FailureOr<reference::Evaluation> Driver::interpret(int64_t rows) {
+  std::vector<Argument> values;
+  for (auto [operand, named] : llvm::zip_equal(signature.arguments, arguments))
+    values.push_back(isa<TensorType>(operand.type)
+                         ? Argument(named.tensor)
+                         : Argument(named.tensor.get(0)));
+  return reference::interpret(function, values, rows);
+}
+
+Error Driver::reportTime(Call &call, std::optional<double> flops) {
+  if (loaded.isSimulated()) {
+    outs() << "time: not measured in the simulator\n";
+    return Error::success();
+  }
+  auto timing = call.time();
+  if (!timing)
+    return timing.takeError();
+  auto [seconds, launches] = *timing;
+  outs() << formatv("time: {0:f3} ms, the median of {1} launches",
+                    seconds * 1e3, launches);
+  if (flops)
+    outs() << llvm::format("; %.3g TFLOP/s", *flops / seconds / 1e12);
+  outs() << "\n";
+  return Error::success();
+}
+
+/// Whether `result` holds logits or their log-sums, not weighted sums of
+/// values.
+static bool holdsLogits(Value result) {
+  auto attention = result.getDefiningOp<mla::AttentionOp>();
+  return attention && result != attention.getOut();
+}
+
+Error Driver::check(ArrayRef<NamedTensor> results,
+                    const reference::Evaluation &expected) {
+  SmallVector<StringRef> failures;
+  for (auto [found, wanted, value] :
+       llvm::zip_equal(results, expected.results,
+                       function.front().getTerminator()->getOperands())) {
+    auto compare = holdsLogits(value) ? compareElements : compareRows;
+    Verdict verdict = compare(found.tensor, wanted);
+    outs() << formatv("{0}: {1} on {2} rows: {3}\n", found.name,
+                      verdict.passed ? "right" : "WRONG", wanted.rows.size(),
+                      verdict.description);
+    if (!verdict.passed)
+      failures.push_back(found.name);
+  }
+  if (!failures.empty())
+    return makeError("check failed for {0}", llvm::join(failures, ", "));
+  outs() << "check passed\n";
+  return Error::success();
+}
+
+Error Driver::run() {
+  if (Error error = load())
+    return error;
+  signature = getSignature(loaded.getFunction(), context);
+  if (Error error = findReference())
+    return error;
+
+  StringRef place = loaded.device.kind == MLAC_HOST ? "host" : "GPU";
+  outs() << formatv(
+      "{0} for {1}, {2}\n", mlac_function_name(loaded.getFunction()),
+      mlac_function_target(loaded.getFunction()),
+      loaded.isSimulated() ? "in the simulator" : "on the " + place);
+  if (Error error = makeArguments())
+    return error;
+
+  Expected<Call> call = Call::create(loaded.callable, loaded.device, arguments,
+                                     signature.results);
+  if (!call)
+    return call.takeError();
+  Expected<std::vector<NamedTensor>> results = call->run();
+  if (!results)
+    return results.takeError();
+  if (!options.resultsFile.empty())
+    if (Error error = writeTensorFile(options.resultsFile, *results))
+      return error;
+
+  std::optional<reference::Evaluation> expected;
+  if (function && (options.check || options.time)) {
+    expected = interpret(options.check ? options.checkedRows : 0);
+    if (!expected)
+      return makeError("cannot interpret '{0}'", function.getName());
+  }
+  if (options.time)
+    if (Error error = reportTime(
+            *call, expected ? std::optional(expected->flops) : std::nullopt))
+      return error;
+  return options.check ? check(*results, *expected) : Error::success();
+}
+
+Error run(const Options &options) { return Driver(options).run(); }
+
+} // namespace mlac::run

@@ -1,0 +1,29 @@
+// One run of mla-run, from the file to the report.
+
+#ifndef MLAC_TOOLS_MLA_RUN_DRIVER_H
+#define MLAC_TOOLS_MLA_RUN_DRIVER_H
+
+#include "tools/mla-run/Inputs.h"
+#include "tools/mla-run/Loader.h"
+
+namespace mlac::run {
+
+struct Options {
+  /// A bundle or a program.
+  std::string file;
+  LoadOptions load;
+  InputOptions inputs;
+  std::string inputsFile, resultsFile;
+  bool time = false;
+  bool check = false;
+  /// What to check against, if not `file`.
+  std::string referenceFile;
+  int64_t checkedRows = 0;
+};
+
+/// Reports on standard output. A failed check is an error.
+Error run(const Options &options);
+
+} // namespace mlac::run
+
+#endif // MLAC_TOOLS_MLA_RUN_DRIVER_H

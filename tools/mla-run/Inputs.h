@@ -1,0 +1,32 @@
+// Gives each argument a value: from the command line, from a file, or at
+// random.
+
+#ifndef MLAC_TOOLS_MLA_RUN_INPUTS_H
+#define MLAC_TOOLS_MLA_RUN_INPUTS_H
+
+#include "tools/mla-run/Support.h"
+
+namespace mlac::run {
+
+struct InputOptions {
+  std::vector<std::string> files;
+  /// Each is `name=text`, as given to --shape, --set and --range.
+  std::vector<std::string> shapes, values, ranges;
+  uint64_t seed = 0;
+};
+
+struct Input {
+  /// Of rank 0 for a scalar.
+  Tensor value;
+  /// Where it came from, in words.
+  std::string origin;
+};
+
+/// Without a `program`, nothing can be inferred from how arguments are used.
+Expected<std::vector<Input>> makeInputs(llvm::ArrayRef<Operand> arguments,
+                                        mlir::func::FuncOp program,
+                                        const InputOptions &options);
+
+} // namespace mlac::run
+
+#endif // MLAC_TOOLS_MLA_RUN_INPUTS_H

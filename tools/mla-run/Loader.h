@@ -1,0 +1,48 @@
+// Chooses the target and the device, and loads a function there.
+
+#ifndef MLAC_TOOLS_MLA_RUN_LOADER_H
+#define MLAC_TOOLS_MLA_RUN_LOADER_H
+
+#include "mlac/runtime.h"
+#include "tools/mla-run/Support.h"
+
+namespace mlac::run {
+
+struct LoadOptions {
+  /// Empty for the only function there is.
+  std::string function;
+  /// Empty for the GPU's own target if that can run, else `cpu`.
+  std::string target;
+  bool simulate = false;
+  std::string schedule;
+  std::vector<std::string> presetFiles;
+};
+
+struct CloseBundle {
+  void operator()(mlac_bundle *bundle) const { mlac_bundle_close(bundle); }
+};
+using Bundle = std::unique_ptr<mlac_bundle, CloseBundle>;
+
+struct Loaded {
+  Bundle bundle;
+  const mlac_callable *callable;
+  mlac_device device;
+
+  const mlac_function *getFunction() const {
+    return mlac_callable_function(callable);
+  }
+  bool isSimulated() const {
+    return llvm::StringRef(mlac_function_kind(getFunction())) == "simulated";
+  }
+};
+
+Expected<Loaded> loadFromBundle(llvm::StringRef bytes,
+                                const LoadOptions &options);
+
+/// Compiles the one function that will run.
+Expected<Loaded> loadFromProgram(mlir::ModuleOp program,
+                                 const LoadOptions &options);
+
+} // namespace mlac::run
+
+#endif // MLAC_TOOLS_MLA_RUN_LOADER_H
