@@ -1,5 +1,6 @@
 add_subdirectory(Layout)
 add_subdirectory(Support)
+add_subdirectory(Target)
 
 add_subdirectory(Reference)
 

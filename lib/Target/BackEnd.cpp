@@ -1,0 +1,69 @@
+#include "lib/Target/BackEnd.h"
+
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+
+namespace mlac {
+
+static Expected<std::unique_ptr<TargetMachine>>
+createMachine(const BackEnd &backEnd) {
+  Triple triple(backEnd.triple);
+  std::string error;
+  const llvm::Target *target = TargetRegistry::lookupTarget(triple, error);
+  if (!target)
+    return createStringError(error);
+  return std::unique_ptr<TargetMachine>(target->createTargetMachine(
+      triple, backEnd.processor, backEnd.features, TargetOptions(), Reloc::PIC_,
+      std::nullopt, CodeGenOptLevel::Aggressive));
+}
+
+Error BackEnd::optimize(Module &module) const {
+  // The schedule has fixed the loops and the order, so only scalar clean-up is
+  // wanted: no unrolling, vectorizing or jump threading.
+  constexpr StringLiteral kPipeline =
+      "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+      "loop-mssa(licm),gvn,simplifycfg,adce)";
+
+  Expected<std::unique_ptr<TargetMachine>> machine = createMachine(*this);
+  if (!machine)
+    return machine.takeError();
+  module.setTargetTriple((*machine)->getTargetTriple());
+  module.setDataLayout((*machine)->createDataLayout());
+
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager components;
+  ModuleAnalysisManager modules;
+  PassBuilder builder(machine->get());
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+
+  ModulePassManager passes;
+  if (Error error = builder.parsePassPipeline(passes, kPipeline))
+    return error;
+  passes.run(module, modules);
+  return Error::success();
+}
+
+Expected<std::string> BackEnd::emit(Module &module,
+                                    CodeGenFileType type) const {
+  Expected<std::unique_ptr<TargetMachine>> machine = createMachine(*this);
+  if (!machine)
+    return machine.takeError();
+  SmallString<0> code;
+  raw_svector_ostream stream(code);
+  legacy::PassManager passes;
+  if ((*machine)->addPassesToEmitFile(passes, stream, nullptr, type))
+    return createStringError("LLVM cannot emit code for " + processor);
+  passes.run(module);
+  return std::string(code);
+}
+
+} // namespace mlac

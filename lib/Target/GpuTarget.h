@@ -1,0 +1,110 @@
+// What the passes may ask of a GPU: its limits, and single instructions.
+
+#ifndef MLAC_LIB_TARGET_GPUTARGET_H
+#define MLAC_LIB_TARGET_GPUTARGET_H
+
+#include "lib/Support/Emitter.h"
+#include "lib/Target/MatrixAtom.h"
+#include "lib/Target/Target.h"
+
+namespace mlac {
+
+struct GpuLimits {
+  int warpSize;
+  int64_t sharedBytesPerBlock;
+  int64_t sharedBytesPerProcessor;
+  int64_t warpsPerProcessor;
+  int64_t registersPerProcessor;
+  int64_t registersPerThread;
+  /// Registers are handed out in multiples of this.
+  int64_t registerGranule;
+  /// Roles can trade registers if their warps come in multiples of this; 0 if
+  /// they cannot.
+  int64_t tradingWarps;
+  int64_t minTradedRegisters;
+};
+
+class GpuTarget : public Target {
+public:
+  GpuTarget(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> features,
+            GpuLimits limits)
+      : Target(name, features), limits(limits) {}
+
+  const GpuTarget *asGpu() const final { return this; }
+  const GpuLimits &getLimits() const { return limits; }
+
+  /// The registers that each of a block's `threads` starts with, at most.
+  int64_t getInitialRegisters(int64_t threads) const {
+    return llvm::alignDown(limits.registersPerProcessor / threads,
+                           limits.registerGranule);
+  }
+
+  /// In order of preference.
+  virtual llvm::ArrayRef<const MatrixAtom *> getMatrixAtoms() const = 0;
+  const MatrixAtom *findMatrixAtom(llvm::StringRef name) const {
+    for (const MatrixAtom *atom : getMatrixAtoms())
+      if (atom->getName() == name)
+        return atom;
+    return nullptr;
+  }
+
+  // Threads. All numbers are i32.
+
+  virtual mlir::Value getThreadId(Emitter &b) const = 0;
+  virtual mlir::Value getBlockId(Emitter &b) const = 0;
+  virtual mlir::Value getBlockCount(Emitter &b) const = 0;
+  /// `value`, which all lanes agree on, in a form that the assembler knows it.
+  virtual mlir::Value makeUniform(Emitter &b, mlir::Value value) const = 0;
+  /// The 32-bit `value` of lane `lane ^ mask`.
+  virtual mlir::Value shuffleXor(Emitter &b, mlir::Value value,
+                                 int mask) const = 0;
+  virtual void syncBlock(Emitter &b) const = 0;
+  virtual void tradeRegisters(Emitter &b, int64_t from, int64_t to) const = 0;
+
+  // Barriers in shared memory. A phase ends with the last of its arrivals.
+
+  static constexpr int64_t kBarrierBytes = 8;
+  virtual void initBarrier(Emitter &b, mlir::Value barrier,
+                           int64_t arrivals) const = 0;
+  virtual void arrive(Emitter &b, mlir::Value barrier) const = 0;
+  /// Arrives once this thread's copies have landed.
+  virtual void arriveAfterCopies(Emitter &b, mlir::Value barrier) const = 0;
+  /// Waits until `phases` phases have ended. At least `phases - 1` have, and no
+  /// further one ends meanwhile.
+  virtual void waitBarrier(Emitter &b, mlir::Value barrier,
+                           mlir::Value phases) const = 0;
+
+  // Shared memory.
+
+  /// What the matrix unit's operands must be aligned to.
+  static constexpr int64_t kSharedAlignment = 1024;
+  static constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
+
+  /// The address of the block's shared memory.
+  mlir::Value getSharedMemory(Emitter &b) const;
+
+  /// Lets the matrix unit see this thread's writes to shared memory.
+  virtual void fenceForMatrixUnit(Emitter &b) const = 0;
+
+  /// Starts copying one chunk, or zeros if not `valid`, to shared memory.
+  virtual void copyChunk(Emitter &b, mlir::Value to, mlir::Value from,
+                         mlir::Value valid, bool streaming) const = 0;
+
+  /// The lanes' layout of an 8x8 matrix of 16-bit elements that the two below
+  /// move with one word per lane. Lane `8 * i + r` gives the address of row `r`
+  /// of matrix `i`.
+  virtual llvm::ArrayRef<Coord> getMatrixMoveLanes() const = 0;
+  virtual llvm::SmallVector<mlir::Value> loadMatrices(Emitter &b,
+                                                      mlir::Value address,
+                                                      int count,
+                                                      bool transposed) const = 0;
+  virtual void storeMatrices(Emitter &b, mlir::Value address,
+                             mlir::ValueRange words, bool transposed) const = 0;
+
+private:
+  GpuLimits limits;
+};
+
+} // namespace mlac
+
+#endif // MLAC_LIB_TARGET_GPUTARGET_H

@@ -1,0 +1,82 @@
+// A family of matrix instructions, D[m, n] = C[m, n] + A[m, k] * B[n, k].
+
+#ifndef MLAC_LIB_TARGET_MATRIXATOM_H
+#define MLAC_LIB_TARGET_MATRIXATOM_H
+
+#include "lib/Layout/Layout.h"
+#include "lib/Support/Emitter.h"
+
+namespace mlac {
+
+/// An instruction's A or B, in a tile that it reads from shared memory.
+struct SharedFragment {
+  /// The tile's address, moved by this warp's share.
+  mlir::Value address;
+  SharedLayout layout;
+  /// The fragment's first element.
+  Coord origin;
+  /// The tile's axis that k runs along.
+  int reductionAxis;
+};
+
+/// An instruction's A or B: a thread's words, or a place in shared memory.
+using Fragment = std::variant<llvm::SmallVector<mlir::Value>, SharedFragment>;
+
+class MatrixAtom {
+public:
+  struct Shape {
+    int64_t m, k;
+    /// n is a multiple of `nStep`, up to `maxN`.
+    int64_t nStep, maxN;
+    /// Separate instructions may share out n in multiples of this.
+    int64_t nShare;
+    /// Who holds C and D, over the warps that execute one instruction.
+    ThreadLayout accumulator;
+    /// Who holds A, if it is in registers.
+    ThreadLayout a;
+  };
+
+  MatrixAtom(llvm::StringRef name, Shape shape)
+      : name(name), shape(std::move(shape)) {}
+  virtual ~MatrixAtom() = default;
+
+  llvm::StringRef getName() const { return name; }
+  const Shape &getShape() const { return shape; }
+  int64_t getWarps() const {
+    return int64_t(1) << shape.accumulator.getWarps().size();
+  }
+
+  virtual bool supports(mlir::Type element) const = 0;
+
+  /// Thread 0's elements, in the order of the instruction's registers.
+  virtual llvm::SmallVector<Coord> getAccumulatorElements(int64_t n) const = 0;
+  virtual llvm::SmallVector<Coord> getAElements() const = 0;
+
+  /// Opens a product. `registers` are those that were last written by ordinary
+  /// instructions; they are updated to stand for the values from here on.
+  virtual void begin(Emitter &b,
+                     llvm::ArrayRef<mlir::Value *> registers) const = 0;
+
+  /// Emits an instruction for each (A, B), accumulating onto `acc`, or onto
+  /// zero if that is empty.
+  virtual llvm::SmallVector<mlir::Value>
+  multiply(Emitter &b, mlir::Type element, int64_t n,
+           llvm::ArrayRef<std::pair<Fragment, Fragment>> steps,
+           mlir::ValueRange acc) const = 0;
+
+  /// Closes a product.
+  virtual void end(Emitter &b) const = 0;
+
+  /// Waits until at most `pending` products are unfinished, and returns
+  /// `results` as values that are safe to use.
+  virtual llvm::SmallVector<mlir::Value>
+  await(Emitter &b, int64_t pending, mlir::ValueRange results) const = 0;
+
+private:
+  llvm::StringRef name;
+  Shape shape;
+};
+
+} // namespace mlac
+
+#endif // MLAC_LIB_TARGET_MATRIXATOM_H

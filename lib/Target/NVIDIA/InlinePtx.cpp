@@ -1,0 +1,118 @@
+#include "lib/Target/NVIDIA/InlinePtx.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using llvm::formatv;
+
+namespace mlac::nvidia {
+
+Type getStructType(TypeRange types) {
+  if (types.size() == 1)
+    return types.front();
+  return LLVM::LLVMStructType::getLiteral(types.front().getContext(),
+                                          llvm::to_vector(types));
+}
+
+SmallVector<Value> getFields(Emitter &b, Value returned) {
+  auto type = dyn_cast<LLVM::LLVMStructType>(returned.getType());
+  if (!type)
+    return {returned};
+  SmallVector<Value> fields;
+  for (int64_t field : llvm::seq<int64_t>(type.getBody().size()))
+    fields.push_back(LLVM::ExtractValueOp::create(b, returned, field));
+  return fields;
+}
+
+static std::string getConstraint(Type type) {
+  if (auto pointer = dyn_cast<LLVM::LLVMPointerType>(type))
+    return pointer.getAddressSpace() == 3 ? "r" : "l";
+  return type.isF32() ? "f" : type.isInteger(64) ? "l" : "r";
+}
+
+static LLVM::InlineAsmOp createAsm(Emitter &b, TypeRange results,
+                                   ValueRange operands, StringRef text,
+                                   StringRef constraints, bool hasEffects) {
+  return LLVM::InlineAsmOp::create(
+      b, results, operands, text, constraints, hasEffects,
+      /*is_align_stack=*/false, LLVM::TailCallKind::None,
+      /*asm_dialect=*/nullptr, /*operand_attrs=*/nullptr);
+}
+
+/// Emits an instruction with side effects that updates `tied` in place. In
+/// `text`, the tied operands are numbered from 0, and `inputs` from twice their
+/// count.
+static SmallVector<Value> emit(Emitter &b, const std::string &text,
+                               ValueRange tied, ValueRange inputs = {}) {
+  SmallVector<std::string> constraints;
+  for (Type type : tied.getTypes())
+    constraints.push_back("=" + getConstraint(type));
+  for (size_t index : llvm::seq(tied.size()))
+    constraints.push_back(std::to_string(index));
+  for (Type type : inputs.getTypes())
+    constraints.push_back(getConstraint(type));
+  constraints.push_back("~{memory}");
+
+  SmallVector<Type> results;
+  if (!tied.empty())
+    results.push_back(getStructType(tied.getTypes()));
+  SmallVector<Value> operands(tied);
+  llvm::append_range(operands, inputs);
+  auto op = createAsm(b, results, operands, text, llvm::join(constraints, ","),
+                      /*hasEffects=*/true);
+  return tied.empty() ? SmallVector<Value>() : getFields(b, op.getRes());
+}
+
+/// `{$first, ..., $(first + count - 1)}`
+static std::string listOperands(size_t first, size_t count) {
+  auto name = [](size_t index) { return "$" + std::to_string(index); };
+  return "{" +
+         llvm::join(llvm::map_range(llvm::seq(first, first + count), name),
+                    ", ") +
+         "}";
+}
+
+Value ptx::createCachePolicy(Emitter &b, bool streaming) {
+  std::string text = formatv("createpolicy.fractional.L2::{0}.b64 $0, 1.0;",
+                             streaming ? "evict_first" : "evict_last");
+  return createAsm(b, b.getI64Type(), {}, text, "=l", /*hasEffects=*/false)
+      .getRes();
+}
+
+void ptx::copyAsync(Emitter &b, Value to, Value from, Value bytes,
+                    Value policy) {
+  emit(b,
+       "cp.async.cg.shared.global.L2::cache_hint.L2::256B "
+       "[$0], [$1], 16, $2, $3;",
+       {}, {to, from, bytes, policy});
+}
+
+SmallVector<Value> ptx::fenceWgmma(Emitter &b, ValueRange registers) {
+  return emit(b, "wgmma.fence.sync.aligned;", registers);
+}
+
+SmallVector<Value> ptx::waitWgmma(Emitter &b, int64_t pending,
+                                  ValueRange registers) {
+  return emit(b, formatv("wgmma.wait_group.sync.aligned {0};", pending),
+              registers);
+}
+
+SmallVector<Value> ptx::wgmmaFromRegisters(Emitter &b, Type element,
+                                           ValueRange acc, bool accumulate,
+                                           ValueRange a, Value descriptorB,
+                                           bool transposeB) {
+  size_t count = acc.size(), firstInput = 2 * count;
+  std::string text = formatv(
+      "wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {2}, {3}, ${4}, "
+      "{5}, 1, 1, {6};",
+      2 * count, element, listOperands(0, count),
+      listOperands(firstInput, a.size()), firstInput + a.size(),
+      int(accumulate), int(transposeB));
+  SmallVector<Value> inputs(a);
+  inputs.push_back(descriptorB);
+  return emit(b, text, acc, inputs);
+}
+
+} // namespace mlac::nvidia

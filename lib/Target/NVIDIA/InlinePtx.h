@@ -1,0 +1,41 @@
+// The PTX instructions, or forms of them, that MLIR has no op for.
+
+#ifndef MLAC_LIB_TARGET_NVIDIA_INLINEPTX_H
+#define MLAC_LIB_TARGET_NVIDIA_INLINEPTX_H
+
+#include "lib/Support/Emitter.h"
+
+namespace mlac::nvidia {
+
+/// How LLVM returns `types` from one instruction: as a struct, unless there is
+/// just one.
+mlir::Type getStructType(mlir::TypeRange types);
+llvm::SmallVector<mlir::Value> getFields(Emitter &b, mlir::Value returned);
+
+namespace ptx {
+
+/// An L2 policy that evicts a line first if `streaming`, and otherwise last.
+mlir::Value createCachePolicy(Emitter &b, bool streaming);
+
+/// A 16-byte `cp.async` that reads `bytes`, with an L2 policy.
+void copyAsync(Emitter &b, mlir::Value to, mlir::Value from, mlir::Value bytes,
+               mlir::Value policy);
+
+/// `wgmma.fence` and `wgmma.wait_group`, with `registers` passing through.
+/// MLIR's ops take no operands, so LLVM would move the registers' other
+/// instructions across them.
+llvm::SmallVector<mlir::Value> fenceWgmma(Emitter &b,
+                                          mlir::ValueRange registers);
+llvm::SmallVector<mlir::Value> waitWgmma(Emitter &b, int64_t pending,
+                                         mlir::ValueRange registers);
+
+/// `wgmma.mma_async` with A in four words. Returns the new accumulator.
+llvm::SmallVector<mlir::Value>
+wgmmaFromRegisters(Emitter &b, mlir::Type element, mlir::ValueRange acc,
+                   bool accumulate, mlir::ValueRange a, mlir::Value descriptorB,
+                   bool transposeB);
+
+} // namespace ptx
+} // namespace mlac::nvidia
+
+#endif // MLAC_LIB_TARGET_NVIDIA_INLINEPTX_H

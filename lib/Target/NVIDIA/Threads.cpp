@@ -1,0 +1,42 @@
+#include "lib/Target/NVIDIA/NvidiaTarget.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
+using namespace mlir;
+
+namespace mlac::nvidia {
+
+Value NvidiaTarget::getThreadId(Emitter &b) const {
+  return NVVM::ThreadIdXOp::create(b, b.getI32Type());
+}
+
+Value NvidiaTarget::getBlockId(Emitter &b) const {
+  return NVVM::BlockIdXOp::create(b, b.getI32Type());
+}
+
+Value NvidiaTarget::getBlockCount(Emitter &b) const {
+  return NVVM::GridDimXOp::create(b, b.getI32Type());
+}
+
+static Value shuffle(Emitter &b, NVVM::ShflKind kind, Value value, int lane) {
+  Value allLanes = b.i32(-1), source = b.i32(lane), lastLane = b.i32(31);
+  return NVVM::ShflOp::create(b, value.getType(), allLanes, value, source,
+                              lastLane, kind, UnitAttr());
+}
+
+Value NvidiaTarget::makeUniform(Emitter &b, Value value) const {
+  return shuffle(b, NVVM::ShflKind::idx, value, 0);
+}
+
+Value NvidiaTarget::shuffleXor(Emitter &b, Value value, int mask) const {
+  return shuffle(b, NVVM::ShflKind::bfly, value, mask);
+}
+
+void NvidiaTarget::syncBlock(Emitter &b) const { NVVM::Barrier0Op::create(b); }
+
+void NvidiaTarget::tradeRegisters(Emitter &b, int64_t from, int64_t to) const {
+  using enum NVVM::SetMaxRegisterAction;
+  NVVM::SetMaxRegisterOp::create(b, to, to > from ? increase : decrease);
+}
+
+} // namespace mlac::nvidia
