@@ -3,6 +3,7 @@ add_subdirectory(Support)
 add_subdirectory(Target)
 
 add_subdirectory(Reference)
+add_subdirectory(Simulator)
 
 add_mlac_library(MlacHostCode
   Target/CPU/HostBuiltins.cpp

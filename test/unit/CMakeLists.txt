@@ -5,3 +5,4 @@ add_mlac_tool(HostCodeTest HostCodeTest.cpp
 gtest_discover_tests(HostCodeTest)
 
 add_subdirectory(Reference)
+add_subdirectory(Simulator)

@@ -1,0 +1,20 @@
+// Sends a kernel's loads and stores through the simulator.
+
+#ifndef MLAC_LIB_SIMULATOR_MEMORYCHECKS_H
+#define MLAC_LIB_SIMULATOR_MEMORYCHECKS_H
+
+#include "lib/Simulator/SiteBuilder.h"
+
+namespace mlac::sim {
+
+/// Replaces dynamic shared memory by its address. A pointer to shared memory
+/// then holds what it does on the chip, and is never followed as it is.
+llvm::Error placeSharedMemory(llvm::Module &module);
+
+/// Rewrites `instruction` if it accesses memory or converts a pointer to shared
+/// memory, and says whether it was one of those. `builder` stands before it.
+bool rewriteMemoryUse(SiteBuilder &builder, llvm::Instruction &instruction);
+
+} // namespace mlac::sim
+
+#endif // MLAC_LIB_SIMULATOR_MEMORYCHECKS_H

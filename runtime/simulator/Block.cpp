@@ -1,0 +1,175 @@
+#include "runtime/simulator/Block.h"
+
+#include "runtime/simulator/GlobalMemory.h"
+
+#include <algorithm>
+
+namespace mlac::sim {
+
+/// About one turn in this many, two warps trade priorities.
+constexpr std::size_t kTurnsPerSwap = 256;
+
+Block::Block(const Grid &grid, std::int64_t index, const Stacks &stacks,
+             SharedMemory &shared)
+    : grid(grid), index(index), shared(shared),
+      random(grid.launch.seed + (static_cast<std::uint64_t>(index) << 32)),
+      threads(grid.launch.threads),
+      warps((threads.size() - 1) / grid.image.warpSize + 1),
+      lanesAscend(choose(2)) {
+  shared.reset();
+  unsigned warpSize = grid.image.warpSize;
+  for (unsigned number = 0; number < threads.size(); ++number) {
+    Thread &thread = threads[number];
+    Warp &warp = warps[number / warpSize];
+    thread.block = this;
+    thread.warp = &warp;
+    thread.index = number;
+    thread.lane = number % warpSize;
+    thread.fiber.prepare(stacks[number], runThread, &thread);
+    warp.lanes = {&thread - thread.lane, thread.lane + 1};
+    warp.runnable = warp.alive |= thread.getLaneBit();
+  }
+  for (Warp &warp : warps) {
+    warp.index = priority.size();
+    warp.clock.ordered[warp.index] = 1;
+    priority.push_back(&warp);
+    std::swap(priority.back(), priority[choose(priority.size())]);
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// What a thread calls
+//===----------------------------------------------------------------------===//
+
+void Block::runThread(void *opaque) {
+  Thread &thread = *static_cast<Thread *>(opaque);
+  const Grid &grid = thread.block->grid;
+  grid.image.entry(grid.launch.parameters, &thread, execute, access);
+  thread.warp->alive &= ~thread.getLaneBit();
+  thread.warp->runnable |= thread.warp->meeting;
+  thread.suspend();
+}
+
+/// No exception can pass through the kernel's frames, so a thread that fails
+/// leaves it with the scheduler and is never resumed.
+template <typename Step>
+void Block::guard(Thread &thread, Step step) {
+  try {
+    return step();
+  } catch (const Violation &violation) {
+    failure = std::make_exception_ptr(Fault(
+        concat(*thread.site, ", in block ", index, ", thread ", thread.index,
+               " of '", grid.launch.kernel, "': ", violation.what())));
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  thread.fiber.switchTo(scheduler);
+}
+
+void Block::execute(Thread *thread, const Site *site, Slot *frame) {
+  if (!site)
+    return;
+  thread->site = site;
+  thread->frame = frame;
+  const Grid &grid = thread->block->grid;
+  thread->block->guard(*thread, [&] {
+    Operands operands = thread->getOperands();
+    do
+      grid.behaviors[site - grid.image.sites](*thread, operands);
+    while (site->repeats && !operands.get(0));
+  });
+}
+
+void *Block::access(Thread *thread, const Site *site, std::uint64_t address,
+                    std::uint64_t size, std::uint32_t alignment,
+                    AccessKind kind) {
+  thread->site = site;
+  Block &block = *thread->block;
+  std::byte *host = nullptr;
+  block.guard(*thread, [&] {
+    auto offset = static_cast<std::uint32_t>(address);
+    host = address == kSharedWindow + offset
+               ? block.shared.access(thread->getAccessor(), kind, offset, size,
+                                     alignment)
+               : accessGlobal(block.getLaunch().memory, kind, address, size,
+                              alignment);
+  });
+  return host;
+}
+
+//===----------------------------------------------------------------------===//
+// Scheduling
+//===----------------------------------------------------------------------===//
+
+Thread &Block::takeRunnable(Warp &warp) const {
+  Thread &thread = warp.lanes[lanesAscend ? std::countr_zero(warp.runnable)
+                                          : std::bit_width(warp.runnable) - 1];
+  warp.runnable &= ~thread.getLaneBit();
+  return thread;
+}
+
+/// A warp's turn lasts until none of its lanes can run.
+void Block::switchFrom(Thread &thread) {
+  Warp &warp = *thread.warp;
+  thread.fiber.switchTo(warp.runnable ? takeRunnable(warp).fiber : scheduler);
+}
+
+Warp *Block::pickWarp() {
+  if (choose(kTurnsPerSwap) == 0)
+    std::swap(priority.front(), priority[choose(priority.size())]);
+  do {
+    for (Warp *warp : priority)
+      if (warp->runnable)
+        return warp;
+  } while (std::ranges::any_of(
+      units, [](auto &entry) { return entry.second->makeProgress(); }));
+  return nullptr;
+}
+
+void Block::run() {
+  while (Warp *warp = pickWarp()) {
+    scheduler.switchTo(takeRunnable(*warp).fiber);
+    if (failure)
+      std::rethrow_exception(failure);
+  }
+  if (std::ranges::any_of(warps, &Warp::alive))
+    throw Fault(describeDeadlock());
+}
+
+//===----------------------------------------------------------------------===//
+// Deadlocks
+//===----------------------------------------------------------------------===//
+
+/// Lanes that have met and wait for the one that acts have no reason of their
+/// own.
+std::string Block::describeWait(const Warp &warp) const {
+  if (!warp.alive)
+    return "exited";
+  std::string waits;
+  for (const Thread &thread : warp.lanes) {
+    if (!thread.reason && !(warp.meeting & thread.getLaneBit()))
+      continue;
+    std::string wait =
+        concat(*thread.site, " waits for ",
+               thread.reason ? thread.reason() : "other lanes of the warp");
+    if (waits.find(wait) == std::string::npos)
+      waits += (waits.empty() ? "" : "; ") + wait;
+  }
+  return waits;
+}
+
+std::string Block::describeDeadlock() const {
+  std::string report =
+      concat("deadlock in block ", index, " of '", grid.launch.kernel, "'");
+  for (std::size_t first = 0, end = 0; first < warps.size(); first = end) {
+    std::string wait = describeWait(warps[first]);
+    while (end < warps.size() && describeWait(warps[end]) == wait)
+      ++end;
+    report += end - first == 1 ? concat("\n  warp ", first)
+                               : concat("\n  warps ", first, "-", end - 1);
+    report += ": " + wait;
+  }
+  return report;
+}
+
+} // namespace mlac::sim

@@ -1,0 +1,96 @@
+// Runs one block: its threads as fibers on one host thread.
+
+#ifndef MLAC_RUNTIME_SIMULATOR_BLOCK_H
+#define MLAC_RUNTIME_SIMULATOR_BLOCK_H
+
+#include "runtime/simulator/Model.h"
+#include "runtime/simulator/Simulator.h"
+
+#include <exception>
+#include <memory>
+#include <random>
+
+namespace mlac::sim {
+
+/// What the blocks of a launch have in common.
+struct Grid {
+  const Launch &launch;
+  const Image &image;
+  /// One for each of the image's sites.
+  std::vector<Behavior> behaviors;
+};
+
+/// The state that a family of instructions keeps in a block.
+class Unit {
+public:
+  virtual ~Unit() = default;
+
+  /// Called only when no thread can run, so that asynchronous work finishes as
+  /// late as it may. Returns whether it did anything.
+  virtual bool makeProgress() { return false; }
+};
+
+class Block {
+public:
+  Block(const Grid &grid, std::int64_t index, const Stacks &stacks,
+        SharedMemory &shared);
+  Block(const Block &) = delete;
+  Block &operator=(const Block &) = delete;
+
+  /// Runs every thread to its end, or throws a Fault.
+  void run();
+
+  const Launch &getLaunch() const { return grid.launch; }
+  const Image &getImage() const { return grid.image; }
+  std::int64_t getIndex() const { return index; }
+  std::span<Warp> getWarps() { return warps; }
+  SharedMemory &getShared() const { return shared; }
+
+  /// A number below `bound` that depends only on the seed and the block.
+  std::size_t choose(std::size_t bound) { return random() % bound; }
+
+  /// Returns the block's unit of type `T`, made as `T(block)` on first use.
+  template <typename T>
+  T &getUnit() {
+    static const char key = 0;
+    for (auto &[owner, unit] : units)
+      if (owner == &key)
+        return static_cast<T &>(*unit);
+    units.emplace_back(&key, std::make_unique<T>(*this));
+    return static_cast<T &>(*units.back().second);
+  }
+
+private:
+  friend class Thread;
+
+  static void runThread(void *thread);
+  static void execute(Thread *thread, const Site *site, Slot *frame);
+  static void *access(Thread *thread, const Site *site, std::uint64_t address,
+                      std::uint64_t size, std::uint32_t alignment,
+                      AccessKind kind);
+  template <typename Step>
+  void guard(Thread &thread, Step step);
+
+  Thread &takeRunnable(Warp &warp) const;
+  void switchFrom(Thread &thread);
+  Warp *pickWarp();
+  std::string describeWait(const Warp &warp) const;
+  std::string describeDeadlock() const;
+
+  const Grid &grid;
+  std::int64_t index;
+  SharedMemory &shared;
+  std::mt19937_64 random;
+  std::vector<Thread> threads;
+  std::vector<Warp> warps;
+  /// The first of these that can run does, so it gets far ahead of the last.
+  std::vector<Warp *> priority;
+  bool lanesAscend;
+  std::vector<std::pair<const char *, std::unique_ptr<Unit>>> units;
+  Fiber scheduler;
+  std::exception_ptr failure;
+};
+
+} // namespace mlac::sim
+
+#endif // MLAC_RUNTIME_SIMULATOR_BLOCK_H

@@ -1,0 +1,25 @@
+add_library(MlacSimulatorRuntime STATIC
+  Block.cpp
+  Fiber.cpp
+  GlobalMemory.cpp
+  Model.cpp
+  SharedMemory.cpp
+  Simulator.cpp
+  Thread.cpp
+  Traps.cpp
+  nvidia/Accumulators.cpp
+  nvidia/Arithmetic.cpp
+  nvidia/AsyncCopy.cpp
+  nvidia/Barrier.cpp
+  nvidia/MBarrier.cpp
+  nvidia/MatrixDescriptor.cpp
+  nvidia/MatrixMove.cpp
+  nvidia/Registers.cpp
+  nvidia/Warp.cpp
+  nvidia/Warpgroup.cpp
+  nvidia/Wgmma.cpp)
+set_target_properties(MlacSimulatorRuntime PROPERTIES
+                      CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+
+find_package(Threads REQUIRED)
+target_link_libraries(MlacSimulatorRuntime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

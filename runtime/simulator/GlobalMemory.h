@@ -1,0 +1,18 @@
+// Checks accesses to a launch's tensors.
+
+#ifndef MLAC_RUNTIME_SIMULATOR_GLOBALMEMORY_H
+#define MLAC_RUNTIME_SIMULATOR_GLOBALMEMORY_H
+
+#include "runtime/simulator/Image.h"
+#include "runtime/simulator/Simulator.h"
+
+namespace mlac::sim {
+
+/// Returns the host address of `size` bytes that lie within one of `ranges`.
+std::byte *accessGlobal(std::span<const MemoryRange> ranges, AccessKind kind,
+                        std::uint64_t address, std::uint64_t size,
+                        std::uint32_t alignment);
+
+} // namespace mlac::sim
+
+#endif // MLAC_RUNTIME_SIMULATOR_GLOBALMEMORY_H

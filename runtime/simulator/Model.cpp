@@ -1,0 +1,50 @@
+#include "runtime/simulator/Model.h"
+
+#include <map>
+#include <regex>
+
+namespace mlac::sim {
+namespace {
+
+using Table = std::vector<std::pair<std::regex, Model>>;
+
+Table buildTable() {
+  Table table;
+  std::regex dot(R"(\.)");
+  for (auto getFamily :
+       {getTrapModels, nvidia::getArithmeticModels, nvidia::getAsyncCopyModels,
+        nvidia::getBarrierModels, nvidia::getMatrixMoveModels,
+        nvidia::getMBarrierModels, nvidia::getRegisterModels,
+        nvidia::getWarpModels, nvidia::getWgmmaModels})
+    for (const Model &model : getFamily())
+      table.emplace_back(std::regex_replace(model.pattern, dot, R"(\.)"),
+                         model);
+  return table;
+}
+
+Behavior decode(const char *instruction) {
+  static const Table table = buildTable();
+  std::cmatch match;
+  for (const auto &[pattern, model] : table)
+    if (std::regex_match(instruction, match, pattern))
+      return model.decode(Qualifiers(match.begin() + 1, match.end()));
+  return [](Thread &, Operands) {
+    violate("the simulator has no model of this instruction");
+  };
+}
+
+} // namespace
+
+std::vector<Behavior> decodeSites(std::span<const Site> sites) {
+  std::map<std::string_view, Behavior> decoded;
+  std::vector<Behavior> behaviors;
+  for (const Site &site : sites) {
+    Behavior &behavior = decoded[site.instruction];
+    if (!behavior)
+      behavior = decode(site.instruction);
+    behaviors.push_back(behavior);
+  }
+  return behaviors;
+}
+
+} // namespace mlac::sim

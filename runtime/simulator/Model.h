@@ -1,0 +1,52 @@
+// The table from an instruction's name to its model.
+
+#ifndef MLAC_RUNTIME_SIMULATOR_MODEL_H
+#define MLAC_RUNTIME_SIMULATOR_MODEL_H
+
+#include "runtime/simulator/Thread.h"
+
+namespace mlac::sim {
+
+/// What one thread does at an instruction.
+using Behavior = std::function<void(Thread &, Operands)>;
+
+/// The groups that a model's pattern captured, in order.
+using Qualifiers = std::vector<std::string>;
+
+struct Model {
+  /// A regular expression for a whole Site::instruction, in which a dot stands
+  /// for itself.
+  const char *pattern;
+  /// Called once for each distinct name, so that behaviors parse nothing.
+  std::function<Behavior(const Qualifiers &)> decode;
+};
+
+using Models = std::vector<Model>;
+
+/// Decodes an instruction that has one behavior whatever its qualifiers.
+inline auto always(const Behavior &behavior) {
+  return [behavior](const Qualifiers &) { return behavior; };
+}
+
+inline void doNothing(Thread &, Operands) {}
+
+/// Returns a behavior for each of `sites`. One that has no model is a violation
+/// when a thread reaches it.
+std::vector<Behavior> decodeSites(std::span<const Site> sites);
+
+// One function, and one file, for each family of instructions.
+Models getTrapModels();
+namespace nvidia {
+Models getArithmeticModels();
+Models getAsyncCopyModels();
+Models getBarrierModels();
+Models getMatrixMoveModels();
+Models getMBarrierModels();
+Models getRegisterModels();
+Models getWarpModels();
+Models getWgmmaModels();
+} // namespace nvidia
+
+} // namespace mlac::sim
+
+#endif // MLAC_RUNTIME_SIMULATOR_MODEL_H

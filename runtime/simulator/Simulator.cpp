@@ -1,0 +1,96 @@
+#include "runtime/simulator/Simulator.h"
+
+#include "runtime/simulator/Block.h"
+
+#include <atomic>
+#include <dlfcn.h>
+#include <mutex>
+#include <thread>
+
+namespace mlac::sim {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+
+/// Stack for the models that a kernel calls.
+constexpr std::size_t kModelStackBytes = std::size_t{256} << 10;
+
+const Image &findImage(void *library, const Launch &launch) {
+  std::string symbol = concat(kImagePrefix, launch.kernel);
+  const auto *image =
+      static_cast<const Image *>(dlsym(library, symbol.c_str()));
+  if (!image)
+    throw Fault(concat("the code object has no kernel '", launch.kernel,
+                       "' for this version of the simulator"));
+  return *image;
+}
+
+void checkShape(const Launch &launch, const Image &image) {
+  auto refuse = [&](const auto &...parts) {
+    throw Fault(concat("cannot launch '", launch.kernel, "' with ", parts...));
+  };
+  if (launch.blocks < 0 || launch.blocks > INT32_MAX)
+    refuse(launch.blocks, " blocks");
+  if (launch.threads < 1 || launch.threads > kMaxThreads)
+    refuse(launch.threads, " threads: a block has 1 to ", kMaxThreads);
+  if (image.requiredThreads &&
+      image.requiredThreads != static_cast<unsigned>(launch.threads))
+    refuse(launch.threads, " threads: it requires ", image.requiredThreads);
+  if (launch.sharedBytes < 0)
+    refuse(launch.sharedBytes, " bytes of shared memory");
+}
+
+/// Hands out blocks in order and keeps the failure of the lowest, which makes
+/// the report independent of how host threads interleave.
+class BlockQueue {
+public:
+  explicit BlockQueue(const Grid &grid) : grid(grid), end(grid.launch.blocks) {}
+
+  void work() {
+    std::int64_t index = next++;
+    try {
+      Stacks stacks(grid.launch.threads,
+                    grid.image.stackBytes + kModelStackBytes);
+      SharedMemory shared(grid.launch.sharedBytes);
+      for (; index < end; index = next++)
+        Block(grid, index, stacks, shared).run();
+    } catch (...) {
+      std::scoped_lock lock(mutex);
+      if (index < end) {
+        end = index;
+        failure = std::current_exception();
+      }
+    }
+  }
+
+  void rethrowFailure() const {
+    if (failure)
+      std::rethrow_exception(failure);
+  }
+
+private:
+  const Grid &grid;
+  std::atomic<std::int64_t> next = 0;
+  std::atomic<std::int64_t> end;
+  std::mutex mutex;
+  std::exception_ptr failure;
+};
+
+} // namespace
+
+void run(void *library, const Launch &launch) {
+  const Image &image = findImage(library, launch);
+  checkShape(launch, image);
+  Grid grid{launch, image, decodeSites({image.sites, image.siteCount})};
+
+  BlockQueue queue(grid);
+  std::vector<std::jthread> workers;
+  std::int64_t count = std::min<std::int64_t>(
+      launch.blocks, std::max(1U, std::thread::hardware_concurrency()));
+  for (std::int64_t worker = 0; worker < count; ++worker)
+    workers.emplace_back([&] { queue.work(); });
+  workers.clear();
+  queue.rethrowFailure();
+}
+
+} // namespace mlac::sim

@@ -1,0 +1,162 @@
+// Threads and warps, as a model sees them.
+
+#ifndef MLAC_RUNTIME_SIMULATOR_THREAD_H
+#define MLAC_RUNTIME_SIMULATOR_THREAD_H
+
+#include "runtime/simulator/Clock.h"
+#include "runtime/simulator/Fiber.h"
+#include "runtime/simulator/SharedMemory.h"
+#include "runtime/simulator/Violation.h"
+
+#include <bit>
+#include <cstring>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace mlac::sim {
+
+class Block;
+
+/// One bit for each lane of a warp.
+using LaneMask = std::uint64_t;
+inline constexpr LaneMask kAllLanes = ~LaneMask{0};
+
+/// A run of a frame's slots.
+class Operands {
+public:
+  Operands() = default;
+  Operands(Slot *first, std::size_t count) : slots(first, count) {}
+
+  std::size_t size() const { return slots.size(); }
+
+  template <typename T = std::uint32_t>
+  T get(std::size_t index) const {
+    T value;
+    std::memcpy(&value, &at(index), sizeof(T));
+    return value;
+  }
+
+  template <typename T>
+  void set(std::size_t index, T value) const {
+    Slot slot = 0;
+    std::memcpy(&slot, &value, sizeof(T));
+    at(index) = slot;
+  }
+
+private:
+  Slot &at(std::size_t index) const {
+    if (index >= slots.size())
+      violate("too few operands");
+    return slots[index];
+  }
+
+  std::span<Slot> slots;
+};
+
+struct Warp {
+  /// Hands what the warp has done so far to whoever later joins `carrier`.
+  void release(Clock &carrier) {
+    carrier.join(clock);
+    ++clock.ordered[index];
+  }
+  Time now() const { return clock.ordered[index]; }
+
+  /// Calls `visit` on each thread of `mask` that has not exited.
+  template <typename Visit>
+  void forEachLane(LaneMask mask, Visit visit);
+
+  /// For instructions that take operands from every lane.
+  void requireEveryLane() const;
+
+  unsigned index = 0;
+  std::span<Thread> lanes;
+  Clock clock;
+  LaneMask alive = 0;
+  LaneMask runnable = 0;
+  /// Lanes that wait in Thread::meet for others.
+  LaneMask meeting = 0;
+};
+
+/// Threads that sleep until something changes.
+class WaitQueue {
+public:
+  bool empty() const { return sleepers.empty(); }
+  void wakeAll();
+
+private:
+  friend class Thread;
+  std::vector<Thread *> sleepers;
+};
+
+class Thread {
+public:
+  /// Completes "... waits for", in the report of a deadlock.
+  using Reason = std::function<std::string()>;
+
+  Block &getBlock() const { return *block; }
+  Warp &getWarp() const { return *warp; }
+  unsigned getIndex() const { return index; }
+  unsigned getLane() const { return lane; }
+  LaneMask getLaneBit() const { return LaneMask{1} << lane; }
+
+  /// The instruction that the thread is at.
+  const Site &getSite() const { return *site; }
+  Operands getTied() const { return {frame, site->tiedCount}; }
+  Operands getOperands() const {
+    return {frame + site->tiedCount, site->operandCount};
+  }
+
+  Accessor getAccessor() const {
+    return {site, warp->index, warp->now(), &warp->clock};
+  }
+
+  /// Lets other threads run until `queue` is woken.
+  template <typename Describe>
+  void sleep(WaitQueue &queue, Describe describe) {
+    queue.sleepers.push_back(this);
+    reason = describe;
+    suspend();
+    reason = nullptr;
+  }
+
+  /// Waits until the living lanes of `mask` have reached the same instruction.
+  /// The last to arrive calls `act` for all of them, and may sleep in it.
+  template <typename Act>
+  void meet(LaneMask mask, Act act) {
+    if (LaneMask met = gather(mask)) {
+      act();
+      dismiss(met);
+    }
+  }
+
+private:
+  friend class Block;
+
+  /// Returns the lanes that met to the one that must act, and 0 to the rest.
+  LaneMask gather(LaneMask mask);
+  void dismiss(LaneMask met);
+  bool isMeetingWith(const Thread &other) const;
+  void suspend();
+
+  Block *block = nullptr;
+  Warp *warp = nullptr;
+  unsigned index = 0;
+  unsigned lane = 0;
+  const Site *site = nullptr;
+  Slot *frame = nullptr;
+  LaneMask meetingMask = 0;
+  Fiber fiber;
+  Reason reason;
+};
+
+template <typename Visit>
+void Warp::forEachLane(LaneMask mask, Visit visit) {
+  for (mask &= alive; mask; mask &= mask - 1)
+    visit(lanes[std::countr_zero(mask)]);
+}
+
+} // namespace mlac::sim
+
+#endif // MLAC_RUNTIME_SIMULATOR_THREAD_H

@@ -1,0 +1,13 @@
+add_mlac_tool(SimulatorTest
+  AsyncCopyTest.cpp
+  BarrierTest.cpp
+  Kernel.cpp
+  LaunchTest.cpp
+  WarpTest.cpp
+  WgmmaTest.cpp
+  LINK MlacSimulator MlacSimulatorCalls LLVMAsmParser MLIRIR GTest::gmock_main)
+gtest_discover_tests(SimulatorTest)
+
+# The simulator throws, and code that includes LLVM is built without exceptions.
+add_library(MlacSimulatorCalls STATIC TryRun.cpp)
+target_link_libraries(MlacSimulatorCalls PRIVATE MlacSimulatorRuntime)
