@@ -6,3 +6,4 @@ gtest_discover_tests(HostCodeTest)
 
 add_subdirectory(Reference)
 add_subdirectory(Simulator)
+add_subdirectory(runtime)

@@ -161,17 +161,17 @@ mlac_callable_function(const mlac_callable *callable);
 /// launch needs. Ignores the arguments' addresses and devices.
 MLAC_API mlac_status mlac_infer(const mlac_callable *callable,
                                 const mlac_value *arguments,
-                                size_t argument_count, mlac_value *results,
-                                size_t result_count, size_t *workspace_size);
+                                size_t argumentCount, mlac_value *results,
+                                size_t resultCount, size_t *workspaceSize);
 
 /// Checks the operands and runs the function. A GPU's work is queued on
 /// `stream`; the host's is complete on return. Outside the simulator, a launch
 /// allocates nothing and never waits for a GPU, so graphs can capture it.
 MLAC_API mlac_status mlac_launch(const mlac_callable *callable,
                                  const mlac_value *arguments,
-                                 size_t argument_count,
-                                 const mlac_value *results, size_t result_count,
-                                 void *workspace, size_t workspace_size,
+                                 size_t argumentCount,
+                                 const mlac_value *results, size_t resultCount,
+                                 void *workspace, size_t workspaceSize,
                                  mlac_stream stream);
 
 //===----------------------------------------------------------------------===//

@@ -1,0 +1,36 @@
+// An open bundle: picks code for a device and loads each object once.
+
+#ifndef MLAC_RUNTIME_BUNDLE_H
+#define MLAC_RUNTIME_BUNDLE_H
+
+#include "runtime/Callable.h"
+
+#include <map>
+#include <mutex>
+
+namespace mlac::runtime {
+
+class Bundle {
+public:
+  explicit Bundle(Manifest manifest) : manifest(std::move(manifest)) {}
+
+  std::span<const Function> getFunctions() const { return manifest.functions; }
+
+  /// An empty `target` allows any.
+  const Callable &load(std::string_view name, mlac_device id,
+                       std::string_view target);
+
+private:
+  const Function &select(std::string_view name, mlac_device id,
+                         std::string_view target) const;
+
+  const Manifest manifest;
+  std::mutex mutex;
+  std::map<std::pair<const CodeObject *, Device *>, std::unique_ptr<Module>>
+      modules;
+  std::map<std::pair<const Function *, Device *>, Callable> callables;
+};
+
+} // namespace mlac::runtime
+
+#endif // MLAC_RUNTIME_BUNDLE_H

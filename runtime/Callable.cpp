@@ -1,0 +1,81 @@
+#include "runtime/Callable.h"
+
+#include "runtime/Error.h"
+#include "runtime/Operands.h"
+
+using namespace mlac::runtime;
+
+namespace {
+union ParameterValue {
+  void *pointer;
+  float f32;
+  int32_t i32;
+  int64_t i64;
+};
+} // namespace
+
+static ParameterValue evaluate(const Parameter &parameter, const Call &call) {
+  if (parameter.kind == Parameter::Kind::Integer)
+    return {.i64 = parameter.integer.evaluate(call)};
+  const mlac_value &value = call.getOperand(parameter.operand);
+  if (parameter.kind == Parameter::Kind::Pointer)
+    return {.pointer = value.data};
+  if (value.type == MLAC_F32)
+    return {.f32 = value.f32};
+  if (value.type == MLAC_I32)
+    return {.i32 = value.i32};
+  return {.i64 = value.i64};
+}
+
+Callable::Callable(const Function &function, mlac_device device, Module &module)
+    : function(function), device(device), module(module) {
+  for (const LaunchStep &step : function.steps)
+    kernels.push_back(module.getKernel(step));
+}
+
+size_t Callable::getWorkspaceSize(const Call &call) const {
+  int64_t size = function.workspace.evaluate(call);
+  if (size < 0)
+    fail(MLAC_ERROR_ARGUMENT, "these operands need a workspace of ", size,
+         " bytes");
+  return size;
+}
+
+size_t Callable::infer(std::span<const mlac_value> arguments,
+                       std::span<mlac_value> results) const {
+  Call call{arguments, {}, module.getProcessorCount()};
+  inferResults(function, call, device, results);
+  return getWorkspaceSize(call);
+}
+
+void Callable::launch(std::span<const mlac_value> arguments,
+                      std::span<const mlac_value> results, size_t workspaceSize,
+                      mlac_stream stream) const {
+  Call call{arguments, results, module.getProcessorCount()};
+  checkOperands(function, call, device);
+  if (size_t needed = getWorkspaceSize(call); workspaceSize < needed)
+    fail(MLAC_ERROR_ARGUMENT, "the workspace must have ", needed,
+         " bytes, found ", workspaceSize);
+  for (size_t index = 0; index < kernels.size(); ++index)
+    launchStep(index, call, stream);
+}
+
+void Callable::launchStep(size_t index, const Call &call,
+                          mlac_stream stream) const {
+  const LaunchStep &step = function.steps[index];
+  int64_t blocks = step.blocks.evaluate(call);
+  if (blocks == 0)
+    return;
+  if (blocks < 0 || blocks > INT32_MAX)
+    fail(MLAC_ERROR_ARGUMENT, "these operands need ", blocks,
+         " blocks; a launch has from 0 to ", INT32_MAX);
+
+  std::array<ParameterValue, kMaxParameters> values;
+  std::array<void *, kMaxParameters> addresses;
+  for (size_t i = 0; i < step.parameters.size(); ++i) {
+    values[i] = evaluate(step.parameters[i], call);
+    addresses[i] = &values[i];
+  }
+  module.launch({function, call, step, kernels[index],
+                 static_cast<int32_t>(blocks), addresses.data(), stream});
+}

@@ -1,0 +1,37 @@
+// Interprets a function's launch plan on one device.
+
+#ifndef MLAC_RUNTIME_CALLABLE_H
+#define MLAC_RUNTIME_CALLABLE_H
+
+#include "runtime/Device.h"
+
+namespace mlac::runtime {
+
+class Callable {
+public:
+  Callable(const Function &function, mlac_device device, Module &module);
+
+  const Function &getFunction() const { return function; }
+
+  /// Returns the size of the workspace.
+  size_t infer(std::span<const mlac_value> arguments,
+               std::span<mlac_value> results) const;
+
+  void launch(std::span<const mlac_value> arguments,
+              std::span<const mlac_value> results, size_t workspaceSize,
+              mlac_stream stream) const;
+
+private:
+  size_t getWorkspaceSize(const Call &call) const;
+  void launchStep(size_t index, const Call &call, mlac_stream stream) const;
+
+  const Function &function;
+  mlac_device device;
+  const Module &module;
+  /// One for each step.
+  std::vector<void *> kernels;
+};
+
+} // namespace mlac::runtime
+
+#endif // MLAC_RUNTIME_CALLABLE_H

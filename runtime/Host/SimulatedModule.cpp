@@ -1,0 +1,73 @@
+#include "runtime/Host/SimulatedModule.h"
+
+#include "runtime/Error.h"
+#include "runtime/Host/SharedLibrary.h"
+#include "runtime/Operands.h"
+#include "runtime/simulator/Simulator.h"
+
+#include <charconv>
+#include <cstdlib>
+
+using namespace mlac;
+using namespace mlac::runtime;
+
+static uint64_t readSeed() {
+  const char *variable = std::getenv("MLAC_SIM_SEED");
+  std::string_view text = variable ? variable : "";
+  uint64_t seed = 0;
+  auto [end, error] = std::from_chars(text.begin(), text.end(), seed);
+  if (!text.empty() && (error != std::errc() || end != text.end()))
+    fail(MLAC_ERROR_ARGUMENT,
+         "MLAC_SIM_SEED must be an unsigned integer, found '", text, "'");
+  return seed;
+}
+
+/// The memory that the kernel may touch.
+static std::vector<sim::MemoryRange> getRanges(const Launch &launch) {
+  const Function &function = launch.function;
+  std::vector<sim::MemoryRange> ranges;
+  for (size_t i = 0; i < function.operands.size(); ++i) {
+    const Operand &operand = function.operands[i];
+    if (operand.isScalar())
+      continue;
+    const mlac_value &tensor = launch.call.getOperand(i);
+    Extent extent = getExtent(operand, tensor);
+    ranges.push_back({static_cast<std::byte *>(tensor.data) + extent.begin,
+                      static_cast<size_t>(extent.end) - extent.begin,
+                      i >= function.argumentCount, operand.name});
+  }
+  return ranges;
+}
+
+namespace {
+class SimulatedModule final : public Module {
+public:
+  explicit SimulatedModule(const CodeObject &object) : library(object) {}
+
+  /// Few, so that a persistent block runs several items even in a small test.
+  int64_t getProcessorCount() const override { return 3; }
+
+  /// The simulator finds kernels by name.
+  void *getKernel(const LaunchStep &) override { return nullptr; }
+
+  void launch(const Launch &launch) const override {
+    const LaunchStep &step = launch.step;
+    std::vector<sim::MemoryRange> ranges = getRanges(launch);
+    try {
+      sim::run(library.getHandle(),
+               {step.kernel, launch.blocks, step.threads, step.sharedBytes,
+                launch.parameters, ranges, readSeed()});
+    } catch (const sim::Fault &fault) {
+      fail(MLAC_ERROR_FAULT, fault.what());
+    }
+  }
+
+private:
+  SharedLibrary library;
+};
+} // namespace
+
+std::unique_ptr<Module>
+mlac::runtime::loadInSimulator(const CodeObject &object) {
+  return std::make_unique<SimulatedModule>(object);
+}

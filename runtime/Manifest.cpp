@@ -1,0 +1,253 @@
+// Reads a manifest. Whatever a launch relies on is validated here, once.
+
+#include "runtime/Manifest.h"
+
+#include "runtime/JsonNode.h"
+#include "runtime/Types.h"
+
+#include <bit>
+#include <set>
+
+using namespace mlac::runtime;
+using Operands = std::span<const Operand>;
+
+namespace {
+struct Form {
+  const char *name;
+  Expression::Kind kind;
+  size_t arity;
+};
+} // namespace
+
+static constexpr auto kForms = [] {
+  using enum Expression::Kind;
+  return std::to_array<Form>({{"dim", Dim, 2},
+                              {"stride", Stride, 2},
+                              {"scalar", Scalar, 1},
+                              {"processors", Processors, 0},
+                              {"select", Select, 3},
+                              {"add", Add, 2},
+                              {"sub", Sub, 2},
+                              {"mul", Mul, 2},
+                              {"div", Div, 2},
+                              {"ceildiv", CeilDiv, 2},
+                              {"rem", Rem, 2},
+                              {"min", Min, 2},
+                              {"max", Max, 2},
+                              {"eq", Eq, 2},
+                              {"ne", Ne, 2},
+                              {"lt", Lt, 2},
+                              {"le", Le, 2},
+                              {"and", And, 2},
+                              {"or", Or, 2}});
+}();
+
+/// Bounds the recursion of reading and evaluating expressions.
+static constexpr int kMaxNesting = 200;
+static constexpr int kMaxThreads = 1024;
+static constexpr int kMaxAlignment = 256;
+
+static size_t parseTensorIndex(const JsonNode &node, Operands operands) {
+  size_t index = node.asIndex(operands.size(), "operand");
+  if (operands[index].isScalar())
+    node.reject("must name a tensor, found '", operands[index].name, "'");
+  return index;
+}
+
+static size_t parseScalarIndex(const JsonNode &node, Operands operands) {
+  size_t index = node.asIndex(operands.size(), "operand");
+  if (!operands[index].isScalar())
+    node.reject("must name a scalar, found '", operands[index].name, "'");
+  return index;
+}
+
+/// The expression may read only `operands`.
+static Expression parseExpression(const JsonNode &node, Operands operands) {
+  if (!node.isList())
+    return {.constant = node.asInteger()};
+
+  std::vector<JsonNode> items = node.asList();
+  if (items.empty())
+    node.reject("is an empty expression");
+  const Form &form = items[0].asOneOf(kForms, &Form::name);
+  if (items.size() != form.arity + 1)
+    node.reject("must give '", form.name, "' ", form.arity, " inputs, found ",
+                items.size() - 1);
+
+  Expression expression{.kind = form.kind};
+  switch (form.kind) {
+  case Expression::Kind::Dim:
+  case Expression::Kind::Stride:
+    expression.operand = parseTensorIndex(items[1], operands);
+    expression.axis =
+        items[2].asIndex(operands[expression.operand].info.rank, "axis");
+    break;
+  case Expression::Kind::Scalar:
+    expression.operand = parseScalarIndex(items[1], operands);
+    if (operands[expression.operand].info.type == MLAC_F32)
+      items[1].reject("must name an integer, found an f32");
+    break;
+  default:
+    for (const JsonNode &item : std::span(items).subspan(1))
+      expression.children.push_back(parseExpression(item, operands));
+  }
+  return expression;
+}
+
+/// Reads all but the sizes, which differ between arguments and results.
+static Operand parseOperand(const JsonNode &node) {
+  const TypeInfo &type = node["type"].asOneOf(kTypes, &TypeInfo::name);
+  Operand operand{.name = node["name"].asString(),
+                  .info = {.type = type.type, .rank = MLAC_SCALAR},
+                  .elementSize = type.size};
+  if (!node.has("shape")) {
+    if (type.type != MLAC_F32 && type.type != MLAC_I32 && type.type != MLAC_I64)
+      node.reject("is a scalar, so must be f32, i32 or i64; found ", type.name);
+    return operand;
+  }
+
+  size_t rank = node["shape"].asList().size();
+  if (rank > MLAC_MAX_RANK)
+    node.reject("has rank ", rank, "; the limit is ", MLAC_MAX_RANK);
+  int64_t alignment = node["alignment"].asInteger(type.size, kMaxAlignment);
+  if (!std::has_single_bit(static_cast<uint64_t>(alignment)))
+    node["alignment"].reject("must be a power of two, found ", alignment);
+  operand.info.rank = static_cast<int32_t>(rank);
+  operand.info.alignment = static_cast<int32_t>(alignment);
+  operand.info.contiguous_rows = node["contiguous_rows"].asBool();
+  return operand;
+}
+
+static Operand parseArgument(const JsonNode &node) {
+  Operand argument = parseOperand(node);
+  if (argument.isScalar())
+    return argument;
+  std::ranges::transform(node["shape"].asList(), argument.info.shape,
+                         [](const JsonNode &size) -> int64_t {
+                           return size.isNull() ? int64_t{MLAC_ANY_SIZE}
+                                                : size.asInteger(0);
+                         });
+  return argument;
+}
+
+static Operand parseResult(const JsonNode &node, Operands arguments) {
+  Operand result = parseOperand(node);
+  for (const JsonNode &size : node["shape"].asList()) {
+    result.info.shape[result.shape.size()] =
+        size.isList() ? int64_t{MLAC_ANY_SIZE} : size.asInteger(0);
+    result.shape.push_back(parseExpression(size, arguments));
+  }
+  return result;
+}
+
+static Check parseCheck(const JsonNode &node, const Function &function) {
+  Check check{parseExpression(node["condition"], function.operands),
+              node["message"].asString()};
+  check.readsResults =
+      check.condition.readsOperandsFrom(function.argumentCount);
+  for (const JsonNode &value : node["values"].asList()) {
+    check.values.push_back(parseExpression(value, function.operands));
+    check.readsResults |=
+        check.values.back().readsOperandsFrom(function.argumentCount);
+  }
+  return check;
+}
+
+static Parameter parseParameter(const JsonNode &node, Operands operands) {
+  using enum Parameter::Kind;
+  if (node.has("pointer"))
+    return {Pointer, parseTensorIndex(node["pointer"], operands)};
+  if (node.has("scalar"))
+    return {Scalar, parseScalarIndex(node["scalar"], operands)};
+  if (node.has("i64"))
+    return {Integer, 0, parseExpression(node["i64"], operands)};
+  node.reject("has no 'pointer', 'scalar' or 'i64'");
+}
+
+static LaunchStep parseLaunch(const JsonNode &node, Operands operands) {
+  LaunchStep step{
+      node["kernel"].asString(), parseExpression(node["blocks"], operands),
+      static_cast<int>(node["threads"].asInteger(1, kMaxThreads)),
+      static_cast<int>(node["shared_bytes"].asInteger(0, INT32_MAX))};
+  for (const JsonNode &parameter : node["parameters"].asList())
+    step.parameters.push_back(parseParameter(parameter, operands));
+  if (step.parameters.size() > kMaxParameters)
+    node.reject("has ", step.parameters.size(), " parameters; the limit is ",
+                kMaxParameters);
+  return step;
+}
+
+static Function parseFunction(const JsonNode &node,
+                              std::span<const CodeObject> objects) {
+  Function function{node["name"].asString(),
+                    &objects[node["object"].asIndex(objects.size(), "object")]};
+  for (const JsonNode &argument : node["arguments"].asList())
+    function.operands.push_back(parseArgument(argument));
+  function.argumentCount = function.operands.size();
+  for (const JsonNode &result : node["results"].asList())
+    function.operands.push_back(parseResult(result, function.getArguments()));
+  for (Operand &operand : function.operands)
+    operand.info.name = operand.name.c_str();
+
+  for (const JsonNode &check : node["checks"].asList())
+    function.checks.push_back(parseCheck(check, function));
+  function.workspace =
+      parseExpression(node["workspace"], function.getArguments());
+  for (const JsonNode &step : node["steps"].asList())
+    function.steps.push_back(parseLaunch(step["launch"], function.operands));
+  return function;
+}
+
+/// Takes the object's bytes from the front of `code`.
+static CodeObject parseObject(const JsonNode &node, std::string_view &code) {
+  const auto &kind = node["kind"].asOneOf(CodeObject::kKindNames);
+  CodeObject object{
+      node["target"].asString(),
+      static_cast<CodeObject::Kind>(&kind - CodeObject::kKindNames.data())};
+  for (const JsonNode &feature : node["features"].asList())
+    object.features.push_back(feature.asString());
+
+  auto size = static_cast<size_t>(node["size"].asInteger(1));
+  if (size > code.size())
+    node.reject("has ", size, " bytes, but only ", code.size(), " remain");
+  object.bytes = code.substr(0, size);
+  code.remove_prefix(size);
+  if (object.kind != CodeObject::Kind::Ptx &&
+      !object.bytes.starts_with("\177ELF"))
+    node.reject("is not an ELF file");
+  return object;
+}
+
+static nlohmann::json parseJson(std::string_view text) {
+  auto limitNesting = [](int depth, auto, auto &) {
+    if (depth > kMaxNesting)
+      fail(MLAC_ERROR_BUNDLE, "manifest is nested over ", kMaxNesting, " deep");
+    return true;
+  };
+  try {
+    return nlohmann::json::parse(text, limitNesting);
+  } catch (const nlohmann::json::exception &error) {
+    fail(MLAC_ERROR_BUNDLE, "manifest is not valid JSON: ", error.what());
+  }
+}
+
+Manifest mlac::runtime::parseManifest(std::string_view json,
+                                      std::string_view code) {
+  nlohmann::json document = parseJson(json);
+  JsonNode root(document, "manifest");
+
+  Manifest manifest;
+  for (const JsonNode &object : root["objects"].asList())
+    manifest.objects.push_back(parseObject(object, code));
+  if (!code.empty())
+    root.reject("leaves ", code.size(), " bytes after the last object");
+
+  std::set<std::pair<std::string, const CodeObject *>> seen;
+  for (const JsonNode &node : root["functions"].asList()) {
+    Function function = parseFunction(node, manifest.objects);
+    if (!seen.emplace(function.name, function.object).second)
+      node.reject("repeats '", function.name, "' for the same object");
+    manifest.functions.push_back(std::move(function));
+  }
+  return manifest;
+}

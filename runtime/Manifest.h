@@ -1,0 +1,99 @@
+// A bundle's contents, as docs/bundles.md defines them.
+
+#ifndef MLAC_RUNTIME_MANIFEST_H
+#define MLAC_RUNTIME_MANIFEST_H
+
+#include "runtime/Expression.h"
+
+#include <array>
+#include <string>
+#include <string_view>
+
+namespace mlac::runtime {
+
+/// Bounds the buffers that a launch keeps on its stack.
+inline constexpr size_t kMaxParameters = 256;
+
+struct CodeObject {
+  enum class Kind : uint8_t { Cubin, Ptx, Host, Simulated };
+  static constexpr std::array<const char *, 4> kKindNames = {
+      "cubin", "ptx", "host", "simulated"};
+
+  std::string target;
+  Kind kind;
+  std::vector<std::string> features;
+  std::string bytes;
+
+  const char *getKindName() const {
+    return kKindNames[static_cast<size_t>(kind)];
+  }
+};
+
+struct Operand {
+  std::string name;
+  /// Its `name` points into the string above.
+  mlac_operand info;
+  int64_t elementSize;
+  /// Results only.
+  std::vector<Expression> shape;
+
+  bool isScalar() const { return info.rank == MLAC_SCALAR; }
+};
+
+struct Check {
+  Expression condition;
+  std::string message;
+  std::vector<Expression> values;
+  /// Such a check waits for the launch: inference has no results to read.
+  bool readsResults;
+};
+
+struct Parameter {
+  enum class Kind : uint8_t { Pointer, Integer, Scalar };
+
+  Kind kind;
+  size_t operand;
+  Expression integer;
+};
+
+struct LaunchStep {
+  std::string kernel;
+  Expression blocks;
+  int threads;
+  int sharedBytes;
+  std::vector<Parameter> parameters;
+};
+
+struct Function {
+  std::string name;
+  const CodeObject *object;
+  /// The arguments, then the results.
+  std::vector<Operand> operands;
+  size_t argumentCount;
+  std::vector<Check> checks;
+  Expression workspace;
+  std::vector<LaunchStep> steps;
+
+  std::span<const Operand> getArguments() const {
+    return std::span(operands).first(argumentCount);
+  }
+  std::span<const Operand> getResults() const {
+    return std::span(operands).subspan(argumentCount);
+  }
+};
+
+/// Points into its own vectors, so it may be moved but not copied.
+struct Manifest {
+  Manifest() = default;
+  Manifest(Manifest &&) = default;
+
+  std::vector<CodeObject> objects;
+  std::vector<Function> functions;
+};
+
+/// Validates all of `json`, and divides `code` among its objects.
+Manifest parseManifest(std::string_view json, std::string_view code);
+
+} // namespace mlac::runtime
+
+#endif // MLAC_RUNTIME_MANIFEST_H

@@ -1,0 +1,71 @@
+// Expressions and steps.
+
+#include "test/unit/runtime/TestBundle.h"
+
+using namespace mlac::test;
+
+/// Launches once, with a = 2^40 and b = -7.
+static mlac_status run(const json &function, int64_t &total) {
+  TestBundle bundle(function);
+  EXPECT_THAT(bundle.load(), succeeds());
+  return bundle.update(total, int64_t{1} << 40, -7);
+}
+
+TEST(Plan, EvaluatesEveryForm) {
+  const std::vector<std::pair<const char *, int64_t>> cases = {
+      {R"(["scalar", 0])", int64_t{1} << 40},
+      {R"(["scalar", 1])", -7},
+      {R"(["add", 7, ["mul", 2, 3]])", 13},
+      {R"(["sub", 2, 7])", -5},
+      {R"(["div", -7, 2])", -3},
+      {R"(["rem", -7, 2])", -1},
+      {R"(["ceildiv", 7, 2])", 4},
+      {R"(["ceildiv", 8, 2])", 4},
+      {R"(["ceildiv", -7, 2])", -3},
+      {R"(["ceildiv", 9223372036854775807, 2])", int64_t{1} << 62},
+      {R"(["min", 7, 2])", 2},
+      {R"(["max", 7, 2])", 7},
+      {R"(["eq", 2, 2])", 1},
+      {R"(["ne", 2, 2])", 0},
+      {R"(["lt", 2, 2])", 0},
+      {R"(["lt", 1, 2])", 1},
+      {R"(["le", 2, 2])", 1},
+      {R"(["le", 3, 2])", 0},
+      {R"(["and", 2, 4])", 1},
+      {R"(["and", 2, 0])", 0},
+      {R"(["or", 0, 4])", 1},
+      {R"(["or", 0, 0])", 0},
+      {R"(["select", 5, 8, ["div", 1, 0]])", 8},
+      {R"(["select", 0, ["div", 1, 0], 9])", 9},
+  };
+  for (auto [expression, expected] : cases) {
+    int64_t total = 0;
+    EXPECT_THAT(run(makeIntegerFunction("add", expression), total), succeeds());
+    EXPECT_EQ(total, expected) << expression;
+  }
+}
+
+TEST(Plan, RefusesUndefinedArithmetic) {
+  const std::vector<std::pair<const char *, const char *>> cases = {
+      {R"(["mul", ["scalar", 0], ["scalar", 0]])", "overflow"},
+      {R"(["div", -9223372036854775808, -1])", "overflow"},
+      {R"(["rem", 1, 0])", "divide by zero"},
+      {R"(["scalar", 0])", "need 1099511627776 blocks"},
+      {R"(["scalar", 1])", "need -7 blocks"},
+  };
+  for (auto [blocks, message] : cases) {
+    int64_t total = 0;
+    EXPECT_THAT(run(makeIntegerFunction("add", "1", blocks), total),
+                failsWith(MLAC_ERROR_ARGUMENT, message));
+  }
+}
+
+TEST(Plan, RunsStepsInOrderAndSkipsEmptyOnes) {
+  json function = makeIntegerFunction("add", "1", "5");
+  function["steps"].push_back(
+      makeIntegerFunction("multiply", "0", "0")["steps"][0]);
+  function["steps"].push_back(makeIntegerFunction("multiply", "3")["steps"][0]);
+  int64_t total = 0;
+  EXPECT_THAT(run(function, total), succeeds());
+  EXPECT_EQ(total, 15);
+}
