@@ -1,0 +1,27 @@
+# Puts the compiler and the runtime into the wheel. They come from the build
+# directory that MLAC_BUILD_DIR names, whose configuration is left as it is, or
+# else from a fresh one.
+
+cmake_minimum_required(VERSION 3.25)
+project(mlac_wheel LANGUAGES NONE)
+
+cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH root)
+if("$ENV{MLAC_BUILD_DIR}" STREQUAL "")
+  set(native ${PROJECT_BINARY_DIR}/native)
+  execute_process(
+    COMMAND ${CMAKE_COMMAND} -S ${root} -B ${native} -G ${CMAKE_GENERATOR}
+            -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM} -DMLAC_BUILD_TESTS=OFF
+    COMMAND_ERROR_IS_FATAL ANY)
+else()
+  file(REAL_PATH $ENV{MLAC_BUILD_DIR} native BASE_DIRECTORY ${root})
+endif()
+
+find_program(MLAC_STRIP NAMES strip llvm-strip-22 REQUIRED)
+add_custom_target(binaries ALL
+  COMMAND ${CMAKE_COMMAND} --build ${native} --target mla-compile MlacRuntime
+  COMMAND ${MLAC_STRIP} -o mla-compile ${native}/bin/mla-compile
+  COMMAND ${MLAC_STRIP} -o libmlac_runtime.so ${native}/lib/libmlac_runtime.so
+  USES_TERMINAL VERBATIM)
+
+install(PROGRAMS ${PROJECT_BINARY_DIR}/mla-compile DESTINATION mlac/bin)
+install(PROGRAMS ${PROJECT_BINARY_DIR}/libmlac_runtime.so DESTINATION mlac/lib)

@@ -1,0 +1,135 @@
+"""Programs and their functions, which get their code when they first meet a device."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from ctypes import c_void_p
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from mlac import _cache, _environment, _runtime
+from mlac._environment import Settings
+from mlac._launcher import Launcher
+from mlac.errors import ArgumentError, NotFoundError
+
+StrPath = str | os.PathLike[str]
+
+# Loads a function, by name, on a device. Returns an mlac_callable.
+Loader = Callable[[str, torch.device], c_void_p]
+
+
+class Function:
+    """Takes tensors and numbers, in the order of the function's arguments."""
+
+    def __init__(self, name: str, loader: Loader) -> None:
+        self.name = name
+        self._loader = loader
+        self._launchers: dict[torch.device, Launcher] = {}
+
+    def __call__(
+        self, *arguments: Tensor | float, out: Tensor | Sequence[Tensor | None] | None = None
+    ) -> Tensor | tuple[Tensor, ...]:
+        """Runs on the first tensor's device, and on its current stream.
+
+        Returns the result, or a tuple of several. `out` holds a tensor to write the
+        first result to, or one for each; None leaves a result to be allocated.
+        """
+        device = next((a.device for a in arguments if isinstance(a, Tensor)), None)
+        if device is None:
+            raise ArgumentError(f"'{self.name}' needs a tensor among its arguments, found none")
+        launcher = self._launchers.get(device)
+        if launcher is None:
+            launcher = self._launchers[device] = Launcher(self._loader(self.name, device), device)
+        given = () if out is None else out if isinstance(out, Sequence) else (out,)
+        results = launcher(arguments, given)
+        return results[0] if len(results) == 1 else tuple(results)
+
+
+class Program:
+    """Functions, as `program.name` or `program["name"]`."""
+
+    def __init__(self, names: Iterable[str], loader: Loader) -> None:
+        self.functions = {name: Function(name, loader) for name in names}
+
+    def __getitem__(self, name: str) -> Function:
+        return self.functions[name]
+
+    def __getattr__(self, name: str) -> Function:
+        functions: dict[str, Function] = vars(self).get("functions", {})
+        if name not in functions:
+            raise AttributeError(f"no function '{name}'; the program has {', '.join(functions)}")
+        return functions[name]
+
+
+def compile(
+    source: StrPath,
+    target: str | None = None,
+    schedule: str | None = None,
+    presets: Iterable[StrPath] = (),
+    *,
+    device: torch.device | str | None = None,
+) -> Program:
+    """Compiles MLIR: a `str` is the program's text, and a path is its file.
+
+    `target`, `schedule` and `presets` default to MLAC_TARGET, MLAC_SCHEDULE and
+    MLAC_PRESETS. With no target, each device gets its own. CPU tensors run a GPU
+    target in the simulator.
+
+    The code for `device`, by default the current GPU if there is one, is compiled
+    now. That for another device is compiled when it is first called there.
+    """
+    defaults = Settings.decode(_environment.take_snapshot())
+    files = [presets] if isinstance(presets, str | os.PathLike) else presets
+    settings = defaults._replace(
+        target=target or defaults.target,
+        schedule=schedule or defaults.schedule,
+        presets=tuple(Path(file).absolute() for file in files) or defaults.presets,
+    )
+    program = source if isinstance(source, str) else Path(source).absolute()
+    if device is None:
+        device = "cuda" if settings.target != "cpu" and torch.cuda.is_available() else "cpu"
+    # An empty tensor resolves "cuda" to the current GPU.
+    first = torch.empty(0, device=device).device
+    bundles = {first: _compile_for(first, program, settings)}
+
+    def load_function(name: str, device: torch.device) -> c_void_p:
+        if device not in bundles:
+            bundles[device] = _compile_for(device, program, settings)
+        return bundles[device].load(name, device, None)
+
+    return Program(bundles[first].list_functions(), load_function)
+
+
+def load(path: StrPath, target: str | None = None) -> Program:
+    """Opens a bundle. `target`, by default MLAC_TARGET, narrows the choice of code."""
+    bundle = _runtime.open_bundle(Path(path))
+    target = target or Settings.decode(_environment.take_snapshot()).target
+    return Program(bundle.list_functions(), lambda name, device: bundle.load(name, device, target))
+
+
+def load_variant(name: str, source: str, device: torch.device, settings: Settings) -> Launcher:
+    """Takes a function from the first prebuilt bundle that has it, or compiles it."""
+    # The simulator is slow, so it stands in for the CPU only on request.
+    target = settings.target or ("cpu" if device.type == "cpu" else None)
+    misses = []
+    for path in settings.bundles:
+        try:
+            return Launcher(_runtime.open_bundle(path).load(name, device, target), device)
+        except NotFoundError as error:
+            misses.append(f"{path}: {error}")
+    try:
+        bundle = _compile_for(device, source, settings)
+    except NotFoundError as error:
+        reasons = "".join(f"\n  {reason}" for reason in (*misses, error))
+        raise NotFoundError(
+            f"no code for '{name}' on {device}:{reasons}\n"
+            f"Compile this with mla-compile, and name the bundle in MLAC_BUNDLE:\n{source}"
+        ) from None
+    return Launcher(bundle.load(name, device, None), device)
+
+
+def _compile_for(device: torch.device, source: str | Path, settings: Settings) -> _runtime.Bundle:
+    native = _runtime.get_target(device)
+    target = settings.target or native
+    return _cache.get_bundle(source, target, native == "cpu" and target != "cpu", settings)

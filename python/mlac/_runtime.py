@@ -1,0 +1,124 @@
+"""The C API of mlac/runtime.h, through ctypes."""
+
+import ctypes
+import functools
+import os
+from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_size_t, c_void_p
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from mlac import _environment
+from mlac.errors import ArgumentError, BundleError, Error, NotFoundError
+
+
+class Device(ctypes.Structure):
+    _fields_ = (("kind", c_int32), ("index", c_int32))
+
+
+class Operand(ctypes.Structure):
+    """The fields that mlac_operand starts with."""
+
+    _fields_ = (("name", c_char_p), ("type", c_int32), ("rank", c_int32))
+
+
+DEVICE_KINDS = {"cpu": 0, "cuda": 1}
+
+_ERRORS = {1: ArgumentError, 2: BundleError, 3: NotFoundError}
+
+_OUT = _BUFFER = _HANDLE = c_void_p
+_SIGNATURES: dict[str, list[Any]] = {
+    "mlac_last_error": [c_char_p],
+    "mlac_type_name": [c_char_p, c_int32],
+    "mlac_bundle_open": [c_int, c_char_p, _OUT],
+    "mlac_bundle_function_count": [c_size_t, _HANDLE],
+    "mlac_bundle_function": [_HANDLE, _HANDLE, c_size_t],
+    "mlac_function_name": [c_char_p, _HANDLE],
+    "mlac_function_argument_count": [c_size_t, _HANDLE],
+    "mlac_function_result_count": [c_size_t, _HANDLE],
+    "mlac_function_operand": [POINTER(Operand), _HANDLE, c_size_t],
+    "mlac_load": [c_int, _HANDLE, c_char_p, Device, c_char_p, _OUT],
+    "mlac_callable_function": [_HANDLE, _HANDLE],
+    "mlac_device_target": [c_int, Device, _OUT],
+    # Converting arguments is half of a call's cost, so Launcher passes these two
+    # ctypes objects and bytes only.
+    "mlac_infer": [c_int],
+    "mlac_launch": [c_int],
+}
+
+
+@functools.cache
+def get_library() -> ctypes.CDLL:
+    path = _environment.locate("lib/libmlac_runtime.so")
+    if not path.exists():
+        raise Error(_environment.describe_missing(path))
+    library = ctypes.CDLL(str(path))
+    for name, (result, *parameters) in _SIGNATURES.items():
+        function = getattr(library, name)
+        function.restype = result
+        if parameters:
+            function.argtypes = parameters
+    return library
+
+
+def check(status: int) -> None:
+    if status:
+        message = get_library().mlac_last_error().decode(errors="replace")
+        raise _ERRORS.get(status, Error)(message)
+
+
+def identify(device: torch.device) -> Device:
+    if device.type not in DEVICE_KINDS:
+        raise ArgumentError(f"tensors must be on cpu or cuda, found {device}")
+    return Device(DEVICE_KINDS[device.type], device.index or 0)
+
+
+def get_target(device: torch.device) -> str:
+    target = c_char_p()
+    check(get_library().mlac_device_target(identify(device), byref(target)))
+    return os.fsdecode(target.value or b"")
+
+
+class Bundle:
+    """An open bundle. It is never closed: a captured graph may still use its code."""
+
+    def __init__(self, path: Path) -> None:
+        self._handle = c_void_p()
+        check(get_library().mlac_bundle_open(os.fsencode(path), byref(self._handle)))
+
+    def list_functions(self) -> tuple[str, ...]:
+        library = get_library()
+        names = (
+            library.mlac_function_name(library.mlac_bundle_function(self._handle, i)).decode()
+            for i in range(library.mlac_bundle_function_count(self._handle))
+        )
+        return tuple(dict.fromkeys(names))
+
+    def load(self, name: str, device: torch.device, target: str | None) -> c_void_p:
+        """Returns an mlac_callable."""
+        handle = c_void_p()
+        chosen = os.fsencode(target) if target else None
+        load = get_library().mlac_load
+        check(load(self._handle, name.encode(), identify(device), chosen, byref(handle)))
+        return handle
+
+
+def fingerprint(path: Path) -> tuple[str, int, int]:
+    """Changes when the file does."""
+    status = path.stat()
+    return str(path.resolve()), status.st_size, status.st_mtime_ns
+
+
+_open_bundles: dict[tuple[str, int, int], Bundle] = {}
+
+
+def open_bundle(path: Path) -> Bundle:
+    """Opens each version of a file once."""
+    try:
+        key = fingerprint(path)
+    except OSError as error:
+        raise Error(f"{path}: {error.strerror}") from None
+    if key not in _open_bundles:
+        _open_bundles[key] = Bundle(path)
+    return _open_bundles[key]

@@ -1,0 +1,105 @@
+"""mlac.compile and mlac.load."""
+
+import re
+import subprocess
+
+import pytest
+import torch
+
+import mlac
+from sparse_case import assert_right, make_case
+
+NAME, SOURCE = mlac.variants.sparse_prefill(torch.bfloat16, 576)
+
+ONLY_LSE = """
+func.func @only_lse(%q: tensor<?x?x64xf16>, %kv: tensor<?x1x64xf16>,
+                    %indices: tensor<?x1x?xi32>, %scale: f32, %offset: i32) -> tensor<?x?xf32> {
+  %view = mla.gather_kv %kv[%indices]
+      : tensor<?x1x64xf16>, tensor<?x1x?xi32> -> !mla.kv<64xf16>
+  %out, %lse = mla.attention %q, %view scale(%scale) offset(%offset : i32) causal
+      : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x64xf16>, tensor<?x?xf32>
+  return %lse : tensor<?x?xf32>
+}
+"""
+
+
+def test_calls_a_function(device):
+    program = mlac.compile(SOURCE, device=device)
+    assert list(program.functions) == [NAME]
+    case = make_case(device)
+    assert_right(program[NAME](*case.values()), case)
+
+
+def test_a_gpu_target_runs_cpu_tensors_in_the_simulator(compiler):
+    case = make_case()
+    assert_right(mlac.compile(SOURCE, "sm_90a", device="cpu")[NAME](*case.values()), case)
+    assert compiler.runs[0].startswith("--target=sm_90a --simulate")
+
+
+def test_writes_to_given_results():
+    case = make_case()
+    lse = torch.empty(3, 2).T
+    results = mlac.compile(SOURCE, "cpu")[NAME](*case.values(), out=(None, None, lse))
+    assert results[2] is lse
+    assert_right(results, case)
+
+
+def test_an_integer_argument_and_a_single_result():
+    only_lse = mlac.compile(ONLY_LSE, "cpu").only_lse
+    q, kv = torch.zeros(2, 1, 64).half(), torch.ones(9, 1, 64).half()
+    indices = torch.arange(9, dtype=torch.int32).expand(2, 1, 9)
+    # Equal scores: the sum counts the visible keys.
+    torch.testing.assert_close(only_lse(q, kv, indices, 1, 4).exp(), torch.tensor([[5.0], [6.0]]))
+    for offset in (2**31, 0.5):
+        with pytest.raises(mlac.ArgumentError, match="'offset' must be a number that fits i32"):
+            only_lse(q, kv, indices, 1, offset)
+
+
+def test_refuses_wrong_counts_and_names():
+    program = mlac.compile(SOURCE, "cpu")
+    arguments = list(make_case().values())
+    with pytest.raises(mlac.ArgumentError, match=re.escape("(q, kv, indices, sm_scale), found 3")):
+        program[NAME](*arguments[:3])
+    with pytest.raises(mlac.ArgumentError, match=re.escape("(out, max_logits, lse), found 4")):
+        program[NAME](*arguments, out=[None] * 4)
+    with pytest.raises(mlac.ArgumentError, match="needs a tensor"):
+        program[NAME](1.0)
+    with pytest.raises(AttributeError, match=f"no function 'decode'; the program has {NAME}"):
+        program.decode  # noqa: B018
+
+
+def test_compiles_a_file_as_windows_saves_it(tmp_path):
+    path = tmp_path / "my program; v2.mlir"
+    path.write_text(SOURCE, encoding="utf-8-sig", newline="\r\n")
+    case = make_case()
+    assert_right(mlac.compile(path, "cpu")[NAME](*case.values()), case)
+
+
+def test_compile_errors_say_where(tmp_path):
+    path = tmp_path / "broken.mlir"
+    with pytest.raises(mlac.CompileError, match=r"broken\.mlir: No such file"):
+        mlac.compile(path)
+    path.write_text("\n\nmla.nonsense")
+    with pytest.raises(mlac.CompileError, match=r"broken\.mlir:3:1: error"):
+        mlac.compile(path)
+
+
+@pytest.mark.parametrize("option", ["target", "schedule"])
+def test_refuses_unknown_options(option):
+    with pytest.raises(mlac.CompileError, match="-o nonsense"):
+        mlac.compile(SOURCE, **{"target": "sm_90a", option: "-o nonsense"})
+
+
+def test_loads_a_bundle(compiler, tmp_path):
+    path = tmp_path / "model.mlab"
+    with pytest.raises(mlac.Error, match=r"model\.mlab: No such file"):
+        mlac.load(path)
+    command = [compiler.real, "-", "--target=cpu", "-o", path]
+    subprocess.run(command, input=SOURCE, text=True, check=True)
+    case = make_case()
+    assert_right(mlac.load(path)[NAME](*case.values()), case)
+    with pytest.raises(mlac.NotFoundError, match="no sm_90a code that runs on cpu"):
+        mlac.load(path, "sm_90a")[NAME](*case.values())
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(mlac.BundleError, match="truncated"):
+        mlac.load(path)
