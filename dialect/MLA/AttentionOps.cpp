@@ -34,8 +34,7 @@ SmallVector<AxisMatch> AttentionOp::getAxisMatches() {
   if (auto view = getView().getDefiningOp<GatherKVOp>()) {
     matches.push_back({"queries", view.getQueryAxis(), queries});
     if (batched)
-      matches.push_back(
-          {"requests", {view.getIndices(), "indices", 0}, requests});
+      matches.push_back({"requests", view.getRequestAxis(), requests});
   }
   if (getSink())
     matches.push_back({"heads", {getSink(), "sink", 0}, getHeadAxis()});

@@ -10,7 +10,8 @@ add_mlac_library(MlacMLADialect
   AttentionOps.cpp
   Dialect.cpp
   Shapes.cpp
+  Signature.cpp
   SoftmaxOps.cpp
   ViewOps.cpp
-  LINK MLIRArithDialect MLIRIR MLIRInferTypeOpInterface MLIRMathDialect
+  LINK MLIRArithDialect MLIRFunctionInterfaces MLIRIR MLIRInferTypeOpInterface MLIRMathDialect
        MLIRSideEffectInterfaces MLIRTensorDialect)

@@ -5,7 +5,7 @@ using namespace mlir;
 namespace mlac::mla {
 
 SmallVector<AxisMatch> GatherKVOp::getAxisMatches() {
-  Axis requests{getIndices(), "indices", 0};
+  Axis requests = getRequestAxis();
   SmallVector<AxisMatch> matches{
       {"KV heads", getKVHeadAxis(), Axis::fromEnd(getCache(), "cache", 2)}};
   if (hasCachePerRequest())

@@ -44,6 +44,7 @@ def MLA_GatherKVOp : MLA_Op<"gather_kv", [Pure]> {
     bool hasRequestAxis() { return getIndices().getType().getRank() == 4; }
     bool hasCachePerRequest() { return getCache().getType().getRank() == 4; }
 
+    Axis getRequestAxis() { return {getIndices(), "indices", 0}; }
     Axis getKeyAxis() { return Axis::fromEnd(getCache(), "cache", 3); }
     Axis getQueryAxis() { return Axis::fromEnd(getIndices(), "indices", 3); }
     Axis getKVHeadAxis() { return Axis::fromEnd(getIndices(), "indices", 2); }

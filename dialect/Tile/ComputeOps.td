@@ -50,8 +50,8 @@ def Tile_MapOp : Tile_Op<"map", [
   }];
 }
 
-def Tile_ReductionKind : I32Enum<"ReductionKind", "way to reduce a row", [
-    I32EnumCase<"Add", 0, "add">, I32EnumCase<"Max", 1, "max">]> {
+def Tile_ReductionKind : I32EnumAttr<"ReductionKind", "way to reduce a row", [
+    I32EnumAttrCase<"Add", 0, "add">, I32EnumAttrCase<"Max", 1, "max">]> {
   let cppNamespace = "::mlac::tile";
 }
 

@@ -1,2 +1,3 @@
-add_mlac_library(MlacSupport Emitter.cpp
-  LINK MLIRArithDialect MLIRLLVMDialect MLIRSCFDialect MLIRVectorDialect)
+add_mlac_library(MlacSupport Emitter.cpp Source.cpp
+  LINK MLIRArithDialect MLIRAsmParser MLIRLLVMDialect MLIRParser MLIRSCFDialect
+       MLIRVectorDialect)

@@ -33,6 +33,8 @@ public:
   const GpuTarget *asGpu() const final { return this; }
   const GpuLimits &getLimits() const { return limits; }
 
+  static constexpr int64_t kMaxThreads = 1024;
+
   /// The registers that each of a block's `threads` starts with, at most.
   int64_t getInitialRegisters(int64_t threads) const {
     return llvm::alignDown(limits.registersPerProcessor / threads,

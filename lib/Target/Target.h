@@ -50,8 +50,9 @@ public:
 
   virtual const GpuTarget *asGpu() const { return nullptr; }
 
-  /// The name of the pass that takes this target's code to the LLVM dialect.
-  virtual llvm::StringRef getConversionPass() const = 0;
+  /// The form of LLVM IR that this target takes.
+  enum Flavor { Host, NVVM };
+  virtual Flavor getFlavor() const = 0;
 
   /// Brings `module` to the form that the other two take.
   virtual llvm::Error optimize(llvm::Module &module) const = 0;

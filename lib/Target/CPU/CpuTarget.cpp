@@ -37,7 +37,7 @@ class CpuTarget final : public Target {
 public:
   CpuTarget() : Target("cpu", {"host"}) {}
 
-  StringRef getConversionPass() const override { return "mla-convert-to-host"; }
+  Flavor getFlavor() const override { return Host; }
   StringRef getAssemblyName() const override { return ""; }
 
   Error optimize(Module &module) const override {

@@ -19,9 +19,7 @@ public:
   }
 
   // CodeGen.cpp
-  llvm::StringRef getConversionPass() const override {
-    return "mla-convert-to-nvvm";
-  }
+  Flavor getFlavor() const override { return NVVM; }
   llvm::StringRef getAssemblyName() const override { return "ptx"; }
   llvm::Error optimize(llvm::Module &module) const override;
   llvm::Expected<CodeObject> emitObject(llvm::Module &module) const override;

@@ -1,0 +1,48 @@
+#include "dialect/MLA/Signature.h"
+
+#include "dialect/MLA/MLA.h"
+
+using namespace mlir;
+
+namespace mlac::mla {
+
+std::string getArgumentName(FunctionOpInterface function, unsigned index) {
+  auto name =
+      function.getArgAttrOfType<StringAttr>(index, MLADialect::kNameAttr);
+  return name ? name.str() : "arg" + std::to_string(index);
+}
+
+static StringRef getPreferredName(FunctionOpInterface function,
+                                  unsigned index) {
+  if (auto name = function.getResultAttrOfType<StringAttr>(
+          index, MLADialect::kNameAttr))
+    return name;
+  StringRef found = "result";
+  Operation *terminator = function.front().getTerminator();
+  if (index >= terminator->getNumOperands())
+    return found;
+  Value returned = terminator->getOperand(index);
+  if (auto op = returned.getDefiningOp<AttentionOp>())
+    op.getAsmResultNames([&](Value result, StringRef name) {
+      if (result == returned)
+        found = name;
+    });
+  return found;
+}
+
+std::string getResultName(FunctionOpInterface function, unsigned index) {
+  StringRef name = getPreferredName(function, index);
+  if (function.getResultAttr(index, MLADialect::kNameAttr))
+    return name.str();
+  bool isTaken =
+      llvm::any_of(llvm::seq(index),
+                   [&](unsigned earlier) {
+                     return getPreferredName(function, earlier) == name;
+                   }) ||
+      llvm::any_of(llvm::seq(function.getNumArguments()), [&](unsigned other) {
+        return getArgumentName(function, other) == name;
+      });
+  return isTaken ? (name + Twine(index)).str() : name.str();
+}
+
+} // namespace mlac::mla

@@ -1,0 +1,19 @@
+// The names by which callers know a program's arguments and results.
+
+#ifndef MLAC_DIALECT_MLA_SIGNATURE_H
+#define MLAC_DIALECT_MLA_SIGNATURE_H
+
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
+namespace mlac::mla {
+
+/// The argument's `mla.name`, or else "arg0", "arg1"...
+std::string getArgumentName(mlir::FunctionOpInterface function, unsigned index);
+
+/// The result's `mla.name`, or else the name that its op gives it. If an
+/// earlier result or an argument has that name, the result's number follows.
+std::string getResultName(mlir::FunctionOpInterface function, unsigned index);
+
+} // namespace mlac::mla
+
+#endif // MLAC_DIALECT_MLA_SIGNATURE_H

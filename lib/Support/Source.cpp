@@ -1,0 +1,74 @@
+#include "lib/Support/Source.h"
+
+#include "mlir/AsmParser/AsmParser.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/ConvertUTF.h"
+
+using namespace mlir;
+using llvm::createStringError;
+using llvm::MemoryBuffer;
+
+namespace mlac {
+
+constexpr size_t kMaxMiB = 64;
+constexpr int kMaxNesting = 200;
+
+/// The parser recurses on brackets, and would overflow its stack.
+static bool nestsTooDeeply(StringRef text) {
+  int depth = 0;
+  while (!text.empty()) {
+    if (text.consume_front("//")) {
+      text = text.drop_until([](char c) { return c == '\n'; });
+    } else if (text.consume_front("\"")) {
+      while (!text.empty() && !text.consume_front("\""))
+        text = text.substr(text.front() == '\\' ? 2 : 1);
+    } else if (!text.consume_front("->")) {
+      if (StringRef("([{<").contains(text.front()) && ++depth > kMaxNesting)
+        return true;
+      if (StringRef(")]}>").contains(text.front()) && depth > 0)
+        --depth;
+      text = text.drop_front();
+    }
+  }
+  return false;
+}
+
+llvm::Expected<std::unique_ptr<MemoryBuffer>> readSource(StringRef path) {
+  auto file = MemoryBuffer::getFileOrSTDIN(path);
+  if (!file)
+    return createStringError("cannot read '" + path +
+                             "': " + file.getError().message());
+  StringRef text = (*file)->getBuffer();
+  if (text.size() > kMaxMiB << 20)
+    return createStringError("'" + path + "' is larger than the limit of " +
+                             Twine(kMaxMiB) + " MiB");
+  if (llvm::hasUTF16ByteOrderMark({text.data(), text.size()}))
+    return createStringError("'" + path + "' is UTF-16; save it as UTF-8");
+  text.consume_front("\xEF\xBB\xBF");
+  if (nestsTooDeeply(text))
+    return createStringError("'" + path +
+                             "' nests brackets deeper than the limit of " +
+                             Twine(kMaxNesting));
+  return MemoryBuffer::getMemBufferCopy(text, (*file)->getBufferIdentifier());
+}
+
+llvm::Error openSource(StringRef path, llvm::SourceMgr &sources) {
+  auto text = readSource(path);
+  if (!text)
+    return text.takeError();
+  sources.AddNewSourceBuffer(std::move(*text), SMLoc());
+  return llvm::Error::success();
+}
+
+OwningOpRef<ModuleOp> parseSource(llvm::SourceMgr &sources,
+                                  MLIRContext &context, AsmParserState *state) {
+  Block block;
+  if (failed(parseAsmSourceFile(sources, &block, &context, state)))
+    return nullptr;
+  StringRef name =
+      sources.getMemoryBuffer(sources.getMainFileID())->getBufferIdentifier();
+  return detail::constructContainerOpForParserIfNecessary<ModuleOp>(
+      &block, &context, FileLineColLoc::get(&context, name, 0, 0));
+}
+
+} // namespace mlac

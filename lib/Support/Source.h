@@ -1,0 +1,29 @@
+// Reading `.mlir` files as people save them.
+
+#ifndef MLAC_LIB_SUPPORT_SOURCE_H
+#define MLAC_LIB_SUPPORT_SOURCE_H
+
+#include "mlir/AsmParser/AsmParserState.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+#include "llvm/Support/Error.h"
+#include "llvm/Support/SourceMgr.h"
+
+namespace mlac {
+
+/// Reads the text at `path`, or standard input for "-", without its byte-order
+/// mark. Refuses text that is too large or too deeply nested to parse safely.
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+readSource(llvm::StringRef path);
+
+/// Makes `path` the main file of `sources`.
+llvm::Error openSource(llvm::StringRef path, llvm::SourceMgr &sources);
+
+/// Parses and verifies the main file of `sources`.
+mlir::OwningOpRef<mlir::ModuleOp>
+parseSource(llvm::SourceMgr &sources, mlir::MLIRContext &context,
+            mlir::AsmParserState *state = nullptr);
+
+} // namespace mlac
+
+#endif // MLAC_LIB_SUPPORT_SOURCE_H
