@@ -111,7 +111,7 @@ def Tile_CopyOp : Tile_RowsOp<"copy"> {
                        (ins Arg<Tile_SharedType, "", [MemWrite]>:$slot, UnitAttr:$streaming,
                             OptionalAttr<Tile_ThreadsAttr>:$threads));
   let assemblyFormat = rowFormat # [{
-    (`streaming` $streaming^)? `to` $slot (`by` qualified($threads)^)? attr-dict
+    (`streaming` $streaming^)? `to` $slot (`by` `(` qualified($threads)^ `)`)? attr-dict
     `:` type($tensor) `,` type($rows) `,` type($slot)
   }];
 }
