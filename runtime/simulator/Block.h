@@ -63,7 +63,7 @@ public:
 private:
   friend class Thread;
 
-  static void runThread(void *thread);
+  static void runThread(void *opaque);
   static void execute(Thread *thread, const Site *site, Slot *frame);
   static void *access(Thread *thread, const Site *site, std::uint64_t address,
                       std::uint64_t size, std::uint32_t alignment,

@@ -1,5 +1,6 @@
 #include "test/unit/Simulator/Kernel.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <numeric>

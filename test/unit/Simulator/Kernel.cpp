@@ -57,7 +57,8 @@ std::string Kernel::run(std::uint64_t seed) {
       {input.data(), input.size(), false, "in"},
       {output.data(), output.size(), true, "out"}};
   void *addresses[] = {in.data(), out.data()};
-  void *parameters[] = {&addresses[0], &addresses[1]};
+  void *parameters[] = {static_cast<void *>(&addresses[0]),
+                        static_cast<void *>(&addresses[1])};
   sim::Launch complete = launch;
   complete.parameters = parameters;
   complete.memory = memory;

@@ -1,6 +1,7 @@
 #include "test/unit/Simulator/Kernel.h"
 
 #include "llvm/ADT/APFloat.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <bit>
