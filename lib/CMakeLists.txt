@@ -2,6 +2,7 @@ add_subdirectory(Layout)
 add_subdirectory(Support)
 add_subdirectory(Target)
 
+add_subdirectory(Compiler)
 add_subdirectory(Reference)
 add_subdirectory(Simulator)
 

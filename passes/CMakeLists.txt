@@ -1,0 +1,53 @@
+mlac_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name Mlac")
+
+# The built-in presets, in order of preference, as {name, text} pairs.
+foreach(name hopper host)
+  set(path ${PROJECT_SOURCE_DIR}/presets/${name}.mlir)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} text)
+  string(APPEND presets "{\"presets/${name}.mlir\", R\"mlir(${text})mlir\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT Presets.inc CONTENT "@presets@" @ONLY)
+
+add_mlac_library(MlacPasses
+  Kernels.cpp
+  Pipelines.cpp
+  Lowering/ConvertToHost.cpp
+  Lowering/ConvertToNVVM.cpp
+  Lowering/Distribute.cpp
+  Lowering/GlobalMemory.cpp
+  Lowering/HostProduct.cpp
+  Lowering/LowerChannels.cpp
+  Lowering/LowerToLoops.cpp
+  Lowering/PortableMath.cpp
+  Lowering/Products.cpp
+  Lowering/Scalars.cpp
+  Lowering/SharedMemory.cpp
+  Lowering/Thread.cpp
+  Lowering/TilePatterns.cpp
+  Lowering/ToLLVM.cpp
+  Placement/Allocate.cpp
+  Placement/AssignLayouts.cpp
+  Placement/Events.cpp
+  Placement/Traces.cpp
+  Placement/VerifySync.cpp
+  Schedule/Pipeline.cpp
+  Schedule/Roles.cpp
+  Schedule/SelectAtoms.cpp
+  Schedule/SpecializeWarps.cpp
+  Schedule/Steps.cpp
+  Tiling/Commute.cpp
+  Tiling/ExpandSoftmax.cpp
+  Tiling/Presets.cpp
+  Tiling/Program.cpp
+  Tiling/Scope.cpp
+  Tiling/SelectSchedule.cpp
+  Tiling/Split.cpp
+  Tiling/Tile.cpp
+  Tiling/TileAttention.cpp
+  Tiling/Unroll.cpp
+  LINK MlacMLADialect MlacTarget MlacTileDialect
+       MLIRArithToLLVM MLIRArithTransforms MLIRControlFlowToLLVM MLIRFuncToLLVM
+       MLIRMathToLLVM MLIRMathTransforms MLIRMemRefToLLVM MLIRNVVMToLLVM
+       MLIRPass MLIRSCFToControlFlow MLIRSCFTransforms MLIRTransforms
+       MLIRUBToLLVM MLIRVectorToLLVM)

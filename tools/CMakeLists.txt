@@ -1,0 +1,3 @@
+add_subdirectory(mla-compile)
+add_subdirectory(mla-opt)
+add_subdirectory(mla-run)

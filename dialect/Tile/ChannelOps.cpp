@@ -35,7 +35,7 @@ RoleOp ChannelOp::getWriter() {
   return writers.empty() ? RoleOp() : writers.front();
 }
 
-SmallVector<RoleOp> ChannelOp::getReaders() {
+SmallVector<RoleOp, 2> ChannelOp::getReaders() {
   return findRoles<WaitOp, ReleaseOp>(*this);
 }
 

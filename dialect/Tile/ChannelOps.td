@@ -92,7 +92,7 @@ def Tile_ChannelOp : Tile_Op<"channel", [
     RoleOp getWriter();
 
     /// The roles that wait or release, in the kernel's order.
-    ::llvm::SmallVector<RoleOp> getReaders();
+    ::llvm::SmallVector<RoleOp, 2> getReaders();
 
     /// Whether some op of type `OpT` touches one of the rings' slots.
     template <typename OpT>
@@ -125,9 +125,6 @@ class Tile_SignalOp<string mnemonic, string what, string formula>
   let arguments = (ins Tile_ChannelType:$channel, I32:$message);
   let assemblyFormat = "$channel `[` $message `]` attr-dict";
   let hasVerifier = 1;
-  let extraClassDeclaration = [{
-    ChannelOp getChannelOp() { return getChannel().getDefiningOp<ChannelOp>(); }
-  }];
   let extraClassDefinition = [{
     ::llvm::LogicalResult $cppClass::verify() { return verifySignal(*this); }
   }];

@@ -80,7 +80,7 @@ Attribute StepAttr::parse(AsmParser &parser, Type) {
       (succeeded(parser.parseOptionalKeyword("depth")) &&
        parser.parseInteger(depth.emplace())))
     return {};
-  return parser.getChecked<StepAttr>(loc, parser.getContext(), pattern, await,
+  return parser.getChecked<StepAttr>(loc, parser.getContext(), StringRef(pattern), await,
                                      lead, depth);
 }
 

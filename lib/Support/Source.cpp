@@ -71,4 +71,19 @@ OwningOpRef<ModuleOp> parseSource(llvm::SourceMgr &sources,
       &block, &context, FileLineColLoc::get(&context, name, 0, 0));
 }
 
+llvm::Error writeOutput(StringRef path, StringRef contents) {
+  // The one path for which the stream below is not a file's.
+  if (path == "/dev/null")
+    return llvm::Error::success();
+  return llvm::writeToOutput(path, [&](raw_ostream &os) {
+    os << contents;
+    os.flush();
+    // An error left on a file's stream aborts the process.
+    auto &file = static_cast<llvm::raw_fd_ostream &>(os);
+    std::error_code error = file.error();
+    file.clear_error();
+    return error ? llvm::createFileError(path, error) : llvm::Error::success();
+  });
+}
+
 } // namespace mlac

@@ -1,4 +1,4 @@
-// Reading `.mlir` files as people save them.
+// Reading `.mlir` files as people save them, and writing what comes of them.
 
 #ifndef MLAC_LIB_SUPPORT_SOURCE_H
 #define MLAC_LIB_SUPPORT_SOURCE_H
@@ -23,6 +23,10 @@ llvm::Error openSource(llvm::StringRef path, llvm::SourceMgr &sources);
 mlir::OwningOpRef<mlir::ModuleOp>
 parseSource(llvm::SourceMgr &sources, mlir::MLIRContext &context,
             mlir::AsmParserState *state = nullptr);
+
+/// Replaces the file at `path` in one step, or writes to standard output for
+/// "-".
+llvm::Error writeOutput(llvm::StringRef path, llvm::StringRef contents);
 
 } // namespace mlac
 

@@ -6,6 +6,8 @@
 #include "lib/Layout/Layout.h"
 #include "lib/Support/Emitter.h"
 
+#include <variant>
+
 namespace mlac {
 
 /// An instruction's A or B, in a tile that it reads from shared memory.

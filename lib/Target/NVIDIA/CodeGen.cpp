@@ -2,9 +2,9 @@
 
 #include "lib/Target/NVIDIA/NvidiaTarget.h"
 
+#include "lib/Support/Source.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
@@ -85,10 +85,7 @@ static Expected<CodeObject> assemble(StringRef ptxas, StringRef chip,
   std::string input = (folder + "/kernel.ptx").str(),
               output = (folder + "/kernel.cubin").str(),
               logPath = (folder + "/log").str();
-  if (Error error = writeToOutput(input, [&](raw_ostream &os) {
-        os << ptx;
-        return Error::success();
-      }))
+  if (Error error = writeOutput(input, ptx))
     return error;
 
   std::string failure;

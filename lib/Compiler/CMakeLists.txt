@@ -1,0 +1,9 @@
+add_mlac_library(MlacCompiler
+  BundleWriter.cpp
+  Compiler.cpp
+  Manifest.cpp
+  Parse.cpp
+  Report.cpp
+  LINK MlacPasses MlacSimulator MLIRBuiltinToLLVMIRTranslation
+       MLIRLLVMIRTransforms MLIRLLVMToLLVMIRTranslation
+       MLIRNVVMToLLVMIRTranslation MLIRTargetLLVMIRExport)

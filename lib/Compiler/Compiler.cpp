@@ -1,0 +1,160 @@
+#include "lib/Compiler/Compiler.h"
+
+#include "dialect/MLA/MLA.h"
+#include "lib/Compiler/BundleWriter.h"
+#include "lib/Compiler/Manifest.h"
+#include "lib/Compiler/Report.h"
+#include "lib/Simulator/Retarget.h"
+#include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
+#include "mlir/IR/Threading.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "passes/Passes.h"
+
+using namespace mlir;
+
+namespace mlac {
+namespace {
+
+/// One function, lowered for one target.
+struct Unit {
+  const Target *target;
+  func::FuncOp plan;
+  ModuleOp kernels;
+  CodeObject code;
+};
+
+/// A program, lowered for each target.
+struct Lowered {
+  SmallVector<OwningOpRef<ModuleOp>> modules;
+  std::vector<Unit> units;
+};
+
+} // namespace
+
+static LogicalResult report(Location loc, llvm::Error error) {
+  return error ? emitError(loc, llvm::toString(std::move(error))) : success();
+}
+
+/// Tiling passes over what is not a program, but a bundle has no place for it.
+static LogicalResult verifyOnlyPrograms(ModuleOp module) {
+  for (Operation &op : *module.getBody()) {
+    auto function = dyn_cast<func::FuncOp>(op);
+    if (!function && !isa<tile::PresetOp>(op))
+      return op.emitOpError("cannot be compiled: a file holds functions and "
+                            "presets");
+    if (function && function.getOps<mla::AttentionOp>().empty())
+      return function.emitError()
+             << "function '" << function.getName()
+             << "' has no 'mla.attention' op in its body to compile";
+    if (function && !llvm::json::isUTF8(function.getName()))
+      return function.emitError("a function's name must be UTF-8");
+  }
+  if (module.getOps<func::FuncOp>().empty())
+    return emitError(module.getLoc(), "there is no function to compile");
+  return success();
+}
+
+static FailureOr<Lowered> lower(ModuleOp program,
+                                const CompileOptions &options) {
+  Location nowhere = UnknownLoc::get(program.getContext());
+  if (options.targets.empty())
+    return emitError(nowhere, "no target was given");
+  if (failed(verifyOnlyPrograms(program)))
+    return failure();
+
+  Lowered lowered;
+  for (StringRef name : llvm::SetVector<StringRef>(llvm::from_range, options.targets)) {
+    PassManager passes(program.getContext());
+    if (failed(report(nowhere,
+                      buildPipeline(passes, {name.str(), options.schedule,
+                                             llvm::to_vector(options.presetFiles)}))))
+      return failure();
+    // The simulator reports faults by source location.
+    if (options.simulate)
+      passes.nest<ModuleOp>().addPass(LLVM::createDIScopeForLLVMFuncOpPass());
+    ModuleOp module = *lowered.modules.emplace_back(program.clone());
+    if (failed(passes.run(module)))
+      return failure();
+    // Tiling puts each plan's kernels after it.
+    for (auto [plan, kernels] :
+         llvm::zip(module.getOps<func::FuncOp>(), module.getOps<ModuleOp>()))
+      lowered.units.push_back(
+          {&llvm::cantFail(Target::lookup(name)), plan, kernels});
+  }
+  return lowered;
+}
+
+/// Calls `emit` on each unit's optimised LLVM IR, in parallel.
+static LogicalResult
+emitUnits(MutableArrayRef<Unit> units,
+          function_ref<llvm::Error(Unit &, llvm::Module &)> emit) {
+  return failableParallelForEach(
+      units.front().plan.getContext(), units, [&](Unit &unit) {
+        llvm::LLVMContext context;
+        std::unique_ptr<llvm::Module> module =
+            translateModuleToLLVMIR(unit.kernels, context, "mlac");
+        Location loc = unit.plan.getLoc();
+        return failure(!module ||
+                       failed(report(loc, unit.target->optimize(*module))) ||
+                       failed(report(loc, emit(unit, *module))));
+      });
+}
+
+static llvm::Expected<CodeObject> emitSimulated(llvm::Module &module) {
+  llvm::Expected<SharedObject> object = sim::buildForSimulator(module);
+  if (!object)
+    return object.takeError();
+  return CodeObject{"simulated", std::move(object->bytes),
+                    std::move(object->features)};
+}
+
+FailureOr<std::string> compileToBundle(ModuleOp program,
+                                       const CompileOptions &options) {
+  FailureOr<Lowered> lowered = lower(program, options);
+  if (failed(lowered) ||
+      failed(emitUnits(lowered->units, [&](Unit &unit, llvm::Module &module) {
+        return (options.simulate && unit.target->asGpu()
+                    ? emitSimulated(module)
+                    : unit.target->emitObject(module))
+            .moveInto(unit.code);
+      })))
+    return failure();
+
+  BundleWriter bundle;
+  Report table;
+  for (Unit &unit : lowered->units) {
+    FailureOr<llvm::json::Object> entry = describePlan(unit.plan);
+    if (failed(entry))
+      return failure();
+    bundle.add(std::move(*entry), *unit.target, unit.code);
+    warnOfSlowCode(unit.kernels, unit.code);
+    table.add(unit.plan.getName(), *unit.target, unit.kernels, unit.code);
+  }
+  if (options.report)
+    table.print(*options.report);
+  return std::move(bundle).finish();
+}
+
+FailureOr<std::string> compileToText(ModuleOp program,
+                                     const CompileOptions &options,
+                                     StringRef form) {
+  auto emit = [&](Unit &unit, llvm::Module &module) -> llvm::Error {
+    if (form == "llvm") {
+      llvm::raw_string_ostream(unit.code.bytes) << module;
+      return llvm::Error::success();
+    }
+    if (form != unit.target->getAssemblyName())
+      return llvm::createStringError("target '" + unit.target->getName() +
+                                     "' cannot be written as " + form);
+    return unit.target->emitAssembly(module).moveInto(unit.code.bytes);
+  };
+  FailureOr<Lowered> lowered = lower(program, options);
+  if (failed(lowered) || failed(emitUnits(lowered->units, emit)))
+    return failure();
+  std::string text;
+  for (const Unit &unit : lowered->units)
+    text += unit.code.bytes;
+  return text;
+}
+
+} // namespace mlac

@@ -1,0 +1,43 @@
+// From a module of `mla` ops to a bundle. Errors are MLIR diagnostics.
+
+#ifndef MLAC_LIB_COMPILER_COMPILER_H
+#define MLAC_LIB_COMPILER_COMPILER_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+#include "llvm/Support/SourceMgr.h"
+
+namespace mlac {
+
+void registerDialects(mlir::DialectRegistry &registry);
+
+/// Parses the main file of `sources`, and gives each function's arguments and
+/// results their `mla.name`.
+mlir::OwningOpRef<mlir::ModuleOp> parseProgram(llvm::SourceMgr &sources,
+                                               mlir::MLIRContext &context);
+
+struct CompileOptions {
+  std::vector<std::string> targets;
+  /// The preset for ops that name no schedule.
+  std::string schedule;
+  std::vector<std::string> presetFiles;
+  /// Builds GPU targets' code for the simulator.
+  bool simulate = false;
+  /// If set, receives a table of what each kernel needs.
+  llvm::raw_ostream *report = nullptr;
+};
+
+/// Returns the bytes of a bundle with each function for each target. `program`
+/// is left as it was.
+mlir::FailureOr<std::string> compileToBundle(mlir::ModuleOp program,
+                                             const CompileOptions &options);
+
+/// Returns each function's code as text. `form` is "llvm", or the targets' own
+/// assembly language.
+mlir::FailureOr<std::string> compileToText(mlir::ModuleOp program,
+                                           const CompileOptions &options,
+                                           llvm::StringRef form);
+
+} // namespace mlac
+
+#endif // MLAC_LIB_COMPILER_COMPILER_H

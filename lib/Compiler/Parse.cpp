@@ -1,0 +1,53 @@
+#include "dialect/MLA/MLA.h"
+#include "dialect/MLA/Signature.h"
+#include "lib/Compiler/Compiler.h"
+#include "lib/Support/Source.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
+#include "passes/Passes.h"
+
+using namespace mlir;
+
+namespace mlac {
+
+void registerDialects(DialectRegistry &registry) {
+  registry.insert<arith::ArithDialect, cf::ControlFlowDialect, func::FuncDialect,
+                  math::MathDialect, memref::MemRefDialect, mla::MLADialect,
+                  scf::SCFDialect, tensor::TensorDialect, tile::TileDialect,
+                  vector::VectorDialect>();
+  registerBuiltinDialectTranslation(registry);
+  registerLLVMDialectTranslation(registry);
+  registerNVVMDialectTranslation(registry);
+}
+
+static void nameOperands(func::FuncOp function, const AsmParserState &state) {
+  StringRef attr = mla::MLADialect::kNameAttr;
+  Builder b(function);
+  const auto *block = state.getBlockDef(&function.front());
+  for (auto [index, definition] : llvm::enumerate(block->arguments)) {
+    auto [start, end] = definition.loc;
+    StringRef name(start.getPointer(), end.getPointer() - start.getPointer());
+    if (!function.getArgAttr(index, attr))
+      function.setArgAttr(index, attr, b.getStringAttr(name.ltrim('%')));
+  }
+  auto names = llvm::map_to_vector(
+      llvm::seq(function.getNumResults()),
+      [&](unsigned index) { return mla::getResultName(function, index); });
+  for (auto [index, name] : llvm::enumerate(names))
+    function.setResultAttr(index, attr, b.getStringAttr(name));
+}
+
+OwningOpRef<ModuleOp> parseProgram(llvm::SourceMgr &sources,
+                                   MLIRContext &context) {
+  AsmParserState state;
+  OwningOpRef<ModuleOp> module = parseSource(sources, context, &state);
+  if (module)
+    for (func::FuncOp function : module->getOps<func::FuncOp>())
+      if (!function.isDeclaration())
+        nameOperands(function, state);
+  return module;
+}
+
+} // namespace mlac

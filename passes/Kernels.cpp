@@ -1,0 +1,97 @@
+#include "passes/Kernels.h"
+
+#include "mlir/IR/Iterators.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+LogicalResult forEachKernel(Operation *root,
+                            function_ref<LogicalResult(KernelOp)> transform) {
+  return success(llvm::all_of(collect<KernelOp>(root), [&](KernelOp kernel) {
+    return succeeded(transform(kernel));
+  }));
+}
+
+LogicalResult forEachGpuKernel(
+    Operation *root,
+    function_ref<LogicalResult(KernelOp, const GpuTarget &)> transform) {
+  return forEachKernel(root, [&](KernelOp kernel) -> LogicalResult {
+    const Target *target = getTarget(kernel);
+    if (!target)
+      return failure();
+    if (!target->asGpu())
+      return kernel.emitError() << "this pass needs a GPU, but the target is '"
+                                << target->getName() << "'";
+    return transform(kernel, *target->asGpu());
+  });
+}
+
+LogicalResult forEachScheduledKernel(
+    Operation *root,
+    function_ref<LogicalResult(KernelOp, ScheduleAttr)> transform) {
+  return forEachKernel(root, [&](KernelOp kernel) -> LogicalResult {
+    if (!kernel.getScheduleAttr())
+      return kernel.emitOpError("has no schedule for this pass to obey");
+    return transform(kernel, kernel.getScheduleAttr());
+  });
+}
+
+const Target *getTarget(Operation *op) {
+  for (Operation *scope = op; scope; scope = scope->getParentOp()) {
+    auto name = scope->getAttrOfType<StringAttr>(TileDialect::kTargetAttr);
+    if (!name)
+      continue;
+    llvm::Expected<const Target &> target = Target::lookup(name);
+    if (target)
+      return &*target;
+    emitError(scope->getLoc(), llvm::toString(target.takeError()));
+    return nullptr;
+  }
+  emitError(op->getLoc()) << "no enclosing module has a '"
+                          << TileDialect::kTargetAttr << "' attribute";
+  return nullptr;
+}
+
+FailureOr<SmallVector<scf::ForOp>> getTokenLoops(Operation *root) {
+  SmallVector<scf::ForOp> loops =
+      llvm::filter_to_vector(collect<scf::ForOp>(root), isTokenLoop);
+  for (scf::ForOp loop : loops) {
+    if (!matchPattern(loop.getLowerBound(), m_Zero()) ||
+        !matchPattern(loop.getStep(), m_One()))
+      return loop.emitError("a token loop must count from 0 in steps of 1");
+    for (Operation &op : loop.getBody()->without_terminator())
+      if (!isa<StageOp>(op))
+        return op.emitOpError("is in a token loop, but not in a stage");
+  }
+  return loops;
+}
+
+void forEachForwardedTile(Operation *root,
+                          function_ref<void(Value, Value)> tie) {
+  auto tieAll = [&](ValueRange names, ValueRange others) {
+    for (auto [name, other] : llvm::zip(names, others))
+      if (getTileType(name.getType()))
+        tie(name, other);
+  };
+  root->walk([&](Operation *op) {
+    if (isa<scf::YieldOp, YieldOp>(op) && !isa<MapOp>(op->getParentOp()))
+      tieAll(op->getOperands(), op->getParentOp()->getResults());
+    if (auto loop = dyn_cast<scf::ForOp>(op)) {
+      tieAll(loop.getInitArgs(), loop.getResults());
+      tieAll(loop.getRegionIterArgs(), loop.getResults());
+    }
+  });
+}
+
+void eraseDeadOps(Operation *root) {
+  root->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+    // An empty stage stays, since a schedule names it.
+    if (op != root && !isa<StageOp, scf::ForOp>(op) && isOpTriviallyDead(op))
+      op->erase();
+  });
+}
+
+} // namespace mlac

@@ -1,0 +1,126 @@
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
+#include "passes/Kernels.h"
+#include "passes/Lowering/Scalars.h"
+#include "passes/Lowering/TilePatterns.h"
+#include "passes/Passes.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+#define GEN_PASS_DEF_DISTRIBUTE
+#include "passes/Passes.h.inc"
+
+static bool lacksLayout(Type type) {
+  if (auto slot = dyn_cast<SharedType>(type))
+    return !slot.getOffsets();
+  RankedTensorType tile = getTileType(type);
+  return tile && !isa_and_present<ThreadsAttr>(tile.getEncoding());
+}
+
+/// Fails unless the passes before this one have decided all that it needs.
+static LogicalResult verifyPlaced(Operation *op, const GpuTarget &gpu) {
+  if (isa<ChannelOp, ContractOp, GatherOp, StageOp>(op))
+    return op->emitOpError("must be lowered before mla-distribute");
+  if (auto ring = dyn_cast<RingOp>(op); ring && !ring.getOffset())
+    return op->emitOpError("has no offset; run mla-allocate first");
+  auto copy = dyn_cast<CopyOp>(op);
+  if (llvm::any_of(op->getResultTypes(), lacksLayout) ||
+      (copy && !copy.getThreads()))
+    return op->emitOpError("has no layout; run mla-assign-layouts first");
+  if (auto mma = dyn_cast<MmaOp>(op); mma && !gpu.findMatrixAtom(mma.getAtom()))
+    return op->emitOpError()
+           << "names an atom that '" << gpu.getName() << "' lacks";
+  if (auto await = dyn_cast<AwaitOp>(op);
+      await && !await.getFuture().getDefiningOp<MmaOp>())
+    return op->emitOpError("expects its future to come from 'mla_tile.mma'");
+  if (auto reduce = dyn_cast<ReduceOp>(op))
+    for (ThreadLayout layout = getThreadLayout(reduce.getTile());
+         Coord image : layout.getWarps())
+      if (image.column() != 0)
+        return op->emitOpError("cannot reduce rows that span warps");
+  return success();
+}
+
+/// Makes the roles the branches of one `if` on the warp's number, which is the
+/// form in which assemblers can give each its own registers.
+static void branchToRoles(Emitter &b, Value warp, ArrayRef<RoleOp> roles) {
+  auto moveHere = [&](RoleOp role) {
+    Block::OpListType &ops = role.getBody()->getOperations();
+    b.getInsertionBlock()->getOperations().splice(
+        b.getInsertionPoint(), ops, ops.begin(), std::prev(ops.end()));
+  };
+  int64_t endWarp = 0;
+  for (RoleOp role : roles.drop_back()) {
+    endWarp += role.getWarps();
+    auto branch =
+        scf::IfOp::create(b, b.less(warp, endWarp), /*withElseRegion=*/true);
+    b.setInsertionPointToStart(branch.thenBlock());
+    moveHere(role);
+    b.setInsertionPointToStart(branch.elseBlock());
+  }
+  moveHere(roles.back());
+  for (RoleOp role : roles)
+    role.erase();
+}
+
+static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
+  SmallVector<RoleOp> roles = collect<RoleOp>(kernel);
+  if (roles.empty())
+    return kernel.emitOpError("has no roles; run mla-specialize-warps first");
+  if (kernel
+          .walk<WalkOrder::PreOrder>(
+              [&](Operation *op) { return WalkResult(verifyPlaced(op, gpu)); })
+          .wasInterrupted())
+    return failure();
+
+  int64_t warpSize = gpu.getLimits().warpSize;
+  int64_t threads =
+      (roles.back().getFirstWarp() + roles.back().getWarps()) * warpSize;
+  Emitter b(kernel.getLoc(), kernel.getBody(), kernel.getBody()->begin());
+  Value memory = gpu.getSharedMemory(b), thread = gpu.getThreadId(b);
+  Value warp = gpu.makeUniform(b, b.div(thread, warpSize));
+
+  for (RoleOp role : roles) {
+    b.setInsertionPointToStart(role.getBody());
+    int64_t initial = gpu.getInitialRegisters(threads);
+    if (int64_t own = role.getRegisters().value_or(initial); own != initial)
+      gpu.tradeRegisters(b, initial, own);
+    Thread inRole{gpu, b.sub(thread, role.getFirstWarp() * warpSize),
+                  b.sub(warp, role.getFirstWarp())};
+    if (failed(distributeTiles(role, inRole, memory)))
+      return failure();
+  }
+  b.setInsertionPoint(kernel.getBody()->getTerminator());
+  branchToRoles(b, warp, roles);
+
+  int64_t sharedBytes = kernel.getSharedBytes().value_or(0);
+  eraseDeadOps(kernel);
+  func::FuncOp function = convertToFunction(kernel);
+  function->setAttr(TileDialect::kThreadsAttr, b.getI64IntegerAttr(threads));
+  function->setAttr(TileDialect::kSharedBytesAttr,
+                    b.getI64IntegerAttr(sharedBytes));
+
+  // A map repeats its loads for each element; merge them before they branch.
+  IRRewriter rewriter(function);
+  DominanceInfo dominance;
+  eliminateCommonSubExpressions(rewriter, dominance, function);
+  b.setInsertionPointToStart(&function.front());
+  Value blockId = gpu.getBlockId(b), blockCount = gpu.getBlockCount(b);
+  lowerScalarOps(function, blockId, blockCount);
+  return success();
+}
+
+namespace {
+
+struct DistributePass : impl::DistributeBase<DistributePass> {
+  void runOnOperation() override {
+    if (failed(forEachGpuKernel(getOperation(), distribute)))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace mlac

@@ -1,0 +1,152 @@
+// Moving rows between global memory and a block.
+
+#include "passes/Lowering/Thread.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+namespace {
+
+/// The addresses of rows of a tensor. Offsets are 64-bit throughout.
+class RowAddresses {
+public:
+  template <typename OpT>
+  RowAddresses(Emitter &b, OpT op) : b(b) {
+    elementBytes = op.getTensor().getType().getElementTypeBitWidth() / 8;
+    ValueRange strides =
+        memref::ExtractStridedMetadataOp::create(b, op.getTensor()).getStrides();
+    first = memref::ExtractAlignedPointerAsIndexOp::create(b, op.getTensor());
+    for (auto [index, stride] : llvm::zip(op.getOrigin(), strides))
+      first = b.add(first, b.mul(b.mul(index, stride), elementBytes));
+    rowBytes = b.mul(strides[op.getAxis()], elementBytes);
+  }
+
+  int64_t getElementBytes() const { return elementBytes; }
+
+  /// Whether every row starts at a multiple of `bytes`.
+  Value areAligned(int64_t bytes) {
+    return b.equal(b.bitAnd(b.bitOr(first, rowBytes), bytes - 1), 0);
+  }
+
+  /// `row` and `column` are i32.
+  Value get(Value row, Value column) {
+    auto widen = [&](Value value) -> Value {
+      return arith::IndexCastUIOp::create(b, b.getIndexType(), value);
+    };
+    Value start = b.add(first, b.mul(widen(column), elementBytes));
+    return LLVM::IntToPtrOp::create(
+        b, b.getType<LLVM::LLVMPointerType>(GpuTarget::kGlobalSpace),
+        b.toI64(b.add(start, b.mul(widen(row), rowBytes))));
+  }
+
+private:
+  Emitter &b;
+  int64_t elementBytes;
+  Value first, rowBytes;
+};
+
+} // namespace
+
+void emitCopy(Emitter &b, const Thread &thread, CopyOp op,
+              const Registers &rows, Slot slot) {
+  Registers tile{getShape(op.getSlot()), op.getThreadsAttr().getLayout()};
+  RowAddresses from(b, op);
+  SlotAddresses to(b, thread, slot, tile.layout);
+  Value column = thread.getCoordinate(b, tile.layout, 1);
+  int64_t chunk = SharedLayout::kChunkBytes / from.getElementBytes();
+
+  Value rowStart, isValid;
+  for (Coord first : tile.getRunStarts(1, chunk)) {
+    if (first.column() == 0) {
+      rowStart = from.get(rows[first.row()], column);
+      isValid = b.atLeast(rows[first.row()], 0);
+    }
+    Value source = b.advance(rowStart, first.column() * from.getElementBytes());
+    thread.gpu.copyChunk(b, to[first], source, isValid, op.getStreaming());
+  }
+}
+
+/// Doubles each thread's runs of columns, by trading every other one with the
+/// lane that holds the adjacent ones. Returns false if the layout is such that
+/// no lane does.
+static bool doubleRuns(Emitter &b, const Thread &thread, Registers &tile) {
+  int64_t run = tile.layout.getRun(tile.shape, 1);
+  ArrayRef<Coord> lanes = tile.layout.getLanes();
+  size_t laneBit = llvm::find(lanes, Coord(0, run)) - lanes.begin();
+  int64_t far = run;
+  while (tile.layout.getThreadMask(1) & far)
+    far *= 2;
+  Type element = tile.values.front().getType();
+  if (laneBit == lanes.size() || tile.shape.column() % (2 * far) != 0 ||
+      run * element.getIntOrFloatBitWidth() % 32 != 0)
+    return false;
+
+  Registers traded{tile.shape, tile.layout.withLane(laneBit, {0, far}),
+                   tile.values};
+  Value isLow = thread.isFirst(b, 1 << laneBit);
+  for (Coord first : tile.getRunStarts(1, run)) {
+    if (first.column() & far)
+      continue;
+    SmallVector<Value> nearWords = b.toWords(tile.getRun(first, 1, run));
+    SmallVector<Value> farWords =
+        b.toWords(tile.getRun(first + Coord(0, far), 1, run));
+    for (auto [nearWord, farWord] : llvm::zip(nearWords, farWords)) {
+      Value got = thread.gpu.shuffleXor(b, b.select(isLow, farWord, nearWord),
+                                        1 << laneBit);
+      nearWord = b.select(isLow, nearWord, got);
+      farWord = b.select(isLow, got, farWord);
+    }
+    nearWords.append(farWords);
+    traded.setRun(first, 1, b.fromWords(nearWords, element));
+  }
+  tile = std::move(traded);
+  return true;
+}
+
+static void storeRows(Emitter &b, const Thread &thread, RowAddresses &to,
+                      const Registers &tile, const Registers &rows,
+                      int64_t run) {
+  Value column = thread.getCoordinate(b, tile.layout, 1);
+  Value isOwner = thread.isFirst(b, tile.layout.getReplicaMask());
+  for (Coord row : rows.getElements())
+    b.when(b.bitAnd(b.atLeast(rows[row], 0), isOwner), [&] {
+      Value start = to.get(rows[row], column);
+      for (Coord first : tile.getRunStarts(1, run)) {
+        if (first.row() != row.row())
+          continue;
+        Value value = b.pack(tile.getRun(first, 1, run));
+        LLVM::StoreOp::create(
+            b, value, b.advance(start, first.column() * to.getElementBytes()),
+            run * to.getElementBytes());
+      }
+    });
+}
+
+void emitScatter(Emitter &b, const Thread &thread, ScatterOp op, Registers tile,
+                 const Registers &rows) {
+  RowAddresses to(b, op);
+  int64_t widest = SharedLayout::kChunkBytes / to.getElementBytes();
+  auto getRun = [&] {
+    return std::min(tile.layout.getRun(tile.shape, 1), widest);
+  };
+  while (getRun() < widest && doubleRuns(b, thread, tile)) {
+  }
+  if (getRun() == 1)
+    return storeRows(b, thread, to, tile, rows, 1);
+
+  // An output need only be aligned to its elements.
+  auto branch = scf::IfOp::create(
+      b, to.areAligned(getRun() * to.getElementBytes()), /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(branch.thenBlock());
+  storeRows(b, thread, to, tile, rows, getRun());
+  b.setInsertionPointToStart(branch.elseBlock());
+  storeRows(b, thread, to, tile, rows, 1);
+}
+
+} // namespace mlac

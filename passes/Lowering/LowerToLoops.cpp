@@ -1,0 +1,250 @@
+// The host's lowering: each tile is a buffer on the stack, and each op a loop
+// nest that LLVM vectorizes. The runtime's threads share out the blocks.
+
+#include "passes/Kernels.h"
+#include "passes/Lowering/HostProduct.h"
+#include "passes/Lowering/Scalars.h"
+#include "passes/Passes.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+#define GEN_PASS_DEF_LOWERTOLOOPS
+#include "passes/Passes.h.inc"
+
+namespace {
+
+class LoopLowering {
+public:
+  explicit LoopLowering(func::FuncOp function)
+      : function(function), b(function.getLoc(), function.getContext()) {}
+
+  LogicalResult run();
+
+private:
+  LogicalResult lowerBlock(Block &block);
+  LogicalResult lowerLoop(scf::ForOp loop);
+  void lower(MapOp op);
+  void lower(ReduceOp op);
+  void lower(ContractOp op);
+  void lower(GatherOp op);
+  void lower(ScatterOp op);
+
+  /// The tile's buffer, allocated on first use.
+  Value getBuffer(Value tile);
+  Value load(Value tile, ValueRange at) {
+    return memref::LoadOp::create(b, getBuffer(tile), at);
+  }
+  void store(Value element, Value tile, ValueRange at) {
+    memref::StoreOp::create(b, element, getBuffer(tile), at);
+  }
+  void forEachElement(Value tile, function_ref<void(ValueRange)> body) {
+    ArrayRef<int64_t> shape = cast<ShapedType>(tile.getType()).getShape();
+    emitLoops(b, shape, SmallVector<int64_t>(shape.size(), 1), body);
+  }
+  void copy(Value from, Value to) {
+    forEachElement(from, [&](ValueRange at) { store(load(from, at), to, at); });
+  }
+
+  /// Calls `body` with each place in `tile` whose row is listed, and its place
+  /// in the op's tensor, and `skipped` with the other places.
+  template <typename OpT>
+  void forEachListed(OpT op, Value tile,
+                     function_ref<void(ValueRange, ValueRange)> body,
+                     function_ref<void(ValueRange)> skipped);
+
+  func::FuncOp function;
+  Emitter b;
+  DenseMap<Value, Value> buffers;
+  SmallVector<Operation *> replaced;
+};
+
+} // namespace
+
+Value LoopLowering::getBuffer(Value tile) {
+  constexpr int64_t kCacheLine = 64;
+  Value &buffer = buffers[tile];
+  if (!buffer) {
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(&function.front());
+    auto type = cast<RankedTensorType>(tile.getType());
+    buffer = memref::AllocaOp::create(
+        b, MemRefType::get(type.getShape(), type.getElementType()),
+        b.getI64IntegerAttr(kCacheLine));
+  }
+  return buffer;
+}
+
+void LoopLowering::lower(MapOp op) {
+  forEachElement(op, [&](ValueRange at) {
+    SmallVector<Value> arguments =
+        llvm::map_to_vector(at, [&](Value index) { return b.toI32(index); });
+    for (Value tile : op.getTiles())
+      arguments.push_back(load(tile, at));
+    for (Value vector : op.getRows())
+      arguments.push_back(load(vector, at[0]));
+    for (Value vector : op.getColumns())
+      arguments.push_back(load(vector, at[1]));
+    store(op.inlineElement(b, arguments), op, at);
+  });
+}
+
+void LoopLowering::lower(ReduceOp op) {
+  forEachElement(op, [&](ValueRange row) {
+    Value first = load(op.getTile(), {row[0], b.index(0)});
+    Value one = b.index(1), end = b.index(getShape(op.getTile()).column());
+    auto loop = scf::ForOp::create(
+        b, one, end, one, first,
+        [&](OpBuilder &, Location, Value column, ValueRange partial) {
+          scf::YieldOp::create(b, op.combine(b, partial[0],
+                                             load(op.getTile(), {row[0], column})));
+        });
+    store(loop.getResult(0), op, row);
+  });
+}
+
+void LoopLowering::lower(ContractOp op) {
+  Value lhs = getBuffer(op.getLhs()), rhs = getBuffer(op.getRhs());
+  Value acc = op.getAcc() ? getBuffer(op.getAcc()) : Value();
+  emitHostProduct(b, op, lhs, rhs, acc, getBuffer(op));
+}
+
+template <typename OpT>
+void LoopLowering::forEachListed(OpT op, Value tile,
+                                 function_ref<void(ValueRange, ValueRange)> body,
+                                 function_ref<void(ValueRange)> skipped) {
+  ArrayRef<int64_t> columns = cast<ShapedType>(tile.getType()).getShape().slice(1);
+  forEachElement(op.getRows(), [&](ValueRange row) {
+    auto forEachColumn = [&](Block *block, function_ref<void(ValueRange)> inner) {
+      b.setInsertionPointToStart(block);
+      emitLoops(b, columns, 1, [&](ValueRange column) {
+        inner(llvm::to_vector(llvm::concat<Value>(row, column)));
+      });
+    };
+    Value listed = load(op.getRows(), row);
+    auto branch = scf::IfOp::create(b, b.atLeast(listed, 0), bool(skipped));
+    forEachColumn(branch.thenBlock(), [&](ValueRange at) {
+      SmallVector<Value> indices(op.getOrigin());
+      indices[op.getAxis()] = b.add(indices[op.getAxis()], b.toIndex(listed));
+      if (!columns.empty())
+        indices.back() = b.add(indices.back(), at[1]);
+      body(at, indices);
+    });
+    if (skipped)
+      forEachColumn(branch.elseBlock(), skipped);
+  });
+}
+
+void LoopLowering::lower(GatherOp op) {
+  forEachListed(
+      op, op,
+      [&](ValueRange at, ValueRange indices) {
+        store(memref::LoadOp::create(b, op.getTensor(), indices), op, at);
+      },
+      [&](ValueRange at) {
+        store(b.constant(op.getType().getElementType(), 0), op, at);
+      });
+}
+
+void LoopLowering::lower(ScatterOp op) {
+  forEachListed(
+      op, op.getTile(),
+      [&](ValueRange at, ValueRange indices) {
+        memref::StoreOp::create(b, load(op.getTile(), at), op.getTensor(),
+                                indices);
+      },
+      nullptr);
+}
+
+/// A carried tile has one buffer, which each trip ends by overwriting.
+LogicalResult LoopLowering::lowerLoop(scf::ForOp loop) {
+  for (auto [argument, initial, next, result] :
+       llvm::zip(loop.getRegionIterArgs(), loop.getInitArgs(),
+                 loop.getYieldedValues(), loop.getResults())) {
+    if (!isa<TensorType>(argument.getType()) || isa<BlockArgument>(next))
+      return loop.emitError("a loop can carry only tiles that it computes");
+    copy(initial, argument);
+    Value buffer = getBuffer(argument);
+    buffers[result] = buffer;
+  }
+  auto plain = scf::ForOp::create(b, loop.getLowerBound(), loop.getUpperBound(),
+                                  loop.getStep());
+  Block &body = *plain.getBody();
+  Block::OpListType &ops = loop.getBody()->getOperations();
+  body.getOperations().splice(body.begin(), ops, ops.begin(),
+                              std::prev(ops.end()));
+  loop.getInductionVar().replaceAllUsesWith(plain.getInductionVar());
+  if (failed(lowerBlock(body)))
+    return failure();
+
+  b.setInsertionPoint(body.getTerminator());
+  for (auto [argument, next] :
+       llvm::zip(loop.getRegionIterArgs(), loop.getYieldedValues()))
+    copy(next, argument);
+  replaced.push_back(loop);
+  return success();
+}
+
+LogicalResult LoopLowering::lowerBlock(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    b.setInsertionPoint(&op);
+    b.setLoc(op.getLoc());
+    LogicalResult result =
+        llvm::TypeSwitch<Operation *, LogicalResult>(&op)
+            .Case([&](scf::ForOp loop) { return lowerLoop(loop); })
+            .Case<ContractOp, GatherOp, MapOp, ReduceOp, ScatterOp>(
+                [&](auto tiled) {
+                  lower(tiled);
+                  replaced.push_back(tiled);
+                  return success();
+                })
+            .Default([](Operation *other) -> LogicalResult {
+              if (other->getNumRegions() == 0 &&
+                  llvm::none_of(other->getResultTypes(),
+                                llvm::IsaPred<TensorType, RingType>))
+                return success();
+              return other->emitOpError("has no lowering for the host");
+            });
+    if (failed(result))
+      return failure();
+  }
+  return success();
+}
+
+LogicalResult LoopLowering::run() {
+  for (StageOp stage : collect<StageOp>(function))
+    stage.dissolve();
+  if (failed(lowerBlock(function.front())))
+    return failure();
+  for (Operation *op : replaced)
+    op->dropAllReferences();
+  for (Operation *op : replaced)
+    op->erase();
+
+  unsigned count = function.getNumArguments();
+  if (failed(function.insertArguments({count, count},
+                                      {b.getI32Type(), b.getI32Type()}, {},
+                                      {function.getLoc(), function.getLoc()})))
+    return failure();
+  lowerScalarOps(function, function.getArgument(count),
+                 function.getArgument(count + 1));
+  eraseDeadOps(function);
+  return success();
+}
+
+namespace {
+
+struct LowerToLoopsPass : impl::LowerToLoopsBase<LowerToLoopsPass> {
+  void runOnOperation() override {
+    if (failed(forEachKernel(getOperation(), [](KernelOp kernel) {
+          return LoopLowering(convertToFunction(kernel)).run();
+        })))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace mlac

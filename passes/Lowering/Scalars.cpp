@@ -1,0 +1,60 @@
+#include "passes/Lowering/Scalars.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "passes/Kernels.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+func::FuncOp convertToFunction(KernelOp kernel) {
+  Emitter b(kernel.getLoc(), kernel);
+  auto function =
+      func::FuncOp::create(b, kernel.getName(), kernel.getFunctionType());
+  function->setDiscardableAttrs(kernel->getDiscardableAttrDictionary());
+  function.getBody().takeBody(kernel.getRegion());
+  kernel.erase();
+  function.front().getTerminator()->erase();
+  b.setInsertionPointToEnd(&function.front());
+  func::ReturnOp::create(b);
+  return function;
+}
+
+static Value lowerLoad(Emitter &b, LoadOp op) {
+  Value inRange = b.constant(b.getI1Type(), 1);
+  for (auto [axis, index] : llvm::enumerate(op.getIndices()))
+    inRange = b.bitAnd(
+        b.inRange(index, b.createOrFold<memref::DimOp>(op.getTensor(), axis)),
+        inRange);
+  auto load = [&](OpBuilder &, Location) {
+    scf::YieldOp::create(
+        b, memref::LoadOp::create(b, op.getTensor(), op.getIndices()).getResult());
+  };
+  auto zero = [&](OpBuilder &, Location) {
+    scf::YieldOp::create(b, b.constant(op.getType(), 0));
+  };
+  return scf::IfOp::create(b, inRange, load, zero).getResult(0);
+}
+
+void lowerScalarOps(func::FuncOp function, Value blockId, Value blockCount) {
+  function.walk([&](Operation *op) {
+    Emitter b(op->getLoc(), op);
+    Value lowered =
+        llvm::TypeSwitch<Operation *, Value>(op)
+            .Case([&](BlockIdOp) { return blockId; })
+            .Case([&](BlockCountOp) { return blockCount; })
+            .Case([&](CountTilesOp count) {
+              return b.max(b.ceilDiv(count.getLength(), count.getSize()), 1);
+            })
+            .Case([&](LoadOp load) { return lowerLoad(b, load); })
+            .Default(Value());
+    if (!lowered)
+      return;
+    op->getResult(0).replaceAllUsesWith(lowered);
+    op->erase();
+  });
+}
+
+} // namespace mlac

@@ -1,0 +1,114 @@
+// One thread's view of tiles, and how it moves and multiplies them.
+
+#ifndef MLAC_PASSES_LOWERING_THREAD_H
+#define MLAC_PASSES_LOWERING_THREAD_H
+
+#include "dialect/Tile/Tile.h"
+#include "lib/Target/GpuTarget.h"
+
+namespace mlac {
+
+/// A thread's share of a tile.
+struct Registers {
+  Coord shape;
+  ThreadLayout layout;
+  llvm::SmallVector<mlir::Value> values;
+
+  /// With the shape and layout of `tile`; `values` may be empty.
+  static Registers of(mlir::Value tile, mlir::ValueRange values = {}) {
+    Registers result{tile::getShape(tile), tile::getThreadLayout(tile), values};
+    result.values.resize(result.getElements().size());
+    return result;
+  }
+
+  /// In coordinates that are relative to the thread's first element.
+  llvm::SmallVector<Coord> getElements() const {
+    return layout.getRegisters(shape);
+  }
+  mlir::Value &operator[](Coord element) {
+    return values[layout.getRegister(shape, element)];
+  }
+  mlir::Value operator[](Coord element) const {
+    return values[layout.getRegister(shape, element)];
+  }
+
+  /// The `count` values from `first` on, along `axis`.
+  llvm::SmallVector<mlir::Value> getRun(Coord first, int axis,
+                                        int64_t count) const;
+  void setRun(Coord first, int axis, mlir::ValueRange run);
+
+  /// The first elements of the runs of `count` along `axis`.
+  llvm::SmallVector<Coord> getRunStarts(int axis, int64_t count) const;
+};
+
+/// A tile in shared memory.
+struct Slot {
+  mlir::Value address;
+  tile::SharedType type;
+
+  SharedLayout getLayout() const { return type.getOffsets().getLayout(); }
+};
+
+/// The thread that code is being emitted for.
+struct Thread {
+  const GpuTarget &gpu;
+  /// Counted within the role.
+  mlir::Value id, warp;
+
+  /// This thread's first element's coordinate on `axis`.
+  mlir::Value getCoordinate(Emitter &b, const ThreadLayout &layout,
+                            int axis) const;
+
+  /// Whether this is the first of the threads whose numbers differ in `mask`.
+  mlir::Value isFirst(Emitter &b, int64_t mask) const {
+    return b.equal(b.bitAnd(id, mask), 0);
+  }
+};
+
+/// The XOR of `images[i]` for each bit `i` that is set in `number`.
+mlir::Value applyLinearMap(Emitter &b, mlir::Value number,
+                           llvm::ArrayRef<int64_t> images);
+
+/// The addresses of a thread's elements in a slot. They share a few bases, all
+/// loop-invariant but for the slot, and differ by constants.
+class SlotAddresses {
+public:
+  SlotAddresses(Emitter &b, const Thread &thread, Slot slot,
+                const ThreadLayout &layout);
+  mlir::Value operator[](Coord element);
+
+private:
+  Emitter &b;
+  Slot slot;
+  mlir::Value threadOffset;
+  /// The bits in which threads' offsets differ.
+  int64_t threadMask = 0;
+  llvm::SmallDenseMap<int64_t, mlir::Value> bases;
+};
+
+// SharedMemory.cpp
+
+/// Fills `tile` from the part of `slot` that starts at `origin`.
+void emitRead(Emitter &b, const Thread &thread, Slot slot, Coord origin,
+              Registers &tile);
+void emitWrite(Emitter &b, const Thread &thread, const Registers &tile,
+               Slot slot);
+
+// GlobalMemory.cpp
+
+void emitCopy(Emitter &b, const Thread &thread, tile::CopyOp op,
+              const Registers &rows, Slot slot);
+void emitScatter(Emitter &b, const Thread &thread, tile::ScatterOp op,
+                 Registers tile, const Registers &rows);
+
+// Products.cpp
+
+using Factor = std::variant<Registers, Slot>;
+
+/// Starts `op`. `acc` holds its accumulator, if it has one, and is updated.
+void emitProduct(Emitter &b, const Thread &thread, tile::MmaOp op,
+                 const Factor &lhs, const Factor &rhs, Registers &acc);
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_LOWERING_THREAD_H

@@ -1,0 +1,200 @@
+#include "passes/Lowering/TilePatterns.h"
+
+#include "mlir/Dialect/SCF/Transforms/Patterns.h"
+#include "mlir/Transforms/DialectConversion.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+namespace {
+
+/// The scalars that each of an op's operands has become.
+class Operands {
+public:
+  Operands(Operation *op, ArrayRef<ValueRange> converted)
+      : op(op), converted(converted) {}
+
+  ValueRange operator[](Value operand) const {
+    auto operands = op->getOperands();
+    return converted[llvm::find(operands, operand) - operands.begin()];
+  }
+  Registers getTile(Value tile) const {
+    return Registers::of(tile, (*this)[tile]);
+  }
+  Slot getSlot(Value slot) const {
+    return {(*this)[slot].front(), cast<SharedType>(slot.getType())};
+  }
+  Factor getFactor(Value factor) const {
+    if (isa<SharedType>(factor.getType()))
+      return getSlot(factor);
+    return getTile(factor);
+  }
+
+private:
+  Operation *op;
+  ArrayRef<ValueRange> converted;
+};
+
+/// Each `lower` returns the scalars of its op's result, if it has one.
+struct Lowering {
+  const Thread &thread;
+  Value memory;
+
+  SmallVector<Value> lower(Emitter &b, MapOp op, Operands operands) const;
+  SmallVector<Value> lower(Emitter &b, ReduceOp op, Operands operands) const;
+
+  SmallVector<Value> lower(Emitter &b, MmaOp op, Operands operands) const {
+    Registers acc =
+        op.getAcc() ? operands.getTile(op.getAcc()) : Registers::of(op);
+    emitProduct(b, thread, op, operands.getFactor(op.getLhs()),
+                operands.getFactor(op.getRhs()), acc);
+    return acc.values;
+  }
+
+  SmallVector<Value> lower(Emitter &b, AwaitOp op, Operands operands) const {
+    const MatrixAtom &atom = *thread.gpu.findMatrixAtom(
+        op.getFuture().getDefiningOp<MmaOp>().getAtom());
+    ValueRange future = operands[op.getFuture()];
+    // A later product has taken over these registers, and may still be running.
+    if (op->use_empty()) {
+      atom.await(b, op.getPending(), {});
+      return future;
+    }
+    return atom.await(b, op.getPending(), future);
+  }
+
+  SmallVector<Value> lower(Emitter &b, SlotOp op, Operands) const {
+    RingType ring = op.getRing().getType();
+    Value index = b.rem(op.getMessage(), ring.getDepth());
+    return {b.advance(memory, b.add(b.mul(index, ring.getSlot().getBytes()),
+                                    *op.getRingOp().getOffset()))};
+  }
+
+  SmallVector<Value> lower(Emitter &b, ReadOp op, Operands operands) const {
+    Registers tile = Registers::of(op);
+    emitRead(b, thread, operands.getSlot(op.getSlot()), {}, tile);
+    return tile.values;
+  }
+
+  SmallVector<Value> lower(Emitter &b, WriteOp op, Operands operands) const {
+    emitWrite(b, thread, operands.getTile(op.getTile()),
+              operands.getSlot(op.getSlot()));
+    return {};
+  }
+
+  SmallVector<Value> lower(Emitter &b, CopyOp op, Operands operands) const {
+    emitCopy(b, thread, op, operands.getTile(op.getRows()),
+             operands.getSlot(op.getSlot()));
+    return {};
+  }
+
+  SmallVector<Value> lower(Emitter &b, ScatterOp op, Operands operands) const {
+    emitScatter(b, thread, op, operands.getTile(op.getTile()),
+                operands.getTile(op.getRows()));
+    return {};
+  }
+};
+
+template <typename OpT>
+struct TilePattern : ConversionPattern {
+  TilePattern(const TypeConverter &types, MLIRContext *context,
+              Lowering lowering)
+      : ConversionPattern(types, OpT::getOperationName(), 1, context),
+        lowering(lowering) {}
+
+  using ConversionPattern::matchAndRewrite;
+  LogicalResult
+  matchAndRewrite(Operation *op, ArrayRef<ValueRange> converted,
+                  ConversionPatternRewriter &rewriter) const override {
+    Emitter b(op->getLoc(), rewriter);
+    SmallVector<Value> result =
+        lowering.lower(b, cast<OpT>(op), Operands(op, converted));
+    if (op->getNumResults() == 0)
+      rewriter.eraseOp(op);
+    else
+      rewriter.replaceOpWithMultiple(op, {result});
+    return success();
+  }
+
+  Lowering lowering;
+};
+
+} // namespace
+
+SmallVector<Value> Lowering::lower(Emitter &b, MapOp op,
+                                   Operands operands) const {
+  Registers result = Registers::of(op);
+  SmallVector<Value, 2> origin;
+  for (int axis : llvm::seq<int>(op.getType().getRank()))
+    origin.push_back(op.getBody()->getArgument(axis).use_empty()
+                         ? Value()
+                         : thread.getCoordinate(b, result.layout, axis));
+  auto inputs = llvm::map_to_vector<2>(
+      op.getOperands(), [&](Value input) { return operands.getTile(input); });
+  size_t tiles = op.getTiles().size(), rows = op.getRows().size();
+
+  for (Coord element : result.getElements()) {
+    SmallVector<Value> arguments;
+    for (auto [axis, first] : llvm::enumerate(origin))
+      arguments.push_back(first ? b.add(first, element[axis]) : first);
+    for (auto [index, input] : llvm::enumerate(inputs))
+      arguments.push_back(index < tiles          ? input[element]
+                          : index < tiles + rows ? input[element.row()]
+                                                 : input[element.column()]);
+    result[element] = op.inlineElement(b, arguments);
+  }
+  return result.values;
+}
+
+SmallVector<Value> Lowering::lower(Emitter &b, ReduceOp op,
+                                   Operands operands) const {
+  Registers tile = operands.getTile(op.getTile());
+  SmallVector<Value> result(Registers::of(op).values.size());
+  size_t perRow = tile.values.size() / result.size();
+  for (auto [row, reduced] : llvm::enumerate(result)) {
+    // A tree, since a chain would wait out each instruction's latency.
+    auto values = MutableArrayRef(tile.values).slice(row * perRow, perRow);
+    for (size_t step = 1; step < perRow; step *= 2)
+      for (size_t index = 0; index + step < perRow; index += 2 * step)
+        values[index] = op.combine(b, values[index], values[index + step]);
+    reduced = values.front();
+  }
+  for (auto [bit, image] : llvm::enumerate(tile.layout.getLanes()))
+    if (image.column() != 0)
+      for (Value &reduced : result)
+        reduced =
+            op.combine(b, reduced, thread.gpu.shuffleXor(b, reduced, 1 << bit));
+  return result;
+}
+
+template <typename... OpTs>
+static void addPatterns(RewritePatternSet &patterns, ConversionTarget &target,
+                        const TypeConverter &types, Lowering lowering) {
+  target.addIllegalOp<OpTs...>();
+  patterns.add<TilePattern<OpTs>...>(types, patterns.getContext(), lowering);
+}
+
+LogicalResult distributeTiles(RoleOp role, const Thread &thread, Value memory) {
+  TypeConverter types;
+  types.addConversion([&](Type type, SmallVectorImpl<Type> &scalars) {
+    if (RankedTensorType tile = getTileType(type)) {
+      ThreadLayout layout = cast<ThreadsAttr>(tile.getEncoding()).getLayout();
+      scalars.append(layout.getRegisters(Coord::ofShape(tile.getShape())).size(),
+                     tile.getElementType());
+    } else {
+      scalars.push_back(isa<SharedType>(type) ? memory.getType() : type);
+    }
+    return success();
+  });
+
+  ConversionTarget target(*role.getContext());
+  target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
+  RewritePatternSet patterns(role.getContext());
+  addPatterns<AwaitOp, CopyOp, MapOp, MmaOp, ReadOp, ReduceOp, ScatterOp, SlotOp,
+              WriteOp>(patterns, target, types, {thread, memory});
+  scf::populateSCFStructuralTypeConversionsAndLegality(types, patterns, target);
+  return applyPartialConversion(role, target, std::move(patterns));
+}
+
+} // namespace mlac

@@ -1,0 +1,74 @@
+#include "passes/Lowering/ToLLVM.h"
+
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
+#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Transforms/DialectConversion.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "passes/Kernels.h"
+#include "passes/Passes.h"
+
+using namespace mlir;
+
+namespace mlac {
+
+SmallVector<ModuleOp> getKernelModules(ModuleOp root) {
+  return llvm::filter_to_vector(collect<ModuleOp>(root), [](ModuleOp module) {
+    return module->hasAttr(tile::TileDialect::kTargetAttr) &&
+           module.getOps<ModuleOp>().empty();
+  });
+}
+
+LogicalResult expandArithmetic(ModuleOp module, RewritePatternSet patterns) {
+  arith::populateCeilFloorDivExpandOpsPatterns(patterns);
+  FrozenRewritePatternSet frozen(std::move(patterns));
+  SmallVector<Operation *> candidates;
+  module.walk([&](Operation *op) {
+    if (frozen.getOpSpecificNativePatterns().contains(op->getName()))
+      candidates.push_back(op);
+  });
+  return applyOpPatternsGreedily(candidates, frozen,
+                                 GreedyRewriteConfig().setStrictness(
+                                     GreedyRewriteStrictness::ExistingAndNewOps));
+}
+
+void keepLoopsRolled(Operation *root) {
+  MLIRContext *context = root->getContext();
+  auto unroll = LLVM::LoopUnrollAttr::get(
+      context, /*disable=*/BoolAttr::get(context, true), {}, {}, {}, {}, {}, {});
+  auto annotation = LLVM::LoopAnnotationAttr::get(
+      context, {}, {}, {}, unroll, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {});
+  root->walk(
+      [&](scf::ForOp loop) { loop->setAttr("loop_annotation", annotation); });
+}
+
+LogicalResult convertToLLVM(ModuleOp module, RewritePatternSet patterns,
+                            function_ref<bool(Operation *)> isKept) {
+  LLVMTypeConverter types(module.getContext());
+  populateSCFToControlFlowConversionPatterns(patterns);
+  arith::populateArithToLLVMConversionPatterns(types, patterns);
+  cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
+  populateFinalizeMemRefToLLVMConversionPatterns(types, patterns);
+  populateFuncToLLVMConversionPatterns(types, patterns);
+  populateMathToLLVMConversionPatterns(types, patterns);
+  populateVectorToLLVMConversionPatterns(types, patterns);
+  ub::populateUBToLLVMConversionPatterns(types, patterns);
+
+  ConversionTarget target(*module.getContext());
+  target.addLegalDialect<LLVM::LLVMDialect>();
+  target.addLegalOp<ModuleOp, UnrealizedConversionCastOp>();
+  target.markUnknownOpDynamicallyLegal(isKept);
+  if (failed(applyFullConversion(module, target, std::move(patterns))))
+    return failure();
+  reconcileUnrealizedCasts(collect<UnrealizedConversionCastOp>(module));
+  return success();
+}
+
+} // namespace mlac

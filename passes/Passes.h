@@ -1,0 +1,36 @@
+// The passes, and the pipeline that runs them in order.
+
+#ifndef MLAC_PASSES_PASSES_H
+#define MLAC_PASSES_PASSES_H
+
+#include "dialect/Tile/Tile.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/Pass.h"
+#include "mlir/Pass/PassManager.h"
+
+namespace mlac {
+
+#define GEN_PASS_DECL
+#include "passes/Passes.h.inc"
+
+/// The levels that a program passes through.
+enum class Level { Tiles, Roles, Placed, Threads, LLVM };
+
+/// Adds the passes that take a module of `mla` ops down to `level`.
+llvm::Error buildPipeline(mlir::OpPassManager &passes,
+                          const SelectScheduleOptions &options,
+                          Level level = Level::LLVM);
+
+/// Makes the passes, and the pipeline as `mla-lower`, available by name.
+void registerPasses();
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_PASSES_H

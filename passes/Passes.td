@@ -1,0 +1,153 @@
+include "mlir/Pass/PassBase.td"
+
+defvar Arith = "::mlir::arith::ArithDialect";
+defvar LLVM = "::mlir::LLVM::LLVMDialect";
+defvar Math = "::mlir::math::MathDialect";
+defvar MemRef = "::mlir::memref::MemRefDialect";
+defvar NVVM = "::mlir::NVVM::NVVMDialect";
+defvar SCF = "::mlir::scf::SCFDialect";
+defvar Func = "::mlir::func::FuncDialect";
+defvar Vector = "::mlir::vector::VectorDialect";
+defvar Tile = "::mlac::tile::TileDialect";
+
+// What a target's instructions may be written in.
+defvar Machine = [Arith, LLVM, NVVM, SCF, Vector];
+
+class MlacPass<string name> : Pass<name, "::mlir::ModuleOp">;
+
+//===- Tiling -------------------------------------------------------------===//
+
+def SelectSchedule : MlacPass<"mla-select-schedule"> {
+  let summary = "Gives the module a target and each attention op a schedule";
+  let description = [{
+    An op keeps a `#mla_tile.schedule` that it has. Otherwise it gets the first
+    preset that applies, looking in the module, the `presets` files and the
+    built-in presets in turn. A schedule that the target cannot run is an error.
+  }];
+  let options = [
+    Option<"target", "target", "std::string", "", "The chip to compile for">,
+    Option<"schedule", "schedule", "std::string", "",
+           "The preset for ops that name none">,
+    ListOption<"presets", "presets", "std::string", "Files of further presets">];
+  let dependentDialects = [Tile];
+}
+
+def TileProgram : MlacPass<"mla-tile"> {
+  let summary = "Turns each function into a launch plan and tiled kernels";
+  let description = [{
+    A kernel loops over work items, each one query's tile of heads, and within
+    an item over tiles of keys. Its work is in named stages.
+  }];
+  let dependentDialects = [Arith, Math, MemRef, SCF, Tile];
+}
+
+def Split : MlacPass<"mla-split"> {
+  let summary = "Splits the output's columns into the schedule's parts";
+  let description = [{
+    Every stage that works on those columns, or on columns tied to them, becomes
+    one stage for each part. A contraction that sums over them becomes a chain.
+    The last part takes the keys' columns that lie beyond the values'.
+  }];
+  let dependentDialects = [Arith];
+}
+
+def Unroll : MlacPass<"mla-unroll"> {
+  let summary = "Unrolls the token loop into the schedule's copies";
+  let dependentDialects = [Arith];
+}
+
+def Commute : MlacPass<"mla-commute"> {
+  let summary = "Makes the stages in `commute` accumulate before their predecessors";
+  let description = [{
+    Sums simply trade places. For `mla.accumulate`, the weights that now come
+    second must be scaled, in a new stage named `reweigh`.
+  }];
+  let dependentDialects = [Arith];
+}
+
+def ExpandSoftmax : MlacPass<"mla-expand-softmax"> {
+  let summary = "Expands `mla.online_softmax` and `mla.accumulate` into tile ops";
+  let dependentDialects = [Arith, Math, Tile];
+}
+
+//===- Schedule -----------------------------------------------------------===//
+
+def SpecializeWarps : MlacPass<"mla-specialize-warps"> {
+  let summary = "Gives each role its stages, and joins the roles by channels";
+  let description = [{
+    A tile goes through a channel if it is gathered or if another role uses it.
+    A reader waits just before its first use and releases just after its last.
+    What is outside the stages is repeated in each role that needs it.
+  }];
+  let dependentDialects = [Arith, SCF];
+}
+
+def SelectAtoms : MlacPass<"mla-select-atoms"> {
+  let summary = "Puts each contraction on one of the target's matrix instructions";
+}
+
+def Pipeline : MlacPass<"mla-pipeline"> {
+  let summary = "Puts the token loop's stages in their order, with their leads";
+  let description = [{
+    A stage with a lead runs ahead, in a prologue and then in earlier trips. An
+    awaited stage's second half, from its `await` on, moves to its own step. No
+    stages remain afterwards.
+  }];
+  let dependentDialects = [Arith, SCF];
+}
+
+//===- Placement ----------------------------------------------------------===//
+
+def AssignLayouts : MlacPass<"mla-assign-layouts"> {
+  let summary = "Gives every tile a layout";
+  let description = [{
+    Matrix instructions and copies dictate layouts, which spread to the tiles
+    that they meet. A tile that would need two is an error: no conversion is
+    ever inserted.
+  }];
+}
+
+def Allocate : MlacPass<"mla-allocate"> {
+  let summary = "Places rings and channels in shared memory";
+  let description = [{
+    If they do not fit side by side, small rings move into parts of large ones
+    that the channels prove to be idle at the time.
+  }];
+}
+
+def VerifySync : MlacPass<"mla-verify-sync"> {
+  let summary = "Checks that the roles neither race nor deadlock";
+  let description = [{
+    Runs the roles abstractly, over several work items and trip counts, and
+    requires the channels to order every two accesses to the same bytes.
+  }];
+}
+
+//===- Lowering -----------------------------------------------------------===//
+
+def LowerChannels : MlacPass<"mla-lower-channels"> {
+  let summary = "Turns channels into barriers, with their counts, phases and fences";
+  let dependentDialects = Machine;
+}
+
+def Distribute : MlacPass<"mla-distribute"> {
+  let summary = "Turns each kernel into the function that one thread runs";
+  let dependentDialects = Machine # [Func, MemRef];
+}
+
+def LowerToLoops : MlacPass<"mla-lower-to-loops"> {
+  let summary = "Turns each kernel into loops over tiles on the host's stack";
+  let dependentDialects = [Arith, Func, MemRef, SCF, Vector];
+}
+
+defvar Conversion = [LLVM, Math, "::mlir::cf::ControlFlowDialect", Vector];
+
+def ConvertToNVVM : MlacPass<"mla-convert-to-nvvm"> {
+  let summary = "Converts threads' code to the LLVM and NVVM dialects";
+  let dependentDialects = Conversion # [NVVM];
+}
+
+def ConvertToHost : MlacPass<"mla-convert-to-host"> {
+  let summary = "Converts the host's kernels to the LLVM dialect";
+  let dependentDialects = Conversion # [Func];
+}

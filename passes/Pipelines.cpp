@@ -1,0 +1,91 @@
+#include "passes/Passes.h"
+
+#include "lib/Target/Target.h"
+#include "mlir/Pass/PassRegistry.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+
+namespace mlac {
+
+#define GEN_PASS_REGISTRATION
+#include "passes/Passes.h.inc"
+
+llvm::Error buildPipeline(OpPassManager &passes,
+                          const SelectScheduleOptions &options, Level level) {
+  llvm::Expected<const Target &> target = Target::lookup(options.target);
+  if (!target)
+    return target.takeError();
+
+  passes.addPass(createSelectSchedule(options));
+  passes.addPass(createTileProgram());
+  // Each function's kernels are a module, so functions compile in parallel.
+  OpPassManager &kernels = passes.nest<ModuleOp>();
+  auto add = [&](Level reached, auto... steps) {
+    if (reached <= level)
+      (kernels.addPass(std::move(steps)), ...);
+  };
+  add(Level::Tiles, createSplit(), createUnroll(), createCommute());
+  add(Level::Roles, createExpandSoftmax());
+  if (target->asGpu()) {
+    add(Level::Roles, createSpecializeWarps(), createSelectAtoms(),
+        createPipeline());
+    add(Level::Placed, createAssignLayouts(), createAllocate(),
+        createVerifySync());
+    add(Level::Threads, createLowerChannels(), createDistribute());
+  } else {
+    add(Level::Threads, createLowerToLoops());
+  }
+  switch (target->getFlavor()) {
+  case Target::Host:
+    add(Level::LLVM, createConvertToHost());
+    break;
+  case Target::NVVM:
+    add(Level::LLVM, createConvertToNVVM());
+    break;
+  }
+  return llvm::Error::success();
+}
+
+namespace {
+
+struct LowerOptions : PassPipelineOptions<LowerOptions> {
+  Option<std::string> target{*this, "target",
+                             llvm::cl::desc("The chip to compile for")};
+  Option<std::string> schedule{
+      *this, "schedule", llvm::cl::desc("The preset for ops that name none")};
+  ListOption<std::string> presets{*this, "presets",
+                                  llvm::cl::desc("Files of further presets")};
+  Option<Level> level{
+      *this, "to", llvm::cl::desc("The level to stop at"),
+      llvm::cl::init(Level::LLVM),
+      llvm::cl::values(
+          clEnumValN(Level::Tiles, "tiles", "Sequential, in stages"),
+          clEnumValN(Level::Roles, "roles", "Concurrent, with channels"),
+          clEnumValN(Level::Placed, "placed", "With layouts and offsets"),
+          clEnumValN(Level::Threads, "threads", "One thread's code"),
+          clEnumValN(Level::LLVM, "llvm", "In the LLVM dialect"))};
+};
+
+} // namespace
+
+void registerPasses() {
+  registerMlacPasses();
+  registerPassPipeline(
+      "mla-lower", "Lowers mla ops for a target",
+      [](OpPassManager &passes, StringRef text, auto reportError) {
+        LowerOptions options;
+        if (failed(options.parseFromString(text)))
+          return failure();
+        if (llvm::Error error = buildPipeline(
+                passes,
+                {options.target, options.schedule,
+                 llvm::to_vector(*options.presets)},
+                options.level))
+          return reportError(llvm::toString(std::move(error)));
+        return success();
+      },
+      [](auto describe) { describe(LowerOptions()); });
+}
+
+} // namespace mlac

@@ -1,0 +1,140 @@
+#include "passes/Kernels.h"
+#include "passes/Passes.h"
+#include "passes/Placement/Traces.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+#define GEN_PASS_DEF_ALLOCATE
+#include "passes/Passes.h.inc"
+
+static int64_t getBytes(RingOp ring) { return ring.getType().getBytes(); }
+
+static int64_t getAlignment(RingOp ring) {
+  return ring.getType().getSlot().getRank() == 2 ? GpuTarget::kSharedAlignment
+                                                 : SharedLayout::kChunkBytes;
+}
+
+namespace {
+
+class Allocator {
+public:
+  explicit Allocator(KernelOp kernel)
+      : kernel(kernel), hosts(kernel.getBody()->getOps<RingOp>()) {
+    std::ranges::stable_sort(hosts, std::greater(), [](RingOp ring) {
+      return std::pair(getAlignment(ring), getBytes(ring));
+    });
+  }
+
+  LogicalResult run(const GpuTarget &gpu);
+
+private:
+  /// A ring that lives inside another.
+  struct Guest {
+    RingOp ring, host;
+    int64_t offset;
+  };
+
+  /// Sets all offsets, and returns the bytes used.
+  int64_t layOut();
+  bool lodgeOneRing(const Traces &traces);
+  std::optional<int64_t> findRoom(RingOp ring, RingOp host,
+                                  const Traces &traces);
+
+  KernelOp kernel;
+  /// The rings with memory of their own.
+  SmallVector<RingOp> hosts;
+  SmallVector<Guest> guests;
+};
+
+} // namespace
+
+int64_t Allocator::layOut() {
+  int64_t end = 0;
+  auto take = [&](int64_t bytes, int64_t alignment) {
+    int64_t start = llvm::alignTo(end, alignment);
+    end = start + bytes;
+    return start;
+  };
+  for (RingOp ring : hosts)
+    ring.setOffset(take(getBytes(ring), getAlignment(ring)));
+  for (auto [ring, host, offset] : guests)
+    ring.setOffset(*host.getOffset() + offset);
+  // Each slot has a barrier for commits and one for releases.
+  for (ChannelOp channel : kernel.getBody()->getOps<ChannelOp>())
+    channel.setOffset(take(2 * channel.getDepth() * GpuTarget::kBarrierBytes,
+                           GpuTarget::kBarrierBytes));
+  return end;
+}
+
+std::optional<int64_t> Allocator::findRoom(RingOp ring, RingOp host,
+                                           const Traces &traces) {
+  DenseMap<Operation *, int64_t> offsets{{host, 0}};
+  for (const Guest &guest : guests)
+    if (guest.host == host)
+      offsets[guest.ring] = guest.offset;
+  int64_t step = llvm::alignTo(getBytes(ring), GpuTarget::kSharedAlignment);
+  for (int64_t offset = 0; offset + getBytes(ring) <= getBytes(host);
+       offset += step) {
+    offsets[ring] = offset;
+    if (!traces.findHazard(offsets))
+      return offset;
+  }
+  return std::nullopt;
+}
+
+bool Allocator::lodgeOneRing(const Traces &traces) {
+  for (RingOp &ring : hosts) {
+    if (llvm::any_of(guests, [&](Guest &guest) { return guest.host == ring; }))
+      continue;
+    for (RingOp host : llvm::make_range(hosts.begin(), &ring)) {
+      if (std::optional<int64_t> offset = findRoom(ring, host, traces)) {
+        guests.push_back({ring, host, *offset});
+        hosts.erase(&ring);
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+LogicalResult Allocator::run(const GpuTarget &gpu) {
+  int64_t capacity = gpu.getLimits().sharedBytesPerBlock;
+  if (layOut() > capacity) {
+    FailureOr<Traces> traces = Traces::record(kernel);
+    if (failed(traces))
+      return failure();
+    while (layOut() > capacity && lodgeOneRing(*traces)) {
+    }
+  }
+  int64_t bytes = layOut();
+  kernel.setSharedBytes(bytes);
+  if (bytes <= capacity)
+    return success();
+
+  InFlightDiagnostic error = emitError(kernel.getLoc())
+                             << "the schedule needs " << bytes
+                             << " bytes of shared memory, but '"
+                             << gpu.getName() << "' has " << capacity;
+  Diagnostic &note = error.attachNote() << "the largest rings are";
+  for (RingOp ring : ArrayRef(hosts).take_front(8))
+    note << " '" << ring.getName() << "' (" << getBytes(ring) << ")";
+  return error;
+}
+
+namespace {
+
+struct AllocatePass : impl::AllocateBase<AllocatePass> {
+  void runOnOperation() override {
+    if (failed(forEachGpuKernel(getOperation(),
+                                [](KernelOp kernel, const GpuTarget &gpu) {
+                                  return Allocator(kernel).run(gpu);
+                                })))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace mlac

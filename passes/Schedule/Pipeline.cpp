@@ -1,0 +1,216 @@
+// Software pipelining of token loops.
+//
+// Trip t of the new loop runs each step for iteration t + lead of the old one.
+// Trips before 0 form the prologue. A value that is computed in an earlier trip
+// than it is used in is carried around the loop.
+
+#include "passes/Passes.h"
+#include "passes/Schedule/Steps.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+#define GEN_PASS_DEF_PIPELINE
+#include "passes/Passes.h.inc"
+
+namespace {
+
+class LoopPipeliner {
+public:
+  LoopPipeliner(scf::ForOp loop, const Steps &steps);
+  void run();
+
+private:
+  /// One of the old loop's values, in the iteration that is this far past the
+  /// current trip.
+  using Instance = std::pair<Value, int64_t>;
+
+  void findCarried();
+  void emitPrologue();
+  void emitSteadyLoop();
+  void emitLastTrip();
+  void emitStep(const Step &step, int64_t ahead, Value trip, bool mayBePastEnd);
+  SmallVector<Value> lookUpCarried(int64_t shift);
+  void bindCarried(ValueRange carriedValues);
+
+  scf::ForOp loop;
+  const Steps &steps;
+  Emitter b;
+  /// Whether the last trip follows the loop, without the steps that lead. That
+  /// spares a leading product its branch.
+  bool peeled;
+  SmallVector<Instance> carried;
+  DenseMap<Instance, Value> values;
+};
+
+} // namespace
+
+LoopPipeliner::LoopPipeliner(scf::ForOp loop, const Steps &steps)
+    : loop(loop), steps(steps), b(loop.getLoc(), loop),
+      peeled(llvm::any_of(steps.get(), [](const Step &step) {
+        return step.lead > 0 && step.multiplies();
+      })) {}
+
+void LoopPipeliner::run() {
+  findCarried();
+  emitPrologue();
+  emitSteadyLoop();
+  if (peeled)
+    emitLastTrip();
+  for (auto [argument, result] :
+       llvm::zip(loop.getRegionIterArgs(), loop.getResults()))
+    result.replaceAllUsesWith(values.at({argument, peeled}));
+  loop.erase();
+}
+
+void LoopPipeliner::findCarried() {
+  llvm::MapVector<Value, int64_t> lastUse;
+  for (Value argument : loop.getRegionIterArgs())
+    lastUse[argument] = peeled;
+  for (const Step &step : steps.get())
+    for (Value input : step.inputs) {
+      int64_t &lead = lastUse.try_emplace(input, step.lead).first->second;
+      lead = std::min(lead, step.lead);
+    }
+  for (auto [value, lead] : lastUse)
+    for (int64_t ahead = lead; ahead < steps.getLead(value); ++ahead)
+      carried.emplace_back(value, ahead);
+}
+
+SmallVector<Value> LoopPipeliner::lookUpCarried(int64_t shift) {
+  return llvm::map_to_vector(carried, [&](Instance instance) {
+    return values.at({instance.first, instance.second + shift});
+  });
+}
+
+void LoopPipeliner::bindCarried(ValueRange carriedValues) {
+  values.clear();
+  for (auto [instance, value] : llvm::zip(carried, carriedValues))
+    values[instance] = value;
+}
+
+void LoopPipeliner::emitPrologue() {
+  for (auto [argument, initial] :
+       llvm::zip(loop.getRegionIterArgs(), loop.getInitArgs()))
+    values[{argument, 0}] = initial;
+  int64_t longestLead = 0;
+  for (const Step &step : steps.get())
+    longestLead = std::max(longestLead, step.lead);
+  for (int64_t trip = -longestLead; trip < 0; ++trip)
+    for (const Step &step : steps.get())
+      if (int64_t iteration = trip + step.lead; iteration >= 0)
+        emitStep(step, iteration, loop.getLowerBound(), iteration > 0);
+}
+
+void LoopPipeliner::emitSteadyLoop() {
+  Value end = b.sub(loop.getUpperBound(), peeled);
+  auto steady = scf::ForOp::create(
+      b, loop.getLowerBound(), end, loop.getStep(), lookUpCarried(0),
+      [&](OpBuilder &, Location, Value trip, ValueRange arguments) {
+        bindCarried(arguments);
+        for (const Step &step : steps.get())
+          emitStep(step, step.lead, trip, step.lead > peeled);
+        scf::YieldOp::create(b, lookUpCarried(1));
+      });
+  bindCarried(steady.getResults());
+}
+
+void LoopPipeliner::emitLastTrip() {
+  Value trip = b.sub(loop.getUpperBound(), 1);
+  for (const Step &step : steps.get())
+    if (step.lead == 0)
+      emitStep(step, 0, trip, /*mayBePastEnd=*/false);
+}
+
+/// Emits `body`, which gives `results`, under `condition`. Otherwise the
+/// results, which nothing will use, are zeros.
+static ValueRange emitGuarded(Emitter &b, Value condition, ValueRange results,
+                              function_ref<SmallVector<Value>()> body) {
+  auto branch = scf::IfOp::create(b, results.getTypes(), condition,
+                                  /*addThenBlock=*/true, !results.empty());
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(branch.thenBlock());
+  scf::YieldOp::create(b, body());
+  if (results.empty())
+    return {};
+  b.setInsertionPointToStart(branch.elseBlock());
+  scf::YieldOp::create(b, llvm::map_to_vector(results, [&](Value result) -> Value {
+    auto type = cast<RankedTensorType>(result.getType());
+    return MapOp::create(b, type.getShape(), MapInputs{}, [&](MapScalars) {
+      return b.constant(type.getElementType(), 0);
+    });
+  }));
+  return branch.getResults();
+}
+
+void LoopPipeliner::emitStep(const Step &step, int64_t ahead, Value trip,
+                             bool mayBePastEnd) {
+  Value iteration = b.add(trip, ahead);
+  IRMapping mapping;
+  mapping.map(loop.getInductionVar(), iteration);
+  for (Value input : step.inputs)
+    mapping.map(input, values.at({input, ahead}));
+
+  SmallVector<Value> outputs;
+  for (Operation *op : step.ops)
+    for (Value result : op->getResults())
+      if (llvm::any_of(result.getUsers(), [&](Operation *user) {
+            return !llvm::is_contained(
+                step.ops, loop.getBody()->findAncestorOpInBlock(*user));
+          }))
+        outputs.push_back(result);
+  auto emitOps = [&] {
+    for (Operation *op : step.ops)
+      b.clone(*op, mapping);
+    return llvm::map_to_vector(outputs,
+                               [&](Value old) { return mapping.lookup(old); });
+  };
+
+  SmallVector<Value> emitted;
+  if (mayBePastEnd && !llvm::all_of(step.ops, isPure))
+    emitted = emitGuarded(b, b.less(iteration, loop.getUpperBound()), outputs,
+                          emitOps);
+  else
+    emitted = emitOps();
+
+  for (auto [old, value] : llvm::zip(outputs, emitted)) {
+    values[{old, ahead}] = value;
+    for (auto [argument, next] :
+         llvm::zip(loop.getRegionIterArgs(), loop.getYieldedValues()))
+      if (next == old)
+        values[{argument, ahead + 1}] = value;
+  }
+}
+
+static LogicalResult pipeline(KernelOp kernel) {
+  FailureOr<SmallVector<scf::ForOp>> loops = getTokenLoops(kernel);
+  if (failed(loops))
+    return failure();
+  for (scf::ForOp loop : *loops) {
+    FailureOr<Steps> steps = Steps::take(loop);
+    if (failed(steps))
+      return failure();
+    LoopPipeliner(loop, *steps).run();
+  }
+  for (StageOp stage : collect<StageOp>(kernel))
+    stage.dissolve();
+  for (AwaitOp await : collect<AwaitOp>(kernel))
+    if (int64_t later = await.countLaterProducts())
+      await.setPending(later);
+  eraseDeadOps(kernel);
+  return success();
+}
+
+namespace {
+
+struct PipelinePass : impl::PipelineBase<PipelinePass> {
+  void runOnOperation() override {
+    if (failed(forEachKernel(getOperation(), pipeline)))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace mlac

@@ -1,0 +1,222 @@
+#include "passes/Schedule/Roles.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+static bool isInTokenLoop(Operation *op) {
+  return isTokenLoop(dyn_cast<scf::ForOp>(op->getParentOp()));
+}
+
+FailureOr<Role> Role::get(KernelOp kernel, RoleAttr attr) {
+  Role role(attr);
+  if (failed(role.place(kernel)))
+    return failure();
+  for (Operation *stage : llvm::make_first_range(role.stages))
+    role.needOperandsOf(stage);
+  if (failed(role.verifyOrder(kernel)))
+    return failure();
+  return role;
+}
+
+LogicalResult Role::place(KernelOp kernel) {
+  SmallVector<StageOp> all = collect<StageOp>(kernel);
+  int64_t order = 0;
+  for (StepAttr step : attr.getSteps()) {
+    auto error = [&] {
+      return emitError(kernel.getLoc()) << "role '" << attr.getName() << "' ";
+    };
+    auto named = llvm::filter_to_vector(
+        all, [&](StageOp stage) { return stage.matches(step.getPattern()); });
+    if (named.empty())
+      return error() << "names '" << step.getPattern()
+                     << "', but the stages are "
+                     << llvm::map_range(all, std::mem_fn(&StageOp::getName));
+
+    for (StageOp stage : named) {
+      if ((step.getAwait() || step.getLead() != 0) && !isInTokenLoop(stage))
+        return error() << "cannot lead or await '" << stage.getName()
+                       << "', which is outside the token loop";
+      if (!step.getAwait()) {
+        Placement placement{order++, step.getLead(), step.getDepth()};
+        if (!stages.insert({stage, placement}).second)
+          return error() << "runs '" << stage.getName() << "' twice";
+        continue;
+      }
+      auto *placed = stages.find(stage);
+      if (placed == stages.end() || placed->second.awaited)
+        return error() << "awaits '" << stage.getName()
+                       << "', which is not running at that step";
+      placed->second.awaited = order++;
+    }
+  }
+  return success();
+}
+
+void Role::needOperandsOf(Operation *root) {
+  if (!neededOps.insert(root).second)
+    return;
+  if (auto loop = dyn_cast<scf::ForOp>(root))
+    llvm::for_each(loop->getOperands().take_front(loop.getNumControlOperands()),
+                   [&](Value bound) { need(bound); });
+  else
+    root->walk([&](Operation *op) {
+      for (Value operand : op->getOperands())
+        if (!root->isAncestor(operand.getParentBlock()->getParentOp()))
+          need(operand);
+    });
+  if (auto loop = dyn_cast<scf::ForOp>(root->getParentOp()))
+    needOperandsOf(loop);
+}
+
+void Role::need(Value value) {
+  if (!needed.insert(value).second)
+    return;
+  if (auto argument = dyn_cast<BlockArgument>(value)) {
+    auto loop = dyn_cast<scf::ForOp>(argument.getOwner()->getParentOp());
+    if (!loop || argument == loop.getInductionVar())
+      return;
+    needOperandsOf(loop);
+    need(loop.getTiedLoopInit(argument)->get());
+    need(loop.getTiedLoopYieldedValue(argument)->get());
+  } else if (auto loop = value.getDefiningOp<scf::ForOp>()) {
+    need(loop.getTiedLoopRegionIterArg(cast<OpResult>(value)));
+  } else if (!value.getDefiningOp<StageOp>()) {
+    needOperandsOf(value.getDefiningOp());
+  }
+}
+
+LogicalResult Role::verifyOrder(KernelOp kernel) const {
+  LogicalResult result = success();
+  for (scf::ForOp loop : collect<scf::ForOp>(kernel)) {
+    SmallVector<Operation *> ops = getOps(*loop.getBody());
+    forEachUse(*loop.getBody(), [&](OpOperand &use) {
+      auto user = dyn_cast<StageOp>(use.getOwner()->getParentOp());
+      auto source = use.get().getDefiningOp<StageOp>();
+      if (failed(result) || !user || !source ||
+          !llvm::is_contained(ops, user) ||
+          !llvm::is_contained(llvm::make_range(llvm::find(ops, user), ops.end()),
+                              source))
+        return;
+      result = emitError(kernel.getLoc())
+               << "role '" << attr.getName() << "' runs '" << user.getName()
+               << "' before '" << source.getName() << "', whose result it uses";
+    });
+  }
+  return result;
+}
+
+const Placement *Role::find(Operation *stage) const {
+  const auto *found = stages.find(stage);
+  return found == stages.end() ? nullptr : &found->second;
+}
+
+SmallVector<Operation *> Role::getOps(Block &block) const {
+  SmallVector<Operation *> ops = llvm::filter_to_vector(
+      llvm::make_pointer_range(block),
+      [&](Operation *op) { return neededOps.contains(op); });
+  if (!ops.empty() && isInTokenLoop(ops.front()))
+    std::ranges::sort(ops, {}, [&](Operation *stage) {
+      return std::pair(-find(stage)->lead, find(stage)->order);
+    });
+  return ops;
+}
+
+void Role::forEachUse(Block &block,
+                      function_ref<void(OpOperand &)> visit) const {
+  for (Operation *op : getOps(block)) {
+    if (auto stage = dyn_cast<StageOp>(op)) {
+      for (Operation &inner : *stage.getBody())
+        llvm::for_each(inner.getOpOperands(), visit);
+    } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
+      auto carried = llvm::make_filter_range(
+          loop.getRegionIterArgs(),
+          [&](BlockArgument argument) { return carries(argument); });
+      for (BlockArgument argument : carried)
+        visit(*loop.getTiedLoopInit(argument));
+      forEachUse(*loop.getBody(), visit);
+      for (BlockArgument argument : carried)
+        visit(*loop.getTiedLoopYieldedValue(argument));
+    } else {
+      llvm::for_each(op->getOpOperands(), visit);
+    }
+  }
+}
+
+bool Role::receives(OpOperand &use) const {
+  auto stage = use.get().getDefiningOp<StageOp>();
+  if (!stage)
+    return false;
+  const Placement *source = find(stage);
+  if (!source || getStagedOp<GatherOp>(use.get()))
+    return true;
+  const Placement *user = find(use.getOwner()->getParentOp());
+  return source->depth && user && user->lead < source->lead;
+}
+
+static LogicalResult verifyStage(StageOp stage, ArrayRef<Role> roles) {
+  auto runners =
+      llvm::count_if(roles, [&](const Role &role) { return role.find(stage); });
+  auto error = [&] {
+    return emitError(stage.getLoc()) << "stage '" << stage.getName() << "' ";
+  };
+  if (runners == 0)
+    return error() << "is in no role";
+  SmallVector<GatherOp> gathers = collect<GatherOp>(stage);
+  if (runners > 1 && (!isMemoryEffectFree(stage) || !gathers.empty()))
+    return error() << "moves data, so only one role can run it";
+  for (GatherOp gather : gathers)
+    if (!gather->hasOneUse() || !isa<YieldOp>(*gather->user_begin()))
+      return error() << "must yield what it gathers, and do nothing else to it";
+  return success();
+}
+
+FailureOr<SmallVector<Role, 3>> findRoles(KernelOp kernel,
+                                          ScheduleAttr schedule) {
+  if (failed(getTokenLoops(kernel)))
+    return failure();
+  SmallVector<Role, 3> roles;
+  for (RoleAttr attr : schedule.getRoles()) {
+    FailureOr<Role> role = Role::get(kernel, attr);
+    if (failed(role))
+      return failure();
+    roles.push_back(std::move(*role));
+  }
+  for (StageOp stage : collect<StageOp>(kernel))
+    if (failed(verifyStage(stage, roles)))
+      return failure();
+  return roles;
+}
+
+SmallVector<Transfer> findTransfers(KernelOp kernel, ArrayRef<Role> roles) {
+  DenseMap<Value, SmallVector<const Role *, 2>> readers;
+  for (const Role &role : roles)
+    role.forEachUse(*kernel.getBody(), [&](OpOperand &use) {
+      if (role.receives(use) && !llvm::is_contained(readers[use.get()], &role))
+        readers[use.get()].push_back(&role);
+    });
+
+  SmallVector<Transfer> transfers;
+  for (StageOp stage : collect<StageOp>(kernel)) {
+    const Role *writer =
+        llvm::find_if(roles, [&](const Role &role) { return role.find(stage); });
+    for (Value tile : stage.getResults()) {
+      if (!readers.contains(tile))
+        continue;
+      // Copies land on their own time, so each has a channel to itself.
+      Transfer *shared = llvm::find_if(transfers, [&](const Transfer &other) {
+        return other.stage == stage && other.readers == readers[tile] &&
+               !getStagedOp<GatherOp>(tile) &&
+               !getStagedOp<GatherOp>(other.tiles.front());
+      });
+      if (shared != transfers.end())
+        shared->tiles.push_back(tile);
+      else
+        transfers.push_back({stage, writer, readers[tile], {tile}});
+    }
+  }
+  return transfers;
+}
+
+} // namespace mlac

@@ -1,0 +1,75 @@
+// What a schedule's roles mean for one kernel: who runs each stage and when,
+// and which tiles must pass between them.
+
+#ifndef MLAC_PASSES_SCHEDULE_ROLES_H
+#define MLAC_PASSES_SCHEDULE_ROLES_H
+
+#include "passes/Kernels.h"
+#include "llvm/ADT/MapVector.h"
+
+namespace mlac {
+
+/// A stage's step in one role.
+struct Placement {
+  int64_t order, lead;
+  std::optional<int64_t> depth, awaited;
+};
+
+/// The part of a kernel that one role runs: its stages, and whatever they need
+/// from outside stages.
+class Role {
+public:
+  static mlir::FailureOr<Role> get(tile::KernelOp kernel, tile::RoleAttr attr);
+
+  tile::RoleAttr getAttr() const { return attr; }
+
+  /// Null if the role does not run `stage`.
+  const Placement *find(mlir::Operation *stage) const;
+
+  /// Whether the role carries this argument around its loop.
+  bool carries(mlir::BlockArgument argument) const {
+    return needed.contains(argument);
+  }
+
+  /// The role's ops in `block`, but its terminator, in the order that they
+  /// handle any one trip: stages that lead come first.
+  llvm::SmallVector<mlir::Operation *> getOps(mlir::Block &block) const;
+
+  /// Visits the role's operands in that order, into its loops and stages.
+  void forEachUse(mlir::Block &block,
+                  llvm::function_ref<void(mlir::OpOperand &)> visit) const;
+
+  /// Whether the role gets `use`'s value from a channel.
+  bool receives(mlir::OpOperand &use) const;
+
+private:
+  explicit Role(tile::RoleAttr attr) : attr(attr) {}
+  mlir::LogicalResult place(tile::KernelOp kernel);
+  mlir::LogicalResult verifyOrder(tile::KernelOp kernel) const;
+  void need(mlir::Value value);
+  void needOperandsOf(mlir::Operation *op);
+
+  tile::RoleAttr attr;
+  llvm::MapVector<mlir::Operation *, Placement> stages;
+  llvm::DenseSet<mlir::Value> needed;
+  llvm::DenseSet<mlir::Operation *> neededOps;
+};
+
+/// Results of one stage that go to the same roles, and so share a channel.
+struct Transfer {
+  tile::StageOp stage;
+  const Role *writer;
+  llvm::SmallVector<const Role *, 2> readers;
+  llvm::SmallVector<mlir::Value, 3> tiles;
+};
+
+/// Fails unless each of `kernel`'s stages has a role that can run it.
+mlir::FailureOr<llvm::SmallVector<Role, 3>>
+findRoles(tile::KernelOp kernel, tile::ScheduleAttr schedule);
+
+llvm::SmallVector<Transfer> findTransfers(tile::KernelOp kernel,
+                                          llvm::ArrayRef<Role> roles);
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_SCHEDULE_ROLES_H

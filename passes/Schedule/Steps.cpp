@@ -1,0 +1,103 @@
+#include "passes/Schedule/Steps.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+FailureOr<Steps> Steps::take(scf::ForOp loop) {
+  Steps result(loop);
+  for (StageOp stage : llvm::to_vector(loop.getOps<StageOp>()))
+    if (failed(result.addStage(stage)))
+      return failure();
+  std::ranges::stable_sort(result.steps, {}, &Step::order);
+  for (auto [index, step] : llvm::enumerate(result.steps))
+    for (Operation *op : step.ops)
+      result.stepOfOp[op] = index;
+  result.chainProducts();
+  result.findInputs();
+  if (failed(result.verify()))
+    return failure();
+  return result;
+}
+
+LogicalResult Steps::addStage(StageOp stage) {
+  auto ops = llvm::to_vector(
+      llvm::make_pointer_range(stage.getBody()->without_terminator()));
+  std::string name = stage.getName().str();
+  int64_t lead = stage.getLead();
+  if (std::optional<int64_t> awaited = stage.getAwaited()) {
+    auto *await = llvm::find_if(ops, llvm::IsaPred<AwaitOp>);
+    if (await == ops.end())
+      return emitError(stage.getLoc())
+             << "stage '" << name << "' has no matrix product to await";
+    steps.push_back({"await " + name, *awaited, lead, {await, ops.end()}});
+    ops.erase(await, ops.end());
+  }
+  // A stage that the schedule did not place comes last.
+  int64_t order = stage.getOrder().value_or(INT64_MAX);
+  steps.push_back({name, order, lead, std::move(ops)});
+  stage.dissolve();
+  return success();
+}
+
+/// A product whose accumulator is awaited later takes the future instead.
+void Steps::chainProducts() {
+  for (MmaOp product : loop.getOps<MmaOp>()) {
+    auto await = product.getAcc() ? product.getAcc().getDefiningOp<AwaitOp>()
+                                  : AwaitOp();
+    if (!stepOfOp.contains(await))
+      continue;
+    const Step &user = steps[stepOfOp[product]], &source = steps[stepOfOp[await]];
+    if (source.lead == user.lead && source.order > user.order)
+      product.getAccMutable().assign(await.getFuture());
+  }
+}
+
+void Steps::findInputs() {
+  for (Step &step : steps)
+    for (Operation *root : step.ops)
+      root->walk([&](Operation *op) {
+        for (Value operand : op->getOperands())
+          if (operand.getParentBlock() == loop.getBody() &&
+              operand != loop.getInductionVar() &&
+              (isa<BlockArgument>(operand) || findSource(operand) != &step))
+            step.inputs.insert(operand);
+      });
+}
+
+const Step *Steps::findSource(Value value) const {
+  if (auto argument = dyn_cast<BlockArgument>(value))
+    value = loop.getTiedLoopYieldedValue(argument)->get();
+  auto found = stepOfOp.find(value.getDefiningOp());
+  return found == stepOfOp.end() ? nullptr : &steps[found->second];
+}
+
+int64_t Steps::getLead(Value input) const {
+  return findSource(input)->lead + isa<BlockArgument>(input);
+}
+
+LogicalResult Steps::verify() {
+  for (BlockArgument argument : loop.getRegionIterArgs())
+    if (!findSource(argument))
+      return loop.emitError("a token loop must compute all that it carries");
+
+  for (const Step &step : steps) {
+    // Otherwise it would need a branch, across which no product can be pending.
+    if (step.multiplies() && step.lead > 1)
+      return emitError(loop.getLoc())
+             << "stage '" << step.name << "' leads by " << step.lead
+             << ", but a matrix product can lead by at most 1";
+    for (Value input : step.inputs) {
+      const Step *source = findSource(input);
+      int64_t age = getLead(input) - step.lead;
+      if (age < 0 || (age == 0 && source >= &step))
+        return emitError(loop.getLoc())
+               << "step '" << step.name << "' comes before step '"
+               << source->name << "', whose result it uses";
+    }
+  }
+  return success();
+}
+
+} // namespace mlac

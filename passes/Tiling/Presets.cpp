@@ -1,0 +1,74 @@
+#include "passes/Tiling/Presets.h"
+
+#include "lib/Support/Source.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+/// The files in presets/, which the build embeds.
+static constexpr std::pair<StringRef, StringRef> kBuiltIn[] = {
+#include "passes/Presets.inc"
+};
+
+void Presets::takeFrom(Block &block) {
+  for (PresetOp preset : llvm::to_vector(block.getOps<PresetOp>()))
+    preset->moveBefore(&presets, presets.end());
+}
+
+LogicalResult Presets::addFile(StringRef path, MLIRContext *context) {
+  llvm::SourceMgr sources;
+  if (llvm::Error error = openSource(path, sources))
+    return emitError(UnknownLoc::get(context),
+                     llvm::toString(std::move(error)));
+  OwningOpRef<ModuleOp> module = parseSource(sources, *context);
+  if (!module)
+    return failure();
+  takeFrom(*module->getBody());
+  for (Operation &op : *module->getBody())
+    return op.emitOpError("is not allowed in a file of presets");
+  return success();
+}
+
+LogicalResult Presets::addBuiltIn(MLIRContext *context) {
+  for (auto [name, text] : kBuiltIn)
+    if (failed(parseSourceString(text, &presets, context, name)))
+      return failure();
+  return success();
+}
+
+static bool suitsTarget(PresetOp preset, const Target &target) {
+  return llvm::all_of(
+      preset.getNeeds().getAsValueRange<StringAttr>(),
+      [&](StringRef feature) { return target.hasFeature(feature); });
+}
+
+static bool suitsWidth(PresetOp preset, uint64_t width) {
+  return width >= preset.getMinValueWidth().value_or(width) &&
+         width <= preset.getMaxValueWidth().value_or(width);
+}
+
+FailureOr<PresetOp> Presets::select(StringRef name, const Target &target,
+                                        int64_t valueWidth, Operation *user) {
+  llvm::SetVector<StringRef> others;
+  for (PresetOp preset : presets.getOps<PresetOp>()) {
+    if (!suitsTarget(preset, target) || !suitsWidth(preset, valueWidth))
+      continue;
+    if (name.empty() || preset.getName() == name)
+      return preset;
+    others.insert(preset.getName());
+  }
+  InFlightDiagnostic error = emitError(user->getLoc(), "no preset ");
+  if (!name.empty())
+    error << "named '" << name << "' ";
+  error << "applies to target '" << target.getName() << "' with values of width "
+        << valueWidth;
+  if (!others.empty())
+    error << "; these do: " << others.getArrayRef();
+  return error;
+}
+
+} // namespace mlac

@@ -1,0 +1,30 @@
+#ifndef MLAC_PASSES_TILING_PRESETS_H
+#define MLAC_PASSES_TILING_PRESETS_H
+
+#include "dialect/Tile/Tile.h"
+#include "lib/Target/Target.h"
+
+namespace mlac {
+
+/// Named schedules, in order of preference.
+class Presets {
+public:
+  /// Each of these adds presets after those already added.
+  void takeFrom(mlir::Block &block);
+  mlir::LogicalResult addFile(llvm::StringRef path, mlir::MLIRContext *context);
+  mlir::LogicalResult addBuiltIn(mlir::MLIRContext *context);
+
+  /// The first that applies and, unless `name` is empty, has that name. Reports
+  /// an error at `user` if there is none.
+  mlir::FailureOr<tile::PresetOp> select(llvm::StringRef name,
+                                             const Target &target,
+                                             int64_t valueWidth,
+                                             mlir::Operation *user);
+
+private:
+  mlir::Block presets;
+};
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_TILING_PRESETS_H

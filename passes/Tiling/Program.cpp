@@ -1,0 +1,86 @@
+#include "passes/Tiling/Program.h"
+
+#include "dialect/MLA/MLA.h"
+#include "dialect/MLA/Signature.h"
+#include "dialect/Tile/Tile.h"
+#include "llvm/ADT/StringSet.h"
+
+using namespace mlir;
+
+namespace mlac {
+
+static bool canBePassed(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  if (!tensor)
+    return type.isF32() || type.isSignlessInteger(32) ||
+           type.isSignlessInteger(64);
+  Type element = tensor.getElementType();
+  return !tensor.getEncoding() &&
+         (isa<BFloat16Type, Float16Type, Float32Type>(element) ||
+          llvm::any_of(ArrayRef({1, 8, 16, 32, 64}), [&](unsigned width) {
+            return element.isSignlessInteger(width);
+          }));
+}
+
+static LogicalResult verifySignature(func::FuncOp function) {
+  SmallVector<std::string> names;
+  for (BlockArgument argument : function.getArguments()) {
+    names.push_back(mla::getArgumentName(function, argument.getArgNumber()));
+    if (!canBePassed(argument.getType()))
+      return emitError(argument.getLoc())
+             << "argument '" << names.back() << "' is " << argument.getType()
+             << ", but must be f32, i32, i64, or a ranked tensor of bf16, f16, "
+                "f32 or signless integers";
+  }
+
+  Operation *terminator = function.front().getTerminator();
+  for (auto [index, result] : llvm::enumerate(terminator->getOperands())) {
+    names.push_back(mla::getResultName(function, index));
+    if (!result.getDefiningOp<mla::AttentionOp>())
+      return terminator->emitError()
+             << "result " << index << " must come from 'mla.attention'";
+    if (llvm::count(terminator->getOperands(), result) > 1)
+      return terminator->emitError()
+             << "result " << index << " is returned twice";
+  }
+
+  llvm::StringSet<> seen;
+  for (StringRef name : names)
+    if (!seen.insert(name).second)
+      return function.emitError()
+             << "two arguments or results are named '" << name << "'";
+  return success();
+}
+
+static LogicalResult verifyOp(Operation *op) {
+  if (isa<func::ReturnOp, mla::YieldOp>(op))
+    return success();
+  if (!isa<mla::AttentionOp, mla::GatherKVOp>(op) && !mla::isScalarOp(op))
+    return op->emitOpError("cannot be compiled: a program holds "
+                           "'mla.gather_kv', 'mla.attention' and scalar ops");
+  for (Type type : op->getResultTypes())
+    if (isa<FloatType>(type) &&
+        !isa<BFloat16Type, Float16Type, Float32Type>(type))
+      return op->emitOpError("computes in ")
+             << type << ", but floats must be bf16, f16 or f32";
+  for (Value operand : op->getOperands())
+    if (isa<TensorType>(operand.getType()) && !isa<BlockArgument>(operand))
+      return op->emitOpError("reads a tensor that is not an argument of the "
+                             "function, which is not supported");
+  if (auto attention = dyn_cast<mla::AttentionOp>(op))
+    if (!isa_and_present<tile::ScheduleAttr>(attention.getScheduleAttr()))
+      return op->emitOpError("has no schedule; run mla-select-schedule first");
+  return success();
+}
+
+LogicalResult verifyProgram(func::FuncOp function) {
+  if (!function.getBody().hasOneBlock())
+    return function.emitError("a program must be a single block");
+  WalkResult walk =
+      function.getBody().walk<WalkOrder::PreOrder>([](Operation *op) {
+        return WalkResult(verifyOp(op));
+      });
+  return failure(walk.wasInterrupted() || failed(verifySignature(function)));
+}
+
+} // namespace mlac

@@ -1,0 +1,33 @@
+#ifndef MLAC_PASSES_TILING_SCOPE_H
+#define MLAC_PASSES_TILING_SCOPE_H
+
+#include "dialect/MLA/MLA.h"
+#include "dialect/Tile/Tile.h"
+#include "mlir/IR/IRMapping.h"
+
+namespace mlac {
+
+/// The Model level's values, as a launch plan or a kernel sees them: tensors
+/// are memrefs, and scalars are computed again.
+class Scope {
+public:
+  void bind(mlir::Value model, mlir::Value local) { values.map(model, local); }
+
+  /// Null for a result that the function does not return.
+  mlir::Value operator[](mlir::Value model) const {
+    return values.lookupOrNull(model);
+  }
+
+  /// As an index.
+  mlir::Value getSize(Emitter &b, const mla::Axis &axis) const;
+
+  /// Emits the scalar ops of `block`, and binds their results.
+  void emitScalars(Emitter &b, mlir::Block &block);
+
+private:
+  mlir::IRMapping values;
+};
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_TILING_SCOPE_H

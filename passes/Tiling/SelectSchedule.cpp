@@ -1,0 +1,126 @@
+#include "dialect/MLA/MLA.h"
+#include "passes/Kernels.h"
+#include "passes/Passes.h"
+#include "passes/Tiling/Presets.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+#define GEN_PASS_DEF_SELECTSCHEDULE
+#include "passes/Passes.h.inc"
+
+/// Roles that trade registers draw on the pool that the block starts with. A
+/// role that asked for more than is left would wait for ever.
+static LogicalResult verifyRegisters(ScheduleAttr schedule, int64_t threads,
+                                     const GpuTarget &gpu, Location loc) {
+  const GpuLimits &limits = gpu.getLimits();
+  int64_t initial = gpu.getInitialRegisters(threads), total = 0;
+  for (RoleAttr role : schedule.getRoles()) {
+    std::optional<int64_t> registers = role.getRegisters();
+    total += registers.value_or(initial) * role.getWarps() * limits.warpSize;
+    if (!registers)
+      continue;
+    auto error = [&] {
+      return emitError(loc) << "role '" << role.getName() << "' asks for "
+                            << *registers << " registers, but ";
+    };
+    if (limits.tradingWarps == 0 || initial > limits.registersPerThread)
+      return error() << "on '" << gpu.getName() << "' a block of " << threads
+                     << " threads cannot trade registers";
+    if (llvm::any_of(schedule.getRoles(), [&](RoleAttr other) {
+          return other.getWarps() % limits.tradingWarps != 0;
+        }))
+      return error() << "only groups of " << limits.tradingWarps
+                     << " warps can trade registers";
+    if (*registers % limits.registerGranule != 0 ||
+        *registers < limits.minTradedRegisters ||
+        *registers > limits.registersPerThread)
+      return error() << "that must be a multiple of " << limits.registerGranule
+                     << " from " << limits.minTradedRegisters << " to "
+                     << limits.registersPerThread;
+  }
+  if (total > initial * threads)
+    return emitError(loc) << "the roles ask for " << total
+                          << " registers, but the block has "
+                          << initial * threads;
+  return success();
+}
+
+static LogicalResult verifySchedule(ScheduleAttr schedule, const Target &target,
+                                    Location loc) {
+  const GpuTarget *gpu = target.asGpu();
+  if (schedule.getRoles().empty() != !gpu)
+    return emitError(loc) << "target '" << target.getName()
+                          << "' needs a schedule "
+                          << (gpu ? "with" : "without") << " roles";
+  if (!gpu)
+    return success();
+
+  int64_t threads = 0;
+  for (RoleAttr role : schedule.getRoles())
+    threads += role.getWarps() * gpu->getLimits().warpSize;
+  if (threads > GpuTarget::kMaxThreads)
+    return emitError(loc) << "the roles have " << threads
+                          << " threads, but a block can have "
+                          << GpuTarget::kMaxThreads;
+  return verifyRegisters(schedule, threads, *gpu, loc);
+}
+
+namespace {
+
+struct SelectSchedulePass : impl::SelectScheduleBase<SelectSchedulePass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    if (failed(run(getOperation())))
+      signalPassFailure();
+  }
+
+  LogicalResult run(ModuleOp module) {
+    if (!target.empty())
+      module->setAttr(TileDialect::kTargetAttr,
+                      StringAttr::get(&getContext(), target));
+    const Target *chip = getTarget(module);
+    if (!chip)
+      return failure();
+
+    Presets known;
+    known.takeFrom(*module.getBody());
+    for (const std::string &path : presets)
+      if (failed(known.addFile(path, &getContext())))
+        return failure();
+    if (failed(known.addBuiltIn(&getContext())))
+      return failure();
+
+    for (mla::AttentionOp op : collect<mla::AttentionOp>(module)) {
+      FailureOr<ScheduleAttr> chosen = choose(op, *chip, known);
+      if (failed(chosen) || failed(verifySchedule(*chosen, *chip, op.getLoc())))
+        return failure();
+      op.setScheduleAttr(*chosen);
+    }
+    return success();
+  }
+
+  FailureOr<ScheduleAttr> choose(mla::AttentionOp op, const Target &chip,
+                                 Presets &known) {
+    Attribute own = op.getScheduleAttr();
+    if (auto written = dyn_cast_if_present<ScheduleAttr>(own))
+      return written;
+    if (own && !isa<StringAttr>(own))
+      return op.emitOpError("expects 'schedule' to be a preset's name or a "
+                            "#mla_tile.schedule, but found ")
+             << own;
+    StringRef name = own ? cast<StringAttr>(own).getValue() : schedule;
+    FailureOr<PresetOp> preset =
+        known.select(name, chip, op.getValueWidth(), op);
+    if (failed(preset))
+      return failure();
+    op->setAttr(TileDialect::kPresetAttr, preset->getNameAttr());
+    return preset->getSchedule();
+  }
+};
+
+} // namespace
+} // namespace mlac

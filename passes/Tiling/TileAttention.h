@@ -1,0 +1,19 @@
+#ifndef MLAC_PASSES_TILING_TILEATTENTION_H
+#define MLAC_PASSES_TILING_TILEATTENTION_H
+
+#include "passes/Tiling/Scope.h"
+
+namespace mlac {
+
+/// The number of `op`'s work items, as an index.
+mlir::Value countAttentionItems(Emitter &b, const Scope &scope,
+                                mla::AttentionOp op,
+                                tile::ScheduleAttr schedule);
+
+/// Emits the stages of work item `item`, an i32.
+void emitAttentionItem(Emitter &b, const Scope &scope, mla::AttentionOp op,
+                       tile::ScheduleAttr schedule, mlir::Value item);
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_TILING_TILEATTENTION_H

@@ -1,0 +1,35 @@
+// Runs passes on `.mlir` files.
+
+#include "lib/Compiler/Compiler.h"
+#include "lib/Support/Source.h"
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/Transforms/Passes.h"
+#include "passes/Passes.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/WithColor.h"
+
+int main(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv);
+  mlir::DialectRegistry registry;
+  mlac::registerDialects(registry);
+  mlac::registerPasses();
+  mlir::registerCanonicalizerPass();
+  mlir::registerCSEPass();
+  auto [inputPath, outputPath] = mlir::registerAndParseCLIOptions(
+      argc, argv, "Runs mlac's passes on an .mlir file\n", registry);
+
+  llvm::ExitOnError check("mla-opt: error: ");
+  auto config = mlir::MlirOptMainConfig::createFromCLOptions();
+  if (config.shouldShowDialects() || config.shouldListPasses())
+    return mlir::asMainReturnCode(
+        mlir::MlirOptMain(argc, argv, inputPath, outputPath, registry));
+
+  // The output is replaced only by a whole result.
+  std::string result;
+  llvm::raw_string_ostream stream(result);
+  bool succeeded = mlir::succeeded(mlir::MlirOptMain(
+      stream, check(mlac::readSource(inputPath)), registry, config));
+  if (succeeded || outputPath == "-")
+    check(mlac::writeOutput(outputPath, result));
+  return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+}
