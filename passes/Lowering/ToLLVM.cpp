@@ -65,7 +65,10 @@ LogicalResult convertToLLVM(ModuleOp module, RewritePatternSet patterns,
   target.addLegalDialect<LLVM::LLVMDialect>();
   target.addLegalOp<ModuleOp, UnrealizedConversionCastOp>();
   target.markUnknownOpDynamicallyLegal(isKept);
-  if (failed(applyFullConversion(module, target, std::move(patterns))))
+  // Folding `memref.extract_strided_metadata` would add ops behind its back.
+  ConversionConfig config;
+  config.foldingMode = DialectConversionFoldingMode::Never;
+  if (failed(applyFullConversion(module, target, std::move(patterns), config)))
     return failure();
   reconcileUnrealizedCasts(collect<UnrealizedConversionCastOp>(module));
   return success();
