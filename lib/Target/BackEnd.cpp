@@ -26,7 +26,7 @@ Error BackEnd::optimize(Module &module) const {
   // wanted: no unrolling, vectorizing or jump threading.
   constexpr StringLiteral kPipeline =
       "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
-      "loop-mssa(licm),gvn,simplifycfg,adce)";
+      "gvn,simplifycfg,adce)";
 
   Expected<std::unique_ptr<TargetMachine>> machine = createMachine(*this);
   if (!machine)

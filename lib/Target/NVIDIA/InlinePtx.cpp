@@ -74,6 +74,8 @@ static std::string listOperands(size_t first, size_t count) {
          "}";
 }
 
+Value ptx::pin(Emitter &b, Value value) { return emit(b, "", value).front(); }
+
 Value ptx::createCachePolicy(Emitter &b, bool streaming) {
   std::string text = formatv("createpolicy.fractional.L2::{0}.b64 $0, 1.0;",
                              streaming ? "evict_first" : "evict_last");

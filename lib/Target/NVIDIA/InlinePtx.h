@@ -14,6 +14,9 @@ llvm::SmallVector<mlir::Value> getFields(Emitter &b, mlir::Value returned);
 
 namespace ptx {
 
+/// No instruction: `value`, which LLVM cannot use any earlier than this.
+mlir::Value pin(Emitter &b, mlir::Value value);
+
 /// An L2 policy that evicts a line first if `streaming`, and otherwise last.
 mlir::Value createCachePolicy(Emitter &b, bool streaming);
 

@@ -11,25 +11,40 @@ namespace mlac::nvidia {
 
 constexpr int64_t kElementBytes = 2;
 
-/// Describes a fragment of a swizzled tile to the hardware, which applies the
-/// swizzle to addresses itself.
-static Value emitDescriptor(Emitter &b, const SharedFragment &fragment) {
-  constexpr int kUnitBits = 4, kFieldMask = 0x3FFF;
-  const SharedLayout &layout = fragment.layout;
-  uint64_t rowBytes = layout.getPanelWidth() * kElementBytes;
-  uint64_t panelStride = layout.getPanelSize() * kElementBytes;
-  uint64_t eightRowStride = 8 * rowBytes;
-  // 1, 2 and 3 stand for swizzles of 128, 64 and 32 bytes.
-  uint64_t swizzle = 1 + llvm::Log2_64(SharedLayout::kLineBytes / rowBytes);
-  uint64_t fields = (panelStride >> kUnitBits) << 16 |
-                    (eightRowStride >> kUnitBits) << 32 | swizzle << 62;
+namespace {
 
-  Value address = LLVM::PtrToIntOp::create(b, b.getI32Type(), fragment.address);
-  Value start = b.bitAnd(b.shift(address, -kUnitBits), kFieldMask);
-  // An origin is at a multiple of eight rows, where the swizzle moves nothing.
-  uint64_t offset = layout.getOffset(fragment.origin) * kElementBytes;
-  return b.add(b.toI64(start), int64_t(fields + (offset >> kUnitBits)));
-}
+/// Describes fragments of one swizzled tile to the hardware, which applies the
+/// swizzle to addresses itself.
+class Descriptors {
+public:
+  Descriptors(Emitter &b, const SharedFragment &tile) : b(b) {
+    constexpr int kFieldMask = 0x3FFF;
+    int64_t rowBytes = tile.layout.getPanelWidth() * kElementBytes;
+    int64_t panelStride = tile.layout.getPanelSize() * kElementBytes;
+    // 1, 2 and 3 stand for swizzles of 128, 64 and 32 bytes.
+    uint32_t swizzle = 1 + llvm::Log2_64(SharedLayout::kLineBytes / rowBytes);
+    high = b.i32(int32_t(8 * rowBytes >> kUnitBits | swizzle << 30));
+
+    Value address = LLVM::PtrToIntOp::create(b, b.getI32Type(), tile.address);
+    Value start = b.bitAnd(b.shift(address, -kUnitBits), kFieldMask);
+    // Hoisted out of the loop, a product's descriptors would fill the registers.
+    low = ptx::pin(b, b.bitOr(start, panelStride >> kUnitBits << 16));
+  }
+
+  /// An origin is at a multiple of eight rows, where the swizzle moves nothing.
+  Value get(const SharedFragment &fragment) {
+    int64_t offset = fragment.layout.getOffset(fragment.origin) * kElementBytes;
+    return LLVM::BitcastOp::create(
+        b, b.getI64Type(), b.pack({b.add(low, offset >> kUnitBits), high}));
+  }
+
+private:
+  static constexpr int kUnitBits = 4;
+  Emitter &b;
+  Value low, high;
+};
+
+} // namespace
 
 /// Emits `steps`, whose operands are all in shared memory.
 static SmallVector<Value>
@@ -41,11 +56,12 @@ multiplyShared(Emitter &b, Type element, ValueRange acc, bool accumulate,
     packed = LLVM::InsertValueOp::create(b, packed, value, int64_t(index));
   auto shape = MMAShapeAttr::get(b.getContext(), 64, int(2 * acc.size()), 16);
   WGMMATypes type = element.isBF16() ? WGMMATypes::bf16 : WGMMATypes::f16;
+  Descriptors as(b, std::get<SharedFragment>(steps.front().first));
+  Descriptors bs(b, std::get<SharedFragment>(steps.front().second));
   for (const auto &step : steps) {
     const auto &lhs = std::get<SharedFragment>(step.first);
     const auto &rhs = std::get<SharedFragment>(step.second);
-    Value descriptorA = emitDescriptor(b, lhs);
-    Value descriptorB = emitDescriptor(b, rhs);
+    Value descriptorA = as.get(lhs), descriptorB = bs.get(rhs);
     packed = WgmmaMmaAsyncOp::create(
         b, packed.getType(), packed, descriptorA, descriptorB, shape, type,
         type, WGMMATypes::f32,
@@ -103,11 +119,12 @@ public:
       acc.assign(n / 2, LLVM::UndefOp::create(b, b.getF32Type()));
     if (std::holds_alternative<SharedFragment>(steps.front().first))
       return multiplyShared(b, element, acc, accumulate, steps);
+    Descriptors bs(b, std::get<SharedFragment>(steps.front().second));
     for (const auto &step : steps) {
       const auto &rhs = std::get<SharedFragment>(step.second);
       acc = ptx::wgmmaFromRegisters(
           b, element, acc, std::exchange(accumulate, true),
-          std::get<SmallVector<Value>>(step.first), emitDescriptor(b, rhs),
+          std::get<SmallVector<Value>>(step.first), bs.get(rhs),
           /*transposeB=*/rhs.reductionAxis == 0);
     }
     return acc;
