@@ -50,7 +50,7 @@ func.func @{name}({arguments})
   %view = mla.gather_kv %kv[%indices]{lengths_clause}
       : {rows}, tensor<?x?x?xi32> -> {view}
   %out, %lse, %max_logits = mla.attention %q, %view scale(%sm_scale){sink_clause}
-      empty_lse(0x7F800000 : f32)  // +inf
+      empty_lse(0x7F800000)  // +inf
       : {rows}, {view} -> {results}
   return %out, %max_logits, %lse : {results}
 }}
