@@ -1,0 +1,22 @@
+"""Runs a pipeline's passes one by one through text, and prints their names."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+
+def run(text, *flags):
+    done = subprocess.run(["mla-opt", *flags], input=text, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"mla-opt {' '.join(flags)} failed:\n{done.stderr}")
+    return done
+
+
+text, options = Path(sys.argv[1]).read_text(), sys.argv[2]
+whole = run(text, f"--mla-lower={options}", "--dump-pass-pipeline")
+for name, settings in re.findall(r"(mla-[a-z-]+)(?:\{(.*?)\}(?=,|$))?", whole.stderr, re.MULTILINE):
+    text = run(text, f"--{name}={settings}").stdout
+    print(f"--{name}")
+if text != whole.stdout:
+    sys.exit("the passes, run alone, give another result than the pipeline")
