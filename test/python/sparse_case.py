@@ -73,7 +73,3 @@ def run_and_check(case):
     results = flash_mla_sparse_fwd(**case)
     assert_right(results, case)
     return results
-
-
-if __name__ == "__main__":
-    run_and_check(make_case())

@@ -1,15 +1,14 @@
 """When mlac compiles, and when it does not."""
 
+import multiprocessing
 import os
 import stat
 import subprocess
-import sys
 
 import pytest
 import torch
 
 import mlac
-import sparse_case
 from sparse_case import make_case, run_and_check
 
 SOURCE = mlac.variants.sparse_prefill(torch.bfloat16, 64, 64).source
@@ -28,8 +27,21 @@ def test_sizes_compile_nothing(compiler):
 
 
 def test_eight_processes_share_a_cold_cache(compiler):
-    processes = [subprocess.Popen([sys.executable, sparse_case.__file__]) for _ in range(8)]
-    assert [process.wait() for process in processes] == [0] * 8
+    # Forked, since importing PyTorch eight times is slow.
+    context = multiprocessing.get_context("fork")
+    start = context.Barrier(8)
+
+    def work():
+        torch.set_num_threads(1)
+        start.wait()
+        run_and_check(make_case())
+
+    processes = [context.Process(target=work, daemon=True) for _ in range(8)]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join(timeout=120)
+        assert process.exitcode == 0
     assert len(compiler.runs) == 1
 
 

@@ -52,3 +52,10 @@ set_tests_properties(Runtime.ExportsOnlyItsAPI PROPERTIES
 
 add_executable(run_bundle ${PROJECT_SOURCE_DIR}/examples/run_bundle.c)
 target_link_libraries(run_bundle PRIVATE MlacRuntime)
+add_test(NAME Runtime.RunsTheCExample
+  COMMAND sh -c [["$0" "$1" --target cpu -o prefill.mlab && "$2" prefill.mlab]]
+          $<TARGET_FILE:mla-compile> ${PROJECT_SOURCE_DIR}/examples/deepseek_v32_prefill.mlir
+          $<TARGET_FILE:run_bundle>)
+# ln 100, with any GPU hidden.
+set_tests_properties(Runtime.RunsTheCExample PROPERTIES
+  PASS_REGULAR_EXPRESSION "^lse = 4\\.6052\n$" ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
