@@ -4,7 +4,7 @@ add_mlac_library(MlacRunData
   RandomTensor.cpp
   TensorFile.cpp
   Uses.cpp
-  LINK MlacReference MLIRAsmParser)
+  LINK MlacReference MlacSupport MLIRAsmParser)
 
 add_mlac_tool(mla-run
   Call.cpp

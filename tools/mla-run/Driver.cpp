@@ -2,11 +2,12 @@
 
 #include "dialect/MLA/MLA.h"
 #include "lib/Compiler/Compiler.h"
+#include "lib/Support/Source.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tools/mla-run/Call.h"
 #include "tools/mla-run/Comparison.h"
 #include "tools/mla-run/TensorFile.h"
-#include "llvm/Support/SourceMgr.h"
+#include "llvm/Support/FileSystem.h"
 
 using namespace mlir;
 using llvm::formatv;
@@ -14,8 +15,6 @@ using llvm::outs;
 
 namespace mlac::run {
 namespace {
-
-using File = std::unique_ptr<llvm::MemoryBuffer>;
 
 /// A parsed `.mlir` file, whose diagnostics quote its text.
 struct Program {
@@ -32,12 +31,13 @@ public:
     DialectRegistry registry;
     registerDialects(registry);
     context.appendDialectRegistry(registry);
+    context.printOpOnDiagnostic(false);
   }
 
   Error run();
 
 private:
-  Error parse(File file);
+  Error parse(StringRef path);
   Error load();
   Error findReference();
   Error makeArguments();
@@ -58,44 +58,33 @@ private:
 
 } // namespace
 
-static Expected<File> readFile(StringRef path) {
-  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
-  if (!file)
-    return llvm::createFileError(path, file.getError());
-  return std::move(*file);
+static bool isBundle(StringRef path) {
+  constexpr StringLiteral kMagic = "MLACBNDL";
+  // A pipe can be read only once.
+  if (!llvm::sys::fs::is_regular_file(path))
+    return false;
+  auto start = llvm::MemoryBuffer::getFileSlice(path, kMagic.size(), 0);
+  return path.ends_with(".mlab") || (start && (*start)->getBuffer() == kMagic);
 }
 
-static bool isBundle(const llvm::MemoryBuffer &file) {
-  return file.getBuffer().starts_with("MLACBNDL") ||
-         file.getBufferIdentifier().ends_with(".mlab");
-}
-
-Error Driver::parse(File file) {
-  std::string name = file->getBufferIdentifier().str();
-  if (isBundle(*file))
-    return makeError("--check={0}: expected a program, not a bundle", name);
+Error Driver::parse(StringRef path) {
   program.emplace(context);
-  program->sources.AddNewSourceBuffer(std::move(file), llvm::SMLoc());
+  if (Error error = openSource(path, program->sources))
+    return error;
   program->module = parseProgram(program->sources, context);
   return program->module ? Error::success()
-                         : makeError("'{0}' is not a valid program", name);
+                         : makeError("'{0}' is not a valid program", path);
 }
 
 Error Driver::load() {
-  Expected<File> file = readFile(options.file);
-  if (!file)
-    return file.takeError();
-  if (!isBundle(**file)) {
-    if (Error error = parse(std::move(*file)))
+  if (!isBundle(options.file)) {
+    if (Error error = parse(options.file))
       return error;
     return loadFromProgram(*program->module, options.load).moveInto(loaded);
   }
   if (options.check && options.referenceFile.empty())
     return makeError("a bundle does not hold its program; use --check=FILE");
-  if (Error error =
-          loadFromBundle((*file)->getBuffer(), options.load).moveInto(loaded))
-    return llvm::createFileError(options.file, std::move(error));
-  return Error::success();
+  return loadFromBundle(options.file, options.load).moveInto(loaded);
 }
 
 static bool haveTypes(ArrayRef<Operand> operands, TypeRange types) {
@@ -107,11 +96,12 @@ static bool haveTypes(ArrayRef<Operand> operands, TypeRange types) {
 }
 
 Error Driver::findReference() {
-  if (!options.referenceFile.empty()) {
-    Expected<File> file = readFile(options.referenceFile);
-    if (Error error = file ? parse(std::move(*file)) : file.takeError())
+  if (isBundle(options.referenceFile))
+    return makeError("--check={0}: expected a program, not a bundle",
+                     options.referenceFile);
+  if (!options.referenceFile.empty())
+    if (Error error = parse(options.referenceFile))
       return error;
-  }
   if (!program)
     return Error::success();
 

@@ -26,7 +26,14 @@ static Expected<std::string> chooseFunction(const SetVector<StringRef> &names,
   return names.front().str();
 }
 
-static Expected<Bundle> open(StringRef bytes) {
+static Expected<Bundle> openFile(const std::string &path) {
+  mlac_bundle *bundle = nullptr;
+  if (Error error = toError(mlac_bundle_open(path.c_str(), &bundle)))
+    return error;
+  return Bundle(bundle);
+}
+
+static Expected<Bundle> openBytes(StringRef bytes) {
   mlac_bundle *bundle = nullptr;
   if (Error error =
           toError(mlac_bundle_open_memory(bytes.data(), bytes.size(), &bundle)))
@@ -57,11 +64,12 @@ load(const std::string &name, const std::string &target, bool simulate,
   }
 }
 
-Expected<Loaded> loadFromBundle(StringRef bytes, const LoadOptions &options) {
+Expected<Loaded> loadFromBundle(const std::string &path,
+                                const LoadOptions &options) {
   if (!options.schedule.empty() || !options.presetFiles.empty())
     return makeError("--schedule and --presets need a .mlir file; a bundle is "
                      "compiled already");
-  Expected<Bundle> bundle = open(bytes);
+  Expected<Bundle> bundle = openFile(path);
   if (!bundle)
     return bundle.takeError();
   SetVector<StringRef> names;
@@ -72,7 +80,7 @@ Expected<Loaded> loadFromBundle(StringRef bytes, const LoadOptions &options) {
   if (!name)
     return name.takeError();
   return load(*name, options.target, options.simulate,
-              [&](mlac_device) { return open(bytes); });
+              [&](mlac_device) { return openFile(path); });
 }
 
 static std::string getDefaultTarget() {
@@ -106,7 +114,7 @@ Expected<Loaded> loadFromProgram(ModuleOp program, const LoadOptions &options) {
                                  .simulate = device.kind == kHost.kind});
     if (failed(bytes))
       return makeError("cannot compile '{0}' for {1}", *name, target);
-    return open(*bytes);
+    return openBytes(*bytes);
   };
   return load(*name, target, options.simulate, compile);
 }

@@ -36,7 +36,7 @@ struct Loaded {
   }
 };
 
-Expected<Loaded> loadFromBundle(llvm::StringRef bytes,
+Expected<Loaded> loadFromBundle(const std::string &path,
                                 const LoadOptions &options);
 
 /// Compiles the one function that will run.

@@ -69,6 +69,9 @@ static Error runWithOptions() {
     return mlac::run::makeError(
         "--check-rows {0}: expected a positive count or 'all'",
         checkedRows.getValue());
+  if (inputsFile == "-" || resultsFile == "-")
+    return mlac::run::makeError(
+        "tensors cannot go to standard output, which carries the report");
   std::string forcedTarget = sys::Process::GetEnv("MLAC_TARGET").value_or("");
   return mlac::run::run({
       .file = file,

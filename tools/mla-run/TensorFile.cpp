@@ -1,8 +1,8 @@
 #include "tools/mla-run/TensorFile.h"
 
+#include "lib/Support/Source.h"
 #include "mlir/AsmParser/AsmParser.h"
-#include "llvm/Support/EndianStream.h"
-#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Endian.h"
 #include "llvm/Support/JSON.h"
 
 using namespace llvm;
@@ -164,21 +164,12 @@ Error writeTensorFile(StringRef path, ArrayRef<NamedTensor> tensors) {
   sort(ordered, [&](const auto &a, const auto &b) { return key(a) > key(b); });
   std::string header = makeHeader(ordered);
 
-  auto temporary = sys::fs::TempFile::create(path + ".%%%%%%.tmp");
-  if (!temporary)
-    return createFileError(path, temporary.takeError());
-  raw_fd_ostream out(temporary->FD, /*shouldClose=*/false);
-  support::endian::write<uint64_t>(out, header.size(), endianness::little);
-  out << header;
+  std::string contents(kPrefixSize, '\0');
+  support::endian::write64le(contents.data(), header.size());
+  contents += header;
   for (const auto &[name, tensor] : ordered)
-    out.write(tensor.getBytes().data(), tensor.getBytes().size());
-  out.flush();
-
-  Error error = errorCodeToError(out.error());
-  out.clear_error();
-  error = error ? joinErrors(std::move(error), temporary->discard())
-                : temporary->keep(path);
-  return error ? createFileError(path, std::move(error)) : Error::success();
+    contents.append(tensor.getBytes().data(), tensor.getBytes().size());
+  return writeOutput(path, contents);
 }
 
 } // namespace mlac::run
