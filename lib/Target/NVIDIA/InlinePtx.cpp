@@ -76,19 +76,9 @@ static std::string listOperands(size_t first, size_t count) {
 
 Value ptx::pin(Emitter &b, Value value) { return emit(b, "", value).front(); }
 
-Value ptx::createCachePolicy(Emitter &b, bool streaming) {
-  std::string text = formatv("createpolicy.fractional.L2::{0}.b64 $0, 1.0;",
-                             streaming ? "evict_first" : "evict_last");
-  return createAsm(b, b.getI64Type(), {}, text, "=l", /*hasEffects=*/false)
-      .getRes();
-}
-
-void ptx::copyAsync(Emitter &b, Value to, Value from, Value bytes,
-                    Value policy) {
-  emit(b,
-       "cp.async.cg.shared.global.L2::cache_hint.L2::256B "
-       "[$0], [$1], 16, $2, $3;",
-       {}, {to, from, bytes, policy});
+void ptx::copyAsync(Emitter &b, Value to, Value from, Value bytes) {
+  emit(b, "cp.async.cg.shared.global.L2::256B [$0], [$1], 16, $2;", {},
+       {to, from, bytes});
 }
 
 SmallVector<Value> ptx::fenceWgmma(Emitter &b, ValueRange registers) {

@@ -17,12 +17,8 @@ namespace ptx {
 /// No instruction: `value`, which LLVM cannot use any earlier than this.
 mlir::Value pin(Emitter &b, mlir::Value value);
 
-/// An L2 policy that evicts a line first if `streaming`, and otherwise last.
-mlir::Value createCachePolicy(Emitter &b, bool streaming);
-
-/// A 16-byte `cp.async` that reads `bytes`, with an L2 policy.
-void copyAsync(Emitter &b, mlir::Value to, mlir::Value from, mlir::Value bytes,
-               mlir::Value policy);
+/// A 16-byte `cp.async` that reads `bytes`, and has the L2 fetch what follows.
+void copyAsync(Emitter &b, mlir::Value to, mlir::Value from, mlir::Value bytes);
 
 /// `wgmma.fence` and `wgmma.wait_group`, with `registers` passing through.
 /// MLIR's ops take no operands, so LLVM would move the registers' other

@@ -10,7 +10,7 @@ namespace mlac::nvidia {
 void NvidiaTarget::copyChunk(Emitter &b, Value to, Value from, Value valid,
                              bool streaming) const {
   Value bytes = b.select(valid, b.i32(SharedLayout::kChunkBytes), 0);
-  ptx::copyAsync(b, to, from, bytes, ptx::createCachePolicy(b, streaming));
+  ptx::copyAsync(b, to, from, bytes);
 }
 
 ArrayRef<Coord> NvidiaTarget::getMatrixMoveLanes() const {
