@@ -203,8 +203,12 @@ void convertKernel(Function &kernel) {
   loadParameters(kernel, *entry);
   splitLongBlocks(*entry);
 
+  Constant *chip = b.CreateGlobalString(
+      kernel.getFnAttribute("target-cpu").getValueAsString(), "chip", 0,
+      entry->getParent());
   Constant *image = ConstantStruct::getAnon(
-      {entry, sites, b.getInt32(sites->getValueType()->getArrayNumElements()),
+      {entry, chip, sites,
+       b.getInt32(sites->getValueType()->getArrayNumElements()),
        b.getInt32(kNvidiaWarpSize), b.getInt32(getRequiredThreads(kernel)),
        b.getInt32(boundStack(*entry))});
   auto *exported = cast<GlobalVariable>(entry->getParent()->getOrInsertGlobal(

@@ -14,6 +14,7 @@ add_library(MlacSimulatorRuntime STATIC
   nvidia/MBarrier.cpp
   nvidia/MatrixDescriptor.cpp
   nvidia/MatrixMove.cpp
+  nvidia/Mma.cpp
   nvidia/Registers.cpp
   nvidia/Warp.cpp
   nvidia/Warpgroup.cpp

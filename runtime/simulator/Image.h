@@ -13,7 +13,7 @@ class Thread;
 
 /// A kernel's Image is exported under this prefix and the kernel's name. The
 /// number changes whenever anything in this file does.
-inline constexpr std::string_view kImagePrefix = "mlac_simulated_v1_";
+inline constexpr std::string_view kImagePrefix = "mlac_simulated_v2_";
 
 /// The address of dynamic shared memory, in the shared address space.
 inline constexpr std::uint32_t kSharedBase = 1024;
@@ -59,6 +59,8 @@ using AccessHook = void *(*)(Thread *, const Site *, std::uint64_t address,
 struct Image {
   /// Runs one thread to its end.
   void (*entry)(void **parameters, Thread *, ExecuteHook, AccessHook);
+  /// The kernel's "target-cpu". If it is empty, no instruction is refused.
+  const char *chip;
   const Site *sites;
   std::uint32_t siteCount;
   std::uint32_t warpSize;

@@ -19,6 +19,8 @@ struct Model {
   const char *pattern;
   /// Called once for each distinct name, so that behaviors parse nothing.
   std::function<Behavior(const Qualifiers &)> decode;
+  /// A regular expression for the chips that have the instruction.
+  const char *chips = ".*";
 };
 
 using Models = std::vector<Model>;
@@ -30,18 +32,21 @@ inline auto always(const Behavior &behavior) {
 
 inline void doNothing(Thread &, Operands) {}
 
-/// Returns a behavior for each of `sites`. One that has no model is a violation
-/// when a thread reaches it.
-std::vector<Behavior> decodeSites(std::span<const Site> sites);
+/// Returns a behavior for each of the image's sites. One that has no model, or
+/// that the chip lacks, is a violation when a thread reaches it.
+std::vector<Behavior> decodeSites(const Image &image);
 
 // One function, and one file, for each family of instructions.
 Models getTrapModels();
 namespace nvidia {
+inline constexpr const char *kFromSm90 = R"(sm_(90|1\d\d)[af]?)";
+
 Models getArithmeticModels();
 Models getAsyncCopyModels();
 Models getBarrierModels();
 Models getMatrixMoveModels();
 Models getMBarrierModels();
+Models getMmaModels();
 Models getRegisterModels();
 Models getWarpModels();
 Models getWgmmaModels();

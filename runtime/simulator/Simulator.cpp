@@ -81,7 +81,7 @@ private:
 void run(void *library, const Launch &launch) {
   const Image &image = findImage(library, launch);
   checkShape(launch, image);
-  Grid grid{launch, image, decodeSites({image.sites, image.siteCount})};
+  Grid grid{launch, image, decodeSites(image)};
 
   BlockQueue queue(grid);
   std::vector<std::jthread> workers;

@@ -16,8 +16,8 @@ void WaitQueue::wakeAll() {
   sleepers.clear();
 }
 
-/// Lanes must reach the very same instruction if it is aligned; otherwise any
-/// with the same name will do.
+/// Lanes must reach the very same instruction if it is aligned, as every mma
+/// is; otherwise any with the same name will do.
 bool Thread::isMeetingWith(const Thread &other) const {
   if (meetingMask != other.meetingMask)
     return false;
@@ -25,7 +25,8 @@ bool Thread::isMeetingWith(const Thread &other) const {
     return true;
   std::string_view name = site->instruction;
   return name == other.site->instruction &&
-         name.find(".aligned") == std::string_view::npos;
+         name.find(".aligned") == std::string_view::npos &&
+         !name.starts_with("llvm.nvvm.mma.");
 }
 
 LaneMask Thread::gather(LaneMask mask) {

@@ -98,9 +98,10 @@ Models getBarrierModels() {
        decodeBarrier},
       {"bar(?:rier)?(?:.cta)?.(sync|arrive)(?:.aligned)?", decodeBarrier},
       {"(?:llvm.nvvm.)?fence.proxy.async(?:.shared(?:_|::)(?:cta|cluster))?",
-       always(fenceAsyncProxy)},
+       always(fenceAsyncProxy), kFromSm90},
       // It orders initialisation for other blocks of a cluster only.
-      {"(?:llvm.nvvm.)?fence.mbarrier_init.release.cluster", always(doNothing)},
+      {"(?:llvm.nvvm.)?fence.mbarrier_init.release.cluster", always(doNothing),
+       kFromSm90},
   };
 }
 

@@ -139,13 +139,19 @@ Models getMBarrierModels() {
   return {
       {"llvm.nvvm.mbarrier.init.shared|mbarrier.init.shared(?:::cta)?.b64",
        always(initialize)},
-      {"llvm.nvvm.mbarrier.arrive.(?:shared|scope.cta.space.cta)",
-       always(arrive)},
+      {"llvm.nvvm.mbarrier.arrive.shared", always(arrive)},
+      {"llvm.nvvm.mbarrier.arrive.scope.cta.space.cta", always(arrive),
+       kFromSm90},
       {"mbarrier.arrive(?:.release.cta)?.shared(?:::cta)?.b64", always(arrive)},
+      // It differs from try_wait only in that the chip never suspends it.
+      {"llvm.nvvm.mbarrier.test.wait.parity.scope.cta.space.cta",
+       always(tryWait)},
+      {"mbarrier.test_wait.parity(?:.acquire.cta)?.shared(?:::cta)?.b64",
+       always(tryWait)},
       {"llvm.nvvm.mbarrier.try.wait.parity(?:.tl)?.scope.cta.space.cta",
-       always(tryWait)},
+       always(tryWait), kFromSm90},
       {"mbarrier.try_wait.parity(?:.acquire.cta)?.shared(?:::cta)?.b64",
-       always(tryWait)},
+       always(tryWait), kFromSm90},
   };
 }
 

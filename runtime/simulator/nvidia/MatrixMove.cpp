@@ -69,10 +69,14 @@ Behavior decode(const Qualifiers &qualifiers) {
 
 Models getMatrixMoveModels() {
   return {
-      {"llvm.nvvm.(ld|st)matrix.sync.aligned.m8n8.x([124])(.trans)?.b16.p3",
+      {"llvm.nvvm.(ld)matrix.sync.aligned.m8n8.x([124])(.trans)?.b16.p3",
        decode},
-      {"(ld|st)matrix.sync.aligned.m8n8.x([124])(.trans)?.shared(?:::cta)?.b16",
+      {"(ld)matrix.sync.aligned.m8n8.x([124])(.trans)?.shared(?:::cta)?.b16",
        decode},
+      {"llvm.nvvm.(st)matrix.sync.aligned.m8n8.x([124])(.trans)?.b16.p3",
+       decode, kFromSm90},
+      {"(st)matrix.sync.aligned.m8n8.x([124])(.trans)?.shared(?:::cta)?.b16",
+       decode, kFromSm90},
   };
 }
 

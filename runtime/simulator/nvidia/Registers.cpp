@@ -77,7 +77,7 @@ Models getRegisterModels() {
          return thread.getBlock().getLaunch().blocks;
        })},
       {"(?:llvm.nvvm.)?setmaxnreg.(inc|dec).sync.aligned.u32",
-       decodeSetMaxRegisters},
+       decodeSetMaxRegisters, R"(sm_(90|1\d\d)[af])"},
   };
 }
 

@@ -95,7 +95,7 @@ Models getWarpModels() {
        vote([](LaneMask ayes, LaneMask all) -> Tally {
          return !ayes || ayes == all;
        })},
-      {"llvm.nvvm.elect.sync", always(elect)},
+      {"llvm.nvvm.elect.sync", always(elect), kFromSm90},
       {"(?:llvm.nvvm.)?bar.warp.sync", always(synchronize)},
   };
 }

@@ -238,12 +238,15 @@ void waitGroup(Thread &thread, MatrixUnits::PerWarp &state,
 } // namespace
 
 Models getWgmmaModels() {
+  constexpr const char *kChip = "sm_90a";
   return {
       {R"(wgmma.mma_async.sync.aligned.m64n(\d{1,3})k16.f32.(bf16|f16).\2)",
-       decodeWgmma},
-      {"(?:llvm.nvvm.)?wgmma.fence.sync.aligned", perWarp(fence)},
-      {"(?:llvm.nvvm.)?wgmma.commit_group.sync.aligned", perWarp(commitGroup)},
-      {"(?:llvm.nvvm.)?wgmma.wait_group.sync.aligned", perWarp(waitGroup)},
+       decodeWgmma, kChip},
+      {"(?:llvm.nvvm.)?wgmma.fence.sync.aligned", perWarp(fence), kChip},
+      {"(?:llvm.nvvm.)?wgmma.commit_group.sync.aligned", perWarp(commitGroup),
+       kChip},
+      {"(?:llvm.nvvm.)?wgmma.wait_group.sync.aligned", perWarp(waitGroup),
+       kChip},
   };
 }
 

@@ -3,6 +3,7 @@ add_mlac_tool(SimulatorTest
   BarrierTest.cpp
   Kernel.cpp
   LaunchTest.cpp
+  MmaTest.cpp
   WarpTest.cpp
   WgmmaTest.cpp
   LINK MlacSimulator MlacSimulatorCalls LLVMAsmParser MLIRIR GTest::gmock_main)

@@ -9,14 +9,16 @@ namespace {
 
 constexpr std::uint64_t kSeeds = 8;
 
-llvm::Expected<SharedObject> build(int threads, const std::string &body) {
+llvm::Expected<SharedObject> build(int threads, const std::string &body,
+                                   llvm::StringRef chip) {
   std::string text = R"(
     target datalayout = "e-p3:32:32-p4:32:32-p5:32:32-i64:64-i128:128-n16:32:64"
     target triple = "nvptx64-nvidia-cuda"
     @shared = external addrspace(3) global [0 x i8], align 1024
 
     define ptx_kernel void @kernel(ptr addrspace(1) %in, ptr %out)
-        "nvvm.reqntid"=")" +
+        "target-cpu"=")" +
+                     chip.str() + R"(" "nvvm.reqntid"=")" +
                      std::to_string(threads) + R"(" !dbg !3 {
     entry:
       %tid = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
@@ -41,12 +43,12 @@ llvm::Expected<SharedObject> build(int threads, const std::string &body) {
 
 } // namespace
 
-Kernel::Kernel(int threads, const std::string &body)
+Kernel::Kernel(int threads, const std::string &body, llvm::StringRef chip)
     : in(threads), out(threads), launch{.kernel = "kernel",
                                         .blocks = 1,
                                         .threads = threads,
                                         .sharedBytes = 4096},
-      object(build(threads, body)) {
+      object(build(threads, body, chip)) {
   std::iota(in.begin(), in.end(), 1000);
 }
 
@@ -79,6 +81,15 @@ void Kernel::expectOutput(
     for (auto [index, word] : llvm::enumerate(out))
       ASSERT_EQ(word, expected(index)) << "word " << index << ", seed " << seed;
   }
+}
+
+unsigned
+Kernel::countWrong(llvm::function_ref<std::uint32_t(std::uint32_t)> expected) {
+  EXPECT_EQ(run(), "");
+  unsigned wrong = 0;
+  for (auto [index, word] : llvm::enumerate(out))
+    wrong += word != expected(index);
+  return wrong;
 }
 
 std::string without(std::string text, llvm::StringRef part) {

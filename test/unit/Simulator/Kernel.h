@@ -1,4 +1,4 @@
-// Runs a few lines of NVPTX IR in the simulator.
+// Runs a few lines of GPU IR in the simulator.
 
 #ifndef MLAC_TEST_UNIT_SIMULATOR_KERNEL_H
 #define MLAC_TEST_UNIT_SIMULATOR_KERNEL_H
@@ -21,7 +21,7 @@ namespace mlac::test {
 ///   !10         the location kernel.mlir:12:3
 class Kernel {
 public:
-  Kernel(int threads, const std::string &body);
+  Kernel(int threads, const std::string &body, llvm::StringRef chip = "sm_90a");
 
   /// Returns the fault's message, or "".
   std::string run(std::uint64_t seed = 0);
@@ -32,6 +32,10 @@ public:
   /// Expects no fault and out[i] == expected(i), whatever the order of the
   /// warps.
   void expectOutput(llvm::function_ref<std::uint32_t(std::uint32_t)> expected);
+
+  /// Expects no fault, and counts the words with out[i] != expected(i).
+  unsigned
+  countWrong(llvm::function_ref<std::uint32_t(std::uint32_t)> expected);
 
   /// Each has a word for each thread at first, and in[i] is 1000 + i.
   std::vector<std::uint32_t> in, out;
