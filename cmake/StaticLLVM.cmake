@@ -40,7 +40,7 @@ foreach(target LLVMSupport lldELF)
   mlac_replace_dependency(${target} zstd::libzstd_shared zstd::libzstd_static)
 endforeach()
 
-set(MLAC_BACK_ENDS ${LLVM_NATIVE_ARCH} NVPTX)
+set(MLAC_BACK_ENDS ${LLVM_NATIVE_ARCH} AMDGPU NVPTX)
 
 # lld initialises every back end that LLVM was built with. Empty stand-ins keep
 # the unused ones out of the tools.

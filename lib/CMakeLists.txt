@@ -9,4 +9,5 @@ add_subdirectory(Simulator)
 add_mlac_library(MlacHostCode
   Target/CPU/HostBuiltins.cpp
   Target/CPU/HostCode.cpp
+  Target/Tools.cpp
   LINK lldELF lldCommon LLVMObject LLVMPasses LLVMTarget)

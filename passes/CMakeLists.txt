@@ -1,7 +1,7 @@
 mlac_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name Mlac")
 
 # The built-in presets, in order of preference, as {name, text} pairs.
-foreach(name hopper host)
+foreach(name async_mma warp_mma wave_mma host)
   set(path ${PROJECT_SOURCE_DIR}/presets/${name}.mlir)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} text)
@@ -14,6 +14,7 @@ add_mlac_library(MlacPasses
   Pipelines.cpp
   Lowering/ConvertToHost.cpp
   Lowering/ConvertToNVVM.cpp
+  Lowering/ConvertToROCDL.cpp
   Lowering/Distribute.cpp
   Lowering/GlobalMemory.cpp
   Lowering/HostProduct.cpp

@@ -11,9 +11,9 @@
 namespace mlac {
 
 /// Calls `transform` on each kernel in `root`, until it fails.
-mlir::LogicalResult
-forEachKernel(mlir::Operation *root,
-              llvm::function_ref<mlir::LogicalResult(tile::KernelOp)> transform);
+mlir::LogicalResult forEachKernel(
+    mlir::Operation *root,
+    llvm::function_ref<mlir::LogicalResult(tile::KernelOp)> transform);
 
 /// The same, for a transformation that needs the kernel's GPU.
 mlir::LogicalResult forEachGpuKernel(

@@ -5,13 +5,14 @@ defvar LLVM = "::mlir::LLVM::LLVMDialect";
 defvar Math = "::mlir::math::MathDialect";
 defvar MemRef = "::mlir::memref::MemRefDialect";
 defvar NVVM = "::mlir::NVVM::NVVMDialect";
+defvar ROCDL = "::mlir::ROCDL::ROCDLDialect";
 defvar SCF = "::mlir::scf::SCFDialect";
 defvar Func = "::mlir::func::FuncDialect";
 defvar Vector = "::mlir::vector::VectorDialect";
 defvar Tile = "::mlac::tile::TileDialect";
 
 // What a target's instructions may be written in.
-defvar Machine = [Arith, LLVM, NVVM, SCF, Vector];
+defvar Machine = [Arith, LLVM, NVVM, ROCDL, SCF, Vector];
 
 class MlacPass<string name> : Pass<name, "::mlir::ModuleOp">;
 
@@ -20,9 +21,10 @@ class MlacPass<string name> : Pass<name, "::mlir::ModuleOp">;
 def SelectSchedule : MlacPass<"mla-select-schedule"> {
   let summary = "Gives the module a target and each attention op a schedule";
   let description = [{
-    An op keeps a `#mla_tile.schedule` that it has. Otherwise it gets the first
-    preset that applies, looking in the module, the `presets` files and the
-    built-in presets in turn. A schedule that the target cannot run is an error.
+    An op keeps a `#mla_tile.schedule` that it has. Otherwise it gets variants
+    from the presets that apply, looking in the module, the `presets` files and
+    the built-in presets in turn. A schedule that the target cannot run is an
+    error.
   }];
   let options = [
     Option<"target", "target", "std::string", "", "The chip to compile for">,
@@ -75,7 +77,8 @@ def ExpandSoftmax : MlacPass<"mla-expand-softmax"> {
 def SpecializeWarps : MlacPass<"mla-specialize-warps"> {
   let summary = "Gives each role its stages, and joins the roles by channels";
   let description = [{
-    A tile goes through a channel if it is gathered or if another role uses it.
+    A tile goes through a channel if it is copied there by a gather, if another
+    role uses it, or if its step says so.
     A reader waits just before its first use and releases just after its last.
     What is outside the stages is repeated in each role that needs it.
   }];
@@ -90,8 +93,8 @@ def Pipeline : MlacPass<"mla-pipeline"> {
   let summary = "Puts the token loop's stages in their order, with their leads";
   let description = [{
     A stage with a lead runs ahead, in a prologue and then in earlier trips. An
-    awaited stage's second half, from its `await` on, moves to its own step. No
-    stages remain afterwards.
+    awaited stage's second half moves to its own step. No stages remain
+    afterwards.
   }];
   let dependentDialects = [Arith, SCF];
 }
@@ -145,6 +148,11 @@ defvar Conversion = [LLVM, Math, "::mlir::cf::ControlFlowDialect", Vector];
 def ConvertToNVVM : MlacPass<"mla-convert-to-nvvm"> {
   let summary = "Converts threads' code to the LLVM and NVVM dialects";
   let dependentDialects = Conversion # [NVVM];
+}
+
+def ConvertToROCDL : MlacPass<"mla-convert-to-rocdl"> {
+  let summary = "Converts threads' code to the LLVM and ROCDL dialects";
+  let dependentDialects = Conversion # [ROCDL];
 }
 
 def ConvertToHost : MlacPass<"mla-convert-to-host"> {

@@ -43,6 +43,9 @@ llvm::Error buildPipeline(OpPassManager &passes,
   case Target::NVVM:
     add(Level::LLVM, createConvertToNVVM());
     break;
+  case Target::ROCDL:
+    add(Level::LLVM, createConvertToROCDL());
+    break;
   }
   return llvm::Error::success();
 }
@@ -77,11 +80,11 @@ void registerPasses() {
         LowerOptions options;
         if (failed(options.parseFromString(text)))
           return failure();
-        if (llvm::Error error = buildPipeline(
-                passes,
-                {options.target, options.schedule,
-                 llvm::to_vector(*options.presets)},
-                options.level))
+        if (llvm::Error error =
+                buildPipeline(passes,
+                              {options.target, options.schedule,
+                               llvm::to_vector(*options.presets)},
+                              options.level))
           return reportError(llvm::toString(std::move(error)));
         return success();
       },

@@ -13,7 +13,8 @@ void OnlineSoftmaxOp::getAsmResultNames(OpAsmSetValueNameFn setName) {
 
 LogicalResult OnlineSoftmaxOp::verify() {
   return verifyAxisMatches(
-      *this, AxisMatch{"rows", {getMax(), "max", 0}, {getScores(), "scores", 0}});
+      *this,
+      AxisMatch{"rows", {getMax(), "max", 0}, {getScores(), "scores", 0}});
 }
 
 LogicalResult AccumulateOp::verify() {

@@ -24,10 +24,9 @@ LogicalResult GatherKVOp::verify() {
   StringRef requests = batched ? "requests, " : "";
   if (failed(verifyRank(*this, getIndices(), "indices", 3 + batched,
                         "requests?, queries, kv_heads, slots")) ||
-      failed(verifyRank(*this, getCache(), "cache",
-                        3 + (batched && hasCachePerRequest()),
-                        Twine(batched ? "requests?, " : "") +
-                            "keys, kv_heads, width")))
+      failed(verifyRank(
+          *this, getCache(), "cache", 3 + (batched && hasCachePerRequest()),
+          Twine(batched ? "requests?, " : "") + "keys, kv_heads, width")))
     return failure();
   if (getLengths() && failed(verifyRank(*this, getLengths(), "lengths",
                                         1 + batched, requests + "queries")))

@@ -81,12 +81,12 @@ def Tile_ReduceOp : Tile_Op<"reduce", [
   }];
 }
 
-class Tile_ProductOp<string mnemonic, list<Trait> traits>
+class Tile_ProductOp<string mnemonic, list<Trait> traits, code declarations = "">
     : Tile_Op<mnemonic, traits # [
         AllElementTypesMatch<["lhs", "rhs"]>,
         DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let hasVerifier = 1;
-  let extraClassDeclaration = [{
+  let extraClassDeclaration = declarations # [{
     /// The axis of `rhs` that is summed over.
     int getRhsReductionAxis() { return getTransposed() ? 1 : 0; }
     int64_t getReductionSize() { return getLhs().getType().getDimSize(1); }
@@ -121,16 +121,24 @@ def Tile_ContractOp : Tile_ProductOp<"contract", [
   }];
 }
 
-def Tile_MmaOp : Tile_ProductOp<"mma", []> {
+def Tile_MmaOp : Tile_ProductOp<"mma", [], [{
+    /// The factors that are the instructions' A and B.
+    Side getA() { return getSide(getSwapped()); }
+    Side getB() { return getSide(!getSwapped()); }
+    Side getSide(bool isRhs) {
+      return isRhs ? Side{getRhs(), getRhsReductionAxis(), 1} : Side{getLhs(), 1, 0};
+    }
+  }]> {
   let summary = "Starts a contraction on the matrix unit";
   let description = [{
     ```text
     await(result) = contract(lhs, rhs, acc)
     ```
 
-    `atom` names one of the target's instruction families. The op reads its
-    shared operands until it is awaited. Products finish in the order that they
-    start, so `acc` may be the future of an earlier one.
+    `atom` names one of the target's instruction families. Its A is `lhs`, or
+    `rhs` if `swapped`, which changes layouts but not the result. The op reads
+    its shared operands until it is awaited. Products finish in the order that
+    they start, so `acc` may be the future of an earlier one.
 
     ```mlir
     func.func @score(%q: !mla_tile.shared<64x64xbf16>, %k: !mla_tile.shared<64x64xbf16>) {
@@ -142,10 +150,11 @@ def Tile_MmaOp : Tile_ProductOp<"mma", []> {
   }];
   let arguments = (ins StrAttr:$atom, Tile_MatrixOperand:$lhs, Tile_MatrixOperand:$rhs,
                        Optional<AnyTypeOf<[Tile_Accumulator, Tile_FutureType]>>:$acc,
-                       UnitAttr:$transposed);
+                       UnitAttr:$transposed, UnitAttr:$swapped);
   let results = (outs Tile_FutureType:$result);
   let assemblyFormat = [{
-    $atom $lhs `,` $rhs (`transposed` $transposed^)? (`into` `(` $acc^ `:` type($acc) `)`)?
+    $atom (`swapped` $swapped^)? $lhs `,` $rhs (`transposed` $transposed^)?
+    (`into` `(` $acc^ `:` type($acc) `)`)?
     attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
   }];
 }

@@ -28,7 +28,7 @@ def Tile_Dialect : Dialect {
     static constexpr ::llvm::StringLiteral kTargetAttr = "mla_tile.target";
     /// On a plan's argument: the alignment of its rows, in bytes.
     static constexpr ::llvm::StringLiteral kAlignmentAttr = "mla_tile.alignment";
-    /// On an op or kernel: the preset that its schedule came from, for reports.
+    /// On a kernel: the preset that its schedule came from, for reports.
     static constexpr ::llvm::StringLiteral kPresetAttr = "mla_tile.preset";
     /// On a kernel that has become a function: what a block needs.
     static constexpr ::llvm::StringLiteral kThreadsAttr = "mla_tile.threads";

@@ -64,7 +64,9 @@ LogicalResult StageOp::verifyRegions() {
            << getResultTypes() << ")";
   if ((*this)->getParentOfType<StageOp>())
     return emitOpError("is inside another stage");
-  if (getAwaited() && getAwaited() <= getOrder())
+  if (getAwaited() &&
+      (getAwaitedLead() > getLead() ||
+       (getAwaitedLead() == getLead() && getAwaited() <= getOrder())))
     return emitOpError("is awaited before it runs");
   return success();
 }

@@ -127,12 +127,12 @@ def Tile_StageOp : Tile_Op<"stage", [
     ```
 
     Schedules know stages by name and nothing of what they hold. Once it has a
-    role, a stage in the token loop records its step: its place in the `order`,
-    its `lead`, and the place at which its matrix product is `awaited`.
+    role, a stage in the token loop records its step: its place in the `order`
+    and its `lead`, and the same for the step at which it is `awaited`.
 
     ```mlir
     func.func @stage(%q: tensor<64x64xbf16>, %k: tensor<64x64xbf16>) {
-      %s = mla_tile.stage "score.even" order 3 lead 1 awaited 5 -> tensor<64x64xf32> {
+      %s = mla_tile.stage "score.even" order 3 lead 1 awaited 5 lead 1 -> tensor<64x64xf32> {
         %product = mla_tile.contract %q, %k transposed
             : tensor<64x64xbf16>, tensor<64x64xbf16> -> tensor<64x64xf32>
         mla_tile.yield %product : tensor<64x64xf32>
@@ -144,14 +144,15 @@ def Tile_StageOp : Tile_Op<"stage", [
   let arguments = (ins
     StrAttr:$name, OptionalAttr<I64Attr>:$order,
     DefaultValuedOptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative]>, "0">:$lead,
-    OptionalAttr<I64Attr>:$awaited);
+    OptionalAttr<I64Attr>:$awaited,
+    DefaultValuedOptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative]>, "0">:$awaited_lead);
   let results = (outs Variadic<Tile_Tile>:$results);
   let regions = (region SizedRegion<1>:$region);
   let skipDefaultBuilders = 1;
   let builders = [OpBuilder<(ins "const ::llvm::Twine &":$name,
       "::llvm::function_ref<::llvm::SmallVector<::mlir::Value>()>":$body)>];
   let assemblyFormat = [{
-    $name (`order` $order^)? (`lead` $lead^)? (`awaited` $awaited^)?
+    $name (`order` $order^)? (`lead` $lead^)? (`awaited` $awaited^ (`lead` $awaited_lead^)?)?
     (`->` type($results)^)? attr-dict-with-keyword $region
   }];
   let hasRegionVerifier = 1;

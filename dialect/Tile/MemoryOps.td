@@ -46,8 +46,7 @@ def Tile_GatherOp : Tile_RowsOp<"gather", [Pure]> {
                    if rows[i] >= 0, else 0
     ```
 
-    The rows must be contiguous and 16-byte aligned. `streaming` says that they
-    will not be read again, so caches need not keep them.
+    The rows must be contiguous and 16-byte aligned.
 
     ```mlir
     func.func @keys(%cache: memref<?x1x576xbf16>, %rows: tensor<64xi32>, %zero: index) {
@@ -57,10 +56,10 @@ def Tile_GatherOp : Tile_RowsOp<"gather", [Pure]> {
     }
     ```
   }];
-  let arguments = !con((ins AnyMemRef:$tensor), rowArguments, (ins UnitAttr:$streaming));
+  let arguments = !con((ins AnyMemRef:$tensor), rowArguments);
   let results = (outs Tile_Matrix:$result);
   let assemblyFormat = rowFormat # [{
-    (`streaming` $streaming^)? attr-dict `:` type($tensor) `,` type($rows) `->` type($result)
+    attr-dict `:` type($tensor) `,` type($rows) `->` type($result)
   }];
 }
 
@@ -108,10 +107,10 @@ def Tile_CopyOp : Tile_RowsOp<"copy"> {
     ```
   }];
   let arguments = !con((ins AnyMemRef:$tensor), rowArguments,
-                       (ins Arg<Tile_SharedType, "", [MemWrite]>:$slot, UnitAttr:$streaming,
+                       (ins Arg<Tile_SharedType, "", [MemWrite]>:$slot,
                             OptionalAttr<Tile_ThreadsAttr>:$threads));
   let assemblyFormat = rowFormat # [{
-    (`streaming` $streaming^)? `to` $slot (`by` `(` qualified($threads)^ `)`)? attr-dict
+    `to` $slot (`by` `(` qualified($threads)^ `)`)? attr-dict
     `:` type($tensor) `,` type($rows) `,` type($slot)
   }];
 }

@@ -9,11 +9,14 @@ def Tile_PresetOp : Tile_Op<"preset"> {
   let summary = "Names a schedule and says where it applies";
   let description = [{
     ```text
-    applies = target has all of `needs`, and min_value_width <= d_v <= max_value_width
+    applies = the target has all of `needs` and `min_shared_bytes` for a block,
+              and min_value_width <= d_v <= max_value_width
     ```
 
     An op gets the first preset that applies, among those of the name it asks
-    for, if any.
+    for, if any. A preset with `max_heads` serves calls with at most that many
+    heads to a KV head. The next ones that apply become further variants, the
+    last of which serves all other calls.
 
     ```mlir
     mla_tile.preset "sequential" needs ["host"] {max_value_width = 512}
@@ -21,6 +24,8 @@ def Tile_PresetOp : Tile_Op<"preset"> {
     ```
   }];
   let arguments = (ins StrAttr:$name, StrArrayAttr:$needs,
+                       OptionalAttr<I64Attr>:$min_shared_bytes,
+                       OptionalAttr<I64Attr>:$max_heads,
                        OptionalAttr<I64Attr>:$min_value_width,
                        OptionalAttr<I64Attr>:$max_value_width,
                        Tile_ScheduleAttr:$schedule);

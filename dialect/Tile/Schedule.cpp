@@ -69,19 +69,28 @@ void printList(AsmPrinter &printer, ArrayRef<RoleAttr> roles) {
 }
 
 Attribute StepAttr::parse(AsmParser &parser, Type) {
+  auto has = [&](StringRef word) {
+    return succeeded(parser.parseOptionalKeyword(word));
+  };
   SMLoc loc = parser.getCurrentLocation();
-  bool await = succeeded(parser.parseOptionalKeyword("await"));
+  bool await = has("await");
   std::string pattern;
   int64_t lead = 0;
   std::optional<int64_t> depth;
   if (parser.parseKeywordOrString(&pattern) ||
-      (succeeded(parser.parseOptionalKeyword("lead")) &&
-       parser.parseInteger(lead)) ||
-      (succeeded(parser.parseOptionalKeyword("depth")) &&
-       parser.parseInteger(depth.emplace())))
+      (has("lead") && parser.parseInteger(lead)) ||
+      (has("depth") && parser.parseInteger(depth.emplace())))
     return {};
-  return parser.getChecked<StepAttr>(loc, parser.getContext(), StringRef(pattern), await,
-                                     lead, depth);
+  bool inRegisters = has("in");
+  if (inRegisters && parser.parseKeyword("registers"))
+    return {};
+  FailureOr<SmallVector<StringAttr>> to =
+      has("to") ? parseList<StringAttr>(parser) : SmallVector<StringAttr>();
+  if (failed(to))
+    return {};
+  return parser.getChecked<StepAttr>(loc, parser.getContext(),
+                                     StringRef(pattern), await, lead, depth,
+                                     inRegisters, ArrayRef(*to));
 }
 
 void StepAttr::print(AsmPrinter &printer) const {
@@ -92,13 +101,19 @@ void StepAttr::print(AsmPrinter &printer) const {
     printer << " lead " << getLead();
   if (std::optional<int64_t> depth = getDepth())
     printer << " depth " << *depth;
+  if (getInRegisters())
+    printer << " in registers";
+  if (!getTo().empty()) {
+    printer << " to ";
+    printList(printer, getTo());
+  }
 }
 
 LogicalResult StepAttr::verify(ErrorFn emitError, StringRef, bool await,
-                               int64_t lead, std::optional<int64_t> depth) {
-  if (await && (lead != 0 || depth))
-    return emitError() << "expects no lead or depth on an 'await' step, which "
-                          "follows the stage that it awaits";
+                               int64_t lead, std::optional<int64_t> depth,
+                               bool inRegisters, ArrayRef<StringAttr> to) {
+  if (await && (depth || inRegisters || !to.empty()))
+    return emitError() << "expects an 'await' step to have only a lead";
   return failure(
       failed(verifyRange(emitError, "lead", lead, 0, kMaxLead)) ||
       failed(verifyRange(emitError, "depth", depth.value_or(1), 1, kMaxDepth)));
@@ -114,7 +129,7 @@ LogicalResult ScheduleAttr::verify(ErrorFn emitError, int64_t heads,
                                    std::optional<int64_t> resident,
                                    ArrayRef<StringAttr> split,
                                    ArrayRef<StringAttr> unroll,
-                                   ArrayRef<StringAttr>,
+                                   ArrayRef<StringAttr>, ArrayRef<StringAttr>,
                                    ArrayRef<RoleAttr> roles) {
   if (failed(verifyPowerOfTwo(emitError, "heads", heads, kMaxTile)) ||
       failed(verifyPowerOfTwo(emitError, "tokens", tokens, kMaxTile)) ||

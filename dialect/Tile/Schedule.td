@@ -9,21 +9,28 @@ def Tile_StepAttr : Tile_Attr<"Step", "step"> {
   let summary = "One entry in a role's order";
   let description = [{
     ```text
-    step ::= pattern (`lead` integer)? (`depth` integer)? | `await` pattern
+    step ::= pattern (`lead` n)? (`depth` n)? (`in` `registers`)? (`to` `[` pattern, ... `]`)?
+           | `await` pattern (`lead` n)?
     ```
 
     A pattern names the stages that have its first word and all its suffixes:
     `gather.even` names `gather.left.even` and `gather.right.even`.
 
-    A stage with `lead n` works `n` trips ahead. `depth` is the number of slots
-    in the channels that carry its results; with one, they also reach its own
-    role's lagging stages through a channel, instead of in registers.
+    | Clause | Meaning |
+    |---|---|
+    | `lead` | The step works this many trips ahead. |
+    | `depth` | The slots in each channel that carries the stage's results; 1 by default. |
+    | `in registers` | The stage gathers into registers, not into a channel. |
+    | `to` | These stages of the same role get its results through a channel, as other roles do. That is how a tile changes layout. |
 
-    A stage's matrix product finishes before the next step begins, unless a
-    later step is `await` of that stage.
+    A stage finishes before the next step begins, unless a later step awaits
+    it. Its second half then runs at that step: what follows its matrix
+    product, or the sending of what it gathered.
   }];
   let parameters = (ins StringRefParameter<>:$pattern, "bool":$await,
-                        "int64_t":$lead, "std::optional<int64_t>":$depth);
+                        "int64_t":$lead, "std::optional<int64_t>":$depth,
+                        "bool":$inRegisters,
+                        ArrayRefParameter<"::mlir::StringAttr">:$to);
   let hasCustomAssemblyFormat = 1;
   let genVerifyDecl = 1;
 }
@@ -62,6 +69,7 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
     | `split` | Splits the output's columns into these parts |
     | `unroll` | Unrolls the token loop into these copies |
     | `commute` | Stages that accumulate before their predecessor does |
+    | `swap` | Stages whose products put `rhs` on the matrix unit's long side, M, so that few heads need no padding |
     | `roles` | Who runs which stages, in which order. Processors without warps need none. |
 
     A part or copy of a stage has its name as a suffix: `gather.left.even`.
@@ -79,9 +87,24 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
     Tile_ListParameter<"::mlir::StringAttr", "List">:$split,
     Tile_ListParameter<"::mlir::StringAttr", "List">:$unroll,
     Tile_ListParameter<"::mlir::StringAttr", "List">:$commute,
+    Tile_ListParameter<"::mlir::StringAttr", "List">:$swap,
     Tile_ListParameter<"RoleAttr", "List">:$roles);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
+}
+
+def Tile_VariantAttr : Tile_Attr<"Variant", "variant"> {
+  let summary = "One of the schedules that an op is compiled for";
+  let description = [{
+    A call runs the first of an op's variants that has no `max_heads`, or at
+    least as many as share a KV head.
+  }];
+  let parameters = (ins StringRefParameter<>:$name,
+                        OptionalParameter<"std::optional<int64_t>">:$max_heads,
+                        "ScheduleAttr":$schedule);
+  let assemblyFormat = [{
+    `<` $name `,` (`max_heads` `=` $max_heads^ `,`)? qualified($schedule) `>`
+  }];
 }
 
 #endif // MLAC_DIALECT_TILE_SCHEDULE_TD

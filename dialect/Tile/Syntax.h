@@ -8,7 +8,8 @@
 
 namespace mlac {
 
-inline llvm::hash_code hash_value(Coord coord) { // NOLINT: LLVM finds it by name.
+inline llvm::hash_code
+hash_value(Coord coord) { // NOLINT: LLVM finds it by name.
   return llvm::hash_combine(coord.row(), coord.column());
 }
 

@@ -35,6 +35,14 @@ struct MapScalars {
   mlir::Value operator[](size_t index) const { return elements[index]; }
 };
 
+/// A factor of a product.
+struct Side {
+  mlir::Value factor;
+  /// The factor's axis that is summed over, and the result's axis that its
+  /// other one becomes.
+  int reductionAxis, resultAxis;
+};
+
 /// Checks that a channel op's signal is sent from a role, to a known channel.
 mlir::LogicalResult verifySignal(mlir::Operation *op);
 

@@ -6,4 +6,5 @@ add_mlac_library(MlacCompiler
   Report.cpp
   LINK MlacPasses MlacSimulator MLIRBuiltinToLLVMIRTranslation
        MLIRLLVMIRTransforms MLIRLLVMToLLVMIRTranslation
-       MLIRNVVMToLLVMIRTranslation MLIRTargetLLVMIRExport)
+       MLIRNVVMToLLVMIRTranslation MLIRROCDLToLLVMIRTranslation
+       MLIRTargetLLVMIRExport)

@@ -63,11 +63,13 @@ static FailureOr<Lowered> lower(ModuleOp program,
     return failure();
 
   Lowered lowered;
-  for (StringRef name : llvm::SetVector<StringRef>(llvm::from_range, options.targets)) {
+  for (StringRef name :
+       llvm::SetVector<StringRef>(llvm::from_range, options.targets)) {
     PassManager passes(program.getContext());
-    if (failed(report(nowhere,
-                      buildPipeline(passes, {name.str(), options.schedule,
-                                             llvm::to_vector(options.presetFiles)}))))
+    if (failed(report(
+            nowhere,
+            buildPipeline(passes, {name.str(), options.schedule,
+                                   llvm::to_vector(options.presetFiles)}))))
       return failure();
     // The simulator reports faults by source location.
     if (options.simulate)
@@ -100,12 +102,22 @@ emitUnits(MutableArrayRef<Unit> units,
       });
 }
 
-static llvm::Expected<CodeObject> emitSimulated(llvm::Module &module) {
-  llvm::Expected<SharedObject> object = sim::buildForSimulator(module);
-  if (!object)
-    return object.takeError();
-  return CodeObject{"simulated", std::move(object->bytes),
-                    std::move(object->features)};
+static llvm::Expected<CodeObject> emitObject(const Target &target,
+                                             llvm::Module &module,
+                                             const CompileOptions &options) {
+  if (options.simulate && target.asGpu()) {
+    llvm::Expected<SharedObject> object = sim::buildForSimulator(module);
+    if (!object)
+      return object.takeError();
+    return CodeObject{"simulated", std::move(object->bytes),
+                      std::move(object->features)};
+  }
+  if (!options.keepPtx || target.getFlavor() != Target::NVVM)
+    return target.emitObject(module);
+  CodeObject object{"ptx"};
+  if (llvm::Error error = target.emitAssembly(module).moveInto(object.bytes))
+    return error;
+  return object;
 }
 
 FailureOr<std::string> compileToBundle(ModuleOp program,
@@ -113,10 +125,7 @@ FailureOr<std::string> compileToBundle(ModuleOp program,
   FailureOr<Lowered> lowered = lower(program, options);
   if (failed(lowered) ||
       failed(emitUnits(lowered->units, [&](Unit &unit, llvm::Module &module) {
-        return (options.simulate && unit.target->asGpu()
-                    ? emitSimulated(module)
-                    : unit.target->emitObject(module))
-            .moveInto(unit.code);
+        return emitObject(*unit.target, module, options).moveInto(unit.code);
       })))
     return failure();
 
@@ -135,9 +144,8 @@ FailureOr<std::string> compileToBundle(ModuleOp program,
   return std::move(bundle).finish();
 }
 
-FailureOr<std::string> compileToText(ModuleOp program,
-                                     const CompileOptions &options,
-                                     StringRef form) {
+FailureOr<std::string>
+compileToText(ModuleOp program, const CompileOptions &options, StringRef form) {
   auto emit = [&](Unit &unit, llvm::Module &module) -> llvm::Error {
     if (form == "llvm") {
       llvm::raw_string_ostream(unit.code.bytes) << module;

@@ -23,6 +23,8 @@ struct CompileOptions {
   std::vector<std::string> presetFiles;
   /// Builds GPU targets' code for the simulator.
   bool simulate = false;
+  /// Leaves NVIDIA targets' code as PTX, which later GPUs can run too.
+  bool keepPtx = false;
   /// If set, receives a table of what each kernel needs.
   llvm::raw_ostream *report = nullptr;
 };

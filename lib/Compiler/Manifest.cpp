@@ -134,7 +134,8 @@ json::Object PlanWriter::describeOperand(Value operand, std::string name) {
   }
   entry["shape"] = std::move(shape);
   entry["alignment"] = alignment;
-  entry["contiguous_rows"] = tensor.getRank() > 0 && tensor.isLastDimUnitStride();
+  entry["contiguous_rows"] =
+      tensor.getRank() > 0 && tensor.isLastDimUnitStride();
   return entry;
 }
 

@@ -153,4 +153,18 @@ void Emitter::when(Value condition, function_ref<void()> body) {
   body();
 }
 
+void Emitter::until(function_ref<Value()> condition,
+                    function_ref<void()> pause) {
+  scf::WhileOp::create(
+      *this, TypeRange(), ValueRange(),
+      [&](OpBuilder &, Location, ValueRange) {
+        scf::ConditionOp::create(*this, bitXor(condition(), 1), ValueRange());
+      },
+      [&](OpBuilder &, Location, ValueRange) {
+        if (pause)
+          pause();
+        scf::YieldOp::create(*this);
+      });
+}
+
 } // namespace mlac

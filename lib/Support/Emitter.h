@@ -86,6 +86,10 @@ public:
   /// Emits `scf.if`, unless the condition is known to hold.
   void when(mlir::Value condition, llvm::function_ref<void()> body);
 
+  /// Emits a loop that runs `pause` until `condition` holds.
+  void until(llvm::function_ref<mlir::Value()> condition,
+             llvm::function_ref<void()> pause = nullptr);
+
 private:
   template <typename IntegerOp, typename FloatOp = IntegerOp>
   mlir::Value binary(mlir::Value lhs, Operand rhs);

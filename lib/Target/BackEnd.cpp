@@ -34,6 +34,10 @@ Error BackEnd::optimize(Module &module) const {
   module.setTargetTriple((*machine)->getTargetTriple());
   module.setDataLayout((*machine)->createDataLayout());
 
+  for (Function &function : module)
+    if (!function.isDeclaration())
+      function.addFnAttr("target-cpu", processor);
+
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager components;

@@ -2,13 +2,20 @@ add_mlac_library(MlacTarget
   BackEnd.cpp
   GpuTarget.cpp
   Target.cpp
+  AMD/Barriers.cpp
+  AMD/Chips.cpp
+  AMD/CodeGen.cpp
+  AMD/Mfma.cpp
+  AMD/Moves.cpp
+  AMD/Threads.cpp
   CPU/CpuTarget.cpp
   NVIDIA/Barriers.cpp
   NVIDIA/Chips.cpp
   NVIDIA/CodeGen.cpp
   NVIDIA/InlinePtx.cpp
+  NVIDIA/MmaSync.cpp
   NVIDIA/Moves.cpp
   NVIDIA/Threads.cpp
   NVIDIA/Wgmma.cpp
-  LINK MlacHostCode MlacLayout MlacSupport MLIRNVVMDialect LLVMNVPTXCodeGen
-       LLVMNVPTXDesc LLVMNVPTXInfo LLVMPasses)
+  LINK MlacHostCode MlacLayout MlacSupport MLIRNVVMDialect MLIRROCDLDialect
+       LLVMPasses)

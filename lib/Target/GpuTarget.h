@@ -20,8 +20,27 @@ struct GpuLimits {
   int64_t registerGranule;
   /// Roles can trade registers if their warps come in multiples of this; 0 if
   /// they cannot.
-  int64_t tradingWarps;
-  int64_t minTradedRegisters;
+  int64_t tradingWarps = 0;
+  int64_t minTradedRegisters = 0;
+  /// Whether global memory can be copied to shared without passing registers.
+  bool hasAsyncCopy = false;
+};
+
+/// An instruction that moves small matrices of 16-bit elements between shared
+/// memory and lanes, where each lane addresses other elements than it holds.
+struct MatrixMove {
+  Coord size;
+  /// What the low bits of the lane number select in registers. Lanes that
+  /// differ in higher bits move matrices of their own.
+  llvm::SmallVector<Coord, 5> lanes;
+  /// A lane holds `run` elements of each matrix, along `runAxis`.
+  int runAxis;
+  int64_t run;
+  /// A lane addresses `addressedRun` columns, from what its low bits select.
+  /// The remaining bits of `lanes` select among the instruction's matrices.
+  llvm::SmallVector<Coord> addressLanes;
+  int64_t addressedRun;
+  bool canStore;
 };
 
 class GpuTarget : public Target {
@@ -61,7 +80,9 @@ public:
   virtual mlir::Value shuffleXor(Emitter &b, mlir::Value value,
                                  int mask) const = 0;
   virtual void syncBlock(Emitter &b) const = 0;
-  virtual void tradeRegisters(Emitter &b, int64_t from, int64_t to) const = 0;
+  virtual void tradeRegisters(Emitter &b, int64_t from, int64_t to) const {
+    llvm_unreachable("this target has no tradingWarps");
+  }
 
   // Barriers in shared memory. A phase ends with the last of its arrivals.
 
@@ -70,11 +91,13 @@ public:
                            int64_t arrivals) const = 0;
   virtual void arrive(Emitter &b, mlir::Value barrier) const = 0;
   /// Arrives once this thread's copies have landed.
-  virtual void arriveAfterCopies(Emitter &b, mlir::Value barrier) const = 0;
+  virtual void arriveAfterCopies(Emitter &b, mlir::Value barrier) const {
+    llvm_unreachable("this target has no asynchronous copy");
+  }
   /// Waits until `phases` phases have ended. At least `phases - 1` have, and no
   /// further one ends meanwhile.
-  virtual void waitBarrier(Emitter &b, mlir::Value barrier,
-                           mlir::Value phases) const = 0;
+  virtual void waitBarrier(Emitter &b, mlir::Value barrier, mlir::Value phases,
+                           int64_t arrivals) const = 0;
 
   // Shared memory.
 
@@ -86,22 +109,24 @@ public:
   mlir::Value getSharedMemory(Emitter &b) const;
 
   /// Lets the matrix unit see this thread's writes to shared memory.
-  virtual void fenceForMatrixUnit(Emitter &b) const = 0;
+  virtual void fenceForMatrixUnit(Emitter &b) const {}
 
   /// Starts copying one chunk, or zeros if not `valid`, to shared memory.
   virtual void copyChunk(Emitter &b, mlir::Value to, mlir::Value from,
-                         mlir::Value valid, bool streaming) const = 0;
+                         mlir::Value valid) const {
+    llvm_unreachable("this target has no asynchronous copy");
+  }
 
-  /// The lanes' layout of an 8x8 matrix of 16-bit elements that the two below
-  /// move with one word per lane. Lane `8 * i + r` gives the address of row `r`
-  /// of matrix `i`.
-  virtual llvm::ArrayRef<Coord> getMatrixMoveLanes() const = 0;
-  virtual llvm::SmallVector<mlir::Value> loadMatrices(Emitter &b,
-                                                      mlir::Value address,
-                                                      int count,
-                                                      bool transposed) const = 0;
-  virtual void storeMatrices(Emitter &b, mlir::Value address,
-                             mlir::ValueRange words, bool transposed) const = 0;
+  virtual llvm::ArrayRef<MatrixMove> getMatrixMoves() const = 0;
+  /// A lane's elements of `count` matrices, one matrix after another.
+  virtual llvm::SmallVector<mlir::Value>
+  loadMatrices(Emitter &b, const MatrixMove &move, mlir::Type element,
+               mlir::Value address, int count) const = 0;
+  virtual void storeMatrices(Emitter &b, const MatrixMove &move,
+                             mlir::Value address,
+                             mlir::ValueRange elements) const {
+    llvm_unreachable("this target's matrix moves cannot store");
+  }
 
 private:
   GpuLimits limits;

@@ -26,16 +26,34 @@ using Fragment = std::variant<llvm::SmallVector<mlir::Value>, SharedFragment>;
 
 class MatrixAtom {
 public:
+  /// Who holds an instruction's A or B in registers, as (m or n, k).
+  struct Operand {
+    llvm::SmallVector<Coord, 6> lanes;
+    /// Lane 0's elements, in the order of the instruction's registers.
+    llvm::SmallVector<Coord, 8> elements;
+
+    /// The layout of a whole factor that gives `resultAxis` of `result`.
+    ThreadLayout getFactorLayout(const ThreadLayout &result, int resultAxis,
+                                 int reductionAxis) const {
+      ThreadLayout layout(lanes, result.project(resultAxis).getWarps());
+      return reductionAxis == 1 ? layout : layout.transpose();
+    }
+  };
+
   struct Shape {
     int64_t m, k;
     /// n is a multiple of `nStep`, up to `maxN`.
     int64_t nStep, maxN;
-    /// Separate instructions may share out n in multiples of this.
+    /// Warps may share out n in multiples of this.
     int64_t nShare;
     /// Who holds C and D, over the warps that execute one instruction.
     ThreadLayout accumulator;
-    /// Who holds A, if it is in registers.
-    ThreadLayout a;
+    Operand a, b;
+    /// If so, instructions run asynchronously and read B, and A if it is there,
+    /// from shared memory. Otherwise all their operands are registers.
+    bool readsShared = false;
+    /// Whether a result has the layout of a factor in registers.
+    bool takesResults = true;
   };
 
   MatrixAtom(llvm::StringRef name, Shape shape)
@@ -48,16 +66,12 @@ public:
     return int64_t(1) << shape.accumulator.getWarps().size();
   }
 
-  virtual bool supports(mlir::Type element) const = 0;
+  virtual bool supports(mlir::Type element) const {
+    return element.isBF16() || element.isF16();
+  }
 
   /// Thread 0's elements, in the order of the instruction's registers.
   virtual llvm::SmallVector<Coord> getAccumulatorElements(int64_t n) const = 0;
-  virtual llvm::SmallVector<Coord> getAElements() const = 0;
-
-  /// Opens a product. `registers` are those that were last written by ordinary
-  /// instructions; they are updated to stand for the values from here on.
-  virtual void begin(Emitter &b,
-                     llvm::ArrayRef<mlir::Value *> registers) const = 0;
 
   /// Emits an instruction for each (A, B), accumulating onto `acc`, or onto
   /// zero if that is empty.
@@ -66,13 +80,22 @@ public:
            llvm::ArrayRef<std::pair<Fragment, Fragment>> steps,
            mlir::ValueRange acc) const = 0;
 
+  // The rest matter only to asynchronous instructions.
+
+  /// Opens a product. `registers` are those that were last written by ordinary
+  /// instructions; they are updated to stand for the values from here on.
+  virtual void begin(Emitter &b,
+                     llvm::ArrayRef<mlir::Value *> registers) const {}
+
   /// Closes a product.
-  virtual void end(Emitter &b) const = 0;
+  virtual void end(Emitter &b) const {}
 
   /// Waits until at most `pending` products are unfinished, and returns
   /// `results` as values that are safe to use.
-  virtual llvm::SmallVector<mlir::Value>
-  await(Emitter &b, int64_t pending, mlir::ValueRange results) const = 0;
+  virtual llvm::SmallVector<mlir::Value> await(Emitter &b, int64_t pending,
+                                               mlir::ValueRange results) const {
+    return results;
+  }
 
 private:
   llvm::StringRef name;

@@ -1,5 +1,6 @@
 #include "lib/Target/Target.h"
 
+#include "lib/Target/AMD/AmdTarget.h"
 #include "lib/Target/CPU/CpuTarget.h"
 #include "lib/Target/NVIDIA/NvidiaTarget.h"
 #include "llvm/ADT/StringExtras.h"
@@ -12,6 +13,7 @@ ArrayRef<const Target *> Target::getAll() {
   static const std::vector<const Target *> all = [] {
     std::vector<const Target *> targets{&getCpuTarget()};
     append_range(targets, make_pointer_range(nvidia::getTargets()));
+    append_range(targets, make_pointer_range(amd::getTargets()));
     return targets;
   }();
   return all;

@@ -51,7 +51,7 @@ public:
   virtual const GpuTarget *asGpu() const { return nullptr; }
 
   /// The form of LLVM IR that this target takes.
-  enum Flavor { Host, NVVM };
+  enum Flavor { Host, NVVM, ROCDL };
   virtual Flavor getFlavor() const = 0;
 
   /// Brings `module` to the form that the other two take.

@@ -1,6 +1,4 @@
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
-#include "passes/Kernels.h"
-#include "passes/Lowering/PortableMath.h"
 #include "passes/Lowering/ToLLVM.h"
 #include "passes/Passes.h"
 
@@ -22,53 +20,44 @@ static LogicalResult useInstruction(OpT op, PatternRewriter &rewriter) {
   return success();
 }
 
-static void annotate(func::FuncOp function) {
-  Builder b(function);
-  if (auto threads =
-          function->getAttrOfType<IntegerAttr>(tile::TileDialect::kThreadsAttr)) {
-    // ptxas lets roles trade registers only if it knows the block's share.
-    using NVVM::NVVMDialect;
-    function->setAttr(NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr());
-    function->setAttr(NVVMDialect::getReqntidAttrName(),
-                      b.getDenseI32ArrayAttr(int32_t(threads.getInt())));
-    function->setAttr(NVVMDialect::getMinctasmAttrName(),
-                      b.getI32IntegerAttr(1));
-  }
-
-  // The exact forms call a subroutine, and any call serialises wgmma.
-  function.walk([](arith::DivFOp op) { op.setFastmath(arith::FastMathFlags::afn); });
-  function.walk([](math::SqrtOp op) { op.setFastmath(arith::FastMathFlags::afn); });
-  function.walk([](math::RsqrtOp op) { op.setFastmath(arith::FastMathFlags::afn); });
-  keepLoopsRolled(function);
+static void addMathPatterns(RewritePatternSet &patterns) {
+  patterns.add(useInstruction<math::Exp2Op>);
+  patterns.add(useInstruction<math::Log2Op>);
 }
 
-static LogicalResult convert(ModuleOp module) {
-  MLIRContext *context = module.getContext();
-  RewritePatternSet math(context);
-  populatePortableMathPatterns(math);
-  math.add(useInstruction<math::Exp2Op>);
-  math.add(useInstruction<math::Log2Op>);
-  if (failed(expandArithmetic(module, std::move(math))))
-    return failure();
-  for (func::FuncOp function : module.getOps<func::FuncOp>())
-    annotate(function);
+static void annotate(func::FuncOp kernel, int64_t threads) {
+  // ptxas lets roles trade registers only if it knows the block's share.
+  using NVVM::NVVMDialect;
+  Builder b(kernel);
+  kernel->setAttr(NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr());
+  kernel->setAttr(NVVMDialect::getReqntidAttrName(),
+                  b.getDenseI32ArrayAttr(int32_t(threads)));
+  kernel->setAttr(NVVMDialect::getMinctasmAttrName(), b.getI32IntegerAttr(1));
 
-  RewritePatternSet patterns(context);
-  populateNVVMToLLVMConversionPatterns(patterns);
-  return convertToLLVM(module, std::move(patterns), [](Operation *op) {
-    auto ptx = dyn_cast<NVVM::BasicPtxBuilderInterface>(op);
-    return isa<NVVM::NVVMDialect>(op->getDialect()) &&
-           (!ptx || ptx.hasIntrinsic());
+  // The exact forms call a subroutine, and any call serialises wgmma.
+  kernel.walk([&](Operation *op) {
+    if (isa<arith::DivFOp, math::RsqrtOp, math::SqrtOp>(op))
+      op->setAttr("fastmath", b.getAttr<arith::FastMathFlagsAttr>(
+                                  arith::FastMathFlags::afn));
   });
+}
+
+/// The others become inline assembly.
+static bool hasIntrinsic(Operation *op) {
+  auto ptx = dyn_cast<NVVM::BasicPtxBuilderInterface>(op);
+  return isa_and_present<NVVM::NVVMDialect>(op->getDialect()) &&
+         (!ptx || ptx.hasIntrinsic());
 }
 
 namespace {
 
 struct ConvertToNVVMPass : impl::ConvertToNVVMBase<ConvertToNVVMPass> {
   void runOnOperation() override {
-    for (ModuleOp module : getKernelModules(getOperation()))
-      if (failed(convert(module)))
-        return signalPassFailure();
+    if (failed(
+            convertToLLVM(getOperation(), {addMathPatterns, annotate,
+                                           populateNVVMToLLVMConversionPatterns,
+                                           hasIntrinsic})))
+      signalPassFailure();
   }
 };
 

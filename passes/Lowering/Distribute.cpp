@@ -22,7 +22,7 @@ static bool lacksLayout(Type type) {
 
 /// Fails unless the passes before this one have decided all that it needs.
 static LogicalResult verifyPlaced(Operation *op, const GpuTarget &gpu) {
-  if (isa<ChannelOp, ContractOp, GatherOp, StageOp>(op))
+  if (isa<ChannelOp, ContractOp, StageOp>(op))
     return op->emitOpError("must be lowered before mla-distribute");
   if (auto ring = dyn_cast<RingOp>(op); ring && !ring.getOffset())
     return op->emitOpError("has no offset; run mla-allocate first");
@@ -30,9 +30,16 @@ static LogicalResult verifyPlaced(Operation *op, const GpuTarget &gpu) {
   if (llvm::any_of(op->getResultTypes(), lacksLayout) ||
       (copy && !copy.getThreads()))
     return op->emitOpError("has no layout; run mla-assign-layouts first");
+  if (copy && !gpu.getLimits().hasAsyncCopy)
+    return op->emitOpError()
+           << "needs an instruction that '" << gpu.getName() << "' lacks";
   if (auto mma = dyn_cast<MmaOp>(op); mma && !gpu.findMatrixAtom(mma.getAtom()))
     return op->emitOpError()
            << "names an atom that '" << gpu.getName() << "' lacks";
+  if (auto role = dyn_cast<RoleOp>(op);
+      role && role.getRegisters() && gpu.getLimits().tradingWarps == 0)
+    return op->emitOpError()
+           << "trades registers, which '" << gpu.getName() << "' cannot do";
   if (auto await = dyn_cast<AwaitOp>(op);
       await && !await.getFuture().getDefiningOp<MmaOp>())
     return op->emitOpError("expects its future to come from 'mla_tile.mma'");
@@ -40,7 +47,9 @@ static LogicalResult verifyPlaced(Operation *op, const GpuTarget &gpu) {
     for (ThreadLayout layout = getThreadLayout(reduce.getTile());
          Coord image : layout.getWarps())
       if (image.column() != 0)
-        return op->emitOpError("cannot reduce rows that span warps");
+        return op->emitOpError(
+            "cannot reduce rows that span warps; pass the "
+            "tile through a channel, with a 'to' on its step");
   return success();
 }
 

@@ -19,7 +19,8 @@ public:
   RowAddresses(Emitter &b, OpT op) : b(b) {
     elementBytes = op.getTensor().getType().getElementTypeBitWidth() / 8;
     ValueRange strides =
-        memref::ExtractStridedMetadataOp::create(b, op.getTensor()).getStrides();
+        memref::ExtractStridedMetadataOp::create(b, op.getTensor())
+            .getStrides();
     first = memref::ExtractAlignedPointerAsIndexOp::create(b, op.getTensor());
     for (auto [index, stride] : llvm::zip(op.getOrigin(), strides))
       first = b.add(first, b.mul(b.mul(index, stride), elementBytes));
@@ -60,14 +61,50 @@ void emitCopy(Emitter &b, const Thread &thread, CopyOp op,
   Value column = thread.getCoordinate(b, tile.layout, 1);
   int64_t chunk = SharedLayout::kChunkBytes / from.getElementBytes();
 
-  Value rowStart, isValid;
-  for (Coord first : tile.getRunStarts(1, chunk)) {
-    if (first.column() == 0) {
-      rowStart = from.get(rows[first.row()], column);
-      isValid = b.atLeast(rows[first.row()], 0);
+  b.when(thread.isFirst(b, tile.layout.getReplicaMask()), [&] {
+    Value rowStart, isValid;
+    for (Coord first : tile.getRunStarts(1, chunk)) {
+      if (first.column() == 0) {
+        rowStart = from.get(rows[first.row()], column);
+        isValid = b.atLeast(rows[first.row()], 0);
+      }
+      Value source =
+          b.advance(rowStart, first.column() * from.getElementBytes());
+      thread.gpu.copyChunk(b, to[first], source, isValid);
     }
-    Value source = b.advance(rowStart, first.column() * from.getElementBytes());
-    thread.gpu.copyChunk(b, to[first], source, isValid, op.getStreaming());
+  });
+}
+
+void emitGather(Emitter &b, const Thread &thread, GatherOp op,
+                const Registers &rows, Registers &tile) {
+  RowAddresses from(b, op);
+  Value column = thread.getCoordinate(b, tile.layout, 1);
+  int64_t run = std::min(tile.layout.getRun(tile.shape, 1),
+                         SharedLayout::kChunkBytes / from.getElementBytes());
+  auto type = VectorType::get(run, op.getType().getElementType());
+
+  for (Coord row : rows.getElements()) {
+    auto starts =
+        llvm::filter_to_vector(tile.getRunStarts(1, run), [&](Coord first) {
+          return first.row() == row.row();
+        });
+    auto load = [&](OpBuilder &, Location) {
+      Value start = from.get(rows[row], column);
+      scf::YieldOp::create(
+          b, llvm::map_to_vector(starts, [&](Coord first) -> Value {
+            return LLVM::LoadOp::create(
+                b, type,
+                b.advance(start, first.column() * from.getElementBytes()),
+                run * from.getElementBytes());
+          }));
+    };
+    auto zero = [&](OpBuilder &, Location) {
+      Value zeros = arith::ConstantOp::create(b, b.getZeroAttr(type));
+      scf::YieldOp::create(b, SmallVector<Value>(starts.size(), zeros));
+    };
+    auto branch = scf::IfOp::create(b, b.atLeast(rows[row], 0), load, zero);
+    for (auto [first, loaded] : llvm::zip(starts, branch.getResults()))
+      tile.setRun(first, 1, b.unpack(loaded));
   }
 }
 
@@ -140,8 +177,9 @@ void emitScatter(Emitter &b, const Thread &thread, ScatterOp op, Registers tile,
     return storeRows(b, thread, to, tile, rows, 1);
 
   // An output need only be aligned to its elements.
-  auto branch = scf::IfOp::create(
-      b, to.areAligned(getRun() * to.getElementBytes()), /*withElseRegion=*/true);
+  auto branch =
+      scf::IfOp::create(b, to.areAligned(getRun() * to.getElementBytes()),
+                        /*withElseRegion=*/true);
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(branch.thenBlock());
   storeRows(b, thread, to, tile, rows, getRun());

@@ -83,11 +83,13 @@ private:
       for (int64_t index : llvm::seq(rows)) {
         Value left = loadLhs(b.add(row, index), k);
         for (Value right : factors)
-          next.push_back(vector::FMAOp::create(b, left, right, sums[next.size()]));
+          next.push_back(
+              vector::FMAOp::create(b, left, right, sums[next.size()]));
       }
       scf::YieldOp::create(b, next);
     };
-    return scf::ForOp::create(b, start, end, step, zeros, emitStep).getResults();
+    return scf::ForOp::create(b, start, end, step, zeros, emitStep)
+        .getResults();
   }
 
   void store(Value sum, Value acc, Value result, Value row, Value column) {

@@ -1,6 +1,9 @@
 // Each slot of a channel has two barriers. The writer's threads arrive at one
 // to commit, and the readers' threads at the other to release. Message n uses
 // slot n mod depth, in round n div depth.
+//
+// A kernel of one role with no copies in flight needs none of that: its
+// channels become barriers of the whole block.
 
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
@@ -15,21 +18,32 @@ namespace mlac {
 
 namespace {
 
+enum Barrier { Committed, Released };
+
+Barrier getBarrierKind(Operation *signal) {
+  return isa<CommitOp, WaitOp>(signal) ? Committed : Released;
+}
+
 class ChannelLowering {
 public:
   ChannelLowering(ChannelOp channel, const GpuTarget &gpu, Value memory)
-      : channel(channel), gpu(gpu), memory(memory) {}
+      : channel(channel), gpu(gpu), memory(memory) {
+    int64_t warpSize = gpu.getLimits().warpSize;
+    arrivals[Committed] = channel.getWriter().getWarps() * warpSize;
+    for (RoleOp reader : channel.getReaders())
+      arrivals[Released] += reader.getWarps() * warpSize;
+  }
 
   void initialize(Emitter &b);
   void lowerSignal(Operation *signal);
 
 private:
-  enum Barrier { Committed, Released };
   Value getBarrier(Emitter &b, Barrier barrier, Value slot);
 
   ChannelOp channel;
   const GpuTarget &gpu;
   Value memory;
+  std::array<int64_t, 2> arrivals{};
 };
 
 } // namespace
@@ -41,26 +55,22 @@ Value ChannelLowering::getBarrier(Emitter &b, Barrier barrier, Value slot) {
 }
 
 void ChannelLowering::initialize(Emitter &b) {
-  int64_t warpSize = gpu.getLimits().warpSize, readers = 0;
-  for (RoleOp reader : channel.getReaders())
-    readers += reader.getWarps() * warpSize;
-  int64_t writers = channel.getWriter().getWarps() * warpSize;
-  for (int64_t slot : llvm::seq(channel.getDepth())) {
-    gpu.initBarrier(b, getBarrier(b, Committed, b.i32(slot)), writers);
-    gpu.initBarrier(b, getBarrier(b, Released, b.i32(slot)), readers);
-  }
+  for (int64_t slot : llvm::seq(channel.getDepth()))
+    for (Barrier barrier : {Committed, Released})
+      gpu.initBarrier(b, getBarrier(b, barrier, b.i32(slot)),
+                      arrivals[barrier]);
 }
 
 void ChannelLowering::lowerSignal(Operation *signal) {
   Emitter b(signal->getLoc(), signal);
   Value message = signal->getOperand(1);
   Value barrier =
-      getBarrier(b, isa<CommitOp, WaitOp>(signal) ? Committed : Released,
-                 b.rem(message, channel.getDepth()));
+      getBarrier(b, getBarrierKind(signal), b.rem(message, channel.getDepth()));
   if (isa<AcquireOp, WaitOp>(signal)) {
     // A writer needs the rounds before this one, and a reader this one too.
     Value round = b.div(message, channel.getDepth());
-    gpu.waitBarrier(b, barrier, b.add(round, isa<WaitOp>(signal)));
+    gpu.waitBarrier(b, barrier, b.add(round, isa<WaitOp>(signal)),
+                    arrivals[getBarrierKind(signal)]);
   } else if (isa<CommitOp>(signal) && channel.isAccessedBy<CopyOp>()) {
     gpu.arriveAfterCopies(b, barrier);
   } else {
@@ -71,11 +81,61 @@ void ChannelLowering::lowerSignal(Operation *signal) {
   signal->erase();
 }
 
-static LogicalResult verifyLowerable(ChannelOp channel) {
+/// A `wait` or `acquire` needs a barrier between it and the `commit` or
+/// `release` that it waits for. One barrier serves all that came before it.
+static void lowerToBlockBarriers(Block &block, const GpuTarget &gpu) {
+  // What was signalled since the last barrier; unknown at a block's start.
+  std::optional<std::array<DenseSet<Value>, 2>> unordered;
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    if (isa<scf::ForOp, scf::IfOp>(op)) {
+      for (Region &region : op.getRegions())
+        for (Block &inner : region)
+          lowerToBlockBarriers(inner, gpu);
+      unordered.reset();
+    }
+    if (!isa<AcquireOp, CommitOp, WaitOp, ReleaseOp>(op))
+      continue;
+    Emitter b(op.getLoc(), &op);
+    auto channel = op.getOperand(0).getDefiningOp<ChannelOp>();
+    Barrier barrier = getBarrierKind(&op);
+    if (isa<CommitOp>(op) && channel.isAccessedBy<MmaOp>())
+      gpu.fenceForMatrixUnit(b);
+    if (isa<CommitOp, ReleaseOp>(op)) {
+      if (unordered)
+        (*unordered)[barrier].insert(channel);
+    } else if (!unordered || (*unordered)[barrier].contains(channel)) {
+      gpu.syncBlock(b);
+      unordered.emplace();
+    }
+    op.erase();
+  }
+}
+
+static void lowerToSlotBarriers(KernelOp kernel, ArrayRef<ChannelOp> channels,
+                                const GpuTarget &gpu) {
+  Emitter b(kernel.getLoc(), kernel.getBody(), kernel.getBody()->begin());
+  Value memory = gpu.getSharedMemory(b);
+  auto lowerings = llvm::map_to_vector<0>(channels, [&](ChannelOp channel) {
+    return ChannelLowering(channel, gpu, memory);
+  });
+  b.when(b.equal(gpu.getThreadId(b), 0), [&] {
+    for (ChannelLowering &lowering : lowerings)
+      lowering.initialize(b);
+  });
+  gpu.syncBlock(b);
+  for (auto [channel, lowering] : llvm::zip(channels, lowerings))
+    for (Operation *signal : llvm::to_vector(channel->getUsers()))
+      lowering.lowerSignal(signal);
+}
+
+static LogicalResult verifyLowerable(ChannelOp channel, const GpuTarget &gpu) {
   if (!channel.getOffset())
     return channel.emitOpError("has no offset; run mla-allocate first");
   if (!channel.getWriter() || channel.getReaders().empty())
     return channel.emitOpError("needs both a writer and a reader");
+  if (channel.isAccessedBy<CopyOp>() && !gpu.getLimits().hasAsyncCopy)
+    return channel.emitOpError()
+           << "carries copies, which '" << gpu.getName() << "' cannot make";
   if (channel.isAccessedBy<CopyOp>() && channel.isAccessedBy<WriteOp>())
     return channel.emitOpError("cannot carry both copies and writes");
   return success();
@@ -85,25 +145,18 @@ static LogicalResult lowerChannels(KernelOp kernel, const GpuTarget &gpu) {
   SmallVector<ChannelOp> channels = collect<ChannelOp>(kernel);
   if (channels.empty())
     return success();
-  if (!llvm::all_of(channels, [](ChannelOp channel) {
-        return succeeded(verifyLowerable(channel));
+  if (!llvm::all_of(channels, [&](ChannelOp channel) {
+        return succeeded(verifyLowerable(channel, gpu));
       }))
     return failure();
 
-  Emitter b(kernel.getLoc(), kernel.getBody(), kernel.getBody()->begin());
-  Value memory = gpu.getSharedMemory(b);
-  b.when(b.equal(gpu.getThreadId(b), 0), [&] {
-    for (ChannelOp channel : channels)
-      ChannelLowering(channel, gpu, memory).initialize(b);
-  });
-  gpu.syncBlock(b);
-
-  for (ChannelOp channel : channels) {
-    ChannelLowering lowering(channel, gpu, memory);
-    for (Operation *signal : llvm::to_vector(channel->getUsers()))
-      lowering.lowerSignal(signal);
+  SmallVector<RoleOp> roles = collect<RoleOp>(kernel);
+  if (roles.size() == 1 && collect<CopyOp>(kernel).empty())
+    lowerToBlockBarriers(*roles.front().getBody(), gpu);
+  else
+    lowerToSlotBarriers(kernel, channels, gpu);
+  for (ChannelOp channel : channels)
     channel.erase();
-  }
   eraseDeadOps(kernel);
   return success();
 }

@@ -99,8 +99,9 @@ void LoopLowering::lower(ReduceOp op) {
     auto loop = scf::ForOp::create(
         b, one, end, one, first,
         [&](OpBuilder &, Location, Value column, ValueRange partial) {
-          scf::YieldOp::create(b, op.combine(b, partial[0],
-                                             load(op.getTile(), {row[0], column})));
+          scf::YieldOp::create(
+              b,
+              op.combine(b, partial[0], load(op.getTile(), {row[0], column})));
         });
     store(loop.getResult(0), op, row);
   });
@@ -113,12 +114,14 @@ void LoopLowering::lower(ContractOp op) {
 }
 
 template <typename OpT>
-void LoopLowering::forEachListed(OpT op, Value tile,
-                                 function_ref<void(ValueRange, ValueRange)> body,
-                                 function_ref<void(ValueRange)> skipped) {
-  ArrayRef<int64_t> columns = cast<ShapedType>(tile.getType()).getShape().slice(1);
+void LoopLowering::forEachListed(
+    OpT op, Value tile, function_ref<void(ValueRange, ValueRange)> body,
+    function_ref<void(ValueRange)> skipped) {
+  ArrayRef<int64_t> columns =
+      cast<ShapedType>(tile.getType()).getShape().slice(1);
   forEachElement(op.getRows(), [&](ValueRange row) {
-    auto forEachColumn = [&](Block *block, function_ref<void(ValueRange)> inner) {
+    auto forEachColumn = [&](Block *block,
+                             function_ref<void(ValueRange)> inner) {
       b.setInsertionPointToStart(block);
       emitLoops(b, columns, 1, [&](ValueRange column) {
         inner(llvm::to_vector(llvm::concat<Value>(row, column)));

@@ -53,26 +53,56 @@ static LogicalResult expandLog(OpT op, PatternRewriter &rewriter) {
   using namespace std::numbers;
   Emitter b(op.getLoc(), rewriter);
   double factor = isa<math::Log10Op>(op) ? ln2 / ln10 : ln2;
-  rewriter.replaceOp(op, b.mul(math::Log2Op::create(b, op.getOperand()), factor));
+  rewriter.replaceOp(op,
+                     b.mul(math::Log2Op::create(b, op.getOperand()), factor));
+  return success();
+}
+
+static LogicalResult expandSincos(math::SincosOp op,
+                                  PatternRewriter &rewriter) {
+  Emitter b(op.getLoc(), rewriter);
+  Value sine = math::SinOp::create(b, op.getOperand());
+  Value cosine = math::CosOp::create(b, op.getOperand());
+  rewriter.replaceOp(op, {sine, cosine});
+  return success();
+}
+
+/// By squaring, once for each bit of the exponent. A negative exponent gives 0,
+/// unless the base is 1 or -1.
+static LogicalResult expandIPowI(math::IPowIOp op, PatternRewriter &rewriter) {
+  Emitter b(op.getLoc(), rewriter);
+  Value base = op.getLhs(), exponent = op.getRhs();
+  Value power = b.constant(op.getType(), 1), square = base;
+  int bits = op.getType().isIndex() ? 64 : op.getType().getIntOrFloatBitWidth();
+  for (int bit : llvm::seq(bits)) {
+    Value isClear = b.equal(b.bitAnd(b.shift(exponent, -bit), 1), 0);
+    power = b.select(isClear, power, b.mul(power, square));
+    square = b.mul(square, square);
+  }
+  Value isUnit = b.bitOr(b.equal(base, 1), b.equal(base, -1));
+  rewriter.replaceOp(
+      op, b.select(b.bitOr(b.atLeast(exponent, 0), isUnit), power, 0));
   return success();
 }
 
 void populatePortableMathPatterns(RewritePatternSet &patterns) {
   using namespace math;
-  addWidening<AcosOp, AcoshOp, AsinOp, AsinhOp, Atan2Op, AtanOp, AtanhOp, CbrtOp,
-              CosOp, CoshOp, ErfOp, ErfcOp, Exp2Op, ExpM1Op, ExpOp, FPowIOp,
-              Log10Op, Log1pOp, Log2Op, LogOp, PowFOp, RsqrtOp, SinOp, SinhOp,
-              SqrtOp, TanOp, TanhOp>(patterns);
+  addWidening<AcosOp, AcoshOp, AsinOp, AsinhOp, Atan2Op, AtanOp, AtanhOp,
+              CbrtOp, CosOp, CoshOp, ErfOp, ErfcOp, Exp2Op, ExpM1Op, ExpOp,
+              FPowIOp, Log10Op, Log1pOp, Log2Op, LogOp, PowFOp, RsqrtOp, SinOp,
+              SinhOp, SqrtOp, TanOp, TanhOp>(patterns);
   patterns.add(expandExp);
+  patterns.add(expandIPowI);
+  patterns.add(expandSincos);
   patterns.add(expandLog<LogOp>);
   patterns.add(expandLog<Log10Op>);
-  populateExpansionPatterns(patterns, {"acosh", "asinh", "atanh", "clampf", "cosh",
-                                       "fpowi", "powf", "sinh", "tan"});
+  populateExpansionPatterns(patterns, {"acosh", "asinh", "atanh", "clampf",
+                                       "cosh", "fpowi", "powf", "sinh", "tan"});
   populateMathPolynomialApproximationPatterns(patterns, [](StringRef name) {
-    return !llvm::is_contained({ExpOp::getOperationName(), LogOp::getOperationName(),
-                                Log2Op::getOperationName(),
-                                RsqrtOp::getOperationName()},
-                               name);
+    return !llvm::is_contained(
+        {ExpOp::getOperationName(), LogOp::getOperationName(),
+         Log2Op::getOperationName(), RsqrtOp::getOperationName()},
+        name);
   });
 }
 

@@ -30,7 +30,8 @@ static Value lowerLoad(Emitter &b, LoadOp op) {
         inRange);
   auto load = [&](OpBuilder &, Location) {
     scf::YieldOp::create(
-        b, memref::LoadOp::create(b, op.getTensor(), op.getIndices()).getResult());
+        b,
+        memref::LoadOp::create(b, op.getTensor(), op.getIndices()).getResult());
   };
   auto zero = [&](OpBuilder &, Location) {
     scf::YieldOp::create(b, b.constant(op.getType(), 0));

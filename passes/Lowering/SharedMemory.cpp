@@ -1,6 +1,6 @@
-// Moving tiles between registers and shared memory: as 8x8 matrices where the
-// layout is a matrix instruction's, and otherwise as the widest vectors that
-// both layouts allow.
+// Moving tiles between registers and shared memory: by the target's matrix
+// moves where a layout is theirs, and otherwise as the widest vectors that both
+// layouts allow.
 
 #include "passes/Lowering/Thread.h"
 
@@ -11,18 +11,15 @@ using namespace mlir;
 namespace mlac {
 namespace {
 
-/// How to move a tile as groups of up to four matrices.
-struct MatrixMove {
-  /// Whether a word's two elements are in one column.
-  bool transposed;
+/// How to move a tile as groups of matrices, one instruction for each.
+struct MatrixPlan {
+  const MatrixMove *move;
   /// Where a group's matrices are, from its first.
   SmallVector<Coord, 4> matrices{{0, 0}};
   /// Where the groups are.
   SmallVector<Coord> groups;
-  /// Which row's address each thread supplies.
+  /// Which element's address each thread supplies.
   ThreadLayout addresses;
-
-  int getPairAxis() const { return transposed ? 0 : 1; }
 };
 
 /// How to move a tile as vectors.
@@ -33,38 +30,49 @@ struct VectorMove {
 
 } // namespace
 
-static std::optional<MatrixMove>
-planMatrixMove(const GpuTarget &gpu, const Registers &tile, Slot slot) {
-  constexpr int64_t kSide = 8, kMaxMatrices = 4;
-  const ThreadLayout &layout = tile.layout;
-  ArrayRef<Coord> lanes = gpu.getMatrixMoveLanes();
-  MatrixMove move{layout.transpose().getLanes() == lanes};
-  if (slot.type.getElementBytes() != 2 || slot.getLayout().getRun(1) < kSide ||
-      (layout.getLanes() != lanes && !move.transposed) ||
-      layout.getRun(tile.shape, move.getPairAxis()) < 2)
+static bool canMove(const MatrixMove &move, const Registers &tile, Slot slot) {
+  return slot.type.getElementBytes() == 2 &&
+         slot.getLayout().getRun(1) >= move.addressedRun &&
+         tile.layout.getLanes().take_front(move.lanes.size()) ==
+             ArrayRef(move.lanes) &&
+         tile.layout.getRun(tile.shape, move.runAxis) >= move.run;
+}
+
+static std::optional<MatrixPlan> planMatrixMove(const GpuTarget &gpu,
+                                                const Registers &tile,
+                                                Slot slot, bool isStore) {
+  const MatrixMove *move =
+      llvm::find_if(gpu.getMatrixMoves(), [&](const MatrixMove &candidate) {
+        return (!isStore || candidate.canStore) &&
+               canMove(candidate, tile, slot);
+      });
+  if (move == gpu.getMatrixMoves().end())
     return std::nullopt;
 
-  // Lanes count through a matrix's rows, then through the group's matrices.
-  SmallVector<Coord> addressLanes{{1, 0}, {2, 0}, {4, 0}};
-  Coord inGroup(kSide - 1, kSide - 1);
-  for (int64_t step = kSide; step < *llvm::max_element(tile.shape); step *= 2)
+  // Lanes that one matrix's addresses leave over address further matrices.
+  const ThreadLayout &layout = tile.layout;
+  MatrixPlan plan{move};
+  SmallVector<Coord> lanes = move->addressLanes;
+  Coord inGroup(move->size.row() - 1, move->size.column() - 1);
+  for (int64_t step = 1; step < *llvm::max_element(tile.shape); step *= 2)
     for (int axis : {0, 1}) {
-      if (move.matrices.size() == kMaxMatrices ||
-          (layout.getThreadMask(axis) & step) ||
+      if (lanes.size() == move->lanes.size() ||
+          ((layout.getThreadMask(axis) | inGroup[axis]) & step) ||
           tile.shape[axis] % (2 * step) != 0)
         continue;
-      addressLanes.push_back(Coord::along(axis, step));
+      lanes.push_back(Coord::along(axis, step));
       inGroup[axis] |= step;
-      for (Coord matrix : SmallVector<Coord, 4>(move.matrices))
-        move.matrices.push_back(matrix + addressLanes.back());
+      for (Coord matrix : SmallVector<Coord, 4>(plan.matrices))
+        plan.matrices.push_back(matrix + lanes.back());
     }
-  addressLanes.resize(lanes.size());
-  move.addresses = {addressLanes, layout.getWarps()};
-  move.groups = llvm::filter_to_vector(tile.getElements(), [&](Coord element) {
+  lanes.resize(move->lanes.size());
+  llvm::append_range(lanes, layout.getLanes().drop_front(lanes.size()));
+  plan.addresses = {lanes, layout.getWarps()};
+  plan.groups = llvm::filter_to_vector(tile.getElements(), [&](Coord element) {
     return !(element.row() & inGroup.row()) &&
            !(element.column() & inGroup.column());
   });
-  return move;
+  return plan;
 }
 
 static VectorMove planVectorMove(const Registers &tile, Slot slot) {
@@ -78,36 +86,38 @@ static VectorMove planVectorMove(const Registers &tile, Slot slot) {
 void emitRead(Emitter &b, const Thread &thread, Slot slot, Coord origin,
               Registers &tile) {
   Type element = slot.type.getElementType();
-  if (std::optional<MatrixMove> move = planMatrixMove(thread.gpu, tile, slot)) {
-    SlotAddresses addresses(b, thread, slot, move->addresses);
-    for (Coord group : move->groups) {
-      SmallVector<Value> words = thread.gpu.loadMatrices(
-          b, addresses[origin + group], move->matrices.size(), move->transposed);
-      for (auto [matrix, word] : llvm::zip(move->matrices, words))
-        tile.setRun(group + matrix, move->getPairAxis(),
-                    b.fromWords(word, element));
+  if (auto plan = planMatrixMove(thread.gpu, tile, slot, /*isStore=*/false)) {
+    const MatrixMove &move = *plan->move;
+    SlotAddresses addresses(b, thread, slot, plan->addresses);
+    for (Coord group : plan->groups) {
+      SmallVector<Value> values = thread.gpu.loadMatrices(
+          b, move, element, addresses[origin + group], plan->matrices.size());
+      for (auto [index, matrix] : llvm::enumerate(plan->matrices))
+        tile.setRun(group + matrix, move.runAxis,
+                    ArrayRef(values).slice(index * move.run, move.run));
     }
     return;
   }
   auto [axis, length] = planVectorMove(tile, slot);
   SlotAddresses addresses(b, thread, slot, tile.layout);
   for (Coord first : tile.getRunStarts(axis, length))
-    tile.setRun(first, axis,
-                b.unpack(LLVM::LoadOp::create(
-                    b, VectorType::get(length, element), addresses[origin + first],
-                    length * slot.type.getElementBytes())));
+    tile.setRun(
+        first, axis,
+        b.unpack(LLVM::LoadOp::create(b, VectorType::get(length, element),
+                                      addresses[origin + first],
+                                      length * slot.type.getElementBytes())));
 }
 
 static void writeCopy(Emitter &b, const Thread &thread, const Registers &tile,
                       Slot slot) {
-  if (std::optional<MatrixMove> move = planMatrixMove(thread.gpu, tile, slot)) {
-    SlotAddresses addresses(b, thread, slot, move->addresses);
-    for (Coord group : move->groups) {
-      SmallVector<Value> words;
-      for (Coord matrix : move->matrices)
-        words.append(
-            b.toWords(tile.getRun(group + matrix, move->getPairAxis(), 2)));
-      thread.gpu.storeMatrices(b, addresses[group], words, move->transposed);
+  if (auto plan = planMatrixMove(thread.gpu, tile, slot, /*isStore=*/true)) {
+    const MatrixMove &move = *plan->move;
+    SlotAddresses addresses(b, thread, slot, plan->addresses);
+    for (Coord group : plan->groups) {
+      SmallVector<Value> values;
+      for (Coord matrix : plan->matrices)
+        values.append(tile.getRun(group + matrix, move.runAxis, move.run));
+      thread.gpu.storeMatrices(b, move, addresses[group], values);
     }
     return;
   }
@@ -126,7 +136,8 @@ void emitWrite(Emitter &b, const Thread &thread, const Registers &tile,
   // hardware merges them.
   int64_t warpCopies =
       tile.layout.getReplicaMask() & -thread.gpu.getLimits().warpSize;
-  b.when(thread.isFirst(b, warpCopies), [&] { writeCopy(b, thread, tile, slot); });
+  b.when(thread.isFirst(b, warpCopies),
+         [&] { writeCopy(b, thread, tile, slot); });
 }
 
 } // namespace mlac

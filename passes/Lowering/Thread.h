@@ -98,6 +98,8 @@ void emitWrite(Emitter &b, const Thread &thread, const Registers &tile,
 
 void emitCopy(Emitter &b, const Thread &thread, tile::CopyOp op,
               const Registers &rows, Slot slot);
+void emitGather(Emitter &b, const Thread &thread, tile::GatherOp op,
+                const Registers &rows, Registers &tile);
 void emitScatter(Emitter &b, const Thread &thread, tile::ScatterOp op,
                  Registers tile, const Registers &rows);
 
@@ -107,7 +109,7 @@ using Factor = std::variant<Registers, Slot>;
 
 /// Starts `op`. `acc` holds its accumulator, if it has one, and is updated.
 void emitProduct(Emitter &b, const Thread &thread, tile::MmaOp op,
-                 const Factor &lhs, const Factor &rhs, Registers &acc);
+                 const Factor &factorA, const Factor &factorB, Registers &acc);
 
 } // namespace mlac
 

@@ -7,20 +7,37 @@ using namespace mlir;
 using namespace mlac::tile;
 
 namespace mlac {
+
+static size_t countRegisters(RankedTensorType tile) {
+  ThreadLayout layout = cast<ThreadsAttr>(tile.getEncoding()).getLayout();
+  return layout.getRegisters(Coord::ofShape(tile.getShape())).size();
+}
+
+/// Between ops, 16-bit elements travel in pairs. LLVM would give each a
+/// register of its own wherever it crosses a branch.
+static bool isPaired(Type type) {
+  RankedTensorType tile = getTileType(type);
+  return tile && tile.getElementTypeBitWidth() == 16 &&
+         countRegisters(tile) % 2 == 0;
+}
+
 namespace {
 
 /// The scalars that each of an op's operands has become.
 class Operands {
 public:
-  Operands(Operation *op, ArrayRef<ValueRange> converted)
-      : op(op), converted(converted) {}
+  Operands(Emitter &b, Operation *op, ArrayRef<ValueRange> converted)
+      : b(b), op(op), converted(converted) {}
 
   ValueRange operator[](Value operand) const {
     auto operands = op->getOperands();
     return converted[llvm::find(operands, operand) - operands.begin()];
   }
   Registers getTile(Value tile) const {
-    return Registers::of(tile, (*this)[tile]);
+    if (!isPaired(tile.getType()))
+      return Registers::of(tile, (*this)[tile]);
+    return Registers::of(
+        tile, b.fromWords((*this)[tile], getElementTypeOrSelf(tile)));
   }
   Slot getSlot(Value slot) const {
     return {(*this)[slot].front(), cast<SharedType>(slot.getType())};
@@ -32,6 +49,7 @@ public:
   }
 
 private:
+  Emitter &b;
   Operation *op;
   ArrayRef<ValueRange> converted;
 };
@@ -47,8 +65,8 @@ struct Lowering {
   SmallVector<Value> lower(Emitter &b, MmaOp op, Operands operands) const {
     Registers acc =
         op.getAcc() ? operands.getTile(op.getAcc()) : Registers::of(op);
-    emitProduct(b, thread, op, operands.getFactor(op.getLhs()),
-                operands.getFactor(op.getRhs()), acc);
+    emitProduct(b, thread, op, operands.getFactor(op.getA().factor),
+                operands.getFactor(op.getB().factor), acc);
     return acc.values;
   }
 
@@ -89,6 +107,12 @@ struct Lowering {
     return {};
   }
 
+  SmallVector<Value> lower(Emitter &b, GatherOp op, Operands operands) const {
+    Registers tile = Registers::of(op);
+    emitGather(b, thread, op, operands.getTile(op.getRows()), tile);
+    return tile.values;
+  }
+
   SmallVector<Value> lower(Emitter &b, ScatterOp op, Operands operands) const {
     emitScatter(b, thread, op, operands.getTile(op.getTile()),
                 operands.getTile(op.getRows()));
@@ -109,11 +133,13 @@ struct TilePattern : ConversionPattern {
                   ConversionPatternRewriter &rewriter) const override {
     Emitter b(op->getLoc(), rewriter);
     SmallVector<Value> result =
-        lowering.lower(b, cast<OpT>(op), Operands(op, converted));
+        lowering.lower(b, cast<OpT>(op), Operands(b, op, converted));
     if (op->getNumResults() == 0)
       rewriter.eraseOp(op);
     else
-      rewriter.replaceOpWithMultiple(op, {result});
+      rewriter.replaceOpWithMultiple(
+          op,
+          {isPaired(op->getResult(0).getType()) ? b.toWords(result) : result});
     return success();
   }
 
@@ -178,21 +204,23 @@ static void addPatterns(RewritePatternSet &patterns, ConversionTarget &target,
 LogicalResult distributeTiles(RoleOp role, const Thread &thread, Value memory) {
   TypeConverter types;
   types.addConversion([&](Type type, SmallVectorImpl<Type> &scalars) {
-    if (RankedTensorType tile = getTileType(type)) {
-      ThreadLayout layout = cast<ThreadsAttr>(tile.getEncoding()).getLayout();
-      scalars.append(layout.getRegisters(Coord::ofShape(tile.getShape())).size(),
-                     tile.getElementType());
-    } else {
+    RankedTensorType tile = getTileType(type);
+    if (isPaired(type))
+      scalars.append(countRegisters(tile) / 2,
+                     IntegerType::get(type.getContext(), 32));
+    else if (tile)
+      scalars.append(countRegisters(tile), tile.getElementType());
+    else
       scalars.push_back(isa<SharedType>(type) ? memory.getType() : type);
-    }
     return success();
   });
 
   ConversionTarget target(*role.getContext());
   target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
   RewritePatternSet patterns(role.getContext());
-  addPatterns<AwaitOp, CopyOp, MapOp, MmaOp, ReadOp, ReduceOp, ScatterOp, SlotOp,
-              WriteOp>(patterns, target, types, {thread, memory});
+  addPatterns<AwaitOp, CopyOp, GatherOp, MapOp, MmaOp, ReadOp, ReduceOp,
+              ScatterOp, SlotOp, WriteOp>(patterns, target, types,
+                                          {thread, memory});
   scf::populateSCFStructuralTypeConversionsAndLegality(types, patterns, target);
   return applyPartialConversion(role, target, std::move(patterns));
 }

@@ -13,20 +13,19 @@
 #include "mlir/Transforms/DialectConversion.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "passes/Kernels.h"
+#include "passes/Lowering/PortableMath.h"
 #include "passes/Passes.h"
 
 using namespace mlir;
 
 namespace mlac {
 
-SmallVector<ModuleOp> getKernelModules(ModuleOp root) {
-  return llvm::filter_to_vector(collect<ModuleOp>(root), [](ModuleOp module) {
-    return module->hasAttr(tile::TileDialect::kTargetAttr) &&
-           module.getOps<ModuleOp>().empty();
-  });
-}
-
-LogicalResult expandArithmetic(ModuleOp module, RewritePatternSet patterns) {
+static LogicalResult expandArithmetic(ModuleOp module,
+                                      const LLVMConversion &conversion) {
+  RewritePatternSet patterns(module.getContext());
+  if (conversion.addMathPatterns)
+    conversion.addMathPatterns(patterns);
+  populatePortableMathPatterns(patterns);
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
   FrozenRewritePatternSet frozen(std::move(patterns));
   SmallVector<Operation *> candidates;
@@ -34,23 +33,40 @@ LogicalResult expandArithmetic(ModuleOp module, RewritePatternSet patterns) {
     if (frozen.getOpSpecificNativePatterns().contains(op->getName()))
       candidates.push_back(op);
   });
-  return applyOpPatternsGreedily(candidates, frozen,
-                                 GreedyRewriteConfig().setStrictness(
-                                     GreedyRewriteStrictness::ExistingAndNewOps));
+  return applyOpPatternsGreedily(
+      candidates, frozen,
+      GreedyRewriteConfig().setStrictness(
+          GreedyRewriteStrictness::ExistingAndNewOps));
 }
 
-void keepLoopsRolled(Operation *root) {
+/// Stops later compilers from unrolling loops that a schedule has shaped.
+static void keepLoopsRolled(Operation *root) {
   MLIRContext *context = root->getContext();
   auto unroll = LLVM::LoopUnrollAttr::get(
-      context, /*disable=*/BoolAttr::get(context, true), {}, {}, {}, {}, {}, {});
+      context, /*disable=*/BoolAttr::get(context, true), {}, {}, {}, {}, {},
+      {});
   auto annotation = LLVM::LoopAnnotationAttr::get(
       context, {}, {}, {}, unroll, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {});
   root->walk(
       [&](scf::ForOp loop) { loop->setAttr("loop_annotation", annotation); });
 }
 
-LogicalResult convertToLLVM(ModuleOp module, RewritePatternSet patterns,
-                            function_ref<bool(Operation *)> isKept) {
+static LogicalResult convertModule(ModuleOp module,
+                                   const LLVMConversion &conversion) {
+  if (failed(expandArithmetic(module, conversion)))
+    return failure();
+  for (func::FuncOp function : module.getOps<func::FuncOp>()) {
+    auto threads =
+        function->getAttrOfType<IntegerAttr>(tile::TileDialect::kThreadsAttr);
+    if (!threads || !conversion.annotate)
+      continue;
+    conversion.annotate(function, threads.getInt());
+    keepLoopsRolled(function);
+  }
+
+  RewritePatternSet patterns(module.getContext());
+  if (conversion.addPatterns)
+    conversion.addPatterns(patterns);
   LLVMTypeConverter types(module.getContext());
   populateSCFToControlFlowConversionPatterns(patterns);
   arith::populateArithToLLVMConversionPatterns(types, patterns);
@@ -64,13 +80,23 @@ LogicalResult convertToLLVM(ModuleOp module, RewritePatternSet patterns,
   ConversionTarget target(*module.getContext());
   target.addLegalDialect<LLVM::LLVMDialect>();
   target.addLegalOp<ModuleOp, UnrealizedConversionCastOp>();
-  target.markUnknownOpDynamicallyLegal(isKept);
+  if (conversion.isKept)
+    target.markUnknownOpDynamicallyLegal(conversion.isKept);
   // Folding `memref.extract_strided_metadata` would add ops behind its back.
   ConversionConfig config;
   config.foldingMode = DialectConversionFoldingMode::Never;
   if (failed(applyFullConversion(module, target, std::move(patterns), config)))
     return failure();
   reconcileUnrealizedCasts(collect<UnrealizedConversionCastOp>(module));
+  return success();
+}
+
+LogicalResult convertToLLVM(ModuleOp root, const LLVMConversion &conversion) {
+  // A module that holds others holds their launch plans.
+  for (ModuleOp module : collect<ModuleOp>(root))
+    if (module.getOps<ModuleOp>().empty() &&
+        failed(convertModule(module, conversion)))
+      return failure();
   return success();
 }
 

@@ -15,28 +15,40 @@ namespace mlac {
 #define GEN_PASS_DEF_ASSIGNLAYOUTS
 #include "passes/Passes.h.inc"
 
-/// Gives the warps that one instruction leaves over further rows, then further
-/// columns, then copies of the same work.
-static ThreadLayout spreadAtom(const MatrixAtom &atom, Coord size,
-                               int64_t warpCount, bool wholeRows) {
+/// Shares a product's result among a role's warps. Those that one instruction
+/// leaves over halve the longer side of a warp's share, which spares the most
+/// reads of the factors. They take rows first if `byRows`, only rows if
+/// `wholeRows`, and repeat others' work when nothing is left to halve.
+static ThreadLayout spreadAtom(const MatrixAtom &atom, MmaOp op,
+                               int64_t warpCount, bool byRows, bool wholeRows) {
   const MatrixAtom::Shape &shape = atom.getShape();
-  SmallVector<Coord> warps(shape.accumulator.getWarps());
-  size_t bits = llvm::Log2_64(warpCount);
-  for (int64_t row = shape.m; row < size.row() && warps.size() < bits; row *= 2)
-    warps.emplace_back(row, 0);
-  // The highest column bits leave each warp the longest runs.
-  for (int64_t column = (size.column() & -size.column()) / 2;
-       !wholeRows && column >= shape.nShare && warps.size() < bits; column /= 2)
-    warps.emplace_back(0, column);
-  warps.resize(bits);
-  return {shape.accumulator.getLanes(), warps};
+  ThreadLayout own =
+      op.getSwapped() ? shape.accumulator.transpose() : shape.accumulator;
+  Coord unit = Coord::along(op.getA().resultAxis, shape.m, shape.nShare);
+  Coord size = getShape(op);
+  // The highest bits leave each warp the longest runs.
+  Coord next((size.row() & -size.row()) / 2,
+             (size.column() & -size.column()) / 2);
+
+  SmallVector<Coord> warps(own.getWarps());
+  while (warps.size() < llvm::Log2_64(warpCount)) {
+    bool rows = next.row() >= unit.row();
+    bool columns = next.column() >= unit.column() && !wholeRows;
+    int axis =
+        rows && (!columns || byRows || size.row() > size.column()) ? 0 : 1;
+    warps.push_back(rows || columns ? Coord::along(axis, next[axis]) : Coord());
+    next[axis] /= 2;
+    size[axis] /= 2;
+  }
+  return {own.getLanes(), warps};
 }
 
-/// The layout of a product's A in registers: warps that share rows of the
-/// result need the same rows of A.
-static ThreadLayout getALayout(const MatrixAtom &atom,
-                               const ThreadLayout &result) {
-  return {atom.getShape().a.getLanes(), result.project(0).getWarps()};
+/// The layout in which neighbouring threads move one line of a row.
+static ThreadLayout getRowMoveLayout(Value tile, int warpSize, int warps) {
+  int64_t elementBytes = getElementTypeOrSelf(tile).getIntOrFloatBitWidth() / 8;
+  return ThreadLayout::getBlocked(
+      getShape(tile), SharedLayout::kChunkBytes / elementBytes,
+      SharedLayout::kLineBytes / SharedLayout::kChunkBytes, warpSize, warps);
 }
 
 namespace {
@@ -93,6 +105,9 @@ void LayoutAssigner::relate(Operation *op) {
         projections.push_back({reduce, reduce.getTile(), 0});
         wholeRows.push_back(reduce.getTile());
       })
+      .Case([&](GatherOp gather) {
+        projections.push_back({gather.getRows(), gather, 0});
+      })
       .Case([&](ScatterOp scatter) {
         if (scatter.getTile().getType().getRank() == 1)
           classes.unionSets(scatter.getRows(), scatter.getTile());
@@ -104,7 +119,8 @@ void LayoutAssigner::relate(Operation *op) {
           classes.unionSets(mma.getAcc(), mma);
         wholeRows.push_back(mma.getLhs());
       })
-      .Case([&](AwaitOp await) { classes.unionSets(await.getFuture(), await); });
+      .Case(
+          [&](AwaitOp await) { classes.unionSets(await.getFuture(), await); });
 }
 
 bool LayoutAssigner::needsWholeRows(Value tile) {
@@ -121,8 +137,8 @@ LogicalResult LayoutAssigner::require(Value tile, const ThreadLayout &layout) {
   InFlightDiagnostic error =
       emitError(tile.getLoc())
       << "role '" << role.getName() << "' needs a " << tile.getType()
-      << " in two layouts; pass it through a channel, by moving a stage that "
-         "uses it to another role or giving its own stage a lead and a depth";
+      << " in two layouts; pass it through a channel, with a 'to' on the step "
+         "that computes it";
   error.attachNote() << "one is " << ThreadsAttr::get(context, known->second);
   error.attachNote() << "the other is " << ThreadsAttr::get(context, layout);
   return error;
@@ -131,52 +147,58 @@ LogicalResult LayoutAssigner::require(Value tile, const ThreadLayout &layout) {
 LogicalResult LayoutAssigner::anchor(MmaOp op) {
   const MatrixAtom *atom = gpu.findMatrixAtom(op.getAtom());
   if (!atom)
-    return op.emitOpError() << "names an atom that '" << gpu.getName()
-                            << "' lacks";
-  ThreadLayout result =
-      spreadAtom(*atom, getShape(op), role.getWarps(), needsWholeRows(op));
+    return op.emitOpError()
+           << "names an atom that '" << gpu.getName() << "' lacks";
+  bool lhsInRegisters = !isa<SharedType>(op.getLhs().getType());
+  ThreadLayout result = spreadAtom(*atom, op, role.getWarps(), lhsInRegisters,
+                                   needsWholeRows(op));
   if (failed(require(op, result)))
     return failure();
-  if (isa<SharedType>(op.getLhs().getType()))
-    return success();
-  return require(op.getLhs(), getALayout(*atom, result));
+  for (auto [side, fragment] : {std::pair(op.getA(), &atom->getShape().a),
+                                std::pair(op.getB(), &atom->getShape().b)})
+    if (!isa<SharedType>(side.factor.getType()) &&
+        failed(require(side.factor,
+                       fragment->getFactorLayout(result, side.resultAxis,
+                                                 side.reductionAxis))))
+      return failure();
+  return success();
 }
 
-/// Neighbouring threads copy one line of a row.
 LogicalResult LayoutAssigner::anchor(CopyOp op) {
-  ThreadLayout layout = ThreadLayout::getBlocked(
-      getShape(op.getSlot()),
-      SharedLayout::kChunkBytes / op.getSlot().getType().getElementBytes(),
-      SharedLayout::kLineBytes / SharedLayout::kChunkBytes,
-      gpu.getLimits().warpSize, role.getWarps());
+  ThreadLayout layout =
+      getRowMoveLayout(op.getSlot(), gpu.getLimits().warpSize, role.getWarps());
   op.setThreadsAttr(ThreadsAttr::get(op.getContext(), layout));
   return require(op.getRows(), layout.project(0));
 }
 
-/// Where nothing dictates, an accumulator's layout has the best chance of
-/// agreeing with the role's other tiles.
+/// Where nothing dictates, a row goes to as few threads as keep all of them
+/// busy, and stays within a warp, so that it can be reduced.
 ThreadLayout LayoutAssigner::getDefault(Value tile) {
+  constexpr int64_t kLongestRun = 4;
+  int64_t warpSize = gpu.getLimits().warpSize, warps = role.getWarps();
+  if (tile.getDefiningOp<GatherOp>())
+    return getRowMoveLayout(tile, warpSize, warps);
   Coord size = getShape(tile);
-  const MatrixAtom &atom = *gpu.getMatrixAtoms().front();
-  if (role.getWarps() >= uint64_t(atom.getWarps()))
-    if (ThreadLayout layout =
-            spreadAtom(atom, size, role.getWarps(), needsWholeRows(tile));
-        layout.covers(size))
-      return layout;
-  return ThreadLayout::getBlocked(size, /*run=*/1, /*threadsPerRow=*/1,
-                                  gpu.getLimits().warpSize, role.getWarps());
+  int64_t threads =
+      std::clamp<int64_t>(warpSize * warps / size.row(), 1, warpSize);
+  int64_t run = std::clamp<int64_t>(
+      llvm::bit_floor(uint64_t(size.column() / threads)), 1, kLongestRun);
+  return ThreadLayout::getBlocked(size, run, threads, warpSize, warps);
 }
 
 void LayoutAssigner::apply(Value tile) {
-  RankedTensorType type = getTileType(tile.getType()).cloneWithEncoding(
-      ThreadsAttr::get(role.getContext(), layouts.at(getClass(tile))));
+  RankedTensorType type =
+      getTileType(tile.getType())
+          .cloneWithEncoding(
+              ThreadsAttr::get(role.getContext(), layouts.at(getClass(tile))));
   tile.setType(isa<FutureType>(tile.getType())
                    ? Type(FutureType::get(role.getContext(), type))
                    : type);
 }
 
 LogicalResult LayoutAssigner::run() {
-  forEachForwardedTile(role, [&](Value a, Value b) { classes.unionSets(a, b); });
+  forEachForwardedTile(role,
+                       [&](Value a, Value b) { classes.unionSets(a, b); });
   role.walk([&](Operation *op) { relate(op); });
 
   for (MmaOp op : collect<MmaOp>(role))

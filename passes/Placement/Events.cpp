@@ -74,7 +74,8 @@ LogicalResult Interpreter::run(Block &block) {
 LogicalResult Interpreter::runLoop(scf::ForOp loop) {
   Number start = get(loop.getLowerBound()), end = get(loop.getUpperBound());
   bool isOverItems = !start || !end;
-  if (isOverItems ? !isa<RoleOp>(loop->getParentOp()) : get(loop.getStep()) != 1)
+  if (isOverItems ? !isa<RoleOp>(loop->getParentOp())
+                  : get(loop.getStep()) != 1)
     return loop.emitError("cannot check synchronisation: this loop counts "
                           "neither work items nor trips");
 

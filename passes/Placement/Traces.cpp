@@ -114,15 +114,16 @@ bool Execution::step(Runner &runner) {
 LogicalResult Execution::reportDeadlock(KernelOp kernel,
                                         ArrayRef<int64_t> trips) {
   InFlightDiagnostic error = emitError(kernel.getLoc())
-                             << "the roles deadlock on work items of "
-                             << trips << " trips";
+                             << "the roles deadlock on work items of " << trips
+                             << " trips";
   for (Runner &runner : runners) {
     if (runner.next == runner.events.size())
       continue;
     const Event &event = runner.events[runner.next];
     auto [channel, message, releaser] =
-        *llvm::find_if(getAwaited(event),
-                       [&](Signal signal) { return !signals.contains(signal); });
+        *llvm::find_if(getAwaited(event), [&](Signal signal) {
+          return !signals.contains(signal);
+        });
     Diagnostic &note = error.attachNote(event.op->getLoc());
     note << "role '" << runner.role.getName() << "' waits for ";
     if (releaser)

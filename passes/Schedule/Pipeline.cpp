@@ -136,12 +136,15 @@ static ValueRange emitGuarded(Emitter &b, Value condition, ValueRange results,
   if (results.empty())
     return {};
   b.setInsertionPointToStart(branch.elseBlock());
-  scf::YieldOp::create(b, llvm::map_to_vector(results, [&](Value result) -> Value {
-    auto type = cast<RankedTensorType>(result.getType());
-    return MapOp::create(b, type.getShape(), MapInputs{}, [&](MapScalars) {
-      return b.constant(type.getElementType(), 0);
-    });
-  }));
+  scf::YieldOp::create(
+      b, llvm::map_to_vector(results, [&](Value result) -> Value {
+        auto type = dyn_cast<RankedTensorType>(result.getType());
+        if (!type)
+          return b.constant(result.getType(), 0);
+        return MapOp::create(b, type.getShape(), MapInputs{}, [&](MapScalars) {
+          return b.constant(type.getElementType(), 0);
+        });
+      }));
   return branch.getResults();
 }
 

@@ -13,44 +13,67 @@ FailureOr<Role> Role::get(KernelOp kernel, RoleAttr attr) {
   Role role(attr);
   if (failed(role.place(kernel)))
     return failure();
-  for (Operation *stage : llvm::make_first_range(role.stages))
+  for (Operation *stage : llvm::make_first_range(role.stages)) {
+    if (failed(role.verifyClauses(cast<StageOp>(stage))))
+      return failure();
     role.needOperandsOf(stage);
+  }
   if (failed(role.verifyOrder(kernel)))
     return failure();
   return role;
 }
 
+InFlightDiagnostic Role::emitError(Operation *op) const {
+  return mlir::emitError(op->getLoc()) << "role '" << attr.getName() << "' ";
+}
+
 LogicalResult Role::place(KernelOp kernel) {
   SmallVector<StageOp> all = collect<StageOp>(kernel);
+  SmallVector<std::tuple<StageOp, StepAttr, int64_t>> awaits;
   int64_t order = 0;
   for (StepAttr step : attr.getSteps()) {
-    auto error = [&] {
-      return emitError(kernel.getLoc()) << "role '" << attr.getName() << "' ";
-    };
     auto named = llvm::filter_to_vector(
         all, [&](StageOp stage) { return stage.matches(step.getPattern()); });
     if (named.empty())
-      return error() << "names '" << step.getPattern()
-                     << "', but the stages are "
-                     << llvm::map_range(all, std::mem_fn(&StageOp::getName));
+      return emitError(kernel)
+             << "names '" << step.getPattern() << "', but the stages are "
+             << llvm::map_range(all, std::mem_fn(&StageOp::getName));
 
     for (StageOp stage : named) {
       if ((step.getAwait() || step.getLead() != 0) && !isInTokenLoop(stage))
-        return error() << "cannot lead or await '" << stage.getName()
-                       << "', which is outside the token loop";
-      if (!step.getAwait()) {
-        Placement placement{order++, step.getLead(), step.getDepth()};
-        if (!stages.insert({stage, placement}).second)
-          return error() << "runs '" << stage.getName() << "' twice";
-        continue;
-      }
-      auto *placed = stages.find(stage);
-      if (placed == stages.end() || placed->second.awaited)
-        return error() << "awaits '" << stage.getName()
-                       << "', which is not running at that step";
-      placed->second.awaited = order++;
+        return emitError(stage) << "cannot lead or await '" << stage.getName()
+                                << "', which is outside the token loop";
+      if (step.getAwait())
+        awaits.emplace_back(stage, step, order++);
+      else if (!stages.insert({stage, {step, order++}}).second)
+        return emitError(stage) << "runs '" << stage.getName() << "' twice";
     }
   }
+
+  for (auto [stage, await, awaitOrder] : awaits) {
+    auto *placed = stages.find(stage);
+    if (placed == stages.end() || placed->second.await ||
+        std::pair(-await.getLead(), awaitOrder) < placed->second.getTime())
+      return emitError(stage) << "awaits '" << stage.getName()
+                              << "', which is not running at that step";
+    placed->second.await = await;
+    placed->second.awaitOrder = awaitOrder;
+  }
+  return success();
+}
+
+/// A clause that has no effect is probably a mistake.
+LogicalResult Role::verifyClauses(StageOp stage) const {
+  StepAttr step = find(stage)->step;
+  if (step.getInRegisters() && collect<GatherOp>(stage).empty())
+    return emitError(stage) << "has '" << stage.getName()
+                            << "' in registers, but that stage gathers nothing";
+  for (StringRef pattern : step.getTo())
+    if (llvm::none_of(stages, [&](const auto &other) {
+          return cast<StageOp>(other.first).matches(pattern);
+        }))
+      return emitError(stage) << "sends '" << stage.getName() << "' to '"
+                              << pattern << "', which is not one of its stages";
   return success();
 }
 
@@ -96,12 +119,11 @@ LogicalResult Role::verifyOrder(KernelOp kernel) const {
       auto source = use.get().getDefiningOp<StageOp>();
       if (failed(result) || !user || !source ||
           !llvm::is_contained(ops, user) ||
-          !llvm::is_contained(llvm::make_range(llvm::find(ops, user), ops.end()),
-                              source))
+          !llvm::is_contained(
+              llvm::make_range(llvm::find(ops, user), ops.end()), source))
         return;
-      result = emitError(kernel.getLoc())
-               << "role '" << attr.getName() << "' runs '" << user.getName()
-               << "' before '" << source.getName() << "', whose result it uses";
+      result = emitError(user) << "runs '" << user.getName() << "' before '"
+                               << source.getName() << "', whose result it uses";
     });
   }
   return result;
@@ -117,9 +139,8 @@ SmallVector<Operation *> Role::getOps(Block &block) const {
       llvm::make_pointer_range(block),
       [&](Operation *op) { return neededOps.contains(op); });
   if (!ops.empty() && isInTokenLoop(ops.front()))
-    std::ranges::sort(ops, {}, [&](Operation *stage) {
-      return std::pair(-find(stage)->lead, find(stage)->order);
-    });
+    std::ranges::sort(ops, {},
+                      [&](Operation *stage) { return find(stage)->getTime(); });
   return ops;
 }
 
@@ -144,15 +165,23 @@ void Role::forEachUse(Block &block,
   }
 }
 
+bool Role::copies(Value tile) const {
+  const Placement *source = find(tile.getDefiningOp());
+  return source && !source->step.getInRegisters() &&
+         getStagedOp<GatherOp>(tile);
+}
+
 bool Role::receives(OpOperand &use) const {
   auto stage = use.get().getDefiningOp<StageOp>();
   if (!stage)
     return false;
   const Placement *source = find(stage);
-  if (!source || getStagedOp<GatherOp>(use.get()))
+  if (!source || copies(use.get()))
     return true;
-  const Placement *user = find(use.getOwner()->getParentOp());
-  return source->depth && user && user->lead < source->lead;
+  auto user = dyn_cast<StageOp>(use.getOwner()->getParentOp());
+  return user && llvm::any_of(source->step.getTo(), [&](StringRef pattern) {
+           return user.matches(pattern);
+         });
 }
 
 static LogicalResult verifyStage(StageOp stage, ArrayRef<Role> roles) {
@@ -199,16 +228,15 @@ SmallVector<Transfer> findTransfers(KernelOp kernel, ArrayRef<Role> roles) {
 
   SmallVector<Transfer> transfers;
   for (StageOp stage : collect<StageOp>(kernel)) {
-    const Role *writer =
-        llvm::find_if(roles, [&](const Role &role) { return role.find(stage); });
+    const Role *writer = llvm::find_if(
+        roles, [&](const Role &role) { return role.find(stage); });
     for (Value tile : stage.getResults()) {
       if (!readers.contains(tile))
         continue;
       // Copies land on their own time, so each has a channel to itself.
       Transfer *shared = llvm::find_if(transfers, [&](const Transfer &other) {
         return other.stage == stage && other.readers == readers[tile] &&
-               !getStagedOp<GatherOp>(tile) &&
-               !getStagedOp<GatherOp>(other.tiles.front());
+               !writer->copies(tile) && !writer->copies(other.tiles.front());
       });
       if (shared != transfers.end())
         shared->tiles.push_back(tile);

@@ -11,8 +11,16 @@ namespace mlac {
 
 /// A stage's step in one role.
 struct Placement {
-  int64_t order, lead;
-  std::optional<int64_t> depth, awaited;
+  tile::StepAttr step;
+  int64_t order;
+  /// The step that awaits the stage, if any.
+  tile::StepAttr await;
+  int64_t awaitOrder = 0;
+
+  /// Sorts steps as they handle any one trip: those that lead come first.
+  std::pair<int64_t, int64_t> getTime() const {
+    return {-step.getLead(), order};
+  }
 };
 
 /// The part of a kernel that one role runs: its stages, and whatever they need
@@ -32,19 +40,24 @@ public:
   }
 
   /// The role's ops in `block`, but its terminator, in the order that they
-  /// handle any one trip: stages that lead come first.
+  /// handle any one trip.
   llvm::SmallVector<mlir::Operation *> getOps(mlir::Block &block) const;
 
   /// Visits the role's operands in that order, into its loops and stages.
   void forEachUse(mlir::Block &block,
                   llvm::function_ref<void(mlir::OpOperand &)> visit) const;
 
+  /// Whether the role gathers `tile` straight into a channel.
+  bool copies(mlir::Value tile) const;
+
   /// Whether the role gets `use`'s value from a channel.
   bool receives(mlir::OpOperand &use) const;
 
 private:
   explicit Role(tile::RoleAttr attr) : attr(attr) {}
+  mlir::InFlightDiagnostic emitError(mlir::Operation *op) const;
   mlir::LogicalResult place(tile::KernelOp kernel);
+  mlir::LogicalResult verifyClauses(tile::StageOp stage) const;
   mlir::LogicalResult verifyOrder(tile::KernelOp kernel) const;
   void need(mlir::Value value);
   void needOperandsOf(mlir::Operation *op);

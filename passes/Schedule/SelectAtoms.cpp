@@ -10,7 +10,7 @@ namespace mlac {
 #include "passes/Passes.h.inc"
 
 /// Why `atom` cannot run `op` on `warps` warps; empty if it can.
-static std::string findObstacle(const MatrixAtom &atom, ContractOp op,
+static std::string findObstacle(const MatrixAtom &atom, MmaOp op,
                                 int64_t warps) {
   const MatrixAtom::Shape &shape = atom.getShape();
   Coord size = getShape(op);
@@ -18,34 +18,41 @@ static std::string findObstacle(const MatrixAtom &atom, ContractOp op,
     return "takes other element types";
   if (warps < atom.getWarps())
     return llvm::formatv("needs {0} warps", atom.getWarps());
-  if (size.row() % shape.m != 0 || size.column() % shape.nStep != 0 ||
+  Coord unit = Coord::along(op.getA().resultAxis, shape.m, shape.nStep);
+  if (size.row() % unit.row() != 0 || size.column() % unit.column() != 0 ||
       op.getReductionSize() % shape.k != 0)
-    return llvm::formatv("needs multiples of {0}x{1}x{2}", shape.m, shape.nStep,
-                         shape.k);
-  if (!isa<SharedType>(op.getRhs().getType()))
-    return "needs 'rhs' in shared memory";
+    return llvm::formatv("needs multiples of {0}x{1}x{2}", unit.row(),
+                         unit.column(), shape.k);
+  if (shape.readsShared && !isa<SharedType>(op.getB().factor.getType()))
+    return llvm::formatv("needs '{0}' in shared memory",
+                         op.getSwapped() ? "lhs" : "rhs");
+  for (Value factor : {op.getLhs(), op.getRhs()})
+    if (!shape.takesResults && isa<TensorType>(factor.getType()) &&
+        !getStagedOp<GatherOp>(factor))
+      return "cannot take a computed tile from registers";
   return "";
 }
 
-static LogicalResult selectAtom(ContractOp op, const GpuTarget &gpu) {
-  auto role = op->getParentOfType<RoleOp>();
+static LogicalResult selectAtom(ContractOp contract, bool swapped,
+                                const GpuTarget &gpu) {
+  auto role = contract->getParentOfType<RoleOp>();
   if (!role)
-    return op.emitOpError("is in no role");
+    return contract.emitOpError("is in no role");
+  Emitter b(contract.getLoc(), contract);
+  auto op = MmaOp::create(b, b.getType<FutureType>(contract.getType()), "",
+                          contract.getLhs(), contract.getRhs(),
+                          contract.getAcc(), contract.getTransposed(), swapped);
+  contract.replaceAllUsesWith(AwaitOp::create(b, op).getResult());
+  contract.erase();
 
   std::string obstacles;
   for (const MatrixAtom *atom : gpu.getMatrixAtoms()) {
     std::string obstacle = findObstacle(*atom, op, role.getWarps());
-    if (!obstacle.empty()) {
-      obstacles += "; " + atom->getName().str() + " " + obstacle;
-      continue;
+    if (obstacle.empty()) {
+      op.setAtom(atom->getName());
+      return success();
     }
-    Emitter b(op.getLoc(), op);
-    Value future =
-        MmaOp::create(b, b.getType<FutureType>(op.getType()), atom->getName(),
-                      op.getLhs(), op.getRhs(), op.getAcc(), op.getTransposed());
-    op.replaceAllUsesWith(AwaitOp::create(b, future).getResult());
-    op.erase();
-    return success();
+    obstacles += "; " + atom->getName().str() + " " + obstacle;
   }
   Coord size = getShape(op);
   return emitError(op.getLoc())
@@ -56,9 +63,26 @@ static LogicalResult selectAtom(ContractOp op, const GpuTarget &gpu) {
 }
 
 static LogicalResult selectAtoms(KernelOp kernel, const GpuTarget &gpu) {
+  DenseSet<Operation *> swapped;
+  if (ScheduleAttr schedule = kernel.getScheduleAttr())
+    for (StringRef pattern : schedule.getSwap()) {
+      size_t before = swapped.size();
+      for (StageOp stage : collect<StageOp>(kernel))
+        if (stage.matches(pattern))
+          swapped.insert_range(collect<ContractOp>(stage));
+      if (swapped.size() == before)
+        return emitError(kernel.getLoc()) << "the schedule swaps '" << pattern
+                                          << "', which names no product";
+    }
   for (ContractOp op : collect<ContractOp>(kernel))
-    if (failed(selectAtom(op, gpu)))
+    if (failed(selectAtom(op, swapped.contains(op), gpu)))
       return failure();
+
+  for (CopyOp copy : collect<CopyOp>(kernel))
+    if (!gpu.getLimits().hasAsyncCopy)
+      return emitError(copy.getLoc())
+             << "'" << gpu.getName() << "' cannot copy into shared memory "
+             << "asynchronously; gather 'in registers'";
   return success();
 }
 

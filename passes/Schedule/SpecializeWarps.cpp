@@ -74,7 +74,7 @@ private:
 } // namespace
 
 Channel::Channel(Emitter &b, const Transfer &transfer) : Transfer(transfer) {
-  int64_t depth = writer->find(stage)->depth.value_or(1);
+  int64_t depth = writer->find(stage)->step.getDepth().value_or(1);
   SmallVector<Value> rings;
   for (Value tile : tiles) {
     auto type = cast<RankedTensorType>(tile.getType());
@@ -102,8 +102,8 @@ void RoleBuilder::planReadings(KernelOp kernel) {
       if (!llvm::is_contained(channel.tiles, use.get()) || !role.receives(use))
         return;
       // A use inside a deeper loop holds the slot for that whole loop.
-      Operation *anchor = channel.getBlock()->findAncestorOpInBlock(
-          *use.getOwner());
+      Operation *anchor =
+          channel.getBlock()->findAncestorOpInBlock(*use.getOwner());
       if (isa<StageOp>(anchor))
         anchor = use.getOwner();
       if (!reading.first)
@@ -217,10 +217,9 @@ void RoleBuilder::emitLoop(scf::ForOp loop) {
     for (BlockArgument argument : carried)
       next.push_back(lookUp(*loop.getTiedLoopYieldedValue(argument)));
     for (scf::ForOp counter : counted)
-      next.push_back(b.add(earlierRuns[counter.getBody()],
-                           counter == loop
-                               ? b.i32(1)
-                               : local.lookup(counter.getUpperBound())));
+      next.push_back(b.add(
+          earlierRuns[counter.getBody()],
+          counter == loop ? b.i32(1) : local.lookup(counter.getUpperBound())));
     scf::YieldOp::create(b, next);
   };
   auto copy = scf::ForOp::create(b, local.lookupOrDefault(loop.getLowerBound()),
@@ -245,14 +244,13 @@ StageOp RoleBuilder::wrap(StringRef name,
 }
 
 void RoleBuilder::emitStage(StageOp stage) {
-  // A gathered tile is never in registers.
-  auto kept = llvm::filter_to_vector(stage.getResults(), [](Value result) {
-    return !getStagedOp<GatherOp>(result);
-  });
+  const Placement &placement = *role.find(stage);
+  auto kept = llvm::filter_to_vector(
+      stage.getResults(), [&](Value result) { return !role.copies(result); });
   b.setLoc(stage.getLoc());
   StageOp copy = wrap(stage.getName(), [&] {
     for (Operation &op : stage.getBody()->without_terminator())
-      if (!isa<GatherOp>(op))
+      if (!isa<GatherOp>(op) || placement.step.getInRegisters())
         emitOp(&op);
     Operation *yield = stage.getBody()->getTerminator();
     emitWaits(yield);
@@ -267,18 +265,21 @@ void RoleBuilder::emitStage(StageOp stage) {
 
   if (!isTokenLoop(dyn_cast<scf::ForOp>(stage->getParentOp())))
     return;
-  const Placement &placement = *role.find(stage);
   copy.setOrder(placement.order);
-  copy.setAwaited(placement.awaited);
-  if (placement.lead != 0)
-    copy.setLead(placement.lead);
+  copy.setLead(placement.step.getLead());
+  if (placement.await) {
+    copy.setAwaited(placement.awaitOrder);
+    copy.setAwaitedLead(placement.await.getLead());
+  }
 }
 
 void RoleBuilder::emitSends(StageOp stage) {
   for (Channel &channel : channels) {
     if (channel.stage != stage || channel.writer != &role)
       continue;
-    auto gather = getStagedOp<GatherOp>(channel.tiles.front());
+    Value first = channel.tiles.front();
+    GatherOp gather =
+        role.copies(first) ? getStagedOp<GatherOp>(first) : nullptr;
     if (gather)
       emitWaits(gather);
     Value message = getMessage(channel.getBlock());
@@ -293,7 +294,7 @@ void RoleBuilder::emitSends(StageOp stage) {
       CopyOp::create(b, gather.getTensor(),
                      llvm::map_to_vector(gather.getOrigin(), toLocal),
                      lookUp(gather.getRowsMutable()), gather.getAxis(), slot,
-                     gather.getStreaming(), /*threads=*/nullptr);
+                     /*threads=*/nullptr);
     }
     CommitOp::create(b, channel.op, message);
   }
@@ -307,8 +308,9 @@ void RoleBuilder::emitWaits(Operation *before) {
     Value message = getMessage(channel.getBlock());
     WaitOp::create(b, channel.op, message);
     for (Value tile : reading.read) {
-      received.map(tile, ReadOp::create(b, tile.getType(), getSlot(channel, tile))
-                             .getTile());
+      received.map(
+          tile,
+          ReadOp::create(b, tile.getType(), getSlot(channel, tile)).getTile());
       arrivals.push_back(tile);
     }
     if (!reading.last)

@@ -21,18 +21,36 @@ FailureOr<Steps> Steps::take(scf::ForOp loop) {
   return result;
 }
 
+/// Where a stage starts to send results from registers: its first `acquire`.
+static Operation **findSend(MutableArrayRef<Operation *> ops) {
+  auto *acquire = llvm::find_if(ops, llvm::IsaPred<AcquireOp>);
+  if (acquire == ops.end() || llvm::any_of(ops, llvm::IsaPred<CopyOp>))
+    return ops.end();
+  return acquire;
+}
+
 LogicalResult Steps::addStage(StageOp stage) {
   auto ops = llvm::to_vector(
       llvm::make_pointer_range(stage.getBody()->without_terminator()));
   std::string name = stage.getName().str();
   int64_t lead = stage.getLead();
   if (std::optional<int64_t> awaited = stage.getAwaited()) {
-    auto *await = llvm::find_if(ops, llvm::IsaPred<AwaitOp>);
-    if (await == ops.end())
+    auto *half = llvm::find_if(ops, llvm::IsaPred<AwaitOp>);
+    if (half != ops.end() && stage.getAwaitedLead() != stage.getLead())
       return emitError(stage.getLoc())
-             << "stage '" << name << "' has no matrix product to await";
-    steps.push_back({"await " + name, *awaited, lead, {await, ops.end()}});
-    ops.erase(await, ops.end());
+             << "stage '" << name << "' leads by " << lead
+             << ", so its product must be awaited with that lead";
+    if (half == ops.end())
+      half = findSend(ops);
+    if (half == ops.end())
+      return emitError(stage.getLoc())
+             << "stage '" << name << "' neither multiplies nor sends from "
+             << "registers, so there is nothing to await";
+    steps.push_back({"await " + name,
+                     *awaited,
+                     int64_t(stage.getAwaitedLead()),
+                     {half, ops.end()}});
+    ops.erase(half, ops.end());
   }
   // A stage that the schedule did not place comes last.
   int64_t order = stage.getOrder().value_or(INT64_MAX);
@@ -48,7 +66,8 @@ void Steps::chainProducts() {
                                   : AwaitOp();
     if (!stepOfOp.contains(await))
       continue;
-    const Step &user = steps[stepOfOp[product]], &source = steps[stepOfOp[await]];
+    const Step &user = steps[stepOfOp[product]],
+               &source = steps[stepOfOp[await]];
     if (source.lead == user.lead && source.order > user.order)
       product.getAccMutable().assign(await.getFuture());
   }

@@ -7,7 +7,7 @@
 
 namespace mlac {
 
-/// A stage's ops, or those on one side of its `await`.
+/// A stage's ops, or half of them if it is awaited.
 struct Step {
   std::string name;
   int64_t order, lead;

@@ -39,10 +39,10 @@ static void moveScales(mla::AccumulateOp first, mla::AccumulateOp second) {
 
   Emitter b(second.getLoc(), second);
   if (firstAlpha)
-    second.getAlphaMutable().assign(MapOp::create(
-        b, getShape(secondAlpha).row(),
-        MapInputs{.tiles = {firstAlpha, secondAlpha}},
-        [&](MapScalars in) { return b.mul(in[0], in[1]); }));
+    second.getAlphaMutable().assign(
+        MapOp::create(b, getShape(secondAlpha).row(),
+                      MapInputs{.tiles = {firstAlpha, secondAlpha}},
+                      [&](MapScalars in) { return b.mul(in[0], in[1]); }));
 
   auto stage = cast<StageOp>(first->getParentOp());
   StringRef suffixes =

@@ -1,6 +1,7 @@
 #include "passes/Tiling/Presets.h"
 
 #include "lib/Support/Source.h"
+#include "lib/Target/GpuTarget.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -41,6 +42,10 @@ LogicalResult Presets::addBuiltIn(MLIRContext *context) {
 }
 
 static bool suitsTarget(PresetOp preset, const Target &target) {
+  const GpuTarget *gpu = target.asGpu();
+  if (gpu && preset.getMinSharedBytes().value_or(0) >
+                 uint64_t(gpu->getLimits().sharedBytesPerBlock))
+    return false;
   return llvm::all_of(
       preset.getNeeds().getAsValueRange<StringAttr>(),
       [&](StringRef feature) { return target.hasFeature(feature); });
@@ -51,24 +56,46 @@ static bool suitsWidth(PresetOp preset, uint64_t width) {
          width <= preset.getMaxValueWidth().value_or(width);
 }
 
-FailureOr<PresetOp> Presets::select(StringRef name, const Target &target,
-                                        int64_t valueWidth, Operation *user) {
+FailureOr<SmallVector<VariantAttr>> Presets::select(StringRef name,
+                                                    const Target &target,
+                                                    int64_t valueWidth,
+                                                    Operation *user) {
+  SmallVector<PresetOp> chosen;
   llvm::SetVector<StringRef> others;
+  uint64_t served = 0;
   for (PresetOp preset : presets.getOps<PresetOp>()) {
     if (!suitsTarget(preset, target) || !suitsWidth(preset, valueWidth))
       continue;
-    if (name.empty() || preset.getName() == name)
-      return preset;
     others.insert(preset.getName());
+    uint64_t heads = preset.getMaxHeads().value_or(UINT64_MAX);
+    if ((name.empty() || preset.getName() == name) && heads > served) {
+      chosen.push_back(preset);
+      served = heads;
+    }
   }
+  if (!chosen.empty())
+    return llvm::map_to_vector(chosen, [&](PresetOp preset) {
+      std::optional<int64_t> heads =
+          preset == chosen.back() ? std::nullopt : preset.getMaxHeads();
+      return VariantAttr::get(user->getContext(), preset.getName(), heads,
+                              preset.getSchedule());
+    });
+
   InFlightDiagnostic error = emitError(user->getLoc(), "no preset ");
   if (!name.empty())
     error << "named '" << name << "' ";
-  error << "applies to target '" << target.getName() << "' with values of width "
-        << valueWidth;
+  error << "applies to target '" << target.getName()
+        << "' with values of width " << valueWidth;
   if (!others.empty())
     error << "; these do: " << others.getArrayRef();
   return error;
+}
+
+bool isVariantList(Attribute attr) {
+  auto list = dyn_cast_if_present<ArrayAttr>(attr);
+  return list && !list.empty() &&
+         llvm::all_of(list, llvm::IsaPred<VariantAttr>) &&
+         !cast<VariantAttr>(list.getValue().back()).getMaxHeads();
 }
 
 } // namespace mlac

@@ -14,16 +14,18 @@ public:
   mlir::LogicalResult addFile(llvm::StringRef path, mlir::MLIRContext *context);
   mlir::LogicalResult addBuiltIn(mlir::MLIRContext *context);
 
-  /// The first that applies and, unless `name` is empty, has that name. Reports
-  /// an error at `user` if there is none.
-  mlir::FailureOr<tile::PresetOp> select(llvm::StringRef name,
-                                             const Target &target,
-                                             int64_t valueWidth,
-                                             mlir::Operation *user);
+  /// The variants for an op, from the presets that apply and, unless `name` is
+  /// empty, have that name. Reports an error at `user` if there are none.
+  mlir::FailureOr<llvm::SmallVector<tile::VariantAttr>>
+  select(llvm::StringRef name, const Target &target, int64_t valueWidth,
+         mlir::Operation *user);
 
 private:
   mlir::Block presets;
 };
+
+/// Whether `attr` is what an op's schedule is once it has been selected.
+bool isVariantList(mlir::Attribute attr);
 
 } // namespace mlac
 

@@ -2,7 +2,7 @@
 
 #include "dialect/MLA/MLA.h"
 #include "dialect/MLA/Signature.h"
-#include "dialect/Tile/Tile.h"
+#include "passes/Tiling/Presets.h"
 #include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
@@ -68,7 +68,7 @@ static LogicalResult verifyOp(Operation *op) {
       return op->emitOpError("reads a tensor that is not an argument of the "
                              "function, which is not supported");
   if (auto attention = dyn_cast<mla::AttentionOp>(op))
-    if (!isa_and_present<tile::ScheduleAttr>(attention.getScheduleAttr()))
+    if (!isVariantList(attention.getScheduleAttr()))
       return op->emitOpError("has no schedule; run mla-select-schedule first");
   return success();
 }
@@ -76,10 +76,8 @@ static LogicalResult verifyOp(Operation *op) {
 LogicalResult verifyProgram(func::FuncOp function) {
   if (!function.getBody().hasOneBlock())
     return function.emitError("a program must be a single block");
-  WalkResult walk =
-      function.getBody().walk<WalkOrder::PreOrder>([](Operation *op) {
-        return WalkResult(verifyOp(op));
-      });
+  WalkResult walk = function.getBody().walk<WalkOrder::PreOrder>(
+      [](Operation *op) { return WalkResult(verifyOp(op)); });
   return failure(walk.wasInterrupted() || failed(verifySignature(function)));
 }
 

@@ -53,8 +53,8 @@ static LogicalResult verifySchedule(ScheduleAttr schedule, const Target &target,
   const GpuTarget *gpu = target.asGpu();
   if (schedule.getRoles().empty() != !gpu)
     return emitError(loc) << "target '" << target.getName()
-                          << "' needs a schedule "
-                          << (gpu ? "with" : "without") << " roles";
+                          << "' needs a schedule " << (gpu ? "with" : "without")
+                          << " roles";
   if (!gpu)
     return success();
 
@@ -95,30 +95,32 @@ struct SelectSchedulePass : impl::SelectScheduleBase<SelectSchedulePass> {
       return failure();
 
     for (mla::AttentionOp op : collect<mla::AttentionOp>(module)) {
-      FailureOr<ScheduleAttr> chosen = choose(op, *chip, known);
-      if (failed(chosen) || failed(verifySchedule(*chosen, *chip, op.getLoc())))
+      FailureOr<SmallVector<VariantAttr>> variants = choose(op, *chip, known);
+      if (failed(variants))
         return failure();
-      op.setScheduleAttr(*chosen);
+      for (VariantAttr variant : *variants)
+        if (failed(verifySchedule(variant.getSchedule(), *chip, op.getLoc())))
+          return failure();
+      op.setScheduleAttr(ArrayAttr::get(
+          &getContext(), llvm::to_vector_of<Attribute>(*variants)));
     }
     return success();
   }
 
-  FailureOr<ScheduleAttr> choose(mla::AttentionOp op, const Target &chip,
-                                 Presets &known) {
+  FailureOr<SmallVector<VariantAttr>>
+  choose(mla::AttentionOp op, const Target &chip, Presets &known) {
     Attribute own = op.getScheduleAttr();
+    if (isVariantList(own))
+      return llvm::to_vector(cast<ArrayAttr>(own).getAsRange<VariantAttr>());
     if (auto written = dyn_cast_if_present<ScheduleAttr>(own))
-      return written;
+      return SmallVector{
+          VariantAttr::get(&getContext(), "custom", std::nullopt, written)};
     if (own && !isa<StringAttr>(own))
       return op.emitOpError("expects 'schedule' to be a preset's name or a "
                             "#mla_tile.schedule, but found ")
              << own;
     StringRef name = own ? cast<StringAttr>(own).getValue() : schedule;
-    FailureOr<PresetOp> preset =
-        known.select(name, chip, op.getValueWidth(), op);
-    if (failed(preset))
-      return failure();
-    op->setAttr(TileDialect::kPresetAttr, preset->getNameAttr());
-    return preset->getSchedule();
+    return known.select(name, chip, op.getValueWidth(), op);
   }
 };
 

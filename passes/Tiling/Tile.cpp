@@ -54,8 +54,9 @@ private:
   void declarePlan();
   void emitChecks(mla::AttentionOp op);
   void emitOutputs(mla::AttentionOp op);
-  void emitLaunch(mla::AttentionOp op);
-  KernelOp emitKernel(mla::AttentionOp op, ScheduleAttr schedule,
+  void emitLaunches(mla::AttentionOp op);
+  Value countBlocks(mla::AttentionOp op, ScheduleAttr schedule);
+  KernelOp emitKernel(mla::AttentionOp op, VariantAttr variant,
                       ArrayRef<Value> passed);
 
   void require(Value condition, const std::string &message, ValueRange values);
@@ -76,8 +77,8 @@ private:
 PlanBuilder::PlanBuilder(func::FuncOp program, SymbolTable &symbols,
                          const Target &target)
     : program(program), b(program.getLoc(), program) {
-  kernels =
-      ModuleOp::create(program.getLoc(), (program.getName() + "_kernels").str());
+  kernels = ModuleOp::create(program.getLoc(),
+                             (program.getName() + "_kernels").str());
   kernels->setAttr(TileDialect::kTargetAttr, b.getStringAttr(target.getName()));
   symbols.insert(kernels, std::next(program->getIterator()));
 }
@@ -88,7 +89,7 @@ void PlanBuilder::build() {
     b.setLoc(op.getLoc());
     emitChecks(op);
     emitOutputs(op);
-    emitLaunch(op);
+    emitLaunches(op);
   }
   func::ReturnOp::create(
       b, llvm::map_to_vector(getReturned(), [&](Value v) { return scope[v]; }));
@@ -100,8 +101,9 @@ void PlanBuilder::build() {
 void PlanBuilder::declarePlan() {
   plan = func::FuncOp::create(
       b, program.getName(),
-      b.getFunctionType(llvm::map_to_vector(program.getArguments(), getPlanType),
-                        llvm::map_to_vector(getReturned(), getPlanType)));
+      b.getFunctionType(
+          llvm::map_to_vector(program.getArguments(), getPlanType),
+          llvm::map_to_vector(getReturned(), getPlanType)));
   b.setInsertionPointToStart(plan.addEntryBlock());
   StringRef nameAttr = mla::MLADialect::kNameAttr;
   for (auto [index, argument] : llvm::enumerate(program.getArguments())) {
@@ -135,9 +137,8 @@ void PlanBuilder::require(Value condition, const std::string &message,
 
 void PlanBuilder::emitChecks(mla::AttentionOp op) {
   auto view = op.getView().getDefiningOp<mla::GatherKVOp>();
-  for (auto [what, axis, reference] :
-       llvm::concat<const mla::AxisMatch>(view.getAxisMatches(),
-                                          op.getAxisMatches())) {
+  for (auto [what, axis, reference] : llvm::concat<const mla::AxisMatch>(
+           view.getAxisMatches(), op.getAxisMatches())) {
     // A result's dynamic sizes come from the arguments, so cannot differ.
     if (isa<OpResult>(axis.tensor) &&
         (ShapedType::isDynamic(axis.getSize()) ||
@@ -186,32 +187,49 @@ void PlanBuilder::emitOutputs(mla::AttentionOp op) {
   }
 }
 
-void PlanBuilder::emitLaunch(mla::AttentionOp op) {
+Value PlanBuilder::countBlocks(mla::AttentionOp op, ScheduleAttr schedule) {
+  Value items = countAttentionItems(b, scope, op, schedule);
+  require(b.atLeast(b.index(kMaxCount), items),
+          formatv("'{0}' makes {{0} tiles of heads, but the limit is {1}",
+                  getName(op.getQuery()), kMaxCount),
+          items);
+  if (std::optional<int64_t> resident = schedule.getResident())
+    return b.min(items, b.mul(ProcessorsOp::create(b), *resident));
+  return items;
+}
+
+/// Each variant has a launch, which has no blocks unless the variant is chosen.
+void PlanBuilder::emitLaunches(mla::AttentionOp op) {
   SmallVector<Value> passed(program.getArguments());
   llvm::copy_if(op.getResults(), std::back_inserter(passed),
                 [&](Value result) { return scope[result]; });
   if (passed.size() == program.getNumArguments())
     return;
 
-  auto schedule = cast<ScheduleAttr>(op.getScheduleAttr());
-  Value blocks = countAttentionItems(b, scope, op, schedule);
-  require(b.atLeast(b.index(kMaxCount), blocks),
-          formatv("'{0}' makes {{0} tiles of heads, but the limit is {1}",
-                  getName(op.getQuery()), kMaxCount),
-          blocks);
-  if (std::optional<int64_t> resident = schedule.getResident())
-    blocks = b.min(blocks, b.mul(ProcessorsOp::create(b), *resident));
-
-  KernelOp kernel = emitKernel(op, schedule, passed);
-  LaunchOp::create(
-      b,
-      SymbolRefAttr::get(kernels.getSymNameAttr(),
-                         FlatSymbolRefAttr::get(kernel.getSymNameAttr())),
-      blocks, llvm::map_to_vector(passed, [&](Value v) { return scope[v]; }));
+  Value heads = countGroupHeads(b, scope, op);
+  int64_t served = 0;
+  for (auto variant :
+       cast<ArrayAttr>(op.getScheduleAttr()).getAsRange<VariantAttr>()) {
+    Value isChosen = b.less(b.i32(served), heads);
+    served = variant.getMaxHeads().value_or(kMaxCount);
+    if (served < kMaxCount)
+      isChosen = b.bitAnd(isChosen, b.atLeast(b.i32(served), heads));
+    if (matchPattern(isChosen, m_Zero()))
+      continue;
+    Value blocks =
+        b.select(isChosen, countBlocks(op, variant.getSchedule()), 0);
+    KernelOp kernel = emitKernel(op, variant, passed);
+    LaunchOp::create(
+        b,
+        SymbolRefAttr::get(kernels.getSymNameAttr(),
+                           FlatSymbolRefAttr::get(kernel.getSymNameAttr())),
+        blocks, llvm::map_to_vector(passed, [&](Value v) { return scope[v]; }));
+  }
 }
 
-KernelOp PlanBuilder::emitKernel(mla::AttentionOp op, ScheduleAttr schedule,
+KernelOp PlanBuilder::emitKernel(mla::AttentionOp op, VariantAttr variant,
                                  ArrayRef<Value> passed) {
+  ScheduleAttr schedule = variant.getSchedule();
   // Profilers show this name, and assemblers take only an identifier.
   std::string name = formatv("mlac_{0}_{1}", program.getName(),
                              kernels.getBody()->getOperations().size());
@@ -221,8 +239,10 @@ KernelOp PlanBuilder::emitKernel(mla::AttentionOp op, ScheduleAttr schedule,
   b.setInsertionPointToEnd(kernels.getBody());
   auto kernel = KernelOp::create(
       b, name, llvm::map_to_vector(passed, getPlanType), schedule);
-  if (Attribute preset = op->getAttr(TileDialect::kPresetAttr))
-    kernel->setAttr(TileDialect::kPresetAttr, preset);
+  std::string preset = variant.getName().str();
+  if (std::optional<int64_t> heads = variant.getMaxHeads())
+    preset += formatv(" (to {0} heads)", *heads);
+  kernel->setAttr(TileDialect::kPresetAttr, b.getStringAttr(preset));
   b.setInsertionPointToStart(kernel.getBody());
   Scope inner;
   for (auto [value, argument] : llvm::zip(passed, kernel.getArguments()))

@@ -20,13 +20,16 @@ static mla::GatherKVOp getView(mla::AttentionOp op) {
   return op.getView().getDefiningOp<mla::GatherKVOp>();
 }
 
+Value countGroupHeads(Emitter &b, const Scope &scope, mla::AttentionOp op) {
+  return b.div(b.toI32(scope.getSize(b, op.getHeadAxis())),
+               b.toI32(scope.getSize(b, getView(op).getKVHeadAxis())));
+}
+
 Value countAttentionItems(Emitter &b, const Scope &scope, mla::AttentionOp op,
                           ScheduleAttr schedule) {
   mla::GatherKVOp view = getView(op);
-  Value kvHeads = scope.getSize(b, view.getKVHeadAxis());
-  Value group = b.div(b.toI32(scope.getSize(b, op.getHeadAxis())),
-                      b.toI32(kvHeads));
-  Value count = b.mul(b.toIndex(b.ceilDiv(group, schedule.getHeads())), kvHeads);
+  Value tiles = b.ceilDiv(countGroupHeads(b, scope, op), schedule.getHeads());
+  Value count = b.mul(b.toIndex(tiles), scope.getSize(b, view.getKVHeadAxis()));
   count = b.mul(count, scope.getSize(b, view.getQueryAxis()));
   if (view.hasRequestAxis())
     count = b.mul(count, scope.getSize(b, view.getRequestAxis()));
@@ -53,8 +56,7 @@ private:
   void emitStatistics(Value max, Value sum);
 
   Value emitHeadRows();
-  Value gather(Value tensor, ValueRange origin, Value rows, int64_t axis,
-               bool streaming);
+  Value gather(Value tensor, ValueRange origin, Value rows, int64_t axis);
   void scatterHeads(Value tile, Value result);
 
   /// The indices of this item's query, followed by `rest`.
@@ -111,7 +113,7 @@ void AttentionItem::locateQuery(Value item) {
   };
   // Head tiles vary fastest, so blocks that read the same rows run together.
   Value kvHeads = getSize(view.getKVHeadAxis());
-  Value group = b.div(getSize(op.getHeadAxis()), kvHeads);
+  Value group = countGroupHeads(b, scope, op);
   Value headTile = takeDigit(b.ceilDiv(group, heads));
   Value groupNumber = takeDigit(kvHeads);
   bool batched = view.hasRequestAxis();
@@ -161,12 +163,11 @@ Value AttentionItem::emitHeadRows() {
 }
 
 Value AttentionItem::gather(Value tensor, ValueRange origin, Value rows,
-                            int64_t axis, bool streaming) {
+                            int64_t axis) {
   mla::KVType row = view.getType();
   auto type = RankedTensorType::get({getShape(rows).row(), row.getWidth()},
                                     row.getElementType());
-  return GatherOp::create(b, type, scope[tensor], origin, rows, axis,
-                          streaming);
+  return GatherOp::create(b, type, scope[tensor], origin, rows, axis);
 }
 
 void AttentionItem::scatterHeads(Value tile, Value result) {
@@ -182,7 +183,7 @@ void AttentionItem::emit() {
   Value queries = stage("query", [&] {
     Value zero = b.index(0);
     return gather(op.getQuery(), atQuery({zero, zero}), emitHeadRows(),
-                  op.getHeadAxis().index, /*streaming=*/true);
+                  op.getHeadAxis().index);
   });
   // Loaded this early so that the token loop hides the latency.
   Value sink = map(heads, {}, [&](MapScalars at) -> Value {
@@ -207,11 +208,11 @@ void AttentionItem::emit() {
 
   Value factor = stage("normalize", [&] { return emitFactor(max, sum, sink); });
   effectStage("output", [&] {
-    Value out = map(outShape, {.tiles = {acc}, .rows = {factor}},
-                    [&](MapScalars in) {
-                      return b.convert(b.mul(in[0], in[1]),
-                                       op.getOut().getType().getElementType());
-                    });
+    Value out =
+        map(outShape, {.tiles = {acc}, .rows = {factor}}, [&](MapScalars in) {
+          return b.convert(b.mul(in[0], in[1]),
+                           op.getOut().getType().getElementType());
+        });
     scatterHeads(out, op.getOut());
   });
   effectStage("statistics", [&] { emitStatistics(max, sum); });
@@ -225,8 +226,7 @@ SmallVector<Value> AttentionItem::emitTrip(Value trip, Value queries,
     SmallVector<Value> origin{b.index(0), kvHead, b.index(0)};
     if (view.hasCachePerRequest())
       origin.insert(origin.begin(), request);
-    return gather(view.getCache(), origin, rows, view.getKeyAxis().index,
-                  /*streaming=*/false);
+    return gather(view.getCache(), origin, rows, view.getKeyAxis().index);
   });
   Value products = stage("score", [&] {
     return ContractOp::create(

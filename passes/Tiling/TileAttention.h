@@ -5,6 +5,10 @@
 
 namespace mlac {
 
+/// How many heads share a KV head, as an i32.
+mlir::Value countGroupHeads(Emitter &b, const Scope &scope,
+                            mla::AttentionOp op);
+
 /// The number of `op`'s work items, as an index.
 mlir::Value countAttentionItems(Emitter &b, const Scope &scope,
                                 mla::AttentionOp op,

@@ -1,6 +1,6 @@
+#include "mlir/Transforms/RegionUtils.h"
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -11,7 +11,8 @@ namespace mlac {
 #include "passes/Passes.h.inc"
 
 /// Makes `stage` work on trip `trip * copies + copy` of the original loop.
-static void renumberTrip(StageOp stage, Value trip, size_t copy, size_t copies) {
+static void renumberTrip(StageOp stage, Value trip, size_t copy,
+                         size_t copies) {
   auto uses = llvm::filter_to_vector(
       llvm::make_pointer_range(trip.getUses()),
       [&](OpOperand *use) { return stage->isProperAncestor(use->getOwner()); });

@@ -31,12 +31,17 @@ int main(int argc, char **argv) {
       "presets", cl::value_desc("file"),
       cl::desc("A file of presets to prefer to the built-in ones"),
       cl::cat(category));
-  cl::opt<std::string> form("emit", cl::init("bundle"), cl::value_desc("form"),
-                            cl::desc("bundle (the default), llvm or ptx"),
-                            cl::cat(category));
+  cl::opt<std::string> form(
+      "emit", cl::init("bundle"), cl::value_desc("form"),
+      cl::desc("bundle (the default), llvm, ptx or amdgcn"), cl::cat(category));
   cl::opt<bool> simulate("simulate",
                          cl::desc("Build GPU targets' code for the simulator"),
                          cl::cat(category));
+  cl::opt<bool> ptx(
+      "ptx",
+      cl::desc(
+          "Bundle PTX, for the driver to compile, even if there is a ptxas"),
+      cl::cat(category));
   cl::opt<bool> report("report",
                        cl::desc("Print what each kernel of the bundle needs"),
                        cl::cat(category));
@@ -49,8 +54,9 @@ int main(int argc, char **argv) {
   bool isBundle = form == "bundle";
   if (isBundle && output.empty())
     check(llvm::createStringError("name the bundle to write with -o"));
-  if (!isBundle && (simulate || report))
-    check(llvm::createStringError("--simulate and --report need --emit=bundle"));
+  if (!isBundle && (simulate || ptx || report))
+    check(llvm::createStringError(
+        "--simulate, --ptx and --report need --emit=bundle"));
 
   mlir::DialectRegistry registry;
   mlac::registerDialects(registry);
@@ -65,8 +71,8 @@ int main(int argc, char **argv) {
     return EXIT_FAILURE;
 
   llvm::raw_ostream &table = output == "-" ? llvm::errs() : llvm::outs();
-  mlac::CompileOptions options{targets, schedule, presets, simulate,
-                               report ? &table : nullptr};
+  mlac::CompileOptions options{targets,  schedule, presets,
+                               simulate, ptx,      report ? &table : nullptr};
   mlir::FailureOr<std::string> result =
       isBundle ? mlac::compileToBundle(*program, options)
                : mlac::compileToText(*program, options, form);

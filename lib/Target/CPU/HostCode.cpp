@@ -1,8 +1,8 @@
 #include "lib/Target/CPU/HostCode.h"
 
 #include "lib/Target/CPU/HostBuiltins.h"
+#include "lib/Target/Tools.h"
 
-#include "lld/Common/Driver.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
@@ -11,7 +11,6 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Object/ELFObjectFile.h"
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
@@ -19,8 +18,6 @@
 #include "llvm/TargetParser/SubtargetFeature.h"
 
 #include <mutex>
-
-LLD_HAS_DRIVER(elf)
 
 using namespace llvm;
 
@@ -134,28 +131,6 @@ Error writeObject(Module &module, TargetMachine &machine, unsigned optLevel,
   });
 }
 
-Error link(std::initializer_list<const char *> operands) {
-  SmallVector<const char *> arguments = {"ld.lld", "-shared", "--threads=1",
-                                         "--gc-sections", "-Bsymbolic"};
-  arguments.append(operands);
-
-  // lld keeps its state in globals.
-  static std::mutex mutex;
-  static bool usable = true;
-  std::scoped_lock lock(mutex);
-  if (!usable)
-    return createStringError("the linker failed earlier and cannot run again");
-
-  std::string log;
-  raw_string_ostream stream(log);
-  lld::Result result =
-      lld::lldMain(arguments, stream, stream, {{lld::Gnu, &lld::elf::link}});
-  usable = result.canRunAgain;
-  if (result.retCode != 0)
-    return createStringError("cannot link host code: " + StringRef(log).trim());
-  return Error::success();
-}
-
 /// Back ends name their support routines with two underscores; no function of
 /// libc or libm that they call is named so.
 Error checkImports(MemoryBufferRef library) {
@@ -173,12 +148,12 @@ Error checkImports(MemoryBufferRef library) {
   return Error::success();
 }
 
-Expected<std::string> buildIn(StringRef directory, Module &module,
+Expected<std::string> buildIn(const mlac::ScratchFolder &folder, Module &module,
                               TargetMachine &machine, unsigned optLevel) {
-  std::string code = (directory + "/code.o").str();
-  std::string builtins = (directory + "/builtins.o").str();
-  std::string libm = (directory + "/libm.so").str();
-  std::string output = (directory + "/code.so").str();
+  std::string code = folder / "code.o";
+  std::string builtins = folder / "builtins.o";
+  std::string libm = folder / "libm.so";
+  std::string output = folder / "code.so";
 
   if (Error error = writeObject(module, machine, optLevel, code))
     return error;
@@ -188,19 +163,19 @@ Expected<std::string> buildIn(StringRef directory, Module &module,
 
   // A stand-in that exports nothing records the dependency on libm, and through
   // it on libc, without a search for this machine's copy.
-  if (Error error =
-          link({"-soname=libm.so.6", builtins.c_str(), "-o", libm.c_str()}))
+  if (Error error = mlac::linkSharedObject(
+          {"-soname=libm.so.6", builtins.c_str(), "-o", libm.c_str()}))
     return error;
-  if (Error error = link(
+  if (Error error = mlac::linkSharedObject(
           {code.c_str(), builtins.c_str(), libm.c_str(), "-o", output.c_str()}))
     return error;
 
-  auto library = MemoryBuffer::getFile(output);
+  Expected<std::string> library = mlac::readFile(output);
   if (!library)
-    return createFileError(output, library.getError());
-  if (Error error = checkImports(**library))
+    return library;
+  if (Error error = checkImports({*library, output}))
     return error;
-  return (*library)->getBuffer().str();
+  return library;
 }
 
 } // namespace
@@ -222,14 +197,10 @@ Expected<mlac::SharedObject> mlac::emitSharedObject(Module &module,
   if (!machine)
     return machine.takeError();
 
-  SmallString<128> directory;
-  if (std::error_code code = sys::fs::createUniqueDirectory("mlac", directory))
-    return createStringError(code, "cannot create a temporary directory: " +
-                                       code.message());
-  scope_exit cleanUp(
-      [&] { std::ignore = sys::fs::remove_directories(directory); });
-
-  Expected<std::string> bytes = buildIn(directory, module, **machine, optLevel);
+  Expected<mlac::ScratchFolder> folder = mlac::ScratchFolder::create();
+  if (!folder)
+    return folder.takeError();
+  Expected<std::string> bytes = buildIn(*folder, module, **machine, optLevel);
   if (!bytes)
     return bytes.takeError();
   return SharedObject{std::move(*bytes), std::move(features)};

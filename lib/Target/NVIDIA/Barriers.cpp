@@ -22,19 +22,29 @@ void NvidiaTarget::arriveAfterCopies(Emitter &b, Value barrier) const {
   NVVM::CpAsyncMBarrierArriveOp::create(b, barrier, /*noinc=*/true);
 }
 
-void NvidiaTarget::waitBarrier(Emitter &b, Value barrier, Value phases) const {
+void NvidiaTarget::waitBarrier(Emitter &b, Value barrier, Value phases,
+                               int64_t) const {
   // The hardware keeps one bit of the count. A new barrier has just ended a
   // phase of parity 1, so waiting for no phases returns at once.
   constexpr int64_t kSuspendNanoseconds = 10'000'000;
   Value parity = b.bitAnd(b.sub(phases, 1), 1);
-  NVVM::MBarrierTryWaitParityOp::create(b, barrier, parity,
-                                        b.i32(kSuspendNanoseconds));
+  if (isHopperOrLater())
+    NVVM::MBarrierTryWaitParityOp::create(b, barrier, parity,
+                                          b.i32(kSuspendNanoseconds));
+  else
+    b.until([&] {
+      return NVVM::MBarrierTestWaitOp::create(b, b.getI1Type(), barrier,
+                                              parity);
+    });
 }
 
 void NvidiaTarget::fenceForMatrixUnit(Emitter &b) const {
+  if (!atom->getShape().readsShared)
+    return;
   NVVM::FenceProxyOp::create(
       b, NVVM::ProxyKind::async_shared,
-      NVVM::SharedSpaceAttr::get(b.getContext(), NVVM::SharedSpace::shared_cta));
+      NVVM::SharedSpaceAttr::get(b.getContext(),
+                                 NVVM::SharedSpace::shared_cta));
 }
 
 } // namespace mlac::nvidia

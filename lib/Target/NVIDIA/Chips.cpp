@@ -2,22 +2,34 @@
 
 namespace mlac::nvidia {
 
+constexpr int64_t kKiB = 1024;
+
+NvidiaTarget::NvidiaTarget(llvm::StringRef name, int generation,
+                           llvm::StringRef ptxVersion, int64_t sharedKiB,
+                           int64_t warpsPerProcessor, const MatrixAtom &atom)
+    : GpuTarget(name, {atom.getShape().readsShared ? "async_mma" : "warp_mma"},
+                {.warpSize = 32,
+                 .sharedBytesPerBlock = sharedKiB * kKiB,
+                 // The driver keeps 1 KiB for each block.
+                 .sharedBytesPerProcessor = (sharedKiB + 1) * kKiB,
+                 .warpsPerProcessor = warpsPerProcessor,
+                 .registersPerProcessor = 64 * kKiB,
+                 .registersPerThread = 255,
+                 .registerGranule = 8,
+                 .tradingWarps = generation >= 9 ? 4 : 0,
+                 .minTradedRegisters = 24,
+                 .hasAsyncCopy = true}),
+      generation(generation), backEnd{"nvptx64-nvidia-cuda", name, ptxVersion},
+      atom(&atom) {}
+
 llvm::ArrayRef<NvidiaTarget> getTargets() {
-  constexpr int64_t kKiB = 1024;
   static const NvidiaTarget targets[] = {
-      {"sm_90a",
-       "+ptx80",
-       {"async_mma"},
-       {.warpSize = 32,
-        .sharedBytesPerBlock = 227 * kKiB,
-        .sharedBytesPerProcessor = 228 * kKiB,
-        .warpsPerProcessor = 64,
-        .registersPerProcessor = 64 * kKiB,
-        .registersPerThread = 255,
-        .registerGranule = 8,
-        .tradingWarps = 4,
-        .minTradedRegisters = 24},
-       {&getWgmma()}},
+      {"sm_80", 8, "+ptx80", 163, 64, getMmaSync()},
+      {"sm_86", 8, "+ptx80", 99, 48, getMmaSync()},
+      {"sm_89", 8, "+ptx80", 99, 48, getMmaSync()},
+      {"sm_90a", 9, "+ptx80", 227, 64, getWgmma()},
+      {"sm_100a", 10, "+ptx86", 227, 64, getMmaSync()},
+      {"sm_120a", 12, "+ptx87", 99, 48, getMmaSync()},
   };
   return targets;
 }

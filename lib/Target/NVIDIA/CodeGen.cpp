@@ -3,14 +3,12 @@
 #include "lib/Target/NVIDIA/NvidiaTarget.h"
 
 #include "lib/Support/Source.h"
+#include "lib/Target/Tools.h"
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
 #include "llvm/Support/Regex.h"
 #include "llvm/Support/TargetSelect.h"
-#include "llvm/ADT/ScopeExit.h"
 
 using namespace llvm;
 
@@ -68,23 +66,13 @@ static void readLog(StringRef log, CodeObject &object) {
   }
 }
 
-static Expected<std::string> readFile(const Twine &path) {
-  ErrorOr<std::unique_ptr<MemoryBuffer>> file = MemoryBuffer::getFile(path);
-  if (!file)
-    return createFileError(path, file.getError());
-  return (*file)->getBuffer().str();
-}
-
 static Expected<CodeObject> assemble(StringRef ptxas, StringRef chip,
                                      StringRef ptx) {
-  SmallString<128> folder;
-  if (std::error_code error = sys::fs::createUniqueDirectory("mlac", folder))
-    return createStringError("cannot make a temporary folder: " +
-                             error.message());
-  scope_exit removeFolder([&] { (void)sys::fs::remove_directories(folder); });
-  std::string input = (folder + "/kernel.ptx").str(),
-              output = (folder + "/kernel.cubin").str(),
-              logPath = (folder + "/log").str();
+  Expected<ScratchFolder> folder = ScratchFolder::create();
+  if (!folder)
+    return folder.takeError();
+  std::string input = *folder / "kernel.ptx", output = *folder / "kernel.cubin",
+              logPath = *folder / "log";
   if (Error error = writeOutput(input, ptx))
     return error;
 

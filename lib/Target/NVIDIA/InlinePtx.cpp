@@ -27,18 +27,7 @@ SmallVector<Value> getFields(Emitter &b, Value returned) {
 }
 
 static std::string getConstraint(Type type) {
-  if (auto pointer = dyn_cast<LLVM::LLVMPointerType>(type))
-    return pointer.getAddressSpace() == 3 ? "r" : "l";
   return type.isF32() ? "f" : type.isInteger(64) ? "l" : "r";
-}
-
-static LLVM::InlineAsmOp createAsm(Emitter &b, TypeRange results,
-                                   ValueRange operands, StringRef text,
-                                   StringRef constraints, bool hasEffects) {
-  return LLVM::InlineAsmOp::create(
-      b, results, operands, text, constraints, hasEffects,
-      /*is_align_stack=*/false, LLVM::TailCallKind::None,
-      /*asm_dialect=*/nullptr, /*operand_attrs=*/nullptr);
 }
 
 /// Emits an instruction with side effects that updates `tied` in place. In
@@ -60,8 +49,11 @@ static SmallVector<Value> emit(Emitter &b, const std::string &text,
     results.push_back(getStructType(tied.getTypes()));
   SmallVector<Value> operands(tied);
   llvm::append_range(operands, inputs);
-  auto op = createAsm(b, results, operands, text, llvm::join(constraints, ","),
-                      /*hasEffects=*/true);
+  auto op = LLVM::InlineAsmOp::create(
+      b, results, operands, text, llvm::join(constraints, ","),
+      /*has_side_effects=*/true, /*is_align_stack=*/false,
+      LLVM::TailCallKind::None, /*asm_dialect=*/nullptr,
+      /*operand_attrs=*/nullptr);
   return tied.empty() ? SmallVector<Value>() : getFields(b, op.getRes());
 }
 
@@ -75,11 +67,6 @@ static std::string listOperands(size_t first, size_t count) {
 }
 
 Value ptx::pin(Emitter &b, Value value) { return emit(b, "", value).front(); }
-
-void ptx::copyAsync(Emitter &b, Value to, Value from, Value bytes) {
-  emit(b, "cp.async.cg.shared.global.L2::256B [$0], [$1], 16, $2;", {},
-       {to, from, bytes});
-}
 
 SmallVector<Value> ptx::fenceWgmma(Emitter &b, ValueRange registers) {
   return emit(b, "wgmma.fence.sync.aligned;", registers);

@@ -17,9 +17,6 @@ namespace ptx {
 /// No instruction: `value`, which LLVM cannot use any earlier than this.
 mlir::Value pin(Emitter &b, mlir::Value value);
 
-/// A 16-byte `cp.async` that reads `bytes`, and has the L2 fetch what follows.
-void copyAsync(Emitter &b, mlir::Value to, mlir::Value from, mlir::Value bytes);
-
 /// `wgmma.fence` and `wgmma.wait_group`, with `registers` passing through.
 /// MLIR's ops take no operands, so LLVM would move the registers' other
 /// instructions across them.

@@ -7,38 +7,58 @@ using namespace mlir;
 
 namespace mlac::nvidia {
 
-void NvidiaTarget::copyChunk(Emitter &b, Value to, Value from, Value valid,
-                             bool streaming) const {
-  Value bytes = b.select(valid, b.i32(SharedLayout::kChunkBytes), 0);
-  ptx::copyAsync(b, to, from, bytes);
+void NvidiaTarget::copyChunk(Emitter &b, Value to, Value from,
+                             Value valid) const {
+  // There is no L2 policy: it gained nothing, and ptxas 13.0 makes an illegal
+  // instruction of one whose shared address has a uniform part.
+  constexpr int64_t kBytes = SharedLayout::kChunkBytes;
+  NVVM::CpAsyncOp::create(b, to, from, kBytes, NVVM::LoadCacheModifierKind::CG,
+                          b.select(valid, b.i32(kBytes), 0));
 }
 
-ArrayRef<Coord> NvidiaTarget::getMatrixMoveLanes() const {
-  return kFragmentLanes;
+/// `ldmatrix` and `stmatrix`, plain and transposed.
+static std::array<MatrixMove, 2> describeMoves(bool canStore) {
+  ThreadLayout layout(kFragmentLanes, {});
+  auto describe = [&](const ThreadLayout &lanes, int runAxis) {
+    return MatrixMove{.size = {8, 8},
+                      .lanes = llvm::to_vector<5>(lanes.getLanes()),
+                      .runAxis = runAxis,
+                      .run = 2,
+                      .addressLanes = {{1, 0}, {2, 0}, {4, 0}},
+                      .addressedRun = 8,
+                      .canStore = canStore};
+  };
+  return {describe(layout, 1), describe(layout.transpose(), 0)};
 }
 
-static NVVM::MMALayout getOrder(bool transposed) {
-  return transposed ? NVVM::MMALayout::col : NVVM::MMALayout::row;
+ArrayRef<MatrixMove> NvidiaTarget::getMatrixMoves() const {
+  static const auto loads = describeMoves(false), both = describeMoves(true);
+  return isHopperOrLater() ? both : loads;
+}
+
+static NVVM::MMALayout getOrder(const MatrixMove &move) {
+  return move.runAxis == 0 ? NVVM::MMALayout::col : NVVM::MMALayout::row;
 }
 
 static NVVM::LdStMatrixShapeAttr get8x8(Emitter &b) {
   return NVVM::LdStMatrixShapeAttr::get(b.getContext(), 8, 8);
 }
 
-SmallVector<Value> NvidiaTarget::loadMatrices(Emitter &b, Value address,
-                                              int count,
-                                              bool transposed) const {
+SmallVector<Value> NvidiaTarget::loadMatrices(Emitter &b,
+                                              const MatrixMove &move,
+                                              Type element, Value address,
+                                              int count) const {
   Type word = b.getI32Type();
   Value loaded = NVVM::LdMatrixOp::create(
       b, getStructType(SmallVector<Type>(count, word)), address, count,
-      getOrder(transposed), get8x8(b), NVVM::LdStMatrixEltType::B16);
-  return getFields(b, loaded);
+      getOrder(move), get8x8(b), NVVM::LdStMatrixEltType::B16);
+  return b.fromWords(getFields(b, loaded), element);
 }
 
-void NvidiaTarget::storeMatrices(Emitter &b, Value address, ValueRange words,
-                                 bool transposed) const {
-  NVVM::StMatrixOp::create(b, address, words, getOrder(transposed), get8x8(b),
-                           NVVM::LdStMatrixEltType::B16);
+void NvidiaTarget::storeMatrices(Emitter &b, const MatrixMove &move,
+                                 Value address, ValueRange elements) const {
+  NVVM::StMatrixOp::create(b, address, b.toWords(elements), getOrder(move),
+                           get8x8(b), NVVM::LdStMatrixEltType::B16);
 }
 
 } // namespace mlac::nvidia

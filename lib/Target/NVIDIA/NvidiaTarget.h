@@ -8,14 +8,12 @@ namespace mlac::nvidia {
 
 class NvidiaTarget final : public GpuTarget {
 public:
-  NvidiaTarget(llvm::StringRef name, llvm::StringRef ptxVersion,
-               llvm::ArrayRef<llvm::StringRef> features, GpuLimits limits,
-               llvm::ArrayRef<const MatrixAtom *> atoms)
-      : GpuTarget(name, features, limits),
-        backEnd{"nvptx64-nvidia-cuda", name, ptxVersion}, atoms(atoms) {}
+  NvidiaTarget(llvm::StringRef name, int generation, llvm::StringRef ptxVersion,
+               int64_t sharedKiB, int64_t warpsPerProcessor,
+               const MatrixAtom &atom);
 
   llvm::ArrayRef<const MatrixAtom *> getMatrixAtoms() const override {
-    return atoms;
+    return atom;
   }
 
   // CodeGen.cpp
@@ -40,23 +38,27 @@ public:
                    int64_t arrivals) const override;
   void arrive(Emitter &b, mlir::Value barrier) const override;
   void arriveAfterCopies(Emitter &b, mlir::Value barrier) const override;
-  void waitBarrier(Emitter &b, mlir::Value barrier,
-                   mlir::Value phases) const override;
+  void waitBarrier(Emitter &b, mlir::Value barrier, mlir::Value phases,
+                   int64_t arrivals) const override;
   void fenceForMatrixUnit(Emitter &b) const override;
 
   // Moves.cpp
   void copyChunk(Emitter &b, mlir::Value to, mlir::Value from,
-                 mlir::Value valid, bool streaming) const override;
-  llvm::ArrayRef<Coord> getMatrixMoveLanes() const override;
-  llvm::SmallVector<mlir::Value> loadMatrices(Emitter &b, mlir::Value address,
-                                              int count,
-                                              bool transposed) const override;
-  void storeMatrices(Emitter &b, mlir::Value address, mlir::ValueRange words,
-                     bool transposed) const override;
+                 mlir::Value valid) const override;
+  llvm::ArrayRef<MatrixMove> getMatrixMoves() const override;
+  llvm::SmallVector<mlir::Value>
+  loadMatrices(Emitter &b, const MatrixMove &move, mlir::Type element,
+               mlir::Value address, int count) const override;
+  void storeMatrices(Emitter &b, const MatrixMove &move, mlir::Value address,
+                     mlir::ValueRange elements) const override;
 
 private:
+  /// Hopper brought `stmatrix`, and a wait that suspends the thread.
+  bool isHopperOrLater() const { return generation >= 9; }
+
+  int generation;
   BackEnd backEnd;
-  llvm::SmallVector<const MatrixAtom *, 2> atoms;
+  const MatrixAtom *atom;
 };
 
 llvm::ArrayRef<NvidiaTarget> getTargets();
@@ -66,6 +68,10 @@ llvm::ArrayRef<NvidiaTarget> getTargets();
 inline constexpr Coord kFragmentLanes[] = {
     {0, 2}, {0, 4}, {1, 0}, {2, 0}, {4, 0}};
 
+/// Lane 0's elements of a block of 16 rows, in the order of its registers.
+llvm::SmallVector<Coord, 8> getFragmentElements(int64_t columns);
+
+const MatrixAtom &getMmaSync();
 const MatrixAtom &getWgmma();
 
 } // namespace mlac::nvidia

@@ -27,7 +27,8 @@ public:
 
     Value address = LLVM::PtrToIntOp::create(b, b.getI32Type(), tile.address);
     Value start = b.bitAnd(b.shift(address, -kUnitBits), kFieldMask);
-    // Hoisted out of the loop, a product's descriptors would fill the registers.
+    // Hoisted out of the loop, a product's descriptors would fill the
+    // registers.
     low = ptx::pin(b, b.bitOr(start, panelStride >> kUnitBits << 16));
   }
 
@@ -80,28 +81,19 @@ namespace {
 class Wgmma final : public MatrixAtom {
 public:
   Wgmma()
-      : MatrixAtom("wgmma", {.m = 64,
-                             .k = 16,
-                             .nStep = 8,
-                             .maxN = 256,
-                             .nShare = SharedLayout::kLineBytes / kElementBytes,
-                             .accumulator = getLayout(),
-                             .a = getLayout()}) {}
-
-  bool supports(Type element) const override {
-    return element.isBF16() || element.isF16();
-  }
+      : MatrixAtom(
+            "wgmma",
+            {.m = 64,
+             .k = 16,
+             .nStep = 8,
+             .maxN = 256,
+             .nShare = SharedLayout::kLineBytes / kElementBytes,
+             .accumulator = {kFragmentLanes, {Coord(16, 0), Coord(32, 0)}},
+             .a = {llvm::to_vector<6>(kFragmentLanes), getFragmentElements(16)},
+             .readsShared = true}) {}
 
   SmallVector<Coord> getAccumulatorElements(int64_t n) const override {
-    SmallVector<Coord> elements;
-    for (int64_t column = 0; column < n; column += 8)
-      elements.append(
-          {{0, column}, {0, column + 1}, {8, column}, {8, column + 1}});
-    return elements;
-  }
-
-  SmallVector<Coord> getAElements() const override {
-    return getAccumulatorElements(getShape().k);
+    return getFragmentElements(n);
   }
 
   void begin(Emitter &b, ArrayRef<Value *> registers) const override {
@@ -137,11 +129,6 @@ public:
   SmallVector<Value> await(Emitter &b, int64_t pending,
                            ValueRange results) const override {
     return ptx::waitWgmma(b, pending, results);
-  }
-
-private:
-  static ThreadLayout getLayout() {
-    return {kFragmentLanes, {Coord(16, 0), Coord(32, 0)}};
   }
 };
 

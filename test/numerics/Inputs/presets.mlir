@@ -6,7 +6,7 @@ mla_tile.preset "deep" needs ["async_mma"] = <
   heads = 64, tokens = 32, resident = 1,
   roles = [
     <"all", warps = 8, steps = [
-      query, index lead 3, locate lead 2 depth 3, gather lead 2 depth 3,
+      query, index lead 3, locate lead 2 depth 3 to [mask], gather lead 2 depth 3,
       score, mask, softmax, round, accumulate, normalize, output, statistics]>]>
 
 // Another order: the next tile is scored during this one's softmax. A block
@@ -18,7 +18,7 @@ mla_tile.preset "lookahead" needs ["async_mma"] = <
       query, index, locate depth 3, gather depth 3]>,
     <"left", warps = 4, registers = 224, steps = [
       score.right lead 1, score.left lead 1,
-      mask, softmax, round, await score, accumulate.left, normalize, output.left]>,
+      mask, softmax, round, await score lead 1, accumulate.left, normalize, output.left]>,
     <"right", warps = 4, registers = 224, steps = [
       accumulate.right, normalize, output.right, statistics]>],
   commute = [score.right]>
@@ -39,7 +39,7 @@ mla_tile.preset "tall" needs ["async_mma"] = <
   heads = 128, tokens = 32, resident = 1,
   roles = [
     <"all", warps = 8, steps = [
-      query, index lead 1, locate lead 1 depth 2, gather lead 1 depth 2,
+      query, index lead 1, locate lead 1 depth 2 to [mask], gather lead 1 depth 2,
       score, mask, softmax, round, accumulate, normalize, output, statistics]>]>
 
 // The tiling transformations know no target.

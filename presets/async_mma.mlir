@@ -1,5 +1,24 @@
 // Schedules for chips whose matrix unit runs asynchronously, from shared memory.
 
+// With few heads, the keys take the instruction's 64 rows. A row of scores then
+// spans warps, so it changes layout on its way to the softmax.
+#gatherer = #mla_tile.role<"producer", warps = 4, steps = [
+  query, locate depth 2, gather depth 2, index lead 1]>
+#scorer = #mla_tile.role<"scores", warps = 4, steps = [
+  score to [mask], await score, mask, softmax, round, normalize, statistics]>
+#accumulator = #mla_tile.role<"output", warps = 4, steps = [
+  accumulate, await accumulate, output]>
+
+mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 8, min_value_width = 128} = <
+  heads = 8, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
+  roles = [#gatherer, #scorer, #accumulator]>
+mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 16, min_value_width = 128} = <
+  heads = 16, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
+  roles = [#gatherer, #scorer, #accumulator]>
+mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 32, min_value_width = 128} = <
+  heads = 32, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
+  roles = [#gatherer, #scorer, #accumulator]>
+
 // Two consumers each hold half of the output, and take turns to score a tile of
 // keys, so that one's softmax overlaps the other's products. Each starts on the
 // half of its own tile that it also accumulates, which is the first to be freed.
@@ -12,13 +31,13 @@ mla_tile.preset "seesaw" needs ["async_mma"] {min_value_width = 128, max_value_w
       query,
       locate.even, gather.left.even,
       locate.odd, gather.right.odd,
-      index lead 1,
-      gather.right.even, gather.left.odd]>,
+      gather.right.even, gather.left.odd,
+      index lead 1]>,
     <"left", warps = 4, registers = 216, steps = [
       mask.even, softmax.even, round.even, accumulate.left.even,
       reweigh, accumulate.left.odd,
       score.left.even lead 1, await accumulate.left.odd,
-      score.right.even lead 1, await score.even,
+      score.right.even lead 1, await score.even lead 1,
       normalize, output.left]>,
     <"right", warps = 4, registers = 216, steps = [
       score.odd, await score.odd,
@@ -31,7 +50,7 @@ mla_tile.preset "split-d" needs ["async_mma"] {min_value_width = 128} = <
   heads = 64, tokens = 64, resident = 1, split = [left, right],
   roles = [
     <"producer", warps = 4, registers = 56, steps = [
-      query, locate depth 2, index lead 1, gather depth 2]>,
+      query, locate depth 2, gather depth 2, index lead 1]>,
     <"left", warps = 4, registers = 240, steps = [
       score, await score, mask, softmax, round, accumulate.left,
       normalize, output.left, statistics]>,
@@ -44,6 +63,6 @@ mla_tile.preset "pipelined" needs ["async_mma"] = <
   heads = 64, tokens = 64, resident = 1,
   roles = [
     <"all", warps = 8, steps = [
-      query, locate lead 1 depth 2, gather lead 1 depth 2, index lead 2,
+      query, locate lead 1 depth 2 to [mask], gather lead 1 depth 2, index lead 2,
       score, mask, softmax, round, accumulate,
       normalize, output, statistics]>]>

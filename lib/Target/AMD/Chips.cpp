@@ -1,0 +1,31 @@
+#include "lib/Target/AMD/AmdTarget.h"
+
+namespace mlac::amd {
+
+constexpr int64_t kKiB = 1024;
+
+AmdTarget::AmdTarget(llvm::StringRef name, int generation, int64_t sharedKiB)
+    : GpuTarget(name, {"wave_mma"},
+                {.warpSize = 64,
+                 .sharedBytesPerBlock = sharedKiB * kKiB,
+                 .sharedBytesPerProcessor = sharedKiB * kKiB,
+                 .warpsPerProcessor = 32,
+                 .registersPerProcessor = 128 * kKiB,
+                 // Half of them can only hold a matrix instruction's operands.
+                 .registersPerThread = 2 * 256,
+                 .registerGranule = 8}),
+      generation(generation), backEnd{"amdgcn-amd-amdhsa", name, ""} {}
+
+llvm::ArrayRef<const MatrixAtom *> AmdTarget::getMatrixAtoms() const {
+  return getMfmaAtoms(isCdna4OrLater());
+}
+
+llvm::ArrayRef<AmdTarget> getTargets() {
+  static const AmdTarget targets[] = {
+      {"gfx942", 3, 64},
+      {"gfx950", 4, 160},
+  };
+  return targets;
+}
+
+} // namespace mlac::amd
