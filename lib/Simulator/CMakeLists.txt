@@ -1,5 +1,7 @@
 add_mlac_library(MlacSimulator
+  Atomics.cpp
   InlineAssembly.cpp
+  LockStep.cpp
   MemoryChecks.cpp
   PtxParser.cpp
   Retarget.cpp

@@ -13,11 +13,6 @@ namespace {
 /// NVPTX and AMDGPU agree on the number.
 constexpr unsigned kSharedSpace = 3;
 
-bool isShared(const Value *value) {
-  return value->getType()->isPointerTy() &&
-         value->getType()->getPointerAddressSpace() == kSharedSpace;
-}
-
 /// The host computes with 64 bits where the chip wraps at 32.
 Value *getSharedAddress(IRBuilderBase &b, Value *pointer) {
   return b.CreateAnd(b.CreatePtrToInt(pointer, b.getInt64Ty()), UINT32_MAX);
@@ -70,6 +65,11 @@ Value *convertSharedPointer(IRBuilderBase &b, Instruction &cast) {
 
 } // namespace
 
+bool isShared(const Value *value) {
+  return value->getType()->isPointerTy() &&
+         value->getType()->getPointerAddressSpace() == kSharedSpace;
+}
+
 Error placeSharedMemory(Module &module) {
   for (GlobalVariable &global : make_early_inc_range(module.globals())) {
     if (!isShared(&global))
@@ -89,9 +89,13 @@ Error placeSharedMemory(Module &module) {
 
 bool rewriteMemoryUse(SiteBuilder &b, Instruction &instruction) {
   if (auto *load = dyn_cast<LoadInst>(&instruction)) {
-    check(b, *load, AccessKind::Read, load->getType());
+    // Among tensors, only writable ones allow AccessKind::Atomic.
+    bool isAtomic = load->isAtomic() && isShared(load->getPointerOperand());
+    check(b, *load, isAtomic ? AccessKind::Atomic : AccessKind::Read,
+          load->getType());
   } else if (auto *store = dyn_cast<StoreInst>(&instruction)) {
-    check(b, *store, AccessKind::Write, store->getValueOperand()->getType());
+    check(b, *store, store->isAtomic() ? AccessKind::Atomic : AccessKind::Write,
+          store->getValueOperand()->getType());
   } else if (auto *update = dyn_cast<AtomicRMWInst>(&instruction)) {
     check(b, *update, AccessKind::Atomic, update->getType());
   } else if (auto *swap = dyn_cast<AtomicCmpXchgInst>(&instruction)) {

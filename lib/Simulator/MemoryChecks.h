@@ -7,6 +7,9 @@
 
 namespace mlac::sim {
 
+/// Whether `value` is a pointer to shared memory.
+bool isShared(const llvm::Value *value);
+
 /// Replaces dynamic shared memory by its address. A pointer to shared memory
 /// then holds what it does on the chip, and is never followed as it is.
 llvm::Error placeSharedMemory(llvm::Module &module);

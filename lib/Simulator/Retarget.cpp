@@ -1,6 +1,8 @@
 #include "lib/Simulator/Retarget.h"
 
+#include "lib/Simulator/Atomics.h"
 #include "lib/Simulator/InlineAssembly.h"
+#include "lib/Simulator/LockStep.h"
 #include "lib/Simulator/MemoryChecks.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -17,7 +19,11 @@ using namespace llvm;
 namespace mlac::sim {
 namespace {
 
-constexpr unsigned kNvidiaWarpSize = 32;
+constexpr unsigned kNvidiaWarpSize = 32, kAmdWaveSize = 64;
+
+bool isForAmd(const Function &kernel) {
+  return kernel.getCallingConv() == CallingConv::AMDGPU_KERNEL;
+}
 
 /// Moves `kernel`'s body to a function with the signature of Image::entry.
 Function *createEntry(Function &kernel) {
@@ -78,10 +84,7 @@ SmallVector<Value *> emitCall(SiteBuilder &b, CallInst &call) {
   }
 
   StringRef name = call.getCalledOperand()->getName();
-  auto fitsSlot = [&](Type *type) {
-    return type->isSized() &&
-           call.getDataLayout().getTypeStoreSize(type) <= sizeof(Slot);
-  };
+  auto fitsSlot = [](Type *type) { return type->isSingleValueType(); };
   if (!isa<IntrinsicInst>(call) || !all_of(getResultTypes(call), fitsSlot) ||
       !all_of(call.getFunctionType()->params(), fitsSlot))
     return emitOpaque(b, call, "call " + name);
@@ -136,7 +139,6 @@ void checkDivision(SiteBuilder &b, Instruction &division) {
 }
 
 void rewrite(SiteBuilder &b, Instruction &instruction) {
-  b.SetInsertPoint(&instruction);
   if (rewriteMemoryUse(b, instruction))
     return;
   if (auto *call = dyn_cast<CallInst>(&instruction); call && !runsOnHost(*call))
@@ -181,24 +183,43 @@ uint64_t boundStack(const Function &function) {
 }
 
 unsigned getRequiredThreads(const Function &kernel) {
+  auto [first, rest] =
+      kernel
+          .getFnAttribute(isForAmd(kernel) ? "amdgpu-flat-work-group-size"
+                                           : "nvvm.reqntid")
+          .getValueAsString()
+          .split(',');
   unsigned threads = 0;
-  to_integer(
-      kernel.getFnAttribute("nvvm.reqntid").getValueAsString().split(',').first,
-      threads);
+  // NVIDIA's attribute lists dimensions, and AMD's gives a range.
+  if (!isForAmd(kernel) || first.trim() == rest.trim())
+    to_integer(first.trim(), threads);
   return threads;
 }
 
 void convertKernel(Function &kernel) {
   Function *entry = createEntry(kernel);
+  SmallVector<Instruction *> loopEnds;
+  if (isForAmd(kernel)) {
+    separateFences(*entry);
+    loopEnds = orderBlocks(*entry);
+  }
   // Extracting a result erases instructions that are still on this list.
   SmallVector<WeakVH> original;
   for (Instruction &instruction : instructions(entry))
     original.emplace_back(&instruction);
 
   SiteBuilder b(*entry);
-  for (Value *instruction : original)
-    if (instruction)
-      rewrite(b, *cast<Instruction>(instruction));
+  for (Value *value : original) {
+    auto *instruction = cast_if_present<Instruction>(value);
+    if (!instruction)
+      continue;
+    b.SetInsertPoint(instruction);
+    if (isForAmd(kernel))
+      announceAtomic(b, *instruction);
+    if (is_contained(loopEnds, instruction))
+      b.emitModelCall({.instruction = "loop"});
+    rewrite(b, *instruction);
+  }
   GlobalVariable *sites = b.finish();
   loadParameters(kernel, *entry);
   splitLongBlocks(*entry);
@@ -209,8 +230,8 @@ void convertKernel(Function &kernel) {
   Constant *image = ConstantStruct::getAnon(
       {entry, chip, sites,
        b.getInt32(sites->getValueType()->getArrayNumElements()),
-       b.getInt32(kNvidiaWarpSize), b.getInt32(getRequiredThreads(kernel)),
-       b.getInt32(boundStack(*entry))});
+       b.getInt32(isForAmd(kernel) ? kAmdWaveSize : kNvidiaWarpSize),
+       b.getInt32(getRequiredThreads(kernel)), b.getInt32(boundStack(*entry))});
   auto *exported = cast<GlobalVariable>(entry->getParent()->getOrInsertGlobal(
       (Twine(kImagePrefix) + kernel.getName()).str(), image->getType()));
   exported->setInitializer(image);
@@ -220,7 +241,8 @@ void convertKernel(Function &kernel) {
 } // namespace
 
 Expected<SharedObject> buildForSimulator(Module &gpuModule) {
-  if (!gpuModule.getTargetTriple().isNVPTX())
+  if (!gpuModule.getTargetTriple().isNVPTX() &&
+      !gpuModule.getTargetTriple().isAMDGCN())
     return createStringError("the simulator has no models for '" +
                              gpuModule.getTargetTriple().str() + "'");
   std::string problems;
@@ -230,12 +252,12 @@ Expected<SharedObject> buildForSimulator(Module &gpuModule) {
   if (Error error = placeSharedMemory(gpuModule))
     return error;
 
-  // Every pointer is 64 bits wide from here on.
+  // Every pointer is 64 bits wide from here on, and no GPU's rules apply.
+  gpuModule.setTargetTriple(Triple());
   gpuModule.setDataLayout("e-i64:64-i128:128");
   SmallVector<Function *> original(make_pointer_range(gpuModule));
   for (Function *function : original)
-    if (function->getCallingConv() == CallingConv::PTX_Kernel &&
-        !function->isDeclaration())
+    if (function->hasKernelCallingConv() && !function->isDeclaration())
       convertKernel(*function);
   for (Function *function : original)
     function->deleteBody();

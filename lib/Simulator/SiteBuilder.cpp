@@ -51,36 +51,48 @@ Constant *SiteBuilder::addSite(StringRef instruction, size_t tiedCount,
                                         getInt64(sites.size() - 1));
 }
 
+unsigned SiteBuilder::countSlots(const ModelCall::Operand &operand) const {
+  Type *type = operand.value ? operand.value->getType() : operand.resultType;
+  return divideCeil(entry.getDataLayout().getTypeStoreSize(type), sizeof(Slot));
+}
+
 void SiteBuilder::storeSlot(unsigned index, Value *value) {
   if (!value || contents[index] == value)
     return;
   contents[index] = value;
   if (isa<UndefValue>(value))
-    value = getInt64(uint64_t{kPoison} << 32 | kPoison);
+    value =
+        getInt(APInt::getSplat(64 * countSlots({value}), APInt(32, kPoison)));
   else if (isNarrowInteger(value->getType()))
     value = CreateZExt(value, getInt32Ty());
-  CreateStore(value, CreateConstGEP1_64(getInt64Ty(), frame, index));
+  CreateAlignedStore(value, CreateConstGEP1_64(getInt64Ty(), frame, index),
+                     Align::Of<Slot>());
 }
 
 Value *SiteBuilder::loadSlot(unsigned index, Type *type) {
-  Value *value = CreateLoad(isNarrowInteger(type) ? getInt32Ty() : type,
-                            CreateConstGEP1_64(getInt64Ty(), frame, index));
+  Value *value = CreateAlignedLoad(
+      isNarrowInteger(type) ? getInt32Ty() : type,
+      CreateConstGEP1_64(getInt64Ty(), frame, index), Align::Of<Slot>());
   contents[index] = CreateTrunc(value, type);
   loads.emplace_back(contents[index]);
   return contents[index];
 }
 
 SmallVector<Value *> SiteBuilder::emitModelCall(const ModelCall &call) {
-  auto slots = concat<const ModelCall::Operand>(call.tied, call.operands);
-  size_t count = call.tied.size() + call.operands.size();
+  auto operands = concat<const ModelCall::Operand>(call.tied, call.operands);
+  SmallVector<unsigned> starts = {0};
+  for (const ModelCall::Operand &operand : operands)
+    starts.push_back(starts.back() + countSlots(operand));
+  size_t count = starts.back(), tiedCount = starts[call.tied.size()];
+
   if (std::exchange(contentsBlock, GetInsertBlock()) != GetInsertBlock())
     llvm::fill(contents, nullptr);
   contents.resize(std::max(contents.size(), count));
-  for (auto [index, slot] : enumerate(slots))
-    storeSlot(index, slot.value);
+  for (auto [operand, start] : zip_first(operands, starts))
+    storeSlot(start, operand.value);
 
-  Value *site = addSite(call.instruction, call.tied.size(),
-                        call.operands.size(), call.repeats);
+  Value *site =
+      addSite(call.instruction, tiedCount, count - tiedCount, call.repeats);
   if (call.guard)
     site = CreateSelect(call.guard, site, ConstantPointerNull::get(getPtrTy()));
   CreateCall(FunctionType::get(getVoidTy(),
@@ -88,9 +100,12 @@ SmallVector<Value *> SiteBuilder::emitModelCall(const ModelCall &call) {
              entry.getArg(kExecuteHook), {entry.getArg(kThread), site, frame});
 
   SmallVector<Value *> results;
-  for (auto [index, slot] : enumerate(slots))
-    if (slot.resultType)
-      results.push_back(loadSlot(index, slot.resultType));
+  for (auto [operand, start] : zip_first(operands, starts)) {
+    if (operand.resultType)
+      results.push_back(loadSlot(start, operand.resultType));
+    if (unsigned width = countSlots(operand); width > 1)
+      std::fill_n(&contents[start], width, nullptr);
+  }
   return results;
 }
 

@@ -50,6 +50,7 @@ private:
   llvm::Constant *addSite(llvm::StringRef instruction, size_t tiedCount,
                           size_t operandCount, bool repeats);
   llvm::Constant *getString(llvm::StringRef text);
+  unsigned countSlots(const ModelCall::Operand &operand) const;
   void storeSlot(unsigned index, llvm::Value *value);
   llvm::Value *loadSlot(unsigned index, llvm::Type *type);
 
@@ -62,6 +63,7 @@ private:
   /// All calls share one frame. Knowing what it holds lets an accumulator go
   /// through a chain of instructions without being copied.
   llvm::AllocaInst *frame;
+  /// The value that starts in each slot. Wide ones are not tracked.
   llvm::SmallVector<llvm::Value *> contents;
   llvm::BasicBlock *contentsBlock = nullptr;
   llvm::SmallVector<llvm::WeakTrackingVH> loads;

@@ -12,6 +12,7 @@ constexpr std::size_t kTurnsPerSwap = 256;
 Block::Block(const Grid &grid, std::int64_t index, const Stacks &stacks,
              SharedMemory &shared)
     : grid(grid), index(index), shared(shared),
+      memory(grid.launch.memory.begin(), grid.launch.memory.end()),
       random(grid.launch.seed + (static_cast<std::uint64_t>(index) << 32)),
       threads(grid.launch.threads),
       warps((threads.size() - 1) / grid.image.warpSize + 1),
@@ -91,8 +92,7 @@ void *Block::access(Thread *thread, const Site *site, std::uint64_t address,
     host = address == kSharedWindow + offset
                ? block.shared.access(thread->getAccessor(), kind, offset, size,
                                      alignment)
-               : accessGlobal(block.getLaunch().memory, kind, address, size,
-                              alignment);
+               : accessGlobal(block.memory, kind, address, size, alignment);
   });
   return host;
 }

@@ -46,6 +46,9 @@ public:
   std::span<Warp> getWarps() { return warps; }
   SharedMemory &getShared() const { return shared; }
 
+  /// Lets the block's loads and stores reach `range`, besides the tensors.
+  void addMemory(const MemoryRange &range) { memory.push_back(range); }
+
   /// A number below `bound` that depends only on the seed and the block.
   std::size_t choose(std::size_t bound) { return random() % bound; }
 
@@ -80,6 +83,7 @@ private:
   const Grid &grid;
   std::int64_t index;
   SharedMemory &shared;
+  std::vector<MemoryRange> memory;
   std::mt19937_64 random;
   std::vector<Thread> threads;
   std::vector<Warp> warps;

@@ -7,6 +7,12 @@ add_library(MlacSimulatorRuntime STATIC
   Simulator.cpp
   Thread.cpp
   Traps.cpp
+  amd/Arithmetic.cpp
+  amd/Barrier.cpp
+  amd/Counters.cpp
+  amd/CrossLane.cpp
+  amd/Mfma.cpp
+  amd/Registers.cpp
   nvidia/Accumulators.cpp
   nvidia/Arithmetic.cpp
   nvidia/AsyncCopy.cpp

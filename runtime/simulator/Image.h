@@ -26,7 +26,8 @@ inline constexpr std::uint64_t kSharedWindow = std::uint64_t{1} << 62;
 /// too large an index.
 inline constexpr std::uint32_t kPoison = 0x7fff7fff;
 
-/// Holds one operand in its low bytes. Narrow integers are extended to 32 bits.
+/// Holds one operand in its low bytes. Narrow integers are extended to 32 bits,
+/// and a wide vector goes on in the next slots.
 using Slot = std::uint64_t;
 
 /// One instruction of a kernel that the simulator must see.
@@ -61,6 +62,7 @@ struct Image {
   void (*entry)(void **parameters, Thread *, ExecuteHook, AccessHook);
   /// The kernel's "target-cpu". If it is empty, no instruction is refused.
   const char *chip;
+  /// In program order, where lanes run in step.
   const Site *sites;
   std::uint32_t siteCount;
   std::uint32_t warpSize;

@@ -11,11 +11,14 @@ using Table = std::vector<std::pair<std::regex, Model>>;
 Table buildTable() {
   Table table;
   std::regex dot(R"(\.)");
-  for (auto getFamily : {getTrapModels, nvidia::getArithmeticModels,
-                         nvidia::getAsyncCopyModels, nvidia::getBarrierModels,
-                         nvidia::getMatrixMoveModels, nvidia::getMBarrierModels,
-                         nvidia::getMmaModels, nvidia::getRegisterModels,
-                         nvidia::getWarpModels, nvidia::getWgmmaModels})
+  for (auto getFamily :
+       {getTrapModels, amd::getArithmeticModels, amd::getBarrierModels,
+        amd::getCounterModels, amd::getCrossLaneModels, amd::getMfmaModels,
+        amd::getRegisterModels, nvidia::getArithmeticModels,
+        nvidia::getAsyncCopyModels, nvidia::getBarrierModels,
+        nvidia::getMatrixMoveModels, nvidia::getMBarrierModels,
+        nvidia::getMmaModels, nvidia::getRegisterModels, nvidia::getWarpModels,
+        nvidia::getWgmmaModels})
     for (const Model &model : getFamily())
       table.emplace_back(std::regex_replace(model.pattern, dot, R"(\.)"),
                          model);

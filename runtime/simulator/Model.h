@@ -38,6 +38,14 @@ std::vector<Behavior> decodeSites(const Image &image);
 
 // One function, and one file, for each family of instructions.
 Models getTrapModels();
+namespace amd {
+Models getArithmeticModels();
+Models getBarrierModels();
+Models getCounterModels();
+Models getCrossLaneModels();
+Models getMfmaModels();
+Models getRegisterModels();
+} // namespace amd
 namespace nvidia {
 inline constexpr const char *kFromSm90 = R"(sm_(90|1\d\d)[af]?)";
 

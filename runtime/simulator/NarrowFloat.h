@@ -1,4 +1,4 @@
-// The 16-bit floating-point formats.
+// Floating-point formats with less range or precision than the host's f32.
 
 #ifndef MLAC_RUNTIME_SIMULATOR_NARROWFLOAT_H
 #define MLAC_RUNTIME_SIMULATOR_NARROWFLOAT_H
@@ -9,6 +9,11 @@
 #include <cstdint>
 
 namespace mlac::sim {
+
+inline float flushSubnormal(float value) {
+  return std::fpclassify(value) == FP_SUBNORMAL ? std::copysign(0.0F, value)
+                                                : value;
+}
 
 inline float decodeBf16(std::uint16_t bits) {
   return std::bit_cast<float>(std::uint32_t{bits} << 16);

@@ -53,6 +53,35 @@ LaneMask Thread::gather(LaneMask mask) {
   return 0;
 }
 
+LaneMask Thread::gatherEarliest() {
+  for (warp->meeting |= getLaneBit(); warp->meeting & getLaneBit(); suspend()) {
+    if (warp->meeting != warp->alive)
+      continue;
+    const Site *earliest = site;
+    LaneMask active = 0;
+    warp->forEachLane(kAllLanes, [&](const Thread &other) {
+      if (other.site < earliest) {
+        earliest = other.site;
+        active = 0;
+      }
+      if (other.site == earliest)
+        active |= other.getLaneBit();
+    });
+    if (earliest == site) {
+      warp->meeting &= ~active;
+      warp->runnable = 0;
+      return active;
+    }
+    warp->runnable = std::bit_floor(active);
+  }
+  return 0;
+}
+
+void Thread::yield() {
+  warp->runnable |= getLaneBit();
+  fiber.switchTo(block->scheduler);
+}
+
 void Thread::dismiss(LaneMask met) { warp->runnable |= met & ~getLaneBit(); }
 
 void Thread::suspend() { block->switchFrom(*this); }

@@ -75,7 +75,7 @@ struct Warp {
   Clock clock;
   LaneMask alive = 0;
   LaneMask runnable = 0;
-  /// Lanes that wait in Thread::meet for others.
+  /// Lanes that wait in Thread::meet or Thread::converge for others.
   LaneMask meeting = 0;
 };
 
@@ -131,11 +131,26 @@ public:
     }
   }
 
+  /// For lanes that run in step. Waits until every living lane has stopped and
+  /// none is at an earlier site. One of those at this site then calls
+  /// `act(their mask)`, and may sleep in it.
+  template <typename Act>
+  void converge(Act act) {
+    if (LaneMask active = gatherEarliest()) {
+      act(active);
+      dismiss(active);
+    }
+  }
+
+  /// Ends the warp's turn, which it gets back unless a higher one can run.
+  void yield();
+
 private:
   friend class Block;
 
-  /// Returns the lanes that met to the one that must act, and 0 to the rest.
+  /// Return the lanes that met to the one that must act, and 0 to the rest.
   LaneMask gather(LaneMask mask);
+  LaneMask gatherEarliest();
   void dismiss(LaneMask met);
   bool isMeetingWith(const Thread &other) const;
   void suspend();

@@ -8,11 +8,6 @@
 namespace mlac::sim::nvidia {
 namespace {
 
-float flushSubnormal(float value) {
-  return std::fpclassify(value) == FP_SUBNORMAL ? std::copysign(0.0F, value)
-                                                : value;
-}
-
 /// The host's functions stand in for the chip's, within its stated error.
 Behavior decodeApproximation(const Qualifiers &qualifiers) {
   const std::map<std::string_view, float (*)(float)> functions = {

@@ -1,10 +1,13 @@
 add_mlac_tool(SimulatorTest
   AsyncCopyTest.cpp
   BarrierTest.cpp
+  CounterTest.cpp
   Kernel.cpp
   LaunchTest.cpp
+  MfmaTest.cpp
   MmaTest.cpp
   WarpTest.cpp
+  WaveTest.cpp
   WgmmaTest.cpp
   LINK MlacSimulator MlacSimulatorCalls LLVMAsmParser MLIRIR GTest::gmock_main)
 gtest_discover_tests(SimulatorTest)

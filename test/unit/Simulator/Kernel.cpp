@@ -2,6 +2,8 @@
 
 #include "lib/Simulator/Retarget.h"
 
+#include "llvm/Support/FormatVariadic.h"
+
 #include <numeric>
 
 namespace mlac::test {
@@ -9,19 +11,29 @@ namespace {
 
 constexpr std::uint64_t kSeeds = 8;
 
-llvm::Expected<SharedObject> build(int threads, const std::string &body,
-                                   llvm::StringRef chip) {
-  std::string text = R"(
+constexpr const char *kNvidiaStart = R"(
     target datalayout = "e-p3:32:32-p4:32:32-p5:32:32-i64:64-i128:128-n16:32:64"
     target triple = "nvptx64-nvidia-cuda"
-    @shared = external addrspace(3) global [0 x i8], align 1024
-
     define ptx_kernel void @kernel(ptr addrspace(1) %in, ptr %out)
-        "target-cpu"=")" +
-                     chip.str() + R"(" "nvvm.reqntid"=")" +
-                     std::to_string(threads) + R"(" !dbg !3 {
+        "target-cpu"="{0}" "nvvm.reqntid"="{1}" !dbg !3 {{
     entry:
-      %tid = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+      %tid = call i32 @llvm.nvvm.read.ptx.sreg.tid.x())";
+
+constexpr const char *kAmdStart = R"(
+    target datalayout = "e-p3:32:32-p5:32:32-i64:64-n32:64-S32-A5-G1"
+    target triple = "amdgcn-amd-amdhsa"
+    define amdgpu_kernel void @kernel(ptr addrspace(1) %in, ptr %out)
+        "target-cpu"="{0}" "amdgpu-flat-work-group-size"="{1},{1}" !dbg !3 {{
+    entry:
+      %tid = call i32 @llvm.amdgcn.workitem.id.x())";
+
+llvm::Expected<SharedObject> build(int threads, const std::string &body,
+                                   llvm::StringRef chip) {
+  std::string text = llvm::formatv(chip.starts_with("gfx") ? kAmdStart
+                                                           : kNvidiaStart,
+                                   chip, threads)
+                         .str() +
+                     R"(
       %source = getelementptr i32, ptr addrspace(1) %in, i32 %tid
       %target = getelementptr i32, ptr %out, i32 %tid
       %mine = getelementptr i32, ptr addrspace(3) @shared, i32 %tid
@@ -29,6 +41,8 @@ llvm::Expected<SharedObject> build(int threads, const std::string &body,
     )" + body + R"(
       ret void
     }
+
+    @shared = external addrspace(3) global [0 x i8], align 1024
 
     !llvm.module.flags = !{!0}
     !llvm.dbg.cu = !{!1}
