@@ -1,4 +1,4 @@
-// An open bundle: picks code for a device and loads each object once.
+// An open bundle: loads each object once for each device.
 
 #ifndef MLAC_RUNTIME_BUNDLE_H
 #define MLAC_RUNTIME_BUNDLE_H
@@ -21,9 +21,6 @@ public:
                        std::string_view target);
 
 private:
-  const Function &select(std::string_view name, mlac_device id,
-                         std::string_view target) const;
-
   const Manifest manifest;
   std::mutex mutex;
   std::map<std::pair<const CodeObject *, Device *>, std::unique_ptr<Module>>

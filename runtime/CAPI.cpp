@@ -1,6 +1,7 @@
 // The C API: unwraps handles, and turns exceptions into statuses.
 
 #include "runtime/Bundle.h"
+#include "runtime/Choice.h"
 #include "runtime/Container.h"
 #include "runtime/Error.h"
 #include "runtime/Types.h"
@@ -187,7 +188,15 @@ int32_t mlac_device_count(mlac_device_kind kind) {
 mlac_status mlac_device_target(mlac_device device, const char **target) {
   return guard([&] {
     auto &result = clear(target, "target");
-    result = getDevice(device).getTarget().c_str();
+    result = chooseTarget(device);
+  });
+}
+
+mlac_status mlac_device_object_kind(mlac_device device, const char *target,
+                                    const char **kind) {
+  return guard([&] {
+    auto &result = clear(kind, "kind");
+    result = chooseKind(device, require(target, "target"));
   });
 }
 

@@ -9,13 +9,16 @@ add_library(MlacRuntimeObjects OBJECT
   Bundle.cpp
   CAPI.cpp
   Callable.cpp
+  Choice.cpp
   Container.cpp
   Device.cpp
   Expression.cpp
   Manifest.cpp
   Operands.cpp
-  CUDA/CudaDevice.cpp
-  CUDA/Driver.cpp
+  GPU/CudaDevice.cpp
+  GPU/Driver.cpp
+  GPU/GpuDevice.cpp
+  GPU/HipDevice.cpp
   Host/HostDevice.cpp
   Host/SharedLibrary.cpp
   Host/SimulatedModule.cpp

@@ -12,6 +12,8 @@ std::span<Device *const> getDevices(mlac_device_kind kind) {
     return getHostDevices();
   case MLAC_CUDA:
     return getCudaDevices();
+  case MLAC_HIP:
+    return getHipDevices();
   default:
     fail(MLAC_ERROR_ARGUMENT, "unknown device kind ", kind);
   }
@@ -31,6 +33,8 @@ std::string getDeviceName(mlac_device id) {
     return id.index == 0 ? "cpu" : concat("cpu:", id.index);
   case MLAC_CUDA:
     return concat("cuda:", id.index);
+  case MLAC_HIP:
+    return concat("hip:", id.index);
   default:
     return concat("unknown device kind ", id.kind);
   }

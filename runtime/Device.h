@@ -47,7 +47,10 @@ class Device {
 public:
   virtual ~Device() = default;
 
-  virtual const std::string &getTarget() const = 0;
+  /// Such as "sm_90" or "gfx942".
+  virtual std::string getArchitecture() const = 0;
+  /// The most shared memory that a block can have.
+  virtual int64_t getSharedBytes() const = 0;
   /// 0 if the device cannot run the object; otherwise higher is better.
   virtual int rate(const CodeObject &object) const = 0;
   virtual std::unique_ptr<Module> load(const CodeObject &object) = 0;
@@ -62,12 +65,13 @@ public:
 
 std::span<Device *const> getHostDevices();
 std::span<Device *const> getCudaDevices();
+std::span<Device *const> getHipDevices();
 
 /// Fails if the driver of that kind is missing.
 std::span<Device *const> getDevices(mlac_device_kind kind);
 Device &getDevice(mlac_device id);
 
-/// As PyTorch writes it: "cpu" or "cuda:0".
+/// Such as "cpu", "cuda:0" or "hip:0".
 std::string getDeviceName(mlac_device id);
 
 } // namespace mlac::runtime

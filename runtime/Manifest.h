@@ -15,9 +15,9 @@ namespace mlac::runtime {
 inline constexpr size_t kMaxParameters = 256;
 
 struct CodeObject {
-  enum class Kind : uint8_t { Cubin, Ptx, Host, Simulated };
-  static constexpr std::array<const char *, 4> kKindNames = {
-      "cubin", "ptx", "host", "simulated"};
+  enum class Kind : uint8_t { Cubin, Ptx, Hsaco, Host, Simulated };
+  static constexpr std::array<const char *, 5> kKindNames = {
+      "cubin", "ptx", "hsaco", "host", "simulated"};
 
   std::string target;
   Kind kind;

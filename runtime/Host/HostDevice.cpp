@@ -47,12 +47,15 @@ private:
 
 class HostDevice final : public Device {
 public:
-  const std::string &getTarget() const override { return target; }
+  std::string getArchitecture() const override { return "cpu"; }
+
+  /// The simulator gives a block what it asks for.
+  int64_t getSharedBytes() const override { return INT64_MAX; }
 
   /// Code that needs a missing feature comes last: loading it says which.
   int rate(const CodeObject &object) const override {
     bool runs = std::ranges::all_of(object.features, hasFeature);
-    if (object.kind == CodeObject::Kind::Host)
+    if (object.kind == CodeObject::Kind::Host && object.target == "cpu")
       return runs ? 4 : 3;
     if (object.kind == CodeObject::Kind::Simulated)
       return runs ? 2 : 1;
@@ -88,9 +91,6 @@ public:
   std::unique_ptr<Timer> startTimer(mlac_stream) override {
     return std::make_unique<HostTimer>();
   }
-
-private:
-  std::string target = "cpu";
 };
 
 } // namespace

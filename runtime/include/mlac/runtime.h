@@ -25,7 +25,7 @@ typedef enum mlac_status {
   MLAC_ERROR_ARGUMENT = 1,
   /// The bundle is truncated, corrupt or of a newer format.
   MLAC_ERROR_BUNDLE = 2,
-  /// The bundle has no such function, or no code that the device can run.
+  /// There is no such function, or no code or target that the device can run.
   MLAC_ERROR_NOT_FOUND = 3,
   /// The driver is missing or reported an error.
   MLAC_ERROR_DEVICE = 4,
@@ -60,14 +60,14 @@ MLAC_API const char *mlac_type_name(mlac_type type);
 MLAC_API size_t mlac_type_size(mlac_type type);
 
 typedef int32_t mlac_device_kind;
-enum { MLAC_HOST = 0, MLAC_CUDA = 1 };
+enum { MLAC_HOST = 0, MLAC_CUDA = 1, MLAC_HIP = 2 };
 
 typedef struct mlac_device {
   mlac_device_kind kind;
   int32_t index; ///< 0 for the host.
 } mlac_device;
 
-/// A CUstream or cudaStream_t; null is the default stream. The host ignores it.
+/// A cudaStream_t or hipStream_t, or null for the default. The host ignores it.
 typedef void *mlac_stream;
 
 enum {
@@ -128,7 +128,7 @@ typedef struct mlac_operand {
 MLAC_API const char *mlac_function_name(const mlac_function *function);
 /// Such as "cpu" or "sm_90a".
 MLAC_API const char *mlac_function_target(const mlac_function *function);
-/// "cubin", "ptx", "host" or "simulated".
+/// "cubin", "ptx", "hsaco", "host" or "simulated".
 MLAC_API const char *mlac_function_kind(const mlac_function *function);
 MLAC_API size_t mlac_function_argument_count(const mlac_function *function);
 MLAC_API size_t mlac_function_result_count(const mlac_function *function);
@@ -180,9 +180,16 @@ MLAC_API mlac_status mlac_launch(const mlac_callable *callable,
 
 /// 0 if the driver is missing or cannot start; mlac_device_target says why.
 MLAC_API int32_t mlac_device_count(mlac_device_kind kind);
-/// The target to compile for, such as "sm_90a". The string is never freed.
+/// The best target that the device runs, such as "sm_90a". A GPU may have none
+/// of its own and get an older chip's. The string is never freed.
 MLAC_API mlac_status mlac_device_target(mlac_device device,
                                         const char **target);
+/// The kind of object, as mlac_function_kind names it, in which `target` runs
+/// best on the device. For "ptx", compile with --ptx, and for "simulated" with
+/// --simulate. The string is never freed.
+MLAC_API mlac_status mlac_device_object_kind(mlac_device device,
+                                             const char *target,
+                                             const char **kind);
 
 /// Gives memory aligned to 256 bytes, or null if `size` is 0.
 MLAC_API mlac_status mlac_allocate(mlac_device device, size_t size,

@@ -150,7 +150,6 @@ TEST(Bundle, SaysWhatItHasInstead) {
   EXPECT_THAT(mlac_load(bundle.get(), "g", kHost, nullptr, &bundle.callable),
               failsWith(MLAC_ERROR_NOT_FOUND, "no function 'g'; it has f"));
   EXPECT_THAT(bundle.load(),
-              failsWith(MLAC_ERROR_NOT_FOUND,
-                        "no code that runs on cpu, whose target is cpu; it is "
-                        "compiled for sm_90a (cubin)"));
+              failsWith(MLAC_ERROR_NOT_FOUND, "no code that runs on cpu; it is "
+                                              "compiled for sm_90a (cubin)"));
 }

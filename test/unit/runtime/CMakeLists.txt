@@ -7,11 +7,7 @@ foreach(version 1 2)
   target_compile_definitions(TestKernels${version} PRIVATE VERSION=${version})
 endforeach()
 
-# A program that links it gets it from dlopen too, in place of a real driver.
-add_library(StandInDriver SHARED StandInDriver.cpp)
-target_include_directories(StandInDriver PUBLIC ${PROJECT_SOURCE_DIR}/runtime/include)
-set_target_properties(StandInDriver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
-set_target_properties(TestKernels1 TestKernels2 StandInDriver PROPERTIES
+set_target_properties(TestKernels1 TestKernels2 PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_library(RuntimeTestSupport OBJECT CountingAllocator.cpp TestBundle.cpp)
@@ -26,24 +22,53 @@ add_executable(RuntimeTest
   BundleTest.cpp HostTest.cpp OperandsTest.cpp PlanTest.cpp SimulatedTest.cpp)
 target_link_libraries(RuntimeTest PRIVATE RuntimeTestSupport MlacRuntimeObjects)
 
-add_executable(RuntimeCudaTest CudaTest.cpp)
-target_link_libraries(RuntimeCudaTest PRIVATE RuntimeTestSupport MlacRuntime StandInDriver)
+gtest_discover_tests(RuntimeTest)
 
-find_path(MLAC_CUDA_INCLUDE_DIR cuda.h
+add_library(RuntimeGpuTests OBJECT GpuTest.cpp)
+target_link_libraries(RuntimeGpuTests PRIVATE RuntimeTestSupport)
+
+# Triton, which comes with the PyTorch that scripts/test installs, carries both
+# vendors' headers.
+file(GLOB triton_includes CONFIGURE_DEPENDS
+  ${PROJECT_BINARY_DIR}/venv/lib/python*/site-packages/triton/backends/*/include)
+find_path(MLAC_CUDA_INCLUDE_DIR cuda.h HINTS ${triton_includes}
   PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
-if(MLAC_CUDA_INCLUDE_DIR)
-  target_sources(RuntimeCudaTest PRIVATE DriverDeclarationsTest.cpp)
-  target_include_directories(RuntimeCudaTest SYSTEM PRIVATE ${MLAC_CUDA_INCLUDE_DIR})
-endif()
+find_path(MLAC_HIP_INCLUDE_DIR hip/hip_runtime_api.h HINTS ${triton_includes}
+  PATHS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES include)
+
+# A program that links a stand-in gets it in place of the real driver.
+function(add_vendor_test vendor library version headers)
+  set(test Runtime${vendor}Test)
+  add_library(StandIn${vendor} SHARED StandInDriver.cpp StandIn${vendor}.cpp)
+  target_include_directories(StandIn${vendor} PUBLIC ${PROJECT_SOURCE_DIR}/runtime/include)
+  set_target_properties(StandIn${vendor} PROPERTIES OUTPUT_NAME ${library}
+    SOVERSION ${version} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+  add_executable(${test} ${vendor}Test.cpp)
+  target_link_libraries(${test} PRIVATE
+    RuntimeGpuTests RuntimeTestSupport MlacRuntime StandIn${vendor})
+  gtest_discover_tests(${test} TEST_PREFIX ${vendor}.)
+  if(headers)
+    target_sources(${test} PRIVATE ${vendor}DeclarationsTest.cpp)
+    target_include_directories(${test} SYSTEM PRIVATE ${headers})
+  else()
+    add_test(NAME ${vendor}.Declarations.NeedTheVendorsHeaders COMMAND false)
+    set_tests_properties(${vendor}.Declarations.NeedTheVendorsHeaders PROPERTIES DISABLED ON)
+  endif()
+endfunction()
+
+add_vendor_test(Cuda cuda 1 ${MLAC_CUDA_INCLUDE_DIR})
+add_vendor_test(Hip amdhip64 7 ${MLAC_HIP_INCLUDE_DIR})
+target_compile_definitions(StandInHip PRIVATE MLAC_STAND_IN_HIP)
+# The second leaves out the templates that overload hipMalloc.
+target_compile_definitions(RuntimeHipTest PRIVATE
+  __HIP_PLATFORM_AMD__ __HIP_DISABLE_CPP_FUNCTIONS__)
 
 # Optimising these would take longer than running them.
-foreach(target RuntimeTestSupport RuntimeTest RuntimeCudaTest)
+foreach(target RuntimeTestSupport RuntimeGpuTests RuntimeTest RuntimeCudaTest RuntimeHipTest)
   target_compile_options(${target} PRIVATE -O0)
 endforeach()
-foreach(target RuntimeTest RuntimeCudaTest)
-  add_dependencies(${target} TestKernels1 TestKernels2)
-  gtest_discover_tests(${target})
-endforeach()
+add_dependencies(RuntimeTestSupport TestKernels1 TestKernels2)
 
 add_test(NAME Runtime.ExportsOnlyItsAPI
   COMMAND ${CMAKE_NM} --dynamic --defined-only --format=just-symbols $<TARGET_FILE:MlacRuntime>)

@@ -92,12 +92,15 @@ mlac_value makeFactor(float factor) {
 }
 
 TestBundle::TestBundle(const json &function, const std::vector<Object> &objects)
-    : bundle(nullptr, mlac_bundle_close) {
-  std::string bytes = pack(function, objects);
+    : TestBundle(open(pack(function, objects))) {}
+
+TestBundle TestBundle::open(std::string_view bytes) {
   mlac_bundle *opened = nullptr;
   if (mlac_bundle_open_memory(bytes.data(), bytes.size(), &opened) != MLAC_OK)
     throw std::runtime_error(mlac_last_error());
-  bundle.reset(opened);
+  TestBundle result;
+  result.bundle.reset(opened);
+  return result;
 }
 
 mlac_status TestBundle::load(mlac_device device, const char *target) {

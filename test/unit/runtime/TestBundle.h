@@ -45,6 +45,8 @@ public:
   explicit TestBundle(const json &function,
                       const std::vector<Object> &objects = {getHostObject()});
 
+  static TestBundle open(std::string_view bytes);
+
   mlac_bundle *get() const { return bundle.get(); }
   mlac_status load(mlac_device device = kHost, const char *target = nullptr);
 
@@ -57,7 +59,10 @@ public:
   const mlac_callable *callable = nullptr;
 
 private:
-  std::unique_ptr<mlac_bundle, decltype(&mlac_bundle_close)> bundle;
+  TestBundle() = default;
+
+  std::unique_ptr<mlac_bundle, decltype(&mlac_bundle_close)> bundle{
+      nullptr, mlac_bundle_close};
 };
 
 MATCHER(succeeds, "") {

@@ -1,0 +1,34 @@
+// What the runtime uses of the CUDA driver, beyond Driver.h.
+
+#ifndef MLAC_RUNTIME_GPU_CUDA_H
+#define MLAC_RUNTIME_GPU_CUDA_H
+
+#include "runtime/GPU/Driver.h"
+
+namespace mlac::runtime::gpu {
+
+inline constexpr int kMultiprocessorCount = 16;
+inline constexpr int kComputeCapabilityMajor = 75;
+inline constexpr int kComputeCapabilityMinor = 76;
+inline constexpr int kMaxSharedBytesPerBlock = 97;
+inline constexpr int kMaxDynamicSharedBytes = 8;
+inline constexpr int kJitErrorLog = 5;
+inline constexpr int kJitErrorLogSize = 6;
+
+/// X(member, symbol, type)
+#define MLAC_CUDA_FUNCTIONS(X)                                                 \
+  X(getErrorName, cuGetErrorName, Result(Result, const char **))               \
+  X(getErrorString, cuGetErrorString, Result(Result, const char **))           \
+  X(getDevice, cuDeviceGet, Result(int *, int))                                \
+  X(getAttribute, cuDeviceGetAttribute, Result(int *, int, int))               \
+  X(retainPrimaryContext, cuDevicePrimaryCtxRetain, Result(Handle *, int))     \
+  X(getContext, cuCtxGetCurrent, Result(Handle *))                             \
+  X(pushContext, cuCtxPushCurrent_v2, Result(Handle))                          \
+  X(popContext, cuCtxPopCurrent_v2, Result(Handle *))                          \
+  X(loadModule, cuModuleLoadDataEx,                                            \
+    Result(Handle *, const void *, unsigned, int *, void **))                  \
+  X(setKernelAttribute, cuFuncSetAttribute, Result(Handle, int, int))
+
+} // namespace mlac::runtime::gpu
+
+#endif // MLAC_RUNTIME_GPU_CUDA_H

@@ -1,0 +1,151 @@
+// NVIDIA GPUs. All work happens in a GPU's primary context, the one that the
+// CUDA runtime and PyTorch use.
+
+#include "runtime/GPU/Cuda.h"
+#include "runtime/GPU/GpuDevice.h"
+
+#include <bit>
+#include <charconv>
+#include <dlfcn.h>
+#include <mutex>
+
+using namespace mlac::runtime;
+using namespace mlac::runtime::gpu;
+
+namespace {
+
+struct CudaDriver final : Driver {
+  CudaDriver()
+      : Driver(dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL),
+               "the NVIDIA driver") {
+#define MLAC_RESOLVE(name, symbol, ...) resolve(#symbol, name);
+    MLAC_GPU_FUNCTIONS(MLAC_RESOLVE)
+    MLAC_CUDA_FUNCTIONS(MLAC_RESOLVE)
+  }
+
+#define MLAC_DECLARE(name, symbol, type) std::add_pointer_t<type> name;
+  MLAC_CUDA_FUNCTIONS(MLAC_DECLARE)
+
+  std::string describe(Result result) const override {
+    const char *name = nullptr;
+    const char *meaning = nullptr;
+    if (getErrorName(result, &name) != kSuccess ||
+        getErrorString(result, &meaning) != kSuccess)
+      return concat("CUDA error ", result);
+    return concat(name, " (", meaning, ")");
+  }
+};
+
+class CudaDevice final : public GpuDevice {
+public:
+  CudaDevice(const CudaDriver &driver, int ordinal) : driver(driver) {
+    driver.check(driver.getDevice(&device, ordinal), "find GPU ", ordinal);
+    processors = getAttribute(kMultiprocessorCount);
+    sharedBytes = getAttribute(kMaxSharedBytesPerBlock);
+    capability = (getAttribute(kComputeCapabilityMajor) * 10) +
+                 getAttribute(kComputeCapabilityMinor);
+  }
+
+  const Driver &getDriver() const override { return driver; }
+  int getProcessorCount() const override { return processors; }
+  int64_t getSharedBytes() const override { return sharedBytes; }
+  std::string getArchitecture() const override {
+    return concat("sm_", capability);
+  }
+
+  /// Prefers the newest target, and then machine code to PTX.
+  int rate(const CodeObject &object) const override {
+    bool isCubin = object.kind == CodeObject::Kind::Cubin;
+    constexpr std::string_view kPrefix = "sm_";
+    if ((!isCubin && object.kind != CodeObject::Kind::Ptx) ||
+        !object.target.starts_with(kPrefix))
+      return 0;
+
+    int needed = 0;
+    const char *end = object.target.data() + object.target.size();
+    auto [suffix, error] =
+        std::from_chars(object.target.data() + kPrefix.size(), end, needed);
+    if (error != std::errc() || needed <= 0 || needed > capability)
+      return 0;
+    bool isChipSpecific = suffix != end;
+    if (isChipSpecific && object.target != getArchitecture() + "a")
+      return 0;
+    if (isCubin && !runsMachineCodeOf(needed))
+      return 0;
+    return (needed * 4) + (isChipSpecific ? 2 : 0) + (isCubin ? 1 : 0);
+  }
+
+  Result enter(std::optional<int> &previous) override {
+    Handle own = nullptr;
+    Handle current = nullptr;
+    if (Result error = getContext(own))
+      return error;
+    if (Result error = driver.getContext(&current); error || current == own)
+      return error;
+    if (Result error = driver.pushContext(own))
+      return error;
+    // The driver's stack remembers which context it was.
+    previous = 0;
+    return kSuccess;
+  }
+
+  void leave(int) override {
+    Handle popped = nullptr;
+    driver.popContext(&popped);
+  }
+
+  Result loadModule(const CodeObject &object, Handle &module,
+                    std::span<char> log) override {
+    std::array<int, 2> options = {kJitErrorLog, kJitErrorLogSize};
+    std::array<void *, 2> values = {log.data(),
+                                    std::bit_cast<void *>(log.size())};
+    return driver.loadModule(&module, object.bytes.c_str(), options.size(),
+                             options.data(), values.data());
+  }
+
+  Result allowSharedBytes(Handle kernel, int bytes) override {
+    return driver.setKernelAttribute(kernel, kMaxDynamicSharedBytes, bytes);
+  }
+
+private:
+  int getAttribute(int attribute) const {
+    int value = 0;
+    driver.check(driver.getAttribute(&value, attribute, device),
+                 "query the GPU");
+    return value;
+  }
+
+  /// Machine code lasts for a major version, except on Tegra chips.
+  bool runsMachineCodeOf(int earlier) const {
+    constexpr int kOrin = 87;
+    return capability == kOrin ? earlier == capability
+                               : earlier / 10 == capability / 10;
+  }
+
+  /// A context takes much memory, so only GPUs that are used get one.
+  Result getContext(Handle &result) {
+    std::scoped_lock lock(mutex);
+    if (!context) {
+      if (Result error = driver.retainPrimaryContext(&result, device))
+        return error;
+      context = result;
+    }
+    result = context;
+    return kSuccess;
+  }
+
+  const CudaDriver &driver;
+  int device = 0;
+  int processors;
+  int sharedBytes;
+  /// 90 for compute capability 9.0.
+  int capability;
+  std::mutex mutex;
+  Handle context = nullptr;
+};
+
+} // namespace
+
+std::span<Device *const> mlac::runtime::getCudaDevices() {
+  return listGpus<CudaDriver, CudaDevice>();
+}

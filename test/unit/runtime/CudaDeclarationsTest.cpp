@@ -1,0 +1,45 @@
+// Compares the runtime's declarations of the CUDA driver with NVIDIA's.
+
+#include "runtime/GPU/Cuda.h"
+#include "test/unit/runtime/Declarations.h"
+
+#include <cuda.h>
+
+// Drivers before 12.8 have only the first version, which is of the same type.
+#ifdef cuEventElapsedTime
+#undef cuEventElapsedTime
+static constexpr auto cuEventElapsedTime = cuEventElapsedTime_v2; // NOLINT
+#endif
+
+using namespace mlac::runtime::gpu;
+
+#define MLAC_QUOTE(symbol) #symbol
+
+TEST(Declarations, MatchInTypeAndSymbol) {
+  // cuda.h renames a function to its latest version, so that one stays as it
+  // is.
+#define MLAC_COMPARE(name, symbol, type)                                       \
+  MLAC_EXPECT_TYPE(symbol, type)                                               \
+  EXPECT_STREQ(#symbol, MLAC_QUOTE(symbol));
+#define MLAC_COMPARE_COMMON(name, cuda, hip, parameters)                       \
+  MLAC_EXPECT_TYPE(cuda, Result parameters)                                    \
+  EXPECT_STREQ(#cuda, MLAC_QUOTE(cuda));
+  MLAC_GPU_FUNCTIONS(MLAC_COMPARE_COMMON)
+  MLAC_CUDA_FUNCTIONS(MLAC_COMPARE)
+}
+
+TEST(Declarations, MatchInConstants) {
+  EXPECT_EQ(kSuccess, CUDA_SUCCESS);
+  EXPECT_EQ(kMultiprocessorCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  EXPECT_EQ(kComputeCapabilityMajor,
+            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+  EXPECT_EQ(kComputeCapabilityMinor,
+            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  EXPECT_EQ(kMaxDynamicSharedBytes,
+            CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+  EXPECT_EQ(kMaxSharedBytesPerBlock,
+            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  EXPECT_EQ(kJitErrorLog, CU_JIT_ERROR_LOG_BUFFER);
+  EXPECT_EQ(kJitErrorLogSize, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
+  EXPECT_EQ(kCaptureModeRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED);
+}
