@@ -14,21 +14,21 @@ from pathlib import Path
 from mlac import _environment, _runtime
 from mlac.errors import BundleError, CompileError, Error, NotFoundError
 
+_OPTIONS_FOR_KIND = {"simulated": ["--simulate"], "ptx": ["--ptx"]}
+
 
 def get_bundle(
-    source: str | Path, target: str, simulate: bool, settings: _environment.Settings
+    source: str | Path, code: _runtime.Code, settings: _environment.Settings
 ) -> _runtime.Bundle:
     """Compiles a program's text or file, unless the cache has it."""
     compiler = _environment.locate("bin/mla-compile")
     if not compiler.exists():
         raise NotFoundError(_environment.describe_missing(compiler))
 
-    options = [f"--target={target}"]
-    if simulate:
-        options.append("--simulate")
+    options = [f"--target={code.target}", *_OPTIONS_FOR_KIND.get(code.kind, [])]
     if settings.schedule:
         options.append(f"--schedule={settings.schedule}")
-    tools = [compiler] if simulate or target == "cpu" else [compiler, *_find_ptxas()]
+    tools = [compiler, *_find_ptxas()] if code.kind == "cubin" else [compiler]
 
     try:
         text = source.encode() if isinstance(source, str) else source.read_bytes()

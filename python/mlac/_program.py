@@ -1,5 +1,6 @@
 """Programs and their functions, which get their code when they first meet a device."""
 
+import contextlib
 import os
 from collections.abc import Callable, Iterable, Sequence
 from ctypes import c_void_p
@@ -73,11 +74,11 @@ def compile(
     """Compiles MLIR: a `str` is the program's text, and a path is its file.
 
     `target`, `schedule` and `presets` default to MLAC_TARGET, MLAC_SCHEDULE and
-    MLAC_PRESETS. With no target, each device gets its own. CPU tensors run a GPU
+    MLAC_PRESETS. With no target, each device gets its best. CPU tensors run a GPU
     target in the simulator.
 
-    The code for `device`, by default the current GPU if there is one, is compiled
-    now. That for another device is compiled when it is first called there.
+    The code for `device`, by default the current GPU if it can run the target, is
+    compiled now. That for another device is compiled when it is first called there.
     """
     defaults = Settings.decode(_environment.take_snapshot())
     files = [presets] if isinstance(presets, str | os.PathLike) else presets
@@ -87,18 +88,29 @@ def compile(
         presets=tuple(Path(file).absolute() for file in files) or defaults.presets,
     )
     program = source if isinstance(source, str) else Path(source).absolute()
-    if device is None:
-        device = "cuda" if settings.target != "cpu" and torch.cuda.is_available() else "cpu"
+
+    def compile_for(device: torch.device) -> _runtime.Bundle:
+        return _cache.get_bundle(program, _runtime.choose_code(device, settings.target), settings)
+
     # An empty tensor resolves "cuda" to the current GPU.
-    first = torch.empty(0, device=device).device
-    bundles = {first: _compile_for(first, program, settings)}
+    first = torch.empty(0, device=device or _get_default_device(settings.target)).device
+    bundles = {first: compile_for(first)}
 
     def load_function(name: str, device: torch.device) -> c_void_p:
         if device not in bundles:
-            bundles[device] = _compile_for(device, program, settings)
+            bundles[device] = compile_for(device)
         return bundles[device].load(name, device, None)
 
     return Program(bundles[first].list_functions(), load_function)
+
+
+def _get_default_device(target: str | None) -> torch.device:
+    if target != "cpu" and torch.cuda.is_available():
+        gpu = torch.device("cuda", torch.cuda.current_device())
+        with contextlib.suppress(NotFoundError):
+            _runtime.choose_code(gpu, target)
+            return gpu
+    return torch.device("cpu")
 
 
 def load(path: StrPath, target: str | None = None) -> Program:
@@ -118,8 +130,9 @@ def load_variant(name: str, source: str, device: torch.device, settings: Setting
             return Launcher(_runtime.open_bundle(path).load(name, device, target), device)
         except NotFoundError as error:
             misses.append(f"{path}: {error}")
+    code = _runtime.choose_code(device, target)
     try:
-        bundle = _compile_for(device, source, settings)
+        bundle = _cache.get_bundle(source, code, settings)
     except NotFoundError as error:
         reasons = "".join(f"\n  {reason}" for reason in (*misses, error))
         raise NotFoundError(
@@ -127,9 +140,3 @@ def load_variant(name: str, source: str, device: torch.device, settings: Setting
             f"Compile this with mla-compile, and name the bundle in MLAC_BUNDLE:\n{source}"
         ) from None
     return Launcher(bundle.load(name, device, None), device)
-
-
-def _compile_for(device: torch.device, source: str | Path, settings: Settings) -> _runtime.Bundle:
-    native = _runtime.get_target(device)
-    target = settings.target or native
-    return _cache.get_bundle(source, target, native == "cpu" and target != "cpu", settings)

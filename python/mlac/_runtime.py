@@ -5,7 +5,7 @@ import functools
 import os
 from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_size_t, c_void_p
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -23,7 +23,7 @@ class Operand(ctypes.Structure):
     _fields_ = (("name", c_char_p), ("type", c_int32), ("rank", c_int32))
 
 
-DEVICE_KINDS = {"cpu": 0, "cuda": 1}
+_HOST, _CUDA, _HIP = range(3)
 
 _ERRORS = {1: ArgumentError, 2: BundleError, 3: NotFoundError}
 
@@ -41,6 +41,7 @@ _SIGNATURES: dict[str, list[Any]] = {
     "mlac_load": [c_int, _HANDLE, c_char_p, Device, c_char_p, _OUT],
     "mlac_callable_function": [_HANDLE, _HANDLE],
     "mlac_device_target": [c_int, Device, _OUT],
+    "mlac_device_object_kind": [c_int, Device, c_char_p, _OUT],
     # Converting arguments is half of a call's cost, so Launcher passes these two
     # ctypes objects and bytes only.
     "mlac_infer": [c_int],
@@ -69,15 +70,29 @@ def check(status: int) -> None:
 
 
 def identify(device: torch.device) -> Device:
-    if device.type not in DEVICE_KINDS:
+    if device.type == "cpu":
+        return Device(_HOST, 0)
+    if device.type != "cuda":
         raise ArgumentError(f"tensors must be on cpu or cuda, found {device}")
-    return Device(DEVICE_KINDS[device.type], device.index or 0)
+    # PyTorch for ROCm calls its GPUs "cuda" too.
+    return Device(_HIP if torch.version.hip else _CUDA, device.index or 0)
 
 
-def get_target(device: torch.device) -> str:
-    target = c_char_p()
-    check(get_library().mlac_device_target(identify(device), byref(target)))
-    return os.fsdecode(target.value or b"")
+class Code(NamedTuple):
+    """What to compile."""
+
+    target: str
+    kind: str
+
+
+def choose_code(device: torch.device, target: str | None) -> Code:
+    """`target`, or else the device's best, as the kind of object that runs there."""
+    library, identity = get_library(), identify(device)
+    name, kind = c_char_p(os.fsencode(target or "")), c_char_p()
+    if not target:
+        check(library.mlac_device_target(identity, byref(name)))
+    check(library.mlac_device_object_kind(identity, name, byref(kind)))
+    return Code(os.fsdecode(name.value or b""), os.fsdecode(kind.value or b""))
 
 
 class Bundle:

@@ -14,7 +14,7 @@ class BundleError(Error):
 
 
 class NotFoundError(Error):
-    """There is no code for a function on a device, and none may be compiled."""
+    """There is no code for a function on a device, and none can or may be compiled."""
 
 
 class CompileError(Error):
