@@ -51,7 +51,7 @@ def reference(q, kv, indices, sm_scale, d_v=512, attn_sink=None, topk_length=Non
             chosen = indices[t, group, :length]
             rows = kv[chosen[(chosen >= 0) & (chosen < len(kv))], group]
             if len(rows):
-                scores = sm_scale * rows @ q[t, h]
+                scores = sm_scale * (rows @ q[t, h])
                 max_logits[t, h], lse[t, h] = scores.max(), scores.logsumexp(0)
                 out[t, h] = scores.softmax(0) @ rows[:, :d_v]
                 if attn_sink is not None:
@@ -59,14 +59,14 @@ def reference(q, kv, indices, sm_scale, d_v=512, attn_sink=None, topk_length=Non
     return out, max_logits, lse
 
 
-def assert_right(results, case):
+def assert_right(results, case, logit_rtol=0):
     out, max_logits, lse = (result.cpu().double() for result in results)
     expected_out, expected_max, expected_lse = reference(**case)
     assert out.shape == expected_out.shape
     error = (out - expected_out).flatten(1).norm(dim=1)
     assert (error <= 5e-3 * expected_out.flatten(1).norm(dim=1)).all()
-    torch.testing.assert_close(max_logits, expected_max, rtol=0, atol=3e-5)
-    torch.testing.assert_close(lse, expected_lse, rtol=0, atol=3e-5)
+    torch.testing.assert_close(max_logits, expected_max, rtol=logit_rtol, atol=3e-5)
+    torch.testing.assert_close(lse, expected_lse, rtol=logit_rtol, atol=3e-5)
 
 
 def run_and_check(case):

@@ -1,6 +1,5 @@
 """flash_mla_sparse_fwd: its answers, and what it refuses."""
 
-import math
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -21,8 +20,6 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GP
         {"heads": 65, "slots": 129},
         {"heads": 6, "kv_heads": 2, "queries": 4},
         {"queries": 0},
-        {"keys": 0},
-        {"slots": 0},
         {"dtype": torch.float16, "d_qk": 512, "extras": True},
     ],
     ids=str,
@@ -41,28 +38,12 @@ def test_each_option_alone(dropped):
     run_and_check(case)
 
 
-def test_empty_rows(device):
-    case = make_case(device, torch.float16, queries=4, d_qk=512, extras=True)
-    case["indices"][0] = -1
-    case["topk_length"][1:3] = torch.tensor([0, -1])
-    case["attn_sink"][:2] = torch.tensor([math.inf, -math.inf])
-    out, max_logits, lse = run_and_check(case)
-    assert not out[:3].any()
-    assert max_logits[:3].isneginf().all()
-    assert lse[:3].isposinf().all()
-
-
-def test_strided_operands_and_out(device):
-    case = make_case(device, queries=4, heads=6, slots=140, keys=180)
-    case["q"] = case["q"][::2, ::2]
-    case["kv"] = case["kv"][::2]
-    case["indices"] = case["indices"][::2, :, ::2]
-    buffer = torch.full((2, 3, 515), 7.0, dtype=torch.bfloat16, device=device)
-    out = buffer[..., 1:513]
+def test_writes_to_out(device):
+    case = make_case(device)
+    out = torch.empty(2, 3, 512, dtype=torch.bfloat16, device=device)
     results = flash_mla_sparse_fwd(**case, out=out)
     assert results[0] is out
     assert_right(results, case)
-    assert (buffer[..., [0, 513, 514]] == 7).all()
 
 
 def test_threads_get_the_same_bits():

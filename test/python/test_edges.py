@@ -1,0 +1,243 @@
+"""The edge rules of prefill, on the CPU, each family of GPU in the simulator, and a real GPU."""
+
+import functools
+import math
+import mmap
+import re
+import subprocess
+
+import pytest
+import torch
+
+import mlac
+from mlac import _environment
+from sparse_case import assert_right, make_case
+
+# The options are always passed, so that each target compiles one program.
+NAME, SOURCE = mlac.variants.sparse_prefill(torch.bfloat16, 576, sink=True, lengths=True)
+ARGUMENTS = ("q", "kv", "indices", "sm_scale", "attn_sink", "topk_length")
+INT_MIN, INT_MAX = -(2**31), 2**31 - 1
+MAP_NORESERVE = 0x4000
+
+# A device, and the value of MLAC_TARGET.
+NATIVE = ["cpu:", "cuda:", "cuda:sm_80"]
+SIMULATED = ["cpu:sm_90a", "cpu:sm_80", "cpu:sm_120a", "cpu:gfx942", "cpu:gfx950"]
+
+
+@functools.cache
+def list_targets():
+    command = [_environment.locate("bin/mla-compile"), "--help"]
+    text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    targets = re.search(r"--target=.*: (.*)", text)[1].split()
+    assert "cpu" in targets
+    return targets
+
+
+class Place:
+    """Runs cases on one device, with one target."""
+
+    def __init__(self, device):
+        self.device = device
+        self.function = mlac.compile(SOURCE, device=device)[NAME]
+
+    def make_case(self, **sizes):
+        """With a sink, and lengths that leave the rows whole."""
+        case = make_case(self.device, extras=True, **sizes)
+        case["topk_length"].fill_(case["indices"].shape[2])
+        return case
+
+    def run(self, case, out=None):
+        """The results start as NaN, so that an element which is never written shows."""
+        shape = case["q"].shape[:2]
+        if out is None:
+            out = case["q"].new_empty(*shape, 512)
+        results = [out, *torch.empty(2, *shape, device=self.device)]
+        for result in results:
+            result.fill_(math.nan)
+        return self.function(*(case[name] for name in ARGUMENTS), out=results)
+
+    def check(self, case, out=None):
+        results = self.run(case, out)
+        assert_right(results, case)
+        return results
+
+    def spread(self, tensor, gap):
+        """A copy whose rows are `gap` bytes apart. On the host only they take memory."""
+        size = (len(tensor) - 1) * gap + tensor[0].nbytes
+        if self.device == "cpu":
+            pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | MAP_NORESERVE)
+            memory = torch.frombuffer(pages, dtype=tensor.dtype)
+        else:
+            memory = tensor.new_empty(size // tensor.itemsize)
+        strides = (gap // tensor.itemsize, *tensor.stride()[1:])
+        return memory.as_strided(tensor.shape, strides).copy_(tensor)
+
+
+@pytest.fixture(params=NATIVE + SIMULATED, ids=lambda name: name.strip(":"))
+def place(request, monkeypatch):
+    device, target = request.param.split(":")
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    if device == "cuda" and target and torch.version.hip:
+        pytest.skip("needs an NVIDIA GPU")
+    if target and target not in list_targets():
+        pytest.skip(f"mla-compile has no {target}")
+    monkeypatch.setenv("MLAC_TARGET", target)
+    return Place(device)
+
+
+def assert_same_bits(first, second):
+    for one, other in zip(first, second, strict=True):
+        assert torch.equal(one.view(torch.uint8), other.view(torch.uint8))
+
+
+def assert_empty(results, rows=slice(None)):
+    out, max_logits, lse = (result[rows] for result in results)
+    assert not out.any()
+    assert max_logits.isneginf().all()
+    assert lse.isposinf().all()
+
+
+def test_unselected_rows_are_never_used(place):
+    case = place.make_case(slots=140)
+    indices = case["indices"]
+    # Odd rows are selected. Even ones, row 0 among them, are named only past the lengths.
+    indices |= 1
+    for query, length in enumerate((70, 3)):
+        case["topk_length"][query] = length
+        indices[query, :, length:] -= 1
+    # So that a row just outside the cache is NaN too.
+    padded = torch.nn.functional.pad(case["kv"], (0, 0, 0, 0, 8, 8))
+    case["kv"] = padded[8:-8]
+    clean = place.check(case)
+    padded[:8] = padded[-8:] = padded[::2] = math.nan
+    assert_same_bits(place.run(case), clean)
+
+
+def test_invalid_indices_are_ignored(place):
+    case = place.make_case(queries=4, slots=200, keys=90)
+    indices = case["indices"][:, 0]
+    invalid = indices.new_tensor([-1, -2, 90, 91, INT_MIN, INT_MAX, 2**22, 2**30])
+    indices[0, ::5] = invalid.repeat(5)
+    indices[1, :128] = -1
+    indices[2] = invalid.repeat(25)
+    indices[3, :-1], indices[3, -1] = -1, 89
+    assert_empty(place.check(case), 2)
+
+
+def test_a_repeated_index_counts_twice(place):
+    case = place.make_case()
+    case["indices"][...] = 7
+    _, max_logits, lse = place.check(case)
+    torch.testing.assert_close(lse, max_logits + math.log(70))
+
+
+def test_lengths_are_clamped(place):
+    lengths = [0, -1, INT_MIN, 1, 64, 71, INT_MAX]
+    case = place.make_case(queries=len(lengths), slots=70)
+    case["topk_length"] = case["topk_length"].new_tensor(lengths)
+    assert_empty(place.check(case), slice(3))
+
+
+@pytest.mark.parametrize("size", ["queries", "keys", "slots"])
+def test_a_size_of_zero(place, size):
+    case = place.make_case(**{size: 0})
+    case["topk_length"].fill_(5)
+    assert_empty(place.check(case))
+
+
+@pytest.mark.parametrize("name", ["q", "kv", "indices", "out"])
+def test_rows_beyond_2_and_4_gib(place, name):
+    case = place.make_case(queries=3, keys=3, slots=5)
+    gap = 2**31 + 2**20
+    case["indices"][:, 0, :3] = case["indices"].new_tensor([2, 1, 0])
+    out = None
+    if name == "out":
+        out = place.spread(case["q"].new_empty(3, 3, 512), gap)
+    else:
+        case[name] = place.spread(case[name], gap)
+    place.check(case, out)
+
+
+def test_an_index_times_a_small_stride_beyond_4_gib(place):
+    case = place.make_case(keys=4200)
+    case["kv"] = place.spread(case["kv"], 2**20)
+    case["indices"][:, 0, :4] = case["indices"].new_tensor([2047, 2048, 4096, 4199])
+    place.check(case)
+
+
+@pytest.mark.parametrize("heads", [1, 3, 8, 16, 32, 48, 126, 256])
+def test_head_counts(place, heads):
+    case = place.make_case(heads=heads)
+    # The head after the last must stay as it is.
+    buffer = case["q"].new_full((2, heads + 1, 512), 7)
+    place.check(case, buffer[:, :heads])
+    assert (buffer[:, heads] == 7).all()
+
+
+@pytest.mark.parametrize("slots", [1, 65, 192, 2176])
+def test_index_widths(place, slots):
+    place.check(place.make_case(queries=1 if slots > 1000 else 4, slots=slots, keys=300))
+
+
+@pytest.mark.parametrize("place", NATIVE, indirect=True, ids=lambda name: name.strip(":"))
+def test_70000_queries(place):
+    # A few distinct queries, in a cycle that divides no grid.
+    period, repeats = 7, 10_000
+    case = place.make_case(queries=period, heads=1, slots=5)
+    expected = place.check(case)
+    for name in ("q", "indices", "topk_length"):
+        case[name] = torch.cat([case[name]] * repeats)
+    assert_same_bits(place.run(case), [torch.cat([result] * repeats) for result in expected])
+
+
+def test_infinite_sinks(place):
+    case = place.make_case(heads=4)
+    case["attn_sink"] = case["attn_sink"].new_tensor([math.inf, -math.inf, 1e30, -1e30])
+    case["topk_length"][1] = 0
+    results = place.check(case)
+    assert not results[0][0, ::2].any()
+    assert_empty(results, 1)
+
+
+@pytest.mark.parametrize("scale", [0.0, -0.3, 37.5, -1e4, 1e30])
+def test_scales(place, scale):
+    case = place.make_case(slots=140) | {"sm_scale": scale}
+    # Small integers make the products exact, so that a large scale has no error to magnify.
+    case["q"], case["kv"] = case["q"].round(), case["kv"].round()
+    case["attn_sink"].fill_(-math.inf)
+    assert_right(place.run(case), case, logit_rtol=1e-6)
+
+
+def test_strided_operands(place):
+    case = place.make_case(queries=4, heads=6, slots=140, keys=180)
+    case["q"] = torch.nn.functional.pad(case["q"], (8, 0))[::2, ::2, 8:]
+    case["kv"] = torch.nn.functional.pad(case["kv"], (0, 8))[::2, :, :-8]
+    case["indices"] = case["indices"][::2, :, 1::2]
+    case["attn_sink"] = case["attn_sink"][1::2]
+    case["topk_length"] = case["topk_length"].new_tensor([0, 70, 0, 33])[1::2]
+    place.check(case)
+
+
+def test_transposed_and_broadcast_operands(place):
+    case = place.make_case(queries=3, heads=4, kv_heads=2)
+    for name in ("q", "kv"):
+        case[name] = case[name].transpose(0, 1).contiguous().transpose(0, 1)
+    case["indices"] = case["indices"][:1].expand(3, -1, -1)
+    place.check(case, case["q"].new_empty(4, 3, 512).transpose(0, 1))
+
+
+@pytest.mark.parametrize("heads", [3, 65])
+def test_an_output_that_is_aligned_only_to_its_element(place, heads):
+    case = place.make_case(heads=heads)
+    buffer = case["q"].new_full((2, heads, 515), 7)
+    place.check(case, buffer[..., 1:513])
+    assert (buffer[..., [0, 513, 514]] == 7).all()
+
+
+def test_the_same_call_gives_the_same_bits(place, monkeypatch):
+    case = place.make_case(queries=4, heads=65, slots=200)
+    first = place.check(case)
+    # In the simulator, the warps then run in another order.
+    monkeypatch.setenv("MLAC_SIM_SEED", "1")
+    assert_same_bits(place.run(case), first)
