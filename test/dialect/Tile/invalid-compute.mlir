@@ -1,0 +1,139 @@
+// RUN: mla-opt --split-input-file --verify-diagnostics %s
+
+func.func @rows_of_vector(%v: tensor<4xf32>) {
+  // expected-error @below {{'mla_tile.map' op expects no 'rows' or 'columns' for a 1D result}}
+  %map = mla_tile.map rows(%v : tensor<4xf32>) -> tensor<4xf32> {
+  ^bb0(%i: i32, %x: f32):
+    mla_tile.yield %x : f32
+  }
+  return
+}
+
+// -----
+
+func.func @tile_shape(%v: tensor<8x4xf32>) {
+  // expected-error @below {{'mla_tile.map' op expects 'tiles' of shape [4, 8]}}
+  %map = mla_tile.map tiles(%v : tensor<8x4xf32>) -> tensor<4x8xf32> {
+  ^bb0(%i: i32, %j: i32, %x: f32):
+    mla_tile.yield %x : f32
+  }
+  return
+}
+
+// -----
+
+func.func @row_shape(%v: tensor<8xf32>) {
+  // expected-error @below {{'mla_tile.map' op expects 'rows' of shape [4]}}
+  %map = mla_tile.map rows(%v : tensor<8xf32>) -> tensor<4x8xf32> {
+  ^bb0(%i: i32, %j: i32, %x: f32):
+    mla_tile.yield %x : f32
+  }
+  return
+}
+
+// -----
+
+func.func @column_shape(%v: tensor<4xf32>) {
+  // expected-error @below {{'mla_tile.map' op expects 'columns' of shape [8]}}
+  %map = mla_tile.map columns(%v : tensor<4xf32>) -> tensor<4x8xf32> {
+  ^bb0(%i: i32, %j: i32, %x: f32):
+    mla_tile.yield %x : f32
+  }
+  return
+}
+
+// -----
+
+func.func @no_coordinate(%v: tensor<4xf32>) {
+  // expected-error @below {{'mla_tile.map' op expects its region to take ('i32', 'f32'), but found ('f32')}}
+  %map = mla_tile.map tiles(%v : tensor<4xf32>) -> tensor<4xf32> {
+  ^bb0(%x: f32):
+    mla_tile.yield %x : f32
+  }
+  return
+}
+
+// -----
+
+func.func @yielded_type(%v: tensor<4xf32>) {
+  // expected-error @below {{'mla_tile.map' op expects its region to yield one 'f32'}}
+  %map = mla_tile.map tiles(%v : tensor<4xf32>) -> tensor<4xf32> {
+  ^bb0(%i: i32, %x: f32):
+    mla_tile.yield %i : i32
+  }
+  return
+}
+
+// -----
+
+func.func @reduced_axis(%tile: tensor<4x8xf32>) {
+  // expected-error @below {{'mla_tile.reduce' op expects a result of 4 elements}}
+  %max = mla_tile.reduce max %tile : tensor<4x8xf32> -> tensor<8xf32>
+  return
+}
+
+// -----
+
+func.func @vector_factor(%lhs: !mla_tile.shared<16xf16>, %rhs: tensor<16x32xf16>) {
+  // expected-error @below {{'mla_tile.contract' op expects 2D operands and a 2D result}}
+  %product = mla_tile.contract %lhs, %rhs
+      : !mla_tile.shared<16xf16>, tensor<16x32xf16> -> tensor<16x32xf32>
+  return
+}
+
+// -----
+
+func.func @lhs_rows(%lhs: tensor<8x64xf16>, %rhs: tensor<64x32xf16>) {
+  // expected-error @below {{'mla_tile.contract' op expects 'lhs' to have 16 rows}}
+  %product = mla_tile.contract %lhs, %rhs
+      : tensor<8x64xf16>, tensor<64x32xf16> -> tensor<16x32xf32>
+  return
+}
+
+// -----
+
+func.func @rhs_columns(%lhs: tensor<16x64xf16>, %rhs: tensor<64x16xf16>) {
+  // expected-error @below {{'mla_tile.contract' op expects 'rhs' to have 64 rows and at least 32 columns}}
+  %product = mla_tile.contract %lhs, %rhs
+      : tensor<16x64xf16>, tensor<64x16xf16> -> tensor<16x32xf32>
+  return
+}
+
+// -----
+
+func.func @transposed_rhs(%lhs: tensor<16x64xf16>, %rhs: tensor<64x32xf16>) {
+  // expected-error @below {{'mla_tile.contract' op expects 'rhs' to have 32 rows and at least 64 columns}}
+  %product = mla_tile.contract %lhs, %rhs transposed
+      : tensor<16x64xf16>, tensor<64x32xf16> -> tensor<16x32xf32>
+  return
+}
+
+// -----
+
+func.func @factor_types(%lhs: tensor<16x64xf16>, %rhs: tensor<64x32xbf16>) {
+  // expected-error @below {{'mla_tile.contract' op failed to verify that all of {lhs, rhs} have same element type}}
+  %product = mla_tile.contract %lhs, %rhs
+      : tensor<16x64xf16>, tensor<64x32xbf16> -> tensor<16x32xf32>
+  return
+}
+
+// -----
+
+func.func @acc_shape(%a: tensor<64x64xf16>, %acc: tensor<64x32xf32>) {
+  // expected-error @below {{'mla_tile.mma' op expects 'acc' to be a 'tensor<64x64xf32>'}}
+  %future = mla_tile.mma "wgmma" %a, %a into(%acc : tensor<64x32xf32>)
+      : tensor<64x64xf16>, tensor<64x64xf16> -> <tensor<64x64xf32>>
+  return
+}
+
+// -----
+
+func.func @too_many_pending(%a: tensor<64x64xf16>) {
+  %first = mla_tile.mma "wgmma" %a, %a
+      : tensor<64x64xf16>, tensor<64x64xf16> -> <tensor<64x64xf32>>
+  %second = mla_tile.mma "wgmma" %a, %a
+      : tensor<64x64xf16>, tensor<64x64xf16> -> <tensor<64x64xf32>>
+  // expected-error @below {{'mla_tile.await' op leaves 2 products pending, but only 1 start after the one that it awaits}}
+  %tile = mla_tile.await %first pending 2 : <tensor<64x64xf32>>
+  return
+}

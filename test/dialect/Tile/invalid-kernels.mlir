@@ -1,0 +1,81 @@
+// RUN: mla-opt --split-input-file --verify-diagnostics %s
+
+// expected-error @below {{'mla_tile.kernel' op expects no results: a kernel writes to its arguments}}
+mla_tile.kernel @result() -> i32 {
+  mla_tile.yield
+}
+
+// -----
+
+func.func @stray_yield() {
+  // expected-error @below {{'mla_tile.yield' op expects parent op to be one of}}
+  mla_tile.yield
+}
+
+// -----
+
+mla_tile.kernel @block_id_type() {
+  // expected-error @below {{'mla_tile.block_id' op result #0 must be 32-bit signless integer}}
+  %value = "mla_tile.block_id"() : () -> index
+}
+
+// -----
+
+mla_tile.kernel @block_count_type() {
+  // expected-error @below {{'mla_tile.block_count' op result #0 must be 32-bit signless integer}}
+  %value = "mla_tile.block_count"() : () -> index
+}
+
+// -----
+
+mla_tile.kernel @empty_tiles(%length: i32) {
+  // expected-error @below {{'mla_tile.count_tiles' op attribute 'size' failed to satisfy constraint}}
+  %trips = mla_tile.count_tiles %length by 0
+}
+
+// -----
+
+mla_tile.kernel @stage_results(%tile: tensor<4xf32>) {
+  // expected-error @below {{'mla_tile.stage' op yields ('tensor<4xf32>'), but its results are ('tensor<8xf32>')}}
+  %result = mla_tile.stage "a" -> tensor<8xf32> {
+    mla_tile.yield %tile : tensor<4xf32>
+  }
+}
+
+// -----
+
+mla_tile.kernel @nested_stages() {
+  mla_tile.stage "outer" {
+    // expected-error @below {{'mla_tile.stage' op is inside another stage}}
+    mla_tile.stage "inner" {}
+  }
+}
+
+// -----
+
+mla_tile.kernel @awaited_at_earlier_step() {
+  // expected-error @below {{'mla_tile.stage' op is awaited before it runs}}
+  mla_tile.stage "a" order 2 awaited 1 {}
+}
+
+// -----
+
+mla_tile.kernel @awaited_in_earlier_trip() {
+  // expected-error @below {{'mla_tile.stage' op is awaited before it runs}}
+  mla_tile.stage "a" order 1 awaited 2 lead 1 {}
+}
+
+// -----
+
+func.func @role_outside_kernel() {
+  // expected-error @below {{'mla_tile.role' op expects parent op 'mla_tile.kernel'}}
+  mla_tile.role "all" warps 4 {}
+  return
+}
+
+// -----
+
+mla_tile.kernel @odd_warps() {
+  // expected-error @below {{'mla_tile.role' op attribute 'warps' failed to satisfy constraint}}
+  mla_tile.role "all" warps 3 {}
+}

@@ -1,0 +1,47 @@
+// RUN: mla-opt --split-input-file --verify-diagnostics %s
+
+// expected-error @below {{'mla_tile.preset' op has the unknown condition "max_head"}}
+mla_tile.preset "few" needs [] {max_head = 8} = <heads = 8, tokens = 32>
+
+// -----
+
+func.func @value_type(%fits: i1, %size: i32) {
+  // expected-error @below {{'mla_tile.require' op operand #1 must be variadic of index}}
+  "mla_tile.require"(%fits, %size) <{message = "{0}"}> : (i1, i32) -> ()
+  return
+}
+
+// -----
+
+func.func @size_count(%size: index) {
+  // expected-error @below {{'mla_tile.output' op expects 2 sizes, but found 1}}
+  %lse = mla_tile.output [%size] : memref<?x?xf32>
+  return
+}
+
+// -----
+
+func.func @count_type() {
+  // expected-error @below {{'mla_tile.processors' op result #0 must be index}}
+  %count = "mla_tile.processors"() : () -> i32
+  return
+}
+
+// -----
+
+func.func @no_kernel(%blocks: index) {
+  // expected-error @below {{'mla_tile.launch' op names no kernel: @missing}}
+  mla_tile.launch @missing blocks(%blocks) ()
+  return
+}
+
+// -----
+
+func.func @argument_types(%blocks: index, %x: i32) {
+  // expected-error @below {{'mla_tile.launch' op passes ('i32'), but the kernel takes ('f32')}}
+  mla_tile.launch @kernel blocks(%blocks) (%x) : i32
+  return
+}
+mla_tile.kernel @kernel(%x: f32) {
+  mla_tile.yield
+}
