@@ -4,11 +4,13 @@ import multiprocessing
 import os
 import stat
 import subprocess
+from pathlib import Path
 
 import pytest
 import torch
 
 import mlac
+from mlac import _runtime
 from sparse_case import make_case, run_and_check
 
 SOURCE = mlac.variants.sparse_prefill(torch.bfloat16, 64, 64).source
@@ -90,6 +92,14 @@ def test_compat_follows_the_environment_between_calls(compiler, monkeypatch):
     monkeypatch.setenv("MLAC_TARGET", "sm_90a")
     run_and_check(make_case())
     assert [run.split()[0] for run in compiler.runs] == ["--target=cpu", "--target=sm_90a"]
+
+
+def test_a_gpu_that_needs_ptx_gets_it(compiler, monkeypatch):
+    monkeypatch.setattr(_runtime, "choose_code", lambda *_: _runtime.Code("sm_90a", "ptx"))
+    mlac.compile(SOURCE, device="cpu")
+    [entry] = Path(os.environ["MLAC_CACHE_DIR"]).rglob("*.mlab")
+    assert compiler.runs[0].startswith("--target=sm_90a --ptx ")
+    assert b".target sm_90a" in entry.read_bytes()
 
 
 def test_the_default_cache_is_private(compiler, tmp_path, monkeypatch):

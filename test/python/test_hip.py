@@ -66,12 +66,12 @@ def make_gpu_case(gpu):
 
 
 def relabel(bundle, target):
-    """Makes a cpu bundle into one whose kernel the stand-in takes."""
+    """Makes a cpu bundle into one for an AMD target, with the parameters that the stand-in records."""
     (size,) = struct.unpack_from("<Q", bundle, 16)
     manifest = json.loads(bundle[24 : 24 + size])
     manifest["objects"][0] |= {"target": target, "kind": "hsaco", "features": []}
     parameters = [{"pointer": operand} for operand in (0, 1, 2, 4, 6)] + [{"scalar": 3}]
-    launch = {"kernel": "scale", "shared_bytes": 65536, "parameters": parameters}
+    launch = {"shared_bytes": 65536, "parameters": parameters}
     manifest["functions"][0]["steps"][0]["launch"] |= launch
     text = json.dumps(manifest).encode()
     body = struct.pack("<Q", len(text)) + text + bundle[24 + size :]

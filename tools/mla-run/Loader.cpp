@@ -1,7 +1,6 @@
 #include "tools/mla-run/Loader.h"
 
 #include "lib/Compiler/Compiler.h"
-#include "lib/Target/Target.h"
 #include "tools/mla-run/Call.h"
 
 using namespace mlir;
@@ -9,7 +8,7 @@ using namespace mlir;
 namespace mlac::run {
 
 constexpr StringLiteral kHostTarget = "cpu";
-constexpr mlac_device kHost{MLAC_HOST, 0}, kGPU{MLAC_CUDA, 0};
+constexpr mlac_device kHost{MLAC_HOST, 0};
 
 static Expected<std::string> chooseFunction(const SetVector<StringRef> &names,
                                             StringRef wanted) {
@@ -41,27 +40,38 @@ static Expected<Bundle> openBytes(StringRef bytes) {
   return Bundle(bundle);
 }
 
-/// Loads on the GPU if it can run `target`, and else on the host.
-static Expected<Loaded>
-load(const std::string &name, const std::string &target, bool simulate,
-     function_ref<Expected<Bundle>(mlac_device)> getBundle) {
-  if (simulate && (target.empty() || target == kHostTarget))
-    return makeError("--simulate needs a GPU's --target");
-  bool tryGPU =
-      !simulate && target != kHostTarget && mlac_device_count(kGPU.kind) > 0;
+/// The first GPU of each vendor, unless the host is asked for.
+static SmallVector<mlac_device> findGpus(StringRef target) {
+  SmallVector<mlac_device> gpus;
+  for (mlac_device_kind kind : {MLAC_CUDA, MLAC_HIP})
+    if (target != kHostTarget && mlac_device_count(kind) > 0)
+      gpus.push_back({kind, 0});
+  return gpus;
+}
 
-  Loaded loaded{nullptr, nullptr, tryGPU ? kGPU : kHost};
-  for (;; loaded.device = kHost) {
-    if (Error error = getBundle(loaded.device).moveInto(loaded.bundle))
-      return error;
+static Error checkSimulated(StringRef target) {
+  if (target.empty() || target == kHostTarget)
+    return makeError("--simulate needs a GPU's --target");
+  return Error::success();
+}
+
+/// Loads on the first of `devices` that the bundle has code for.
+static Expected<Loaded> load(Bundle bundle, const std::string &name,
+                             const std::string &target,
+                             ArrayRef<mlac_device> devices) {
+  SmallVector<std::string> reasons;
+  for (mlac_device device : devices) {
+    const mlac_callable *callable = nullptr;
     mlac_status status =
-        mlac_load(loaded.bundle.get(), name.c_str(), loaded.device,
-                  target.empty() ? nullptr : target.c_str(), &loaded.callable);
+        mlac_load(bundle.get(), name.c_str(), device,
+                  target.empty() ? nullptr : target.c_str(), &callable);
     if (status == MLAC_OK)
-      return loaded;
-    if (status != MLAC_ERROR_NOT_FOUND || loaded.device.kind == kHost.kind)
+      return Loaded{std::move(bundle), callable, device};
+    if (status != MLAC_ERROR_NOT_FOUND)
       return toError(status);
+    reasons.push_back(mlac_last_error());
   }
+  return makeError("{0}", llvm::join(reasons, "\n"));
 }
 
 Expected<Loaded> loadFromBundle(const std::string &path,
@@ -79,15 +89,34 @@ Expected<Loaded> loadFromBundle(const std::string &path,
   Expected<std::string> name = chooseFunction(names, options.function);
   if (!name)
     return name.takeError();
-  return load(*name, options.target, options.simulate,
-              [&](mlac_device) { return openFile(path); });
+
+  SmallVector<mlac_device> devices;
+  if (!options.simulate)
+    devices = findGpus(options.target);
+  else if (Error error = checkSimulated(options.target))
+    return error;
+  devices.push_back(kHost);
+  return load(std::move(*bundle), *name, options.target, devices);
 }
 
-static std::string getDefaultTarget() {
-  const char *target = nullptr;
-  bool usable = mlac_device_target(kGPU, &target) == MLAC_OK &&
-                !llvm::errorToBool(Target::lookup(target).takeError());
-  return usable ? target : kHostTarget.str();
+namespace {
+struct Choice {
+  mlac_device device = kHost;
+  std::string target;
+  bool needsPtx = false;
+};
+} // namespace
+
+/// A GPU that can run `wanted`, or any target if that is empty; else the host.
+static Choice chooseDevice(const std::string &wanted) {
+  for (mlac_device gpu : findGpus(wanted)) {
+    const char *target = wanted.c_str();
+    const char *kind = nullptr;
+    if ((!wanted.empty() || mlac_device_target(gpu, &target) == MLAC_OK) &&
+        mlac_device_object_kind(gpu, target, &kind) == MLAC_OK)
+      return {gpu, target, StringRef(kind) == "ptx"};
+  }
+  return {kHost, wanted.empty() ? kHostTarget.str() : wanted};
 }
 
 Expected<Loaded> loadFromProgram(ModuleOp program, const LoadOptions &options) {
@@ -104,19 +133,24 @@ Expected<Loaded> loadFromProgram(ModuleOp program, const LoadOptions &options) {
     if (function.getName() != *name)
       function.erase();
 
-  std::string target =
-      options.target.empty() ? getDefaultTarget() : options.target;
-  auto compile = [&](mlac_device device) -> Expected<Bundle> {
-    FailureOr<std::string> bytes =
-        compileToBundle(*alone, {.targets = {target},
-                                 .schedule = options.schedule,
-                                 .presetFiles = options.presetFiles,
-                                 .simulate = device.kind == kHost.kind});
-    if (failed(bytes))
-      return makeError("cannot compile '{0}' for {1}", *name, target);
-    return openBytes(*bytes);
-  };
-  return load(*name, target, options.simulate, compile);
+  Choice choice = chooseDevice(options.target);
+  if (options.simulate) {
+    if (Error error = checkSimulated(choice.target))
+      return error;
+    choice = {kHost, choice.target};
+  }
+  FailureOr<std::string> bytes =
+      compileToBundle(*alone, {.targets = {choice.target},
+                               .schedule = options.schedule,
+                               .presetFiles = options.presetFiles,
+                               .simulate = choice.device.kind == kHost.kind,
+                               .keepPtx = choice.needsPtx});
+  if (failed(bytes))
+    return makeError("cannot compile '{0}' for {1}", *name, choice.target);
+  Expected<Bundle> bundle = openBytes(*bytes);
+  if (!bundle)
+    return bundle.takeError();
+  return load(std::move(*bundle), *name, choice.target, choice.device);
 }
 
 } // namespace mlac::run

@@ -11,7 +11,7 @@ namespace mlac::run {
 struct LoadOptions {
   /// Empty for the only function there is.
   std::string function;
-  /// Empty for the GPU's own target if that can run, else `cpu`.
+  /// Empty for the best target that a GPU runs, else `cpu`.
   std::string target;
   bool simulate = false;
   std::string schedule;

@@ -70,6 +70,21 @@ foreach(target RuntimeTestSupport RuntimeGpuTests RuntimeTest RuntimeCudaTest Ru
 endforeach()
 add_dependencies(RuntimeTestSupport TestKernels1 TestKernels2)
 
+# Where mla-run goes on a machine whose first GPUs are an sm_90 and a gfx942.
+function(add_placement_test name target expected)
+  add_test(NAME MlaRun.${name}
+    COMMAND mla-run ${PROJECT_SOURCE_DIR}/examples/deepseek_v32_prefill.mlir
+            --shape q=0x1x576 --shape kv=0x1x576 --shape indices=0x1x0)
+  set_tests_properties(MlaRun.${name} PROPERTIES
+    ENVIRONMENT "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR};MLAC_TARGET=${target}"
+    PASS_REGULAR_EXPRESSION "^prefill for ${expected}" FAIL_REGULAR_EXPRESSION error)
+endfunction()
+
+add_placement_test(UsesTheGpusOwnTarget "" "sm_90a, on the GPU")
+add_placement_test(RunsAnOlderTargetThroughPtx sm_80 "sm_80, on the GPU")
+add_placement_test(FindsAnAmdGpu gfx942 "gfx942, on the GPU")
+add_placement_test(SimulatesWhatNoGpuRuns sm_120a "sm_120a, in the simulator")
+
 add_test(NAME Runtime.ExportsOnlyItsAPI
   COMMAND ${CMAKE_NM} --dynamic --defined-only --format=just-symbols $<TARGET_FILE:MlacRuntime>)
 set_tests_properties(Runtime.ExportsOnlyItsAPI PROPERTIES

@@ -69,9 +69,9 @@ TEST_F(Gpu, UsesItsOwnDeviceWhicheverIsCurrent) {
   EXPECT_THAT(standIn.launch.grid,
               ElementsAre(getStandInGpus()[1].processors, 1, 1));
   EXPECT_THAT(launch(0), failsWith(MLAC_ERROR_ARGUMENT, ":1, found "));
-  EXPECT_THAT(TestBundle(makeIntegerFunction("add"), {getVendor().object})
+  EXPECT_THAT(TestBundle(makeIntegerFunction("absent"), {getVendor().object})
                   .load(getGpu(1)),
-              failsWith(MLAC_ERROR_DEVICE, "cannot load kernel 'add'"));
+              failsWith(MLAC_ERROR_DEVICE, "cannot load kernel 'absent'"));
   EXPECT_EQ(getCurrentGpu(), 2);
   setCurrentGpu(initialGpu);
 }

@@ -99,7 +99,7 @@ Result unloadModule(Handle module) {
 
 Result getFunction(Handle *kernel, Handle module, const char *name) {
   *kernel = module;
-  return std::strcmp(name, "scale") == 0 ? checkUnsafeCall() : NotFound;
+  return std::strcmp(name, "absent") == 0 ? NotFound : checkUnsafeCall();
 }
 
 Result launchKernel(Handle kernel, unsigned gridX, unsigned gridY,
