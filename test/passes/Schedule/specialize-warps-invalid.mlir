@@ -1,0 +1,33 @@
+// RUN: mla-opt --mla-specialize-warps --split-input-file --verify-diagnostics %s
+// Mistakes in the kernel. Those in the schedule are in impossible-schedules.mlir.
+
+mla_tile.kernel @loose_write(%out: memref<?xi32>, %rows: tensor<64xi32>, %origin: index)
+    attributes {schedule = #mla_tile.schedule<heads = 64, tokens = 64>} {
+  // expected-error @below {{'mla_tile.scatter' op moves data, but is not in a stage}}
+  mla_tile.scatter %rows to %out[%origin] rows %rows along 0
+      : tensor<64xi32>, memref<?xi32>, tensor<64xi32>
+}
+
+// -----
+
+mla_tile.kernel @nested_items(%n: index)
+    attributes {schedule = #mla_tile.schedule<heads = 64, tokens = 64>} {
+  scf.for %i = %n to %n step %n {
+    // expected-error @below {{only a token loop can be inside another loop}}
+    scf.for %j = %n to %n step %n {}
+  }
+}
+
+// -----
+
+#schedule = #mla_tile.schedule<heads = 64, tokens = 64, roles = [
+  <"all", warps = 4, steps = [gather]>]>
+mla_tile.kernel @busy_gather(%in: memref<?x64xf32>, %rows: tensor<64xi32>, %origin: index)
+    attributes {schedule = #schedule} {
+  // expected-error @below {{stage 'gather' must yield what it gathers, and do nothing else to it}}
+  mla_tile.stage "gather" {
+    %tile = mla_tile.gather %in[%origin, %origin] rows %rows along 0
+        : memref<?x64xf32>, tensor<64xi32> -> tensor<64x64xf32>
+    %max = mla_tile.reduce max %tile : tensor<64x64xf32> -> tensor<64xf32>
+  }
+}

@@ -1,0 +1,106 @@
+// RUN: mla-opt --mla-split --split-input-file --verify-diagnostics %s | FileCheck %s
+
+!acc = tensor<16x192xf32>
+!keys = tensor<16x256xf16>
+
+// 192 columns of values split as 128 + 64. The keys have 64 more, for the last part.
+// CHECK-LABEL: @attention
+// CHECK:       stage "zero.left" -> tensor<16x128xf32>
+// CHECK:       stage "zero.right" -> tensor<16x64xf32>
+// CHECK:       %[[OUT:.*]]:2 = scf.for {{.*}} iter_args(%[[LEFT:.*]] = %zero.left, %[[RIGHT:.*]] = %zero.right)
+// CHECK:         stage "gather.left" -> tensor<16x128xf16>
+// CHECK:         stage "gather.right" -> tensor<16x128xf16>
+// CHECK:           %[[START:.*]] = arith.constant 128 : index
+// CHECK:           mla_tile.gather %{{.*}}[%c0, %[[START]]]
+// The sum over the columns is a chain.
+// CHECK:         contract %gather.left, %gather.left transposed :
+// CHECK:         contract %gather.right, %gather.right transposed into %score.left :
+// CHECK:         stage "round" ->
+// CHECK-NEXT:      tiles(%score.right :
+// CHECK:         mla.accumulate %[[LEFT]], %round, %gather.left
+// CHECK:         mla.accumulate %[[RIGHT]], %round, %gather.right
+// CHECK:         scf.yield %accumulate.left, %accumulate.right
+// CHECK:       stage "output.left"
+// CHECK:         scatter %[[OUT]]#0
+// CHECK:       stage "output.right"
+// CHECK:         scatter %[[OUT]]#1 to %{{.*}}[%c0, %c128]
+mla_tile.kernel @attention(%cache: memref<?x256xf16>, %out: memref<?x192xf32>,
+                           %rows: tensor<16xi32>, %trips: index)
+    attributes {schedule = #mla_tile.schedule<heads = 16, tokens = 16, split = [left, right]>} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zero = mla_tile.stage "zero" -> !acc {
+    %tile = mla_tile.map -> !acc {
+    ^bb0(%i: i32, %j: i32):
+      %element = arith.constant 0.0 : f32
+      mla_tile.yield %element : f32
+    }
+    mla_tile.yield %tile : !acc
+  }
+  %result = scf.for %trip = %c0 to %trips step %c1 iter_args(%acc = %zero) -> !acc {
+    %keys = mla_tile.stage "gather" -> !keys {
+      %tile = mla_tile.gather %cache[%c0, %c0] rows %rows along 0
+          : memref<?x256xf16>, tensor<16xi32> -> !keys
+      mla_tile.yield %tile : !keys
+    }
+    %scores = mla_tile.stage "score" -> tensor<16x16xf32> {
+      %tile = mla_tile.contract %keys, %keys transposed : !keys, !keys -> tensor<16x16xf32>
+      mla_tile.yield %tile : tensor<16x16xf32>
+    }
+    %weights = mla_tile.stage "round" -> tensor<16x16xf16> {
+      %tile = mla_tile.map tiles(%scores : tensor<16x16xf32>) -> tensor<16x16xf16> {
+      ^bb0(%i: i32, %j: i32, %score: f32):
+        %rounded = arith.truncf %score : f32 to f16
+        mla_tile.yield %rounded : f16
+      }
+      mla_tile.yield %tile : tensor<16x16xf16>
+    }
+    %next = mla_tile.stage "accumulate" -> !acc {
+      %tile = mla.accumulate %acc, %weights, %keys : !acc, tensor<16x16xf16>, !keys
+      mla_tile.yield %tile : !acc
+    }
+    scf.yield %next : !acc
+  }
+  mla_tile.stage "output" {
+    mla_tile.scatter %result to %out[%c0, %c0] rows %rows along 0
+        : !acc, memref<?x192xf32>, tensor<16xi32>
+  }
+}
+
+// -----
+
+#schedule = #mla_tile.schedule<heads = 16, tokens = 16, split = [left, right]>
+// expected-error @below {{cannot split 64 columns into 2 parts of at least 64}}
+mla_tile.kernel @narrow(%tile: tensor<64x64xf32>) attributes {schedule = #schedule} {
+  %sum = mla.accumulate %tile, %tile, %tile
+      : tensor<64x64xf32>, tensor<64x64xf32>, tensor<64x64xf32>
+}
+
+// -----
+
+#schedule = #mla_tile.schedule<heads = 16, tokens = 16, split = [left, right]>
+// expected-error @below {{the schedule splits, but nothing is accumulated}}
+mla_tile.kernel @no_output() attributes {schedule = #schedule} {
+  mla_tile.yield
+}
+
+// -----
+
+#schedule = #mla_tile.schedule<heads = 16, tokens = 16, split = [left, right]>
+!tile = tensor<16x128xf32>
+mla_tile.kernel @by_column(%weights: tensor<16x16xf32>) attributes {schedule = #schedule} {
+  // expected-error @below {{cannot be split: it depends on the column}}
+  %ramp = mla_tile.map -> !tile {
+  ^bb0(%i: i32, %j: i32):
+    %element = arith.sitofp %j : i32 to f32
+    mla_tile.yield %element : f32
+  }
+  %sum = mla.accumulate %ramp, %weights, %ramp : !tile, tensor<16x16xf32>, !tile
+}
+
+// -----
+
+// expected-error @below {{has no schedule for this pass to obey}}
+mla_tile.kernel @unscheduled() {
+  mla_tile.yield
+}
