@@ -1,16 +1,12 @@
 """The edge rules of prefill, on the CPU, each family of GPU in the simulator, and a real GPU."""
 
-import functools
 import math
 import mmap
-import re
-import subprocess
 
 import pytest
 import torch
 
 import mlac
-from mlac import _environment
 from sparse_case import assert_right, make_case
 
 # The options are always passed, so that each target compiles one program.
@@ -22,15 +18,6 @@ MAP_NORESERVE = 0x4000
 # A device, and the value of MLAC_TARGET.
 NATIVE = ["cpu:", "cuda:", "cuda:sm_80"]
 SIMULATED = ["cpu:sm_90a", "cpu:sm_80", "cpu:sm_120a", "cpu:gfx942", "cpu:gfx950"]
-
-
-@functools.cache
-def list_targets():
-    command = [_environment.locate("bin/mla-compile"), "--help"]
-    text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    targets = re.search(r"--target=.*: (.*)", text)[1].split()
-    assert "cpu" in targets
-    return targets
 
 
 class Place:
@@ -80,8 +67,6 @@ def place(request, monkeypatch):
         pytest.skip("needs a GPU")
     if device == "cuda" and target and torch.version.hip:
         pytest.skip("needs an NVIDIA GPU")
-    if target and target not in list_targets():
-        pytest.skip(f"mla-compile has no {target}")
     monkeypatch.setenv("MLAC_TARGET", target)
     return Place(device)
 

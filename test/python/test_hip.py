@@ -66,7 +66,7 @@ def make_gpu_case(gpu):
 
 
 def relabel(bundle, target):
-    """Makes a cpu bundle into one for an AMD target, with the parameters that the stand-in records."""
+    """Makes a cpu bundle into an AMD one, with the parameters that the stand-in records."""
     (size,) = struct.unpack_from("<Q", bundle, 16)
     manifest = json.loads(bundle[24 : 24 + size])
     manifest["objects"][0] |= {"target": target, "kind": "hsaco", "features": []}
