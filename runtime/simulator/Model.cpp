@@ -6,32 +6,44 @@
 namespace mlac::sim {
 namespace {
 
-using Table = std::vector<std::pair<std::regex, Model>>;
+struct Entry {
+  std::regex pattern;
+  /// How the names of the vendor's chips start.
+  std::string_view vendor;
+  Model model;
+};
 
-Table buildTable() {
-  Table table;
+std::vector<Entry> buildTable() {
+  std::vector<Entry> table;
   std::regex dot(R"(\.)");
-  for (auto getFamily :
-       {getTrapModels, amd::getArithmeticModels, amd::getBarrierModels,
-        amd::getCounterModels, amd::getCrossLaneModels, amd::getMfmaModels,
-        amd::getRegisterModels, nvidia::getArithmeticModels,
-        nvidia::getAsyncCopyModels, nvidia::getBarrierModels,
-        nvidia::getMatrixMoveModels, nvidia::getMBarrierModels,
-        nvidia::getMmaModels, nvidia::getRegisterModels, nvidia::getWarpModels,
-        nvidia::getWgmmaModels})
-    for (const Model &model : getFamily())
-      table.emplace_back(std::regex_replace(model.pattern, dot, R"(\.)"),
-                         model);
+  auto add = [&](std::string_view vendor,
+                 std::initializer_list<Models> families) {
+    for (const Models &family : families)
+      for (const Model &model : family)
+        table.push_back(
+            {std::regex(std::regex_replace(model.pattern, dot, R"(\.)")),
+             vendor, model});
+  };
+  add("", {getTrapModels()});
+  add("gfx", {amd::getArithmeticModels(), amd::getBarrierModels(),
+              amd::getCounterModels(), amd::getCrossLaneModels(),
+              amd::getMfmaModels(), amd::getRegisterModels()});
+  add("sm_", {nvidia::getArithmeticModels(), nvidia::getAsyncCopyModels(),
+              nvidia::getBarrierModels(), nvidia::getMatrixMoveModels(),
+              nvidia::getMBarrierModels(), nvidia::getMmaModels(),
+              nvidia::getRegisterModels(), nvidia::getWarpModels(),
+              nvidia::getWgmmaModels()});
   return table;
 }
 
 Behavior decode(const char *instruction, const char *chip) {
-  static const Table table = buildTable();
+  static const std::vector<Entry> table = buildTable();
   std::cmatch match;
-  for (const auto &[pattern, model] : table) {
+  for (const auto &[pattern, vendor, model] : table) {
     if (!std::regex_match(instruction, match, pattern))
       continue;
-    if (*chip && !std::regex_match(chip, std::regex(model.chips)))
+    if (*chip && !(std::string_view(chip).starts_with(vendor) &&
+                   std::regex_match(chip, std::regex(model.chips))))
       return [chip](Thread &, Operands) {
         violate(chip, " lacks this instruction");
       };

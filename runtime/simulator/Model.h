@@ -19,7 +19,8 @@ struct Model {
   const char *pattern;
   /// Called once for each distinct name, so that behaviors parse nothing.
   std::function<Behavior(const Qualifiers &)> decode;
-  /// A regular expression for the chips that have the instruction.
+  /// A regular expression for those of the vendor's chips that have the
+  /// instruction.
   const char *chips = ".*";
 };
 

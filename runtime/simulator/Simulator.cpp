@@ -15,6 +15,11 @@ constexpr int kMaxThreads = 1024;
 /// Stack for the models that a kernel calls.
 constexpr std::size_t kModelStackBytes = std::size_t{256} << 10;
 
+/// The most shared memory that each chip gives a block, in KiB.
+constexpr std::pair<std::string_view, int> kSharedLimits[] = {
+    {"sm_80", 163},   {"sm_86", 99},   {"sm_89", 99},  {"sm_90a", 227},
+    {"sm_100a", 227}, {"sm_120a", 99}, {"gfx942", 64}, {"gfx950", 160}};
+
 const Image &findImage(void *library, const Launch &launch) {
   std::string symbol = concat(kImagePrefix, launch.kernel);
   const auto *image =
@@ -38,6 +43,10 @@ void checkShape(const Launch &launch, const Image &image) {
     refuse(launch.threads, " threads: it requires ", image.requiredThreads);
   if (launch.sharedBytes < 0)
     refuse(launch.sharedBytes, " bytes of shared memory");
+  for (auto [chip, limit] : kSharedLimits)
+    if (chip == image.chip && launch.sharedBytes > limit * 1024)
+      refuse(launch.sharedBytes, " bytes of shared memory: ", chip, " allows ",
+             limit * 1024);
 }
 
 /// Hands out blocks in order and keeps the failure of the lowest, which makes

@@ -113,6 +113,15 @@ TEST(Memory, SharedOutOfBounds) {
       .expectFault(HasSubstr("out of bounds: 4 bytes at offset -1024"));
 }
 
+TEST(Memory, SharedMustFitTheChip) {
+  Kernel kernel(64, "", "gfx942");
+  kernel.launch.sharedBytes = 65536;
+  EXPECT_EQ(kernel.run(), "");
+  ++kernel.launch.sharedBytes;
+  kernel.expectFault(
+      EndsWith("65537 bytes of shared memory: gfx942 allows 65536"));
+}
+
 TEST(Memory, Misalignment) {
   Kernel(8, R"(
     %address = getelementptr i8, ptr addrspace(1) %in, i32 4

@@ -139,6 +139,8 @@ TEST(Mma, RefusesWhatTheChipLacks) {
       {"sm_89", "call void @llvm.nvvm.stmatrix.sync.aligned.m8n8.x1.b16.p3(ptr "
                 "addrspace(3) @shared, i32 0)"},
       {"sm_89", "call void @llvm.nvvm.setmaxnreg.dec.sync.aligned.u32(i32 24)"},
+      {"sm_89", "call void @llvm.amdgcn.s.barrier()"},
+      {"gfx950", "call void @llvm.nvvm.cp.async.wait.all()"},
       {"sm_100a", "call void @llvm.nvvm.wgmma.fence.sync.aligned()"},
       {"sm_120a", "call void @llvm.nvvm.wgmma.fence.sync.aligned()"}};
   for (auto [chip, call] : cases)
