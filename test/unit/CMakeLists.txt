@@ -4,6 +4,9 @@ add_mlac_tool(HostCodeTest HostCodeTest.cpp
   LINK MlacHostCode LLVMAsmParser MLIRIR GTest::gmock_main)
 gtest_discover_tests(HostCodeTest)
 
+add_mlac_tool(LayoutTest LayoutTest.cpp LINK MlacLayout GTest::gmock_main)
+gtest_discover_tests(LayoutTest)
+
 add_subdirectory(Reference)
 add_subdirectory(Simulator)
 add_subdirectory(runtime)
