@@ -19,6 +19,15 @@ mla_tile.preset "transposed" needs ["warp_mma"] {max_heads = 16, min_shared_byte
 mla_tile.preset "transposed" needs ["warp_mma"] {max_heads = 32, min_shared_bytes = 163840} = <
   heads = 32, tokens = 32, resident = 1, swap = [score, accumulate], roles = [#three_deep]>
 
+// Four warps score, each with whole rows, so the softmax stays in registers. The
+// others gather, and accumulate in square shares that read the least.
+mla_tile.preset "relay" needs ["warp_mma"] {min_shared_bytes = 163840, max_value_width = 512} = <
+  heads = 64, tokens = 32, resident = 1,
+  roles = [
+    <"scores", warps = 4, steps = [score, mask, softmax, round, normalize, statistics]>,
+    <"output", warps = 8, steps = [
+      query, locate lead 1 depth 2, gather lead 1 depth 2, index lead 2, accumulate, output]>]>
+
 mla_tile.preset "pipelined" needs ["warp_mma"] {min_shared_bytes = 163840} = <
   heads = 64, tokens = 32, resident = 1, roles = [#two_deep]>
 

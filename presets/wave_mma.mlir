@@ -19,19 +19,31 @@
 
 mla_tile.preset "transposed" needs ["wave_mma"] {max_heads = 16, min_shared_bytes = 163840} = <
   heads = 16, tokens = 64, swap = [score, accumulate], roles = [#by_keys]>
+mla_tile.preset "transposed" needs ["wave_mma"] {max_heads = 32, min_shared_bytes = 163840} = <
+  heads = 32, tokens = 64, swap = [score, accumulate], roles = [#by_keys]>
 mla_tile.preset "transposed" needs ["wave_mma"] {max_heads = 16} = <
   heads = 16, tokens = 32, swap = [score, accumulate], roles = [#by_keys]>
 mla_tile.preset "transposed" needs ["wave_mma"] {max_heads = 32} = <
   heads = 32, tokens = 32, swap = [score, accumulate], roles = [#by_keys]>
 
+// Shared memory that has room for the queries frees their registers for a longer
+// tile of keys.
+mla_tile.preset "pipelined" needs ["wave_mma"] {min_shared_bytes = 163840} = <
+  heads = 64, tokens = 64, swap = [score, accumulate],
+  roles = [
+    <"all", warps = 4, steps = [
+      query in registers to [score], await locate, await gather,
+      locate lead 1 to [mask], gather lead 1 in registers to [score, accumulate], index lead 2,
+      score, mask, softmax, round, accumulate, normalize, output, statistics]>]>
 mla_tile.preset "pipelined" needs ["wave_mma"] = <
   heads = 64, tokens = 32, swap = [score, accumulate], roles = [#by_heads]>
 
-// Waves of their own gather, into a ring.
+// Waves of their own gather, into a ring. With two waves to a SIMD, a lane has
+// the registers for half as much of the output.
 mla_tile.preset "producer" needs ["wave_mma"] {min_shared_bytes = 163840} = <
-  heads = 64, tokens = 32, swap = [score, accumulate],
+  heads = 32, tokens = 32, swap = [score, accumulate],
   roles = [
     <"producer", warps = 4, steps = [
-      query in registers, locate depth 2, gather depth 2 in registers, index lead 1]>,
+      query in registers, locate depth 3, gather depth 3 in registers, index lead 1]>,
     <"consumer", warps = 4, steps = [
       score, mask, softmax, round, accumulate, normalize, output, statistics]>]>

@@ -25,6 +25,7 @@ for name in ("CUDA_HOME", "MLAC_PTXAS"):
 config.substitutions += [
     ("%examples", str(source / "examples")),
     ("%python", sys.executable),
+    ("%sweep", f"{sys.executable} {source}/test/numerics/Inputs/sweep.py"),
     ("%root", str(source)),
     ("%mlir_includes", " ".join(f"-I{path}" for path in config.mlir_include_dirs)),
 ]

@@ -11,6 +11,8 @@ namespace mlac::mla {
 bool isScalarOp(Operation *op) {
   if (isa<tensor::ExtractOp, tensor::DimOp>(op))
     return true;
+  if (isa<arith::ScalingExtFOp, arith::ScalingTruncFOp>(op))
+    return false;
   auto isScalar = [](Type type) { return type.isIntOrIndexOrFloat(); };
   return isa_and_present<arith::ArithDialect, math::MathDialect>(
              op->getDialect()) &&

@@ -38,6 +38,9 @@ LogicalResult GatherKVOp::verify() {
       cache.getElementType() != view.getElementType())
     return emitOpError() << "expects 'cache' to have the rows of " << view
                          << ", but found " << cache;
+  if (getKVHeadAxis().getSize() == 0 ||
+      cache.getDimSize(cache.getRank() - 2) == 0)
+    return emitOpError("expects at least one KV head");
   return verifyAxisMatches(*this, getAxisMatches());
 }
 

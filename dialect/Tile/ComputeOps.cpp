@@ -15,7 +15,7 @@ static SmallVector<Type> getScalarTypes(MLIRContext *context, size_t rank,
 }
 
 void MapOp::build(OpBuilder &builder, OperationState &state,
-                  ArrayRef<int64_t> shape, MapInputs inputs,
+                  ArrayRef<int64_t> shape, const MapInputs &inputs,
                   function_ref<Value(MapScalars)> body) {
   build(builder, state, Type(), inputs.tiles, inputs.rows, inputs.columns);
   OpBuilder::InsertionGuard guard(builder);

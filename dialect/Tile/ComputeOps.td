@@ -35,7 +35,7 @@ def Tile_MapOp : Tile_Op<"map", [
   let results = (outs Tile_Tile:$result);
   let regions = (region SizedRegion<1>:$region);
   let builders = [OpBuilder<(ins "::llvm::ArrayRef<int64_t>":$shape,
-      "MapInputs":$inputs,
+      "const MapInputs &":$inputs,
       "::llvm::function_ref<::mlir::Value(MapScalars)>":$body)>];
   let assemblyFormat = [{
     (`tiles` `(` $tiles^ `:` type($tiles) `)`)? (`rows` `(` $rows^ `:` type($rows) `)`)?

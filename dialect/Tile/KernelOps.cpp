@@ -16,17 +16,18 @@ void KernelOp::build(OpBuilder &builder, OperationState &state, StringRef name,
   ensureTerminator(region, builder, state.location);
 }
 
-ParseResult KernelOp::parse(OpAsmParser &parser, OperationState &state) {
+ParseResult KernelOp::parse(OpAsmParser &parser, OperationState &result) {
   auto buildType = [](Builder &builder, ArrayRef<Type> inputs,
                       ArrayRef<Type> results, auto, std::string &) {
     return builder.getFunctionType(inputs, results);
   };
   if (function_interface_impl::parseFunctionOp(
-          parser, state, /*allowVariadic=*/false,
-          getFunctionTypeAttrName(state.name), buildType,
-          getArgAttrsAttrName(state.name), getResAttrsAttrName(state.name)))
+          parser, result, /*allowVariadic=*/false,
+          getFunctionTypeAttrName(result.name), buildType,
+          getArgAttrsAttrName(result.name), getResAttrsAttrName(result.name)))
     return failure();
-  ensureTerminator(*state.regions.front(), parser.getBuilder(), state.location);
+  ensureTerminator(*result.regions.front(), parser.getBuilder(),
+                   result.location);
   return success();
 }
 

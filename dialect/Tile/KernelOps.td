@@ -143,7 +143,7 @@ def Tile_StageOp : Tile_Op<"stage", [
   }];
   let arguments = (ins
     StrAttr:$name, OptionalAttr<I64Attr>:$order,
-    DefaultValuedOptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative]>, "0">:$lead,
+    DefaultValuedOptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative, IntMaxValue<8>]>, "0">:$lead,
     OptionalAttr<I64Attr>:$awaited,
     DefaultValuedOptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative]>, "0">:$awaited_lead);
   let results = (outs Variadic<Tile_Tile>:$results);

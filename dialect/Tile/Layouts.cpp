@@ -5,6 +5,9 @@ using namespace mlir;
 
 namespace mlac::tile {
 
+/// Far beyond any chip; it keeps counts of bytes from overflowing.
+constexpr int64_t kMaxSize = 1 << 16;
+
 RankedTensorType getTileType(Type type) {
   if (auto future = dyn_cast<FutureType>(type))
     return future.getTile();
@@ -56,6 +59,8 @@ verifyTileShape(ArrayRef<int64_t> shape,
                 function_ref<InFlightDiagnostic()> emitError) {
   if (shape.empty() || shape.size() > 2 || *llvm::min_element(shape) <= 0)
     return emitError() << "expects a tile of one or two positive, static sizes";
+  if (*llvm::max_element(shape) > kMaxSize)
+    return emitError() << "expects a tile's sizes to be at most " << kMaxSize;
   return success();
 }
 
@@ -79,6 +84,10 @@ LogicalResult SharedType::verify(function_ref<InFlightDiagnostic()> emitError,
       elementType.getIntOrFloatBitWidth() % 8 != 0)
     return emitError() << "expects elements of whole bytes, but found "
                        << elementType;
+  if (!llvm::is_contained({8U, 16U, 32U, 64U},
+                          elementType.getIntOrFloatBitWidth()))
+    return emitError() << "expects elements of 1, 2, 4 or 8 bytes, but found "
+                       << elementType;
   if (offsets && !offsets.getLayout().covers(Coord::ofShape(shape)))
     return emitError() << "expects offsets that give each element a place of "
                           "its own, with no gaps";
@@ -89,7 +98,14 @@ LogicalResult RingType::verify(function_ref<InFlightDiagnostic()> emitError,
                                int64_t depth, SharedType) {
   if (depth < 1)
     return emitError() << "expects at least one slot, but found " << depth;
+  if (depth > kMaxSize)
+    return emitError() << "expects at most " << kMaxSize << " slots";
   return success();
+}
+
+LogicalResult FutureType::verify(function_ref<InFlightDiagnostic()> emitError,
+                                 RankedTensorType tile) {
+  return verifyTileShape(tile.getShape(), emitError);
 }
 
 } // namespace mlac::tile

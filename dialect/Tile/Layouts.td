@@ -101,6 +101,7 @@ def Tile_FutureType : Tile_Type<"Future", "future"> {
   let summary = "tile that is still being computed";
   let parameters = (ins "::mlir::RankedTensorType":$tile);
   let assemblyFormat = "`<` $tile `>`";
+  let genVerifyDecl = 1;
 }
 
 class Tile_TileOf<list<Type> elements, list<int> ranks, string what>

@@ -24,6 +24,10 @@ static LogicalResult verifyRows(OpT op, ShapedType tile) {
     return op.emitOpError() << "expects " << tile.getDimSize(0)
                             << " 'rows', but found " << op.getRows().getType();
 
+  if (!llvm::is_contained({8U, 16U, 32U, 64U}, tile.getElementTypeBitWidth()))
+    return op.emitOpError("expects elements of 1, 2, 4 or 8 bytes, but found ")
+           << tile;
+
   bool hasColumns = tile.getRank() == 2;
   int64_t axes = tensor.getRank() - hasColumns;
   if (int64_t(op.getAxis()) >= axes)

@@ -24,10 +24,10 @@ def Tile_PresetOp : Tile_Op<"preset"> {
     ```
   }];
   let arguments = (ins StrAttr:$name, StrArrayAttr:$needs,
-                       OptionalAttr<I64Attr>:$min_shared_bytes,
-                       OptionalAttr<I64Attr>:$max_heads,
-                       OptionalAttr<I64Attr>:$min_value_width,
-                       OptionalAttr<I64Attr>:$max_value_width,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$min_shared_bytes,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<256>]>>:$max_heads,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$min_value_width,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$max_value_width,
                        Tile_ScheduleAttr:$schedule);
   let assemblyFormat = "$name `needs` $needs attr-dict `=` $schedule";
   let hasVerifier = 1;

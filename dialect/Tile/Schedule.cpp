@@ -124,6 +124,12 @@ LogicalResult RoleAttr::verify(ErrorFn emitError, StringRef, int64_t warps,
   return verifyPowerOfTwo(emitError, "warps", warps, kMaxWarps);
 }
 
+LogicalResult VariantAttr::verify(ErrorFn emitError, StringRef,
+                                  std::optional<int64_t> maxHeads,
+                                  ScheduleAttr) {
+  return verifyRange(emitError, "max_heads", maxHeads.value_or(1), 1, kMaxTile);
+}
+
 LogicalResult ScheduleAttr::verify(ErrorFn emitError, int64_t heads,
                                    int64_t tokens,
                                    std::optional<int64_t> resident,

@@ -105,6 +105,7 @@ def Tile_VariantAttr : Tile_Attr<"Variant", "variant"> {
   let assemblyFormat = [{
     `<` $name `,` (`max_heads` `=` $max_heads^ `,`)? qualified($schedule) `>`
   }];
+  let genVerifyDecl = 1;
 }
 
 #endif // MLAC_DIALECT_TILE_SCHEDULE_TD

@@ -12,7 +12,7 @@ class BundleWriter {
 public:
   /// Adds a manifest's entry for a function, and the code that implements it.
   void add(llvm::json::Object function, const Target &target,
-           const CodeObject &code);
+           const CodeObject &object);
 
   std::string finish() &&;
 

@@ -75,15 +75,20 @@ llvm::Error writeOutput(StringRef path, StringRef contents) {
   // The one path for which the stream below is not a file's.
   if (path == "/dev/null")
     return llvm::Error::success();
-  return llvm::writeToOutput(path, [&](raw_ostream &os) {
+  llvm::Error failure = llvm::writeToOutput(path, [&](raw_ostream &os) {
     os << contents;
     os.flush();
     // An error left on a file's stream aborts the process.
     auto &file = static_cast<llvm::raw_fd_ostream &>(os);
     std::error_code error = file.error();
     file.clear_error();
-    return error ? llvm::createFileError(path, error) : llvm::Error::success();
+    return llvm::errorCodeToError(error);
   });
+  if (!failure)
+    return failure;
+  return createStringError(
+      "cannot write '" + path +
+      "': " + llvm::errorToErrorCode(std::move(failure)).message());
 }
 
 } // namespace mlac

@@ -36,6 +36,12 @@ static LogicalResult verifyPlaced(Operation *op, const GpuTarget &gpu) {
   if (auto mma = dyn_cast<MmaOp>(op); mma && !gpu.findMatrixAtom(mma.getAtom()))
     return op->emitOpError()
            << "names an atom that '" << gpu.getName() << "' lacks";
+  if (auto mma = dyn_cast<MmaOp>(op))
+    if (auto role = op->getParentOfType<RoleOp>();
+        !role || int64_t(role.getWarps()) <
+                     gpu.findMatrixAtom(mma.getAtom())->getWarps())
+      return op->emitOpError(
+          "is not in a role with the warps that its atom needs");
   if (auto role = dyn_cast<RoleOp>(op);
       role && role.getRegisters() && gpu.getLimits().tradingWarps == 0)
     return op->emitOpError()
@@ -43,7 +49,8 @@ static LogicalResult verifyPlaced(Operation *op, const GpuTarget &gpu) {
   if (auto await = dyn_cast<AwaitOp>(op);
       await && !await.getFuture().getDefiningOp<MmaOp>())
     return op->emitOpError("expects its future to come from 'mla_tile.mma'");
-  if (auto reduce = dyn_cast<ReduceOp>(op))
+  if (auto reduce = dyn_cast<ReduceOp>(op);
+      reduce && !lacksLayout(reduce.getTile().getType()))
     for (ThreadLayout layout = getThreadLayout(reduce.getTile());
          Coord image : layout.getWarps())
       if (image.column() != 0)
@@ -83,6 +90,9 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
           .walk<WalkOrder::PreOrder>(
               [&](Operation *op) { return WalkResult(verifyPlaced(op, gpu)); })
           .wasInterrupted())
+    return failure();
+
+  if (failed(verifyArguments(kernel)))
     return failure();
 
   int64_t warpSize = gpu.getLimits().warpSize;

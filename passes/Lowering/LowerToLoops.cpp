@@ -243,7 +243,8 @@ namespace {
 struct LowerToLoopsPass : impl::LowerToLoopsBase<LowerToLoopsPass> {
   void runOnOperation() override {
     if (failed(forEachKernel(getOperation(), [](KernelOp kernel) {
-          return LoopLowering(convertToFunction(kernel)).run();
+          return failure(failed(verifyArguments(kernel)) ||
+                         failed(LoopLowering(convertToFunction(kernel)).run()));
         })))
       signalPassFailure();
   }

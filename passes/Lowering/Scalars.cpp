@@ -9,6 +9,14 @@ using namespace mlac::tile;
 
 namespace mlac {
 
+LogicalResult verifyArguments(KernelOp kernel) {
+  for (Type type : kernel.getArgumentTypes())
+    if (!isa<MemRefType>(type) && !type.isIntOrIndexOrFloat())
+      return kernel.emitOpError("can take only memrefs and scalars, but found ")
+             << type;
+  return success();
+}
+
 func::FuncOp convertToFunction(KernelOp kernel) {
   Emitter b(kernel.getLoc(), kernel);
   auto function =

@@ -8,6 +8,9 @@
 
 namespace mlac {
 
+/// Fails unless a launch could pass each of `kernel`'s arguments.
+mlir::LogicalResult verifyArguments(tile::KernelOp kernel);
+
 /// Replaces `kernel` with a function of the same name, arguments and body.
 mlir::func::FuncOp convertToFunction(tile::KernelOp kernel);
 

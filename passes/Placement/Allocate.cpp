@@ -23,8 +23,11 @@ class Allocator {
 public:
   explicit Allocator(KernelOp kernel)
       : kernel(kernel), hosts(kernel.getBody()->getOps<RingOp>()) {
-    std::ranges::stable_sort(hosts, std::greater(), [](RingOp ring) {
-      return std::pair(getAlignment(ring), getBytes(ring));
+    // Largest first, which also leaves no gaps for alignment.
+    llvm::sort(hosts, [](RingOp a, RingOp b) {
+      std::pair first(getAlignment(a), getBytes(a)),
+          second(getAlignment(b), getBytes(b));
+      return first != second ? first > second : a->isBeforeInBlock(b);
     });
   }
 

@@ -216,6 +216,11 @@ LogicalResult LayoutAssigner::run() {
   for (Value tile : tiles)
     layouts.try_emplace(getClass(tile), getDefault(tile));
   for (Value tile : tiles)
+    if (!layouts.at(getClass(tile)).covers(getShape(tile)))
+      return emitError(tile.getLoc())
+             << "the warps of role '" << role.getName() << "' cannot share a "
+             << tile.getType() << " as its product needs";
+  for (Value tile : tiles)
     apply(tile);
   return success();
 }
@@ -235,8 +240,11 @@ static void assignOffsets(RingOp ring) {
 }
 
 static LogicalResult assignLayouts(KernelOp kernel, const GpuTarget &gpu) {
-  for (RingOp ring : kernel.getBody()->getOps<RingOp>())
+  for (RingOp ring : kernel.getBody()->getOps<RingOp>()) {
+    if (!llvm::isPowerOf2_64(ring.getType().getSlot().getDimSize(0)))
+      return ring.emitOpError("expects slots whose rows are a power of two");
     assignOffsets(ring);
+  }
   for (RoleOp role : kernel.getBody()->getOps<RoleOp>())
     if (failed(LayoutAssigner(role, gpu).run()))
       return failure();

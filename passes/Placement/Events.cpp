@@ -9,6 +9,9 @@ using namespace mlac::tile;
 
 namespace mlac {
 
+/// More than the deepest ring needs.
+constexpr int64_t kMaxTrips = 64;
+
 /// A product leaves alone the panels past the columns that it uses.
 static int64_t countTouchedBytes(OpOperand &use) {
   auto slot = cast<SharedType>(use.get().getType());
@@ -75,7 +78,7 @@ LogicalResult Interpreter::runLoop(scf::ForOp loop) {
   Number start = get(loop.getLowerBound()), end = get(loop.getUpperBound());
   bool isOverItems = !start || !end;
   if (isOverItems ? !isa<RoleOp>(loop->getParentOp())
-                  : get(loop.getStep()) != 1)
+                  : get(loop.getStep()) != 1 || *end - *start > kMaxTrips)
     return loop.emitError("cannot check synchronisation: this loop counts "
                           "neither work items nor trips");
 
@@ -142,6 +145,9 @@ LogicalResult Interpreter::record(Operation *op) {
     return add({op, op->getOperand(0).getDefiningOp()}, op->getOperand(1));
   if (isa<StageOp>(op))
     return op->emitError("cannot check synchronisation before mla-pipeline");
+
+  if (op->getNumRegions() != 0 && !isa<MapOp>(op))
+    return op->emitError("cannot check synchronisation inside this op");
 
   for (OpOperand &use : op->getOpOperands()) {
     if (!isa<SharedType>(use.get().getType()))

@@ -205,6 +205,8 @@ FailureOr<SmallVector<Role, 3>> findRoles(KernelOp kernel,
                                           ScheduleAttr schedule) {
   if (failed(getTokenLoops(kernel)))
     return failure();
+  if (schedule.getRoles().empty())
+    return emitError(kernel.getLoc(), "the schedule has no roles");
   SmallVector<Role, 3> roles;
   for (RoleAttr attr : schedule.getRoles()) {
     FailureOr<Role> role = Role::get(kernel, attr);

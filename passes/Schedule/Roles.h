@@ -60,7 +60,7 @@ private:
   mlir::LogicalResult verifyClauses(tile::StageOp stage) const;
   mlir::LogicalResult verifyOrder(tile::KernelOp kernel) const;
   void need(mlir::Value value);
-  void needOperandsOf(mlir::Operation *op);
+  void needOperandsOf(mlir::Operation *root);
 
   tile::RoleAttr attr;
   llvm::MapVector<mlir::Operation *, Placement> stages;

@@ -333,6 +333,8 @@ static LogicalResult verifyStructure(Block &block) {
     if (!loop) {
       if (!isa<StageOp>(op) && (!isMemoryEffectFree(&op) || isa<GatherOp>(op)))
         return op.emitOpError("moves data, but is not in a stage");
+      if (!isa<StageOp>(op) && !collect<StageOp>(&op).empty())
+        return op.emitOpError("holds stages, which only a loop may");
       continue;
     }
     if (!isTokenLoop(loop) && !isa<KernelOp>(loop->getParentOp()))
@@ -340,6 +342,20 @@ static LogicalResult verifyStructure(Block &block) {
     if (failed(verifyStructure(*loop.getBody())))
       return failure();
   }
+  return success();
+}
+
+/// A depth that has no effect is probably a mistake.
+static LogicalResult verifyDepths(KernelOp kernel, ArrayRef<Role> roles,
+                                  ArrayRef<Transfer> transfers) {
+  for (StageOp stage : collect<StageOp>(kernel))
+    for (const Role &role : roles)
+      if (const Placement *placed = role.find(stage);
+          placed && placed->step.getDepth() &&
+          !llvm::is_contained(
+              llvm::map_range(transfers, std::mem_fn(&Transfer::stage)), stage))
+        return emitError(stage.getLoc()) << "stage '" << stage.getName()
+                                         << "' has a depth, but no channel";
   return success();
 }
 
@@ -351,11 +367,15 @@ static LogicalResult specialize(KernelOp kernel, ScheduleAttr schedule) {
   if (failed(roles))
     return failure();
 
+  SmallVector<Transfer> transfers = findTransfers(kernel, *roles);
+  if (failed(verifyDepths(kernel, *roles, transfers)))
+    return failure();
+
   Block specialized;
   Emitter b(kernel.getLoc(), kernel.getContext());
   b.setInsertionPointToStart(&specialized);
   SmallVector<Channel> channels;
-  for (const Transfer &transfer : findTransfers(kernel, *roles))
+  for (const Transfer &transfer : transfers)
     channels.emplace_back(b, transfer);
   for (const Role &role : *roles)
     RoleBuilder(b, role, channels).build(kernel);

@@ -10,7 +10,7 @@ FailureOr<Steps> Steps::take(scf::ForOp loop) {
   for (StageOp stage : llvm::to_vector(loop.getOps<StageOp>()))
     if (failed(result.addStage(stage)))
       return failure();
-  std::ranges::stable_sort(result.steps, {}, &Step::order);
+  std::ranges::sort(result.steps, {}, &Step::order);
   for (auto [index, step] : llvm::enumerate(result.steps))
     for (Operation *op : step.ops)
       result.stepOfOp[op] = index;
@@ -52,8 +52,8 @@ LogicalResult Steps::addStage(StageOp stage) {
                      {half, ops.end()}});
     ops.erase(half, ops.end());
   }
-  // A stage that the schedule did not place comes last.
-  int64_t order = stage.getOrder().value_or(INT64_MAX);
+  // Stages that the schedule did not place come last.
+  int64_t order = stage.getOrder().value_or(INT32_MAX + steps.size());
   steps.push_back({name, order, lead, std::move(ops)});
   stage.dissolve();
   return success();

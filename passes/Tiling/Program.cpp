@@ -2,6 +2,7 @@
 
 #include "dialect/MLA/MLA.h"
 #include "dialect/MLA/Signature.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "passes/Tiling/Presets.h"
 #include "llvm/ADT/StringSet.h"
 
@@ -9,17 +10,18 @@ using namespace mlir;
 
 namespace mlac {
 
+static bool isMachineType(Type type) {
+  return isa<BFloat16Type, Float16Type, Float32Type>(type) ||
+         llvm::any_of(ArrayRef({1, 8, 16, 32, 64}), [&](unsigned width) {
+           return type.isSignlessInteger(width);
+         });
+}
+
 static bool canBePassed(Type type) {
-  auto tensor = dyn_cast<RankedTensorType>(type);
-  if (!tensor)
-    return type.isF32() || type.isSignlessInteger(32) ||
-           type.isSignlessInteger(64);
-  Type element = tensor.getElementType();
-  return !tensor.getEncoding() &&
-         (isa<BFloat16Type, Float16Type, Float32Type>(element) ||
-          llvm::any_of(ArrayRef({1, 8, 16, 32, 64}), [&](unsigned width) {
-            return element.isSignlessInteger(width);
-          }));
+  if (auto tensor = dyn_cast<RankedTensorType>(type))
+    return !tensor.getEncoding() && isMachineType(tensor.getElementType());
+  return type.isF32() || type.isSignlessInteger(32) ||
+         type.isSignlessInteger(64);
 }
 
 static LogicalResult verifySignature(func::FuncOp function) {
@@ -59,10 +61,19 @@ static LogicalResult verifyOp(Operation *op) {
     return op->emitOpError("cannot be compiled: a program holds "
                            "'mla.gather_kv', 'mla.attention' and scalar ops");
   for (Type type : op->getResultTypes())
-    if (isa<FloatType>(type) &&
-        !isa<BFloat16Type, Float16Type, Float32Type>(type))
+    if (type.isIntOrFloat() && !isMachineType(type))
       return op->emitOpError("computes in ")
-             << type << ", but floats must be bf16, f16 or f32";
+             << type
+             << (isa<FloatType>(type)
+                     ? ", but floats must be bf16, f16 or f32"
+                     : ", but integers must be i1, i8, i16, i32 or i64");
+  if (auto dim = dyn_cast<tensor::DimOp>(op)) {
+    auto tensor = dyn_cast<RankedTensorType>(dim.getSource().getType());
+    int64_t axis = dim.getConstantIndex().value_or(-1);
+    if (!tensor || axis < 0 || axis >= tensor.getRank())
+      return op->emitOpError(
+          "must name one of the tensor's axes by a constant");
+  }
   for (Value operand : op->getOperands())
     if (isa<TensorType>(operand.getType()) && !isa<BlockArgument>(operand))
       return op->emitOpError("reads a tensor that is not an argument of the "

@@ -22,7 +22,7 @@ public:
   mlir::Value getSize(Emitter &b, const mla::Axis &axis) const;
 
   /// Emits the scalar ops of `block`, and binds their results.
-  void emitScalars(Emitter &b, mlir::Block &block);
+  void emitScalars(Emitter &outer, mlir::Block &block);
 
 private:
   mlir::IRMapping values;

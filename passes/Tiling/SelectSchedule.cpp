@@ -55,6 +55,9 @@ static LogicalResult verifySchedule(ScheduleAttr schedule, const Target &target,
     return emitError(loc) << "target '" << target.getName()
                           << "' needs a schedule " << (gpu ? "with" : "without")
                           << " roles";
+  if (!gpu && !schedule.getSwap().empty())
+    return emitError(loc) << "target '" << target.getName()
+                          << "' has no matrix unit to swap products for";
   if (!gpu)
     return success();
 

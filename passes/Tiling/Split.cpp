@@ -193,7 +193,7 @@ LogicalResult Splitter::narrow(Operation *original, size_t part) {
   }
 
   Emitter b(op->getLoc(), op);
-  auto moveOrigin = [&](MutableOperandRange origin) {
+  auto moveOrigin = [&](const MutableOperandRange &origin) {
     OpOperand &column = origin[origin.size() - 1];
     column.set(b.add(column.get(), start));
   };

@@ -51,7 +51,7 @@ private:
   SmallVector<Value> emitTrip(Value trip, Value queries, ValueRange carried);
   Value emitKeyRows(Value trip);
   Value emitMask(Value scores, Value rows);
-  Value emitScore(Value score, Value row, Value key);
+  Value emitScore(Value product, Value row, Value key);
   Value emitFactor(Value max, Value sum, Value sink);
   void emitStatistics(Value max, Value sum);
 
@@ -64,9 +64,9 @@ private:
   Value getSize(const mla::Axis &axis) {
     return b.toI32(scope.getSize(b, axis));
   }
-  Value map(ArrayRef<int64_t> shape, MapInputs inputs,
+  Value map(ArrayRef<int64_t> shape, const MapInputs &inputs,
             function_ref<Value(MapScalars)> body) {
-    return MapOp::create(b, shape, std::move(inputs), body);
+    return MapOp::create(b, shape, inputs, body);
   }
   Value fill(ArrayRef<int64_t> shape, double value) {
     return map(shape, {}, [&](MapScalars) { return b.f32(value); });

@@ -2,8 +2,12 @@
 
 // DEFINE: %{run} = mla-run %s --check --shape=q=2x3x64 --shape=kv=50x1x64 --shape=indices=2x1x40 \
 // DEFINE:   --range=xs=0.05:0.95
-// RUN: %{run} --target=cpu
-// RUN: %{run} --target=sm_90a --simulate
+// RUN: %sweep T=cpu,sm_90a,gfx942 -- %{run} --target={T} --simulate
+
+// None of them needs a library.
+// RUN: mla-compile %s --target=sm_80 --emit=ptx | FileCheck %s
+// RUN: mla-compile %s --target=gfx950 --emit=amdgcn | FileCheck %s
+// CHECK-NOT: {{call|swappc}}{{[._ ]}}
 
 func.func @math(%q: tensor<?x?x64xbf16>, %kv: tensor<?x1x64xbf16>, %indices: tensor<?x1x?xi32>,
                 %scale: f32, %xs: tensor<50xf32>) -> (tensor<?x?x64xbf16>, tensor<?x?xf32>) {
@@ -85,7 +89,31 @@ func.func @math(%q: tensor<?x?x64xbf16>, %kv: tensor<?x1x64xbf16>, %indices: ten
     %s34 = arith.subf %s33, %fpowi : f32
     %powf = math.powf %y, %x : f32
     %s35 = arith.addf %s34, %powf : f32
-    mla.yield %s35 : f32
+    %sine, %cosine = math.sincos %x : f32
+    %tangent = arith.divf %sine, %cosine : f32
+    %clamped = math.clampf %tangent to [%x, %one] : f32
+    %s36 = arith.addf %s35, %clamped : f32
+
+    %k = arith.index_cast %key : index to i32
+    %zeros = math.ctlz %k : i32
+    %trailing = math.cttz %zeros : i32
+    %bits = math.ctpop %k : i32
+    %difference = arith.subi %trailing, %bits : i32
+    %distance = math.absi %difference : i32
+    %cube = math.ipowi %distance, %three : i32
+    %count = arith.sitofp %cube : i32 to f32
+    %root = math.cbrt %count : f32
+    %s37 = arith.subf %s36, %root : f32
+
+    %finite = math.isfinite %x : f32
+    %normal = math.isnormal %x : f32
+    %infinite = math.isinf %x : f32
+    %nan = math.isnan %x : f32
+    %good = arith.andi %finite, %normal : i1
+    %bad = arith.ori %infinite, %nan : i1
+    %kept = arith.select %good, %s37, %one : f32
+    %score = arith.select %bad, %one, %kept : f32
+    mla.yield %score : f32
   }
   return %out, %lse : tensor<?x?x64xbf16>, tensor<?x?xf32>
 }

@@ -1,13 +1,13 @@
-// Each option of the ops, on the host and on a GPU.
+// Each option of the ops, on the host and on each family of GPU.
 
 // DEFINE: %{case} =
 // DEFINE: %{run} = mla-run %s --check --check-rows=all %{case}
-// DEFINE: %{both} = %{run} --target=cpu && %{run} --target=sm_90a --simulate
+// DEFINE: %{each} = %sweep T=cpu,sm_80,sm_90a,gfx942 -- %{run} --target={T} --simulate
 
 // Lengths run from below 0 to beyond the slots.
 // REDEFINE: %{case} = --function=half --shape=q=9x3x512 --shape=kv=70x1x512 \
 // REDEFINE:   --shape=indices=9x1x65 --range=lengths=-30:90 --range=sink=-3:8 --set=scale=-0.1
-// RUN: %{both}
+// RUN: %{each}
 func.func @half(%q: tensor<?x?x512xf16>, %kv: tensor<?x1x512xf16>, %indices: tensor<?x1x?xi32>,
                 %lengths: tensor<?xi32>, %scale: f32, %sink: tensor<?xf32>)
     -> (tensor<?x?x512xf16>, tensor<?x?xf32>, tensor<?x?xf32>) {
@@ -21,7 +21,7 @@ func.func @half(%q: tensor<?x?x512xf16>, %kv: tensor<?x1x512xf16>, %indices: ten
 // Requests share one cache; some of their queries see no key.
 // REDEFINE: %{case} = --function=compressed --shape=q=4x5x6x128 --shape=kv=9x3x128 \
 // REDEFINE:   --shape=indices=4x5x3x20 --range=offsets=-6:30
-// RUN: %{both}
+// RUN: %{each}
 func.func @compressed(%q: tensor<?x?x?x128xbf16>, %kv: tensor<?x?x128xbf16>,
                       %indices: tensor<?x?x?x?xi32>, %lengths: tensor<?x?xi32>, %scale: f32,
                       %offsets: tensor<?xi32>) -> (tensor<?x?x?x128xbf16>, tensor<?x?x?xf32>) {
@@ -36,7 +36,7 @@ func.func @compressed(%q: tensor<?x?x?x128xbf16>, %kv: tensor<?x?x128xbf16>,
 // Two ops in one function, with static sizes, a computed scale, results that
 // are not returned, and the default offset under a stride.
 // REDEFINE: %{case} = --function=two --set=offset=2 --range=scales=0.05:0.2
-// RUN: %{both}
+// RUN: %{each}
 func.func @two(%q: tensor<7x2x64xbf16>, %kv: tensor<4x1x64xbf16>, %indices: tensor<7x1x6xi32>,
                %scales: tensor<f32>, %offset: i32) -> (tensor<7x2x64xbf16>, tensor<7x2xf32>) {
   %scale = tensor.extract %scales[] : tensor<f32>

@@ -16,6 +16,10 @@
 // RUN: %{gpu} --schedule=lookahead
 // RUN: %{gpu} --schedule=assembly-line
 // RUN: %{gpu} --schedule=tall
+// RUN: %sweep T=sm_80,sm_90a,sm_120a,gfx942,gfx950 -- %{run} --target={T} --simulate --schedule=transposed
+// RUN: %sweep T=sm_80,gfx942,gfx950 -- %{run} --target={T} --simulate --schedule=pipelined
+// RUN: %{run} --target=sm_80 --simulate --schedule=relay
+// RUN: %{run} --target=gfx950 --simulate --schedule=producer
 
 func.func @biased(%q: tensor<?x?x?x320xbf16>, %kv: tensor<?x?x?x320xbf16>,
                   %indices: tensor<?x?x?x?xi32>, %scale: f32, %cap: f32, %window: i32,

@@ -4,7 +4,7 @@ add_mlac_tool(HostCodeTest HostCodeTest.cpp
   LINK MlacHostCode LLVMAsmParser MLIRIR GTest::gmock_main)
 gtest_discover_tests(HostCodeTest)
 
-add_mlac_tool(LayoutTest LayoutTest.cpp LINK MlacLayout GTest::gmock_main)
+add_mlac_tool(LayoutTest LayoutTest.cpp LINK MlacLayout MLIRIR GTest::gmock_main)
 gtest_discover_tests(LayoutTest)
 
 add_subdirectory(Reference)

@@ -35,8 +35,8 @@
 // RUN: not %{run} --input in.safetensors -o folder 2>&1 | FileCheck %s --check-prefix=FOLDER
 // RUN: not %{run} --input in.safetensors -o nowhere/out 2>&1 | FileCheck %s --check-prefix=NOWHERE
 // RUN: ls | not grep tmp
-// FOLDER: error: {{.*}}Is a directory
-// NOWHERE: error: 'nowhere/out': No such file or directory
+// FOLDER: error: cannot write 'folder': Is a directory
+// NOWHERE: error: cannot write 'nowhere/out': No such file or directory
 
 // RUN: not %{run} --input missing 2> errors
 // RUN: not %{run} --input %s 2>> errors
