@@ -15,7 +15,7 @@ mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 8, min_value_width
 mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 16, min_value_width = 128} = <
   heads = 16, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
   roles = [#gatherer, #scorer, #accumulator]>
-mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 32, min_value_width = 128} = <
+mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 32, min_value_width = 128, max_value_width = 512} = <
   heads = 32, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
   roles = [#gatherer, #scorer, #accumulator]>
 

@@ -20,7 +20,7 @@ mla_tile.preset "transposed" needs ["warp_mma"] {max_heads = 32, min_shared_byte
   heads = 32, tokens = 32, resident = 1, swap = [score, accumulate], roles = [#three_deep]>
 
 // Four warps score, each with whole rows, so the softmax stays in registers. The
-// others gather, and accumulate in square shares that read the least.
+// others gather and accumulate.
 mla_tile.preset "relay" needs ["warp_mma"] {min_shared_bytes = 163840, max_value_width = 512} = <
   heads = 64, tokens = 32, resident = 1,
   roles = [

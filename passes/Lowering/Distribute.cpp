@@ -128,7 +128,8 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
   eliminateCommonSubExpressions(rewriter, dominance, function);
   b.setInsertionPointToStart(&function.front());
   Value blockId = gpu.getBlockId(b), blockCount = gpu.getBlockCount(b);
-  lowerScalarOps(function, blockId, blockCount);
+  lowerScalarOps(function, blockId, blockCount,
+                 b.getI64IntegerAttr(GpuTarget::kGlobalSpace));
   return success();
 }
 

@@ -1,6 +1,7 @@
 #include "passes/Lowering/PortableMath.h"
 
 #include "lib/Support/Emitter.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 
@@ -67,6 +68,21 @@ static LogicalResult expandSincos(math::SincosOp op,
   return success();
 }
 
+template <typename OpT, llvm::FPClassTest Classes>
+static LogicalResult expandClassTest(OpT op, PatternRewriter &rewriter) {
+  rewriter.replaceOpWithNewOp<LLVM::IsFPClass>(op, op.getType(),
+                                               op.getOperand(), Classes);
+  return success();
+}
+
+/// MLIR's own expansion has the bounds the wrong way round.
+static LogicalResult expandClamp(math::ClampFOp op, PatternRewriter &rewriter) {
+  Value capped = arith::MinimumFOp::create(rewriter, op.getLoc(), op.getValue(),
+                                           op.getMax());
+  rewriter.replaceOpWithNewOp<arith::MaximumFOp>(op, capped, op.getMin());
+  return success();
+}
+
 /// By squaring, once for each bit of the exponent. A negative exponent gives 0,
 /// unless the base is 1 or -1.
 static LogicalResult expandIPowI(math::IPowIOp op, PatternRewriter &rewriter) {
@@ -91,13 +107,16 @@ void populatePortableMathPatterns(RewritePatternSet &patterns) {
               CbrtOp, CosOp, CoshOp, ErfOp, ErfcOp, Exp2Op, ExpM1Op, ExpOp,
               FPowIOp, Log10Op, Log1pOp, Log2Op, LogOp, PowFOp, RsqrtOp, SinOp,
               SinhOp, SqrtOp, TanOp, TanhOp>(patterns);
+  patterns.add(expandClamp);
   patterns.add(expandExp);
   patterns.add(expandIPowI);
+  patterns.add(expandClassTest<IsInfOp, llvm::fcInf>);
+  patterns.add(expandClassTest<IsNormalOp, llvm::fcNormal>);
   patterns.add(expandSincos);
   patterns.add(expandLog<LogOp>);
   patterns.add(expandLog<Log10Op>);
-  populateExpansionPatterns(patterns, {"acosh", "asinh", "atanh", "clampf",
-                                       "cosh", "fpowi", "powf", "sinh", "tan"});
+  populateExpansionPatterns(patterns, {"acosh", "asinh", "atanh", "cosh",
+                                       "fpowi", "powf", "sinh", "tan"});
   populateMathPolynomialApproximationPatterns(patterns, [](StringRef name) {
     return !llvm::is_contained(
         {ExpOp::getOperationName(), LogOp::getOperationName(),

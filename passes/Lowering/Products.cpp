@@ -192,6 +192,16 @@ void Product::emitAsynchronous() {
 /// One step of every chain at a time, so that a fragment is soon dead, and
 /// consecutive instructions do not wait for each other.
 void Product::emitSynchronous() {
+  // The factor with fewer fragments stays in registers while the other streams.
+  auto count = [&](int64_t Chain::*start) {
+    return llvm::SmallDenseSet<int64_t>(
+               llvm::from_range, llvm::map_range(chains, std::mem_fn(start)))
+        .size();
+  };
+  if (count(&Chain::m) < count(&Chain::n))
+    std::ranges::sort(chains, {}, [](const Chain &chain) {
+      return std::pair(chain.n, chain.m);
+    });
   for (int64_t k = 0; k < op.getReductionSize(); k += atom.getShape().k)
     for (Chain &chain : chains) {
       chain.steps = {getStep(chain, k)};

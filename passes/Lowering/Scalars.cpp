@@ -30,16 +30,19 @@ func::FuncOp convertToFunction(KernelOp kernel) {
   return function;
 }
 
-static Value lowerLoad(Emitter &b, LoadOp op) {
+static Value lowerLoad(Emitter &b, LoadOp op, Attribute memorySpace) {
   Value inRange = b.constant(b.getI1Type(), 1);
   for (auto [axis, index] : llvm::enumerate(op.getIndices()))
     inRange = b.bitAnd(
         b.inRange(index, b.createOrFold<memref::DimOp>(op.getTensor(), axis)),
         inRange);
   auto load = [&](OpBuilder &, Location) {
+    MemRefType type = MemRefType::Builder(op.getTensor().getType())
+                          .setMemorySpace(memorySpace);
+    Value tensor =
+        b.createOrFold<memref::MemorySpaceCastOp>(type, op.getTensor());
     scf::YieldOp::create(
-        b,
-        memref::LoadOp::create(b, op.getTensor(), op.getIndices()).getResult());
+        b, memref::LoadOp::create(b, tensor, op.getIndices()).getResult());
   };
   auto zero = [&](OpBuilder &, Location) {
     scf::YieldOp::create(b, b.constant(op.getType(), 0));
@@ -47,7 +50,8 @@ static Value lowerLoad(Emitter &b, LoadOp op) {
   return scf::IfOp::create(b, inRange, load, zero).getResult(0);
 }
 
-void lowerScalarOps(func::FuncOp function, Value blockId, Value blockCount) {
+void lowerScalarOps(func::FuncOp function, Value blockId, Value blockCount,
+                    Attribute memorySpace) {
   function.walk([&](Operation *op) {
     Emitter b(op->getLoc(), op);
     Value lowered =
@@ -57,7 +61,7 @@ void lowerScalarOps(func::FuncOp function, Value blockId, Value blockCount) {
             .Case([&](CountTilesOp count) {
               return b.max(b.ceilDiv(count.getLength(), count.getSize()), 1);
             })
-            .Case([&](LoadOp load) { return lowerLoad(b, load); })
+            .Case([&](LoadOp load) { return lowerLoad(b, load, memorySpace); })
             .Default(Value());
     if (!lowered)
       return;

@@ -14,9 +14,11 @@ mlir::LogicalResult verifyArguments(tile::KernelOp kernel);
 /// Replaces `kernel` with a function of the same name, arguments and body.
 mlir::func::FuncOp convertToFunction(tile::KernelOp kernel);
 
-/// Replaces the scalar `mla_tile` ops in `function`.
+/// Replaces the scalar `mla_tile` ops in `function`, whose tensors are in
+/// `memorySpace`.
 void lowerScalarOps(mlir::func::FuncOp function, mlir::Value blockId,
-                    mlir::Value blockCount);
+                    mlir::Value blockCount,
+                    mlir::Attribute memorySpace = nullptr);
 
 } // namespace mlac
 

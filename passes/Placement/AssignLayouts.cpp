@@ -16,9 +16,10 @@ namespace mlac {
 #include "passes/Passes.h.inc"
 
 /// Shares a product's result among a role's warps. Those that one instruction
-/// leaves over halve the longer side of a warp's share, which spares the most
-/// reads of the factors. They take rows first if `byRows`, only rows if
-/// `wholeRows`, and repeat others' work when nothing is left to halve.
+/// leaves over halve a warp's share towards a square, which reads the least of
+/// the factors, but leave it wide, since each row also keeps registers busy.
+/// They take rows first if `byRows`, only rows if `wholeRows`, and repeat
+/// others' work when nothing is left to halve.
 static ThreadLayout spreadAtom(const MatrixAtom &atom, MmaOp op,
                                int64_t warpCount, bool byRows, bool wholeRows) {
   const MatrixAtom::Shape &shape = atom.getShape();
@@ -35,7 +36,7 @@ static ThreadLayout spreadAtom(const MatrixAtom &atom, MmaOp op,
     bool rows = next.row() >= unit.row();
     bool columns = next.column() >= unit.column() && !wholeRows;
     int axis =
-        rows && (!columns || byRows || size.row() > size.column()) ? 0 : 1;
+        rows && (!columns || byRows || 2 * size.row() >= size.column()) ? 0 : 1;
     warps.push_back(rows || columns ? Coord::along(axis, next[axis]) : Coord());
     next[axis] /= 2;
     size[axis] /= 2;

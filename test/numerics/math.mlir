@@ -2,7 +2,7 @@
 
 // DEFINE: %{run} = mla-run %s --check --shape=q=2x3x64 --shape=kv=50x1x64 --shape=indices=2x1x40 \
 // DEFINE:   --range=xs=0.05:0.95
-// RUN: %sweep T=cpu,sm_90a,gfx942 -- %{run} --target={T} --simulate
+// RUN: %sweep T=cpu,sm_90a,gfx942 -- %{run} --target={T}
 
 // None of them needs a library.
 // RUN: mla-compile %s --target=sm_80 --emit=ptx | FileCheck %s

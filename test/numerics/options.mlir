@@ -2,7 +2,7 @@
 
 // DEFINE: %{case} =
 // DEFINE: %{run} = mla-run %s --check --check-rows=all %{case}
-// DEFINE: %{each} = %sweep T=cpu,sm_80,sm_90a,gfx942 -- %{run} --target={T} --simulate
+// DEFINE: %{each} = %sweep T=cpu,sm_80,sm_90a,gfx942 -- %{run} --target={T}
 
 // Lengths run from below 0 to beyond the slots.
 // REDEFINE: %{case} = --function=half --shape=q=9x3x512 --shape=kv=70x1x512 \

@@ -207,5 +207,14 @@ TEST(SharedLayout, EightRowsOfAColumnUseAllBanks) {
   });
 }
 
+TEST(ThreadLayout, NumbersTheRegistersOfOneWarpsPiece) {
+  ThreadLayout layout({{0, 2}, {0, 4}, {1, 0}, {2, 0}, {4, 0}}, {Coord(0, 16)});
+  Coord piece(16, 16);
+  int64_t expected = 0;
+  for (Coord element : layout.getRegisters(piece))
+    EXPECT_EQ(layout.getRegister(piece, element), expected++);
+  EXPECT_EQ(expected, 8);
+}
+
 } // namespace
 } // namespace mlac

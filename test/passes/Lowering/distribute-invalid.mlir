@@ -65,3 +65,12 @@ module attributes {mla_tile.target = "sm_80"} {
     }
   }
 }
+
+// -----
+
+module attributes {mla_tile.target = "sm_80"} {
+  // expected-error @below {{can take only memrefs and scalars}}
+  mla_tile.kernel @tile_argument(%tile: tensor<64xf32>) {
+    mla_tile.role "all" warps 1 {}
+  }
+}

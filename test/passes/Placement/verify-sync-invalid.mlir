@@ -54,3 +54,14 @@ mla_tile.kernel @unknown_message(%n: i32) {
     mla_tile.wait %keys[%n]
   }
 }
+
+// -----
+
+mla_tile.kernel @unknown_region() {
+  mla_tile.role "all" warps 4 {
+    // expected-error @below {{cannot check synchronisation inside this op}}
+    scf.execute_region {
+      scf.yield
+    }
+  }
+}
