@@ -10,7 +10,7 @@ func.func @prefill(%q: tensor<?x?x256xf16>, %kv: tensor<?x1x256xf16>,
       : tensor<?x?x256xf16>, !mla.kv<256xf16> -> tensor<?x?x256xf16>, tensor<?x?xf32> score {
   ^bb0(%s: f32, %request: index, %head: index, %query: index, %key: index):
     %cap = arith.constant 30.0 : f32
-    %ratio = arith.divf %s, %cap : f32
+    %ratio = arith.divf %s, %cap fastmath<afn> : f32
     %tanh = math.tanh %ratio : f32
     %capped = arith.mulf %tanh, %cap : f32
 

@@ -59,7 +59,7 @@ mla_tile.preset "split-d" needs ["async_mma"] {min_value_width = 128} = <
 
 // One role gathers a tile ahead of itself. Each half of its warps scores the
 // whole tile, and holds half of the output.
-mla_tile.preset "pipelined" needs ["async_mma"] = <
+mla_tile.preset "pipelined" needs ["async_mma"] {max_value_width = 512} = <
   heads = 64, tokens = 64, resident = 1,
   roles = [
     <"all", warps = 8, steps = [

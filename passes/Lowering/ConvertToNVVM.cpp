@@ -33,13 +33,6 @@ static void annotate(func::FuncOp kernel, int64_t threads) {
   kernel->setAttr(NVVMDialect::getReqntidAttrName(),
                   b.getDenseI32ArrayAttr(int32_t(threads)));
   kernel->setAttr(NVVMDialect::getMinctasmAttrName(), b.getI32IntegerAttr(1));
-
-  // The exact forms call a subroutine, and any call serialises wgmma.
-  kernel.walk([&](Operation *op) {
-    if (isa<arith::DivFOp, math::RsqrtOp, math::SqrtOp>(op))
-      op->setAttr("fastmath", b.getAttr<arith::FastMathFlagsAttr>(
-                                  arith::FastMathFlags::afn));
-  });
 }
 
 /// The others become inline assembly.

@@ -9,9 +9,7 @@
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
-#include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Transforms/DialectConversion.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "passes/Kernels.h"
 #include "passes/Lowering/PortableMath.h"
 #include "passes/Passes.h"
@@ -19,25 +17,6 @@
 using namespace mlir;
 
 namespace mlac {
-
-static LogicalResult expandArithmetic(ModuleOp module,
-                                      const LLVMConversion &conversion) {
-  RewritePatternSet patterns(module.getContext());
-  if (conversion.addMathPatterns)
-    conversion.addMathPatterns(patterns);
-  populatePortableMathPatterns(patterns);
-  arith::populateCeilFloorDivExpandOpsPatterns(patterns);
-  FrozenRewritePatternSet frozen(std::move(patterns));
-  SmallVector<Operation *> candidates;
-  module.walk([&](Operation *op) {
-    if (frozen.getOpSpecificNativePatterns().contains(op->getName()))
-      candidates.push_back(op);
-  });
-  return applyOpPatternsGreedily(
-      candidates, frozen,
-      GreedyRewriteConfig().setStrictness(
-          GreedyRewriteStrictness::ExistingAndNewOps));
-}
 
 /// Stops later compilers from unrolling loops that a schedule has shaped.
 static void keepLoopsRolled(Operation *root) {
@@ -53,7 +32,10 @@ static void keepLoopsRolled(Operation *root) {
 
 static LogicalResult convertModule(ModuleOp module,
                                    const LLVMConversion &conversion) {
-  if (failed(expandArithmetic(module, conversion)))
+  RewritePatternSet math(module.getContext());
+  if (conversion.addMathPatterns)
+    conversion.addMathPatterns(math);
+  if (failed(expandMath(module, std::move(math))))
     return failure();
   for (func::FuncOp function : module.getOps<func::FuncOp>()) {
     auto threads =

@@ -67,6 +67,11 @@ static LogicalResult verifyOp(Operation *op) {
              << (isa<FloatType>(type)
                      ? ", but floats must be bf16, f16 or f32"
                      : ", but integers must be i1, i8, i16, i32 or i64");
+  if (auto narrowing = dyn_cast<arith::TruncFOp>(op);
+      narrowing && narrowing.getRoundingmode())
+    return op->emitOpError("cannot choose a rounding mode: all round to even");
+  if (isa<arith::AddUIExtendedOp>(op) && op->getResult(0).getType().isIndex())
+    return op->emitOpError("needs an integer type with a width");
   if (auto dim = dyn_cast<tensor::DimOp>(op)) {
     auto tensor = dyn_cast<RankedTensorType>(dim.getSource().getType());
     int64_t axis = dim.getConstantIndex().value_or(-1);

@@ -292,7 +292,10 @@ Value AttentionItem::emitScore(Value product, Value row, Value key) {
   inner.bind(body.getArgument(QueryPosition), position);
   inner.bind(body.getArgument(KeyPosition), b.toIndex(key));
   inner.emitScalars(b, body);
-  return b.mul(inner[body.getTerminator()->getOperand(0)], log2e);
+  // A finite score, such as the lowest f32 as a mask, must stay finite.
+  Value score = inner[body.getTerminator()->getOperand(0)];
+  Value scaled = b.mul(score, log2e);
+  return b.select(b.equal(scaled, -kInfinity), score, scaled);
 }
 
 /// What turns the accumulator into the output. The sink is one more term in the
@@ -302,7 +305,8 @@ Value AttentionItem::emitFactor(Value max, Value sum, Value sink) {
     Value sinkWeight =
         b.createOrFold<math::Exp2Op>(b.sub(b.mul(in[2], log2e), in[0]));
     Value total = op.getSink() ? b.add(in[1], sinkWeight) : in[1];
-    Value inverse = b.div(b.f32(1), total);
+    Value inverse =
+        arith::DivFOp::create(b, b.f32(1), total, arith::FastMathFlags::afn);
     return b.select(b.equal(in[1], 0), b.f32(0), inverse);
   });
 }
