@@ -100,10 +100,10 @@ def Tile_VariantAttr : Tile_Attr<"Variant", "variant"> {
     least as many as share a KV head.
   }];
   let parameters = (ins StringRefParameter<>:$name,
-                        OptionalParameter<"std::optional<int64_t>">:$max_heads,
+                        OptionalParameter<"std::optional<int64_t>">:$maxHeads,
                         "ScheduleAttr":$schedule);
   let assemblyFormat = [{
-    `<` $name `,` (`max_heads` `=` $max_heads^ `,`)? qualified($schedule) `>`
+    `<` $name `,` (`max_heads` `=` $maxHeads^ `,`)? qualified($schedule) `>`
   }];
   let genVerifyDecl = 1;
 }

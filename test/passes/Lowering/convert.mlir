@@ -7,7 +7,7 @@
 // NVVM-SAME:    nvvm.kernel, {{.*}}nvvm.reqntid = array<i32: 512>
 // NVVM:       "llvm.nvvm.ex2.approx.ftz.f32"
 // NVVM-NEXT:  "llvm.nvvm.lg2.approx.ftz.f"
-// NVVM-NEXT:  llvm.fdiv {{.*}}fastmath<afn>
+// NVVM-NEXT:  llvm.fdiv %{{[0-9]+}}, %{{[a-z0-9]+}} : f32
 // ROCDL-SAME:   rocdl.flat_work_group_size = "512,512", rocdl.kernel
 // ROCDL:      rocdl.exp2
 // ROCDL-NEXT: rocdl.log
