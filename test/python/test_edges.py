@@ -17,7 +17,10 @@ MAP_NORESERVE = 0x4000
 
 # A device, and the value of MLAC_TARGET.
 NATIVE = ["cpu:", "cuda:", "cuda:sm_80"]
-SIMULATED = ["cpu:sm_90a", "cpu:sm_80", "cpu:sm_120a", "cpu:gfx942", "cpu:gfx950"]
+SIMULATED = [
+    f"cpu:{target}"
+    for target in ("sm_80", "sm_86", "sm_89", "sm_90a", "sm_100a", "sm_120a", "gfx942", "gfx950")
+]
 
 
 class Place:
