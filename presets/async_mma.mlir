@@ -58,11 +58,14 @@ mla_tile.preset "split-d" needs ["async_mma"] {min_value_width = 128} = <
       accumulate.right, output.right]>]>
 
 // One role gathers a tile ahead of itself. Each half of its warps scores the
-// whole tile, and holds half of the output.
-mla_tile.preset "pipelined" needs ["async_mma"] {max_value_width = 512} = <
+// whole tile, and holds half of the output. A width of 448 does not halve, and
+// is too much for the registers whole.
+#alone = #mla_tile.schedule<
   heads = 64, tokens = 64, resident = 1,
   roles = [
     <"all", warps = 8, steps = [
       query, locate lead 1 depth 2 to [mask], gather lead 1 depth 2, index lead 2,
       score, mask, softmax, round, accumulate,
       normalize, output, statistics]>]>
+mla_tile.preset "pipelined" needs ["async_mma"] {max_value_width = 384} = #alone
+mla_tile.preset "pipelined" needs ["async_mma"] {min_value_width = 512, max_value_width = 512} = #alone
