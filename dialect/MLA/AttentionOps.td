@@ -1,7 +1,7 @@
 #ifndef MLAC_DIALECT_MLA_ATTENTIONOPS_TD
 #define MLAC_DIALECT_MLA_ATTENTIONOPS_TD
 
-include "dialect/MLA/Dialect.td"
+include "dialect/MLA/ViewOps.td"
 
 def MLA_AttentionOp : MLA_Op<"attention", [
     AttrSizedOperandSegments, RecursiveMemoryEffects, RecursivelySpeculatable,
@@ -11,7 +11,7 @@ def MLA_AttentionOp : MLA_Op<"attention", [
     For one query and head, over the view's valid and visible rows `k_j`:
 
     ```text
-    s_j        = score(scale * q . k_j)
+    s_j        = score(scale * query_scale * q . k_j)
     lse        = ln sum_j exp(s_j)
     max_logits = max_j s_j
     out        = sigmoid(lse - sink) * sum_j exp(s_j - lse) * k_j[0 : d_v]
@@ -20,6 +20,7 @@ def MLA_AttentionOp : MLA_Op<"attention", [
     | Value | Shape |
     |---|---|
     | `query` | `[requests?, queries, heads, width]` |
+    | `query_offsets` | `[requests + 1]` |
     | `sink` | `[heads]` |
     | `offset` | a scalar, or `[requests]` |
     | `out` | `[requests?, queries, heads, d_v]` |
@@ -32,8 +33,13 @@ def MLA_AttentionOp : MLA_Op<"attention", [
     `lse = empty_lse`. The default, -inf, lets partial results merge. With
     `base2`, `lse` is a base-2 logarithm.
 
-    **Positions.** Query `t` is at position `t + offset`. The default offset,
-    `keys * key_stride - queries`, puts the last query at the end of the cache.
+    **Requests** are the first axis of `query`, or the stretches of its queries
+    between `query_offsets`. With neither, there is one. A query in no request's
+    stretch has nothing to attend to.
+
+    **Positions.** A request's query `t` is at position `t + offset`. The default
+    offset, `keys * key_stride - queries`, puts its last query at the end of its
+    keys: the view's length or, if it has `indices`, its capacity.
     With `causal`, the key at position `j` is *visible* only if
     `(j + 1) * key_stride - 1 <= position`.
 
@@ -44,7 +50,11 @@ def MLA_AttentionOp : MLA_Op<"attention", [
     `tensor.dim`, its tensors. A read outside a tensor gives 0.
 
     `schedule` overrides the compiler's choice of schedule, by a preset's name
-    or a `#mla_tile.schedule`. It never changes what is computed.
+    or a `#mla_tile.schedule`. It never changes what is computed. With
+    `batch_invariant`, a query's bits do not depend on the rest of the call.
+
+    Over `mla.split_k`, each result has a first axis of parts, `out` is f32, and
+    `sink`, `base2` and `empty_lse` belong to the `mla.combine` that follows.
 
     ```mlir
     func.func @capped(%q: tensor<?x?x576xbf16>, %cache: tensor<?x1x576xbf16>,
@@ -66,17 +76,20 @@ def MLA_AttentionOp : MLA_Op<"attention", [
     ```
   }];
   let arguments = (ins
-    RankedTensorOf<[BF16, F16]>:$query,
+    RankedTensorOf<[BF16, F16, F8E4M3FN, F8E4M3FNUZ]>:$query,
     MLA_KVType:$view,
     F32:$scale,
     Optional<1DTensorOf<[F32]>>:$sink,
     Optional<AnyTypeOf<[I32, 1DTensorOf<[I32]>]>>:$offset,
+    Optional<1DTensorOf<[I32]>>:$query_offsets,
+    Optional<MLA_TensorScale>:$query_scale,
     UnitAttr:$causal,
     DefaultValuedOptionalAttr<ConfinedAttr<I32Attr, [IntPositive]>, "1">:$key_stride,
     UnitAttr:$base2,
     OptionalAttr<F32Attr>:$empty_lse,
+    UnitAttr:$batch_invariant,
     OptionalAttr<AnyAttr>:$schedule);
-  let results = (outs RankedTensorOf<[BF16, F16]>:$out,
+  let results = (outs RankedTensorOf<[BF16, F16, F32]>:$out,
                       RankedTensorOf<[F32]>:$lse,
                       Optional<RankedTensorOf<[F32]>>:$max_logits);
   let regions = (region MaxSizedRegion<1>:$score);
@@ -84,10 +97,13 @@ def MLA_AttentionOp : MLA_Op<"attention", [
     $query `,` $view `scale` `(` $scale `)`
     oilist(`sink` `(` $sink `:` type($sink) `)`
          | `offset` `(` $offset `:` type($offset) `)`
+         | `query_offsets` `(` $query_offsets `:` type($query_offsets) `)`
+         | `query_scale` `(` $query_scale `:` type($query_scale) `)`
          | `causal` $causal
          | `key_stride` `(` $key_stride `)`
          | `base2` $base2
          | `empty_lse` `(` $empty_lse `)`
+         | `batch_invariant` $batch_invariant
          | `schedule` `(` $schedule `)`)
     attr-dict `:` type($query) `,` qualified(type($view))
     `->` type($out) `,` type($lse) (`,` type($max_logits)^)?
@@ -100,10 +116,78 @@ def MLA_AttentionOp : MLA_Op<"attention", [
     enum ScoreArgument { Score, Request, Head, QueryPosition, KeyPosition };
 
     int64_t getValueWidth() { return getOut().getType().getShape().back(); }
+    bool isSplit();
+    /// Whether `query` has a request axis.
+    bool isBatched() { return getQuery().getType().getRank() == 4; }
+
     Axis getHeadAxis() { return Axis::fromEnd(getQuery(), "query", 2); }
+    Axis getQueryAxis() { return Axis::fromEnd(getQuery(), "query", 3); }
+    /// None if there is just one request.
+    std::optional<Axis> getRequestAxis();
 
     /// The axes, of this op's operands and results and of its view's, that must
     /// be of one size.
+    ::llvm::SmallVector<AxisMatch> getAxisMatches();
+  }];
+}
+
+def MLA_CombineOp : MLA_Op<"combine", [
+    AttrSizedOperandSegments, Pure,
+    DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmResultNames"]>]> {
+  let summary = "Merges attention over parts of the keys";
+  let description = [{
+    ```text
+    lse        = ln sum_p exp(lses[p])
+    max_logits = max_p maxima[p]
+    out        = sigmoid(lse - sink) * sum_p exp(lses[p] - lse) * outs[p]
+    ```
+
+    | Value | Shape |
+    |---|---|
+    | `outs` | `[parts, requests?, queries, heads, d_v]` |
+    | `lses`, `maxima` | `[parts, requests?, queries, heads]` |
+    | `sink` | `[heads]` |
+
+    The results lack the first axis. The parts come from attention over
+    `mla.split_k`, or from the caller, such as one from each device. A part whose
+    `lses` is infinite, of either sign, is empty, and its `outs` is ignored.
+    `lses` are natural logarithms; `base2` and `empty_lse` apply to `lse`, as for
+    `mla.attention`.
+
+    ```mlir
+    func.func @merge(%outs: tensor<?x?x?x512xbf16>, %lses: tensor<?x?x?xf32>,
+                     %sink: tensor<?xf32>) {
+      %out, %lse = mla.combine %outs, %lses sink(%sink : tensor<?xf32>)
+          : tensor<?x?x?x512xbf16>, tensor<?x?x?xf32> -> tensor<?x?x512xbf16>, tensor<?x?xf32>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins
+    RankedTensorOf<[BF16, F16, F32]>:$outs,
+    RankedTensorOf<[F32]>:$lses,
+    Optional<RankedTensorOf<[F32]>>:$maxima,
+    Optional<1DTensorOf<[F32]>>:$sink,
+    UnitAttr:$base2,
+    OptionalAttr<F32Attr>:$empty_lse);
+  let results = (outs RankedTensorOf<[BF16, F16, F32]>:$out,
+                      RankedTensorOf<[F32]>:$lse,
+                      Optional<RankedTensorOf<[F32]>>:$max_logits);
+  let assemblyFormat = [{
+    $outs `,` $lses (`,` $maxima^)?
+    oilist(`sink` `(` $sink `:` type($sink) `)`
+         | `base2` $base2
+         | `empty_lse` `(` $empty_lse `)`)
+    attr-dict `:` type($outs) `,` type($lses) (`,` type($maxima)^)?
+    `->` type($out) `,` type($lse) (`,` type($max_logits)^)?
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    int64_t getValueWidth() { return getOut().getType().getShape().back(); }
+    Axis getPartAxis() { return {getOuts(), "outs", 0}; }
+    Axis getHeadAxis() { return Axis::fromEnd(getOuts(), "outs", 2); }
+
+    /// The axes of this op's operands and results that must be of one size.
     ::llvm::SmallVector<AxisMatch> getAxisMatches();
   }];
 }

@@ -1,6 +1,10 @@
 mlac_tablegen(MLA.td
   Dialect.h.inc -gen-dialect-decls
   Dialect.cpp.inc -gen-dialect-defs
+  Enums.h.inc -gen-enum-decls
+  Enums.cpp.inc -gen-enum-defs
+  Attrs.h.inc "-gen-attrdef-decls -attrdefs-dialect=mla"
+  Attrs.cpp.inc "-gen-attrdef-defs -attrdefs-dialect=mla"
   Types.h.inc "-gen-typedef-decls -typedefs-dialect=mla"
   Types.cpp.inc "-gen-typedef-defs -typedefs-dialect=mla"
   Ops.h.inc -gen-op-decls
@@ -8,7 +12,9 @@ mlac_tablegen(MLA.td
 
 add_mlac_library(MlacMLADialect
   AttentionOps.cpp
+  Cache.cpp
   Dialect.cpp
+  Format.cpp
   Shapes.cpp
   Signature.cpp
   SoftmaxOps.cpp

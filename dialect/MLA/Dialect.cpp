@@ -7,7 +7,32 @@
 
 using namespace mlir;
 
+namespace mlac::mla {
+
+template <typename T>
+static FailureOr<SmallVector<T>> parseBracketed(AsmParser &parser) {
+  if (parser.parseLSquare())
+    return failure();
+  auto list = FieldParser<SmallVector<T>>::parse(parser);
+  if (failed(list) || parser.parseRSquare())
+    return failure();
+  return list;
+}
+
+template <typename T>
+static void printBracketed(AsmPrinter &printer, ArrayRef<T> list) {
+  printer << "[";
+  printer.printStrippedAttrOrType(list);
+  printer << "]";
+}
+
+} // namespace mlac::mla
+
 #include "dialect/MLA/Dialect.cpp.inc"
+#include "dialect/MLA/Enums.cpp.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "dialect/MLA/Attrs.cpp.inc"
 
 #define GET_TYPEDEF_CLASSES
 #include "dialect/MLA/Types.cpp.inc"
@@ -17,7 +42,26 @@ using namespace mlir;
 
 namespace mlac::mla {
 
+namespace {
+/// Prints a format once, at the top of the file.
+struct Aliases : OpAsmDialectInterface {
+  using OpAsmDialectInterface::OpAsmDialectInterface;
+
+  AliasResult getAlias(Attribute attr, raw_ostream &os) const override {
+    if (!isa<FormatAttr>(attr))
+      return AliasResult::NoAlias;
+    os << FormatAttr::getMnemonic();
+    return AliasResult::OverridableAlias;
+  }
+};
+} // namespace
+
 void MLADialect::initialize() {
+  addInterfaces<Aliases>();
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "dialect/MLA/Attrs.cpp.inc"
+      >();
   addTypes<
 #define GET_TYPEDEF_LIST
 #include "dialect/MLA/Types.cpp.inc"

@@ -18,6 +18,7 @@ def MLA_Dialect : Dialect {
     results are known to callers by their `mla.name` attribute, which defaults
     to an argument's name in the source text and to the op's name for a result.
   }];
+  let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
   let hasRegionArgAttrVerify = 1;
   let hasRegionResultAttrVerify = 1;
@@ -41,5 +42,10 @@ def MLA_KVType : TypeDef<MLA_Dialect, "KV"> {
   let hasCustomAssemblyFormat = 1;
   let genVerifyDecl = 1;
 }
+
+// One f32 for a whole tensor: on the host, or on the device.
+def MLA_TensorScale : AnyTypeOf<[F32, RankedTensorOf<[F32],
+    [CPred<"::llvm::cast<::mlir::ShapedType>($_self).getShape() == ::llvm::ArrayRef<int64_t>{1}">],
+    "one-element tensor">]>;
 
 #endif // MLAC_DIALECT_MLA_DIALECT_TD

@@ -3,6 +3,7 @@
 #ifndef MLAC_DIALECT_MLA_MLA_H
 #define MLAC_DIALECT_MLA_MLA_H
 
+#include "dialect/MLA/Cache.h"
 #include "dialect/MLA/Shapes.h"
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/Dialect.h"
@@ -11,6 +12,10 @@
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include "dialect/MLA/Dialect.h.inc"
+#include "dialect/MLA/Enums.h.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "dialect/MLA/Attrs.h.inc"
 
 #define GET_TYPEDEF_CLASSES
 #include "dialect/MLA/Types.h.inc"
@@ -23,6 +28,9 @@ namespace mlac::mla {
 /// Whether `op` is one that a score region may hold: scalar arithmetic, or a
 /// read of a tensor's element or size.
 bool isScalarOp(mlir::Operation *op);
+
+/// The ops that `view` is made of, in order, as far as they are known.
+llvm::SmallVector<GatherKVOp> getGathers(mlir::Value view);
 
 } // namespace mlac::mla
 

@@ -10,7 +10,8 @@ Axis Axis::fromEnd(Value tensor, StringRef name, int64_t distance) {
 }
 
 int64_t Axis::getSize() const {
-  return cast<ShapedType>(tensor.getType()).getDimSize(index);
+  int64_t size = cast<ShapedType>(tensor.getType()).getDimSize(index);
+  return ShapedType::isStatic(size) ? size - surplus : size;
 }
 
 LogicalResult verifyAxisMatches(Operation *op, ArrayRef<AxisMatch> matches) {

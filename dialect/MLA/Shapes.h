@@ -13,18 +13,22 @@ namespace mlac::mla {
 inline constexpr int64_t kWidthGranule = 64;
 /// ...and at most this.
 inline constexpr int64_t kMaxWidth = 576;
+/// The views that can be concatenated.
+inline constexpr size_t kMaxParts = 4;
 
 /// One axis of a tensor that an op knows as `name`.
 struct Axis {
   mlir::Value tensor;
   llvm::StringRef name;
   int64_t index;
+  /// How much longer the axis is than what it counts: 1 for a list of offsets.
+  int64_t surplus = 0;
 
   /// The axis `distance` from the end; the last is at distance 1.
   static Axis fromEnd(mlir::Value tensor, llvm::StringRef name,
                       int64_t distance);
 
-  /// The static size, or ShapedType::kDynamic.
+  /// The static size less the surplus, or ShapedType::kDynamic.
   int64_t getSize() const;
 };
 

@@ -22,7 +22,7 @@ static StringRef getPreferredName(FunctionOpInterface function,
   if (index >= terminator->getNumOperands())
     return found;
   Value returned = terminator->getOperand(index);
-  if (auto op = returned.getDefiningOp<AttentionOp>())
+  if (auto op = returned.getDefiningOp<OpAsmOpInterface>())
     op.getAsmResultNames([&](Value result, StringRef name) {
       if (result == returned)
         found = name;

@@ -4,44 +4,100 @@ using namespace mlir;
 
 namespace mlac::mla {
 
+SmallVector<GatherKVOp> getGathers(Value view) {
+  SmallVector<GatherKVOp> gathers;
+  if (auto split = view.getDefiningOp<SplitKOp>())
+    view = split.getWhole();
+  auto concat = view.getDefiningOp<ConcatKVOp>();
+  for (Value part : concat ? ValueRange(concat.getParts()) : ValueRange(view))
+    if (auto gather = part.getDefiningOp<GatherKVOp>())
+      gathers.push_back(gather);
+  return gathers;
+}
+
+SmallVector<Axis> GatherKVOp::getRequestAxes() {
+  SmallVector<Axis> axes;
+  if (hasRequestAxis())
+    axes.push_back({getIndices(), "indices", 0});
+  if (getStorage().isPerRequest())
+    axes.push_back(getStorage().getOuterAxis());
+  if (getOffsets())
+    axes.push_back({getOffsets(), "offsets", 0, /*surplus=*/1});
+  else if (getTable())
+    axes.push_back({getTable(), "table", 0});
+  if (getLengths() && (hasRequestAxis() || !getIndices()))
+    axes.push_back({getLengths(), "lengths", 0});
+  return axes;
+}
+
 SmallVector<AxisMatch> GatherKVOp::getAxisMatches() {
-  Axis requests = getRequestAxis();
-  SmallVector<AxisMatch> matches{
-      {"KV heads", getKVHeadAxis(), Axis::fromEnd(getCache(), "cache", 2)}};
-  if (hasCachePerRequest())
-    matches.push_back({"requests", {getCache(), "cache", 0}, requests});
-  if (Value lengths = getLengths()) {
+  SmallVector<AxisMatch> matches = getStorage().getAxisMatches();
+  if (getIndices())
+    matches.push_back({"KV heads", Axis::fromEnd(getIndices(), "indices", 2),
+                       getKVHeadAxis()});
+  if (hasLengthPerQuery())
     matches.push_back(
-        {"queries", Axis::fromEnd(lengths, "lengths", 1), getQueryAxis()});
-    if (hasRequestAxis())
-      matches.push_back({"requests", {lengths, "lengths", 0}, requests});
-  }
+        {"queries", Axis::fromEnd(getLengths(), "lengths", 1), getQueryAxis()});
+  SmallVector<Axis> requests = getRequestAxes();
+  for (size_t index = 1; index < requests.size(); ++index)
+    matches.push_back({"requests", requests[index], requests.front()});
   return matches;
 }
 
-LogicalResult GatherKVOp::verify() {
-  bool batched = hasRequestAxis();
-  StringRef requests = batched ? "requests, " : "";
-  if (failed(verifyRank(*this, getIndices(), "indices", 3 + batched,
-                        "requests?, queries, kv_heads, slots")) ||
-      failed(verifyRank(
-          *this, getCache(), "cache", 3 + (batched && hasCachePerRequest()),
-          Twine(batched ? "requests?, " : "") + "keys, kv_heads, width")))
+static LogicalResult verifyRanks(GatherKVOp op) {
+  bool batched = op.hasRequestAxis();
+  if (op.getIndices() &&
+      failed(verifyRank(op, op.getIndices(), "indices", 3 + batched,
+                        "requests?, queries, kv_heads, slots")))
     return failure();
-  if (getLengths() && failed(verifyRank(*this, getLengths(), "lengths",
-                                        1 + batched, requests + "queries")))
+  if (op.getTable() &&
+      failed(
+          op.getOffsets()
+              ? verifyRank(op, op.getTable(), "table", 1, "pages")
+              : verifyRank(op, op.getTable(), "table", 2, "requests, pages")))
     return failure();
+  if (!op.getLengths() || op.hasLengthPerQuery())
+    return success();
+  return verifyRank(op, op.getLengths(), "lengths", 1,
+                    batched           ? "requests, queries?"
+                    : op.getIndices() ? "queries"
+                                      : "requests");
+}
 
-  RankedTensorType cache = getCache().getType();
-  KVType view = getView().getType();
-  if (cache.getShape().back() != view.getWidth() ||
-      cache.getElementType() != view.getElementType())
-    return emitOpError() << "expects 'cache' to have the rows of " << view
-                         << ", but found " << cache;
-  if (getKVHeadAxis().getSize() == 0 ||
-      cache.getDimSize(cache.getRank() - 2) == 0)
-    return emitOpError("expects at least one KV head");
+LogicalResult GatherKVOp::verify() {
+  if (failed(verifyRanks(*this)) ||
+      failed(getStorage().verify(*this, getType().getWidth())))
+    return failure();
+  if (getStorage().isPerRequest() && (getTable() || getOffsets()))
+    return emitOpError("expects 'cache' to be 'paged' or to have no request "
+                       "axis, given a 'table' or 'offsets'");
+  for (SegmentAttr segment : getStorage().getFormat().getSegments())
+    if (segment.getType().getWidth() == 16 &&
+        segment.getType() != getType().getElementType())
+      return emitOpError() << "expects 'cache' to have the rows of "
+                           << getType() << ", but it holds "
+                           << segment.getType();
   return verifyAxisMatches(*this, getAxisMatches());
+}
+
+LogicalResult ConcatKVOp::verify() {
+  if (getParts().size() < 2 || getParts().size() > kMaxParts)
+    return emitOpError() << "expects 2 to " << kMaxParts << " parts, but found "
+                         << getParts().size();
+  for (Value part : getParts())
+    if (isa_and_present<ConcatKVOp, SplitKOp>(part.getDefiningOp()))
+      return emitOpError("expects each part to come from 'mla.gather_kv'");
+  if (!llvm::all_equal(llvm::map_range(getGathers(getView()), [](auto part) {
+        return bool(part.getIndices());
+      })))
+    return emitOpError("expects all parts to have 'indices', or none");
+  return success();
+}
+
+LogicalResult SplitKOp::verify() {
+  if (getWhole().getDefiningOp<SplitKOp>())
+    return emitOpError("expects a view that is not yet split");
+  return success();
 }
 
 } // namespace mlac::mla

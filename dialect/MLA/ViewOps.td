@@ -1,58 +1,153 @@
+// Views: which rows of which caches a query attends to.
+
 #ifndef MLAC_DIALECT_MLA_VIEWOPS_TD
 #define MLAC_DIALECT_MLA_VIEWOPS_TD
 
-include "dialect/MLA/Dialect.td"
+include "dialect/MLA/Format.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
 
-def MLA_GatherKVOp : MLA_Op<"gather_kv", [Pure]> {
+def MLA_GatherKVOp : MLA_Op<"gather_kv", [AttrSizedOperandSegments, Pure]> {
   let summary = "Selects cache rows for each query";
   let description = [{
+    For request `b`, query `t`, KV head `g` and each `j` below the length:
+
     ```text
-    view[b, t, g][j] = cache[b, indices[b, t, g, j], g, :]
+    position         = indices[b, t, g, j], or j
+    slot             = position, offsets[b] + position,
+                       or table[b, position / P] * P + position % P
+    view[b, t, g][j] = tensor_scale * decode(cache[b, slot, g, :])
     ```
 
     | Operand | Shape |
     |---|---|
-    | `cache` | `[requests?, keys, kv_heads, width]` |
+    | `cache` | `[requests?, keys, kv_heads, width]`; if `paged`, `[pages, P, kv_heads, width]` |
+    | `scales` | as `cache`, for a format that keeps scales apart |
     | `indices` | `[requests?, queries, kv_heads, slots]` |
-    | `lengths` | `[requests?, queries]` |
+    | `table` | `[requests, pages]`; with `offsets`, `[pages]` |
+    | `offsets` | `[requests + 1]` |
+    | `lengths` | `[requests]`; with `indices`, also `[requests?, queries]` |
 
-    The request axis is optional. A cache without it is shared by all requests.
+    A cache without a request axis is shared by all requests. A paged one numbers
+    its slots page by page, and any other has pages of one row. With a `format`,
+    `cache` holds bytes.
 
-    Slot `j` is *valid* if `0 <= indices[..., j] < keys` and, given `lengths`,
-    `j < lengths[b, t]`. The row of an invalid slot is never read. A repeated
-    index counts twice. A key's *position* is its index.
+    `offsets` gives each request its own stretch of the cache or, given one, of
+    the `table`. A request's *capacity* is the positions that its stretch, its
+    table or else the cache has room for. The length is `slots`, or without
+    `indices` the capacity, but at most `lengths`.
+
+    An entry is *valid* if its position is from 0 to below the capacity and its
+    page is in the cache. The row of an invalid one is never read. A repeated
+    index counts twice.
 
     ```mlir
     func.func @select(%cache: tensor<?x1x576xbf16>, %indices: tensor<?x1x?xi32>,
-                      %lengths: tensor<?xi32>) {
-      %view = mla.gather_kv %cache[%indices] lengths(%lengths : tensor<?xi32>)
+                      %pages: tensor<?x?x1x576xf8E4M3FN>, %factor: f32,
+                      %table: tensor<?x?xi32>, %lengths: tensor<?xi32>) {
+      %sparse = mla.gather_kv %cache[%indices] lengths(%lengths : tensor<?xi32>)
           : tensor<?x1x576xbf16>, tensor<?x1x?xi32> -> !mla.kv<576xbf16>
+      %dense = mla.gather_kv %pages paged tensor_scale(%factor : f32)
+          table(%table : tensor<?x?xi32>) lengths(%lengths : tensor<?xi32>)
+          : tensor<?x?x1x576xf8E4M3FN> -> !mla.kv<576xbf16>
       return
     }
     ```
   }];
-  let arguments = (ins RankedTensorOf<[BF16, F16]>:$cache,
-                       RankedTensorOf<[I32]>:$indices,
-                       Optional<RankedTensorOf<[I32]>>:$lengths);
+  let arguments = (ins
+    RankedTensorOf<[BF16, F16, F8E4M3FN, F8E4M3FNUZ, I8]>:$cache,
+    Optional<RankedTensorOf<[I32]>>:$indices,
+    Optional<RankedTensorOf<[I32]>>:$lengths,
+    Optional<RankedTensorOf<[I32]>>:$table,
+    Optional<1DTensorOf<[I32]>>:$offsets,
+    Optional<RankedTensorOf<[I8, F32]>>:$scales,
+    Optional<MLA_TensorScale>:$tensor_scale,
+    UnitAttr:$paged,
+    OptionalAttr<MLA_FormatAttr>:$format);
   let results = (outs MLA_KVType:$view);
   let assemblyFormat = [{
-    $cache `[` $indices `]` (`lengths` `(` $lengths^ `:` type($lengths) `)`)?
-    attr-dict `:` type($cache) `,` type($indices) `->` qualified(type($view))
+    $cache (`[` $indices^ `]`)?
+    oilist(`paged` $paged
+         | `format` `(` qualified($format) `)`
+         | `scales` `(` $scales `:` type($scales) `)`
+         | `tensor_scale` `(` $tensor_scale `:` type($tensor_scale) `)`
+         | `table` `(` $table `:` type($table) `)`
+         | `offsets` `(` $offsets `:` type($offsets) `)`
+         | `lengths` `(` $lengths `:` type($lengths) `)`)
+    attr-dict `:` type($cache) (`,` type($indices)^)? `->` qualified(type($view))
   }];
   let hasVerifier = 1;
   let extraClassDeclaration = [{
-    bool hasRequestAxis() { return getIndices().getType().getRank() == 4; }
-    bool hasCachePerRequest() { return getCache().getType().getRank() == 4; }
+    Cache getStorage() { return {getCache(), getScales(), getFormatAttr(), getPaged()}; }
+    /// Whether the rows can be used as they are stored.
+    bool isPlain() { return getCache().getType().getElementType() == getType().getElementType(); }
+    /// Whether `indices` has a request axis.
+    bool hasRequestAxis() { return getIndices() && getIndices().getType().getRank() == 4; }
+    bool hasLengthPerQuery() {
+      return getLengths() && getIndices() &&
+             getLengths().getType().getRank() == 1 + hasRequestAxis();
+    }
 
-    Axis getRequestAxis() { return {getIndices(), "indices", 0}; }
-    Axis getKeyAxis() { return Axis::fromEnd(getCache(), "cache", 3); }
+    Axis getKVHeadAxis() { return getStorage().getKVHeadAxis(); }
+    /// Of `indices`.
     Axis getQueryAxis() { return Axis::fromEnd(getIndices(), "indices", 3); }
-    Axis getKVHeadAxis() { return Axis::fromEnd(getIndices(), "indices", 2); }
     Axis getSlotAxis() { return Axis::fromEnd(getIndices(), "indices", 1); }
+    /// All the operand axes that count requests.
+    ::llvm::SmallVector<Axis> getRequestAxes();
 
     /// The operand axes that must be of one size.
     ::llvm::SmallVector<AxisMatch> getAxisMatches();
   }];
+}
+
+def MLA_ConcatKVOp : MLA_Op<"concat_kv", [Pure, SameOperandsAndResultType]> {
+  let summary = "Puts several views under one softmax";
+  let description = [{
+    ```text
+    view[b, t, g] = parts[0][b, t, g], then parts[1][b, t, g], ...
+    ```
+
+    Each part has its own cache, format, page size and lengths, and a key keeps
+    the position that it has in its part. Either all parts have `indices`, or none.
+
+    ```mlir
+    func.func @both(%window: !mla.kv<512xbf16>, %compressed: !mla.kv<512xbf16>) {
+      %view = mla.concat_kv %window, %compressed : !mla.kv<512xbf16>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<MLA_KVType>:$parts);
+  let results = (outs MLA_KVType:$view);
+  let assemblyFormat = "$parts attr-dict `:` qualified(type($view))";
+  let hasVerifier = 1;
+}
+
+def MLA_SplitKOp : MLA_Op<"split_k", [Pure, SameOperandsAndResultType]> {
+  let summary = "Lets a view's rows be attended in parts";
+  let description = [{
+    ```text
+    whole[b, t, g] = parts[0][b, t, g], then parts[1][b, t, g], ...
+    ```
+
+    Attention to the result gives each part's results, along a new first axis,
+    for `mla.combine` to merge. How many parts there are and where they begin is
+    decided on the device, in each call, so as to balance its processors.
+
+    ```mlir
+    func.func @decode(%q: tensor<?x?x576xbf16>, %view: !mla.kv<576xbf16>, %scale: f32) {
+      %parts = mla.split_k %view : !mla.kv<576xbf16>
+      %outs, %lses = mla.attention %q, %parts scale(%scale)
+          : tensor<?x?x576xbf16>, !mla.kv<576xbf16> -> tensor<?x?x?x512xf32>, tensor<?x?x?xf32>
+      %out, %lse = mla.combine %outs, %lses
+          : tensor<?x?x?x512xf32>, tensor<?x?x?xf32> -> tensor<?x?x512xbf16>, tensor<?x?xf32>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins MLA_KVType:$whole);
+  let results = (outs MLA_KVType:$parts);
+  let assemblyFormat = "$whole attr-dict `:` qualified(type($whole))";
+  let hasVerifier = 1;
 }
 
 #endif // MLAC_DIALECT_MLA_VIEWOPS_TD

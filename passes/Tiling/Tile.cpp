@@ -153,7 +153,7 @@ void PlanBuilder::emitChecks(mla::AttentionOp op) {
 
   for (auto [what, axis] : {std::pair("heads", op.getHeadAxis()),
                             std::pair("KV heads", view.getKVHeadAxis()),
-                            std::pair("keys", view.getKeyAxis()),
+                            std::pair("keys", view.getStorage().getRowAxis()),
                             std::pair("slots", view.getSlotAxis())}) {
     Value size = getSize(axis);
     require(b.atLeast(b.index(kMaxCount), size),

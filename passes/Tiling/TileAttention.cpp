@@ -32,7 +32,7 @@ Value countAttentionItems(Emitter &b, const Scope &scope, mla::AttentionOp op,
   Value count = b.mul(b.toIndex(tiles), scope.getSize(b, view.getKVHeadAxis()));
   count = b.mul(count, scope.getSize(b, view.getQueryAxis()));
   if (view.hasRequestAxis())
-    count = b.mul(count, scope.getSize(b, view.getRequestAxis()));
+    count = b.mul(count, scope.getSize(b, *op.getRequestAxis()));
   return count;
 }
 
@@ -132,7 +132,7 @@ void AttentionItem::locateKeys() {
     length =
         b.min(length, b.max(LoadOp::create(b, scope[lengths], atQuery()), 0));
 
-  Value keys = scope.getSize(b, view.getKeyAxis());
+  Value keys = scope.getSize(b, view.getStorage().getRowAxis());
   Value offset = scope[op.getOffset()];
   if (!offset)
     offset = b.sub(b.mul(keys, op.getKeyStride()),
@@ -224,9 +224,10 @@ SmallVector<Value> AttentionItem::emitTrip(Value trip, Value queries,
   Value rows = emitKeyRows(trip);
   Value keys = stage("gather", [&] {
     SmallVector<Value> origin{b.index(0), kvHead, b.index(0)};
-    if (view.hasCachePerRequest())
+    if (view.getStorage().isPerRequest())
       origin.insert(origin.begin(), request);
-    return gather(view.getCache(), origin, rows, view.getKeyAxis().index);
+    return gather(view.getCache(), origin, rows,
+                  view.getStorage().getRowAxis().index);
   });
   Value products = stage("score", [&] {
     return ContractOp::create(

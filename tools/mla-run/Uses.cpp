@@ -48,11 +48,12 @@ static std::optional<int64_t> getLargest(Value tensor, Operation *user,
     return std::max<int64_t>(getSize(axis.tensor, axis.index, shapes), 0);
   };
   if (auto gather = dyn_cast<mla::GatherKVOp>(user))
-    return tensor == gather.getIndices() ? size(gather.getKeyAxis()) - 1
-                                         : size(gather.getSlotAxis());
+    return tensor == gather.getIndices()
+               ? size(gather.getStorage().getRowAxis()) - 1
+               : size(gather.getSlotAxis());
   if (auto attention = dyn_cast<mla::AttentionOp>(user))
     if (auto view = attention.getView().getDefiningOp<mla::GatherKVOp>())
-      return size(view.getKeyAxis()) * attention.getKeyStride() -
+      return size(view.getStorage().getRowAxis()) * attention.getKeyStride() -
              size(view.getQueryAxis());
   return std::nullopt;
 }
