@@ -1,7 +1,8 @@
 """Compiles sparse attention and runs it on PyTorch tensors. See docs/python.md."""
 
-from mlac import compat, variants
+from mlac import compat, formats, variants
 from mlac._program import Function, Program, compile, load
+from mlac._workspace import workspace_size
 from mlac.errors import ArgumentError, BundleError, CompileError, Error, NotFoundError
 
 __all__ = [
@@ -14,6 +15,8 @@ __all__ = [
     "Program",
     "compat",
     "compile",
+    "formats",
     "load",
     "variants",
+    "workspace_size",
 ]

@@ -28,6 +28,8 @@ def get_bundle(
     options = [f"--target={code.target}", *_OPTIONS_FOR_KIND.get(code.kind, [])]
     if settings.schedule:
         options.append(f"--schedule={settings.schedule}")
+    if settings.batch_invariant:
+        options.append("--batch-invariant")
     tools = [compiler, *_find_ptxas()] if code.kind == "cubin" else [compiler]
 
     try:

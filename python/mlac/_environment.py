@@ -11,7 +11,7 @@ from mlac.errors import Error
 _getenv = ctypes.PyDLL(None).getenv
 _getenv.restype = ctypes.c_char_p
 
-Snapshot = tuple[bytes | None, bytes | None, bytes | None, bytes | None]
+Snapshot = tuple[bytes | None, ...]
 
 
 def take_snapshot() -> Snapshot:
@@ -21,6 +21,7 @@ def take_snapshot() -> Snapshot:
         _getenv(b"MLAC_SCHEDULE"),
         _getenv(b"MLAC_PRESETS"),
         _getenv(b"MLAC_BUNDLE"),
+        _getenv(b"MLAC_BATCH_INVARIANT"),
     )
 
 
@@ -31,22 +32,32 @@ class Settings(NamedTuple):
     schedule: str | None
     presets: tuple[Path, ...]
     bundles: tuple[Path, ...]
+    batch_invariant: bool
 
     @staticmethod
     def decode(snapshot: Snapshot) -> "Settings":
-        target, schedule, presets, bundles = (os.fsdecode(v or b"") for v in snapshot)
-        return Settings(target or None, schedule or None, _split(presets), _split(bundles))
+        target, schedule, presets, bundles, invariant = (os.fsdecode(v or b"") for v in snapshot)
+        return Settings(
+            target or None,
+            schedule or None,
+            _split(presets),
+            _split(bundles),
+            _parse_switch("MLAC_BATCH_INVARIANT", invariant or "0"),
+        )
 
 
 def _split(paths: str) -> tuple[Path, ...]:
     return tuple(Path(path).absolute() for path in paths.split(os.pathsep) if path)
 
 
-def may_compile() -> bool:
-    value = os.environ.get("MLAC_JIT") or "1"
+def _parse_switch(name: str, value: str) -> bool:
     if value not in ("0", "1"):
-        raise Error(f"MLAC_JIT must be 0 or 1, found {value!r}")
+        raise Error(f"{name} must be 0 or 1, found {value!r}")
     return value == "1"
+
+
+def may_compile() -> bool:
+    return _parse_switch("MLAC_JIT", os.environ.get("MLAC_JIT") or "1")
 
 
 def locate(binary: str) -> Path:

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from mlac import _runtime
+from mlac import _runtime, _workspace
 from mlac.errors import ArgumentError
 
 _TYPES = {
@@ -22,6 +22,15 @@ _TYPES = {
     torch.int16: 6,
     torch.int32: 7,
     torch.int64: 8,
+    torch.float8_e4m3fn: 9,
+    torch.float8_e4m3fnuz: 10,
+}
+_I8 = _TYPES[torch.int8]
+# What a tensor counts as where i8 is expected: callers type packed bytes in many ways.
+_TYPES_AS_BYTES = _TYPES | {
+    dtype: _I8
+    for dtype in vars(torch).values()
+    if isinstance(dtype, torch.dtype) and dtype.itemsize == 1
 }
 _DTYPES = {code: dtype for dtype, code in reversed(_TYPES.items())}
 
@@ -74,7 +83,12 @@ class Launcher:
             for i, result in enumerate(self._results)
         ]
 
-    def __call__(self, arguments: Sequence[Any], given: Sequence[Tensor | None]) -> list[Tensor]:
+    def __call__(
+        self,
+        arguments: Sequence[Any],
+        given: Sequence[Tensor | None],
+        workspace: _workspace.Workspace,
+    ) -> list[Tensor]:
         """`given` holds the caller's own tensors for the first results."""
         if len(arguments) != len(self._arguments):
             raise _count_error("arguments", self._arguments, arguments)
@@ -89,6 +103,10 @@ class Launcher:
             _runtime.check(status)
 
         device = self._device
+        address = stream = None
+        if (scratch := _workspace.obtain(workspace, size.value, device)) is not None:
+            address, size.value = c_void_p(scratch.data_ptr()), scratch.nbytes
+
         results = []
         for i, (offset, dtype, unpack_shape) in enumerate(self._result_slots):
             result = given[i] if i < len(given) else None
@@ -100,15 +118,10 @@ class Launcher:
                 described[offset : offset + _VALUE_SIZE] = self._pack(self._results[i], result)
             results.append(result)
 
-        workspace = stream = None
-        if size:
-            # PyTorch's allocator reuses memory in stream order, so this may be dropped on return.
-            scratch = torch.empty(size.value, dtype=torch.uint8, device=device)
-            workspace = c_void_p(scratch.data_ptr())
         if self._on_gpu:
             # torch.cuda.current_stream() builds an object, which takes microseconds.
             stream = c_void_p(torch._C._cuda_getCurrentRawStream(self._index))
-        if status := self._launch(*call, workspace, size, stream):
+        if status := self._launch(*call, address, size, stream):
             _runtime.check(status)
         return results
 
@@ -120,7 +133,8 @@ class Launcher:
             if value.device == self._device:
                 shape = value.shape
                 rank = len(shape)
-                code, address = _TYPES[value.dtype], value.data_ptr()
+                types = _TYPES_AS_BYTES if operand.type == _I8 else _TYPES
+                code, address = types[value.dtype], value.data_ptr()
                 return _PACK_TENSOR[rank](
                     code, rank, self._kind, self._index, address, *shape, *value.stride()
                 )
@@ -150,7 +164,7 @@ def _explain(operand: _runtime.Operand, value: object) -> ArgumentError:
         return _operand_error(operand, f"be a number that fits {type_name}", found)
     if not isinstance(value, Tensor):
         return _operand_error(operand, "be a tensor", type(value).__name__)
-    if value.dtype not in _TYPES:
+    if value.dtype not in (_TYPES_AS_BYTES if operand.type == _I8 else _TYPES):
         return _operand_error(operand, f"have type {type_name}", value.dtype)
     if value.dim() != operand.rank:
         return _operand_error(operand, f"be a tensor of rank {operand.rank}", f"rank {value.dim()}")

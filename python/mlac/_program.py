@@ -12,6 +12,7 @@ from torch import Tensor
 from mlac import _cache, _environment, _runtime
 from mlac._environment import Settings
 from mlac._launcher import Launcher
+from mlac._workspace import Workspace
 from mlac.errors import ArgumentError, NotFoundError
 
 StrPath = str | os.PathLike[str]
@@ -29,12 +30,16 @@ class Function:
         self._launchers: dict[torch.device, Launcher] = {}
 
     def __call__(
-        self, *arguments: Tensor | float, out: Tensor | Sequence[Tensor | None] | None = None
+        self,
+        *arguments: Tensor | float,
+        out: Tensor | Sequence[Tensor | None] | None = None,
+        workspace: Workspace = None,
     ) -> Tensor | tuple[Tensor, ...]:
         """Runs on the first tensor's device, and on its current stream.
 
-        Returns the result, or a tuple of several. `out` holds a tensor to write the
-        first result to, or one for each; None leaves a result to be allocated.
+        Returns the result, or a tuple of none or several. `out` holds a tensor to write
+        the first result to, or one for each; None leaves a result to be allocated.
+        `workspace` is scratch memory to use instead of PyTorch's; see workspace_size.
         """
         device = next((a.device for a in arguments if isinstance(a, Tensor)), None)
         if device is None:
@@ -43,7 +48,7 @@ class Function:
         if launcher is None:
             launcher = self._launchers[device] = Launcher(self._loader(self.name, device), device)
         given = () if out is None else out if isinstance(out, Sequence) else (out,)
-        results = launcher(arguments, given)
+        results = launcher(arguments, given, workspace)
         return results[0] if len(results) == 1 else tuple(results)
 
 
@@ -75,7 +80,7 @@ def compile(
 
     `target`, `schedule` and `presets` default to MLAC_TARGET, MLAC_SCHEDULE and
     MLAC_PRESETS. With no target, each device gets its best. CPU tensors run a GPU
-    target in the simulator.
+    target in the simulator. MLAC_BATCH_INVARIANT=1 makes all attention `batch_invariant`.
 
     The code for `device`, by default the current GPU if it can run the target, is
     compiled now. That for another device is compiled when it is first called there.

@@ -3,13 +3,14 @@ from pathlib import Path
 import pytest
 import torch
 
-from mlac import _environment, compat
+from mlac import _environment
+from mlac.compat import _dispatch
 
 
 @pytest.fixture(autouse=True)
 def _clean_environment(monkeypatch, tmp_path_factory):
     """The tests share one cache, which is not the user's."""
-    for name in ("TARGET", "SCHEDULE", "PRESETS", "BUNDLE", "JIT"):
+    for name in ("TARGET", "SCHEDULE", "PRESETS", "BUNDLE", "JIT", "BATCH_INVARIANT"):
         monkeypatch.delenv(f"MLAC_{name}", raising=False)
     monkeypatch.setenv("MLAC_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "cache"))
 
@@ -51,5 +52,5 @@ def compiler(monkeypatch, tmp_path):
     counted = CountedCompiler(tmp_path / "build")
     monkeypatch.setenv("MLAC_BUILD_DIR", str(tmp_path / "build"))
     monkeypatch.setenv("MLAC_CACHE_DIR", str(tmp_path / "cache"))
-    compat._load_sparse_prefill.cache_clear()
+    _dispatch._load.cache_clear()
     return counted

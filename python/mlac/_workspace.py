@@ -1,0 +1,50 @@
+"""A call's scratch memory: PyTorch's, or the caller's."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from mlac.errors import ArgumentError
+
+Workspace = Tensor | Callable[[int], Tensor] | None
+"""Contiguous memory of any type, or a function that is given the bytes needed and returns it."""
+
+
+def obtain(workspace: Workspace, size: int, device: torch.device) -> Tensor | None:
+    """The runtime checks its size and its alignment."""
+    if workspace is None:
+        # PyTorch's allocator reuses memory in the order of the current stream, and keeps a
+        # captured graph's for that graph. So this may be dropped once the call is queued.
+        return torch.empty(size=(size,), dtype=torch.uint8, device=device) if size else None
+    memory: object = workspace(size) if callable(workspace) else workspace
+    if not isinstance(memory, Tensor):
+        raise ArgumentError(f"'workspace' must be a tensor, found {type(memory).__name__}")
+    if memory.device != device:
+        raise ArgumentError(f"'workspace' must be on {device}, found {memory.device}")
+    if memory.layout != torch.strided or not memory.is_contiguous():
+        raise ArgumentError("'workspace' must be contiguous")
+    return memory
+
+
+class _Asked(Exception):
+    """Ends a call that has said what it needs."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+
+def workspace_size(function: Callable[..., object], /, *args: object, **kwargs: object) -> int:
+    """The bytes that `function(*args, **kwargs)` needs as its `workspace`.
+
+    `function` is a program's, or one of mlac.compat. It is compiled if need be, but does not run.
+    """
+
+    def stop(size: int) -> Tensor:
+        raise _Asked(size)
+
+    try:
+        function(*args, **{**kwargs, "workspace": stop})
+    except _Asked as asked:
+        return asked.size
+    raise ArgumentError(f"{function!r} asks for no workspace")
