@@ -171,7 +171,9 @@ mlac_status mlac_launch(const mlac_callable *callable,
     unwrap(require(callable, "callable"))
         ->launch(getSpan(arguments, argumentCount, "arguments"),
                  getSpan(results, resultCount, "results"),
-                 workspace ? workspaceSize : 0, stream);
+                 {static_cast<std::byte *>(workspace),
+                  workspace ? workspaceSize : 0},
+                 stream);
   });
 }
 

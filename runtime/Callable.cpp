@@ -5,18 +5,26 @@
 
 using namespace mlac::runtime;
 
+static constexpr size_t kWorkspaceAlignment = 16;
+
 namespace {
 union ParameterValue {
   void *pointer;
+  uintptr_t address;
   float f32;
   int32_t i32;
   int64_t i64;
 };
 } // namespace
 
-static ParameterValue evaluate(const Parameter &parameter, const Call &call) {
+static ParameterValue evaluate(const Parameter &parameter, const Call &call,
+                               std::span<std::byte> workspace) {
   if (parameter.kind == Parameter::Kind::Integer)
     return {.i64 = parameter.integer.evaluate(call)};
+  // As an integer, since the workspace may be null.
+  if (parameter.kind == Parameter::Kind::Workspace)
+    return {.address = reinterpret_cast<uintptr_t>(workspace.data()) +
+                       parameter.integer.evaluate(call)};
   const mlac_value &value = call.getOperand(parameter.operand);
   if (parameter.kind == Parameter::Kind::Pointer)
     return {.pointer = value.data};
@@ -43,24 +51,33 @@ size_t Callable::getWorkspaceSize(const Call &call) const {
 
 size_t Callable::infer(std::span<const mlac_value> arguments,
                        std::span<mlac_value> results) const {
-  Call call{arguments, {}, module.getProcessorCount()};
+  Call call(arguments, {}, module.getProcessorCount(), function.values);
   inferResults(function, call, device, results);
   return getWorkspaceSize(call);
 }
 
 void Callable::launch(std::span<const mlac_value> arguments,
-                      std::span<const mlac_value> results, size_t workspaceSize,
+                      std::span<const mlac_value> results,
+                      std::span<std::byte> workspace,
                       mlac_stream stream) const {
-  Call call{arguments, results, module.getProcessorCount()};
+  Call call(arguments, results, module.getProcessorCount(), function.values);
   checkOperands(function, call, device);
-  if (size_t needed = getWorkspaceSize(call); workspaceSize < needed)
+  size_t needed = getWorkspaceSize(call);
+  if (workspace.size() < needed)
     fail(MLAC_ERROR_ARGUMENT, "the workspace must have ", needed,
-         " bytes, found ", workspaceSize);
+         " bytes, found ", workspace.size());
+  size_t excess =
+      reinterpret_cast<uintptr_t>(workspace.data()) % kWorkspaceAlignment;
+  if (needed != 0 && excess != 0)
+    fail(MLAC_ERROR_ARGUMENT, "the workspace must be aligned to ",
+         kWorkspaceAlignment, " bytes, found an address that is off by ",
+         excess);
   for (size_t index = 0; index < kernels.size(); ++index)
-    launchStep(index, call, stream);
+    launchStep(index, call, workspace.first(needed), stream);
 }
 
 void Callable::launchStep(size_t index, const Call &call,
+                          std::span<std::byte> workspace,
                           mlac_stream stream) const {
   const LaunchStep &step = function.steps[index];
   int64_t blocks = step.blocks.evaluate(call);
@@ -73,9 +90,9 @@ void Callable::launchStep(size_t index, const Call &call,
   std::array<ParameterValue, kMaxParameters> values;
   std::array<void *, kMaxParameters> addresses;
   for (size_t i = 0; i < step.parameters.size(); ++i) {
-    values[i] = evaluate(step.parameters[i], call);
+    values[i] = evaluate(step.parameters[i], call, workspace);
     addresses[i] = &values[i];
   }
-  module.launch({function, call, step, kernels[index],
+  module.launch({function, call, workspace, step, kernels[index],
                  static_cast<int32_t>(blocks), addresses.data(), stream});
 }

@@ -18,12 +18,13 @@ public:
                std::span<mlac_value> results) const;
 
   void launch(std::span<const mlac_value> arguments,
-              std::span<const mlac_value> results, size_t workspaceSize,
-              mlac_stream stream) const;
+              std::span<const mlac_value> results,
+              std::span<std::byte> workspace, mlac_stream stream) const;
 
 private:
   size_t getWorkspaceSize(const Call &call) const;
-  void launchStep(size_t index, const Call &call, mlac_stream stream) const;
+  void launchStep(size_t index, const Call &call,
+                  std::span<std::byte> workspace, mlac_stream stream) const;
 
   const Function &function;
   mlac_device device;

@@ -12,6 +12,8 @@ namespace mlac::runtime {
 struct Launch {
   const Function &function;
   const Call &call;
+  /// As much of the caller's workspace as the plan asks for.
+  std::span<std::byte> workspace;
   const LaunchStep &step;
   /// What Module::getKernel gave for `step`.
   void *kernel;

@@ -7,27 +7,34 @@
 using namespace mlac::runtime;
 using Kind = Expression::Kind;
 
-/// Wide enough for any operation on two 64-bit values.
-using Wide = __int128;
+static int64_t narrow(__int128 value) {
+  if (value < INT64_MIN || value > INT64_MAX)
+    fail(MLAC_ERROR_ARGUMENT,
+         "these operands make the launch plan overflow 64 bits");
+  return static_cast<int64_t>(value);
+}
 
-static Wide divide(Kind kind, Wide a, Wide b) {
+static int64_t divide(Kind kind, int64_t a, int64_t b) {
   if (b == 0)
     fail(MLAC_ERROR_ARGUMENT,
          "these operands make the launch plan divide by zero");
+  // The processor traps on INT64_MIN / -1.
+  if (b == -1)
+    return kind == Kind::Rem ? 0 : narrow(-__int128{a});
   if (kind == Kind::Rem)
     return a % b;
   bool roundsUp = kind == Kind::CeilDiv && a % b != 0 && (a < 0) == (b < 0);
   return (a / b) + (roundsUp ? 1 : 0);
 }
 
-static Wide apply(Kind kind, Wide a, Wide b) {
+static int64_t apply(Kind kind, int64_t a, int64_t b) {
   switch (kind) {
   case Kind::Add:
-    return a + b;
+    return narrow(__int128{a} + b);
   case Kind::Sub:
-    return a - b;
+    return narrow(__int128{a} - b);
   case Kind::Mul:
-    return a * b;
+    return narrow(__int128{a} * b);
   case Kind::Min:
     return std::min(a, b);
   case Kind::Max:
@@ -54,32 +61,28 @@ int64_t Expression::evaluate(const Call &call) const {
   case Kind::Constant:
     return constant;
   case Kind::Dim:
-    return call.getOperand(operand).shape[axis];
+    return call.getOperand(index).shape[axis];
   case Kind::Stride:
-    return call.getOperand(operand).strides[axis];
+    return call.getOperand(index).strides[axis];
   case Kind::Scalar: {
-    const mlac_value &scalar = call.getOperand(operand);
+    const mlac_value &scalar = call.getOperand(index);
     return scalar.type == MLAC_I32 ? scalar.i32 : scalar.i64;
   }
   case Kind::Processors:
     return call.processors;
+  case Kind::Value:
+    return call.getValue(index);
   case Kind::Select:
     return children[children[0].evaluate(call) != 0 ? 1 : 2].evaluate(call);
   default:
-    break;
+    return apply(kind, children[0].evaluate(call), children[1].evaluate(call));
   }
-  Wide result =
-      apply(kind, children[0].evaluate(call), children[1].evaluate(call));
-  if (result < INT64_MIN || result > INT64_MAX)
-    fail(MLAC_ERROR_ARGUMENT,
-         "these operands make the launch plan overflow 64 bits");
-  return static_cast<int64_t>(result);
 }
 
-bool Expression::readsOperandsFrom(size_t first) const {
-  if (kind == Kind::Dim || kind == Kind::Stride || kind == Kind::Scalar)
-    return operand >= first;
-  return std::ranges::any_of(children, [&](const Expression &child) {
-    return child.readsOperandsFrom(first);
-  });
+int64_t Call::getValue(size_t index) const {
+  if (!isKnown[index]) {
+    known[index] = values[index].evaluate(*this);
+    isKnown[index] = true;
+  }
+  return known[index];
 }

@@ -50,6 +50,11 @@ public:
     return json->get<bool>();
   }
 
+  /// An optional field, which is false if it is absent.
+  bool hasFlag(const char *key) const {
+    return has(key) && (*this)[key].asBool();
+  }
+
   int64_t asInteger(int64_t min = INT64_MIN, int64_t max = INT64_MAX) const {
     expect(json->is_number_integer(), "an integer");
     auto value = json->get<int64_t>();

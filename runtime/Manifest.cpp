@@ -21,29 +21,22 @@ struct Form {
 
 static constexpr auto kForms = [] {
   using enum Expression::Kind;
-  return std::to_array<Form>({{"dim", Dim, 2},
-                              {"stride", Stride, 2},
-                              {"scalar", Scalar, 1},
-                              {"processors", Processors, 0},
-                              {"select", Select, 3},
-                              {"add", Add, 2},
-                              {"sub", Sub, 2},
-                              {"mul", Mul, 2},
-                              {"div", Div, 2},
-                              {"ceildiv", CeilDiv, 2},
-                              {"rem", Rem, 2},
-                              {"min", Min, 2},
-                              {"max", Max, 2},
-                              {"eq", Eq, 2},
-                              {"ne", Ne, 2},
-                              {"lt", Lt, 2},
-                              {"le", Le, 2},
-                              {"and", And, 2},
-                              {"or", Or, 2}});
+  return std::to_array<Form>(
+      {{"dim", Dim, 2},         {"stride", Stride, 2},
+       {"scalar", Scalar, 1},   {"processors", Processors, 0},
+       {"value", Value, 1},     {"select", Select, 3},
+       {"add", Add, 2},         {"sub", Sub, 2},
+       {"mul", Mul, 2},         {"div", Div, 2},
+       {"ceildiv", CeilDiv, 2}, {"rem", Rem, 2},
+       {"min", Min, 2},         {"max", Max, 2},
+       {"eq", Eq, 2},           {"ne", Ne, 2},
+       {"lt", Lt, 2},           {"le", Le, 2},
+       {"and", And, 2},         {"or", Or, 2}});
 }();
 
-/// Bounds the recursion of reading and evaluating expressions.
+/// Bound the recursion of reading expressions, and of evaluating them.
 static constexpr int kMaxNesting = 200;
+static constexpr int kMaxDepth = 4096;
 static constexpr int kMaxThreads = 1024;
 static constexpr int kMaxAlignment = 256;
 
@@ -61,8 +54,9 @@ static size_t parseScalarIndex(const JsonNode &node, Operands operands) {
   return index;
 }
 
-/// The expression may read only `operands`.
-static Expression parseExpression(const JsonNode &node, Operands operands) {
+/// The expression may use the values that `function` has so far.
+static Expression parseExpression(const JsonNode &node,
+                                  const Function &function) {
   if (!node.isList())
     return {.constant = node.asInteger()};
 
@@ -75,23 +69,52 @@ static Expression parseExpression(const JsonNode &node, Operands operands) {
                 items.size() - 1);
 
   Expression expression{.kind = form.kind};
+  auto dependOn = [&](const Expression &input) {
+    expression.readsResults |= input.readsResults;
+    expression.depth = std::max(expression.depth, input.depth + 1);
+  };
+  Operands operands = function.operands;
   switch (form.kind) {
   case Expression::Kind::Dim:
   case Expression::Kind::Stride:
-    expression.operand = parseTensorIndex(items[1], operands);
+    expression.index = parseTensorIndex(items[1], operands);
     expression.axis =
-        items[2].asIndex(operands[expression.operand].info.rank, "axis");
+        items[2].asIndex(operands[expression.index].info.rank, "axis");
+    expression.readsResults = expression.index >= function.argumentCount;
     break;
   case Expression::Kind::Scalar:
-    expression.operand = parseScalarIndex(items[1], operands);
-    if (operands[expression.operand].info.type == MLAC_F32)
+    expression.index = parseScalarIndex(items[1], operands);
+    if (operands[expression.index].info.type == MLAC_F32)
       items[1].reject("must name an integer, found an f32");
+    break;
+  case Expression::Kind::Value:
+    expression.index =
+        items[1].asIndex(function.values.size(), "earlier value");
+    dependOn(function.values[expression.index]);
     break;
   default:
     for (const JsonNode &item : std::span(items).subspan(1))
-      expression.children.push_back(parseExpression(item, operands));
+      dependOn(
+          expression.children.emplace_back(parseExpression(item, function)));
   }
+  if (expression.depth > kMaxDepth)
+    node.reject("is nested over ", kMaxDepth, " deep, counting its values");
   return expression;
+}
+
+/// For what inference evaluates, before there are results.
+static Expression parseInferred(const JsonNode &node,
+                                const Function &function) {
+  Expression expression = parseExpression(node, function);
+  if (expression.readsResults)
+    node.reject("may read only arguments, but reads a result");
+  return expression;
+}
+
+static int64_t parseDenseAxes(const JsonNode &node, int64_t rank) {
+  int64_t least = node.hasFlag("contiguous_rows") && rank > 0 ? 1 : 0;
+  return node.has("dense_axes") ? node["dense_axes"].asInteger(least, rank)
+                                : least;
 }
 
 /// Reads all but the sizes, which differ between arguments and results.
@@ -114,14 +137,20 @@ static Operand parseOperand(const JsonNode &node) {
     node["alignment"].reject("must be a power of two, found ", alignment);
   operand.info.rank = static_cast<int32_t>(rank);
   operand.info.alignment = static_cast<int32_t>(alignment);
-  operand.info.contiguous_rows = node["contiguous_rows"].asBool();
+  operand.info.dense_axes =
+      static_cast<int32_t>(parseDenseAxes(node, operand.info.rank));
+  operand.info.contiguous_rows = operand.info.dense_axes > 0;
   return operand;
 }
 
 static Operand parseArgument(const JsonNode &node) {
   Operand argument = parseOperand(node);
-  if (argument.isScalar())
+  argument.info.written = node.hasFlag("written");
+  if (argument.isScalar()) {
+    if (argument.info.written)
+      node.reject("is a scalar, so cannot be written");
     return argument;
+  }
   std::ranges::transform(node["shape"].asList(), argument.info.shape,
                          [](const JsonNode &size) -> int64_t {
                            return size.isNull() ? int64_t{MLAC_ANY_SIZE}
@@ -130,47 +159,59 @@ static Operand parseArgument(const JsonNode &node) {
   return argument;
 }
 
-static Operand parseResult(const JsonNode &node, Operands arguments) {
+/// Leaves out the shape's expressions, which may use values.
+static Operand parseResult(const JsonNode &node) {
   Operand result = parseOperand(node);
-  for (const JsonNode &size : node["shape"].asList()) {
-    result.info.shape[result.shape.size()] =
-        size.isList() ? int64_t{MLAC_ANY_SIZE} : size.asInteger(0);
-    result.shape.push_back(parseExpression(size, arguments));
-  }
+  result.info.written = true;
+  std::ranges::transform(node["shape"].asList(), result.info.shape,
+                         [](const JsonNode &size) -> int64_t {
+                           return size.isList() ? int64_t{MLAC_ANY_SIZE}
+                                                : size.asInteger(0);
+                         });
   return result;
 }
 
+static void parseValues(const JsonNode &node, Function &function) {
+  std::vector<JsonNode> values = node.asList();
+  if (values.size() > kMaxValues)
+    node.reject("has ", values.size(), " entries; the limit is ", kMaxValues);
+  for (const JsonNode &value : values)
+    function.values.push_back(parseExpression(value, function));
+}
+
 static Check parseCheck(const JsonNode &node, const Function &function) {
-  Check check{parseExpression(node["condition"], function.operands),
+  Check check{parseExpression(node["condition"], function),
               node["message"].asString()};
-  check.readsResults =
-      check.condition.readsOperandsFrom(function.argumentCount);
+  check.readsResults = check.condition.readsResults;
   for (const JsonNode &value : node["values"].asList()) {
-    check.values.push_back(parseExpression(value, function.operands));
-    check.readsResults |=
-        check.values.back().readsOperandsFrom(function.argumentCount);
+    check.values.push_back(parseExpression(value, function));
+    check.readsResults |= check.values.back().readsResults;
   }
   return check;
 }
 
-static Parameter parseParameter(const JsonNode &node, Operands operands) {
+static Parameter parseParameter(const JsonNode &node,
+                                const Function &function) {
   using enum Parameter::Kind;
   if (node.has("pointer"))
-    return {Pointer, parseTensorIndex(node["pointer"], operands)};
+    return {Pointer, parseTensorIndex(node["pointer"], function.operands)};
   if (node.has("scalar"))
-    return {Scalar, parseScalarIndex(node["scalar"], operands)};
+    return {Scalar, parseScalarIndex(node["scalar"], function.operands)};
   if (node.has("i64"))
-    return {Integer, 0, parseExpression(node["i64"], operands)};
-  node.reject("has no 'pointer', 'scalar' or 'i64'");
+    return {Integer, 0, parseExpression(node["i64"], function)};
+  if (node.has("workspace"))
+    return {Workspace, 0, parseExpression(node["workspace"], function)};
+  node.reject("has no 'pointer', 'scalar', 'i64' or 'workspace'");
 }
 
-static LaunchStep parseLaunch(const JsonNode &node, Operands operands) {
+static LaunchStep parseLaunch(const JsonNode &node, const Function &function) {
   LaunchStep step{
-      node["kernel"].asString(), parseExpression(node["blocks"], operands),
+      node["kernel"].asString(), parseExpression(node["blocks"], function),
       static_cast<int>(node["threads"].asInteger(1, kMaxThreads)),
-      static_cast<int>(node["shared_bytes"].asInteger(0, INT32_MAX))};
+      static_cast<int>(node["shared_bytes"].asInteger(0, INT32_MAX)),
+      node.hasFlag("overlaps")};
   for (const JsonNode &parameter : node["parameters"].asList())
-    step.parameters.push_back(parseParameter(parameter, operands));
+    step.parameters.push_back(parseParameter(parameter, function));
   if (step.parameters.size() > kMaxParameters)
     node.reject("has ", step.parameters.size(), " parameters; the limit is ",
                 kMaxParameters);
@@ -184,17 +225,23 @@ static Function parseFunction(const JsonNode &node,
   for (const JsonNode &argument : node["arguments"].asList())
     function.operands.push_back(parseArgument(argument));
   function.argumentCount = function.operands.size();
-  for (const JsonNode &result : node["results"].asList())
-    function.operands.push_back(parseResult(result, function.getArguments()));
+  std::vector<JsonNode> results = node["results"].asList();
+  for (const JsonNode &result : results)
+    function.operands.push_back(parseResult(result));
   for (Operand &operand : function.operands)
     operand.info.name = operand.name.c_str();
 
+  if (node.has("values"))
+    parseValues(node["values"], function);
+  for (size_t i = 0; i < results.size(); ++i)
+    for (const JsonNode &size : results[i]["shape"].asList())
+      function.operands[function.argumentCount + i].shape.push_back(
+          parseInferred(size, function));
   for (const JsonNode &check : node["checks"].asList())
     function.checks.push_back(parseCheck(check, function));
-  function.workspace =
-      parseExpression(node["workspace"], function.getArguments());
+  function.workspace = parseInferred(node["workspace"], function);
   for (const JsonNode &step : node["steps"].asList())
-    function.steps.push_back(parseLaunch(step["launch"], function.operands));
+    function.steps.push_back(parseLaunch(step["launch"], function));
   return function;
 }
 

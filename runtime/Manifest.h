@@ -49,10 +49,11 @@ struct Check {
 };
 
 struct Parameter {
-  enum class Kind : uint8_t { Pointer, Integer, Scalar };
+  enum class Kind : uint8_t { Pointer, Integer, Scalar, Workspace };
 
   Kind kind;
   size_t operand;
+  /// An integer, or an offset into the workspace.
   Expression integer;
 };
 
@@ -61,6 +62,8 @@ struct LaunchStep {
   Expression blocks;
   int threads;
   int sharedBytes;
+  /// Whether it may start before the stream's previous kernel has ended.
+  bool overlaps;
   std::vector<Parameter> parameters;
 };
 
@@ -70,6 +73,7 @@ struct Function {
   /// The arguments, then the results.
   std::vector<Operand> operands;
   size_t argumentCount;
+  std::vector<Expression> values;
   std::vector<Check> checks;
   Expression workspace;
   std::vector<LaunchStep> steps;

@@ -143,8 +143,36 @@ Extent mlac::runtime::getExtent(const Operand &operand,
   return extent;
 }
 
+/// The tensor is not empty, and its offsets fit 64 bits.
+static void checkStrides(const Operand &operand, const mlac_value &tensor) {
+  const mlac_operand &info = operand.info;
+  int64_t denseStride = 1;
+  for (int axis = tensor.rank - 1; axis >= 0; --axis) {
+    if (tensor.shape[axis] == 1)
+      continue;
+    int64_t stride = tensor.strides[axis];
+    int64_t bytes = stride * operand.elementSize;
+    bool isLast = axis == tensor.rank - 1;
+    if (axis >= tensor.rank - info.dense_axes) {
+      if (isLast && stride != 1)
+        reject(operand, "must have stride 1 on its last axis, found ", stride);
+      if (stride != denseStride)
+        reject(operand, "must have no gaps in its last ", info.dense_axes,
+               " axes, so stride ", denseStride, " on axis ", axis, "; found ",
+               stride);
+      denseStride *= tensor.shape[axis];
+    } else if (!isLast && bytes % info.alignment != 0) {
+      reject(operand, "must have strides that are multiples of ",
+             info.alignment, " bytes, found ", bytes, " on axis ", axis);
+    }
+    if (info.written && stride == 0)
+      reject(operand, "is written, so must not repeat elements; found stride ",
+             "0 on axis ", axis);
+  }
+}
+
 static void checkMemory(const Operand &operand, const mlac_value &tensor,
-                        mlac_device device, bool isResult) {
+                        mlac_device device) {
   if (tensor.device.kind != device.kind || tensor.device.index != device.index)
     reject(operand, "must be on ", getDeviceName(device), ", found ",
            getDeviceName(tensor.device));
@@ -159,20 +187,7 @@ static void checkMemory(const Operand &operand, const mlac_value &tensor,
     reject(operand, "must be aligned to ", alignment,
            " bytes, found an address that is off by ", excess);
 
-  for (int axis = 0; axis < tensor.rank; ++axis) {
-    int64_t stride = tensor.strides[axis];
-    bool isLast = axis == tensor.rank - 1;
-    if (tensor.shape[axis] == 1)
-      continue;
-    if (isLast && operand.info.contiguous_rows && stride != 1)
-      reject(operand, "must have stride 1 on its last axis, found ", stride);
-    if (!isLast && stride * operand.elementSize % alignment != 0)
-      reject(operand, "must have strides that are multiples of ", alignment,
-             " bytes, found ", stride * operand.elementSize, " on axis ", axis);
-    if (isResult && stride == 0)
-      reject(operand, "is written, so must not repeat elements; found stride ",
-             "0 on axis ", axis);
-  }
+  checkStrides(operand, tensor);
 }
 
 void mlac::runtime::checkOperands(const Function &function, const Call &call,
@@ -192,6 +207,5 @@ void mlac::runtime::checkOperands(const Function &function, const Call &call,
   }
   for (size_t i = 0; i < function.operands.size(); ++i)
     if (!function.operands[i].isScalar())
-      checkMemory(function.operands[i], call.getOperand(i), device,
-                  i >= function.argumentCount);
+      checkMemory(function.operands[i], call.getOperand(i), device);
 }

@@ -16,7 +16,7 @@ struct TypeInfo {
   int64_t size;
 };
 
-inline constexpr std::array<TypeInfo, 8> kTypes = {{
+inline constexpr std::array<TypeInfo, 10> kTypes = {{
     {MLAC_BF16, "bf16", 2},
     {MLAC_F16, "f16", 2},
     {MLAC_F32, "f32", 4},
@@ -25,6 +25,8 @@ inline constexpr std::array<TypeInfo, 8> kTypes = {{
     {MLAC_I16, "i16", 2},
     {MLAC_I32, "i32", 4},
     {MLAC_I64, "i64", 8},
+    {MLAC_F8E4M3FN, "f8E4M3FN", 1},
+    {MLAC_F8E4M3FNUZ, "f8E4M3FNUZ", 1},
 }};
 
 /// Null if `type` is none.

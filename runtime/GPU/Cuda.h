@@ -5,6 +5,8 @@
 
 #include "runtime/GPU/Driver.h"
 
+#include <array>
+
 namespace mlac::runtime::gpu {
 
 inline constexpr int kMultiprocessorCount = 16;
@@ -14,6 +16,23 @@ inline constexpr int kMaxSharedBytesPerBlock = 97;
 inline constexpr int kMaxDynamicSharedBytes = 8;
 inline constexpr int kJitErrorLog = 5;
 inline constexpr int kJitErrorLogSize = 6;
+inline constexpr int kProgrammaticStreamSerialization = 6;
+
+/// CUlaunchAttribute.
+struct LaunchAttribute {
+  int id;
+  /// A union. The runtime uses only members of type int.
+  alignas(8) std::array<int, 16> value;
+};
+
+/// CUlaunchConfig.
+struct LaunchConfig {
+  std::array<unsigned, 3> grid, block;
+  unsigned sharedBytes;
+  Handle stream;
+  LaunchAttribute *attributes;
+  unsigned attributeCount;
+};
 
 /// X(member, symbol, type)
 #define MLAC_CUDA_FUNCTIONS(X)                                                 \
@@ -27,6 +46,8 @@ inline constexpr int kJitErrorLogSize = 6;
   X(popContext, cuCtxPopCurrent_v2, Result(Handle *))                          \
   X(loadModule, cuModuleLoadDataEx,                                            \
     Result(Handle *, const void *, unsigned, int *, void **))                  \
+  X(launchConfigured, cuLaunchKernelEx,                                        \
+    Result(void *, Handle, void **, void **))                                  \
   X(setKernelAttribute, cuFuncSetAttribute, Result(Handle, int, int))
 
 } // namespace mlac::runtime::gpu

@@ -14,6 +14,22 @@ using namespace mlac::runtime::gpu;
 
 namespace {
 
+struct Target {
+  /// 90 for sm_90a, or 0 if the target is not NVIDIA's.
+  int capability = 0;
+  bool isChipSpecific = false;
+};
+
+Target parseTarget(std::string_view name) {
+  constexpr std::string_view kPrefix = "sm_";
+  Target target;
+  if (name.starts_with(kPrefix))
+    target.isChipSpecific = std::from_chars(name.begin() + kPrefix.size(),
+                                            name.end(), target.capability)
+                                .ptr != name.end();
+  return target;
+}
+
 struct CudaDriver final : Driver {
   CudaDriver()
       : Driver(dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL),
@@ -56,18 +72,11 @@ public:
   /// Prefers the newest target, and then machine code to PTX.
   int rate(const CodeObject &object) const override {
     bool isCubin = object.kind == CodeObject::Kind::Cubin;
-    constexpr std::string_view kPrefix = "sm_";
-    if ((!isCubin && object.kind != CodeObject::Kind::Ptx) ||
-        !object.target.starts_with(kPrefix))
+    if (!isCubin && object.kind != CodeObject::Kind::Ptx)
       return 0;
-
-    int needed = 0;
-    const char *end = object.target.data() + object.target.size();
-    auto [suffix, error] =
-        std::from_chars(object.target.data() + kPrefix.size(), end, needed);
-    if (error != std::errc() || needed <= 0 || needed > capability)
+    auto [needed, isChipSpecific] = parseTarget(object.target);
+    if (needed <= 0 || needed > capability)
       return 0;
-    bool isChipSpecific = suffix != end;
     if (isChipSpecific && object.target != getArchitecture() + "a")
       return 0;
     if (isCubin && !runsMachineCodeOf(needed))
@@ -105,6 +114,25 @@ public:
 
   Result allowSharedBytes(Handle kernel, int bytes) override {
     return driver.setKernelAttribute(kernel, kMaxDynamicSharedBytes, bytes);
+  }
+
+  Result enqueue(const Launch &launch) const override {
+    // Code for an earlier chip cannot wait for its predecessor, whichever GPU
+    // it runs on.
+    constexpr int kHopper = 90;
+    const LaunchStep &step = launch.step;
+    if (!step.overlaps ||
+        parseTarget(launch.function.object->target).capability < kHopper)
+      return GpuDevice::enqueue(launch);
+    LaunchAttribute overlap{kProgrammaticStreamSerialization, {1}};
+    LaunchConfig config{.grid = {static_cast<unsigned>(launch.blocks), 1, 1},
+                        .block = {static_cast<unsigned>(step.threads), 1, 1},
+                        .sharedBytes = static_cast<unsigned>(step.sharedBytes),
+                        .stream = launch.stream,
+                        .attributes = &overlap,
+                        .attributeCount = 1};
+    return driver.launchConfigured(&config, launch.kernel, launch.parameters,
+                                   nullptr);
   }
 
 private:

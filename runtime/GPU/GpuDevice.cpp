@@ -95,11 +95,8 @@ public:
 
   void launch(const Launch &launch) const override {
     ScopedDevice scope(device);
-    const LaunchStep &step = launch.step;
-    driver.check(driver.launchKernel(launch.kernel, launch.blocks, 1, 1,
-                                     step.threads, 1, 1, step.sharedBytes,
-                                     launch.stream, launch.parameters, nullptr),
-                 "launch kernel '", step.kernel, "'");
+    driver.check(device.enqueue(launch), "launch kernel '", launch.step.kernel,
+                 "'");
   }
 
 private:
@@ -146,6 +143,13 @@ private:
 
 std::unique_ptr<Module> GpuDevice::load(const CodeObject &object) {
   return std::make_unique<GpuModule>(object, *this);
+}
+
+Result GpuDevice::enqueue(const Launch &launch) const {
+  const LaunchStep &step = launch.step;
+  return getDriver().launchKernel(launch.kernel, launch.blocks, 1, 1,
+                                  step.threads, 1, 1, step.sharedBytes,
+                                  launch.stream, launch.parameters, nullptr);
 }
 
 void *GpuDevice::allocate(size_t size) {

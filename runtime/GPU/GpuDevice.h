@@ -28,13 +28,15 @@ public:
   virtual Result enter(std::optional<int> &previous) = 0;
   virtual void leave(int previous) = 0;
 
-  // The GPU is current for these two.
+  // The GPU is current for these three.
 
   /// On failure, `log` may say more than the result.
   virtual Result loadModule(const CodeObject &object, Handle &module,
                             std::span<char> log) = 0;
   /// Lets launches of `kernel` ask for that much shared memory.
   virtual Result allowSharedBytes(Handle kernel, int bytes) = 0;
+  /// By default, the kernel overlaps no other.
+  virtual Result enqueue(const Launch &launch) const;
 };
 
 /// One device for each GPU of a vendor. They are never destroyed: other threads

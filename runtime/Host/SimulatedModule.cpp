@@ -1,25 +1,15 @@
 #include "runtime/Host/SimulatedModule.h"
 
-#include "runtime/Error.h"
+#include "runtime/Host/Environment.h"
 #include "runtime/Host/SharedLibrary.h"
 #include "runtime/Operands.h"
 #include "runtime/simulator/Simulator.h"
-
-#include <charconv>
-#include <cstdlib>
 
 using namespace mlac;
 using namespace mlac::runtime;
 
 static uint64_t readSeed() {
-  const char *variable = std::getenv("MLAC_SIM_SEED");
-  std::string_view text = variable ? variable : "";
-  uint64_t seed = 0;
-  auto [end, error] = std::from_chars(text.begin(), text.end(), seed);
-  if (!text.empty() && (error != std::errc() || end != text.end()))
-    fail(MLAC_ERROR_ARGUMENT,
-         "MLAC_SIM_SEED must be an unsigned integer, found '", text, "'");
-  return seed;
+  return readSetting<uint64_t>("MLAC_SIM_SEED", 0, UINT64_MAX).value_or(0);
 }
 
 /// The memory that the kernel may touch.
@@ -34,8 +24,11 @@ static std::vector<sim::MemoryRange> getRanges(const Launch &launch) {
     Extent extent = getExtent(operand, tensor);
     ranges.push_back({static_cast<std::byte *>(tensor.data) + extent.begin,
                       static_cast<size_t>(extent.end) - extent.begin,
-                      i >= function.argumentCount, operand.name});
+                      operand.info.written != 0, operand.name});
   }
+  if (!launch.workspace.empty())
+    ranges.push_back(
+        {launch.workspace.data(), launch.workspace.size(), true, "workspace"});
   return ranges;
 }
 
@@ -44,8 +37,11 @@ class SimulatedModule final : public Module {
 public:
   explicit SimulatedModule(const CodeObject &object) : library(object) {}
 
-  /// Few, so that a persistent block runs several items even in a small test.
-  int64_t getProcessorCount() const override { return 3; }
+  /// Few, so that a persistent block runs several items even in a small test,
+  /// but enough for rows to be split.
+  int64_t getProcessorCount() const override {
+    return readProcessorCount("MLAC_SIM_PROCESSORS").value_or(6);
+  }
 
   /// The simulator finds kernels by name.
   void *getKernel(const LaunchStep &) override { return nullptr; }

@@ -1,6 +1,6 @@
 #include "runtime/Host/ThreadPool.h"
 
-#include "runtime/Error.h"
+#include "runtime/Host/Environment.h"
 
 #include <algorithm>
 #include <cfenv>
@@ -46,7 +46,9 @@ ThreadPool &ThreadPool::get() {
   return *pool;
 }
 
-ThreadPool::ThreadPool() : size(countProcessors()) {}
+ThreadPool::ThreadPool()
+    : size(readProcessorCount("MLAC_CPU_THREADS").value_or(countProcessors())) {
+}
 
 /// Needs the lock. Starts whichever threads are missing.
 void ThreadPool::startThreads() {

@@ -13,7 +13,8 @@ using HostKernel = void (*)(void **parameters, int32_t block, int32_t blocks);
 
 class ThreadPool {
 public:
-  /// Starts a thread for each processor that the process may use.
+  /// Starts MLAC_CPU_THREADS threads, or else one for each processor that the
+  /// process may use.
   static ThreadPool &get();
 
   int getSize() const { return size; }

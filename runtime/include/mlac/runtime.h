@@ -52,6 +52,8 @@ enum {
   MLAC_I16 = 6,
   MLAC_I32 = 7,
   MLAC_I64 = 8,
+  MLAC_F8E4M3FN = 9,
+  MLAC_F8E4M3FNUZ = 10,
 };
 
 /// A type's name in MLIR, or null if `type` is none.
@@ -123,6 +125,8 @@ typedef struct mlac_operand {
   int64_t shape[MLAC_MAX_RANK]; ///< Sizes, or MLAC_ANY_SIZE.
   int32_t alignment;            ///< Of the address and outer strides, in bytes.
   int32_t contiguous_rows;      ///< Nonzero if the last stride must be 1.
+  int32_t dense_axes;           ///< How many last axes must have no gaps.
+  int32_t written; ///< Nonzero for a result, or an argument changed in place.
 } mlac_operand;
 
 MLAC_API const char *mlac_function_name(const mlac_function *function);
@@ -167,6 +171,7 @@ MLAC_API mlac_status mlac_infer(const mlac_callable *callable,
 /// Checks the operands and runs the function. A GPU's work is queued on
 /// `stream`; the host's is complete on return. Outside the simulator, a launch
 /// allocates nothing and never waits for a GPU, so graphs can capture it.
+/// The workspace is aligned to 16 bytes, and may be null if none is needed.
 MLAC_API mlac_status mlac_launch(const mlac_callable *callable,
                                  const mlac_value *arguments,
                                  size_t argumentCount,

@@ -43,6 +43,24 @@ TEST(Bundle, ListsFunctionsAndOperands) {
     EXPECT_EQ(operand.shape[1], 4);
     EXPECT_EQ(operand.alignment, alignment);
     EXPECT_TRUE(operand.contiguous_rows);
+    EXPECT_EQ(operand.dense_axes, 1);
+    EXPECT_EQ(operand.written, index == 2);
+  }
+}
+
+TEST(Bundle, DescribesAnFp8CacheThatIsWritten) {
+  for (auto [name, type] : {std::pair{"f8E4M3FN", MLAC_F8E4M3FN},
+                            {"f8E4M3FNUZ", MLAC_F8E4M3FNUZ}}) {
+    json function = makeScaleFunction();
+    function["arguments"][0].update(
+        {{"type", name}, {"written", true}, {"dense_axes", 2}});
+    TestBundle bundle(function, {getTinyObject()});
+    const mlac_operand &cache =
+        *mlac_function_operand(mlac_bundle_function(bundle.get(), 0), 0);
+    EXPECT_EQ(cache.type, type);
+    EXPECT_EQ(mlac_type_size(type), 1U);
+    EXPECT_EQ(cache.dense_axes, 2);
+    EXPECT_TRUE(cache.written);
   }
 }
 
@@ -103,6 +121,13 @@ TEST(Bundle, RefusesBadJson) {
 TEST(Bundle, SaysWhereAManifestIsWrong) {
   const std::string function = "/functions/0";
   const std::string launch = function + "/steps/0/launch";
+  json tooDeep = {0};
+  for (int i = 0; i < 1000; ++i) {
+    json value = {"value", i};
+    for (int level = 0; level < 4; ++level)
+      value = json::array({"add", 1, value});
+    tooDeep.push_back(value);
+  }
   const std::vector<std::array<std::string, 3>> cases = {
       {"/objects/0/size", "6", "objects[0] has 6 bytes, but only 5 remain"},
       {"/objects/0/size", "4", "leaves 1 bytes after the last object"},
@@ -118,8 +143,17 @@ TEST(Bundle, SaysWhereAManifestIsWrong) {
       {function + "/arguments/0/alignment", "0", "must be from 4 to 256"},
       {function + "/arguments/0/alignment", "24", "a power of two, found 24"},
       {function + "/results/0", R"({"name":"y","type":"f32"})", "no 'shape'"},
-      {function + "/results/0/shape/0", R"(["dim",2,0])", "names operand 2"},
-      {function + "/workspace", R"(["dim",2,0])", "names operand 2"},
+      {function + "/results/0/shape/0", R"(["dim",2,0])", "reads a result"},
+      {function + "/results/0/shape/0", R"(["value",1])", "reads a result"},
+      {function + "/workspace", R"(["add",1,["value",1]])", "reads a result"},
+      {function + "/workspace", R"(["dim",3,0])", "names operand 3"},
+      {function + "/values/1", R"(["value",1])",
+       "earlier value 1, but there are 1"},
+      {function + "/values", json(1025, 0).dump(), "limit is 1024"},
+      {function + "/values", tooDeep.dump(), "nested over 4096 deep"},
+      {function + "/arguments/0/dense_axes", "3", "must be from 1 to 2"},
+      {function + "/arguments/1/written", "true", "cannot be written"},
+      {launch + "/overlaps", "1", "overlaps must be true or false"},
       {function + "/steps/0", R"({"copy":{}})", "steps[0] has no 'launch'"},
       {launch + "/threads", "1025", "threads must be from 1 to 1024"},
       {launch + "/blocks", "1.5", "blocks must be an integer"},
@@ -131,7 +165,7 @@ TEST(Bundle, SaysWhereAManifestIsWrong) {
       {launch + "/blocks", R"(["dim",1,0])", "a tensor, found 'factor'"},
       {launch + "/blocks", R"(["scalar",1])", "an integer, found an f32"},
       {launch + "/parameters/0", R"({"scalar":0})", "a scalar, found 'x'"},
-      {launch + "/parameters/0", "{}", "has no 'pointer', 'scalar' or 'i64'"},
+      {launch + "/parameters/0", "{}", "has no 'pointer', 'scalar', 'i64' or"},
       {launch + "/parameters", json(257, {{"i64", 0}}).dump(), "limit is 256"},
       {"/functions/1",
        makeManifest(makeScaleFunction(), {{}})["functions"][0].dump(),
@@ -139,6 +173,8 @@ TEST(Bundle, SaysWhereAManifestIsWrong) {
   };
   for (const auto &[pointer, value, message] : cases) {
     json manifest = makeManifest(makeScaleFunction(), {getTinyObject()});
+    manifest["functions"][0]["values"] =
+        json::parse(R"([["stride",2,0], ["value",0]])");
     manifest[json::json_pointer(pointer)] = json::parse(value);
     EXPECT_THAT(open(pack(manifest.dump(), getTinyObject().bytes)),
                 failsWith(MLAC_ERROR_BUNDLE, message));

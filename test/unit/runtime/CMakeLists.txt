@@ -67,8 +67,8 @@ target_compile_definitions(RuntimeHipTest PRIVATE
 # Optimising these would take longer than running them.
 foreach(target RuntimeTestSupport RuntimeGpuTests RuntimeTest RuntimeCudaTest RuntimeHipTest)
   target_compile_options(${target} PRIVATE -O0)
+  add_dependencies(${target} TestKernels1 TestKernels2)
 endforeach()
-add_dependencies(RuntimeTestSupport TestKernels1 TestKernels2)
 
 # Where mla-run goes on a machine whose first GPUs are an sm_90 and a gfx942.
 function(add_placement_test name target expected)

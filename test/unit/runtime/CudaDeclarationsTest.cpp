@@ -42,4 +42,21 @@ TEST(Declarations, MatchInConstants) {
   EXPECT_EQ(kJitErrorLog, CU_JIT_ERROR_LOG_BUFFER);
   EXPECT_EQ(kJitErrorLogSize, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
   EXPECT_EQ(kCaptureModeRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED);
+  EXPECT_EQ(kProgrammaticStreamSerialization,
+            CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+}
+
+TEST(Declarations, MatchInLayout) {
+  EXPECT_EQ(sizeof(LaunchAttribute), sizeof(CUlaunchAttribute));
+  EXPECT_EQ(offsetof(LaunchAttribute, value),
+            offsetof(CUlaunchAttribute, value));
+  EXPECT_EQ(sizeof(LaunchConfig), sizeof(CUlaunchConfig));
+#define MLAC_COMPARE_FIELD(ours, theirs)                                       \
+  EXPECT_EQ(offsetof(LaunchConfig, ours), offsetof(CUlaunchConfig, theirs))
+  MLAC_COMPARE_FIELD(grid, gridDimX);
+  MLAC_COMPARE_FIELD(block, blockDimX);
+  MLAC_COMPARE_FIELD(sharedBytes, sharedMemBytes);
+  MLAC_COMPARE_FIELD(stream, hStream);
+  MLAC_COMPARE_FIELD(attributes, attrs);
+  MLAC_COMPARE_FIELD(attributeCount, numAttrs);
 }

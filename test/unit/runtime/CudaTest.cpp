@@ -93,3 +93,25 @@ TEST_F(Gpu, ExplainsWhyCodeDoesNotLoad) {
   EXPECT_EQ(pick(Sm90),
             "cannot load the sm_90a ptx: CUDA error 218\nline 1: syntax error");
 }
+
+TEST_F(Gpu, OverlapsOnlyCodeThatCanWait) {
+  ASSERT_THAT(bundle.load(getGpu(Sm90)), succeeds());
+  ASSERT_THAT(launch(Sm90), succeeds());
+  EXPECT_FALSE(standIn.launch.overlaps);
+  StandInLaunch ordinary = standIn.launch;
+
+  json function = makeGpuFunction();
+  function["steps"][0]["launch"]["overlaps"] = true;
+  bundle = TestBundle(function, {makeCubin("sm_90a"), makePtx("sm_80")});
+  standIn.capturing = true;
+  for (const char *target : {"sm_90a", "sm_80"}) {
+    ASSERT_THAT(bundle.load(getGpu(Sm90), target), succeeds());
+    ASSERT_THAT(launch(Sm90), succeeds());
+    const StandInLaunch &last = standIn.launch;
+    EXPECT_EQ(last.overlaps, target == std::string("sm_90a"));
+    EXPECT_EQ(std::tie(last.grid, last.block, last.sharedBytes, last.stream,
+                       last.words),
+              std::tie(ordinary.grid, ordinary.block, ordinary.sharedBytes,
+                       ordinary.stream, ordinary.words));
+  }
+}

@@ -106,6 +106,17 @@ TEST(Host, WorksInAChildForkedMidLaunch) {
   }
 }
 
+TEST(Host, StartsAsManyThreadsAsItIsTold) {
+  // The pool is sized once, so this needs a fresh process.
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  auto exitWithProcessors = [] {
+    setenv("MLAC_CPU_THREADS", "37", 1);
+    TestBundle bundle(makeIntegerFunction("add", R"(["processors"])"));
+    _exit(bundle.load() == MLAC_OK ? static_cast<int>(getTotal(bundle)) : 0);
+  };
+  EXPECT_EXIT(exitWithProcessors(), testing::ExitedWithCode(37), "");
+}
+
 TEST(Host, ServesAsADevice) {
   EXPECT_EQ(mlac_device_count(MLAC_HOST), 1);
   void *memory = nullptr;

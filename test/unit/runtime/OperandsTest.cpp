@@ -107,10 +107,33 @@ TEST_F(Operands, RefusesStrides) {
   expectRefusal("'y' is written, so must not repeat elements");
   x.strides[1] = 2;
   expectRefusal("'x' must have stride 1 on its last axis, found 2");
+  x.strides[1] = 1;
   x.strides[0] = 5;
   expectRefusal("multiples of 16 bytes, found 20 on axis 0");
   x.strides[0] = INT64_MAX / 2;
   expectRefusal("'x' must have offsets that fit 64 bits");
+}
+
+TEST_F(Operands, AlignsPagesButNotTheirDenseTokens) {
+  bundle = TestBundle(json::parse(R"({
+    "name": "f", "results": [], "checks": [], "workspace": 0, "steps": [],
+    "arguments": [{"name": "cache", "type": "i8", "shape": [null, null, 1, 584],
+                   "alignment": 16, "dense_axes": 3, "written": true}]})"));
+  ASSERT_THAT(bundle.load(), succeeds());
+  auto store = [&](int64_t page, int64_t token) {
+    mlac_value cache = {
+        MLAC_I8, 4, kHost, {input.data()}, {2, 3, 1, 584}, {page, token, 7, 1}};
+    return mlac_launch(bundle.callable, &cache, 1, nullptr, 0, nullptr, 0,
+                       nullptr);
+  };
+  EXPECT_THAT(store(1760, 584), succeeds());
+  EXPECT_THAT(store(1752, 584),
+              failsWith(MLAC_ERROR_ARGUMENT, "found 1752 on axis 0"));
+  EXPECT_THAT(
+      store(1776, 592),
+      failsWith(MLAC_ERROR_ARGUMENT, "so stride 584 on axis 1; found 592"));
+  EXPECT_THAT(store(0, 584),
+              failsWith(MLAC_ERROR_ARGUMENT, "'cache' is written"));
 }
 
 TEST_F(Operands, RefusesMixedDevices) {
@@ -127,8 +150,9 @@ TEST_F(Operands, RunsThePlansChecks) {
 
 TEST_F(Operands, ChecksResultsOnlyAtLaunch) {
   json function = makeScaleFunction();
+  function["values"] = json::parse(R"([["stride", 2, 0]])");
   function["checks"][0] = json::parse(
-      R"({"condition": ["lt", ["stride", 2, 0], 4], "message": "too far apart", "values": []})");
+      R"({"condition": ["lt", ["value", 0], 4], "message": "too far apart", "values": []})");
   bundle = TestBundle(function);
   ASSERT_THAT(bundle.load(), succeeds());
   expectRefusal("too far apart");
@@ -137,13 +161,14 @@ TEST_F(Operands, ChecksResultsOnlyAtLaunch) {
 
 TEST_F(Operands, SizesTheWorkspace) {
   json function = makeScaleFunction();
-  function["workspace"] = json::parse(R"(["mul", ["dim", 0, 0], 16])");
+  function["values"] = json::parse(R"([["dim", 0, 0]])");
+  function["workspace"] = json::parse(R"(["mul", ["value", 0], 16])");
   bundle = TestBundle(function);
   ASSERT_THAT(bundle.load(), succeeds());
   expectRefusal("the workspace must have 32 bytes, found 0");
 
   std::array arguments = {x, factor};
-  std::array<char, 32> memory;
+  alignas(16) std::array<char, 32> memory;
   EXPECT_THAT(mlac_launch(bundle.callable, arguments.data(), 2, &y, 1,
                           memory.data(), memory.size(), nullptr),
               succeeds());

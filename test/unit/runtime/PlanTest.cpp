@@ -19,6 +19,8 @@ TEST(Plan, EvaluatesEveryForm) {
       {R"(["sub", 2, 7])", -5},
       {R"(["div", -7, 2])", -3},
       {R"(["rem", -7, 2])", -1},
+      {R"(["rem", -9223372036854775808, -1])", 0},
+      {R"(["ceildiv", 7, -1])", -7},
       {R"(["ceildiv", 7, 2])", 4},
       {R"(["ceildiv", 8, 2])", 4},
       {R"(["ceildiv", -7, 2])", -3},
@@ -68,4 +70,44 @@ TEST(Plan, RunsStepsInOrderAndSkipsEmptyOnes) {
   int64_t total = 0;
   EXPECT_THAT(run(function, total), succeeds());
   EXPECT_EQ(total, 15);
+}
+
+TEST(Plan, EvaluatesValuesOnceACallAndOnlyIfNeeded) {
+  json function = makeIntegerFunction("add", R"(["value", 1023])");
+  function["values"] = json::parse(R"([["div", 1, 0], ["scalar", 1]])");
+  // As a tree, the last value would have 2^1022 leaves.
+  for (int i = 1; i < 1023; ++i)
+    function["values"].push_back(
+        {"max", {"value", i}, {"add", 1, {"value", i}}});
+  TestBundle bundle(function);
+  ASSERT_THAT(bundle.load(), succeeds());
+  for (int b : {5, 9}) {
+    int64_t total = 0;
+    EXPECT_THAT(bundle.update(total, 0, b), succeeds());
+    EXPECT_EQ(total, b + 1022);
+  }
+}
+
+TEST(Plan, PointsIntoTheWorkspace) {
+  json function = makeIntegerFunction("add", "5");
+  function["results"].clear();
+  function["workspace"] = 16;
+  function["steps"][0]["launch"]["parameters"][0] = {
+      {"workspace", {"scalar", 0}}};
+  TestBundle bundle(function);
+  ASSERT_THAT(bundle.load(), succeeds());
+  std::array<mlac_value, 2> arguments = {
+      {{MLAC_I64, MLAC_SCALAR, {}, {.i64 = 8}}, {MLAC_I32, MLAC_SCALAR}}};
+  auto launch = [&](void *workspace) {
+    return mlac_launch(bundle.callable, arguments.data(), 2, nullptr, 0,
+                       workspace, 16, nullptr);
+  };
+  alignas(16) std::array<int64_t, 3> memory{};
+  EXPECT_THAT(launch(&memory[1]),
+              failsWith(MLAC_ERROR_ARGUMENT,
+                        "the workspace must be aligned to 16 bytes"));
+  EXPECT_THAT(launch(nullptr),
+              failsWith(MLAC_ERROR_ARGUMENT, "must have 16 bytes, found 0"));
+  EXPECT_THAT(launch(memory.data()), succeeds());
+  EXPECT_THAT(memory, testing::ElementsAre(0, 5, 0));
 }

@@ -19,7 +19,10 @@ struct Simulated : testing::Test {
   void SetUp() override {
     ASSERT_THAT(bundle.load(kHost, "sm_90a"), succeeds());
   }
-  void TearDown() override { unsetenv("MLAC_SIM_SEED"); }
+  void TearDown() override {
+    unsetenv("MLAC_SIM_SEED");
+    unsetenv("MLAC_SIM_PROCESSORS");
+  }
 
   mlac_status launch() {
     mlac_value x = makeMatrix(&data[32], 5);
@@ -42,6 +45,7 @@ TEST_F(Simulated, IsChosenOnlyByNameWhereHostCodeExists) {
 
 TEST_F(Simulated, GetsTheLaunchAndEachOperandsBytes) {
   setenv("MLAC_SIM_SEED", "42", 1);
+  setenv("MLAC_SIM_PROCESSORS", "3", 1);
   const auto *bytes = reinterpret_cast<const std::byte *>(data.data());
   int calls = 0;
   simulate = [&](void *library, const sim::Launch &launch) {
@@ -59,12 +63,40 @@ TEST_F(Simulated, GetsTheLaunchAndEachOperandsBytes) {
   EXPECT_EQ(calls, 1);
 }
 
+TEST_F(Simulated, MayWriteTheWorkspaceAndWrittenArguments) {
+  json function = makeScaleFunction();
+  function["arguments"][0]["written"] = true;
+  function["workspace"] = json::parse(R"(["processors"])");
+  bundle =
+      TestBundle(function, {{"sm_90a", "simulated", getHostObject().bytes}});
+  ASSERT_THAT(bundle.load(), succeeds());
+  std::vector<sim::MemoryRange> ranges;
+  simulate = [&](void *, const sim::Launch &launch) {
+    ranges.assign(launch.memory.begin(), launch.memory.end());
+  };
+  std::array arguments = {makeMatrix(data.data(), 1), makeFactor(1)};
+  mlac_value y = makeMatrix(&data[4], 1);
+  alignas(16) std::array<std::byte, 64> workspace{};
+  ASSERT_THAT(mlac_launch(bundle.callable, arguments.data(), 2, &y, 1,
+                          workspace.data(), workspace.size(), nullptr),
+              succeeds());
+  ASSERT_EQ(ranges.size(), 3U);
+  EXPECT_TRUE(ranges[0].writable);
+  EXPECT_THAT(ranges[2],
+              testing::FieldsAre(workspace.data(), 6, true, "workspace"));
+}
+
 TEST_F(Simulated, ReportsFaults) {
   simulate = [](void *, const sim::Launch &) { throw sim::Fault("deadlock"); };
   EXPECT_THAT(launch(), failsWith(MLAC_ERROR_FAULT, "deadlock"));
 }
 
-TEST_F(Simulated, RefusesABadSeed) {
+TEST_F(Simulated, RefusesBadSettings) {
   setenv("MLAC_SIM_SEED", "4x", 1);
   EXPECT_THAT(launch(), failsWith(MLAC_ERROR_ARGUMENT, "found '4x'"));
+  setenv("MLAC_SIM_PROCESSORS", "0", 1);
+  EXPECT_THAT(
+      launch(),
+      failsWith(MLAC_ERROR_ARGUMENT,
+                "MLAC_SIM_PROCESSORS must be an integer from 1 to 1024"));
 }

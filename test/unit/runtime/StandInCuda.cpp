@@ -105,6 +105,22 @@ Result cuModuleLoadDataEx(Handle *module, const void *image, unsigned count,
   return result;
 }
 
+Result cuLaunchKernel(Handle, unsigned, unsigned, unsigned, unsigned, unsigned,
+                      unsigned, unsigned, Handle, void **, void **);
+
+Result cuLaunchKernelEx(void *configuration, Handle kernel, void **parameters,
+                        void **extra) {
+  const auto &[grid, block, sharedBytes, stream, attributes, count] =
+      *static_cast<LaunchConfig *>(configuration);
+  Result result =
+      cuLaunchKernel(kernel, grid[0], grid[1], grid[2], block[0], block[1],
+                     block[2], sharedBytes, stream, parameters, extra);
+  for (const LaunchAttribute &attribute : std::span(attributes, count))
+    if (attribute.id == kProgrammaticStreamSerialization)
+      standIn.launch.overlaps = attribute.value[0] != 0;
+  return result;
+}
+
 Result cuFuncSetAttribute(Handle kernel, int attribute, int value) {
   return attribute == kMaxDynamicSharedBytes ? setSharedLimit(kernel, value)
                                              : InvalidValue;

@@ -21,6 +21,7 @@ struct StandInLaunch {
   float factor;
   const char *image;
   std::array<unsigned, 3> grid, block;
+  bool overlaps;
 };
 
 struct StandInState {
