@@ -52,7 +52,7 @@ public:
     try {
       sim::run(library.getHandle(),
                {step.kernel, launch.blocks, step.threads, step.sharedBytes,
-                launch.parameters, ranges, readSeed()});
+                launch.parameters, ranges, readSeed(), step.overlaps});
     } catch (const sim::Fault &fault) {
       fail(MLAC_ERROR_FAULT, fault.what());
     }

@@ -92,9 +92,21 @@ void *Block::access(Thread *thread, const Site *site, std::uint64_t address,
     host = address == kSharedWindow + offset
                ? block.shared.access(thread->getAccessor(), kind, offset, size,
                                      alignment)
-               : accessGlobal(block.memory, kind, address, size, alignment);
+               : block.accessGlobal(kind, address, size, alignment);
   });
   return host;
+}
+
+std::byte *Block::accessGlobal(AccessKind kind, std::uint64_t address,
+                               std::uint64_t size,
+                               std::uint32_t alignment) const {
+  const MemoryRange &range =
+      locateGlobal(memory, kind, address, size, alignment);
+  if (isEarly && range.writable)
+    violate("the previous kernel may still use '", range.name,
+            "': no griddepcontrol.wait precedes this");
+  return const_cast<std::byte *>(range.begin) +
+         (address - reinterpret_cast<std::uintptr_t>(range.begin));
 }
 
 //===----------------------------------------------------------------------===//

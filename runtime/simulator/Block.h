@@ -18,6 +18,8 @@ struct Grid {
   const Image &image;
   /// One for each of the image's sites.
   std::vector<Behavior> behaviors;
+  /// Whether the previous kernel may be running when a block starts.
+  bool startsEarly;
 };
 
 /// The state that a family of instructions keeps in a block.
@@ -48,6 +50,12 @@ public:
 
   /// Lets the block's loads and stores reach `range`, besides the tensors.
   void addMemory(const MemoryRange &range) { memory.push_back(range); }
+
+  /// Checks an access, and returns its host address.
+  std::byte *accessGlobal(AccessKind kind, std::uint64_t address,
+                          std::uint64_t size, std::uint32_t alignment) const;
+
+  void awaitPreviousKernel() { isEarly = false; }
 
   /// A number below `bound` that depends only on the seed and the block.
   std::size_t choose(std::size_t bound) { return random() % bound; }
@@ -84,6 +92,7 @@ private:
   std::int64_t index;
   SharedMemory &shared;
   std::vector<MemoryRange> memory;
+  bool isEarly = grid.startsEarly;
   std::mt19937_64 random;
   std::vector<Thread> threads;
   std::vector<Warp> warps;

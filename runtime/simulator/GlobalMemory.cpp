@@ -30,9 +30,9 @@ std::string describe(std::span<const MemoryRange> ranges, std::uint64_t address,
 
 } // namespace
 
-std::byte *accessGlobal(std::span<const MemoryRange> ranges, AccessKind kind,
-                        std::uint64_t address, std::uint64_t size,
-                        std::uint32_t alignment) {
+const MemoryRange &locateGlobal(std::span<const MemoryRange> ranges,
+                                AccessKind kind, std::uint64_t address,
+                                std::uint64_t size, std::uint32_t alignment) {
   if (address & (alignment - 1))
     violate("not aligned to ", alignment, ": ",
             describe(ranges, address, size));
@@ -43,7 +43,7 @@ std::byte *accessGlobal(std::span<const MemoryRange> ranges, AccessKind kind,
     if (offset > range.size || size > range.size - offset)
       continue;
     if (range.writable || kind == AccessKind::Read)
-      return const_cast<std::byte *>(range.begin) + offset;
+      return range;
     readOnly = true;
   }
   violate(readOnly ? "write to read-only memory: " : "out of bounds: ",

@@ -8,10 +8,10 @@
 
 namespace mlac::sim {
 
-/// Returns the host address of `size` bytes that lie within one of `ranges`.
-std::byte *accessGlobal(std::span<const MemoryRange> ranges, AccessKind kind,
-                        std::uint64_t address, std::uint64_t size,
-                        std::uint32_t alignment);
+/// Returns the one of `ranges` that allows the access.
+const MemoryRange &locateGlobal(std::span<const MemoryRange> ranges,
+                                AccessKind kind, std::uint64_t address,
+                                std::uint64_t size, std::uint32_t alignment);
 
 } // namespace mlac::sim
 

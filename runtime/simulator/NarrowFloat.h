@@ -27,6 +27,36 @@ inline float decodeF16(std::uint16_t bits) {
   return bits & 0x8000 ? -magnitude : magnitude;
 }
 
+/// The magnitude of a format that has no infinities, from its bits without the
+/// sign.
+inline float decodeFinite(unsigned bits, int fractionBits, int bias) {
+  int exponent = static_cast<int>(bits >> fractionBits);
+  unsigned one = 1U << fractionBits;
+  return std::ldexp(static_cast<float>(bits % one + (exponent ? one : 0)),
+                    std::max(exponent, 1) - bias - fractionBits);
+}
+
+inline float decodeE4m3fn(std::uint8_t bits) {
+  float magnitude =
+      (bits & 0x7f) == 0x7f ? NAN : decodeFinite(bits & 0x7f, 3, 7);
+  return bits & 0x80 ? -magnitude : magnitude;
+}
+
+inline float decodeE4m3fnuz(std::uint8_t bits) {
+  float magnitude = bits == 0x80 ? NAN : decodeFinite(bits & 0x7f, 3, 8);
+  return bits & 0x80 ? -magnitude : magnitude;
+}
+
+/// Reads the low nibble.
+inline float decodeE2m1(std::uint8_t bits) {
+  float magnitude = decodeFinite(bits & 7, 1, 1);
+  return bits & 8 ? -magnitude : magnitude;
+}
+
+inline float decodeE8m0(std::uint8_t bits) {
+  return bits == 0xff ? NAN : std::ldexp(1.0F, bits - 127);
+}
+
 /// Rounds to nearest even in the format with `fractionBits`: 7 for bf16, 10 for
 /// f16.
 inline std::uint16_t encodeNarrow(float value, int fractionBits) {

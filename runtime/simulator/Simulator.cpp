@@ -3,8 +3,10 @@
 #include "runtime/simulator/Block.h"
 
 #include <atomic>
+#include <cfenv>
 #include <dlfcn.h>
 #include <mutex>
+#include <regex>
 #include <thread>
 
 namespace mlac::sim {
@@ -56,6 +58,8 @@ public:
   explicit BlockQueue(const Grid &grid) : grid(grid), end(grid.launch.blocks) {}
 
   void work() {
+    // The caller may flush subnormals, which the chip keeps.
+    std::fesetenv(FE_DFL_ENV);
     std::int64_t index = next++;
     try {
       Stacks stacks(grid.launch.threads,
@@ -90,7 +94,9 @@ private:
 void run(void *library, const Launch &launch) {
   const Image &image = findImage(library, launch);
   checkShape(launch, image);
-  Grid grid{launch, image, decodeSites(image)};
+  Grid grid{launch, image, decodeSites(image),
+            launch.overlaps &&
+                std::regex_match(image.chip, std::regex(nvidia::kFromSm90))};
 
   BlockQueue queue(grid);
   std::vector<std::jthread> workers;

@@ -30,6 +30,9 @@ struct Launch {
   std::span<const MemoryRange> memory;
   /// Picks the order in which warps run. A seed always gives the same order.
   std::uint64_t seed;
+  /// Whether it may start before the previous kernel has ended, on chips that
+  /// allow that.
+  bool overlaps;
 };
 
 /// What the chip would have refused, hung on, or left undefined.

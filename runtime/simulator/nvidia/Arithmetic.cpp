@@ -34,6 +34,13 @@ Behavior decodePackedConvert(const Qualifiers &qualifiers) {
   };
 }
 
+/// The upper byte goes to the upper half.
+void widenE4m3Pair(Thread &, Operands operands) {
+  std::uint32_t pair = operands.get(1);
+  std::uint32_t upper = encodeNarrow(decodeE4m3fn(pair >> 8), 10);
+  operands.set(0, upper << 16 | encodeNarrow(decodeE4m3fn(pair), 10));
+}
+
 /// Each nibble of the selector picks one of eight bytes; its top bit asks for
 /// that byte's sign instead.
 void permuteBytes(Thread &, Operands operands) {
@@ -57,6 +64,8 @@ Models getArithmeticModels() {
        decodeApproximation},
       {"llvm.nvvm.ff2(bf16|f16)x2.rn", decodePackedConvert},
       {"cvt.rn.(bf16|f16)x2.f32", decodePackedConvert},
+      {"llvm.nvvm.e4m3x2.to.f16x2.rn|cvt.rn.f16x2.e4m3x2",
+       always(widenE4m3Pair), R"(sm_(89|90|1\d\d)[af]?)"},
       {"llvm.nvvm.prmt|prmt.b32", always(permuteBytes)},
   };
 }

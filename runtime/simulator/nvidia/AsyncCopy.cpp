@@ -18,9 +18,9 @@ public:
       violate("the source size ", sourceSize, " exceeds the copy's ", size);
     Block &block = thread.getBlock();
     const std::byte *from =
-        sourceSize ? accessGlobal(block.getLaunch().memory, AccessKind::Read,
-                                  source, sourceSize, size)
-                   : nullptr;
+        sourceSize
+            ? block.accessGlobal(AccessKind::Read, source, sourceSize, size)
+            : nullptr;
     std::byte *to =
         block.getShared().startCopy(thread.getAccessor(), address, size);
     copies.push_back({{from, sourceSize}, {to, size}, address});
@@ -128,6 +128,22 @@ void waitAll(Thread &thread, Operands) {
 /// A policy is opaque and changes no result.
 void createPolicy(Thread &, Operands operands) { operands.set(0, Slot{0}); }
 
+/// The chip would ignore a stray address, but it shows a mistake.
+void prefetchLine(Thread &thread, Operands operands) {
+  locateGlobal(thread.getBlock().getLaunch().memory, AccessKind::Read,
+               operands.get<std::uint64_t>(0), 1, 1);
+}
+
+/// Operands: address, size, and a cache hint.
+void prefetchBulk(Thread &thread, Operands operands) {
+  constexpr std::uint32_t kGranule = 16;
+  std::uint32_t size = operands.get(1);
+  if (size % kGranule)
+    violate(size, " bytes are not a multiple of ", kGranule);
+  locateGlobal(thread.getBlock().getLaunch().memory, AccessKind::Read,
+               operands.get<std::uint64_t>(0), size, kGranule);
+}
+
 } // namespace
 
 Models getAsyncCopyModels() {
@@ -148,7 +164,10 @@ Models getAsyncCopyModels() {
        always(createPolicy)},
       {"(?:llvm.nvvm.)?prefetch(?:.global)?.L[12](?:(?:.evict.|::evict_)[a-z]+)"
        "?",
-       always(doNothing)},
+       always(prefetchLine)},
+      {"llvm.nvvm.cp.async.bulk.prefetch.L2|cp.async.bulk.prefetch.L2.global(?:"
+       ".L2::cache_hint)?",
+       always(prefetchBulk), kFromSm90},
   };
 }
 

@@ -1,4 +1,4 @@
-// A block's sixteen numbered barriers, and fences.
+// A block's sixteen numbered barriers, fences, and waits for other kernels.
 
 #include "runtime/simulator/nvidia/Warpgroup.h"
 
@@ -90,6 +90,10 @@ void fenceAsyncProxy(Thread &thread, Operands) {
   ++warp.clock.ordered[warp.index];
 }
 
+void awaitPreviousKernel(Thread &thread, Operands) {
+  thread.getBlock().awaitPreviousKernel();
+}
+
 } // namespace
 
 Models getBarrierModels() {
@@ -99,6 +103,11 @@ Models getBarrierModels() {
       {"bar(?:rier)?(?:.cta)?.(sync|arrive)(?:.aligned)?", decodeBarrier},
       {"(?:llvm.nvvm.)?fence.proxy.async(?:.shared(?:_|::)(?:cta|cluster))?",
        always(fenceAsyncProxy), kFromSm90},
+      {"(?:llvm.nvvm.)?griddepcontrol.wait", always(awaitPreviousKernel),
+       kFromSm90},
+      {"llvm.nvvm.griddepcontrol.launch.dependents|griddepcontrol.launch_"
+       "dependents",
+       always(doNothing), kFromSm90},
       // It orders initialisation for other blocks of a cluster only.
       {"(?:llvm.nvvm.)?fence.mbarrier_init.release.cluster", always(doNothing),
        kFromSm90},

@@ -84,10 +84,28 @@ TEST(AsyncCopy, FillsWithZerosAndLeavesAnEmptySourceAlone) {
 
 TEST(AsyncCopy, APolicyIsNotASourceSize) {
   CopyKernel(
-      {"call void @llvm.nvvm.prefetch.global.L2(ptr addrspace(1) null)",
-       R"(call void asm sideeffect "cp.async.ca.shared::cta.global.L2::cache_hint [$0], [$1], 16, $2;", "r,l,l"(ptr addrspace(3) %chunk, ptr addrspace(1) %from, i64 0))",
+      {R"(call void asm sideeffect "cp.async.ca.shared::cta.global.L2::cache_hint [$0], [$1], 16, $2;", "r,l,l"(ptr addrspace(3) %chunk, ptr addrspace(1) %from, i64 0))",
        kCommit, kWait, kSync})
       .expectCopied();
+}
+
+TEST(Prefetch, MustStayWithinATensor) {
+  Kernel line(
+      8, "call void @llvm.nvvm.prefetch.global.L2(ptr addrspace(1) %source)");
+  line.expectFault("");
+  line.in.pop_back();
+  line.expectFault(HasSubstr("out of bounds: 1 bytes at offset 28 of 'in'"));
+
+  Kernel bulk(1, R"(
+    %size = load i32, ptr %out
+    call void @llvm.nvvm.cp.async.bulk.prefetch.L2(ptr addrspace(1) %in, i32 %size, i64 0, i1 false))");
+  bulk.in.resize(8);
+  bulk.out = {32};
+  bulk.expectFault("");
+  bulk.out = {48};
+  bulk.expectFault(HasSubstr("out of bounds: 48 bytes"));
+  bulk.out = {24};
+  bulk.expectFault(HasSubstr("24 bytes are not a multiple of 16"));
 }
 
 TEST(AsyncCopy, ChecksItsSource) {

@@ -1,6 +1,7 @@
 add_mlac_tool(SimulatorTest
   AsyncCopyTest.cpp
   BarrierTest.cpp
+  ConversionTest.cpp
   CounterTest.cpp
   Kernel.cpp
   LaunchTest.cpp

@@ -187,4 +187,32 @@ TEST(Unmodelled, OtherTargetsAndStaticSharedMemory) {
               HasSubstr("static shared memory, such as 'tile'"));
 }
 
+TEST(Launch, ChecksLoadsWithCacheHints) {
+  for (std::string hint : {"!invariant.load !{}", "!nontemporal !{i32 1}"}) {
+    Kernel kernel(8, "%y = load i32, ptr addrspace(1) %source, " + hint +
+                         "\n store i32 %y, ptr %target");
+    kernel.expectOutput([](uint32_t i) { return 1000 + i; });
+    kernel.in.pop_back();
+    kernel.expectFault(testing::HasSubstr("out of bounds"));
+  }
+}
+
+TEST(Launch, AnOverlappingKernelMustWaitBeforeItTouchesWhatIsWritten) {
+  auto overlap = [](const std::string &wait, const char *chip) {
+    Kernel kernel(32,
+                  "%y = load i32, ptr addrspace(1) %source\n" + wait +
+                      "\n store i32 %y, ptr %target",
+                  chip);
+    kernel.launch.overlaps = true;
+    return kernel.run();
+  };
+  std::string wait = "call void @llvm.nvvm.griddepcontrol.wait()";
+  EXPECT_EQ(overlap(wait, "sm_90a"), "");
+  EXPECT_THAT(overlap("call void @llvm.nvvm.griddepcontrol.launch.dependents()",
+                      "sm_90a"),
+              testing::HasSubstr("the previous kernel may still use 'out'"));
+  EXPECT_EQ(overlap("", "sm_89"), "");
+  EXPECT_THAT(overlap(wait, "sm_89"), testing::HasSubstr("sm_89 lacks"));
+}
+
 } // namespace

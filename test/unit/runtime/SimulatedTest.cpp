@@ -52,8 +52,8 @@ TEST_F(Simulated, GetsTheLaunchAndEachOperandsBytes) {
     using testing::FieldsAre;
     ++calls;
     EXPECT_NE(dlsym(library, "scale"), nullptr);
-    EXPECT_THAT(launch,
-                FieldsAre("scale", 3, 384, 200000, testing::_, testing::_, 42));
+    EXPECT_THAT(launch, FieldsAre("scale", 3, 384, 200000, testing::_,
+                                  testing::_, 42, false));
     EXPECT_EQ(*static_cast<int64_t *>(launch.parameters[3]), -8);
     ASSERT_EQ(launch.memory.size(), 2U);
     EXPECT_THAT(launch.memory[0], FieldsAre(bytes, 144, false, "x"));
