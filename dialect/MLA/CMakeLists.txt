@@ -18,6 +18,7 @@ add_mlac_library(MlacMLADialect
   Shapes.cpp
   Signature.cpp
   SoftmaxOps.cpp
+  StorageOps.cpp
   ViewOps.cpp
   LINK MLIRArithDialect MLIRFunctionInterfaces MLIRIR MLIRInferTypeOpInterface MLIRMathDialect
        MLIRSideEffectInterfaces MLIRTensorDialect)

@@ -35,10 +35,12 @@ LogicalResult ScaleAttr::verify(ErrorFn emitError, FloatType type,
       (kWidthGranule % group != 0 && group % kWidthGranule != 0))
     return emitError() << "expects a group of 16, 32 or a multiple of "
                        << kWidthGranule << ", but found " << group;
-  if (floor && (rule == ScaleRule::Exponent || floor.getValue().isNegative() ||
-                !floor.getValue().isFinite()))
-    return emitError() << "expects a 'floor' that is finite and not negative, "
-                          "and none with the rule 'exponent'";
+  if (floor &&
+      (rule == ScaleRule::Exponent || floor.getValue().isNegative() ||
+       !(floor.getValueAsDouble() <= std::numeric_limits<float>::max())))
+    return emitError()
+           << "expects a 'floor' that is a finite f32, not negative, "
+              "and none with the rule 'exponent'";
   return verifyOffset(emitError, offset, type.getWidth() / 8);
 }
 

@@ -2,4 +2,5 @@
 
 include "dialect/MLA/ViewOps.td"
 include "dialect/MLA/AttentionOps.td"
+include "dialect/MLA/StorageOps.td"
 include "dialect/MLA/SoftmaxOps.td"

@@ -67,7 +67,7 @@ func.func @query_type(%q: tensor<?x?x64xbf16>, %scale: f32, %view: !mla.kv<64xf1
 // -----
 
 func.func @out_type(%q: tensor<?x?x64xf16>, %scale: f32, %view: !mla.kv<64xf16>) {
-  // expected-error @below {{'mla.attention' op expects 'out' to hold 'f16', as 'query' does}}
+  // expected-error @below {{'mla.attention' op expects 'out' to hold 'f16', as the view does}}
   %results:2 = mla.attention %q, %view scale(%scale)
       : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x64xbf16>, tensor<?x?xf32>
   return
@@ -102,9 +102,9 @@ func.func @dynamic_out(%q: tensor<?x?x64xf16>, %scale: f32, %view: !mla.kv<64xf1
 
 // -----
 
-func.func @uneven_groups(%q: tensor<?x8x64xf16>, %scale: f32, %cache: tensor<?x?x64xf16>,
+func.func @uneven_groups(%q: tensor<?x8x64xf16>, %scale: f32, %cache: tensor<?x3x64xf16>,
     %indices: tensor<?x3x?xi32>) {
-  %view = mla.gather_kv %cache[%indices] : tensor<?x?x64xf16>, tensor<?x3x?xi32> -> !mla.kv<64xf16>
+  %view = mla.gather_kv %cache[%indices] : tensor<?x3x64xf16>, tensor<?x3x?xi32> -> !mla.kv<64xf16>
   // expected-error @below {{'mla.attention' op expects the 8 heads of 'query' to be a multiple of the 3 KV heads}}
   %results:2 = mla.attention %q, %view scale(%scale)
       : tensor<?x8x64xf16>, !mla.kv<64xf16> -> tensor<?x?x64xf16>, tensor<?x?xf32>
@@ -168,5 +168,102 @@ func.func @key_stride(%q: tensor<?x?x64xf16>, %scale: f32, %view: !mla.kv<64xf16
   // expected-error @below {{'mla.attention' op attribute 'key_stride' failed to satisfy constraint}}
   %results:2 = mla.attention %q, %view scale(%scale) key_stride(0)
       : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x64xf16>, tensor<?x?xf32>
+  return
+}
+
+// -----
+
+func.func @offsets_and_requests(%q: tensor<?x?x?x64xf16>, %scale: f32, %view: !mla.kv<64xf16>,
+                                %starts: tensor<?xi32>) {
+  // expected-error @below {{'mla.attention' op expects 'query' of shape [queries, heads, width]}}
+  %results:2 = mla.attention %q, %view scale(%scale) query_offsets(%starts : tensor<?xi32>)
+      : tensor<?x?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x64xf16>, tensor<?x?xf32>
+  return
+}
+
+// -----
+
+func.func @view_by_request(%q: tensor<?x?x64xf16>, %scale: f32, %cache: tensor<?x?x1x64xf16>) {
+  %view = mla.gather_kv %cache : tensor<?x?x1x64xf16> -> !mla.kv<64xf16>
+  // expected-error @below {{'mla.attention' op expects a request axis on 'query', or 'query_offsets', since the view's 'cache' is by request}}
+  %results:2 = mla.attention %q, %view scale(%scale)
+      : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x64xf16>, tensor<?x?xf32>
+  return
+}
+
+// -----
+
+func.func @query_offsets_requests(%q: tensor<?x?x64xf16>, %scale: f32,
+                                  %cache: tensor<3x?x1x64xf16>, %starts: tensor<3xi32>) {
+  %view = mla.gather_kv %cache : tensor<3x?x1x64xf16> -> !mla.kv<64xf16>
+  // expected-error @below {{'mla.attention' op 'cache' has 3 requests, but 'query_offsets' has 2}}
+  %results:2 = mla.attention %q, %view scale(%scale) query_offsets(%starts : tensor<3xi32>)
+      : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x64xf16>, tensor<?x?xf32>
+  return
+}
+
+// -----
+
+func.func @causal_parts(%q: tensor<?x?x64xf16>, %scale: f32, %cache: tensor<?x1x64xf16>,
+                        %other: tensor<?x1x64xf16>) {
+  %dense = mla.gather_kv %cache : tensor<?x1x64xf16> -> !mla.kv<64xf16>
+  %more = mla.gather_kv %other : tensor<?x1x64xf16> -> !mla.kv<64xf16>
+  %view = mla.concat_kv %dense, %more : !mla.kv<64xf16>
+  // expected-error @below {{'mla.attention' op cannot be 'causal' over several views}}
+  %results:2 = mla.attention %q, %view scale(%scale) causal
+      : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x64xf16>, tensor<?x?xf32>
+  return
+}
+
+// -----
+
+func.func @parts_kv_heads(%q: tensor<?x?x64xf16>, %scale: f32, %cache: tensor<?x1x64xf16>,
+                          %other: tensor<?x2x64xf16>) {
+  %dense = mla.gather_kv %cache : tensor<?x1x64xf16> -> !mla.kv<64xf16>
+  %more = mla.gather_kv %other : tensor<?x2x64xf16> -> !mla.kv<64xf16>
+  %view = mla.concat_kv %dense, %more : !mla.kv<64xf16>
+  // expected-error @below {{'mla.attention' op 'cache' has 2 KV heads, but 'cache' has 1}}
+  %results:2 = mla.attention %q, %view scale(%scale)
+      : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x64xf16>, tensor<?x?xf32>
+  return
+}
+
+// -----
+
+func.func @split_rank(%q: tensor<?x?x64xf16>, %scale: f32, %whole: !mla.kv<64xf16>) {
+  %view = mla.split_k %whole : !mla.kv<64xf16>
+  // expected-error @below {{'mla.attention' op expects 'out' of shape [parts, queries, heads, d_v]}}
+  %results:2 = mla.attention %q, %view scale(%scale)
+      : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x64xf16>, tensor<?x?xf32>
+  return
+}
+
+// -----
+
+func.func @split_base2(%q: tensor<?x?x64xf16>, %scale: f32, %whole: !mla.kv<64xf16>) {
+  %view = mla.split_k %whole : !mla.kv<64xf16>
+  // expected-error @below {{'mla.attention' op attends in parts, so 'sink', 'base2' and 'empty_lse' belong on its 'mla.combine'}}
+  %results:2 = mla.attention %q, %view scale(%scale) base2
+      : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x?x64xf32>, tensor<?x?x?xf32>
+  return
+}
+
+// -----
+
+func.func @split_invariant(%q: tensor<?x?x64xf16>, %scale: f32, %whole: !mla.kv<64xf16>) {
+  %view = mla.split_k %whole : !mla.kv<64xf16>
+  // expected-error @below {{'mla.attention' op attends in parts, so cannot be 'batch_invariant'}}
+  %results:2 = mla.attention %q, %view scale(%scale) batch_invariant
+      : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x?x64xf32>, tensor<?x?x?xf32>
+  return
+}
+
+// -----
+
+func.func @counted_parts(%q: tensor<?x?x64xf16>, %scale: f32, %whole: !mla.kv<64xf16>) {
+  %view = mla.split_k %whole : !mla.kv<64xf16>
+  // expected-error @below {{'mla.attention' op attends in parts, so expects results of f32 with a dynamic first axis}}
+  %results:2 = mla.attention %q, %view scale(%scale)
+      : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<2x?x?x64xf32>, tensor<?x?x?xf32>
   return
 }

@@ -43,15 +43,6 @@ func.func @index_type(%cache: tensor<?x1x64xf16>, %indices: tensor<?x1x?xi64>) {
 
 // -----
 
-func.func @requests_in_cache_only(%cache: tensor<?x?x1x64xf16>, %indices: tensor<?x1x?xi32>) {
-  // expected-error @below {{'mla.gather_kv' op expects 'cache' of shape [keys, kv_heads, width]}}
-  %view = mla.gather_kv %cache[%indices]
-      : tensor<?x?x1x64xf16>, tensor<?x1x?xi32> -> !mla.kv<64xf16>
-  return
-}
-
-// -----
-
 func.func @cache_rank(%cache: tensor<?x64xf16>, %indices: tensor<?x?x1x?xi32>) {
   // expected-error @below {{'mla.gather_kv' op expects 'cache' of shape [requests?, keys, kv_heads, width]}}
   %view = mla.gather_kv %cache[%indices]
@@ -61,9 +52,9 @@ func.func @cache_rank(%cache: tensor<?x64xf16>, %indices: tensor<?x?x1x?xi32>) {
 
 // -----
 
-func.func @lengths_rank(%cache: tensor<?x1x64xf16>, %indices: tensor<?x?x1x?xi32>, %lengths: tensor<?xi32>) {
-  // expected-error @below {{'mla.gather_kv' op expects 'lengths' of shape [requests, queries]}}
-  %view = mla.gather_kv %cache[%indices] lengths(%lengths : tensor<?xi32>)
+func.func @lengths_rank(%cache: tensor<?x1x64xf16>, %indices: tensor<?x?x1x?xi32>, %lengths: tensor<i32>) {
+  // expected-error @below {{'mla.gather_kv' op expects 'lengths' of shape [requests, queries?]}}
+  %view = mla.gather_kv %cache[%indices] lengths(%lengths : tensor<i32>)
       : tensor<?x1x64xf16>, tensor<?x?x1x?xi32> -> !mla.kv<64xf16>
   return
 }
@@ -71,7 +62,7 @@ func.func @lengths_rank(%cache: tensor<?x1x64xf16>, %indices: tensor<?x?x1x?xi32
 // -----
 
 func.func @row_width(%cache: tensor<?x1x128xf16>, %indices: tensor<?x1x?xi32>) {
-  // expected-error @below {{'mla.gather_kv' op expects 'cache' to have the rows of '!mla.kv<64xf16>'}}
+  // expected-error @below {{'mla.gather_kv' op expects 'cache' to have rows of 64}}
   %view = mla.gather_kv %cache[%indices]
       : tensor<?x1x128xf16>, tensor<?x1x?xi32> -> !mla.kv<64xf16>
   return
@@ -119,5 +110,212 @@ func.func @lengths_requests(%cache: tensor<?x1x64xf16>, %indices: tensor<3x?x1x?
   // expected-error @below {{'mla.gather_kv' op 'lengths' has 2 requests, but 'indices' has 3}}
   %view = mla.gather_kv %cache[%indices] lengths(%lengths : tensor<2x?xi32>)
       : tensor<?x1x64xf16>, tensor<3x?x1x?xi32> -> !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+func.func @paged_rank(%cache: tensor<?x1x64xf16>) {
+  // expected-error @below {{'mla.gather_kv' op expects 'cache' of shape [pages, page_size, kv_heads, width]}}
+  %view = mla.gather_kv %cache paged : tensor<?x1x64xf16> -> !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+func.func @no_kv_heads(%cache: tensor<?x0x64xf16>) {
+  // expected-error @below {{'mla.gather_kv' op expects at least one KV head}}
+  %view = mla.gather_kv %cache : tensor<?x0x64xf16> -> !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+func.func @table_rank(%cache: tensor<?x1x64xf16>, %table: tensor<?xi32>) {
+  // expected-error @below {{'mla.gather_kv' op expects 'table' of shape [requests, pages]}}
+  %view = mla.gather_kv %cache table(%table : tensor<?xi32>)
+      : tensor<?x1x64xf16> -> !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+func.func @flat_table_rank(%cache: tensor<?x1x64xf16>, %table: tensor<?x?xi32>,
+                           %offsets: tensor<?xi32>) {
+  // expected-error @below {{'mla.gather_kv' op expects 'table' of shape [pages]}}
+  %view = mla.gather_kv %cache table(%table : tensor<?x?xi32>) offsets(%offsets : tensor<?xi32>)
+      : tensor<?x1x64xf16> -> !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+func.func @table_of_own_caches(%cache: tensor<?x?x1x64xf16>, %table: tensor<?x?xi32>) {
+  // expected-error @below {{'mla.gather_kv' op expects 'cache' to be 'paged' or to have no request axis}}
+  %view = mla.gather_kv %cache table(%table : tensor<?x?xi32>)
+      : tensor<?x?x1x64xf16> -> !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+func.func @dense_lengths_rank(%cache: tensor<?x1x64xf16>, %lengths: tensor<?x?xi32>) {
+  // expected-error @below {{'mla.gather_kv' op expects 'lengths' of shape [requests]}}
+  %view = mla.gather_kv %cache lengths(%lengths : tensor<?x?xi32>)
+      : tensor<?x1x64xf16> -> !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+func.func @offsets_requests(%cache: tensor<?x1x64xf16>, %offsets: tensor<3xi32>,
+                            %lengths: tensor<3xi32>) {
+  // expected-error @below {{'mla.gather_kv' op 'lengths' has 3 requests, but 'offsets' has 2}}
+  %view = mla.gather_kv %cache offsets(%offsets : tensor<3xi32>) lengths(%lengths : tensor<3xi32>)
+      : tensor<?x1x64xf16> -> !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+func.func @two_factors(%cache: tensor<?x1x64xf8E4M3FN>, %tensor_scale: tensor<2xf32>) {
+  // expected-error @below {{'mla.gather_kv' op operand #1 must be 32-bit float or one-element tensor}}
+  %view = mla.gather_kv %cache tensor_scale(%tensor_scale : tensor<2xf32>)
+      : tensor<?x1x64xf8E4M3FN> -> !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+func.func @bytes_without_format(%cache: tensor<?x1x64xi8>) {
+  // expected-error @below {{'mla.gather_kv' op expects a 'format' if, and only if, 'cache' holds i8}}
+  %view = mla.gather_kv %cache : tensor<?x1x64xi8> -> !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+#raw = #mla.format<planes = [64], segments = [<width = 64, type = f8E4M3FN, offset = 0>]>
+func.func @format_of_floats(%cache: tensor<?x1x64xf16>) {
+  // expected-error @below {{'mla.gather_kv' op expects a 'format' if, and only if, 'cache' holds i8}}
+  %view = mla.gather_kv %cache format(#raw) : tensor<?x1x64xf16> -> !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+#raw = #mla.format<planes = [64], segments = [<width = 64, type = f8E4M3FN, offset = 0>]>
+func.func @format_width(%cache: tensor<?x1x64xi8>) {
+  // expected-error @below {{'mla.gather_kv' op expects a format of width 128, but found 64}}
+  %view = mla.gather_kv %cache format(#raw) : tensor<?x1x64xi8> -> !mla.kv<128xf16>
+  return
+}
+
+// -----
+
+#raw = #mla.format<planes = [64], segments = [<width = 64, type = f8E4M3FN, offset = 0>]>
+func.func @row_bytes(%cache: tensor<?x1x80xi8>) {
+  // expected-error @below {{'mla.gather_kv' op expects 'cache' to have rows of 64}}
+  %view = mla.gather_kv %cache format(#raw) : tensor<?x1x80xi8> -> !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+#planes = #mla.format<planes = [64, 4], segments = [<width = 64, type = f8E4M3FN, offset = 0,
+    scale = <type = f32, group = 64, offset = 64>>]>
+func.func @planes_without_pages(%cache: tensor<?x1x68xi8>) {
+  // expected-error @below {{'mla.gather_kv' op expects a paged cache of one KV head}}
+  %view = mla.gather_kv %cache format(#planes) : tensor<?x1x68xi8> -> !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+#planes = #mla.format<planes = [64, 4], segments = [<width = 64, type = f8E4M3FN, offset = 0,
+    scale = <type = f32, group = 64, offset = 64>>]>
+func.func @planes_of_many_heads(%cache: tensor<?x?x?x68xi8>) {
+  // expected-error @below {{'mla.gather_kv' op expects a paged cache of one KV head}}
+  %view = mla.gather_kv %cache paged format(#planes) : tensor<?x?x?x68xi8> -> !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+#apart = #mla.format<planes = [64], segments = [<width = 64, type = f8E4M3FN, offset = 0,
+    scale = <type = f32, group = 32, offset = 0, apart = true>>]>
+func.func @no_scales(%cache: tensor<?x1x64xi8>) {
+  // expected-error @below {{'mla.gather_kv' op expects 'scales' if, and only if, its format keeps scales apart}}
+  %view = mla.gather_kv %cache format(#apart) : tensor<?x1x64xi8> -> !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+#apart = #mla.format<planes = [64], segments = [<width = 64, type = f8E4M3FN, offset = 0,
+    scale = <type = f32, group = 32, offset = 0, apart = true>>]>
+func.func @scales_rank(%cache: tensor<?x1x64xi8>, %scales: tensor<?x2xf32>) {
+  // expected-error @below {{'mla.gather_kv' op expects 'scales' of shape [the leading axes of 'cache', scales]}}
+  %view = mla.gather_kv %cache format(#apart) scales(%scales : tensor<?x2xf32>)
+      : tensor<?x1x64xi8> -> !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+#apart = #mla.format<planes = [64], segments = [<width = 64, type = f8E4M3FN, offset = 0,
+    scale = <type = f32, group = 32, offset = 0, apart = true>>]>
+func.func @short_scales(%cache: tensor<?x1x64xi8>, %scales: tensor<?x1x7xi8>) {
+  // expected-error @below {{'mla.gather_kv' op expects rows of at least 8 bytes in 'scales'}}
+  %view = mla.gather_kv %cache format(#apart) scales(%scales : tensor<?x1x7xi8>)
+      : tensor<?x1x64xi8> -> !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+#apart = #mla.format<planes = [64], segments = [<width = 64, type = f8E4M3FN, offset = 0,
+    scale = <type = f32, group = 32, offset = 0, apart = true>>]>
+func.func @scales_pages(%cache: tensor<4x?x1x64xi8>, %scales: tensor<5x?x1x2xf32>) {
+  // expected-error @below {{'mla.gather_kv' op 'scales' has 5 pages, but 'cache' has 4}}
+  %view = mla.gather_kv %cache paged format(#apart) scales(%scales : tensor<5x?x1x2xf32>)
+      : tensor<4x?x1x64xi8> -> !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+func.func @one_part(%view: !mla.kv<64xf16>) {
+  // expected-error @below {{'mla.concat_kv' op expects 2 to 4 parts, but found 1}}
+  %both = mla.concat_kv %view : !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+func.func @nested_parts(%view: !mla.kv<64xf16>) {
+  %both = mla.concat_kv %view, %view : !mla.kv<64xf16>
+  // expected-error @below {{'mla.concat_kv' op expects each part to come from 'mla.gather_kv'}}
+  %all = mla.concat_kv %both, %view : !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+func.func @mixed_parts(%cache: tensor<?x1x64xf16>, %indices: tensor<?x1x?xi32>) {
+  %dense = mla.gather_kv %cache : tensor<?x1x64xf16> -> !mla.kv<64xf16>
+  %sparse = mla.gather_kv %cache[%indices]
+      : tensor<?x1x64xf16>, tensor<?x1x?xi32> -> !mla.kv<64xf16>
+  // expected-error @below {{'mla.concat_kv' op expects all parts to have 'indices', or none}}
+  %both = mla.concat_kv %dense, %sparse : !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+func.func @split_twice(%view: !mla.kv<64xf16>) {
+  %parts = mla.split_k %view : !mla.kv<64xf16>
+  // expected-error @below {{'mla.split_k' op expects a view that is not yet split}}
+  %again = mla.split_k %parts : !mla.kv<64xf16>
   return
 }
