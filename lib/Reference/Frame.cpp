@@ -1,5 +1,7 @@
 #include "lib/Reference/Frame.h"
 
+#include "mlir/IR/TypeUtilities.h"
+
 #include <random>
 #include <set>
 
@@ -12,18 +14,53 @@ LogicalResult emitUndefined(Undefined value) {
          << "'" << value.origin->getName() << "' is undefined for these inputs";
 }
 
-LogicalResult Frame::checkDefined(Value value) const {
-  const auto *undefined = std::get_if<Undefined>(&getScalar(value));
-  return undefined ? emitUndefined(*undefined) : success();
+std::optional<Tensor> Frame::findTensor(Value value) const {
+  auto found = tensors.find(value);
+  return found == tensors.end() ? std::nullopt : std::optional(found->second);
 }
 
-LogicalResult Frame::checkAxes(Operation *op,
-                               ArrayRef<mla::AxisMatch> matches) const {
+ArrayRef<int64_t> Frame::getShape(Value value) const {
+  return tensors.contains(value) ? getTensor(value).getShape()
+                                 : results.at(value).shape;
+}
+
+double Frame::getFactor(Value value) const {
+  if (!value)
+    return 1;
+  return isa<TensorType>(value.getType()) ? getTensor(value).getFloat(0)
+                                          : std::get<double>(getScalar(value));
+}
+
+FailureOr<Storage> Frame::getStorage(Operation *op,
+                                     const mla::Cache &cache) const {
+  mla::FormatAttr format = cache.getFormat();
+  const Tensor &rows = getTensor(cache.rows);
+  std::optional<Tensor> scales = findTensor(cache.scales);
+  if (rows.getElementType() != cache.getType().getElementType())
+    return emitError(op->getLoc(), "expected a cache that is an argument, or "
+                                   "comes from 'mla.quantize'");
+  if (rows.getSizeFromEnd(2) == 0)
+    return emitError(op->getLoc(), "'cache' has no KV heads");
+  if (scales && scales->getRowBytes() < format.getBytesApart())
+    return emitError(op->getLoc())
+           << "'scales' has rows of " << scales->getRowBytes()
+           << " bytes, but the format needs " << format.getBytesApart();
+  return Storage(format, rows, scales);
+}
+
+LogicalResult Frame::checkOperands(Operation *op,
+                                   ArrayRef<mla::AxisMatch> matches) const {
+  for (Value operand : op->getOperands())
+    if (operand.getType().isIntOrFloat())
+      if (const auto *undefined = std::get_if<Undefined>(&getScalar(operand)))
+        return emitUndefined(*undefined);
+  auto count = [&](const mla::Axis &axis) {
+    return getShape(axis.tensor)[axis.index] - axis.surplus;
+  };
   for (const auto &[what, axis, reference] : matches) {
     if (axis.tensor.getDefiningOp() == op)
       continue;
-    int64_t found = getTensor(axis.tensor).getShape()[axis.index];
-    int64_t expected = getTensor(reference.tensor).getShape()[reference.index];
+    int64_t found = count(axis), expected = count(reference);
     if (found != expected)
       return emitError(op->getLoc())
              << "'" << axis.name << "' has " << found << " " << what
@@ -32,9 +69,18 @@ LogicalResult Frame::checkAxes(Operation *op,
   return success();
 }
 
+/// Whether no user of `op` reads a row but to compute the same row.
+static bool canSample(Operation *op) {
+  auto attention = dyn_cast<mla::AttentionOp>(op);
+  return llvm::all_of(op->getUsers(), [&](Operation *user) {
+    return isa<func::ReturnOp>(user) ||
+           (attention && attention.isSplit() && isa<mla::CombineOp>(user) &&
+            canSample(user));
+  });
+}
+
 std::vector<int64_t> Frame::selectRows(Operation *op, int64_t count) const {
-  if (count <= maxRows ||
-      !llvm::all_of(op->getUsers(), llvm::IsaPred<func::ReturnOp>)) {
+  if (count <= maxRows || !canSample(op)) {
     auto all = llvm::seq(count);
     return {all.begin(), all.end()};
   }
@@ -66,6 +112,15 @@ FailureOr<Tensor> Frame::addResult(Value value, Shape shape, int64_t rowRank,
     tensors.try_emplace(value, *values);
   results.try_emplace(value, Result{std::move(shape), rows.vec(), *values});
   return *values;
+}
+
+LogicalResult Frame::addExactResult(Value value, const Shape &shape) {
+  auto values = Tensor::create(getElementTypeOrSelf(value), shape);
+  if (!values)
+    return emitError(value.getLoc(), toString(values.takeError()));
+  tensors.try_emplace(value, *values);
+  results.try_emplace(value, Result::getExact(*values));
+  return success();
 }
 
 } // namespace mlac::reference

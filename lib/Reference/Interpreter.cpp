@@ -9,9 +9,17 @@ using namespace mlir;
 
 namespace mlac::reference {
 
+Result Result::getExact(const Tensor &values) {
+  auto rows = llvm::seq(values.getRank() > 0 ? values.getShape().front() : 1);
+  return {.shape = Shape(values.getShape()),
+          .rows = {rows.begin(), rows.end()},
+          .values = values,
+          .isExact = true};
+}
+
 static bool hasType(const Argument &argument, Type type) {
   if (const auto *tensor = std::get_if<Tensor>(&argument))
-    return isa<RankedTensorType>(type) &&
+    return isa<RankedTensorType, MemRefType>(type) &&
            getElementTypeOrSelf(type) == tensor->getElementType() &&
            succeeded(verifyCompatibleShape(type, tensor->getType()));
   if (const auto *integer = std::get_if<APInt>(&std::get<Scalar>(argument)))
@@ -29,17 +37,24 @@ static LogicalResult bindArguments(func::FuncOp function,
     if (!hasType(argument, value.getType()))
       return emitError(value.getLoc()) << "argument " << value.getArgNumber()
                                        << " is not a " << value.getType();
-    if (const auto *tensor = std::get_if<Tensor>(&argument))
-      frame.tensors.try_emplace(value, *tensor);
-    else
+    const auto *tensor = std::get_if<Tensor>(&argument);
+    if (!tensor) {
       frame.scalars.try_emplace(value, std::get<Scalar>(argument));
+      continue;
+    }
+    llvm::Expected<Tensor> own =
+        isa<MemRefType>(value.getType()) ? tensor->clone() : *tensor;
+    if (!own)
+      return emitError(value.getLoc(), toString(own.takeError()));
+    frame.tensors.try_emplace(value, *own);
   }
   return success();
 }
 
 static LogicalResult evaluateOp(Operation &op, Frame &frame) {
   return TypeSwitch<Operation *, LogicalResult>(&op)
-      .Case<mla::GatherKVOp, mla::AttentionOp>(
+      .Case<mla::GatherKVOp, mla::ConcatKVOp, mla::SplitKOp, mla::AttentionOp,
+            mla::CombineOp, mla::StoreKVOp, mla::LoadKVOp, mla::QuantizeOp>(
           [&](auto known) { return evaluate(known, frame); })
       .Default([&](Operation *other) { return evaluateScalar(other, frame); });
 }
@@ -66,6 +81,9 @@ FailureOr<Evaluation> interpret(func::FuncOp function,
              << " to be a tensor that an 'mla' op computes";
     evaluation.results.push_back(result->second);
   }
+  for (BlockArgument argument : function.getArguments())
+    if (isa<MemRefType>(argument.getType()))
+      evaluation.written.push_back(Result::getExact(frame.getTensor(argument)));
   return evaluation;
 }
 

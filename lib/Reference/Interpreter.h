@@ -20,12 +20,20 @@ struct Result {
   Shape shape;
   /// The rows that were computed, ascending, counted across requests.
   std::vector<int64_t> rows;
-  /// Those rows, end to end, in f64.
+  /// Those rows, end to end: in f64, or in the result's type if `isExact`.
   Tensor values;
+  /// Whether compiled code must give the very same bits.
+  bool isExact = false;
+  /// Whether it comes from a cache whose scales a decoder may round.
+  bool hasInexactScale = false;
+
+  static Result getExact(const Tensor &values);
 };
 
 struct Evaluation {
   std::vector<Result> results;
+  /// What each memref argument holds afterwards, in order.
+  std::vector<Result> written;
   /// The multiplications and additions in the contractions of all rows,
   /// computed or not, over valid and visible keys.
   double flops = 0;
@@ -35,7 +43,8 @@ inline constexpr int64_t kAllRows = std::numeric_limits<int64_t>::max();
 
 /// Runs `function`. Of a result that no other op reads, it computes at most
 /// `maxRows` rows: the first, the last, and a fixed scatter of the others.
-/// Errors are MLIR diagnostics.
+/// A memref argument is given as a tensor, which is left as it is. Errors are
+/// MLIR diagnostics.
 mlir::FailureOr<Evaluation> interpret(mlir::func::FuncOp function,
                                       llvm::ArrayRef<Argument> arguments,
                                       int64_t maxRows = kAllRows);

@@ -1,5 +1,6 @@
 #include "lib/Reference/Tensor.h"
 
+#include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <bit>
@@ -38,27 +39,35 @@ std::string formatShape(ArrayRef<int64_t> shape) {
   return llvm::join(llvm::map_range(shape, format), "x");
 }
 
+double decodeBits(FloatType type, uint64_t bits) {
+  return toDouble({type.getFloatSemantics(), APInt(type.getWidth(), bits)});
+}
+
 /// APFloat is too slow to decode millions of elements one by one.
-template <APFloat::Semantics Kind>
-static ArrayRef<double> decodeEveryPattern() {
-  static const std::vector<double> table = [] {
-    std::vector<double> values(1 << 16);
+template <typename TypeT>
+static ArrayRef<double> decodeEveryPattern(TypeT type) {
+  static const std::vector<double> table = [&] {
+    std::vector<double> values(size_t(1) << getBitWidth(type));
     for (auto [bits, value] : llvm::enumerate(values))
-      value = toDouble({APFloat::EnumToSemantics(Kind), APInt(16, bits)});
+      value = decodeBits(type, bits);
     return values;
   }();
   return table;
 }
 
+ArrayRef<double> getValueTable(Type type) {
+  return TypeSwitch<Type, ArrayRef<double>>(type)
+      .Case<BFloat16Type, Float16Type, Float8E4M3FNType, Float8E4M3FNUZType,
+            Float4E2M1FNType>(
+          [](auto narrow) { return decodeEveryPattern(narrow); })
+      .Default(ArrayRef<double>());
+}
+
 Tensor::Tensor(Type elementType, ArrayRef<int64_t> shape,
                std::shared_ptr<llvm::WritableMemoryBuffer> buffer)
     : elementType(elementType), elementSize(getElementSize(elementType)),
-      shape(shape), buffer(std::move(buffer)) {
-  if (elementType.isBF16())
-    decoded = decodeEveryPattern<APFloat::S_BFloat>();
-  else if (elementType.isF16())
-    decoded = decodeEveryPattern<APFloat::S_IEEEhalf>();
-}
+      shape(shape), buffer(std::move(buffer)),
+      valueTable(getValueTable(elementType)) {}
 
 size_t Tensor::getElementSize(Type elementType) {
   return llvm::divideCeil(getBitWidth(elementType), 8);
@@ -82,6 +91,13 @@ llvm::Expected<Tensor> Tensor::create(Type elementType,
         "not enough memory for a tensor of shape {0}", formatShape(shape)));
   llvm::fill(buffer->getBuffer(), 0);
   return Tensor(elementType, shape, std::move(buffer));
+}
+
+llvm::Expected<Tensor> Tensor::clone() const {
+  llvm::Expected<Tensor> copy = create(elementType, shape);
+  if (copy)
+    llvm::copy(getBytes(), copy->getBytes().begin());
+  return copy;
 }
 
 uint64_t Tensor::getBits(int64_t offset) const {
@@ -111,10 +127,8 @@ void Tensor::setInteger(int64_t offset, int64_t value) {
 
 double Tensor::getFloat(int64_t offset) const {
   uint64_t bits = getBits(offset);
-  if (!decoded.empty())
-    return decoded[bits];
-  auto type = cast<FloatType>(elementType);
-  return toDouble({type.getFloatSemantics(), APInt(type.getWidth(), bits)});
+  return valueTable.empty() ? decodeBits(cast<FloatType>(elementType), bits)
+                            : valueTable[bits];
 }
 
 void Tensor::setFloat(int64_t offset, double value) {

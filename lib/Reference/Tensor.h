@@ -30,6 +30,10 @@ unsigned getBitWidth(mlir::Type type);
 /// The nearest value of `type`.
 llvm::APFloat roundTo(mlir::FloatType type, double value);
 double toDouble(llvm::APFloat value);
+double decodeBits(mlir::FloatType type, uint64_t bits);
+/// The value of each bit pattern, for the narrow types that caches hold; empty
+/// for any other.
+llvm::ArrayRef<double> getValueTable(mlir::Type type);
 
 /// A shape as `4x64x576`.
 std::string formatShape(llvm::ArrayRef<int64_t> shape);
@@ -41,6 +45,9 @@ public:
   /// A tensor of zeros, whose address suits any kernel.
   static llvm::Expected<Tensor> create(mlir::Type elementType,
                                        llvm::ArrayRef<int64_t> shape);
+
+  /// A tensor with elements of its own.
+  llvm::Expected<Tensor> clone() const;
 
   /// The bytes of one element.
   static size_t getElementSize(mlir::Type elementType);
@@ -59,7 +66,11 @@ public:
     return shape[getRank() - distance];
   }
 
+  /// The bytes along the last axis.
+  int64_t getRowBytes() const { return shape.back() * elementSize; }
+
   // `offset` counts elements in row-major order.
+  uint64_t getBits(int64_t offset) const;
   Scalar get(int64_t offset) const;
   int64_t getInteger(int64_t offset) const;
   void setInteger(int64_t offset, int64_t value);
@@ -70,15 +81,13 @@ private:
   Tensor(mlir::Type elementType, llvm::ArrayRef<int64_t> shape,
          std::shared_ptr<llvm::WritableMemoryBuffer> buffer);
 
-  uint64_t getBits(int64_t offset) const;
   void setBits(int64_t offset, uint64_t bits);
 
   mlir::Type elementType;
   size_t elementSize;
   Shape shape;
   std::shared_ptr<llvm::WritableMemoryBuffer> buffer;
-  /// The value of each bit pattern, for the 16-bit floats.
-  llvm::ArrayRef<double> decoded;
+  llvm::ArrayRef<double> valueTable;
 };
 
 } // namespace mlac::reference

@@ -3,56 +3,109 @@
 using namespace mlir;
 
 namespace mlac::reference {
-namespace {
 
-class GatheredView final : public View {
-public:
-  GatheredView(mla::GatherKVOp op, const Frame &frame)
-      : cache(frame.getTensor(op.getCache())),
-        indices(frame.getTensor(op.getIndices())) {
-    if (op.getLengths())
-      lengths = frame.getTensor(op.getLengths());
+Stretch Stretch::between(const Tensor &offsets, int64_t request,
+                         int64_t limit) {
+  int64_t begin = std::clamp<int64_t>(offsets.getInteger(request), 0, limit);
+  return {begin, std::clamp(offsets.getInteger(request + 1), begin, limit)};
+}
+
+/// The request's elements of the table or, without one, its slots.
+Stretch Gather::getStretch(int64_t request) const {
+  int64_t size = table ? table->getSizeFromEnd(1) : pages * pageSize;
+  if (offsets)
+    return Stretch::between(*offsets, request, size);
+  int64_t begin = table || hasCachePerRequest ? request * size : 0;
+  return {begin, begin + size};
+}
+
+int64_t Gather::getCapacity(int64_t request) const {
+  return getStretch(request).getSize() * (table ? pageSize : 1);
+}
+
+int64_t Gather::getLength(Selection selection) const {
+  int64_t most =
+      indices ? indices->getSizeFromEnd(1) : getCapacity(selection.request);
+  if (!lengths)
+    return most;
+  return std::clamp<int64_t>(lengths->getInteger(hasLengthPerQuery
+                                                     ? selection.row
+                                                     : selection.request),
+                             0, most);
+}
+
+int64_t Gather::countKeys(Selection selection) const {
+  return indices ? getCapacity(selection.request) : getLength(selection);
+}
+
+std::optional<int64_t> Gather::findSlot(int64_t request,
+                                        int64_t position) const {
+  if (position < 0 || position >= getCapacity(request))
+    return std::nullopt;
+  int64_t begin = getStretch(request).begin;
+  if (!table)
+    return begin + position;
+  int64_t page = table->getInteger(begin + position / pageSize);
+  if (page < 0 || page >= pages)
+    return std::nullopt;
+  return page * pageSize + position % pageSize;
+}
+
+std::vector<Entry> Gather::getEntries(Selection selection) const {
+  auto [request, row, kvHead] = selection;
+  int64_t kvHeads = storage.getKVHeads();
+  std::vector<Entry> entries;
+  for (int64_t j : llvm::seq(getLength(selection))) {
+    int64_t position =
+        indices ? indices->getInteger(
+                      (row * kvHeads + kvHead) * indices->getSizeFromEnd(1) + j)
+                : j;
+    if (std::optional<int64_t> slot = findSlot(request, position))
+      entries.push_back({position, *slot * kvHeads + kvHead});
   }
+  return entries;
+}
 
-  int64_t getKVHeads() const override { return cache.getSizeFromEnd(2); }
-  int64_t getKeys(int64_t) const override { return cache.getSizeFromEnd(3); }
-
-  std::vector<int64_t> getPositions(Selection selection) const override {
-    auto [request, query, kvHead] = selection;
-    int64_t slots = indices.getSizeFromEnd(1);
-    int64_t row = request * indices.getSizeFromEnd(3) + query;
-    int64_t first = (row * getKVHeads() + kvHead) * slots;
-    int64_t used = lengths ? std::min(slots, lengths->getInteger(row)) : slots;
-
-    std::vector<int64_t> positions;
-    for (int64_t slot = 0; slot < used; ++slot) {
-      int64_t index = indices.getInteger(first + slot);
-      if (index >= 0 && index < getKeys(request))
-        positions.push_back(index);
-    }
-    return positions;
-  }
-
-  void readRow(Selection selection, int64_t position,
-               MutableArrayRef<double> row) const override {
-    int64_t request = cache.getRank() == 4 ? selection.request : 0;
-    int64_t key = request * getKeys(request) + position;
-    int64_t offset = (key * getKVHeads() + selection.kvHead) * std::ssize(row);
-    for (double &element : row)
-      element = cache.getFloat(offset++);
-  }
-
-private:
-  Tensor cache, indices;
-  std::optional<Tensor> lengths;
-};
-
-} // namespace
+std::vector<double> Gather::readRow(int64_t row) const {
+  std::vector<double> values(storage.getWidth());
+  storage.decode(row, values);
+  for (double &value : values)
+    value *= tensorScale;
+  return values;
+}
 
 LogicalResult evaluate(mla::GatherKVOp op, Frame &frame) {
-  if (failed(frame.checkAxes(op, op.getAxisMatches())))
+  FailureOr<Storage> storage = frame.getStorage(op, op.getStorage());
+  if (failed(storage) || failed(frame.checkOperands(op, op.getAxisMatches())))
     return failure();
-  frame.views[op.getView()] = std::make_unique<GatheredView>(op, frame);
+  const Tensor &cache = frame.getTensor(op.getCache());
+  frame.views[op.getView()].push_back({
+      .storage = *storage,
+      .tensorScale = frame.getFactor(op.getTensorScale()),
+      .pageSize = op.getPaged() ? cache.getSizeFromEnd(3) : 1,
+      .pages = cache.getSizeFromEnd(op.getPaged() ? 4 : 3),
+      .hasCachePerRequest = op.getStorage().isPerRequest(),
+      .hasLengthPerQuery = op.hasLengthPerQuery(),
+      .indices = frame.findTensor(op.getIndices()),
+      .lengths = frame.findTensor(op.getLengths()),
+      .table = frame.findTensor(op.getTable()),
+      .offsets = frame.findTensor(op.getOffsets()),
+  });
+  return success();
+}
+
+LogicalResult evaluate(mla::ConcatKVOp op, Frame &frame) {
+  View view;
+  for (Value part : op.getParts())
+    llvm::append_range(view, frame.getView(part));
+  frame.views[op.getView()] = std::move(view);
+  return success();
+}
+
+/// Any partition is right, so this one has a single part.
+LogicalResult evaluate(mla::SplitKOp op, Frame &frame) {
+  View whole = frame.getView(op.getWhole());
+  frame.views[op.getParts()] = std::move(whole);
   return success();
 }
 

@@ -32,7 +32,8 @@ Signature getSignature(const mlac_function *function, MLIRContext &context) {
   for (size_t i = 0; const auto *operand = mlac_function_operand(function, i);
        ++i)
     (i < argumentCount ? signature.arguments : signature.results)
-        .push_back({operand->name, getType(*operand, context)});
+        .push_back(
+            {operand->name, getType(*operand, context), operand->written != 0});
   return signature;
 }
 
@@ -66,6 +67,12 @@ Error Call::addArguments(ArrayRef<NamedTensor> inputs) {
     }
     if (Error error = upload(bytes).moveInto(value.data))
       return error;
+    if (!operand->written)
+      continue;
+    Expected<Tensor> copy = input.tensor.clone();
+    if (!copy)
+      return copy.takeError();
+    outputs.push_back({value.data, {input.name, *copy}});
   }
   return Error::success();
 }
@@ -84,7 +91,7 @@ Error Call::addResults(ArrayRef<Operand> operands) {
     llvm::fill(tensor->getBytes(), kPoison);
     if (Error error = upload(tensor->getBytes()).moveInto(value.data))
       return error;
-    hostResults.push_back({operand.name, *tensor});
+    outputs.push_back({value.data, {operand.name, *tensor}});
   }
   return upload(std::vector<char>(workspaceSize, kPoison)).moveInto(workspace);
 }
@@ -111,13 +118,15 @@ Expected<std::vector<NamedTensor>> Call::run() {
     return error;
   if (Error error = toError(mlac_synchronize(device, /*stream=*/nullptr)))
     return error;
-  for (auto [result, value] : llvm::zip_equal(hostResults, results)) {
-    MutableArrayRef<char> bytes = result.tensor.getBytes();
-    if (Error error = toError(mlac_copy_from_device(device, bytes.data(),
-                                                    value.data, bytes.size())))
+  std::vector<NamedTensor> copies;
+  for (const auto &[address, copy] : outputs) {
+    MutableArrayRef<char> bytes = copy.tensor.getBytes();
+    if (Error error = toError(
+            mlac_copy_from_device(device, bytes.data(), address, bytes.size())))
       return error;
+    copies.push_back(copy);
   }
-  return hostResults;
+  return copies;
 }
 
 Expected<std::pair<double, size_t>> Call::time() {

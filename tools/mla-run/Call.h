@@ -27,7 +27,8 @@ public:
                                llvm::ArrayRef<NamedTensor> arguments,
                                llvm::ArrayRef<Operand> results);
 
-  /// Launches, waits, and copies the results back.
+  /// Launches, waits, and copies back the arguments that the function changes,
+  /// then the results.
   Expected<std::vector<NamedTensor>> run();
 
   /// The median time of a launch, in seconds, and how many it is the median of.
@@ -51,7 +52,8 @@ private:
   mlac_device device;
   std::vector<std::unique_ptr<void, Free>> memory;
   std::vector<mlac_value> arguments, results;
-  std::vector<NamedTensor> hostResults;
+  /// Where each thing that the function writes is, and its copy on the host.
+  std::vector<std::pair<void *, NamedTensor>> outputs;
   void *workspace = nullptr;
   size_t workspaceSize = 0;
 };

@@ -4,11 +4,20 @@
 
 namespace mlac::run {
 
-constexpr double kRowLimit = 5e-3;
-constexpr double kElementLimit = 3e-5;
-/// A logarithm near 0 has no relative accuracy, so an element's error is
-/// relative to at least this. It allows an absolute error of 1e-5.
-constexpr double kSmallestMagnitude = 1e-5 / kElementLimit;
+namespace {
+struct Limits {
+  double row, element;
+  /// A logarithm near 0 has no relative accuracy, so an element may always be
+  /// off by this much.
+  double absolute;
+};
+} // namespace
+
+static Limits getLimits(const reference::Result &expected) {
+  // Rounding a scale and its products changes the keys, so the logits too.
+  return expected.hasInexactScale ? Limits{1e-2, 1e-2, 1e-2}
+                                  : Limits{5e-3, 3e-5, 1e-5};
+}
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
@@ -19,13 +28,20 @@ static std::string formatIndex(const Tensor &tensor, int64_t offset) {
   return llvm::formatv("[{0}]", llvm::make_range(index.begin(), index.end()));
 }
 
+static std::optional<std::string>
+findShapeFault(const Tensor &found, const reference::Result &expected) {
+  if (found.getShape() == llvm::ArrayRef(expected.shape))
+    return std::nullopt;
+  return llvm::formatv("has shape {0}, expected {1}",
+                       formatShape(found.getShape()),
+                       formatShape(expected.shape));
+}
+
 /// What disqualifies `found` before any error is measured.
 static std::optional<std::string> findFault(const Tensor &found,
                                             const reference::Result &expected) {
-  if (found.getShape() != llvm::ArrayRef(expected.shape))
-    return llvm::formatv("has shape {0}, expected {1}",
-                         formatShape(found.getShape()),
-                         formatShape(expected.shape));
+  if (std::optional<std::string> fault = findShapeFault(found, expected))
+    return fault;
   int64_t count = 0, first = 0;
   for (int64_t offset : llvm::seq(found.getSize()))
     if (std::isnan(found.getFloat(offset)) && count++ == 0)
@@ -49,6 +65,23 @@ static int64_t getRowSize(const reference::Result &result) {
          std::max<int64_t>(std::ssize(result.rows), 1);
 }
 
+Verdict compareBits(const Tensor &found, const reference::Result &expected) {
+  if (std::optional<std::string> fault = findShapeFault(found, expected))
+    return {false, *fault};
+  int64_t count = 0, first = 0;
+  for (int64_t offset : llvm::seq(found.getSize()))
+    if (found.getBits(offset) != expected.values.getBits(offset) &&
+        count++ == 0)
+      first = offset;
+  if (count == 0)
+    return {true, "the same bits"};
+  return {false,
+          llvm::formatv("{0} of {1} elements differ, first {2}: found "
+                        "{3:x}, expected {4:x}",
+                        count, found.getSize(), formatIndex(found, first),
+                        found.getBits(first), expected.values.getBits(first))};
+}
+
 Verdict compareRows(const Tensor &found, const reference::Result &expected) {
   if (std::optional<std::string> fault = findFault(found, expected))
     return {false, *fault};
@@ -69,9 +102,10 @@ Verdict compareRows(const Tensor &found, const reference::Result &expected) {
       place = llvm::formatv(" in row {0}", row);
     }
   }
-  return {worst <= kRowLimit,
+  double limit = getLimits(expected).row;
+  return {worst <= limit,
           llvm::formatv("relative L2 error {0:e2} (limit {1:e0}){2}", worst,
-                        kRowLimit, place)};
+                        limit, place)};
 }
 
 Verdict compareElements(const Tensor &found,
@@ -82,12 +116,14 @@ Verdict compareElements(const Tensor &found,
   int64_t rowSize = getRowSize(expected), next = 0;
   double worst = 0;
   std::string place;
+  Limits limits = getLimits(expected);
   for (int64_t row : expected.rows) {
     for (int64_t offset : llvm::seq(row * rowSize, (row + 1) * rowSize)) {
       double value = found.getFloat(offset);
       double wanted = expected.values.getFloat(next++);
-      double error = relate(value == wanted ? 0 : std::abs(value - wanted),
-                            std::max(std::abs(wanted), kSmallestMagnitude));
+      double error =
+          relate(value == wanted ? 0 : std::abs(value - wanted),
+                 std::max(std::abs(wanted), limits.absolute / limits.element));
       if (error > worst) {
         worst = error;
         place = llvm::formatv(
@@ -96,9 +132,9 @@ Verdict compareElements(const Tensor &found,
       }
     }
   }
-  return {worst <= kElementLimit,
+  return {worst <= limits.element,
           llvm::formatv("relative error {0:e2} (limit {1:e0}){2}", worst,
-                        kElementLimit, place)};
+                        limits.element, place)};
 }
 
 } // namespace mlac::run

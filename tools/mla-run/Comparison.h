@@ -13,7 +13,11 @@ struct Verdict {
   std::string description;
 };
 
-// Both fail on a NaN anywhere in `found`, even outside the rows of `expected`.
+/// Bit for bit, against all rows.
+Verdict compareBits(const Tensor &found, const reference::Result &expected);
+
+// These two fail on a NaN anywhere in `found`, even outside the rows of
+// `expected`.
 
 /// Bounds the relative L2 error of each row.
 Verdict compareRows(const Tensor &found, const reference::Result &expected);

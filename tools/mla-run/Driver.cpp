@@ -42,7 +42,7 @@ private:
   Error findReference();
   Error makeArguments();
   Error reportTime(Call &call, std::optional<double> flops);
-  Error check(ArrayRef<NamedTensor> results,
+  Error check(ArrayRef<NamedTensor> outputs,
               const reference::Evaluation &expected);
   FailureOr<reference::Evaluation> interpret(int64_t rows);
 
@@ -90,9 +90,16 @@ Error Driver::load() {
 static bool haveTypes(ArrayRef<Operand> operands, TypeRange types) {
   return llvm::equal(operands, types, [](const Operand &operand, Type type) {
     return getElementTypeOrSelf(operand.type) == getElementTypeOrSelf(type) &&
-           !isa<UnrankedTensorType>(type) &&
+           !isa<UnrankedTensorType, UnrankedMemRefType>(type) &&
            succeeded(verifyCompatibleShape(operand.type, type));
   });
+}
+
+static bool writeTheSame(ArrayRef<Operand> arguments, func::FuncOp function) {
+  return llvm::equal(arguments, function.getArgumentTypes(),
+                     [](const Operand &argument, Type type) {
+                       return argument.isWritten == isa<MemRefType>(type);
+                     });
 }
 
 Error Driver::findReference() {
@@ -111,7 +118,8 @@ Error Driver::findReference() {
     return makeError("'{0}' defines no function '{1}'", options.referenceFile,
                      name);
   if (!haveTypes(signature.arguments, function.getArgumentTypes()) ||
-      !haveTypes(signature.results, function.getResultTypes()))
+      !haveTypes(signature.results, function.getResultTypes()) ||
+      !writeTheSame(signature.arguments, function))
     return makeError("'{0}' has another signature in '{1}' than in '{2}'", name,
                      options.referenceFile, options.file);
   return Error::success();
@@ -162,24 +170,29 @@ Error Driver::reportTime(Call &call, std::optional<double> flops) {
 /// Whether `result` holds logits or their log-sums, not weighted sums of
 /// values.
 static bool holdsLogits(Value result) {
-  auto attention = result.getDefiningOp<mla::AttentionOp>();
-  return attention && result != attention.getOut();
+  return isa<mla::AttentionOp, mla::CombineOp>(result.getDefiningOp()) &&
+         cast<OpResult>(result).getResultNumber() > 0;
 }
 
-Error Driver::check(ArrayRef<NamedTensor> results,
+Error Driver::check(ArrayRef<NamedTensor> outputs,
                     const reference::Evaluation &expected) {
   SmallVector<StringRef> failures;
-  for (auto [found, wanted, value] :
-       llvm::zip_equal(results, expected.results,
-                       function.front().getTerminator()->getOperands())) {
-    auto compare = holdsLogits(value) ? compareElements : compareRows;
+  auto judge = [&](const reference::Result &wanted, auto compare) {
+    const NamedTensor &found = outputs.consume_front();
     Verdict verdict = compare(found.tensor, wanted);
     outs() << formatv("{0}: {1} on {2} rows: {3}\n", found.name,
                       verdict.passed ? "right" : "WRONG", wanted.rows.size(),
                       verdict.description);
     if (!verdict.passed)
       failures.push_back(found.name);
-  }
+  };
+  for (const reference::Result &wanted : expected.written)
+    judge(wanted, compareBits);
+  for (auto [wanted, value] : llvm::zip_equal(
+           expected.results, function.front().getTerminator()->getOperands()))
+    judge(wanted, wanted.isExact       ? compareBits
+                  : holdsLogits(value) ? compareElements
+                                       : compareRows);
   if (!failures.empty())
     return makeError("check failed for {0}", llvm::join(failures, ", "));
   outs() << "check passed\n";

@@ -199,25 +199,41 @@ static Expected<std::string> setScalar(Tensor &tensor, const Given &given,
   return given.value->str();
 }
 
+static Expected<std::string> drawIntegers(Tensor &tensor, StringRef name,
+                                          Range<int64_t> range,
+                                          BlockArgument use, uint64_t seed) {
+  Order order = use ? getOrder(use) : Order::Any;
+  if (order == Order::Distinct &&
+      uint64_t(range.high) - uint64_t(range.low) < uint64_t(tensor.getSize()))
+    return makeError("'{0}' needs {1} distinct values, which [{2}, {3}) lacks",
+                     name, tensor.getSize(), range.low, range.high);
+  fillUniform(tensor, range, order, seed);
+  return llvm::formatv("{0} in [{1}, {2})",
+                       order == Order::Any          ? "random"
+                       : order == Order::Increasing ? "increasing"
+                                                    : "distinct",
+                       range.low, range.high);
+}
+
 static Expected<std::string> drawFromRange(Tensor &tensor, StringRef name,
-                                           StringRef text, uint64_t seed) {
+                                           StringRef text, BlockArgument use,
+                                           uint64_t seed) {
   Type type = tensor.getElementType();
   auto [low, high] = text.split(':');
   Range<double> floats{};
   Range<int64_t> integers{};
-  if (isa<FloatType>(type) && !low.getAsDouble(floats.low) &&
-      !high.getAsDouble(floats.high) && floats.low < floats.high &&
-      std::isfinite(floats.high - floats.low))
-    fillUniform(tensor, floats, seed);
-  else if (isa<IntegerType>(type) && llvm::to_integer(low, integers.low, 10) &&
-           llvm::to_integer(high, integers.high, 10) &&
-           integers.low < integers.high && fits(integers.low, type) &&
-           fits(integers.high - 1, type))
-    fillUniform(tensor, integers, seed);
-  else
+  if (isa<IntegerType>(type) && llvm::to_integer(low, integers.low, 10) &&
+      llvm::to_integer(high, integers.high, 10) &&
+      integers.low < integers.high && fits(integers.low, type) &&
+      fits(integers.high - 1, type))
+    return drawIntegers(tensor, name, integers, use, seed);
+  if (!isa<FloatType>(type) || low.getAsDouble(floats.low) ||
+      high.getAsDouble(floats.high) || floats.low >= floats.high ||
+      !std::isfinite(floats.high - floats.low))
     return makeError(
         "--range {0}={1}: expected LOW:HIGH within {2}, with LOW below HIGH",
         name, text, type);
+  fillUniform(tensor, floats, seed);
   return llvm::formatv("random in [{0}, {1})", low, high);
 }
 
@@ -228,7 +244,16 @@ static Expected<std::string> draw(Tensor &tensor, const Given &given,
   // By name, so that a tensor does not change when another does.
   seed += llvm::xxh3_64bits(name);
   if (given.range)
-    return drawFromRange(tensor, name, *given.range, seed);
+    return drawFromRange(tensor, name, *given.range, use, seed);
+  if (use && isTensorScale(use))
+    return drawFromRange(tensor, name, "0.5:1", use, seed);
+  if (std::optional<mla::Cache> cache = use ? findCache(use) : std::nullopt;
+      cache && cache->format) {
+    if (Error error =
+            fillEncoded(tensor, cache->getFormat(), use == cache->scales, seed))
+      return makeError("'{0}': {1}", name, toString(std::move(error)));
+    return "random in its format";
+  }
   if (isa<FloatType>(tensor.getElementType())) {
     fillNormal(tensor, seed);
     return "random normal";
@@ -243,8 +268,7 @@ static Expected<std::string> draw(Tensor &tensor, const Given &given,
     return makeError(
         "cannot tell which values suit '{0}'; use --range {0}=LOW:HIGH{1}",
         name, hintAtProgram(use));
-  fillUniform(tensor, *range, seed);
-  return llvm::formatv("random in [{0}, {1})", range->low, range->high);
+  return drawIntegers(tensor, name, *range, use, seed);
 }
 
 Expected<std::vector<Input>> makeInputs(ArrayRef<Operand> arguments,

@@ -10,7 +10,14 @@ namespace mlac::run {
 /// Draws from the standard normal distribution.
 void fillNormal(Tensor &tensor, uint64_t seed);
 void fillUniform(Tensor &tensor, Range<double> range, uint64_t seed);
-void fillUniform(Tensor &tensor, Range<int64_t> range, uint64_t seed);
+/// For `Order::Distinct`, the range has at least as many values as the tensor.
+void fillUniform(Tensor &tensor, Range<int64_t> range, Order order,
+                 uint64_t seed);
+
+/// Encodes normal rows whose groups differ in magnitude. `tensor` is the cache
+/// or, if `holdsScales`, its second buffer. Unused bytes are 0xFF.
+Error fillEncoded(Tensor &tensor, mla::FormatAttr format, bool holdsScales,
+                  uint64_t seed);
 
 } // namespace mlac::run
 

@@ -21,6 +21,8 @@ struct Operand {
   std::string name;
   /// A scalar or ranked tensor type.
   mlir::Type type;
+  /// Whether it is a result, or an argument that changes in place.
+  bool isWritten = false;
 };
 
 struct NamedTensor {

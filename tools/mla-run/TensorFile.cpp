@@ -15,11 +15,14 @@ constexpr int kMaxNesting = 16;
 
 /// The format's name for each element type, and MLIR's.
 constexpr std::pair<StringLiteral, StringLiteral> kTypes[] = {
-    {"BF16", "bf16"}, {"F16", "f16"},        {"F32", "f32"},
-    {"F64", "f64"},   {"BOOL", "i1"},        {"I8", "i8"},
-    {"I16", "i16"},   {"I32", "i32"},        {"I64", "i64"},
-    {"U8", "ui8"},    {"U16", "ui16"},       {"U32", "ui32"},
-    {"U64", "ui64"},  {"F8_E5M2", "f8E5M2"}, {"F8_E4M3", "f8E4M3FN"},
+    {"BF16", "bf16"},        {"F16", "f16"},
+    {"F32", "f32"},          {"F64", "f64"},
+    {"BOOL", "i1"},          {"I8", "i8"},
+    {"I16", "i16"},          {"I32", "i32"},
+    {"I64", "i64"},          {"U8", "ui8"},
+    {"U16", "ui16"},         {"U32", "ui32"},
+    {"U64", "ui64"},         {"F8_E5M2", "f8E5M2"},
+    {"F8_E4M3", "f8E4M3FN"}, {"F8_E4M3FNUZ", "f8E4M3FNUZ"},
 };
 
 /// What the header says of one tensor.

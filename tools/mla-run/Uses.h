@@ -3,6 +3,7 @@
 #ifndef MLAC_TOOLS_MLA_RUN_USES_H
 #define MLAC_TOOLS_MLA_RUN_USES_H
 
+#include "dialect/MLA/MLA.h"
 #include "tools/mla-run/Support.h"
 
 namespace mlac::run {
@@ -13,6 +14,17 @@ struct Range {
   Number low, high;
 };
 
+/// How the integers of a tensor relate to each other.
+enum class Order {
+  Any,
+  /// Never falling, from the first value of their range to the last.
+  Increasing,
+  Distinct,
+};
+
+/// The cache whose rows or scales `argument` holds.
+std::optional<mla::Cache> findCache(mlir::BlockArgument argument);
+
 /// Fills in each dynamic size that must equal a known one. `shapes` has an
 /// entry for each argument.
 void inferSizes(mlir::func::FuncOp function,
@@ -21,6 +33,11 @@ void inferSizes(mlir::func::FuncOp function,
 /// The values that make sense in an integer tensor, such as a cache's indices.
 std::optional<Range<int64_t>> getSensibleRange(mlir::BlockArgument argument,
                                                llvm::ArrayRef<Shape> shapes);
+
+Order getOrder(mlir::BlockArgument argument);
+
+/// Whether `argument` is the one factor of all of a cache or query.
+bool isTensorScale(mlir::BlockArgument argument);
 
 /// The usual value of a float argument, such as a softmax scale.
 std::optional<double> getUsualValue(mlir::BlockArgument argument);

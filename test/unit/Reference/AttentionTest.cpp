@@ -14,13 +14,6 @@ using std::numbers::ln2;
 namespace mlac::reference {
 namespace {
 
-constexpr double kInf = std::numeric_limits<double>::infinity();
-constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
-
-auto are(const std::vector<double> &expected) {
-  return Pointwise(DoubleNear(1e-13), expected);
-}
-
 class AttentionTest : public Fixture {
 protected:
   /// Of `out`, only the payload column of each head.
@@ -72,14 +65,6 @@ protected:
         function,
         {q, cache, indices, lengths.value_or(extra), extra, Scalar(ln2)},
         maxRows);
-  }
-
-  static std::vector<double> read(const Result &result, int64_t first = 0,
-                                  int64_t step = 1) {
-    std::vector<double> values;
-    for (int64_t i = first; i < result.values.getSize(); i += step)
-      values.push_back(result.values.getFloat(i));
-    return values;
   }
 
   Outputs run(llvm::StringRef clauses = "", llvm::StringRef score = "") {

@@ -1,3 +1,4 @@
-add_mlac_tool(ReferenceTest AttentionTest.cpp ScalarTest.cpp
+add_mlac_tool(ReferenceTest
+  AttentionTest.cpp ScalarTest.cpp StorageTest.cpp ViewTest.cpp
   LINK MlacReference MLIRParser GTest::gmock_main)
 gtest_discover_tests(ReferenceTest)

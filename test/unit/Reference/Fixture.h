@@ -7,9 +7,20 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Parser/Parser.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "gmock/gmock.h"
 
+#include <map>
+#include <numbers>
+
 namespace mlac::reference {
+
+inline constexpr double kInf = std::numeric_limits<double>::infinity();
+inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+
+inline auto are(const std::vector<double> &expected) {
+  return testing::Pointwise(testing::DoubleNear(1e-13), expected);
+}
 
 /// Parses programs and collects their diagnostics.
 class Fixture : public testing::Test {
@@ -41,10 +52,54 @@ protected:
     return tensor;
   }
 
+  static std::vector<double> read(const Result &result, int64_t first = 0,
+                                  int64_t step = 1) {
+    std::vector<double> values;
+    for (int64_t i = first; i < result.values.getSize(); i += step)
+      values.push_back(result.values.getFloat(i));
+    return values;
+  }
+
+  /// Gives the next calls an argument `%name` of type `!name`: a memref if the
+  /// name starts with "written", else a tensor.
+  Tensor pass(const std::string &name, mlir::Type type,
+              llvm::ArrayRef<int64_t> shape,
+              const std::vector<std::vector<double>> &rows = {}) {
+    return operands.insert_or_assign(name, makeTensor(type, shape, rows))
+        .first->second;
+  }
+
+  /// Runs `body`, which returns `results` and may use the f32 `%ln2`.
+  Evaluation call(const std::string &results, const std::string &body,
+                  int64_t maxRows = kAllRows) {
+    std::string aliases, signature;
+    std::vector<Argument> arguments;
+    for (const auto &[name, tensor] : operands) {
+      mlir::Type type = tensor.getType();
+      if (name.starts_with("written"))
+        type =
+            mlir::MemRefType::get(tensor.getShape(), tensor.getElementType());
+      aliases += llvm::formatv("!{0} = {1}\n", name, type);
+      signature += llvm::formatv("%{0}: !{0}, ", name);
+      arguments.emplace_back(tensor);
+    }
+    arguments.emplace_back(Scalar(std::numbers::ln2));
+    mlir::func::FuncOp function = parse(std::string(
+        llvm::formatv("{0} func.func @f({1} %ln2: f32) -> ({2}) {{ {3} }",
+                      aliases, signature, results, body)));
+    std::optional<Evaluation> evaluation;
+    if (function)
+      evaluation = interpret(function, arguments, maxRows);
+    EXPECT_TRUE(evaluation) << errors;
+    return evaluation.value_or(Evaluation());
+  }
+
   mlir::MLIRContext context;
+  std::map<std::string, Tensor> operands;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   std::string errors;
   mlir::Type bf16 = mlir::BFloat16Type::get(&context);
+  mlir::Type i8 = mlir::IntegerType::get(&context, 8);
   mlir::Type f32 = mlir::Float32Type::get(&context);
   mlir::Type i32 = mlir::IntegerType::get(&context, 32);
 };

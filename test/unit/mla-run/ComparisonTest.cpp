@@ -54,6 +54,24 @@ TEST_F(ComparisonTest, BoundsEachElementsErrorWithAFloor) {
   EXPECT_FALSE(elementPasses(1.1e-5, 0));
 }
 
+TEST_F(ComparisonTest, InexactScalesWidenTheLimits) {
+  reference::Result expected{{1, 2}, {0}, makeRows({3, 4})};
+  expected.hasInexactScale = true;
+  EXPECT_TRUE(compareRows(makeRows({3, 4.049}), expected).passed);
+  EXPECT_FALSE(compareRows(makeRows({3, 4.051}), expected).passed);
+  EXPECT_TRUE(compareElements(makeRows({3, 4.039}), expected).passed);
+  EXPECT_FALSE(compareElements(makeRows({3, 4.041}), expected).passed);
+}
+
+TEST_F(ComparisonTest, ExactResultsGoByTheirBits) {
+  auto expected = reference::Result::getExact(makeRows({kNaN, 1, 2, 0}));
+  EXPECT_TRUE(compareBits(makeRows({kNaN, 1, 2, 0}), expected).passed);
+  Verdict verdict = compareBits(makeRows({kNaN, 1, 2, -0.0}), expected);
+  EXPECT_FALSE(verdict.passed);
+  EXPECT_THAT(verdict.description,
+              HasSubstr("1 of 4 elements differ, first [1, 1]"));
+}
+
 TEST_F(ComparisonTest, InfinitiesMustMatch) {
   EXPECT_TRUE(elementPasses(-kInf, -kInf));
   EXPECT_FALSE(elementPasses(kInf, -kInf));

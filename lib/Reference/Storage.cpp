@@ -1,0 +1,180 @@
+#include "lib/Reference/Storage.h"
+
+#include <cmath>
+#include <cstring>
+
+using namespace mlir;
+
+namespace mlac::reference {
+
+/// Of a power of two that serves as a scale.
+constexpr int kMaxExponent = 127;
+
+/// Element `index` of an array of `type` at `start`.
+static uint64_t readBits(const char *start, FloatType type, int64_t index) {
+  int64_t width = type.getWidth(), bit = index * width;
+  uint64_t bits = 0;
+  std::memcpy(&bits, start + bit / 8, llvm::divideCeil(width, 8));
+  return (bits >> bit % 8) & llvm::maskTrailingOnes<uint64_t>(width);
+}
+
+static void writeElement(char *start, int64_t index, const APFloat &value) {
+  APInt bits = value.bitcastToAPInt();
+  int64_t width = bits.getBitWidth(), bit = index * width;
+  uint64_t word = 0, size = llvm::divideCeil(width, 8);
+  std::memcpy(&word, start + bit / 8, size);
+  word &= ~(llvm::maskTrailingOnes<uint64_t>(width) << bit % 8);
+  word |= bits.getZExtValue() << bit % 8;
+  std::memcpy(start + bit / 8, &word, size);
+}
+
+static APFloat roundSaturating(FloatType type, double value, double limit) {
+  const llvm::fltSemantics &semantics = type.getFloatSemantics();
+  if (!std::isnan(value))
+    return roundTo(type, std::clamp(value, -limit, limit));
+  return APFloat::semanticsHasNaN(semantics) ? APFloat::getQNaN(semantics)
+                                             : APFloat::getZero(semantics);
+}
+
+static double getPowerOfTwo(int exponent) {
+  return std::ldexp(1.0, std::clamp(exponent, -kMaxExponent, kMaxExponent));
+}
+
+static bool isPowerOfTwo(double value) {
+  int exponent = 0;
+  return std::abs(std::frexp(value, &exponent)) == 0.5;
+}
+
+static double applyRule(mla::ScaleAttr scale, float amax, float max) {
+  auto floor = static_cast<float>(
+      scale.getFloor() ? scale.getFloor().getValueAsDouble() : 0);
+  switch (scale.getRule()) {
+  case mla::ScaleRule::Quotient:
+    return std::max(amax / max, floor);
+  case mla::ScaleRule::Product:
+    return std::max(amax, floor) * (1 / max);
+  case mla::ScaleRule::Exponent:
+    if (amax == 0)
+      return getPowerOfTwo(-kMaxExponent);
+    int exponent = std::ilogb(amax);
+    return getPowerOfTwo(exponent + (std::ldexp(amax, -exponent) >= 1.75) -
+                         std::ilogb(max));
+  }
+  llvm_unreachable("unknown rule");
+}
+
+static APFloat chooseScale(mla::SegmentAttr segment, ArrayRef<float> group) {
+  mla::ScaleAttr scale = segment.getScale();
+  FloatType type = scale.getType();
+  double value = applyRule(scale, getLargestMagnitude(group),
+                           static_cast<float>(segment.getLimit()));
+  if (scale.getPowerOfTwo() || isa<Float8E8M0FNUType>(type))
+    value = getPowerOfTwo(
+        value == 0 ? -kMaxExponent : std::ilogb(value) + !isPowerOfTwo(value));
+  return roundSaturating(
+      type, value, toDouble(APFloat::getLargest(type.getFloatSemantics())));
+}
+
+float getLargestMagnitude(ArrayRef<float> values) {
+  float largest = 0;
+  for (float value : values)
+    largest = std::fmax(largest, std::abs(value));
+  return std::min(largest, std::numeric_limits<float>::max());
+}
+
+int64_t Storage::getRowCount() const {
+  return ShapedType::getNumElements(bytes.getShape().drop_back());
+}
+
+char *Storage::locate(int64_t row, int64_t offset, bool apart) const {
+  if (apart)
+    return scales->getBytes().data() + row * scales->getRowBytes() + offset;
+  int64_t pageSize =
+      format.getPlanes().size() > 1 ? bytes.getSizeFromEnd(3) : 1;
+  char *plane = bytes.getBytes().data() +
+                row / pageSize * pageSize * format.getRowBytes();
+  for (int64_t size : format.getPlanes()) {
+    if (offset < size)
+      return plane + row % pageSize * size + offset;
+    plane += pageSize * size;
+    offset -= size;
+  }
+  llvm_unreachable("a format's bytes are in its planes");
+}
+
+double Storage::readScale(int64_t row, mla::ScaleAttr scale,
+                          int64_t group) const {
+  const char *start = locate(row, scale.getOffset(), scale.getApart());
+  return decodeBits(scale.getType(), readBits(start, scale.getType(), group));
+}
+
+void Storage::decode(int64_t row, MutableArrayRef<double> values) const {
+  for (mla::SegmentAttr segment : format.getSegments()) {
+    const char *start = locate(row, segment.getOffset());
+    FloatType type = segment.getType();
+    ArrayRef<double> table = getValueTable(type);
+    for (int64_t column : llvm::seq(segment.getWidth()))
+      values[column] = table[readBits(start, type, column)];
+    if (mla::ScaleAttr scale = segment.getScale())
+      for (int64_t group : llvm::seq(segment.getWidth() / scale.getGroup())) {
+        double factor = readScale(row, scale, group);
+        for (double &value :
+             values.slice(group * scale.getGroup(), scale.getGroup()))
+          value *= factor;
+      }
+    values = values.drop_front(segment.getWidth());
+  }
+}
+
+void Storage::encode(int64_t row, ArrayRef<float> values) {
+  for (mla::SegmentAttr segment : format.getSegments()) {
+    char *start = locate(row, segment.getOffset());
+    mla::ScaleAttr scale = segment.getScale();
+    int64_t size = scale ? scale.getGroup() : segment.getWidth();
+    double limit = segment.getLimit();
+    for (int64_t group : llvm::seq(segment.getWidth() / size)) {
+      ArrayRef<float> members = values.slice(group * size, size);
+      float factor = 1;
+      if (scale) {
+        APFloat stored = chooseScale(segment, members);
+        writeElement(locate(row, scale.getOffset(), scale.getApart()), group,
+                     stored);
+        factor = static_cast<float>(toDouble(stored));
+      }
+      for (auto [index, value] : llvm::enumerate(members))
+        writeElement(
+            start, group * size + index,
+            roundSaturating(segment.getType(), unscale(value, factor), limit));
+    }
+    values = values.drop_front(segment.getWidth());
+  }
+}
+
+void Storage::copyRow(int64_t row, int64_t from) {
+  auto copy = [&](int64_t offset, bool apart, int64_t size) {
+    std::memcpy(locate(row, offset, apart), locate(from, offset, apart), size);
+  };
+  for (mla::SegmentAttr segment : format.getSegments()) {
+    copy(segment.getOffset(), false, segment.getBytes());
+    if (mla::ScaleAttr scale = segment.getScale())
+      copy(scale.getOffset(), scale.getApart(), segment.getScaleBytes());
+  }
+}
+
+bool Storage::hasInexactScale() const {
+  for (mla::SegmentAttr segment : format.getSegments()) {
+    mla::ScaleAttr scale = segment.getScale();
+    if (!scale || scale.getType().getFPMantissaWidth() +
+                          segment.getType().getFPMantissaWidth() <=
+                      APFloat::semanticsPrecision(APFloat::BFloat()))
+      continue;
+    for (int64_t row : llvm::seq(getRowCount()))
+      for (int64_t group : llvm::seq(segment.getWidth() / scale.getGroup()))
+        if (double value = readScale(row, scale, group);
+            std::isnormal(value) && !isPowerOfTwo(value))
+          return true;
+  }
+  return false;
+}
+
+} // namespace mlac::reference

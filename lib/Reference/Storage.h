@@ -1,0 +1,52 @@
+// Rows in their stored form: where each byte lies, and what it means.
+
+#ifndef MLAC_LIB_REFERENCE_STORAGE_H
+#define MLAC_LIB_REFERENCE_STORAGE_H
+
+#include "dialect/MLA/MLA.h"
+#include "lib/Reference/Tensor.h"
+
+namespace mlac::reference {
+
+/// The buffers of a cache. Its rows are numbered across all leading axes.
+class Storage {
+public:
+  /// `scales` is the format's second buffer. With several planes, `bytes` is a
+  /// paged cache of one KV head.
+  Storage(mla::FormatAttr format, Tensor bytes, std::optional<Tensor> scales)
+      : format(format), bytes(std::move(bytes)), scales(std::move(scales)) {}
+
+  int64_t getRowCount() const;
+  int64_t getKVHeads() const { return bytes.getSizeFromEnd(2); }
+  int64_t getWidth() const { return format.getWidth(); }
+
+  /// Exactly.
+  void decode(int64_t row, llvm::MutableArrayRef<double> values) const;
+  void encode(int64_t row, llvm::ArrayRef<float> values);
+  /// Copies the bytes that the format uses.
+  void copyRow(int64_t row, int64_t from);
+
+  /// Whether a decoder that works in bf16 could round any of the values.
+  bool hasInexactScale() const;
+
+private:
+  /// The address of byte `offset` of a row.
+  char *locate(int64_t row, int64_t offset, bool apart = false) const;
+  double readScale(int64_t row, mla::ScaleAttr scale, int64_t group) const;
+
+  mla::FormatAttr format;
+  Tensor bytes;
+  std::optional<Tensor> scales;
+};
+
+/// The largest magnitude, NaN aside, and at most the largest float.
+float getLargestMagnitude(llvm::ArrayRef<float> values);
+
+/// `value / scale`, or 0 if `scale` is.
+inline float unscale(float value, float scale) {
+  return scale == 0 ? 0 : value / scale;
+}
+
+} // namespace mlac::reference
+
+#endif // MLAC_LIB_REFERENCE_STORAGE_H

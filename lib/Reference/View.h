@@ -1,0 +1,62 @@
+// What a `!mla.kv` value stands for.
+
+#ifndef MLAC_LIB_REFERENCE_VIEW_H
+#define MLAC_LIB_REFERENCE_VIEW_H
+
+#include "lib/Reference/Storage.h"
+
+namespace mlac::reference {
+
+/// One query, and the KV head that it reads through.
+struct Selection {
+  int64_t request;
+  /// The query's number across all requests.
+  int64_t row;
+  int64_t kvHead;
+};
+
+/// A valid entry of a view.
+struct Entry {
+  int64_t position;
+  /// In the storage.
+  int64_t row;
+};
+
+/// From `begin` up to, but not including, `end`.
+struct Stretch {
+  int64_t begin, end;
+
+  /// The stretch of `request` within 0 to `limit`.
+  static Stretch between(const Tensor &offsets, int64_t request, int64_t limit);
+  int64_t getSize() const { return end - begin; }
+};
+
+/// One `mla.gather_kv`, with its operands' values.
+struct Gather {
+  /// The valid entries, in order and with repeats.
+  std::vector<Entry> getEntries(Selection selection) const;
+  /// The keys at whose end the request's queries are, by default.
+  int64_t countKeys(Selection selection) const;
+  std::vector<double> readRow(int64_t row) const;
+
+  Storage storage;
+  double tensorScale;
+  int64_t pageSize;
+  /// The pages that one request can reach.
+  int64_t pages;
+  bool hasCachePerRequest, hasLengthPerQuery;
+  std::optional<Tensor> indices, lengths, table, offsets;
+
+private:
+  Stretch getStretch(int64_t request) const;
+  int64_t getCapacity(int64_t request) const;
+  int64_t getLength(Selection selection) const;
+  std::optional<int64_t> findSlot(int64_t request, int64_t position) const;
+};
+
+/// The parts of a view, in order.
+using View = llvm::SmallVector<Gather, 1>;
+
+} // namespace mlac::reference
+
+#endif // MLAC_LIB_REFERENCE_VIEW_H
