@@ -196,6 +196,18 @@ unsigned getRequiredThreads(const Function &kernel) {
   return threads;
 }
 
+unsigned getClusterSize(const Function &kernel) {
+  SmallVector<StringRef> sizes;
+  SplitString(kernel.getFnAttribute("nvvm.cluster_dim").getValueAsString(),
+              sizes, ", ");
+  if (sizes.empty())
+    return 1;
+  unsigned blocks = 0;
+  if (all_of(drop_begin(sizes), [](StringRef size) { return size == "1"; }))
+    to_integer(sizes.front(), blocks);
+  return blocks;
+}
+
 void convertKernel(Function &kernel) {
   Function *entry = createEntry(kernel);
   SmallVector<Instruction *> loopEnds;
@@ -231,7 +243,8 @@ void convertKernel(Function &kernel) {
       {entry, chip, sites,
        b.getInt32(sites->getValueType()->getArrayNumElements()),
        b.getInt32(isForAmd(kernel) ? kAmdWaveSize : kNvidiaWarpSize),
-       b.getInt32(getRequiredThreads(kernel)), b.getInt32(boundStack(*entry))});
+       b.getInt32(getRequiredThreads(kernel)),
+       b.getInt32(getClusterSize(kernel)), b.getInt32(boundStack(*entry))});
   auto *exported = cast<GlobalVariable>(entry->getParent()->getOrInsertGlobal(
       (Twine(kImagePrefix) + kernel.getName()).str(), image->getType()));
   exported->setInitializer(image);

@@ -6,12 +6,9 @@
 
 namespace mlac::sim {
 
-/// About one turn in this many, two warps trade priorities.
-constexpr std::size_t kTurnsPerSwap = 256;
-
-Block::Block(const Grid &grid, std::int64_t index, const Stacks &stacks,
-             SharedMemory &shared)
-    : grid(grid), index(index), shared(shared),
+Block::Block(const Grid &grid, std::int64_t index, std::deque<Block> &cluster,
+             const Stacks &stacks, SharedMemory &shared)
+    : grid(grid), index(index), cluster(cluster), shared(shared),
       memory(grid.launch.memory.begin(), grid.launch.memory.end()),
       random(grid.launch.seed + (static_cast<std::uint64_t>(index) << 32)),
       threads(grid.launch.threads),
@@ -26,15 +23,16 @@ Block::Block(const Grid &grid, std::int64_t index, const Stacks &stacks,
     thread.warp = &warp;
     thread.index = number;
     thread.lane = number % warpSize;
-    thread.fiber.prepare(stacks[number], runThread, &thread);
+    thread.fiber.prepare(stacks[getRank() * threads.size() + number], runThread,
+                         &thread);
     warp.lanes = {&thread - thread.lane, thread.lane + 1};
     warp.runnable = warp.alive |= thread.getLaneBit();
   }
-  for (Warp &warp : warps) {
-    warp.index = priority.size();
-    warp.clock.ordered[warp.index] = 1;
-    priority.push_back(&warp);
-    std::swap(priority.back(), priority[choose(priority.size())]);
+  for (unsigned number = 0; number < warps.size(); ++number) {
+    Warp &warp = warps[number];
+    warp.index = number;
+    warp.agent = getRank() * grid.countBlockAgents() + number;
+    warp.tick();
   }
 }
 
@@ -126,26 +124,27 @@ void Block::switchFrom(Thread &thread) {
   thread.fiber.switchTo(warp.runnable ? takeRunnable(warp).fiber : scheduler);
 }
 
-Warp *Block::pickWarp() {
-  if (choose(kTurnsPerSwap) == 0)
-    std::swap(priority.front(), priority[choose(priority.size())]);
-  do {
-    for (Warp *warp : priority)
-      if (warp->runnable)
-        return warp;
-  } while (std::ranges::any_of(
-      units, [](auto &entry) { return entry.second->makeProgress(); }));
-  return nullptr;
+void Block::runTurn(Warp &warp) {
+  scheduler.switchTo(takeRunnable(warp).fiber);
+  if (failure)
+    std::rethrow_exception(failure);
+  if (!warp.alive && hasExited())
+    checkExit();
 }
 
-void Block::run() {
-  while (Warp *warp = pickWarp()) {
-    scheduler.switchTo(takeRunnable(*warp).fiber);
-    if (failure)
-      std::rethrow_exception(failure);
+bool Block::makeProgress() {
+  return std::ranges::any_of(
+      units, [](auto &entry) { return entry.second->makeProgress(); });
+}
+
+void Block::checkExit() {
+  try {
+    for (auto &[owner, unit] : units)
+      unit->checkExit();
+  } catch (const Violation &violation) {
+    throw Fault(concat("block ", index, " of '", grid.launch.kernel,
+                       "' exits too early: ", violation.what()));
   }
-  if (std::ranges::any_of(warps, &Warp::alive))
-    throw Fault(describeDeadlock());
 }
 
 //===----------------------------------------------------------------------===//

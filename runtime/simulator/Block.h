@@ -6,6 +6,7 @@
 #include "runtime/simulator/Model.h"
 #include "runtime/simulator/Simulator.h"
 
+#include <deque>
 #include <exception>
 #include <memory>
 #include <random>
@@ -20,6 +21,12 @@ struct Grid {
   std::vector<Behavior> behaviors;
   /// Whether the previous kernel may be running when a block starts.
   bool startsEarly;
+
+  /// The warps of a block, rounded up to whole warpgroups.
+  unsigned countBlockAgents() const {
+    unsigned groupThreads = kWarpsPerGroup * image.warpSize;
+    return (launch.threads + groupThreads - 1) / groupThreads * kWarpsPerGroup;
+  }
 };
 
 /// The state that a family of instructions keeps in a block.
@@ -30,21 +37,33 @@ public:
   /// Called only when no thread can run, so that asynchronous work finishes as
   /// late as it may. Returns whether it did anything.
   virtual bool makeProgress() { return false; }
+
+  /// Called when the block's last thread has exited. May report a Violation.
+  virtual void checkExit() {}
 };
 
 class Block {
 public:
-  Block(const Grid &grid, std::int64_t index, const Stacks &stacks,
-        SharedMemory &shared);
+  /// `cluster` will hold all the blocks that run with this one, by rank.
+  /// `stacks` has a stack for each of their threads.
+  Block(const Grid &grid, std::int64_t index, std::deque<Block> &cluster,
+        const Stacks &stacks, SharedMemory &shared);
   Block(const Block &) = delete;
   Block &operator=(const Block &) = delete;
 
-  /// Runs every thread to its end, or throws a Fault.
-  void run();
+  /// Runs one of its warps until none of its lanes can run. May throw a Fault.
+  void runTurn(Warp &warp);
+  /// Lets one unit finish some asynchronous work, if any can.
+  bool makeProgress();
+  bool hasExited() const { return std::ranges::none_of(warps, &Warp::alive); }
+  /// Says what each warp waits for.
+  std::string describeDeadlock() const;
 
   const Launch &getLaunch() const { return grid.launch; }
   const Image &getImage() const { return grid.image; }
   std::int64_t getIndex() const { return index; }
+  unsigned getRank() const { return index % grid.image.clusterSize; }
+  std::deque<Block> &getCluster() const { return cluster; }
   std::span<Warp> getWarps() { return warps; }
   SharedMemory &getShared() const { return shared; }
 
@@ -84,20 +103,18 @@ private:
 
   Thread &takeRunnable(Warp &warp) const;
   void switchFrom(Thread &thread);
-  Warp *pickWarp();
+  void checkExit();
   std::string describeWait(const Warp &warp) const;
-  std::string describeDeadlock() const;
 
   const Grid &grid;
   std::int64_t index;
+  std::deque<Block> &cluster;
   SharedMemory &shared;
   std::vector<MemoryRange> memory;
   bool isEarly = grid.startsEarly;
   std::mt19937_64 random;
   std::vector<Thread> threads;
   std::vector<Warp> warps;
-  /// The first of these that can run does, so it gets far ahead of the last.
-  std::vector<Warp *> priority;
   bool lanesAscend;
   std::vector<std::pair<const char *, std::unique_ptr<Unit>>> units;
   Fiber scheduler;

@@ -1,5 +1,6 @@
 add_library(MlacSimulatorRuntime STATIC
   Block.cpp
+  Cluster.cpp
   Fiber.cpp
   GlobalMemory.cpp
   Model.cpp
@@ -17,11 +18,14 @@ add_library(MlacSimulatorRuntime STATIC
   nvidia/Arithmetic.cpp
   nvidia/AsyncCopy.cpp
   nvidia/Barrier.cpp
+  nvidia/ClusterBarrier.cpp
   nvidia/MBarrier.cpp
+  nvidia/MBarriers.cpp
   nvidia/MatrixDescriptor.cpp
   nvidia/MatrixMove.cpp
   nvidia/Mma.cpp
   nvidia/Registers.cpp
+  nvidia/RemoteMemory.cpp
   nvidia/Warp.cpp
   nvidia/Warpgroup.cpp
   nvidia/Wgmma.cpp)

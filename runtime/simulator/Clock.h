@@ -9,10 +9,19 @@
 
 namespace mlac::sim {
 
-/// An agent does things in order: it is a warp, or the asynchronous matrix unit
-/// of a warpgroup. Warps come first.
+/// The most warps in a block, and in a cluster.
 inline constexpr unsigned kMaxWarps = 32;
-inline constexpr unsigned kMaxAgents = kMaxWarps + kMaxWarps / 4;
+inline constexpr unsigned kMaxClusterWarps = 64;
+inline constexpr unsigned kWarpsPerGroup = 4;
+
+/// An agent does things in order: it is a warp, or the asynchronous matrix unit
+/// of a warpgroup. The warps of a cluster come first, block by block.
+inline constexpr unsigned kMaxAgents =
+    kMaxClusterWarps + kMaxClusterWarps / kWarpsPerGroup;
+
+inline unsigned getMatrixAgent(unsigned warpAgent) {
+  return kMaxClusterWarps + warpAgent / kWarpsPerGroup;
+}
 
 using Time = std::int32_t;
 
@@ -21,21 +30,36 @@ struct Clock {
   std::array<Time, kMaxAgents> ordered{};
   /// The same, counting only accesses that a proxy fence has followed.
   std::array<Time, kMaxAgents> fenced{};
+  /// Times that a relaxed barrier shows to be past. It orders no access.
+  std::array<Time, kMaxAgents> passed{};
+
+  bool hasPassed(unsigned agent, Time time) const {
+    return time <= std::max(ordered[agent], passed[agent]);
+  }
 
   /// Learns what `other` knows.
   void join(const Clock &other) {
-    for (unsigned agent = 0; agent < kMaxAgents; ++agent) {
-      ordered[agent] = std::max(ordered[agent], other.ordered[agent]);
-      fenced[agent] = std::max(fenced[agent], other.fenced[agent]);
-    }
+    combine(other, [](Time a, Time b) { return std::max(a, b); });
+  }
+
+  /// Learns only what `other` knows to be past.
+  void joinRelaxed(const Clock &other) {
+    for (unsigned agent = 0; agent < kMaxAgents; ++agent)
+      passed[agent] =
+          std::max({passed[agent], other.passed[agent], other.ordered[agent]});
   }
 
   /// Forgets what `other` does not know.
   void intersect(const Clock &other) {
-    for (unsigned agent = 0; agent < kMaxAgents; ++agent) {
-      ordered[agent] = std::min(ordered[agent], other.ordered[agent]);
-      fenced[agent] = std::min(fenced[agent], other.fenced[agent]);
-    }
+    combine(other, [](Time a, Time b) { return std::min(a, b); });
+  }
+
+private:
+  template <typename Pick>
+  void combine(const Clock &other, Pick pick) {
+    for (auto times : {&Clock::ordered, &Clock::fenced, &Clock::passed})
+      std::ranges::transform(this->*times, other.*times, (this->*times).begin(),
+                             pick);
   }
 };
 

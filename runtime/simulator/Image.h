@@ -13,7 +13,7 @@ class Thread;
 
 /// A kernel's Image is exported under this prefix and the kernel's name. The
 /// number changes whenever anything in this file does.
-inline constexpr std::string_view kImagePrefix = "mlac_simulated_v2_";
+inline constexpr std::string_view kImagePrefix = "mlac_simulated_v3_";
 
 /// The address of dynamic shared memory, in the shared address space.
 inline constexpr std::uint32_t kSharedBase = 1024;
@@ -68,6 +68,8 @@ struct Image {
   std::uint32_t warpSize;
   /// The block size that the kernel was compiled for, or 0 for any.
   std::uint32_t requiredThreads;
+  /// The blocks in a cluster, or 0 if it extends along y or z.
+  std::uint32_t clusterSize;
   /// A bound on the host stack that `entry` itself takes.
   std::uint32_t stackBytes;
 };

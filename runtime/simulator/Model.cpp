@@ -29,9 +29,10 @@ std::vector<Entry> buildTable() {
               amd::getCounterModels(), amd::getCrossLaneModels(),
               amd::getMfmaModels(), amd::getRegisterModels()});
   add("sm_", {nvidia::getArithmeticModels(), nvidia::getAsyncCopyModels(),
-              nvidia::getBarrierModels(), nvidia::getMatrixMoveModels(),
-              nvidia::getMBarrierModels(), nvidia::getMmaModels(),
-              nvidia::getRegisterModels(), nvidia::getWarpModels(),
+              nvidia::getBarrierModels(), nvidia::getClusterBarrierModels(),
+              nvidia::getMatrixMoveModels(), nvidia::getMBarrierModels(),
+              nvidia::getMmaModels(), nvidia::getRegisterModels(),
+              nvidia::getRemoteMemoryModels(), nvidia::getWarpModels(),
               nvidia::getWgmmaModels()});
   return table;
 }

@@ -53,10 +53,12 @@ inline constexpr const char *kFromSm90 = R"(sm_(90|1\d\d)[af]?)";
 Models getArithmeticModels();
 Models getAsyncCopyModels();
 Models getBarrierModels();
+Models getClusterBarrierModels();
 Models getMatrixMoveModels();
 Models getMBarrierModels();
 Models getMmaModels();
 Models getRegisterModels();
+Models getRemoteMemoryModels();
 Models getWarpModels();
 Models getWgmmaModels();
 } // namespace nvidia

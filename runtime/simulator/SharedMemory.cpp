@@ -6,9 +6,9 @@
 
 namespace mlac::sim {
 
-SharedMemory::SharedMemory(std::uint32_t size)
-    : size(size), lines(size / sizeof(Line) + 1), cells(size / kCellBytes + 1) {
-}
+SharedMemory::SharedMemory(std::uint32_t size, unsigned blockAgents)
+    : size(size), blockAgents(blockAgents), lines(size / sizeof(Line) + 1),
+      cells(size / kCellBytes + 1) {}
 
 void SharedMemory::reset() {
   for (Line &line : lines)
@@ -70,7 +70,8 @@ std::byte *SharedMemory::touch(const Accessor &accessor, Use use,
 }
 
 void SharedMemory::touchCell(std::vector<Record> &cell, Record access,
-                             const Clock &clock, std::uint32_t cellOffset) {
+                             const Clock &clock,
+                             std::uint32_t cellOffset) const {
   bool exclusive = access.use != Use::Read && access.use != Use::Atomic;
   for (std::size_t index = 0; index < cell.size();) {
     Record &earlier = cell[index];
@@ -94,15 +95,16 @@ void SharedMemory::touchCell(std::vector<Record> &cell, Record access,
 }
 
 void SharedMemory::checkOrder(const Record &earlier, const Record &access,
-                              const Clock &clock, std::uint32_t cellOffset) {
+                              const Clock &clock,
+                              std::uint32_t cellOffset) const {
   const char *problem = nullptr;
-  bool byWarp = earlier.agent < kMaxWarps;
+  bool byWarp = earlier.agent < kMaxClusterWarps;
   if (earlier.use == Use::Copying)
     problem = "no wait has completed";
   else if (earlier.time > clock.ordered[earlier.agent])
     problem =
         byWarp ? "no barrier orders this after" : "no wait orders this after";
-  else if (access.agent >= kMaxWarps && earlier.use != Use::Copied &&
+  else if (access.agent >= kMaxClusterWarps && earlier.use != Use::Copied &&
            earlier.time > clock.fenced[earlier.agent])
     problem = "no proxy fence follows";
   if (!problem)
@@ -111,7 +113,19 @@ void SharedMemory::checkOrder(const Record &earlier, const Record &access,
   unsigned common = earlier.bytes & access.bytes;
   violate("race at offset ", cellOffset + std::countr_zero(common),
           " of shared memory: ", problem, " ", *earlier.site, " by ",
-          byWarp ? "warp " : "warpgroup ", earlier.agent % kMaxWarps);
+          describeAgent(earlier.agent));
+}
+
+std::string SharedMemory::describeAgent(unsigned agent) const {
+  bool isWarp = agent < kMaxClusterWarps;
+  unsigned warp = isWarp ? agent : (agent - kMaxClusterWarps) * kWarpsPerGroup;
+  std::string rank;
+  if (blockAgents) {
+    rank = concat(" of rank ", warp / blockAgents);
+    warp %= blockAgents;
+  }
+  return isWarp ? concat("warp ", warp, rank)
+                : concat("warpgroup ", warp / kWarpsPerGroup, rank);
 }
 
 } // namespace mlac::sim

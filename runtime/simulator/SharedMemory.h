@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace mlac::sim {
@@ -25,7 +26,9 @@ struct Accessor {
 /// first, so one run finds a race that any order of the warps would expose.
 class SharedMemory {
 public:
-  explicit SharedMemory(std::uint32_t size);
+  /// `blockAgents` is the number of warps' agents that each block of a cluster
+  /// has, or 0 without clusters.
+  SharedMemory(std::uint32_t size, unsigned blockAgents);
 
   /// Poisons the bytes and forgets their history, for the next block.
   void reset();
@@ -64,12 +67,14 @@ private:
 
   std::byte *touch(const Accessor &accessor, Use use, std::uint32_t address,
                    std::uint64_t count, std::uint32_t alignment);
-  static void touchCell(std::vector<Record> &cell, Record access,
-                        const Clock &clock, std::uint32_t cellOffset);
-  static void checkOrder(const Record &earlier, const Record &access,
-                         const Clock &clock, std::uint32_t cellOffset);
+  void touchCell(std::vector<Record> &cell, Record access, const Clock &clock,
+                 std::uint32_t cellOffset) const;
+  void checkOrder(const Record &earlier, const Record &access,
+                  const Clock &clock, std::uint32_t cellOffset) const;
+  std::string describeAgent(unsigned agent) const;
 
   std::uint32_t size;
+  unsigned blockAgents;
   std::vector<Line> lines;
   std::vector<std::vector<Record>> cells;
 };

@@ -1,6 +1,6 @@
 #include "runtime/simulator/Simulator.h"
 
-#include "runtime/simulator/Block.h"
+#include "runtime/simulator/Cluster.h"
 
 #include <atomic>
 #include <cfenv>
@@ -13,6 +13,7 @@ namespace mlac::sim {
 namespace {
 
 constexpr int kMaxThreads = 1024;
+constexpr unsigned kMaxClusterSize = 8;
 
 /// Stack for the models that a kernel calls.
 constexpr std::size_t kModelStackBytes = std::size_t{256} << 10;
@@ -32,7 +33,13 @@ const Image &findImage(void *library, const Launch &launch) {
   return *image;
 }
 
-void checkShape(const Launch &launch, const Image &image) {
+bool isFromSm90(const Image &image) {
+  return std::regex_match(image.chip, std::regex(nvidia::kFromSm90));
+}
+
+void checkShape(const Grid &grid) {
+  const Launch &launch = grid.launch;
+  const Image &image = grid.image;
   auto refuse = [&](const auto &...parts) {
     throw Fault(concat("cannot launch '", launch.kernel, "' with ", parts...));
   };
@@ -49,24 +56,40 @@ void checkShape(const Launch &launch, const Image &image) {
     if (chip == image.chip && launch.sharedBytes > limit * 1024)
       refuse(launch.sharedBytes, " bytes of shared memory: ", chip, " allows ",
              limit * 1024);
+
+  unsigned size = image.clusterSize;
+  if (size < 1 || size > kMaxClusterSize)
+    refuse("its clusters: one has 1 to ", kMaxClusterSize, " blocks, along x");
+  if (size > 1 && *image.chip && !isFromSm90(image))
+    refuse("clusters: ", image.chip, " has none");
+  if (launch.blocks % size)
+    refuse(launch.blocks, " blocks: its clusters have ", size);
+  if (size * grid.countBlockAgents() > kMaxClusterWarps)
+    refuse(size, " blocks of ", launch.threads,
+           " threads in a cluster: the simulator allows ",
+           kMaxClusterWarps / kWarpsPerGroup, " warpgroups");
 }
 
-/// Hands out blocks in order and keeps the failure of the lowest, which makes
+/// Hands out clusters in order and keeps the failure of the lowest, which makes
 /// the report independent of how host threads interleave.
-class BlockQueue {
+class ClusterQueue {
 public:
-  explicit BlockQueue(const Grid &grid) : grid(grid), end(grid.launch.blocks) {}
+  explicit ClusterQueue(const Grid &grid)
+      : grid(grid), end(grid.launch.blocks / grid.image.clusterSize) {}
 
   void work() {
     // The caller may flush subnormals, which the chip keeps.
     std::fesetenv(FE_DFL_ENV);
     std::int64_t index = next++;
     try {
-      Stacks stacks(grid.launch.threads,
+      unsigned size = grid.image.clusterSize;
+      Stacks stacks(std::size_t{size} * grid.launch.threads,
                     grid.image.stackBytes + kModelStackBytes);
-      SharedMemory shared(grid.launch.sharedBytes);
+      std::vector shared(size,
+                         SharedMemory(grid.launch.sharedBytes,
+                                      size > 1 ? grid.countBlockAgents() : 0));
       for (; index < end; index = next++)
-        Block(grid, index, stacks, shared).run();
+        Cluster(grid, index, stacks, shared).run();
     } catch (...) {
       std::scoped_lock lock(mutex);
       if (index < end) {
@@ -93,15 +116,15 @@ private:
 
 void run(void *library, const Launch &launch) {
   const Image &image = findImage(library, launch);
-  checkShape(launch, image);
   Grid grid{launch, image, decodeSites(image),
-            launch.overlaps &&
-                std::regex_match(image.chip, std::regex(nvidia::kFromSm90))};
+            launch.overlaps && isFromSm90(image)};
+  checkShape(grid);
 
-  BlockQueue queue(grid);
+  ClusterQueue queue(grid);
   std::vector<std::jthread> workers;
-  std::int64_t count = std::min<std::int64_t>(
-      launch.blocks, std::max(1U, std::thread::hardware_concurrency()));
+  std::int64_t count =
+      std::min<std::int64_t>(launch.blocks / image.clusterSize,
+                             std::max(1U, std::thread::hardware_concurrency()));
   for (std::int64_t worker = 0; worker < count; ++worker)
     workers.emplace_back([&] { queue.work(); });
   workers.clear();

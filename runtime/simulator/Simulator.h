@@ -42,7 +42,7 @@ public:
 };
 
 /// Runs `launch` to its end. `library` is what dlopen returned for an object of
-/// kind `simulated`. Throws the Fault of the lowest block that has one.
+/// kind `simulated`. Throws the Fault of the lowest cluster that has one.
 void run(void *library, const Launch &launch);
 
 } // namespace mlac::sim

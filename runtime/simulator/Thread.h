@@ -59,9 +59,11 @@ struct Warp {
   /// Hands what the warp has done so far to whoever later joins `carrier`.
   void release(Clock &carrier) {
     carrier.join(clock);
-    ++clock.ordered[index];
+    tick();
   }
-  Time now() const { return clock.ordered[index]; }
+  /// Sets what the warp does next apart from what it has done.
+  void tick() { ++clock.ordered[agent]; }
+  Time now() const { return clock.ordered[agent]; }
 
   /// Calls `visit` on each thread of `mask` that has not exited.
   template <typename Visit>
@@ -70,7 +72,8 @@ struct Warp {
   /// For instructions that take operands from every lane.
   void requireEveryLane() const;
 
-  unsigned index = 0;
+  /// Its number in the block, and in clocks.
+  unsigned index = 0, agent = 0;
   std::span<Thread> lanes;
   Clock clock;
   LaneMask alive = 0;
@@ -109,7 +112,7 @@ public:
   }
 
   Accessor getAccessor() const {
-    return {site, warp->index, warp->now(), &warp->clock};
+    return {site, warp->agent, warp->now(), &warp->clock};
   }
 
   /// Lets other threads run until `queue` is woken.

@@ -1,7 +1,7 @@
 // cp.async, and cache hints.
 
 #include "runtime/simulator/GlobalMemory.h"
-#include "runtime/simulator/nvidia/MBarrier.h"
+#include "runtime/simulator/nvidia/MBarriers.h"
 
 namespace mlac::sim::nvidia {
 namespace {

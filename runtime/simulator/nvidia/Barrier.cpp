@@ -87,7 +87,7 @@ Behavior decodeBarrier(const Qualifiers &qualifiers) {
 void fenceAsyncProxy(Thread &thread, Operands) {
   Warp &warp = thread.getWarp();
   warp.clock.fenced = warp.clock.ordered;
-  ++warp.clock.ordered[warp.index];
+  warp.tick();
 }
 
 void awaitPreviousKernel(Thread &thread, Operands) {
@@ -108,9 +108,6 @@ Models getBarrierModels() {
       {"llvm.nvvm.griddepcontrol.launch.dependents|griddepcontrol.launch_"
        "dependents",
        always(doNothing), kFromSm90},
-      // It orders initialisation for other blocks of a cluster only.
-      {"(?:llvm.nvvm.)?fence.mbarrier_init.release.cluster", always(doNothing),
-       kFromSm90},
   };
 }
 

@@ -6,7 +6,7 @@ namespace mlac::sim::nvidia {
 
 void MBarrier::countDown(std::uint32_t count) {
   pending -= count;
-  if (pending)
+  if (pending || pendingBytes)
     return;
   pending = expected;
   ++phase;
@@ -26,13 +26,28 @@ void MBarrier::arriveLater(Warp &warp, std::function<void()> finish) {
   warp.release(late.back().clock);
 }
 
-void MBarrier::makeLateArrivals() {
-  for (std::uint64_t first = phase; phase == first && !late.empty();
+void MBarrier::trackStore(const Thread &thread, std::uint32_t target,
+                          std::uint32_t size) {
+  stores.push_back({&thread.getSite(), target, size, thread.getWarp().now()});
+  thread.getWarp().release(storing);
+}
+
+void MBarrier::finishLateWork(SharedMemory &shared) {
+  for (std::uint64_t first = phase; phase == first && pending && !late.empty();
        late.pop_front()) {
     late.front().finish();
     gathered.join(late.front().clock);
     countDown(1);
   }
+  if (pending)
+    return;
+  // All of them, since on the chip any might count towards this phase.
+  for (const Store &store : std::exchange(stores, {})) {
+    shared.landCopy(store.address, store.time);
+    pendingBytes -= store.size;
+  }
+  gathered.join(storing);
+  countDown(0);
 }
 
 bool MBarrier::test(Warp &warp, std::uint32_t parity) const {
@@ -44,115 +59,14 @@ bool MBarrier::test(Warp &warp, std::uint32_t parity) const {
 
 void MBarrier::sleepUntilNextPhase(Thread &thread) {
   thread.sleep(queue, [this] {
+    std::string lack = concat("lacks ", pending, " of ", expected, " arrivals");
+    if (!pending)
+      lack = pendingBytes > 0
+                 ? concat("lacks ", pendingBytes, " bytes")
+                 : concat("has ", -pendingBytes, " bytes too many");
     return concat("phase ", phase, " of the mbarrier at offset ",
-                  address - kSharedBase, ", which lacks ", pending, " of ",
-                  expected, " arrivals");
+                  address - kSharedBase, ", which ", lack);
   });
-}
-
-namespace {
-
-/// An mbarrier's bytes are opaque, so they hold a mark that a stray store
-/// spoils.
-constexpr std::uint64_t kMark = 0x7fff'b0a7'7fff'b0a7;
-constexpr std::uint32_t kMaxCount = (1U << 20) - 1;
-
-std::byte *accessMark(Thread &thread, AccessKind kind, std::uint32_t address) {
-  return thread.getBlock().getShared().access(
-      thread.getAccessor(), kind, address, sizeof(kMark), sizeof(kMark));
-}
-
-} // namespace
-
-MBarriers::MBarriers(Block &block)
-    : block(block), failed(block.getLaunch().threads) {}
-
-void MBarriers::initialize(Thread &thread, std::uint32_t address,
-                           std::uint32_t count) {
-  if (count < 1 || count > kMaxCount)
-    violate("an mbarrier counts 1 to ", kMaxCount, " arrivals, not ", count);
-  std::memcpy(accessMark(thread, AccessKind::Write, address), &kMark,
-              sizeof(kMark));
-  barriers.insert_or_assign(address, MBarrier(address, count));
-}
-
-MBarrier &MBarriers::find(Thread &thread, std::uint32_t address) {
-  const std::byte *mark = accessMark(thread, AccessKind::Read, address);
-  auto found = barriers.find(address);
-  if (found == barriers.end() || std::memcmp(mark, &kMark, sizeof(kMark)) != 0)
-    violate("offset ", address - kSharedBase,
-            " of shared memory holds no initialised mbarrier");
-  return found->second;
-}
-
-bool MBarriers::tryWait(Thread &thread, std::uint32_t address,
-                        std::uint32_t parity) {
-  if (parity > 1)
-    violate("a phase parity is 0 or 1, not ", parity);
-  MBarrier &barrier = find(thread, address);
-  const Site *&lastFailure = failed[thread.getIndex()];
-  while (!barrier.test(thread.getWarp(), parity)) {
-    if (std::exchange(lastFailure, &thread.getSite()) != &thread.getSite())
-      return false;
-    barrier.sleepUntilNextPhase(thread);
-  }
-  lastFailure = nullptr;
-  return true;
-}
-
-bool MBarriers::makeProgress() {
-  std::vector<MBarrier *> needed;
-  for (auto &[address, barrier] : barriers)
-    if (barrier.isAwaited() && barrier.hasLateArrivals())
-      needed.push_back(&barrier);
-  if (needed.empty())
-    return false;
-  needed[block.choose(needed.size())]->makeLateArrivals();
-  return true;
-}
-
-namespace {
-
-/// Operands: address, count.
-void initialize(Thread &thread, Operands operands) {
-  thread.getBlock().getUnit<MBarriers>().initialize(thread, operands.get(0),
-                                                    operands.get(1));
-}
-
-/// Operands: the state before, address, and optionally a count.
-void arrive(Thread &thread, Operands operands) {
-  MBarrier &barrier =
-      thread.getBlock().getUnit<MBarriers>().find(thread, operands.get(1));
-  operands.set(0, barrier.getPhase());
-  barrier.arrive(thread.getWarp(), operands.size() > 2 ? operands.get(2) : 1);
-}
-
-/// Operands: result, address, parity, and optionally a time limit.
-void tryWait(Thread &thread, Operands operands) {
-  operands.set(0, thread.getBlock().getUnit<MBarriers>().tryWait(
-                      thread, operands.get(1), operands.get(2)));
-}
-
-} // namespace
-
-Models getMBarrierModels() {
-  return {
-      {"llvm.nvvm.mbarrier.init.shared|mbarrier.init.shared(?:::cta)?.b64",
-       always(initialize)},
-      {"llvm.nvvm.mbarrier.arrive.shared", always(arrive)},
-      {"llvm.nvvm.mbarrier.arrive.scope.cta.space.cta", always(arrive),
-       kFromSm90},
-      {"mbarrier.arrive(?:.release.cta)?.shared(?:::cta)?.b64", always(arrive)},
-      // It differs from try_wait only in that the chip never suspends it.
-      {"llvm.nvvm.mbarrier.test.wait.parity.scope.cta.space.cta",
-       always(tryWait)},
-      {"mbarrier.test_wait.parity(?:.acquire.cta)?.shared(?:::cta)?.b64",
-       always(tryWait)},
-      {"llvm.nvvm.mbarrier.try.wait.parity(?:.tl)?.scope.cta.space.cta",
-       always(tryWait), kFromSm90},
-      {"mbarrier.try_wait.parity(?:.acquire.cta)?.shared(?:::cta)?.b64",
-       always(tryWait), kFromSm90},
-  };
 }
 
 } // namespace mlac::sim::nvidia

@@ -1,4 +1,4 @@
-// Barriers that live in shared memory and complete in phases.
+// A barrier that lives in shared memory and completes in phases.
 
 #ifndef MLAC_RUNTIME_SIMULATOR_NVIDIA_MBARRIER_H
 #define MLAC_RUNTIME_SIMULATOR_NVIDIA_MBARRIER_H
@@ -6,7 +6,6 @@
 #include "runtime/simulator/Block.h"
 
 #include <deque>
-#include <map>
 
 namespace mlac::sim::nvidia {
 
@@ -17,6 +16,19 @@ public:
 
   /// Makes the current phase need one more arrival.
   void expectArrival() { ++pending; }
+
+  /// Makes the current phase need that many more bytes of asynchronous stores.
+  void expectBytes(std::uint32_t bytes) { pendingBytes += bytes; }
+
+  /// Takes over a store that `thread` has started. It lands, and its bytes
+  /// count, only when nothing else keeps an awaited phase from completing.
+  void trackStore(const Thread &thread, std::uint32_t target,
+                  std::uint32_t size);
+
+  /// One of the stores that have not landed, or null.
+  const Site *getStoreInFlight() const {
+    return stores.empty() ? nullptr : stores.back().site;
+  }
 
   void arrive(Warp &warp, std::uint32_t count);
 
@@ -31,10 +43,11 @@ public:
   void sleepUntilNextPhase(Thread &thread);
 
   bool isAwaited() const { return !queue.empty(); }
-  bool hasLateArrivals() const { return !late.empty(); }
+  bool hasLateWork() const { return pending ? !late.empty() : !stores.empty(); }
 
-  /// Makes late arrivals until the phase completes or none is left.
-  void makeLateArrivals();
+  /// Makes late arrivals, and lands stores in `shared`, until the phase
+  /// completes or nothing is left.
+  void finishLateWork(SharedMemory &shared);
 
   std::uint64_t getPhase() const { return phase; }
 
@@ -44,36 +57,26 @@ private:
     std::function<void()> finish;
   };
 
+  struct Store {
+    const Site *site;
+    std::uint32_t address, size;
+    Time time;
+  };
+
   void countDown(std::uint32_t count);
 
   std::uint32_t address;
   std::uint32_t expected;
   std::uint32_t pending;
+  std::int64_t pendingBytes = 0;
   std::uint64_t phase = 0;
   /// What the arrivals so far released, and those up to the last whole phase.
   Clock gathered, completed;
   std::deque<LateArrival> late;
+  std::vector<Store> stores;
+  /// What those stores will release.
+  Clock storing;
   WaitQueue queue;
-};
-
-class MBarriers : public Unit {
-public:
-  explicit MBarriers(Block &block);
-
-  void initialize(Thread &thread, std::uint32_t address, std::uint32_t count);
-  MBarrier &find(Thread &thread, std::uint32_t address);
-
-  /// Tests a phase. A first failure returns false, as a time-out would; a
-  /// thread that asks again is in a loop, and sleeps.
-  bool tryWait(Thread &thread, std::uint32_t address, std::uint32_t parity);
-
-  bool makeProgress() override;
-
-private:
-  Block &block;
-  std::map<std::uint32_t, MBarrier> barriers;
-  /// For each thread, the wait that it last failed.
-  std::vector<const Site *> failed;
 };
 
 } // namespace mlac::sim::nvidia

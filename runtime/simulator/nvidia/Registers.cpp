@@ -76,6 +76,10 @@ Models getRegisterModels() {
       {"llvm.nvvm.read.ptx.sreg.nctaid.x", specialRegister([](Thread &thread) {
          return thread.getBlock().getLaunch().blocks;
        })},
+      {"llvm.nvvm.read.ptx.sreg.cluster.(?:ctarank|ctaid.x)",
+       specialRegister(
+           [](Thread &thread) { return thread.getBlock().getRank(); }),
+       kFromSm90},
       {"(?:llvm.nvvm.)?setmaxnreg.(inc|dec).sync.aligned.u32",
        decodeSetMaxRegisters, R"(sm_(90|1\d\d)[af])"},
   };

@@ -8,7 +8,6 @@
 namespace mlac::sim::nvidia {
 
 inline constexpr unsigned kWarpSize = 32;
-inline constexpr unsigned kWarpsPerGroup = 4;
 inline constexpr unsigned kGroupThreads = kWarpSize * kWarpsPerGroup;
 inline constexpr unsigned kMaxGroups = kMaxWarps / kWarpsPerGroup;
 

@@ -42,8 +42,6 @@ struct MatrixUnits : Unit {
   Panel<kMaxColumns> b{};
 };
 
-unsigned getAgent(unsigned group) { return kMaxWarps + group; }
-
 /// d += a * b, on tiles small enough for the host's registers.
 void multiply(const Panel<kWgmmaRows> &a, const Panel<kMaxColumns> &b,
               std::span<float> d, std::size_t columns) {
@@ -160,7 +158,8 @@ private:
     Controls controls = agreeOnControls(group);
     Time time = ++units.groups[group.index].issued;
     auto accessor = [&](const Clock &clock) {
-      return Accessor{&thread.getSite(), getAgent(group.index), time, &clock};
+      return Accessor{&thread.getSite(), getMatrixAgent(thread.getWarp().agent),
+                      time, &clock};
     };
 
     // Each warp reads its own rows of A, and all of B.
@@ -229,7 +228,7 @@ void waitGroup(Thread &thread, MatrixUnits::PerWarp &state,
     state.completed = state.groupEnds.front();
 
   Warp &warp = thread.getWarp();
-  Time &known = warp.clock.ordered[getAgent(warp.index / kWarpsPerGroup)];
+  Time &known = warp.clock.ordered[getMatrixAgent(warp.agent)];
   known = std::max(known, state.completed);
   for (const Thread &lane : warp.lanes)
     group.accumulators.redeem(lane, state.completed);

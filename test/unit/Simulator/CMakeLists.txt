@@ -1,6 +1,7 @@
 add_mlac_tool(SimulatorTest
   AsyncCopyTest.cpp
   BarrierTest.cpp
+  ClusterTest.cpp
   ConversionTest.cpp
   CounterTest.cpp
   Kernel.cpp

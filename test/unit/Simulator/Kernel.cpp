@@ -15,7 +15,7 @@ constexpr const char *kNvidiaStart = R"(
     target datalayout = "e-p3:32:32-p4:32:32-p5:32:32-i64:64-i128:128-n16:32:64"
     target triple = "nvptx64-nvidia-cuda"
     define ptx_kernel void @kernel(ptr addrspace(1) %in, ptr %out)
-        "target-cpu"="{0}" "nvvm.reqntid"="{1}" !dbg !3 {{
+        "target-cpu"="{0}" "nvvm.reqntid"="{1}" {2} !dbg !3 {{
     entry:
       %tid = call i32 @llvm.nvvm.read.ptx.sreg.tid.x())";
 
@@ -23,15 +23,16 @@ constexpr const char *kAmdStart = R"(
     target datalayout = "e-p3:32:32-p5:32:32-i64:64-n32:64-S32-A5-G1"
     target triple = "amdgcn-amd-amdhsa"
     define amdgpu_kernel void @kernel(ptr addrspace(1) %in, ptr %out)
-        "target-cpu"="{0}" "amdgpu-flat-work-group-size"="{1},{1}" !dbg !3 {{
+        "target-cpu"="{0}" "amdgpu-flat-work-group-size"="{1},{1}" {2} !dbg !3 {{
     entry:
       %tid = call i32 @llvm.amdgcn.workitem.id.x())";
 
 llvm::Expected<SharedObject> build(int threads, const std::string &body,
-                                   llvm::StringRef chip) {
+                                   llvm::StringRef chip,
+                                   llvm::StringRef attributes) {
   std::string text = llvm::formatv(chip.starts_with("gfx") ? kAmdStart
                                                            : kNvidiaStart,
-                                   chip, threads)
+                                   chip, threads, attributes)
                          .str() +
                      R"(
       %source = getelementptr i32, ptr addrspace(1) %in, i32 %tid
@@ -57,12 +58,13 @@ llvm::Expected<SharedObject> build(int threads, const std::string &body,
 
 } // namespace
 
-Kernel::Kernel(int threads, const std::string &body, llvm::StringRef chip)
+Kernel::Kernel(int threads, const std::string &body, llvm::StringRef chip,
+               llvm::StringRef attributes)
     : in(threads), out(threads), launch{.kernel = "kernel",
                                         .blocks = 1,
                                         .threads = threads,
                                         .sharedBytes = 4096},
-      object(build(threads, body, chip)) {
+      object(build(threads, body, chip, attributes)) {
   std::iota(in.begin(), in.end(), 1000);
 }
 

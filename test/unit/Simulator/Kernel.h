@@ -21,7 +21,8 @@ namespace mlac::test {
 ///   !10         the location kernel.mlir:12:3
 class Kernel {
 public:
-  Kernel(int threads, const std::string &body, llvm::StringRef chip = "sm_90a");
+  Kernel(int threads, const std::string &body, llvm::StringRef chip = "sm_90a",
+         llvm::StringRef attributes = "");
 
   /// Returns the fault's message, or "".
   std::string run(std::uint64_t seed = 0);
