@@ -15,13 +15,16 @@ add_mlac_library(MlacPasses
   Lowering/ConvertToHost.cpp
   Lowering/ConvertToNVVM.cpp
   Lowering/ConvertToROCDL.cpp
+  Lowering/Decode.cpp
   Lowering/Distribute.cpp
   Lowering/GlobalMemory.cpp
   Lowering/HostProduct.cpp
   Lowering/LowerChannels.cpp
   Lowering/LowerToLoops.cpp
+  Lowering/Packed.cpp
   Lowering/PortableMath.cpp
   Lowering/Products.cpp
+  Lowering/RowAddresses.cpp
   Lowering/Scalars.cpp
   Lowering/SharedMemory.cpp
   Lowering/Thread.cpp
@@ -33,20 +36,29 @@ add_mlac_library(MlacPasses
   Placement/Traces.cpp
   Placement/VerifySync.cpp
   Schedule/Pipeline.cpp
+  Schedule/RoleBuilder.cpp
   Schedule/Roles.cpp
   Schedule/SelectAtoms.cpp
   Schedule/SpecializeWarps.cpp
   Schedule/Steps.cpp
   Tiling/Commute.cpp
   Tiling/ExpandSoftmax.cpp
+  Tiling/Keys.cpp
+  Tiling/Plan.cpp
+  Tiling/PlanAttention.cpp
   Tiling/Presets.cpp
   Tiling/Program.cpp
+  Tiling/Queries.cpp
+  Tiling/Results.cpp
   Tiling/Scope.cpp
   Tiling/SelectSchedule.cpp
   Tiling/Split.cpp
+  Tiling/SplitK.cpp
   Tiling/Tile.cpp
   Tiling/TileAttention.cpp
+  Tiling/TileCombine.cpp
   Tiling/Unroll.cpp
+  Tiling/Work.cpp
   LINK MlacMLADialect MlacTarget MlacTileDialect
        MLIRArithToLLVM MLIRArithTransforms MLIRControlFlowToLLVM MLIRFuncToLLVM
        MLIRMathToLLVM MLIRMathTransforms MLIRMemRefToLLVM MLIRNVVMToLLVM

@@ -34,7 +34,7 @@ LogicalResult forEachScheduledKernel(
     function_ref<LogicalResult(KernelOp, ScheduleAttr)> transform) {
   return forEachKernel(root, [&](KernelOp kernel) -> LogicalResult {
     if (!kernel.getScheduleAttr())
-      return kernel.emitOpError("has no schedule for this pass to obey");
+      return success();
     return transform(kernel, kernel.getScheduleAttr());
   });
 }
@@ -77,13 +77,22 @@ void forEachForwardedTile(Operation *root,
         tie(name, other);
   };
   root->walk([&](Operation *op) {
-    if (isa<scf::YieldOp, YieldOp>(op) && !isa<MapOp>(op->getParentOp()))
+    if (isa<scf::YieldOp, YieldOp>(op) &&
+        !isa<MapOp, SeekOp>(op->getParentOp()))
       tieAll(op->getOperands(), op->getParentOp()->getResults());
     if (auto loop = dyn_cast<scf::ForOp>(op)) {
       tieAll(loop.getInitArgs(), loop.getResults());
       tieAll(loop.getRegionIterArgs(), loop.getResults());
     }
   });
+}
+
+ChannelOp getChannel(Value slot) {
+  if (auto op = slot.getDefiningOp<SlotOp>())
+    for (Operation *user : op.getRing().getUsers())
+      if (auto channel = dyn_cast<ChannelOp>(user))
+        return channel;
+  return nullptr;
 }
 
 void eraseDeadOps(Operation *root) {

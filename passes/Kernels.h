@@ -21,7 +21,7 @@ mlir::LogicalResult forEachGpuKernel(
     llvm::function_ref<mlir::LogicalResult(tile::KernelOp, const GpuTarget &)>
         transform);
 
-/// The same, for one that obeys the kernel's schedule.
+/// The same, for one that obeys a schedule, on the kernels that have one.
 mlir::LogicalResult forEachScheduledKernel(
     mlir::Operation *root,
     llvm::function_ref<mlir::LogicalResult(tile::KernelOp, tile::ScheduleAttr)>
@@ -62,6 +62,20 @@ OpT getStagedOp(mlir::Value value) {
 void forEachForwardedTile(
     mlir::Operation *root,
     llvm::function_ref<void(mlir::Value, mlir::Value)> tie);
+
+/// Whether `root` is or holds an op of one of the types `OpTs`.
+template <typename... OpTs>
+bool holds(mlir::Operation *root) {
+  return root
+      ->walk([](mlir::Operation *op) {
+        return llvm::isa<OpTs...>(op) ? mlir::WalkResult::interrupt()
+                                      : mlir::WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+/// The channel that guards `slot`, or null.
+tile::ChannelOp getChannel(mlir::Value slot);
 
 /// Erases the ops in `root` that have no effect and no use.
 void eraseDeadOps(mlir::Operation *root);

@@ -24,9 +24,14 @@ namespace mlac {
 /// The levels that a program passes through.
 enum class Level { Tiles, Roles, Placed, Threads, LLVM };
 
+struct PipelineOptions {
+  SelectScheduleOptions schedule;
+  SplitKOptions splitK;
+};
+
 /// Adds the passes that take a module of `mla` ops down to `level`.
 llvm::Error buildPipeline(mlir::OpPassManager &passes,
-                          const SelectScheduleOptions &options,
+                          const PipelineOptions &options,
                           Level level = Level::LLVM);
 
 /// Makes the passes, and the pipeline as `mla-lower`, available by name.

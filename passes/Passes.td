@@ -18,6 +18,17 @@ class MlacPass<string name> : Pass<name, "::mlir::ModuleOp">;
 
 //===- Tiling -------------------------------------------------------------===//
 
+def SplitK : MlacPass<"mla-split-k"> {
+  let summary = "Lets each attention op split its rows of keys";
+  let description = [{
+    Puts `mla.split_k` before the op and `mla.combine` after it, unless it has
+    them or is `batch_invariant`.
+  }];
+  let options = [
+    Option<"batchInvariant", "batch-invariant", "bool", "false",
+           "Make every op batch-invariant instead">];
+}
+
 def SelectSchedule : MlacPass<"mla-select-schedule"> {
   let summary = "Gives the module a target and each attention op a schedule";
   let description = [{
@@ -37,8 +48,9 @@ def SelectSchedule : MlacPass<"mla-select-schedule"> {
 def TileProgram : MlacPass<"mla-tile"> {
   let summary = "Turns each function into a launch plan and tiled kernels";
   let description = [{
-    A kernel loops over work items, each one query's tile of heads, and within
-    an item over tiles of keys. Its work is in named stages.
+    A kernel loops over work items, each a tile of heads and a stretch of their
+    keys, and within an item over tiles of keys. Its work is in named stages.
+    Kernels that only move or merge rows have no stages and no schedule.
   }];
   let dependentDialects = [Arith, Math, MemRef, SCF, Tile];
 }

@@ -11,13 +11,15 @@ namespace mlac {
 #define GEN_PASS_REGISTRATION
 #include "passes/Passes.h.inc"
 
-llvm::Error buildPipeline(OpPassManager &passes,
-                          const SelectScheduleOptions &options, Level level) {
-  llvm::Expected<const Target &> target = Target::lookup(options.target);
+llvm::Error buildPipeline(OpPassManager &passes, const PipelineOptions &options,
+                          Level level) {
+  llvm::Expected<const Target &> target =
+      Target::lookup(options.schedule.target);
   if (!target)
     return target.takeError();
 
-  passes.addPass(createSelectSchedule(options));
+  passes.addPass(createSplitK(options.splitK));
+  passes.addPass(createSelectSchedule(options.schedule));
   passes.addPass(createTileProgram());
   // Each function's kernels are a module, so functions compile in parallel.
   OpPassManager &kernels = passes.nest<ModuleOp>();
@@ -59,6 +61,8 @@ struct LowerOptions : PassPipelineOptions<LowerOptions> {
       *this, "schedule", llvm::cl::desc("The preset for ops that name none")};
   ListOption<std::string> presets{*this, "presets",
                                   llvm::cl::desc("Files of further presets")};
+  Option<bool> batchInvariant{*this, "batch-invariant",
+                              llvm::cl::desc("Make every op batch-invariant")};
   Option<Level> level{
       *this, "to", llvm::cl::desc("The level to stop at"),
       llvm::cl::init(Level::LLVM),
@@ -82,8 +86,9 @@ void registerPasses() {
           return failure();
         if (llvm::Error error =
                 buildPipeline(passes,
-                              {options.target, options.schedule,
-                               llvm::to_vector(*options.presets)},
+                              {{options.target, options.schedule,
+                                llvm::to_vector(*options.presets)},
+                               {options.batchInvariant}},
                               options.level))
           return reportError(llvm::toString(std::move(error)));
         return success();

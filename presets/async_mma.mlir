@@ -9,6 +9,34 @@
 #accumulator = #mla_tile.role<"output", warps = 4, steps = [
   accumulate, await accumulate, output]>
 
+// Encoded rows pass through the producer's registers. It decodes one half of a
+// tile while the loads of the other are in flight.
+#decoder = #mla_tile.role<"producer", warps = 8, registers = 112, steps = [
+  query, locate lead 1 depth 4, index lead 2,
+  await gather.left, gather.left lead 1 depth 2, await gather.right, gather.right lead 1 depth 2]>
+#wide_accumulator = #mla_tile.role<"output", warps = 4, registers = 184, steps = [
+  accumulate, await accumulate, output]>
+#lean_scorer = #mla_tile.role<"scores", warps = 4, registers = 104, steps = [
+  score to [mask], await score, mask, softmax, round, normalize, statistics]>
+
+mla_tile.preset "transposed" needs ["async_mma"] {encoded, max_heads = 16, min_value_width = 128} = <
+  heads = 16, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
+  roles = [#decoder, #lean_scorer, #wide_accumulator]>
+mla_tile.preset "transposed" needs ["async_mma"] {encoded, max_heads = 32, min_value_width = 128, max_value_width = 512} = <
+  heads = 32, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
+  roles = [#decoder, #lean_scorer, #wide_accumulator]>
+mla_tile.preset "split-d" needs ["async_mma"] {encoded, min_value_width = 128, max_value_width = 512} = <
+  heads = 64, tokens = 64, resident = 1, split = [left, right],
+  roles = [
+    <"producer", warps = 4, registers = 144, steps = [
+      query, locate lead 1 depth 4, index lead 2,
+      await gather.left, gather.left lead 1 depth 2, await gather.right, gather.right lead 1 depth 2]>,
+    <"left", warps = 4, registers = 200, steps = [
+      score, await score, mask, softmax, round, accumulate.left,
+      normalize, output.left, statistics]>,
+    <"right", warps = 4, registers = 160, steps = [
+      accumulate.right, output.right]>]>
+
 mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 8, min_value_width = 128} = <
   heads = 8, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
   roles = [#gatherer, #scorer, #accumulator]>

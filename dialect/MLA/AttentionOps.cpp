@@ -139,8 +139,6 @@ static LogicalResult verifySplit(AttentionOp op) {
   if (op.getSink() || op.getBase2() || op.getEmptyLse())
     return op.emitOpError("attends in parts, so 'sink', 'base2' and "
                           "'empty_lse' belong on its 'mla.combine'");
-  if (op.getBatchInvariant())
-    return op.emitOpError("attends in parts, so cannot be 'batch_invariant'");
   for (Type type : op.getResultTypes())
     if (auto tensor = cast<ShapedType>(type);
         !tensor.isDynamicDim(0) || !tensor.getElementType().isF32())

@@ -51,7 +51,8 @@ def MLA_AttentionOp : MLA_Op<"attention", [
 
     `schedule` overrides the compiler's choice of schedule, by a preset's name
     or a `#mla_tile.schedule`. It never changes what is computed. With
-    `batch_invariant`, a query's bits do not depend on the rest of the call.
+    `batch_invariant`, a query's bits do not depend on the rest of the call, so
+    its keys are always one part.
 
     Over `mla.split_k`, each result has a first axis of parts, `out` is f32, and
     `sink`, `base2` and `empty_lse` belong to the `mla.combine` that follows.

@@ -19,5 +19,5 @@ add_mlac_library(MlacTileDialect
   MemoryOps.cpp
   PlanOps.cpp
   Schedule.cpp
-  LINK MlacLayout MlacSupport MLIRFunctionInterfaces MLIRIR
+  LINK MlacLayout MlacMLADialect MlacSupport MLIRFunctionInterfaces MLIRIR
        MLIRInferTypeOpInterface MLIRSideEffectInterfaces)

@@ -69,6 +69,9 @@ def Tile_ChannelOp : Tile_Op<"channel", [
     Messages are numbered from 0, across work items. The rings have one depth.
     Allocation sets `offset`, where the channel keeps its own state.
 
+    A `shared` channel spans a cluster: its writer is that role of all the blocks,
+    each filling its share of every block's slots, and so are its readers.
+
     ```mlir
     mla_tile.kernel @handover() {
       %max = mla_tile.ring "max" : <1 x <64xf32>>
@@ -78,10 +81,12 @@ def Tile_ChannelOp : Tile_Op<"channel", [
     }
     ```
   }];
-  let arguments = (ins StrAttr:$name, Variadic<Tile_RingType>:$rings,
+  let arguments = (ins StrAttr:$name, Variadic<Tile_RingType>:$rings, UnitAttr:$shared,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative]>>:$offset);
   let results = (outs Res<Tile_ChannelType, "", [MemAlloc]>:$channel);
-  let assemblyFormat = "$name `(` $rings `)` (`at` $offset^)? attr-dict `:` type($rings)";
+  let assemblyFormat = [{
+    $name `(` $rings `)` (`shared` $shared^)? (`at` $offset^)? attr-dict `:` type($rings)
+  }];
   let hasVerifier = 1;
   let extraClassDeclaration = [{
     int64_t getDepth() {

@@ -21,6 +21,7 @@ def Tile_Dialect : Dialect {
     A function that has been tiled is a launch plan. Its kernels are in a
     nested module, which names its target in the `mla_tile.target` attribute.
   }];
+  let dependentDialects = ["::mlac::mla::MLADialect"];
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
   let extraClassDeclaration = [{
@@ -28,11 +29,16 @@ def Tile_Dialect : Dialect {
     static constexpr ::llvm::StringLiteral kTargetAttr = "mla_tile.target";
     /// On a plan's argument: the alignment of its rows, in bytes.
     static constexpr ::llvm::StringLiteral kAlignmentAttr = "mla_tile.alignment";
+    /// On a plan's argument: how many last axes have no gaps, if several.
+    static constexpr ::llvm::StringLiteral kDenseAxesAttr = "mla_tile.dense_axes";
     /// On a kernel: the preset that its schedule came from, for reports.
     static constexpr ::llvm::StringLiteral kPresetAttr = "mla_tile.preset";
     /// On a kernel that has become a function: what a block needs.
     static constexpr ::llvm::StringLiteral kThreadsAttr = "mla_tile.threads";
     static constexpr ::llvm::StringLiteral kSharedBytesAttr = "mla_tile.shared_bytes";
+    static constexpr ::llvm::StringLiteral kClusterAttr = "mla_tile.cluster";
+    /// On such a function: it may start before the launch ahead of it has ended.
+    static constexpr ::llvm::StringLiteral kOverlapsAttr = "mla_tile.overlaps";
   }];
 }
 

@@ -43,6 +43,18 @@ LogicalResult KernelOp::verify() {
   return success();
 }
 
+LogicalResult SeekOp::verifyRegions() {
+  auto yield = dyn_cast<YieldOp>(getBody()->back());
+  if (!llvm::equal(getBody()->getArgumentTypes(),
+                   ArrayRef<Type>(getIndex().getType())))
+    return emitOpError("expects its region to take one i32");
+  if (getSums().empty() || getInitial().size() != getSums().size() || !yield ||
+      !llvm::equal(yield.getOperandTypes(), getSums().getTypes()))
+    return emitOpError("expects at least one sum, each with an initial value "
+                       "and an i32 that its region yields");
+  return success();
+}
+
 void StageOp::build(OpBuilder &builder, OperationState &state,
                     const Twine &name,
                     function_ref<SmallVector<Value>()> body) {

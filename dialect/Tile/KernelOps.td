@@ -18,7 +18,8 @@ def Tile_KernelOp : Tile_Op<"kernel", [
     ```
 
     The inner loop is the *token loop*. `schedule` is what the scheduling
-    passes obey. `shared_bytes` is set by allocation. A kernel never reads a
+    passes obey; without one, a kernel is a single role in the program's order.
+    `shared_bytes` is set by allocation. A kernel never reads a
     tensor that it writes.
 
     ```mlir
@@ -45,12 +46,14 @@ def Tile_KernelOp : Tile_Op<"kernel", [
     using ::mlir::OpTrait::SingleBlock<KernelOp>::front;
     ::llvm::ArrayRef<::mlir::Type> getArgumentTypes() { return getFunctionType().getInputs(); }
     ::llvm::ArrayRef<::mlir::Type> getResultTypes() { return getFunctionType().getResults(); }
+    /// The blocks in a cluster.
+    int64_t getClusterSize() { return getSchedule() ? getScheduleAttr().getClusterSize() : 1; }
     ::mlir::Region *getCallableRegion() { return &getRegion(); }
   }];
 }
 
 def Tile_YieldOp : Tile_Op<"yield", [
-    ParentOneOf<["KernelOp", "MapOp", "RoleOp", "StageOp"]>, Pure, Terminator]> {
+    ParentOneOf<["KernelOp", "MapOp", "RoleOp", "SeekOp", "StageOp"]>, Pure, Terminator]> {
   let summary = "Ends a region";
   let description = [{
     ```text
@@ -76,8 +79,11 @@ class Tile_GridOp<string mnemonic, string what>
   let summary = "Gives " # what;
   let description = [{
     ```text
-    0 <= block_id < block_count = the launch's `blocks`
+    0 <= block_id < block_count = the launch's `blocks` / the schedule's `cluster`
+    0 <= block_rank < the schedule's `cluster`
     ```
+
+    The blocks of a cluster differ only in their rank.
 
     ```mlir
     mla_tile.kernel @grid() {
@@ -92,6 +98,44 @@ class Tile_GridOp<string mnemonic, string what>
 
 def Tile_BlockIdOp : Tile_GridOp<"block_id", "this block's number">;
 def Tile_BlockCountOp : Tile_GridOp<"block_count", "the number of blocks">;
+
+def Tile_BlockRankOp : Tile_GridOp<"block_rank", "this block's place in its cluster">;
+
+def Tile_SeekOp : Tile_Op<"seek", [
+    AttrSizedOperandSegments, RecursiveMemoryEffects, RecursivelySpeculatable,
+    SingleBlock]> {
+  let summary = "Finds where a running sum passes a target";
+  let description = [{
+    ```text
+    index = start; sums = initial
+    while index < end and sums[0] + region(index)[0] <= target:
+      sums += region(index); index += 1
+    ```
+
+    Without a `target` it runs to `end`. The region's values are not negative,
+    and it may also run on indices past `end`. All of a warp's lanes take part.
+
+    ```mlir
+    func.func @total(%lengths: memref<?xi32>, %zero: i32, %count: i32) {
+      %index, %total = mla_tile.seek %zero to %count sums(%zero) -> i32 {
+      ^bb0(%i: i32):
+        %at = arith.index_cast %i : i32 to index
+        %length = mla_tile.load %lengths[%at] : memref<?xi32>
+        mla_tile.yield %length : i32
+      }
+      return
+    }
+    ```
+  }];
+  let arguments = (ins I32:$start, I32:$end, Optional<I32>:$target, Variadic<I32>:$initial);
+  let results = (outs I32:$index, Variadic<I32>:$sums);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $start `to` $end (`target` $target^)? `sums` `(` $initial `)` `->` type($sums)
+    attr-dict-with-keyword $region
+  }];
+  let hasRegionVerifier = 1;
+}
 
 def Tile_CountTilesOp : Tile_Op<"count_tiles", [Pure]> {
   let summary = "Bounds the token loop";

@@ -11,7 +11,18 @@ constexpr int64_t kMaxSize = 1 << 16;
 RankedTensorType getTileType(Type type) {
   if (auto future = dyn_cast<FutureType>(type))
     return future.getTile();
+  if (auto packed = dyn_cast<PackedType>(type))
+    return packed.getTile();
   return dyn_cast<RankedTensorType>(type);
+}
+
+Type withTileType(Type type, RankedTensorType tile) {
+  if (isa<FutureType>(type))
+    return FutureType::get(type.getContext(), tile);
+  if (auto packed = dyn_cast<PackedType>(type))
+    return PackedType::get(type.getContext(), tile, packed.getFormat(),
+                           packed.getFirstColumn());
+  return tile;
 }
 
 Coord getShape(Value value) {
@@ -106,6 +117,23 @@ LogicalResult RingType::verify(function_ref<InFlightDiagnostic()> emitError,
 LogicalResult FutureType::verify(function_ref<InFlightDiagnostic()> emitError,
                                  RankedTensorType tile) {
   return verifyTileShape(tile.getShape(), emitError);
+}
+
+LogicalResult PackedType::verify(function_ref<InFlightDiagnostic()> emitError,
+                                 RankedTensorType tile, mla::FormatAttr format,
+                                 int64_t firstColumn) {
+  if (failed(verifyTileShape(tile.getShape(), emitError)))
+    return failure();
+  if (tile.getRank() != 2 ||
+      !isa<BFloat16Type, Float16Type>(tile.getElementType()))
+    return emitError() << "expects a 2D tile of bf16 or f16";
+  int64_t columns = tile.getDimSize(1);
+  if ((firstColumn | columns) % mla::kWidthGranule != 0 || firstColumn < 0 ||
+      firstColumn > format.getWidth() - columns)
+    return emitError() << "expects whole groups of " << mla::kWidthGranule
+                       << " of the format's " << format.getWidth()
+                       << " columns";
+  return success();
 }
 
 } // namespace mlac::tile

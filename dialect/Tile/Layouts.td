@@ -104,6 +104,18 @@ def Tile_FutureType : Tile_Type<"Future", "future"> {
   let genVerifyDecl = 1;
 }
 
+def Tile_PackedType : Tile_Type<"Packed", "packed"> {
+  let summary = "tile that is still as a cache stores it";
+  let description = [{
+    `!mla_tile.packed<tensor<64x320xbf16>, #format from 256>` is the columns from
+    256 on of 64 rows. A thread holds the codes and scales of its own elements.
+  }];
+  let parameters = (ins "::mlir::RankedTensorType":$tile, "::mlac::mla::FormatAttr":$format,
+                        "int64_t":$firstColumn);
+  let assemblyFormat = "`<` $tile `,` qualified($format) `from` $firstColumn `>`";
+  let genVerifyDecl = 1;
+}
+
 class Tile_TileOf<list<Type> elements, list<int> ranks, string what>
     : RankedTensorOf<elements, [HasStaticShapePred, HasAnyRankOfPred<ranks>], what>;
 

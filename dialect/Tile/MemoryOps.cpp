@@ -13,29 +13,69 @@ static LogicalResult verifyIndices(Operation *op, MemRefType tensor,
 }
 
 template <typename OpT>
-static LogicalResult verifyRows(OpT op, ShapedType tile) {
+static LogicalResult verifyAddresses(OpT op, bool hasColumns) {
   MemRefType tensor = op.getTensor().getType();
   if (failed(verifyIndices(op, tensor, op.getOrigin())))
     return failure();
-  if (tensor.getElementType() != tile.getElementType())
-    return op.emitOpError() << "expects a tile of " << tensor.getElementType()
-                            << ", but found " << tile;
-  if (getShape(op.getRows()).row() != tile.getDimSize(0))
-    return op.emitOpError() << "expects " << tile.getDimSize(0)
-                            << " 'rows', but found " << op.getRows().getType();
-
-  if (!llvm::is_contained({8U, 16U, 32U, 64U}, tile.getElementTypeBitWidth()))
-    return op.emitOpError("expects elements of 1, 2, 4 or 8 bytes, but found ")
-           << tile;
-
-  bool hasColumns = tile.getRank() == 2;
   int64_t axes = tensor.getRank() - hasColumns;
   if (int64_t(op.getAxis()) >= axes)
     return op.emitOpError() << "expects an axis below " << axes
                             << ", but found " << op.getAxis();
+  if (op.getOuter() && op.getAxis() == 0)
+    return op.emitOpError("has no axis for 'outer' to move along");
   if (hasColumns && !tensor.isLastDimUnitStride())
     return op.emitOpError("expects contiguous rows, but found ") << tensor;
   return success();
+}
+
+template <typename OpT>
+static LogicalResult verifyRowCount(OpT op, ShapedType tile) {
+  if (getShape(op.getRows()).row() == tile.getDimSize(0))
+    return success();
+  return op.emitOpError() << "expects " << tile.getDimSize(0)
+                          << " 'rows', but found " << op.getRows().getType();
+}
+
+template <typename OpT>
+static LogicalResult verifyRows(OpT op, ShapedType tile) {
+  Type element = op.getTensor().getType().getElementType();
+  if (element != tile.getElementType())
+    return op.emitOpError()
+           << "expects a tile of " << element << ", but found " << tile;
+  if (!llvm::is_contained({8U, 16U, 32U, 64U}, tile.getElementTypeBitWidth()))
+    return op.emitOpError("expects elements of 1, 2, 4 or 8 bytes, but found ")
+           << tile;
+  return failure(failed(verifyRowCount(op, tile)) ||
+                 failed(verifyAddresses(op, tile.getRank() == 2)));
+}
+
+template <typename OpT>
+static LogicalResult verifyStoredRows(OpT op, mla::FormatAttr format) {
+  if (failed(verifyAddresses(op, /*hasColumns=*/true)))
+    return failure();
+  MemRefType tensor = op.getTensor().getType();
+  if (!tensor.getElementType().isIntOrFloat() ||
+      tensor.isDynamicDim(tensor.getRank() - 1) ||
+      tensor.getShape().back() * tensor.getElementTypeBitWidth() !=
+          8 * format.getRowBytes())
+    return op.emitOpError() << "expects rows of " << format.getRowBytes()
+                            << " bytes, but found " << tensor;
+  return success();
+}
+
+LogicalResult FetchOp::verify() {
+  mla::FormatAttr format = getType().getFormat();
+  if (bool(getScales()) != (format.getBytesApart() > 0) ||
+      (getScales() &&
+       getScales().getType().getRank() != getTensor().getType().getRank()))
+    return emitOpError("expects 'scales', of the tensor's rank, if and only if "
+                       "its format keeps scales apart");
+  return failure(failed(verifyRowCount(*this, getType().getTile())) ||
+                 failed(verifyStoredRows(*this, format)));
+}
+
+LogicalResult PrefetchOp::verify() {
+  return verifyStoredRows(*this, getFormat());
 }
 
 LogicalResult LoadOp::verify() {

@@ -5,6 +5,12 @@
 
 include "dialect/Tile/Layouts.td"
 
+def Tile_Format : Attr<CPred<"::llvm::isa<::mlac::mla::FormatAttr>($_self)">, "format"> {
+  let storageType = "::mlac::mla::FormatAttr";
+  let returnType = storageType;
+  let convertFromStorage = "$_self";
+}
+
 def Tile_LoadOp : Tile_Op<"load", [
     Pure, TypesMatchWith<"result is an element of tensor", "tensor", "result",
                          "::llvm::cast<::mlir::MemRefType>($_self).getElementType()">]> {
@@ -29,12 +35,15 @@ def Tile_LoadOp : Tile_Op<"load", [
   let hasVerifier = 1;
 }
 
-// Ops on `tensor[origin + rows[i] on axis + j on the last axis]`.
+// Ops on `tensor[origin + outer[i] on axis - 1 + rows[i] on axis + j on the last axis]`.
 class Tile_RowsOp<string mnemonic, list<Trait> traits = []>
-    : Tile_Op<mnemonic, traits> {
-  dag rowArguments = (ins Variadic<Index>:$origin, Tile_Rows:$rows,
+    : Tile_Op<mnemonic, traits # [
+        AttrSizedOperandSegments,
+        OptionalTypesMatchWith<"outer has the type of rows", "rows", "outer", "$_self">]> {
+  dag rowArguments = (ins Variadic<Index>:$origin, Tile_Rows:$rows, Optional<Tile_Rows>:$outer,
                           ConfinedAttr<I64Attr, [IntNonNegative]>:$axis);
-  string rowFormat = "$tensor `[` $origin `]` `rows` $rows `along` $axis";
+  string rowFormat =
+      "$tensor `[` $origin `]` `rows` $rows (`of` $outer^)? `along` $axis";
   let hasVerifier = 1;
 }
 
@@ -46,7 +55,9 @@ def Tile_GatherOp : Tile_RowsOp<"gather", [Pure]> {
                    if rows[i] >= 0, else 0
     ```
 
-    The rows must be contiguous and 16-byte aligned.
+    The rows must be contiguous and 16-byte aligned. In `rows %rows of %outer`,
+    here and in the ops below, `outer[i]` also moves row `i` along the axis before
+    `axis`: to its page, say.
 
     ```mlir
     func.func @keys(%cache: memref<?x1x576xbf16>, %rows: tensor<64xi32>, %zero: index) {
@@ -61,6 +72,83 @@ def Tile_GatherOp : Tile_RowsOp<"gather", [Pure]> {
   let assemblyFormat = rowFormat # [{
     attr-dict `:` type($tensor) `,` type($rows) `->` type($result)
   }];
+}
+
+defvar Tile_FormatExample = [{
+    #fp8 = #mla.format<planes = [80], segments = [
+      <width = 64, type = f8E4M3FN, offset = 0, scale = <type = f32, group = 64, offset = 64>>]>
+}];
+
+def Tile_FetchOp : Tile_RowsOp<"fetch", [Pure]> {
+  let summary = "Reads rows of an input as they are stored";
+  let description = [{
+    ```text
+    decode(result) = gather(what the tensor's rows stand for, origin, rows)
+    ```
+
+    `scales` is the format's second buffer, which has the same indices. With
+    several planes, `axis` counts the rows of a page.
+
+    ```mlir}] # Tile_FormatExample # [{
+    func.func @keys(%cache: memref<?x80xi8>, %rows: tensor<64xi32>, %zero: index) {
+      %packed = mla_tile.fetch %cache[%zero, %zero] rows %rows along 0
+          : memref<?x80xi8>, tensor<64xi32> -> <tensor<64x64xbf16>, #fp8 from 0>
+      return
+    }
+    ```
+  }];
+  let arguments = !con((ins AnyMemRef:$tensor), rowArguments, (ins Optional<AnyMemRef>:$scales));
+  let results = (outs Tile_PackedType:$result);
+  let assemblyFormat = rowFormat # [{
+    (`scales` `(` $scales^ `:` type($scales) `)`)?
+    attr-dict `:` type($tensor) `,` type($rows) `->` type($result)
+  }];
+}
+
+def Tile_DecodeOp : Tile_Op<"decode", [
+    Pure, TypesMatchWith<"result is the packed tile", "packed", "result",
+                         "::llvm::cast<PackedType>($_self).getTile()">]> {
+  let summary = "Turns stored rows into their values";
+  let description = [{
+    ```text
+    result[i, j] = code[i, j] * scale[i, j / group]
+    ```
+
+    A scale may be rounded to the result's type first. A code or a scale that
+    stands for NaN gives an unspecified value.
+
+    ```mlir}] # Tile_FormatExample # [{
+    func.func @keys(%packed: !mla_tile.packed<tensor<64x64xbf16>, #fp8 from 0>) {
+      %keys = mla_tile.decode %packed : <tensor<64x64xbf16>, #fp8 from 0>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Tile_PackedType:$packed);
+  let results = (outs Tile_Matrix:$result);
+  let assemblyFormat = "$packed attr-dict `:` type($packed)";
+}
+
+def Tile_PrefetchOp : Tile_RowsOp<"prefetch"> {
+  let summary = "Starts bringing rows of an input closer";
+  let description = [{
+    ```text
+    no effect, but that a later gather or fetch of these rows may be quicker
+    ```
+
+    `format` says where the rows' bytes are.
+
+    ```mlir}] # Tile_FormatExample # [{
+    func.func @keys(%cache: memref<?x80xi8>, %rows: tensor<64xi32>, %zero: index) {
+      mla_tile.prefetch %cache[%zero, %zero] rows %rows along 0 as(#fp8)
+          : memref<?x80xi8>, tensor<64xi32>
+      return
+    }
+    ```
+  }];
+  let arguments = !con((ins AnyMemRef:$tensor), rowArguments, (ins Tile_Format:$format));
+  let assemblyFormat = rowFormat #
+      " `as` `(` qualified($format) `)` attr-dict `:` type($tensor) `,` type($rows)";
 }
 
 def Tile_ScatterOp : Tile_RowsOp<"scatter"> {
@@ -143,6 +231,9 @@ def Tile_WriteOp : Tile_Op<"write", [
     slot = tile
     ```
 
+    In a channel that a cluster shares, each block writes its share of the tile
+    to all of them. Lowering the channel sets the `barrier` that counts its bytes.
+
     ```mlir
     func.func @write(%alpha: tensor<64xf32>, %slot: !mla_tile.shared<64xf32>) {
       mla_tile.write %alpha to %slot : tensor<64xf32>, <64xf32>
@@ -150,8 +241,12 @@ def Tile_WriteOp : Tile_Op<"write", [
     }
     ```
   }];
-  let arguments = (ins Tile_Tile:$tile, Arg<Tile_SharedType, "", [MemWrite]>:$slot);
-  let assemblyFormat = "$tile `to` $slot attr-dict `:` type($tile) `,` type($slot)";
+  let arguments = (ins Tile_Tile:$tile, Arg<Tile_SharedType, "", [MemWrite]>:$slot,
+                       Optional<AnyType>:$barrier);
+  let assemblyFormat = [{
+    $tile `to` $slot (`barrier` `(` $barrier^ `:` type($barrier) `)`)?
+    attr-dict `:` type($tile) `,` type($slot)
+  }];
 }
 
 #endif // MLAC_DIALECT_TILE_MEMORYOPS_TD

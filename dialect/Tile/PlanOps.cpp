@@ -11,11 +11,22 @@ LogicalResult PresetOp::verify() {
   return success();
 }
 
-LogicalResult OutputOp::verify() {
-  if (int64_t(getSizes().size()) != getType().getRank())
-    return emitOpError() << "expects " << getType().getRank()
-                         << " sizes, but found " << getSizes().size();
+template <typename OpT>
+static LogicalResult verifySizes(OpT op) {
+  if (int64_t(op.getSizes().size()) != op.getType().getRank())
+    return op.emitOpError() << "expects " << op.getType().getRank()
+                            << " sizes, but found " << op.getSizes().size();
   return success();
+}
+
+LogicalResult OutputOp::verify() { return verifySizes(*this); }
+
+LogicalResult WorkspaceOp::verify() {
+  if (!getType().getLayout().isIdentity() ||
+      !getType().getElementType().isIntOrFloat())
+    return emitOpError("expects a row-major tensor of numbers, but found ")
+           << getType();
+  return verifySizes(*this);
 }
 
 LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbolTable) {

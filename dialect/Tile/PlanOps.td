@@ -10,12 +10,13 @@ def Tile_PresetOp : Tile_Op<"preset"> {
   let description = [{
     ```text
     applies = the target has all of `needs` and `min_shared_bytes` for a block,
-              and min_value_width <= d_v <= max_value_width
+              and min_value_width <= d_v <= max_value_width,
+              and, if it has `encoded`, the view's rows must be decoded
     ```
 
     An op gets the first preset that applies, among those of the name it asks
     for, if any. A preset with `max_heads` serves calls with at most that many
-    heads to a KV head. The next ones that apply become further variants, the
+    heads reading the same keys. The next ones that apply become further variants, the
     last of which serves all other calls.
 
     ```mlir
@@ -28,7 +29,7 @@ def Tile_PresetOp : Tile_Op<"preset"> {
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<256>]>>:$max_heads,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$min_value_width,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$max_value_width,
-                       Tile_ScheduleAttr:$schedule);
+                       UnitAttr:$encoded, Tile_ScheduleAttr:$schedule);
   let assemblyFormat = "$name `needs` $needs attr-dict `=` $schedule";
   let hasVerifier = 1;
 }
@@ -63,6 +64,29 @@ def Tile_OutputOp : Tile_Op<"output"> {
     func.func @plan(%queries: index, %heads: index) -> memref<?x?xf32> {
       %lse = mla_tile.output [%queries, %heads] : memref<?x?xf32>
       return %lse : memref<?x?xf32>
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<Index>:$sizes);
+  let results = (outs Res<AnyMemRef, "", [MemAlloc]>:$tensor);
+  let assemblyFormat = "`[` $sizes `]` attr-dict `:` type($tensor)";
+  let hasVerifier = 1;
+}
+
+def Tile_WorkspaceOp : Tile_Op<"workspace"> {
+  let summary = "Declares a tensor in the scratch memory that the caller provides";
+  let description = [{
+    ```text
+    shape(tensor) = sizes
+    ```
+
+    It is row-major and aligned to 16 bytes. At the start of a call it may hold
+    anything.
+
+    ```mlir
+    func.func @plan(%rows: index, %width: index) {
+      %partial = mla_tile.workspace [%rows, %width] : memref<?x512xf32>
+      return
     }
     ```
   }];

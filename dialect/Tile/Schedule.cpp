@@ -9,7 +9,7 @@ namespace mlac::tile {
 
 // Far beyond what fits any chip; they bound the compiler's own work.
 constexpr int64_t kMaxLead = 8, kMaxDepth = 16, kMaxTile = 256, kMaxCopies = 8,
-                  kMaxWarps = 32, kMaxResident = 64;
+                  kMaxWarps = 32, kMaxResident = 64, kMaxCluster = 8;
 
 using ErrorFn = function_ref<InFlightDiagnostic()>;
 
@@ -130,18 +130,34 @@ LogicalResult VariantAttr::verify(ErrorFn emitError, StringRef,
   return verifyRange(emitError, "max_heads", maxHeads.value_or(1), 1, kMaxTile);
 }
 
-LogicalResult ScheduleAttr::verify(ErrorFn emitError, int64_t heads,
-                                   int64_t tokens,
-                                   std::optional<int64_t> resident,
-                                   ArrayRef<StringAttr> split,
-                                   ArrayRef<StringAttr> unroll,
-                                   ArrayRef<StringAttr>, ArrayRef<StringAttr>,
-                                   ArrayRef<RoleAttr> roles) {
+bool ScheduleAttr::hasStep(StringRef word) const {
+  return llvm::any_of(getRoles(), [&](RoleAttr role) {
+    return llvm::any_of(role.getSteps(), [&](StepAttr step) {
+      return step.getPattern().split('.').first == word;
+    });
+  });
+}
+
+LogicalResult
+ScheduleAttr::verify(ErrorFn emitError, int64_t heads, int64_t tokens,
+                     std::optional<int64_t> resident,
+                     std::optional<int64_t> cluster, ArrayRef<StringAttr> share,
+                     Type partials, ArrayRef<StringAttr> split,
+                     ArrayRef<StringAttr> unroll, ArrayRef<StringAttr>,
+                     ArrayRef<StringAttr>, ArrayRef<RoleAttr> roles) {
   if (failed(verifyPowerOfTwo(emitError, "heads", heads, kMaxTile)) ||
       failed(verifyPowerOfTwo(emitError, "tokens", tokens, kMaxTile)) ||
       failed(verifyRange(emitError, "resident", resident.value_or(1), 1,
-                         kMaxResident)))
+                         kMaxResident)) ||
+      failed(verifyPowerOfTwo(emitError, "cluster", cluster.value_or(1),
+                              kMaxCluster)))
     return failure();
+  if (share.empty() != (cluster.value_or(1) == 1))
+    return emitError() << "expects both a 'cluster' of several blocks and "
+                          "stages for it to 'share', or neither";
+  if (partials && !partials.isF32() && !partials.isBF16())
+    return emitError() << "expects 'partials' to be f32 or bf16, but found "
+                       << partials;
   if (std::max(split.size(), unroll.size()) > kMaxCopies)
     return emitError() << "expects at most " << kMaxCopies
                        << " parts, and as many copies";

@@ -66,6 +66,9 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
     |---|---|
     | `heads`, `tokens` | The tile's size: powers of two |
     | `resident` | Blocks per processor, each running through many work items. Without it, a block runs one. |
+    | `cluster` | Blocks that take neighbouring tiles of heads together: a power of two |
+    | `share` | Stages whose work a cluster's blocks divide, each sending its rows to all |
+    | `partials` | The type of a split row's partial outputs: f32, the default, or bf16 |
     | `split` | Splits the output's columns into these parts |
     | `unroll` | Unrolls the token loop into these copies |
     | `commute` | Stages that accumulate before their predecessor does |
@@ -84,6 +87,9 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
   let parameters = (ins
     "int64_t":$heads, "int64_t":$tokens,
     OptionalParameter<"std::optional<int64_t>">:$resident,
+    OptionalParameter<"std::optional<int64_t>">:$cluster,
+    Tile_ListParameter<"::mlir::StringAttr", "List">:$share,
+    OptionalParameter<"::mlir::Type">:$partials,
     Tile_ListParameter<"::mlir::StringAttr", "List">:$split,
     Tile_ListParameter<"::mlir::StringAttr", "List">:$unroll,
     Tile_ListParameter<"::mlir::StringAttr", "List">:$commute,
@@ -91,13 +97,18 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
     Tile_ListParameter<"RoleAttr", "List">:$roles);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    int64_t getClusterSize() const { return getCluster().value_or(1); }
+    /// Whether some role has a step for stages of this first word.
+    bool hasStep(::llvm::StringRef word) const;
+  }];
 }
 
 def Tile_VariantAttr : Tile_Attr<"Variant", "variant"> {
   let summary = "One of the schedules that an op is compiled for";
   let description = [{
     A call runs the first of an op's variants that has no `max_heads`, or at
-    least as many as share a KV head.
+    least as many as read the same keys.
   }];
   let parameters = (ins StringRefParameter<>:$name,
                         OptionalParameter<"std::optional<int64_t>">:$maxHeads,

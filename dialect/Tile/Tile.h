@@ -3,6 +3,7 @@
 #ifndef MLAC_DIALECT_TILE_TILE_H
 #define MLAC_DIALECT_TILE_TILE_H
 
+#include "dialect/MLA/MLA.h"
 #include "lib/Layout/Layout.h"
 #include "lib/Support/Emitter.h"
 #include "mlir/Bytecode/BytecodeOpInterface.h"
@@ -53,8 +54,12 @@ mlir::LogicalResult verifySignal(mlir::Operation *op);
 
 namespace mlac::tile {
 
-/// The tile that `type` is, or is the future of; otherwise null.
+/// The tile that `type` is, or is the future or the packed form of; otherwise
+/// null.
 mlir::RankedTensorType getTileType(mlir::Type type);
+
+/// `type`, which is one of those, for another tile.
+mlir::Type withTileType(mlir::Type type, mlir::RankedTensorType tile);
 
 /// The size of a tile, a future or a slot.
 Coord getShape(mlir::Value value);

@@ -9,6 +9,7 @@
 #include "mlir/IR/Threading.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "passes/Passes.h"
+#include "passes/Tiling/Program.h"
 
 using namespace mlir;
 
@@ -42,10 +43,9 @@ static LogicalResult verifyOnlyPrograms(ModuleOp module) {
     if (!function && !isa<tile::PresetOp>(op))
       return op.emitOpError("cannot be compiled: a file holds functions and "
                             "presets");
-    if (function && function.getOps<mla::AttentionOp>().empty())
-      return function.emitError()
-             << "function '" << function.getName()
-             << "' has no 'mla.attention' op in its body to compile";
+    if (function && !isProgram(function))
+      return function.emitError() << "function '" << function.getName()
+                                  << "' has no 'mla' op that computes anything";
     if (function && !llvm::json::isUTF8(function.getName()))
       return function.emitError("a function's name must be UTF-8");
   }
@@ -68,8 +68,9 @@ static FailureOr<Lowered> lower(ModuleOp program,
     PassManager passes(program.getContext());
     if (failed(report(
             nowhere,
-            buildPipeline(passes, {name.str(), options.schedule,
-                                   llvm::to_vector(options.presetFiles)}))))
+            buildPipeline(passes, {{name.str(), options.schedule,
+                                    llvm::to_vector(options.presetFiles)},
+                                   {options.batchInvariant}}))))
       return failure();
     // The simulator reports faults by source location.
     if (options.simulate)

@@ -27,6 +27,8 @@ struct CompileOptions {
   bool keepPtx = false;
   /// If set, receives a table of what each kernel needs.
   llvm::raw_ostream *report = nullptr;
+  /// Makes every attention op batch-invariant.
+  bool batchInvariant = false;
 };
 
 /// Returns the bytes of a bundle with each function for each target. `program`

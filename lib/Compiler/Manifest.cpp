@@ -36,6 +36,10 @@ private:
   json::Object describeOperand(Value operand, std::string name);
   json::Object describeLaunch(LaunchOp launch);
   json::Value express(Value value);
+  json::Value spellOut(Value value);
+  void placeWorkspace();
+  json::Value name(json::Value expression);
+  SmallVector<json::Value> getStrides(Value tensor);
   json::Value expressComparison(arith::CmpIOp op);
   json::Array expressAll(ValueRange values) {
     return json::Array(
@@ -47,6 +51,12 @@ private:
 
   func::FuncOp plan;
   SmallVector<Value> operands;
+  /// The manifest's `values`, and what refers to each shared one.
+  json::Array values;
+  DenseMap<Value, std::optional<json::Value>> named;
+  /// Where each tensor in the workspace starts, and where the last ends.
+  DenseMap<Value, std::optional<json::Value>> offsets;
+  json::Value workspace = 0;
   /// The first op that the manifest has no form for.
   Operation *unwritable = nullptr;
 };
@@ -77,11 +87,29 @@ json::Value PlanWriter::expressComparison(arith::CmpIOp op) {
   llvm_unreachable("unknown predicate");
 }
 
+/// Makes `expression` one of the values, which a call works out only once.
+json::Value PlanWriter::name(json::Value expression) {
+  values.push_back(std::move(expression));
+  return json::Array{"value", values.size() - 1};
+}
+
+json::Value PlanWriter::express(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (value.hasOneUse() || !op || isa<memref::DimOp, arith::IndexCastOp>(op) ||
+      op->getNumOperands() == 0)
+    return spellOut(value);
+  if (!named.contains(value)) {
+    json::Value reference = name(spellOut(value));
+    named[value] = std::move(reference);
+  }
+  return *named[value];
+}
+
 /// A plan's integers are never negative, and its checks keep them from
 /// overflowing, so widths and signs do not matter.
-json::Value PlanWriter::express(Value value) {
+json::Value PlanWriter::spellOut(Value value) {
   if (std::optional<int64_t> constant = getConstantIntValue(value))
-    return *constant;
+    return value.getType().isInteger(1) ? *constant & 1 : *constant;
   Operation *op = value.getDefiningOp();
   if (!op)
     return json::Array{"scalar", getNumber(value)};
@@ -90,10 +118,10 @@ json::Value PlanWriter::express(Value value) {
                        express(dim.getIndex())};
   if (auto comparison = dyn_cast<arith::CmpIOp>(op))
     return expressComparison(comparison);
-  if (isa<arith::IndexCastOp>(op))
+  if (isa<arith::IndexCastOp, arith::IndexCastUIOp, arith::ExtUIOp>(op))
     return express(op->getOperand(0));
 
-  StringRef name = llvm::TypeSwitch<Operation *, StringRef>(op)
+  StringRef form = llvm::TypeSwitch<Operation *, StringRef>(op)
                        .Case([](arith::AddIOp) { return "add"; })
                        .Case([](arith::SubIOp) { return "sub"; })
                        .Case([](arith::MulIOp) { return "mul"; })
@@ -106,10 +134,10 @@ json::Value PlanWriter::express(Value value) {
                        .Case([](arith::SelectOp) { return "select"; })
                        .Case([](ProcessorsOp) { return "processors"; })
                        .Default(StringRef());
-  if (name.empty() && !unwritable)
+  if (form.empty() && !unwritable)
     unwritable = op;
   json::Array expression = expressAll(op->getOperands());
-  expression.insert(expression.begin(), name);
+  expression.insert(expression.begin(), form);
   return expression;
 }
 
@@ -129,6 +157,9 @@ json::Object PlanWriter::describeOperand(Value operand, std::string name) {
     if (auto attr = plan.getArgAttrOfType<IntegerAttr>(
             argument.getArgNumber(), TileDialect::kAlignmentAttr))
       alignment = attr.getInt();
+    if (auto attr = plan.getArgAttrOfType<IntegerAttr>(
+            argument.getArgNumber(), TileDialect::kDenseAxesAttr))
+      entry["dense_axes"] = attr.getInt();
   } else {
     shape = expressAll(operand.getDefiningOp()->getOperands());
   }
@@ -137,6 +168,27 @@ json::Object PlanWriter::describeOperand(Value operand, std::string name) {
   entry["contiguous_rows"] =
       tensor.getRank() > 0 && tensor.isLastDimUnitStride();
   return entry;
+}
+
+/// Of a tensor in the workspace, after its number of elements.
+SmallVector<json::Value> PlanWriter::getStrides(Value tensor) {
+  SmallVector<json::Value> strides{1};
+  for (Value size : llvm::reverse(tensor.getDefiningOp()->getOperands()))
+    strides.insert(strides.begin(),
+                   json::Array{"mul", express(size), strides.front()});
+  return strides;
+}
+
+void PlanWriter::placeWorkspace() {
+  constexpr int64_t kAlignment = 128;
+  for (WorkspaceOp tensor : plan.getOps<WorkspaceOp>()) {
+    offsets[tensor] = workspace;
+    json::Array bytes{"mul", getStrides(tensor).front(),
+                      tensor.getType().getElementTypeBitWidth() / 8};
+    json::Array lines{"ceildiv", std::move(bytes), kAlignment};
+    workspace = name(json::Array{
+        "add", workspace, json::Array{"mul", std::move(lines), kAlignment}});
+  }
 }
 
 json::Object PlanWriter::describeLaunch(LaunchOp launch) {
@@ -148,24 +200,36 @@ json::Object PlanWriter::describeLaunch(LaunchOp launch) {
     int64_t number = getNumber(argument);
     auto tensor = dyn_cast<MemRefType>(argument.getType());
     if (!tensor) {
-      pass("scalar", number);
+      if (argument.getType().isIndex())
+        pass("i64", express(argument));
+      else
+        pass("scalar", number);
       continue;
     }
     // MLIR passes a memref as two pointers, an offset, sizes and strides.
-    pass("pointer", number);
-    pass("pointer", number);
+    auto scratch = argument.getDefiningOp<WorkspaceOp>();
+    for (int copy = 0; copy < 2; ++copy)
+      pass(scratch ? "workspace" : "pointer",
+           scratch ? *offsets[argument] : number);
     pass("i64", 0);
-    for (StringRef what : {"dim", "stride"})
-      for (int64_t axis : llvm::seq(tensor.getRank()))
-        pass("i64", json::Array{what, number, axis});
+    for (int64_t axis : llvm::seq(tensor.getRank()))
+      pass("i64", scratch ? express(scratch.getSizes()[axis])
+                          : json::Array{"dim", number, axis});
+    for (int64_t axis : llvm::seq(tensor.getRank()))
+      pass("i64", scratch ? getStrides(argument)[axis + 1]
+                          : json::Array{"stride", number, axis});
   }
-  BlockSize size = BlockSize::of(
-      SymbolTable::lookupNearestSymbolFrom(launch, launch.getKernel()));
-  return json::Object{{"kernel", launch.getKernel().getLeafReference().str()},
-                      {"blocks", express(launch.getBlocks())},
-                      {"threads", size.threads},
-                      {"shared_bytes", size.sharedBytes},
-                      {"parameters", std::move(parameters)}};
+  Operation *kernel =
+      SymbolTable::lookupNearestSymbolFrom(launch, launch.getKernel());
+  BlockSize size = BlockSize::of(kernel);
+  json::Object entry{{"kernel", launch.getKernel().getLeafReference().str()},
+                     {"blocks", express(launch.getBlocks())},
+                     {"threads", size.threads},
+                     {"shared_bytes", size.sharedBytes},
+                     {"parameters", std::move(parameters)}};
+  if (kernel->hasAttr(TileDialect::kOverlapsAttr))
+    entry["overlaps"] = true;
+  return entry;
 }
 
 FailureOr<json::Object> PlanWriter::write() {
@@ -183,17 +247,17 @@ FailureOr<json::Object> PlanWriter::write() {
     checks.push_back(json::Object{{"condition", express(check.getCondition())},
                                   {"message", check.getMessage().str()},
                                   {"values", expressAll(check.getValues())}});
+  placeWorkspace();
   for (LaunchOp launch : plan.getOps<LaunchOp>())
     steps.push_back(json::Object{{"launch", describeLaunch(launch)}});
   if (unwritable)
     return unwritable->emitOpError("cannot be part of a launch plan");
 
-  return json::Object{{"name", plan.getName().str()},
-                      {"arguments", std::move(arguments)},
-                      {"results", std::move(results)},
-                      {"checks", std::move(checks)},
-                      {"workspace", 0},
-                      {"steps", std::move(steps)}};
+  return json::Object{
+      {"name", plan.getName().str()},  {"arguments", std::move(arguments)},
+      {"results", std::move(results)}, {"checks", std::move(checks)},
+      {"values", std::move(values)},   {"workspace", std::move(workspace)},
+      {"steps", std::move(steps)}};
 }
 
 FailureOr<json::Object> describePlan(func::FuncOp plan) {

@@ -102,6 +102,14 @@ Value Emitter::convert(Value value, Type type) {
                 : createOrFold<TruncIOp>(type, value);
 }
 
+Value Emitter::zeroExtend(Value value, Type type) {
+  return value.getType() == type ? value : createOrFold<ExtUIOp>(type, value);
+}
+
+Value Emitter::bitcast(Value value, Type type) {
+  return createOrFold<LLVM::BitcastOp>(type, value);
+}
+
 Value Emitter::pack(ValueRange elements) {
   auto type = VectorType::get(elements.size(), elements.front().getType());
   return vector::FromElementsOp::create(*this, type, elements);
@@ -151,6 +159,33 @@ void Emitter::when(Value condition, function_ref<void()> body) {
   InsertionGuard guard(*this);
   setInsertionPointToStart(branch.thenBlock());
   body();
+}
+
+void Emitter::branch(Value condition, function_ref<void()> ifTrue,
+                     function_ref<void()> ifFalse) {
+  if (matchPattern(condition, m_One()))
+    return ifTrue();
+  auto op = scf::IfOp::create(*this, condition, /*withElseRegion=*/true);
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(op.thenBlock());
+  ifTrue();
+  setInsertionPointToStart(op.elseBlock());
+  ifFalse();
+}
+
+ValueRange Emitter::repeat(ValueRange state,
+                           function_ref<Value(MutableArrayRef<Value>)> step) {
+  return scf::WhileOp::create(
+             *this, state.getTypes(), state,
+             [&](OpBuilder &, Location, ValueRange before) {
+               SmallVector<Value> after(before);
+               Value goesOn = step(after);
+               scf::ConditionOp::create(*this, goesOn, after);
+             },
+             [&](OpBuilder &, Location, ValueRange after) {
+               scf::YieldOp::create(*this, after);
+             })
+      .getResults();
 }
 
 void Emitter::until(function_ref<Value()> condition,

@@ -71,6 +71,11 @@ public:
   mlir::Value toI32(mlir::Value value) { return convert(value, getI32Type()); }
   mlir::Value toI64(mlir::Value value) { return convert(value, getI64Type()); }
 
+  /// Widens an integer with zeros.
+  mlir::Value zeroExtend(mlir::Value value, mlir::Type type);
+  /// The same bits, as another type of number or vector.
+  mlir::Value bitcast(mlir::Value value, mlir::Type type);
+
   /// Joins scalars into one vector, and the reverse.
   mlir::Value pack(mlir::ValueRange elements);
   llvm::SmallVector<mlir::Value> unpack(mlir::Value vector);
@@ -86,6 +91,14 @@ public:
   /// Emits `scf.if`, unless the condition is known to hold.
   void when(mlir::Value condition, llvm::function_ref<void()> body);
 
+  /// Emits `scf.if` with both branches.
+  void branch(mlir::Value condition, llvm::function_ref<void()> ifTrue,
+              llvm::function_ref<void()> ifFalse);
+  /// Emits a loop that runs `step` on `state`, at least once and for as long as
+  /// it returns true. Returns the last state.
+  mlir::ValueRange repeat(
+      mlir::ValueRange state,
+      llvm::function_ref<mlir::Value(llvm::MutableArrayRef<mlir::Value>)> step);
   /// Emits a loop that runs `pause` until `condition` holds.
   void until(llvm::function_ref<mlir::Value()> condition,
              llvm::function_ref<void()> pause = nullptr);

@@ -5,13 +5,16 @@ add_mlac_library(MlacTarget
   AMD/Barriers.cpp
   AMD/Chips.cpp
   AMD/CodeGen.cpp
+  AMD/Conversions.cpp
   AMD/Mfma.cpp
   AMD/Moves.cpp
   AMD/Threads.cpp
   CPU/CpuTarget.cpp
   NVIDIA/Barriers.cpp
   NVIDIA/Chips.cpp
+  NVIDIA/Clusters.cpp
   NVIDIA/CodeGen.cpp
+  NVIDIA/Conversions.cpp
   NVIDIA/InlinePtx.cpp
   NVIDIA/MmaSync.cpp
   NVIDIA/Moves.cpp

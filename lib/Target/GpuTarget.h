@@ -24,6 +24,8 @@ struct GpuLimits {
   int64_t minTradedRegisters = 0;
   /// Whether global memory can be copied to shared without passing registers.
   bool hasAsyncCopy = false;
+  /// Whether a launch can start before the one ahead of it has ended.
+  bool overlapsLaunches = false;
 };
 
 /// An instruction that moves small matrices of 16-bit elements between shared
@@ -41,6 +43,27 @@ struct MatrixMove {
   llvm::SmallVector<Coord> addressLanes;
   int64_t addressedRun;
   bool canStore;
+};
+
+/// The instructions of blocks that run together, and reach each other's shared
+/// memory. Addresses are those in this block's own.
+class Clusters {
+public:
+  virtual ~Clusters() = default;
+
+  virtual mlir::Value getRank(Emitter &b) const = 0;
+  /// Waits for every thread of every block. All barriers that were initialised
+  /// before can then be used.
+  virtual void sync(Emitter &b) const = 0;
+  /// Starts writing `words` to block `rank`, whose `barrier` counts the bytes.
+  virtual void send(Emitter &b, mlir::Value rank, mlir::Value address,
+                    mlir::ValueRange words, mlir::Value barrier) const = 0;
+  /// Arrives, and makes the phase also wait for `bytes` to be sent here.
+  virtual void arriveExpecting(Emitter &b, mlir::Value barrier,
+                               mlir::Value bytes) const = 0;
+  /// Arrives once for the whole warp, at each of the `blocks` blocks' barriers.
+  virtual void arriveEverywhere(Emitter &b, mlir::Value barrier,
+                                int64_t blocks) const = 0;
 };
 
 class GpuTarget : public Target {
@@ -84,6 +107,22 @@ public:
     llvm_unreachable("this target has no tradingWarps");
   }
 
+  /// Waits for the launch ahead to end, and lets the next one start.
+  virtual void awaitEarlierLaunch(Emitter &b) const {
+    llvm_unreachable("this target does not overlap launches");
+  }
+  /// Null if blocks cannot form clusters.
+  virtual const Clusters *getClusters() const { return nullptr; }
+
+  // Narrow floats.
+
+  /// Elements `2 * pair` and the next of `word`, which holds elements of
+  /// `from`: exactly, as two f32 or two `to`. Null if the chip has no quick
+  /// way.
+  virtual mlir::Value widenPair(Emitter &b, mlir::Value word, int pair,
+                                mlir::FloatType from,
+                                mlir::FloatType to) const = 0;
+
   // Barriers in shared memory. A phase ends with the last of its arrivals.
 
   static constexpr int64_t kBarrierBytes = 8;
@@ -116,6 +155,9 @@ public:
                          mlir::Value valid) const {
     llvm_unreachable("this target has no asynchronous copy");
   }
+
+  /// Starts bringing the line that holds a global address closer.
+  virtual void prefetchLine(Emitter &b, mlir::Value address) const {}
 
   virtual llvm::ArrayRef<MatrixMove> getMatrixMoves() const = 0;
   /// A lane's elements of `count` matrices, one matrix after another.

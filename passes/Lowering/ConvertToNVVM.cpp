@@ -33,6 +33,10 @@ static void annotate(func::FuncOp kernel, int64_t threads) {
   kernel->setAttr(NVVMDialect::getReqntidAttrName(),
                   b.getDenseI32ArrayAttr(int32_t(threads)));
   kernel->setAttr(NVVMDialect::getMinctasmAttrName(), b.getI32IntegerAttr(1));
+  if (auto cluster =
+          kernel->getAttrOfType<IntegerAttr>(tile::TileDialect::kClusterAttr))
+    kernel->setAttr(NVVMDialect::getClusterDimAttrName(),
+                    b.getDenseI32ArrayAttr({int32_t(cluster.getInt()), 1, 1}));
 }
 
 /// The others become inline assembly.

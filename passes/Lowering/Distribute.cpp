@@ -1,6 +1,7 @@
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
 #include "passes/Kernels.h"
+#include "passes/Lowering/Packed.h"
 #include "passes/Lowering/Scalars.h"
 #include "passes/Lowering/TilePatterns.h"
 #include "passes/Passes.h"
@@ -46,6 +47,10 @@ static LogicalResult verifyPlaced(Operation *op, const GpuTarget &gpu) {
       role && role.getRegisters() && gpu.getLimits().tradingWarps == 0)
     return op->emitOpError()
            << "trades registers, which '" << gpu.getName() << "' cannot do";
+  if (auto fetch = dyn_cast<FetchOp>(op);
+      fetch && !canDecode(getThreadLayout(fetch)))
+    return op->emitOpError("cannot decode in this layout; pass the tile "
+                           "through a channel, with a 'to' on its step");
   if (auto await = dyn_cast<AwaitOp>(op);
       await && !await.getFuture().getDefiningOp<MmaOp>())
     return op->emitOpError("expects its future to come from 'mla_tile.mma'");
@@ -94,6 +99,9 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
 
   if (failed(verifyArguments(kernel)))
     return failure();
+  if (kernel.getClusterSize() > 1 && !gpu.getClusters())
+    return kernel.emitOpError()
+           << "has a cluster, which '" << gpu.getName() << "' cannot form";
 
   int64_t warpSize = gpu.getLimits().warpSize;
   int64_t threads =
@@ -102,17 +110,22 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
   Value memory = gpu.getSharedMemory(b), thread = gpu.getThreadId(b);
   Value warp = gpu.makeUniform(b, b.div(thread, warpSize));
 
+  int64_t cluster = kernel.getClusterSize();
+  Value rank = cluster > 1 ? gpu.getClusters()->getRank(b) : b.i32(0);
+  if (gpu.getLimits().overlapsLaunches)
+    gpu.awaitEarlierLaunch(b);
   for (RoleOp role : roles) {
     b.setInsertionPointToStart(role.getBody());
     int64_t initial = gpu.getInitialRegisters(threads);
     if (int64_t own = role.getRegisters().value_or(initial); own != initial)
       gpu.tradeRegisters(b, initial, own);
-    Thread inRole{gpu, b.sub(thread, role.getFirstWarp() * warpSize),
-                  b.sub(warp, role.getFirstWarp())};
+    Value id = b.add(b.sub(thread, role.getFirstWarp() * warpSize),
+                     b.mul(rank, role.getWarps() * warpSize));
+    Thread inRole{gpu, id, b.sub(warp, role.getFirstWarp()), rank, cluster};
     if (failed(distributeTiles(role, inRole, memory)))
       return failure();
   }
-  b.setInsertionPoint(kernel.getBody()->getTerminator());
+  b.setInsertionPoint(roles.back());
   branchToRoles(b, warp, roles);
 
   int64_t sharedBytes = kernel.getSharedBytes().value_or(0);
@@ -122,14 +135,19 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
   function->setAttr(TileDialect::kSharedBytesAttr,
                     b.getI64IntegerAttr(sharedBytes));
 
+  if (cluster > 1)
+    function->setAttr(TileDialect::kClusterAttr, b.getI64IntegerAttr(cluster));
+  if (gpu.getLimits().overlapsLaunches)
+    function->setAttr(TileDialect::kOverlapsAttr, b.getUnitAttr());
   // A map repeats its loads for each element; merge them before they branch.
   IRRewriter rewriter(function);
   DominanceInfo dominance;
   eliminateCommonSubExpressions(rewriter, dominance, function);
   b.setInsertionPointToStart(&function.front());
-  Value blockId = gpu.getBlockId(b), blockCount = gpu.getBlockCount(b);
-  lowerScalarOps(function, blockId, blockCount,
-                 b.getI64IntegerAttr(GpuTarget::kGlobalSpace));
+  Value blockId = b.div(gpu.getBlockId(b), cluster);
+  Value blockCount = b.div(gpu.getBlockCount(b), cluster);
+  Value blockRank = cluster > 1 ? gpu.getClusters()->getRank(b) : b.i32(0);
+  lowerScalarOps(function, {blockId, blockCount, blockRank}, &gpu);
   return success();
 }
 

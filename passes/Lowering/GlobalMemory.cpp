@@ -1,5 +1,6 @@
 // Moving rows between global memory and a block.
 
+#include "passes/Lowering/RowAddresses.h"
 #include "passes/Lowering/Thread.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -10,51 +11,9 @@ using namespace mlir;
 using namespace mlac::tile;
 
 namespace mlac {
-namespace {
-
-/// The addresses of rows of a tensor. Offsets are 64-bit throughout.
-class RowAddresses {
-public:
-  template <typename OpT>
-  RowAddresses(Emitter &b, OpT op) : b(b) {
-    elementBytes = op.getTensor().getType().getElementTypeBitWidth() / 8;
-    ValueRange strides =
-        memref::ExtractStridedMetadataOp::create(b, op.getTensor())
-            .getStrides();
-    first = memref::ExtractAlignedPointerAsIndexOp::create(b, op.getTensor());
-    for (auto [index, stride] : llvm::zip(op.getOrigin(), strides))
-      first = b.add(first, b.mul(b.mul(index, stride), elementBytes));
-    rowBytes = b.mul(strides[op.getAxis()], elementBytes);
-  }
-
-  int64_t getElementBytes() const { return elementBytes; }
-
-  /// Whether every row starts at a multiple of `bytes`.
-  Value areAligned(int64_t bytes) {
-    return b.equal(b.bitAnd(b.bitOr(first, rowBytes), bytes - 1), 0);
-  }
-
-  /// `row` and `column` are i32.
-  Value get(Value row, Value column) {
-    auto widen = [&](Value value) -> Value {
-      return arith::IndexCastUIOp::create(b, b.getIndexType(), value);
-    };
-    Value start = b.add(first, b.mul(widen(column), elementBytes));
-    return LLVM::IntToPtrOp::create(
-        b, b.getType<LLVM::LLVMPointerType>(GpuTarget::kGlobalSpace),
-        b.toI64(b.add(start, b.mul(widen(row), rowBytes))));
-  }
-
-private:
-  Emitter &b;
-  int64_t elementBytes;
-  Value first, rowBytes;
-};
-
-} // namespace
 
 void emitCopy(Emitter &b, const Thread &thread, CopyOp op,
-              const Registers &rows, Slot slot) {
+              const RowNumbers &rows, Slot slot) {
   Registers tile{getShape(op.getSlot()), op.getThreadsAttr().getLayout()};
   RowAddresses from(b, op);
   SlotAddresses to(b, thread, slot, tile.layout);
@@ -65,7 +24,8 @@ void emitCopy(Emitter &b, const Thread &thread, CopyOp op,
     Value rowStart, isValid;
     for (Coord first : tile.getRunStarts(1, chunk)) {
       if (first.column() == 0) {
-        rowStart = from.get(rows[first.row()], column);
+        rowStart =
+            from.get(rows[first.row()], rows.getOuter(first.row()), column);
         isValid = b.atLeast(rows[first.row()], 0);
       }
       Value source =
@@ -76,7 +36,7 @@ void emitCopy(Emitter &b, const Thread &thread, CopyOp op,
 }
 
 void emitGather(Emitter &b, const Thread &thread, GatherOp op,
-                const Registers &rows, Registers &tile) {
+                const RowNumbers &rows, Registers &tile) {
   RowAddresses from(b, op);
   Value column = thread.getCoordinate(b, tile.layout, 1);
   int64_t run = std::min(tile.layout.getRun(tile.shape, 1),
@@ -89,7 +49,7 @@ void emitGather(Emitter &b, const Thread &thread, GatherOp op,
           return first.row() == row.row();
         });
     auto load = [&](OpBuilder &, Location) {
-      Value start = from.get(rows[row], column);
+      Value start = from.get(rows[row], rows.getOuter(row), column);
       scf::YieldOp::create(
           b, llvm::map_to_vector(starts, [&](Coord first) -> Value {
             return LLVM::LoadOp::create(
@@ -106,6 +66,34 @@ void emitGather(Emitter &b, const Thread &thread, GatherOp op,
     for (auto [first, loaded] : llvm::zip(starts, branch.getResults()))
       tile.setRun(first, 1, b.unpack(loaded));
   }
+}
+
+void emitPrefetch(Emitter &b, const Thread &thread, PrefetchOp op,
+                  const RowNumbers &rows) {
+  constexpr int64_t kLine = SharedLayout::kLineBytes;
+  // The threads that know the same rows take their lines in turn.
+  SmallVector<int64_t> images;
+  int64_t stride = kLine;
+  for (Coord image : rows.layout.getThreadBits())
+    images.push_back(image.isZero() ? std::exchange(stride, 2 * stride) : 0);
+  Value own = applyLinearMap(b, thread.id, images);
+  mla::FormatAttr format = op.getFormat();
+  for (Coord row : rows.getElements())
+    b.when(b.atLeast(rows[row], 0), [&] {
+      int64_t start = 0;
+      for (int64_t bytes : format.getPlanes()) {
+        RowAddresses from(b, op, format, std::exchange(start, start + bytes));
+        // A row need not start a line.
+        int64_t reach = bytes + kLine - std::gcd(bytes, kLine);
+        for (int64_t first = 0; first < reach; first += stride) {
+          Value byte = b.add(own, first);
+          b.when(b.less(byte, reach), [&] {
+            thread.gpu.prefetchLine(b, from.get(rows[row], rows.getOuter(row),
+                                                b.min(byte, bytes - 1)));
+          });
+        }
+      }
+    });
 }
 
 /// Doubles each thread's runs of columns, by trading every other one with the
@@ -146,13 +134,13 @@ static bool doubleRuns(Emitter &b, const Thread &thread, Registers &tile) {
 }
 
 static void storeRows(Emitter &b, const Thread &thread, RowAddresses &to,
-                      const Registers &tile, const Registers &rows,
+                      const Registers &tile, const RowNumbers &rows,
                       int64_t run) {
   Value column = thread.getCoordinate(b, tile.layout, 1);
   Value isOwner = thread.isFirst(b, tile.layout.getReplicaMask());
   for (Coord row : rows.getElements())
     b.when(b.bitAnd(b.atLeast(rows[row], 0), isOwner), [&] {
-      Value start = to.get(rows[row], column);
+      Value start = to.get(rows[row], rows.getOuter(row), column);
       for (Coord first : tile.getRunStarts(1, run)) {
         if (first.row() != row.row())
           continue;
@@ -165,16 +153,19 @@ static void storeRows(Emitter &b, const Thread &thread, RowAddresses &to,
 }
 
 void emitScatter(Emitter &b, const Thread &thread, ScatterOp op, Registers tile,
-                 const Registers &rows) {
+                 const RowNumbers &rows) {
   RowAddresses to(b, op);
   int64_t widest = SharedLayout::kChunkBytes / to.getElementBytes();
   auto getRun = [&] {
     return std::min(tile.layout.getRun(tile.shape, 1), widest);
   };
-  while (getRun() < widest && doubleRuns(b, thread, tile)) {
+  // The lanes of a row of f32 already fill whole sectors.
+  while (to.getElementBytes() < 4 && getRun() < widest &&
+         doubleRuns(b, thread, tile)) {
   }
-  if (getRun() == 1)
-    return storeRows(b, thread, to, tile, rows, 1);
+  // Only the workspace is known to be row-major, and it is aligned.
+  if (getRun() == 1 || op.getTensor().getType().getLayout().isIdentity())
+    return storeRows(b, thread, to, tile, rows, getRun());
 
   // An output need only be aligned to its elements.
   auto branch =

@@ -2,6 +2,9 @@
 // to commit, and the readers' threads at the other to release. Message n uses
 // slot n mod depth, in round n div depth.
 //
+// In a shared channel, a commit also counts the bytes that the other blocks
+// send, and each reading warp releases at every block.
+//
 // A kernel of one role with no copies in flight needs none of that: its
 // channels become barriers of the whole block.
 
@@ -27,22 +30,29 @@ Barrier getBarrierKind(Operation *signal) {
 class ChannelLowering {
 public:
   ChannelLowering(ChannelOp channel, const GpuTarget &gpu, Value memory)
-      : channel(channel), gpu(gpu), memory(memory) {
+      : channel(channel), gpu(gpu), memory(memory),
+        blocks(channel->getParentOfType<KernelOp>().getClusterSize()),
+        firstWriter(channel.getWriter().getFirstWarp() *
+                    gpu.getLimits().warpSize) {
     int64_t warpSize = gpu.getLimits().warpSize;
     arrivals[Committed] = channel.getWriter().getWarps() * warpSize;
     for (RoleOp reader : channel.getReaders())
-      arrivals[Released] += reader.getWarps() * warpSize;
+      arrivals[Released] +=
+          reader.getWarps() * (channel.getShared() ? blocks : warpSize);
   }
 
   void initialize(Emitter &b);
   void lowerSignal(Operation *signal);
+  void addBarriersToWrites();
 
 private:
   Value getBarrier(Emitter &b, Barrier barrier, Value slot);
+  void arrive(Emitter &b, Operation *signal, Value barrier);
 
   ChannelOp channel;
   const GpuTarget &gpu;
   Value memory;
+  int64_t blocks, firstWriter;
   std::array<int64_t, 2> arrivals{};
 };
 
@@ -71,14 +81,47 @@ void ChannelLowering::lowerSignal(Operation *signal) {
     Value round = b.div(message, channel.getDepth());
     gpu.waitBarrier(b, barrier, b.add(round, isa<WaitOp>(signal)),
                     arrivals[getBarrierKind(signal)]);
-  } else if (isa<CommitOp>(signal) && channel.isAccessedBy<CopyOp>()) {
+    // A writer cannot fence what it has only started to send.
+    if (isa<WaitOp>(signal) && channel.getShared() &&
+        channel.isAccessedBy<MmaOp>())
+      gpu.fenceForMatrixUnit(b);
+  } else {
+    arrive(b, signal, barrier);
+  }
+  signal->erase();
+}
+
+void ChannelLowering::arrive(Emitter &b, Operation *signal, Value barrier) {
+  bool commits = isa<CommitOp>(signal);
+  if (channel.getShared() && commits) {
+    int64_t bytes = 0;
+    for (Type ring : channel.getRings().getTypes())
+      bytes +=
+          cast<RingType>(ring).getSlot().getBytes() / blocks * (blocks - 1);
+    Value isFirst = b.equal(gpu.getThreadId(b), firstWriter);
+    gpu.getClusters()->arriveExpecting(b, barrier,
+                                       b.select(isFirst, b.i32(bytes), 0));
+  } else if (channel.getShared()) {
+    gpu.getClusters()->arriveEverywhere(b, barrier, blocks);
+  } else if (commits && channel.isAccessedBy<CopyOp>()) {
     gpu.arriveAfterCopies(b, barrier);
   } else {
-    if (isa<CommitOp>(signal) && channel.isAccessedBy<MmaOp>())
+    if (commits && channel.isAccessedBy<MmaOp>())
       gpu.fenceForMatrixUnit(b);
     gpu.arrive(b, barrier);
   }
-  signal->erase();
+}
+
+void ChannelLowering::addBarriersToWrites() {
+  for (Operation *access : channel.getAccesses()) {
+    auto write = dyn_cast<WriteOp>(access);
+    if (!write)
+      continue;
+    Emitter b(write.getLoc(), write);
+    Value message = write.getSlot().getDefiningOp<SlotOp>().getMessage();
+    write.getBarrierMutable().assign(
+        getBarrier(b, Committed, b.rem(message, channel.getDepth())));
+  }
 }
 
 /// A `wait` or `acquire` needs a barrier between it and the `commit` or
@@ -123,9 +166,18 @@ static void lowerToSlotBarriers(KernelOp kernel, ArrayRef<ChannelOp> channels,
       lowering.initialize(b);
   });
   gpu.syncBlock(b);
-  for (auto [channel, lowering] : llvm::zip(channels, lowerings))
+  // No block may be signalled before it is ready, or after it has ended.
+  if (kernel.getClusterSize() > 1) {
+    gpu.getClusters()->sync(b);
+    b.setInsertionPoint(kernel.getBody()->getTerminator());
+    gpu.getClusters()->sync(b);
+  }
+  for (auto [channel, lowering] : llvm::zip(channels, lowerings)) {
+    if (ChannelOp(channel).getShared())
+      lowering.addBarriersToWrites();
     for (Operation *signal : llvm::to_vector(channel->getUsers()))
       lowering.lowerSignal(signal);
+  }
 }
 
 static LogicalResult verifyLowerable(ChannelOp channel, const GpuTarget &gpu) {
@@ -138,10 +190,18 @@ static LogicalResult verifyLowerable(ChannelOp channel, const GpuTarget &gpu) {
            << "carries copies, which '" << gpu.getName() << "' cannot make";
   if (channel.isAccessedBy<CopyOp>() && channel.isAccessedBy<WriteOp>())
     return channel.emitOpError("cannot carry both copies and writes");
+  if (channel.getShared() &&
+      (channel.isAccessedBy<CopyOp>() ||
+       channel->getParentOfType<KernelOp>().getClusterSize() == 1))
+    return channel.emitOpError(
+        "is shared, so needs a cluster and cannot carry copies");
   return success();
 }
 
 static LogicalResult lowerChannels(KernelOp kernel, const GpuTarget &gpu) {
+  if (kernel.getClusterSize() > 1 && !gpu.getClusters())
+    return kernel.emitOpError()
+           << "has a cluster, which '" << gpu.getName() << "' cannot form";
   SmallVector<ChannelOp> channels = collect<ChannelOp>(kernel);
   if (channels.empty())
     return success();
@@ -151,7 +211,8 @@ static LogicalResult lowerChannels(KernelOp kernel, const GpuTarget &gpu) {
     return failure();
 
   SmallVector<RoleOp> roles = collect<RoleOp>(kernel);
-  if (roles.size() == 1 && collect<CopyOp>(kernel).empty())
+  if (roles.size() == 1 && !holds<CopyOp>(kernel) &&
+      kernel.getClusterSize() == 1)
     lowerToBlockBarriers(*roles.front().getBody(), gpu);
   else
     lowerToSlotBarriers(kernel, channels, gpu);

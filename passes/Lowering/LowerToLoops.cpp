@@ -2,7 +2,9 @@
 // nest that LLVM vectorizes. The runtime's threads share out the blocks.
 
 #include "passes/Kernels.h"
+#include "passes/Lowering/Decode.h"
 #include "passes/Lowering/HostProduct.h"
+#include "passes/Lowering/RowAddresses.h"
 #include "passes/Lowering/Scalars.h"
 #include "passes/Passes.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -27,11 +29,19 @@ public:
 private:
   LogicalResult lowerBlock(Block &block);
   LogicalResult lowerLoop(scf::ForOp loop);
+  LogicalResult lowerOther(Operation *op);
   void lower(MapOp op);
   void lower(ReduceOp op);
   void lower(ContractOp op);
   void lower(GatherOp op);
   void lower(ScatterOp op);
+  /// Rows are decoded as they are fetched, and the host prefetches by itself.
+  void lower(FetchOp op);
+  void lower(DecodeOp op) {
+    Value buffer = getBuffer(op.getPacked());
+    buffers[op] = buffer;
+  }
+  void lower(PrefetchOp) {}
 
   /// The tile's buffer, allocated on first use.
   Value getBuffer(Value tile);
@@ -70,7 +80,7 @@ Value LoopLowering::getBuffer(Value tile) {
   if (!buffer) {
     OpBuilder::InsertionGuard guard(b);
     b.setInsertionPointToStart(&function.front());
-    auto type = cast<RankedTensorType>(tile.getType());
+    RankedTensorType type = getTileType(tile.getType());
     buffer = memref::AllocaOp::create(
         b, MemRefType::get(type.getShape(), type.getElementType()),
         b.getI64IntegerAttr(kCacheLine));
@@ -132,6 +142,9 @@ void LoopLowering::forEachListed(
     forEachColumn(branch.thenBlock(), [&](ValueRange at) {
       SmallVector<Value> indices(op.getOrigin());
       indices[op.getAxis()] = b.add(indices[op.getAxis()], b.toIndex(listed));
+      if (op.getOuter())
+        indices[op.getAxis() - 1] = b.add(indices[op.getAxis() - 1],
+                                          b.toIndex(load(op.getOuter(), row)));
       if (!columns.empty())
         indices.back() = b.add(indices.back(), at[1]);
       body(at, indices);
@@ -152,6 +165,36 @@ void LoopLowering::lower(GatherOp op) {
       });
 }
 
+void LoopLowering::lower(FetchOp op) {
+  PackedType type = op.getType();
+  Type element = type.getTile().getElementType();
+  forEachElement(op.getRows(), [&](ValueRange at) {
+    Value row = load(op.getRows(), at);
+    Value outer = op.getOuter() ? load(op.getOuter(), at) : Value();
+    auto forEachColumn = [&](int64_t first, int64_t count,
+                             function_ref<Value(Value)> value) {
+      emitLoops(b, count, 1, [&](ValueRange column) {
+        store(value(b.toI32(column[0])), op, {at[0], b.add(column[0], first)});
+      });
+    };
+    b.branch(
+        b.atLeast(row, 0),
+        [&] {
+          for (const Stretch &stretch : getStretches(type)) {
+            StoredRow stored(b, op, stretch.segment, row, outer);
+            forEachColumn(stretch.column, stretch.width, [&](Value column) {
+              return b.convert(stored.decode(b.add(column, stretch.start)),
+                               element);
+            });
+          }
+        },
+        [&] {
+          forEachColumn(0, getShape(op).column(),
+                        [&](Value) { return b.constant(element, 0); });
+        });
+  });
+}
+
 void LoopLowering::lower(ScatterOp op) {
   forEachListed(
       op, op.getTile(),
@@ -164,11 +207,14 @@ void LoopLowering::lower(ScatterOp op) {
 
 /// A carried tile has one buffer, which each trip ends by overwriting.
 LogicalResult LoopLowering::lowerLoop(scf::ForOp loop) {
+  if (llvm::none_of(loop.getResultTypes(), getTileType))
+    return lowerBlock(*loop.getBody());
   for (auto [argument, initial, next, result] :
        llvm::zip(loop.getRegionIterArgs(), loop.getInitArgs(),
                  loop.getYieldedValues(), loop.getResults())) {
     if (!isa<TensorType>(argument.getType()) || isa<BlockArgument>(next))
-      return loop.emitError("a loop can carry only tiles that it computes");
+      return loop.emitError("a loop that carries tiles can carry only tiles "
+                            "that it computes");
     copy(initial, argument);
     Value buffer = getBuffer(argument);
     buffers[result] = buffer;
@@ -182,12 +228,23 @@ LogicalResult LoopLowering::lowerLoop(scf::ForOp loop) {
   loop.getInductionVar().replaceAllUsesWith(plain.getInductionVar());
   if (failed(lowerBlock(body)))
     return failure();
-
   b.setInsertionPoint(body.getTerminator());
   for (auto [argument, next] :
        llvm::zip(loop.getRegionIterArgs(), loop.getYieldedValues()))
     copy(next, argument);
   replaced.push_back(loop);
+  return success();
+}
+
+LogicalResult LoopLowering::lowerOther(Operation *op) {
+  if (llvm::any_of(op->getResultTypes(),
+                   llvm::IsaPred<TensorType, RingType, FutureType>) ||
+      isa<RoleOp>(op))
+    return op->emitOpError("has no lowering for the host");
+  for (Region &region : op->getRegions())
+    for (Block &block : region)
+      if (failed(lowerBlock(block)))
+        return failure();
   return success();
 }
 
@@ -198,19 +255,13 @@ LogicalResult LoopLowering::lowerBlock(Block &block) {
     LogicalResult result =
         llvm::TypeSwitch<Operation *, LogicalResult>(&op)
             .Case([&](scf::ForOp loop) { return lowerLoop(loop); })
-            .Case<ContractOp, GatherOp, MapOp, ReduceOp, ScatterOp>(
-                [&](auto tiled) {
-                  lower(tiled);
-                  replaced.push_back(tiled);
-                  return success();
-                })
-            .Default([](Operation *other) -> LogicalResult {
-              if (other->getNumRegions() == 0 &&
-                  llvm::none_of(other->getResultTypes(),
-                                llvm::IsaPred<TensorType, RingType>))
-                return success();
-              return other->emitOpError("has no lowering for the host");
-            });
+            .Case<ContractOp, DecodeOp, FetchOp, GatherOp, MapOp, PrefetchOp,
+                  ReduceOp, ScatterOp>([&](auto tiled) {
+              lower(tiled);
+              replaced.push_back(tiled);
+              return success();
+            })
+            .Default([&](Operation *other) { return lowerOther(other); });
     if (failed(result))
       return failure();
   }
@@ -232,8 +283,11 @@ LogicalResult LoopLowering::run() {
                                       {b.getI32Type(), b.getI32Type()}, {},
                                       {function.getLoc(), function.getLoc()})))
     return failure();
-  lowerScalarOps(function, function.getArgument(count),
-                 function.getArgument(count + 1));
+  b.setInsertionPointToStart(&function.front());
+  lowerScalarOps(
+      function,
+      {function.getArgument(count), function.getArgument(count + 1), b.i32(0)},
+      /*gpu=*/nullptr);
   eraseDeadOps(function);
   return success();
 }

@@ -50,14 +50,86 @@ static Value lowerLoad(Emitter &b, LoadOp op, Attribute memorySpace) {
   return scf::IfOp::create(b, inRange, load, zero).getResult(0);
 }
 
-void lowerScalarOps(func::FuncOp function, Value blockId, Value blockCount,
-                    Attribute memorySpace) {
+static SmallVector<Value> inlineRegion(Emitter &b, SeekOp op, Value index) {
+  IRMapping mapping;
+  mapping.map(op.getBody()->getArgument(0), index);
+  for (Operation &inner : op.getBody()->without_terminator())
+    b.clone(inner, mapping);
+  return llvm::map_to_vector(
+      op.getBody()->getTerminator()->getOperands(),
+      [&](Value value) { return mapping.lookupOrDefault(value); });
+}
+
+/// The sums of `value` over the lanes before this one, and over all lanes.
+static std::pair<Value, Value> scanLanes(Emitter &b, const GpuTarget *gpu,
+                                         Value lane, Value value) {
+  Value before = b.i32(0);
+  for (int bit = 1; gpu && bit < gpu->getLimits().warpSize; bit *= 2) {
+    Value other = gpu->shuffleXor(b, value, bit);
+    before =
+        b.select(b.equal(b.bitAnd(lane, bit), 0), before, b.add(before, other));
+    value = b.add(value, other);
+  }
+  return {before, value};
+}
+
+/// Each trip gives every lane a few indices, whose loads overlap.
+static ValueRange lowerSeek(Emitter &b, SeekOp op, const GpuTarget *gpu) {
+  int64_t lanes = gpu ? gpu->getLimits().warpSize : 1, perLane = gpu ? 4 : 1;
+  Value lane = gpu ? b.rem(gpu->getThreadId(b), lanes) : b.i32(0);
+  SmallVector<Value> initial{op.getStart()};
+  llvm::append_range(initial, op.getInitial());
+  return b.repeat(initial, [&](MutableArrayRef<Value> state) {
+    // For each index: 1 and the region's values, or zeros if it is past the
+    // end.
+    SmallVector<SmallVector<Value>> terms;
+    Value own = b.i32(0);
+    for (int64_t number : llvm::seq(perLane)) {
+      Value index = b.add(b.add(state[0], b.mul(lane, perLane)), number);
+      SmallVector<Value> &term = terms.emplace_back(1, b.i32(1));
+      term.append(inlineRegion(b, op, index));
+      for (Value &value : term)
+        value = b.select(b.less(index, op.getEnd()), value, 0);
+      own = b.add(own, term[1]);
+    }
+    if (Value target = op.getTarget()) {
+      Value sum = b.add(state[1], scanLanes(b, gpu, lane, own).first);
+      for (SmallVector<Value> &term : terms) {
+        sum = b.add(sum, term[1]);
+        for (Value &value : term)
+          value = b.select(b.atLeast(target, sum), value, 0);
+      }
+    }
+    Value full = b.add(state[0], lanes * perLane);
+    for (auto [which, sum] : llvm::enumerate(state)) {
+      Value added = b.i32(0);
+      for (ArrayRef<Value> term : terms)
+        added = b.add(added, term[which]);
+      sum = b.add(sum, scanLanes(b, gpu, lane, added).second);
+      if (gpu)
+        sum = gpu->makeUniform(b, sum);
+    }
+    return b.bitAnd(b.equal(state[0], full), b.less(full, op.getEnd()));
+  });
+}
+
+void lowerScalarOps(func::FuncOp function, BlockNumbers block,
+                    const GpuTarget *gpu) {
+  function.walk([&](SeekOp op) {
+    Emitter b(op.getLoc(), op);
+    op->replaceAllUsesWith(lowerSeek(b, op, gpu));
+    op.erase();
+  });
+  Attribute memorySpace =
+      gpu ? Builder(function).getI64IntegerAttr(GpuTarget::kGlobalSpace)
+          : nullptr;
   function.walk([&](Operation *op) {
     Emitter b(op->getLoc(), op);
     Value lowered =
         llvm::TypeSwitch<Operation *, Value>(op)
-            .Case([&](BlockIdOp) { return blockId; })
-            .Case([&](BlockCountOp) { return blockCount; })
+            .Case([&](BlockIdOp) { return block.id; })
+            .Case([&](BlockCountOp) { return block.count; })
+            .Case([&](BlockRankOp) { return block.rank; })
             .Case([&](CountTilesOp count) {
               return b.max(b.ceilDiv(count.getLength(), count.getSize()), 1);
             })

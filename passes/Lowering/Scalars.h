@@ -4,6 +4,7 @@
 #define MLAC_PASSES_LOWERING_SCALARS_H
 
 #include "dialect/Tile/Tile.h"
+#include "lib/Target/GpuTarget.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace mlac {
@@ -14,11 +15,13 @@ mlir::LogicalResult verifyArguments(tile::KernelOp kernel);
 /// Replaces `kernel` with a function of the same name, arguments and body.
 mlir::func::FuncOp convertToFunction(tile::KernelOp kernel);
 
-/// Replaces the scalar `mla_tile` ops in `function`, whose tensors are in
-/// `memorySpace`.
-void lowerScalarOps(mlir::func::FuncOp function, mlir::Value blockId,
-                    mlir::Value blockCount,
-                    mlir::Attribute memorySpace = nullptr);
+struct BlockNumbers {
+  mlir::Value id, count, rank;
+};
+
+/// Replaces the scalar `mla_tile` ops in `function`. `gpu` is null on the host.
+void lowerScalarOps(mlir::func::FuncOp function, BlockNumbers block,
+                    const GpuTarget *gpu);
 
 } // namespace mlac
 

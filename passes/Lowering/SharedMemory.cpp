@@ -140,4 +140,22 @@ void emitWrite(Emitter &b, const Thread &thread, const Registers &tile,
          [&] { writeCopy(b, thread, tile, slot); });
 }
 
+void emitSharedWrite(Emitter &b, const Thread &thread, const Registers &tile,
+                     Slot slot, Value barrier) {
+  VectorMove move = planVectorMove(tile, slot);
+  // The barriers count bytes, so each is sent just once.
+  b.when(thread.isFirst(b, tile.layout.getReplicaMask()), [&] {
+    SlotAddresses addresses(b, thread, slot, tile.layout);
+    for (Coord first : tile.getRunStarts(move.axis, move.length)) {
+      SmallVector<Value> words =
+          b.toWords(tile.getRun(first, move.axis, move.length));
+      Value address = addresses[first];
+      LLVM::StoreOp::create(b, b.pack(words), address, 4 * words.size());
+      for (int64_t other : llvm::seq<int64_t>(1, thread.blocks))
+        thread.gpu.getClusters()->send(b, b.bitXor(thread.rank, other), address,
+                                       words, barrier);
+    }
+  });
+}
+
 } // namespace mlac

@@ -52,8 +52,11 @@ struct Slot {
 /// The thread that code is being emitted for.
 struct Thread {
   const GpuTarget &gpu;
-  /// Counted within the role.
+  /// Counted within the role. `id` goes on through the cluster's blocks.
   mlir::Value id, warp;
+  /// The block's place in its cluster, and that cluster's size.
+  mlir::Value rank;
+  int64_t blocks;
 
   /// This thread's first element's coordinate on `axis`.
   mlir::Value getCoordinate(Emitter &b, const ThreadLayout &layout,
@@ -93,15 +96,30 @@ void emitRead(Emitter &b, const Thread &thread, Slot slot, Coord origin,
               Registers &tile);
 void emitWrite(Emitter &b, const Thread &thread, const Registers &tile,
                Slot slot);
+/// Writes this block's share of `tile` to all the cluster's blocks.
+void emitSharedWrite(Emitter &b, const Thread &thread, const Registers &tile,
+                     Slot slot, mlir::Value barrier);
 
 // GlobalMemory.cpp
 
+/// A thread's share of an op's `rows`, and of its `outer` if it has one.
+struct RowNumbers : Registers {
+  llvm::SmallVector<mlir::Value> outer;
+
+  /// Null if there is no `outer`.
+  mlir::Value getOuter(Coord row) const {
+    return outer.empty() ? nullptr : outer[layout.getRegister(shape, row)];
+  }
+};
+
 void emitCopy(Emitter &b, const Thread &thread, tile::CopyOp op,
-              const Registers &rows, Slot slot);
+              const RowNumbers &rows, Slot slot);
 void emitGather(Emitter &b, const Thread &thread, tile::GatherOp op,
-                const Registers &rows, Registers &tile);
+                const RowNumbers &rows, Registers &tile);
+void emitPrefetch(Emitter &b, const Thread &thread, tile::PrefetchOp op,
+                  const RowNumbers &rows);
 void emitScatter(Emitter &b, const Thread &thread, tile::ScatterOp op,
-                 Registers tile, const Registers &rows);
+                 Registers tile, const RowNumbers &rows);
 
 // Products.cpp
 

@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
 #include "mlir/Transforms/DialectConversion.h"
+#include "passes/Lowering/Packed.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -17,8 +18,8 @@ static size_t countRegisters(RankedTensorType tile) {
 /// register of its own wherever it crosses a branch.
 static bool isPaired(Type type) {
   RankedTensorType tile = getTileType(type);
-  return tile && tile.getElementTypeBitWidth() == 16 &&
-         countRegisters(tile) % 2 == 0;
+  return tile && !isa<PackedType>(type) &&
+         tile.getElementTypeBitWidth() == 16 && countRegisters(tile) % 2 == 0;
 }
 
 namespace {
@@ -38,6 +39,11 @@ public:
       return Registers::of(tile, (*this)[tile]);
     return Registers::of(
         tile, b.fromWords((*this)[tile], getElementTypeOrSelf(tile)));
+  }
+  template <typename OpT>
+  RowNumbers getRows(OpT op) const {
+    return {getTile(op.getRows()),
+            op.getOuter() ? (*this)[op.getOuter()] : ValueRange()};
   }
   Slot getSlot(Value slot) const {
     return {(*this)[slot].front(), cast<SharedType>(slot.getType())};
@@ -96,26 +102,43 @@ struct Lowering {
   }
 
   SmallVector<Value> lower(Emitter &b, WriteOp op, Operands operands) const {
-    emitWrite(b, thread, operands.getTile(op.getTile()),
-              operands.getSlot(op.getSlot()));
+    Registers tile = operands.getTile(op.getTile());
+    Slot slot = operands.getSlot(op.getSlot());
+    if (op.getBarrier())
+      emitSharedWrite(b, thread, tile, slot, op.getBarrier());
+    else
+      emitWrite(b, thread, tile, slot);
     return {};
   }
 
   SmallVector<Value> lower(Emitter &b, CopyOp op, Operands operands) const {
-    emitCopy(b, thread, op, operands.getTile(op.getRows()),
+    emitCopy(b, thread, op, operands.getRows(op),
              operands.getSlot(op.getSlot()));
     return {};
   }
 
   SmallVector<Value> lower(Emitter &b, GatherOp op, Operands operands) const {
     Registers tile = Registers::of(op);
-    emitGather(b, thread, op, operands.getTile(op.getRows()), tile);
+    emitGather(b, thread, op, operands.getRows(op), tile);
     return tile.values;
+  }
+
+  SmallVector<Value> lower(Emitter &b, FetchOp op, Operands operands) const {
+    return emitFetch(b, thread, op, operands.getRows(op));
+  }
+
+  SmallVector<Value> lower(Emitter &b, DecodeOp op, Operands operands) const {
+    return emitDecode(b, thread, op, operands[op.getPacked()]).values;
+  }
+
+  SmallVector<Value> lower(Emitter &b, PrefetchOp op, Operands operands) const {
+    emitPrefetch(b, thread, op, operands.getRows(op));
+    return {};
   }
 
   SmallVector<Value> lower(Emitter &b, ScatterOp op, Operands operands) const {
     emitScatter(b, thread, op, operands.getTile(op.getTile()),
-                operands.getTile(op.getRows()));
+                operands.getRows(op));
     return {};
   }
 };
@@ -205,7 +228,10 @@ LogicalResult distributeTiles(RoleOp role, const Thread &thread, Value memory) {
   TypeConverter types;
   types.addConversion([&](Type type, SmallVectorImpl<Type> &scalars) {
     RankedTensorType tile = getTileType(type);
-    if (isPaired(type))
+    if (auto packed = dyn_cast<PackedType>(type))
+      scalars.append(countWords(packed),
+                     IntegerType::get(type.getContext(), 32));
+    else if (isPaired(type))
       scalars.append(countRegisters(tile) / 2,
                      IntegerType::get(type.getContext(), 32));
     else if (tile)
@@ -218,9 +244,9 @@ LogicalResult distributeTiles(RoleOp role, const Thread &thread, Value memory) {
   ConversionTarget target(*role.getContext());
   target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
   RewritePatternSet patterns(role.getContext());
-  addPatterns<AwaitOp, CopyOp, GatherOp, MapOp, MmaOp, ReadOp, ReduceOp,
-              ScatterOp, SlotOp, WriteOp>(patterns, target, types,
-                                          {thread, memory});
+  addPatterns<AwaitOp, CopyOp, DecodeOp, FetchOp, GatherOp, MapOp, MmaOp,
+              PrefetchOp, ReadOp, ReduceOp, ScatterOp, SlotOp, WriteOp>(
+      patterns, target, types, {thread, memory});
   scf::populateSCFStructuralTypeConversionsAndLegality(types, patterns, target);
   return applyPartialConversion(role, target, std::move(patterns));
 }

@@ -52,6 +52,22 @@ static ThreadLayout getRowMoveLayout(Value tile, int warpSize, int warps) {
       SharedLayout::kLineBytes / SharedLayout::kChunkBytes, warpSize, warps);
 }
 
+/// The layout in which neighbouring threads decode one granule of a row. None
+/// has columns of two segments, and each has as many as a chunk of bytes.
+static ThreadLayout getDecodeLayout(Value tile, int warpSize, int warps) {
+  constexpr int64_t kShortestRun = 4;
+  int64_t rows = getShape(tile).row();
+  int64_t run = std::clamp(rows * mla::kWidthGranule / (warpSize * warps),
+                           kShortestRun, SharedLayout::kChunkBytes);
+  return ThreadLayout::getBlocked({rows, mla::kWidthGranule}, run,
+                                  mla::kWidthGranule / run, warpSize, warps);
+}
+
+static bool isShared(WriteOp write) {
+  ChannelOp channel = getChannel(write.getSlot());
+  return channel && channel.getShared();
+}
+
 namespace {
 
 class LayoutAssigner {
@@ -67,8 +83,12 @@ private:
   };
 
   void relate(Operation *op);
+  template <typename OpT>
+  void relateRows(OpT op, Value tile);
   LogicalResult anchor(MmaOp op);
   LogicalResult anchor(CopyOp op);
+  void anchorLoads();
+  LogicalResult verifyShares();
   ThreadLayout getDefault(Value tile);
   LogicalResult require(Value tile, const ThreadLayout &layout);
   void apply(Value tile);
@@ -85,6 +105,17 @@ private:
 };
 
 } // namespace
+
+/// `tile` may be null.
+template <typename OpT>
+void LayoutAssigner::relateRows(OpT op, Value tile) {
+  if (op.getOuter())
+    classes.unionSets(op.getRows(), op.getOuter());
+  if (tile && getTileType(tile.getType()).getRank() == 1)
+    classes.unionSets(op.getRows(), tile);
+  else if (tile)
+    projections.push_back({op.getRows(), tile, 0});
+}
 
 void LayoutAssigner::relate(Operation *op) {
   auto addTiles = [&](ValueRange values) {
@@ -106,14 +137,11 @@ void LayoutAssigner::relate(Operation *op) {
         projections.push_back({reduce, reduce.getTile(), 0});
         wholeRows.push_back(reduce.getTile());
       })
-      .Case([&](GatherOp gather) {
-        projections.push_back({gather.getRows(), gather, 0});
-      })
-      .Case([&](ScatterOp scatter) {
-        if (scatter.getTile().getType().getRank() == 1)
-          classes.unionSets(scatter.getRows(), scatter.getTile());
-        else
-          projections.push_back({scatter.getRows(), scatter.getTile(), 0});
+      .Case<GatherOp, FetchOp>([&](auto load) { relateRows(load, load); })
+      .Case<CopyOp, PrefetchOp>([&](auto move) { relateRows(move, nullptr); })
+      .Case([&](ScatterOp scatter) { relateRows(scatter, scatter.getTile()); })
+      .Case([&](DecodeOp decode) {
+        classes.unionSets(decode.getPacked(), decode);
       })
       .Case([&](MmaOp mma) {
         if (mma.getAcc())
@@ -172,13 +200,55 @@ LogicalResult LayoutAssigner::anchor(CopyOp op) {
   return require(op.getRows(), layout.project(0));
 }
 
+/// Rows that no product dictates a layout for are loaded in the best one. If
+/// they go to a shared channel, the warps of the whole cluster load them.
+void LayoutAssigner::anchorLoads() {
+  DenseSet<Value> shared;
+  for (WriteOp write : collect<WriteOp>(role))
+    if (isShared(write))
+      shared.insert(getClass(write.getTile()));
+  int64_t cluster = role->getParentOfType<KernelOp>().getClusterSize();
+  role.walk([&](Operation *op) {
+    if (!isa<GatherOp, FetchOp>(op))
+      return;
+    Value tile = op->getResult(0);
+    int64_t warps = role.getWarps();
+    if (shared.contains(getClass(tile)))
+      warps *= cluster;
+    auto getLayout = isa<FetchOp>(op) ? getDecodeLayout : getRowMoveLayout;
+    layouts.try_emplace(getClass(tile),
+                        getLayout(tile, gpu.getLimits().warpSize, warps));
+  });
+}
+
+/// A tile that a cluster's blocks divide is of use only in a shared channel,
+/// and there each element must come from one block.
+LogicalResult LayoutAssigner::verifyShares() {
+  size_t ownBits = llvm::Log2_64(role.getWarps());
+  WalkResult walk = role.walk([&](Operation *op) -> WalkResult {
+    if (!isa<WriteOp, ScatterOp>(op))
+      return WalkResult::advance();
+    ThreadLayout layout = getThreadLayout(op->getOperand(0));
+    ArrayRef<Coord> ranks = layout.getWarps().drop_front(ownBits);
+    auto write = dyn_cast<WriteOp>(op);
+    if (!write || !isShared(write))
+      return ranks.empty()
+                 ? success()
+                 : op->emitError("a cluster divides this tile, so the "
+                                 "schedule must share its stage");
+    if (ranks.empty() || llvm::is_contained(ranks, Coord()))
+      return op->emitError("cannot share this tile: a cluster divides only the "
+                           "rows of a gather, and needs enough of them");
+    return WalkResult::advance();
+  });
+  return failure(walk.wasInterrupted());
+}
+
 /// Where nothing dictates, a row goes to as few threads as keep all of them
 /// busy, and stays within a warp, so that it can be reduced.
 ThreadLayout LayoutAssigner::getDefault(Value tile) {
   constexpr int64_t kLongestRun = 4;
   int64_t warpSize = gpu.getLimits().warpSize, warps = role.getWarps();
-  if (tile.getDefiningOp<GatherOp>())
-    return getRowMoveLayout(tile, warpSize, warps);
   Coord size = getShape(tile);
   int64_t threads =
       std::clamp<int64_t>(warpSize * warps / size.row(), 1, warpSize);
@@ -192,9 +262,7 @@ void LayoutAssigner::apply(Value tile) {
       getTileType(tile.getType())
           .cloneWithEncoding(
               ThreadsAttr::get(role.getContext(), layouts.at(getClass(tile))));
-  tile.setType(isa<FutureType>(tile.getType())
-                   ? Type(FutureType::get(role.getContext(), type))
-                   : type);
+  tile.setType(withTileType(tile.getType(), type));
 }
 
 LogicalResult LayoutAssigner::run() {
@@ -208,6 +276,7 @@ LogicalResult LayoutAssigner::run() {
   for (CopyOp op : collect<CopyOp>(role))
     if (failed(anchor(op)))
       return failure();
+  anchorLoads();
   for (auto [vector, matrix, axis] : projections) {
     ThreadLayout layout =
         layouts.try_emplace(getClass(matrix), getDefault(matrix)).first->second;
@@ -223,7 +292,7 @@ LogicalResult LayoutAssigner::run() {
              << tile.getType() << " as its product needs";
   for (Value tile : tiles)
     apply(tile);
-  return success();
+  return verifyShares();
 }
 
 static void assignOffsets(RingOp ring) {

@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "passes/Kernels.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -23,6 +24,11 @@ static int64_t countTouchedBytes(OpOperand &use) {
   SharedLayout layout = slot.getOffsets().getLayout();
   return llvm::divideCeil(columns, layout.getPanelWidth()) *
          layout.getPanelSize() * slot.getElementBytes();
+}
+
+static bool hasEvents(Operation *root) {
+  return holds<AcquireOp, CommitOp, WaitOp, ReleaseOp, SlotOp, CopyOp, ReadOp,
+               WriteOp, MmaOp, AwaitOp>(root);
 }
 
 namespace {
@@ -64,6 +70,8 @@ private:
 
 LogicalResult Interpreter::run(Block &block) {
   for (Operation &op : block.without_terminator()) {
+    if (op.getNumRegions() != 0 && !isa<StageOp>(op) && !hasEvents(&op))
+      continue;
     auto result = llvm::TypeSwitch<Operation *, LogicalResult>(&op)
                       .Case([&](scf::ForOp loop) { return runLoop(loop); })
                       .Case([&](scf::IfOp branch) { return runBranch(branch); })
@@ -146,7 +154,7 @@ LogicalResult Interpreter::record(Operation *op) {
   if (isa<StageOp>(op))
     return op->emitError("cannot check synchronisation before mla-pipeline");
 
-  if (op->getNumRegions() != 0 && !isa<MapOp>(op))
+  if (op->getNumRegions() != 0)
     return op->emitError("cannot check synchronisation inside this op");
 
   for (OpOperand &use : op->getOpOperands()) {

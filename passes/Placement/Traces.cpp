@@ -1,8 +1,11 @@
 #include "passes/Placement/Traces.h"
 
+#include "passes/Kernels.h"
+
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <deque>
+#include <map>
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -15,6 +18,7 @@ namespace {
 /// has done is not known to the others until it has been through a channel.
 struct Runner {
   RoleOp role;
+  int64_t block;
   SmallVector<Event, 0> events;
   size_t next = 0;
   /// Accesses that are over in every thread.
@@ -23,6 +27,8 @@ struct Runner {
   BitVector finished;
   /// Copies that have started, which only a commit waits for.
   BitVector copies;
+  /// Writes to each shared channel, which only its commit waits for.
+  std::map<Operation *, BitVector> sends;
   /// The reads of the product being started, and of each unfinished one.
   BitVector starting;
   std::deque<BitVector> products;
@@ -35,17 +41,19 @@ public:
   std::vector<Access> accesses;
 
 private:
-  /// A commit or release: its channel, its message, and the releasing role.
-  using Signal = std::tuple<Operation *, int64_t, Operation *>;
+  /// A commit or release: its channel, its message, the releasing role, and
+  /// the block that it comes from.
+  using Signal = std::tuple<Operation *, int64_t, Operation *, int64_t>;
 
   /// Returns false if the runner must wait.
   bool step(Runner &runner);
   void access(Runner &runner, const Event &event);
   void send(Runner &runner, Signal signal);
   bool receive(Runner &runner, ArrayRef<Signal> awaited);
-  SmallVector<Signal> getAwaited(const Event &event);
+  SmallVector<Signal> getAwaited(const Runner &runner);
   LogicalResult reportDeadlock(KernelOp kernel, ArrayRef<int64_t> trips);
 
+  int64_t blocks = 1;
   SmallVector<Runner, 0> runners;
   DenseMap<Signal, BitVector> signals;
   DenseMap<Operation *, SmallVector<RoleOp>> readers;
@@ -54,12 +62,17 @@ private:
 } // namespace
 
 void Execution::access(Runner &runner, const Event &event) {
-  BitVector &pending = isa<CopyOp>(event.op)  ? runner.copies
-                       : isa<MmaOp>(event.op) ? runner.starting
-                                              : runner.finished;
+  auto write = dyn_cast<WriteOp>(event.op);
+  ChannelOp channel = write ? getChannel(write.getSlot()) : nullptr;
+  bool isShared = channel && channel.getShared();
+  BitVector &pending = isShared                ? runner.sends[channel]
+                       : isa<CopyOp>(event.op) ? runner.copies
+                       : isa<MmaOp>(event.op)  ? runner.starting
+                                               : runner.finished;
   pending.resize(accesses.size());
   pending.push_back(true);
-  accesses.push_back({event, isa<CopyOp, WriteOp>(event.op), runner.known});
+  accesses.push_back({event, isa<CopyOp, WriteOp>(event.op), runner.block,
+                      isShared, runner.known});
 }
 
 void Execution::send(Runner &runner, Signal signal) {
@@ -68,15 +81,21 @@ void Execution::send(Runner &runner, Signal signal) {
   carried |= runner.finished;
 }
 
-SmallVector<Execution::Signal> Execution::getAwaited(const Event &event) {
-  if (isa<WaitOp>(event.op))
-    return {{event.subject, event.message, nullptr}};
-  SmallVector<Signal> releases;
-  int64_t previous = event.message - cast<ChannelOp>(event.subject).getDepth();
-  if (previous >= 0)
-    for (RoleOp reader : readers[event.subject])
-      releases.emplace_back(event.subject, previous, reader);
-  return releases;
+SmallVector<Execution::Signal> Execution::getAwaited(const Runner &runner) {
+  const Event &event = runner.events[runner.next];
+  auto channel = cast<ChannelOp>(event.subject);
+  int64_t previous = event.message - channel.getDepth();
+  SmallVector<Signal> awaited;
+  for (int64_t block : llvm::seq(blocks)) {
+    if (block != runner.block && !channel.getShared())
+      continue;
+    if (isa<WaitOp>(event.op))
+      awaited.emplace_back(channel, event.message, nullptr, block);
+    else if (previous >= 0)
+      for (RoleOp reader : readers[channel])
+        awaited.emplace_back(channel, previous, reader, block);
+  }
+  return awaited;
 }
 
 bool Execution::receive(Runner &runner, ArrayRef<Signal> awaited) {
@@ -90,7 +109,7 @@ bool Execution::receive(Runner &runner, ArrayRef<Signal> awaited) {
 bool Execution::step(Runner &runner) {
   const Event &event = runner.events[runner.next];
   if (isa<AcquireOp, WaitOp>(event.op))
-    return receive(runner, getAwaited(event));
+    return receive(runner, getAwaited(runner));
 
   if (isa_and_present<RingOp>(event.subject)) {
     access(runner, event);
@@ -101,10 +120,11 @@ bool Execution::step(Runner &runner) {
          runner.products.pop_front())
       runner.finished |= runner.products.front();
   } else if (isa<ReleaseOp>(event.op)) {
-    send(runner, {event.subject, event.message, runner.role});
+    send(runner, {event.subject, event.message, runner.role, runner.block});
   } else {
-    Signal commit{event.subject, event.message, nullptr};
+    Signal commit{event.subject, event.message, nullptr, runner.block};
     send(runner, commit);
+    signals[commit] |= runner.sends[event.subject];
     if (cast<ChannelOp>(event.subject).isAccessedBy<CopyOp>())
       signals[commit] |= runner.copies;
   }
@@ -117,11 +137,11 @@ LogicalResult Execution::reportDeadlock(KernelOp kernel,
                              << "the roles deadlock on work items of " << trips
                              << " trips";
   for (Runner &runner : runners) {
-    if (runner.next == runner.events.size())
+    if (runner.next == runner.events.size() || runner.block > 0)
       continue;
     const Event &event = runner.events[runner.next];
-    auto [channel, message, releaser] =
-        *llvm::find_if(getAwaited(event), [&](Signal signal) {
+    auto [channel, message, releaser, block] =
+        *llvm::find_if(getAwaited(runner), [&](Signal signal) {
           return !signals.contains(signal);
         });
     Diagnostic &note = error.attachNote(event.op->getLoc());
@@ -135,13 +155,16 @@ LogicalResult Execution::reportDeadlock(KernelOp kernel,
 }
 
 LogicalResult Execution::run(KernelOp kernel, ArrayRef<int64_t> trips) {
+  // Further blocks would only repeat what a second one does.
+  blocks = std::min<int64_t>(kernel.getClusterSize(), 2);
   for (ChannelOp channel : kernel.getBody()->getOps<ChannelOp>())
     readers[channel] = channel.getReaders();
   for (RoleOp role : kernel.getBody()->getOps<RoleOp>()) {
     FailureOr<SmallVector<Event, 0>> events = listEvents(role, trips);
     if (failed(events))
       return failure();
-    runners.push_back({role, std::move(*events)});
+    for (int64_t block : llvm::seq(blocks))
+      runners.push_back({role, block, *events});
   }
 
   auto isDone = [](const Runner &r) { return r.next == r.events.size(); };
@@ -177,13 +200,22 @@ struct PlacedAccess {
 
 } // namespace
 
+/// Whether two accesses at the same offsets touch the same block's memory.
+static bool meet(const Access &a, const Access &b) {
+  if (a.block == b.block)
+    return true;
+  bool areShares = a.isShared && b.isShared && a.subject == b.subject &&
+                   a.message == b.message;
+  return (a.isShared || b.isShared) && !areShares;
+}
+
 static std::optional<Hazard> findHazardOf(const PlacedAccess &placed,
                                           ArrayRef<PlacedAccess> earlier) {
   const Access *access = placed.access, *overwriter = nullptr;
   bool isWritten = access->isWrite;
   for (const auto &[other, index, begin, end] : llvm::reverse(earlier)) {
     if (end <= placed.begin || placed.end <= begin ||
-        !(access->isWrite || other->isWrite))
+        !(access->isWrite || other->isWrite) || !meet(*access, *other))
       continue;
     if (index >= access->after.size() || !access->after[index])
       return Hazard{Hazard::Race, access, other};

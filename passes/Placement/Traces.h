@@ -15,6 +15,10 @@ namespace mlac {
 
 struct Access : Event {
   bool isWrite;
+  /// The block of the cluster that makes it, and whether it writes that block's
+  /// share of the slot in all of them.
+  int64_t block;
+  bool isShared;
   /// The earlier accesses that are sure to be over, in every thread.
   llvm::BitVector after;
 };

@@ -65,7 +65,7 @@ LogicalResult Role::place(KernelOp kernel) {
 /// A clause that has no effect is probably a mistake.
 LogicalResult Role::verifyClauses(StageOp stage) const {
   StepAttr step = find(stage)->step;
-  if (step.getInRegisters() && collect<GatherOp>(stage).empty())
+  if (step.getInRegisters() && !holds<GatherOp, FetchOp>(stage))
     return emitError(stage) << "has '" << stage.getName()
                             << "' in registers, but that stage gathers nothing";
   for (StringRef pattern : step.getTo())
@@ -176,7 +176,9 @@ bool Role::receives(OpOperand &use) const {
   if (!stage)
     return false;
   const Placement *source = find(stage);
-  if (!source || copies(use.get()))
+  // A gather goes to a channel even if it must be decoded on its way.
+  if (!source || copies(use.get()) ||
+      (!source->step.getInRegisters() && holds<FetchOp>(stage)))
     return true;
   auto user = dyn_cast<StageOp>(use.getOwner()->getParentOp());
   return user && llvm::any_of(source->step.getTo(), [&](StringRef pattern) {
@@ -192,10 +194,10 @@ static LogicalResult verifyStage(StageOp stage, ArrayRef<Role> roles) {
   };
   if (runners == 0)
     return error() << "is in no role";
-  SmallVector<GatherOp> gathers = collect<GatherOp>(stage);
-  if (runners > 1 && (!isMemoryEffectFree(stage) || !gathers.empty()))
+  if (runners > 1 &&
+      (!isMemoryEffectFree(stage) || holds<GatherOp, FetchOp>(stage)))
     return error() << "moves data, so only one role can run it";
-  for (GatherOp gather : gathers)
+  for (GatherOp gather : collect<GatherOp>(stage))
     if (!gather->hasOneUse() || !isa<YieldOp>(*gather->user_begin()))
       return error() << "must yield what it gathers, and do nothing else to it";
   return success();

@@ -28,7 +28,7 @@ static std::string findObstacle(const MatrixAtom &atom, MmaOp op,
                          op.getSwapped() ? "lhs" : "rhs");
   for (Value factor : {op.getLhs(), op.getRhs()})
     if (!shape.takesResults && isa<TensorType>(factor.getType()) &&
-        !getStagedOp<GatherOp>(factor))
+        !getStagedOp<GatherOp>(factor) && !getStagedOp<DecodeOp>(factor))
       return "cannot take a computed tile from registers";
   return "";
 }

@@ -1,8 +1,9 @@
 // Copies a kernel's body into each role, keeping what the role needs, and
 // replaces the tiles that pass between roles with channels.
 
+#include "mlir/Analysis/SliceAnalysis.h"
 #include "passes/Passes.h"
-#include "passes/Schedule/Roles.h"
+#include "passes/Schedule/RoleBuilder.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -12,326 +13,14 @@ namespace mlac {
 #define GEN_PASS_DEF_SPECIALIZEWARPS
 #include "passes/Passes.h.inc"
 
-namespace {
-
-/// A transfer, with the ops that declare its memory.
-struct Channel : Transfer {
-  Channel(Emitter &b, const Transfer &transfer);
-
-  Block *getBlock() const { return stage->getBlock(); }
-
-  ChannelOp op;
-};
-
-/// When one role reads one channel.
-struct Reading {
-  Channel *channel;
-  /// The role waits before `first`. It releases after `last`, or at once if no
-  /// contraction reads the slots.
-  Operation *first = nullptr, *last = nullptr;
-  /// The tiles that it wants in registers.
-  llvm::SetVector<Value> read;
-};
-
-class RoleBuilder {
-public:
-  RoleBuilder(Emitter &b, const Role &role, MutableArrayRef<Channel> channels)
-      : b(b), role(role), channels(channels) {}
-
-  void build(KernelOp kernel);
-
-private:
-  void planReadings(KernelOp kernel);
-
-  void emitBlock(Block &block);
-  void emitLoop(scf::ForOp loop);
-  void emitStage(StageOp stage);
-  void emitOp(Operation *op);
-  void emitSends(StageOp stage);
-  void emitWaits(Operation *before);
-  void emitReleases(Operation *after);
-
-  /// Emits a stage whose results are `body`'s, then the tiles that it received.
-  StageOp wrap(StringRef name, function_ref<SmallVector<Value>()> body);
-
-  Value getMessage(Block *block);
-  Value getSlot(Channel &channel, Value tile);
-  Value lookUp(OpOperand &use);
-
-  Emitter &b;
-  const Role &role;
-  MutableArrayRef<Channel> channels;
-  SmallVector<Reading> readings;
-
-  /// The role's own copy of each value, and of each that a channel brought.
-  IRMapping local, received;
-  /// The tiles received in the stage being emitted.
-  SmallVector<Value> arrivals;
-  /// How often each loop body ran before the current work item.
-  DenseMap<Block *, Value> earlierRuns;
-};
-
-} // namespace
-
-Channel::Channel(Emitter &b, const Transfer &transfer) : Transfer(transfer) {
-  int64_t depth = writer->find(stage)->step.getDepth().value_or(1);
-  SmallVector<Value> rings;
-  for (Value tile : tiles) {
-    auto type = cast<RankedTensorType>(tile.getType());
-    auto slot = b.getType<SharedType>(type.getShape(), type.getElementType(),
-                                      OffsetsAttr());
-    rings.push_back(RingOp::create(b, b.getType<RingType>(depth, slot),
-                                   stage.getName(), /*offset=*/nullptr));
-  }
-  op = ChannelOp::create(b, stage.getName(), rings, /*offset=*/nullptr);
-}
-
-/// Matrix units read their operands from shared memory.
-static bool readsInPlace(OpOperand &use) {
-  auto contract = dyn_cast<ContractOp>(use.getOwner());
-  return contract && (&use == &contract.getLhsMutable() ||
-                      &use == &contract.getRhsMutable());
-}
-
-void RoleBuilder::planReadings(KernelOp kernel) {
-  for (Channel &channel : channels) {
-    if (!llvm::is_contained(channel.readers, &role))
-      continue;
-    Reading &reading = readings.emplace_back(Reading{&channel});
-    role.forEachUse(*kernel.getBody(), [&](OpOperand &use) {
-      if (!llvm::is_contained(channel.tiles, use.get()) || !role.receives(use))
-        return;
-      // A use inside a deeper loop holds the slot for that whole loop.
-      Operation *anchor =
-          channel.getBlock()->findAncestorOpInBlock(*use.getOwner());
-      if (isa<StageOp>(anchor))
-        anchor = use.getOwner();
-      if (!reading.first)
-        reading.first = anchor;
-      if (readsInPlace(use))
-        reading.last = anchor;
-      else
-        reading.read.insert(use.get());
-    });
-  }
-}
-
-void RoleBuilder::build(KernelOp kernel) {
-  planReadings(kernel);
-  RoleAttr attr = role.getAttr();
-  std::optional<int64_t> registers = attr.getRegisters();
-  auto op =
-      RoleOp::create(b, attr.getName(), attr.getWarps(),
-                     registers ? b.getI64IntegerAttr(*registers) : nullptr);
-  OpBuilder::InsertionGuard guard(b);
-  b.createBlock(&op.getRegion());
-  emitBlock(*kernel.getBody());
-  YieldOp::create(b);
-}
-
-Value RoleBuilder::getMessage(Block *block) {
-  Value runs = earlierRuns.lookup(block);
-  if (!runs)
-    runs = b.i32(0);
-  auto loop = dyn_cast<scf::ForOp>(block->getParentOp());
-  return isTokenLoop(loop) ? b.add(runs, local.lookup(loop.getInductionVar()))
-                           : runs;
-}
-
-Value RoleBuilder::getSlot(Channel &channel, Value tile) {
-  size_t index = llvm::find(channel.tiles, tile) - channel.tiles.begin();
-  return SlotOp::create(b, channel.op.getRings()[index],
-                        getMessage(channel.getBlock()));
-}
-
-Value RoleBuilder::lookUp(OpOperand &use) {
-  if (!role.receives(use))
-    return local.lookupOrDefault(use.get());
-  if (!readsInPlace(use))
-    return received.lookup(use.get());
-  return getSlot(*llvm::find_if(channels,
-                                [&](Channel &channel) {
-                                  return llvm::is_contained(channel.tiles,
-                                                            use.get());
-                                }),
-                 use.get());
-}
-
-void RoleBuilder::emitBlock(Block &block) {
-  for (Operation *op : role.getOps(block)) {
-    if (auto stage = dyn_cast<StageOp>(op))
-      emitStage(stage);
-    else
-      emitOp(op);
-  }
-}
-
-void RoleBuilder::emitOp(Operation *op) {
-  b.setLoc(op->getLoc());
-  emitWaits(op);
-  if (auto loop = dyn_cast<scf::ForOp>(op)) {
-    emitLoop(loop);
-  } else {
-    SmallVector<Value> operands = llvm::map_to_vector(
-        op->getOpOperands(), [&](OpOperand &use) { return lookUp(use); });
-    b.clone(*op, local)->setOperands(operands);
-  }
-  emitReleases(op);
-}
-
-void RoleBuilder::emitLoop(scf::ForOp loop) {
-  auto carried = llvm::filter_to_vector(
-      loop.getRegionIterArgs(),
-      [&](BlockArgument argument) { return role.carries(argument); });
-  SmallVector<Value> initial;
-  for (BlockArgument argument : carried)
-    initial.push_back(lookUp(*loop.getTiedLoopInit(argument)));
-
-  // Messages are numbered across work items, so the loop over items counts its
-  // own trips and those of its token loops.
-  SmallVector<scf::ForOp> counted;
-  if (!isTokenLoop(loop)) {
-    counted.push_back(loop);
-    for (Operation *op : role.getOps(*loop.getBody()))
-      if (auto inner = dyn_cast<scf::ForOp>(op))
-        counted.push_back(inner);
-    initial.append(counted.size(), b.i32(0));
-  }
-
-  auto emitBody = [&](OpBuilder &, Location, Value trip, ValueRange arguments) {
-    local.map(loop.getInductionVar(), trip);
-    local.map(carried, arguments);
-    for (auto [counter, runs] :
-         llvm::zip(counted, arguments.drop_front(carried.size())))
-      earlierRuns[counter.getBody()] = runs;
-    emitBlock(*loop.getBody());
-
-    Operation *yield = loop.getBody()->getTerminator();
-    if (llvm::is_contained(
-            llvm::map_range(readings, std::mem_fn(&Reading::first)), yield))
-      wrap("carry", [&] {
-        emitWaits(yield);
-        return SmallVector<Value>();
-      });
-    SmallVector<Value> next;
-    for (BlockArgument argument : carried)
-      next.push_back(lookUp(*loop.getTiedLoopYieldedValue(argument)));
-    for (scf::ForOp counter : counted)
-      next.push_back(b.add(
-          earlierRuns[counter.getBody()],
-          counter == loop ? b.i32(1) : local.lookup(counter.getUpperBound())));
-    scf::YieldOp::create(b, next);
-  };
-  auto copy = scf::ForOp::create(b, local.lookupOrDefault(loop.getLowerBound()),
-                                 local.lookupOrDefault(loop.getUpperBound()),
-                                 local.lookupOrDefault(loop.getStep()), initial,
-                                 emitBody);
-  for (auto [argument, result] : llvm::zip(carried, copy.getResults()))
-    local.map(loop.getTiedLoopResult(argument), result);
-}
-
-StageOp RoleBuilder::wrap(StringRef name,
-                          function_ref<SmallVector<Value>()> body) {
-  arrivals.clear();
-  auto stage = StageOp::create(b, name, [&] {
-    SmallVector<Value> results = body();
-    for (Value tile : arrivals)
-      results.push_back(received.lookup(tile));
-    return results;
-  });
-  received.map(arrivals, stage.getResults().take_back(arrivals.size()));
-  return stage;
-}
-
-void RoleBuilder::emitStage(StageOp stage) {
-  const Placement &placement = *role.find(stage);
-  auto kept = llvm::filter_to_vector(
-      stage.getResults(), [&](Value result) { return !role.copies(result); });
-  b.setLoc(stage.getLoc());
-  StageOp copy = wrap(stage.getName(), [&] {
-    for (Operation &op : stage.getBody()->without_terminator())
-      if (!isa<GatherOp>(op) || placement.step.getInRegisters())
-        emitOp(&op);
-    Operation *yield = stage.getBody()->getTerminator();
-    emitWaits(yield);
-    SmallVector<Value> results;
-    for (OpResult result : kept)
-      results.push_back(lookUp(yield->getOpOperand(result.getResultNumber())));
-    local.map(kept, results);
-    emitSends(stage);
-    return results;
-  });
-  local.map(kept, copy.getResults());
-
-  if (!isTokenLoop(dyn_cast<scf::ForOp>(stage->getParentOp())))
-    return;
-  copy.setOrder(placement.order);
-  copy.setLead(placement.step.getLead());
-  if (placement.await) {
-    copy.setAwaited(placement.awaitOrder);
-    copy.setAwaitedLead(placement.await.getLead());
-  }
-}
-
-void RoleBuilder::emitSends(StageOp stage) {
-  for (Channel &channel : channels) {
-    if (channel.stage != stage || channel.writer != &role)
-      continue;
-    Value first = channel.tiles.front();
-    GatherOp gather =
-        role.copies(first) ? getStagedOp<GatherOp>(first) : nullptr;
-    if (gather)
-      emitWaits(gather);
-    Value message = getMessage(channel.getBlock());
-    AcquireOp::create(b, channel.op, message);
-    for (Value tile : channel.tiles) {
-      Value slot = getSlot(channel, tile);
-      if (!gather) {
-        WriteOp::create(b, local.lookup(tile), slot);
-        continue;
-      }
-      auto toLocal = [&](Value value) { return local.lookupOrDefault(value); };
-      CopyOp::create(b, gather.getTensor(),
-                     llvm::map_to_vector(gather.getOrigin(), toLocal),
-                     lookUp(gather.getRowsMutable()), gather.getAxis(), slot,
-                     /*threads=*/nullptr);
-    }
-    CommitOp::create(b, channel.op, message);
-  }
-}
-
-void RoleBuilder::emitWaits(Operation *before) {
-  for (Reading &reading : readings) {
-    if (reading.first != before)
-      continue;
-    Channel &channel = *reading.channel;
-    Value message = getMessage(channel.getBlock());
-    WaitOp::create(b, channel.op, message);
-    for (Value tile : reading.read) {
-      received.map(
-          tile,
-          ReadOp::create(b, tile.getType(), getSlot(channel, tile)).getTile());
-      arrivals.push_back(tile);
-    }
-    if (!reading.last)
-      ReleaseOp::create(b, channel.op, message);
-  }
-}
-
-void RoleBuilder::emitReleases(Operation *after) {
-  for (Reading &reading : readings)
-    if (reading.last == after)
-      ReleaseOp::create(b, reading.channel->op,
-                        getMessage(reading.channel->getBlock()));
-}
-
 /// Fails unless the kernel is stages, pure ops and loops, nested as the
 /// messages' numbering assumes.
 static LogicalResult verifyStructure(Block &block) {
   for (Operation &op : block.without_terminator()) {
     auto loop = dyn_cast<scf::ForOp>(op);
     if (!loop) {
-      if (!isa<StageOp>(op) && (!isMemoryEffectFree(&op) || isa<GatherOp>(op)))
+      if (!isa<StageOp>(op) &&
+          (!isMemoryEffectFree(&op) || isa<GatherOp, FetchOp>(op)))
         return op.emitOpError("moves data, but is not in a stage");
       if (!isa<StageOp>(op) && !collect<StageOp>(&op).empty())
         return op.emitOpError("holds stages, which only a loop may");
@@ -359,6 +48,78 @@ static LogicalResult verifyDepths(KernelOp kernel, ArrayRef<Role> roles,
   return success();
 }
 
+static bool isShared(StageOp stage, ScheduleAttr schedule) {
+  return llvm::any_of(schedule.getShare(), [&](StringRef pattern) {
+    return stage.matches(pattern);
+  });
+}
+
+static bool dependsOnRank(Operation *op) {
+  BackwardSliceOptions options;
+  options.omitBlockArguments = true;
+  options.omitUsesFromAbove = false;
+  SetVector<Operation *> slice;
+  (void)getBackwardSlice(op, &slice, options);
+  return llvm::any_of(slice, llvm::IsaPred<BlockRankOp>);
+}
+
+/// A cluster's blocks can divide only what they would all compute alike.
+static LogicalResult verifyShares(KernelOp kernel, ScheduleAttr schedule,
+                                  ArrayRef<Transfer> transfers) {
+  for (StringRef pattern : schedule.getShare())
+    if (llvm::none_of(transfers, [&](Transfer transfer) {
+          return transfer.stage.matches(pattern);
+        }))
+      return emitError(kernel.getLoc())
+             << "the schedule shares '" << pattern
+             << "', which names no stage with a channel";
+  for (Transfer transfer : transfers) {
+    if (!isShared(transfer.stage, schedule))
+      continue;
+    auto error = [&] {
+      return emitError(transfer.stage.getLoc())
+             << "cannot share stage '" << transfer.stage.getName() << "': ";
+    };
+    if (dependsOnRank(transfer.stage))
+      return error() << "it differs between a cluster's blocks";
+    if (transfer.writer->copies(transfer.tiles.front()))
+      return error() << "a copy reaches only its own block; gather 'in "
+                        "registers'";
+  }
+  return success();
+}
+
+static Channel declareChannel(Emitter &b, Transfer transfer,
+                              ScheduleAttr schedule) {
+  StageOp stage = transfer.stage;
+  int64_t depth = transfer.writer->find(stage)->step.getDepth().value_or(1);
+  SmallVector<Value> rings;
+  for (Value tile : transfer.tiles) {
+    auto type = cast<RankedTensorType>(tile.getType());
+    auto slot = b.getType<SharedType>(type.getShape(), type.getElementType(),
+                                      OffsetsAttr());
+    rings.push_back(RingOp::create(b, b.getType<RingType>(depth, slot),
+                                   stage.getName(), /*offset=*/nullptr));
+  }
+  return {std::move(transfer),
+          ChannelOp::create(b, stage.getName(), rings,
+                            isShared(stage, schedule), /*offset=*/nullptr)};
+}
+
+/// Moves to `common` the scalars up to the last `seek`, whose code is too long
+/// to repeat in each role.
+static void takeCommonOps(Block &body, Block &common) {
+  auto isScalar = [](Operation &op) {
+    return !isa<StageOp, scf::ForOp, YieldOp>(op) &&
+           llvm::none_of(op.getResultTypes(), getTileType);
+  };
+  auto scalars =
+      llvm::make_range(body.begin(), llvm::find_if_not(body, isScalar));
+  auto last = llvm::find_if(llvm::reverse(scalars), llvm::IsaPred<SeekOp>);
+  common.getOperations().splice(common.end(), body.getOperations(),
+                                body.begin(), last.base());
+}
+
 static LogicalResult specialize(KernelOp kernel, ScheduleAttr schedule) {
   Block &body = *kernel.getBody();
   if (failed(verifyStructure(body)))
@@ -366,31 +127,47 @@ static LogicalResult specialize(KernelOp kernel, ScheduleAttr schedule) {
   FailureOr<SmallVector<Role, 3>> roles = findRoles(kernel, schedule);
   if (failed(roles))
     return failure();
-
   SmallVector<Transfer> transfers = findTransfers(kernel, *roles);
-  if (failed(verifyDepths(kernel, *roles, transfers)))
+  if (failed(verifyDepths(kernel, *roles, transfers)) ||
+      failed(verifyShares(kernel, schedule, transfers)))
     return failure();
 
   Block specialized;
+  takeCommonOps(body, specialized);
   Emitter b(kernel.getLoc(), kernel.getContext());
-  b.setInsertionPointToStart(&specialized);
+  b.setInsertionPointToEnd(&specialized);
   SmallVector<Channel> channels;
   for (const Transfer &transfer : transfers)
-    channels.emplace_back(b, transfer);
+    channels.push_back(declareChannel(b, transfer, schedule));
   for (const Role &role : *roles)
-    RoleBuilder(b, role, channels).build(kernel);
+    emitRole(b, role, channels, body);
   YieldOp::create(b);
-
   body.clear();
   body.getOperations().splice(body.end(), specialized.getOperations());
   eraseDeadOps(kernel);
   return success();
 }
 
+/// Gives a kernel that has no schedule its one role.
+static void wrapInRole(KernelOp kernel) {
+  constexpr int64_t kWarps = 4;
+  Block &body = *kernel.getBody();
+  Emitter b(kernel.getLoc(), &body, body.begin());
+  auto role = RoleOp::create(b, "all", kWarps, /*registers=*/nullptr);
+  Block &inner = role.getRegion().emplaceBlock();
+  inner.getOperations().splice(inner.end(), body.getOperations(),
+                               std::next(role->getIterator()), body.end());
+  b.setInsertionPointToEnd(&body);
+  YieldOp::create(b);
+}
+
 namespace {
 
 struct SpecializeWarpsPass : impl::SpecializeWarpsBase<SpecializeWarpsPass> {
   void runOnOperation() override {
+    for (KernelOp kernel : collect<KernelOp>(getOperation()))
+      if (!kernel.getSchedule() && !holds<RoleOp>(kernel))
+        wrapInRole(kernel);
     if (failed(forEachScheduledKernel(getOperation(), specialize)))
       signalPassFailure();
   }

@@ -56,15 +56,20 @@ static bool suitsWidth(PresetOp preset, uint64_t width) {
          width <= preset.getMaxValueWidth().value_or(width);
 }
 
-FailureOr<SmallVector<VariantAttr>> Presets::select(StringRef name,
-                                                    const Target &target,
-                                                    int64_t valueWidth,
-                                                    Operation *user) {
+static bool isEncoded(mla::AttentionOp op) {
+  return !llvm::all_of(mla::getGathers(op.getView()),
+                       std::mem_fn(&mla::GatherKVOp::isPlain));
+}
+
+FailureOr<SmallVector<VariantAttr>>
+Presets::select(StringRef name, const Target &target, mla::AttentionOp user) {
+  int64_t valueWidth = user.getValueWidth();
   SmallVector<PresetOp> chosen;
   llvm::SetVector<StringRef> others;
   uint64_t served = 0;
   for (PresetOp preset : presets.getOps<PresetOp>()) {
-    if (!suitsTarget(preset, target) || !suitsWidth(preset, valueWidth))
+    if (!suitsTarget(preset, target) || !suitsWidth(preset, valueWidth) ||
+        (preset.getEncoded() && !isEncoded(user)))
       continue;
     others.insert(preset.getName());
     uint64_t heads = preset.getMaxHeads().value_or(UINT64_MAX);

@@ -17,8 +17,7 @@ public:
   /// The variants for an op, from the presets that apply and, unless `name` is
   /// empty, have that name. Reports an error at `user` if there are none.
   mlir::FailureOr<llvm::SmallVector<tile::VariantAttr>>
-  select(llvm::StringRef name, const Target &target, int64_t valueWidth,
-         mlir::Operation *user);
+  select(llvm::StringRef name, const Target &target, mla::AttentionOp user);
 
 private:
   mlir::Block presets;

@@ -3,12 +3,17 @@
 #include "dialect/MLA/MLA.h"
 #include "dialect/MLA/Signature.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "passes/Kernels.h"
 #include "passes/Tiling/Presets.h"
 #include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
 
 namespace mlac {
+
+bool isProgram(func::FuncOp function) {
+  return holds<mla::AttentionOp, mla::CombineOp>(function);
+}
 
 static bool isMachineType(Type type) {
   return isa<BFloat16Type, Float16Type, Float32Type>(type) ||
@@ -19,7 +24,9 @@ static bool isMachineType(Type type) {
 
 static bool canBePassed(Type type) {
   if (auto tensor = dyn_cast<RankedTensorType>(type))
-    return !tensor.getEncoding() && isMachineType(tensor.getElementType());
+    return !tensor.getEncoding() &&
+           (isMachineType(tensor.getElementType()) ||
+            isa<Float8E4M3FNType, Float8E4M3FNUZType>(tensor.getElementType()));
   return type.isF32() || type.isSignlessInteger(32) ||
          type.isSignlessInteger(64);
 }
@@ -32,15 +39,18 @@ static LogicalResult verifySignature(func::FuncOp function) {
       return emitError(argument.getLoc())
              << "argument '" << names.back() << "' is " << argument.getType()
              << ", but must be f32, i32, i64, or a ranked tensor of bf16, f16, "
-                "f32 or signless integers";
+                "f32, f8E4M3FN, f8E4M3FNUZ or signless integers";
   }
 
   Operation *terminator = function.front().getTerminator();
   for (auto [index, result] : llvm::enumerate(terminator->getOperands())) {
     names.push_back(mla::getResultName(function, index));
-    if (!result.getDefiningOp<mla::AttentionOp>())
+    if (!isa_and_present<mla::MLADialect>(
+            result.getDefiningOp() ? result.getDefiningOp()->getDialect()
+                                   : nullptr) ||
+        !isa<TensorType>(result.getType()))
       return terminator->emitError()
-             << "result " << index << " must come from 'mla.attention'";
+             << "result " << index << " must be a tensor from an 'mla' op";
     if (llvm::count(terminator->getOperands(), result) > 1)
       return terminator->emitError()
              << "result " << index << " is returned twice";
@@ -54,12 +64,35 @@ static LogicalResult verifySignature(func::FuncOp function) {
   return success();
 }
 
+/// Parts exist only in the workspace, in a form that only `mla.combine` reads.
+static LogicalResult verifyParts(mla::AttentionOp op) {
+  auto combine = op.getOut().hasOneUse()
+                     ? dyn_cast<mla::CombineOp>(*op.getOut().user_begin())
+                     : nullptr;
+  if (!combine || combine.getLses() != op.getLse() ||
+      (combine.getMaxima() && combine.getMaxima() != op.getMaxLogits()) ||
+      !llvm::all_equal(op->getUsers()))
+    return op.emitOpError("attends in parts, so its results must go to one "
+                          "'mla.combine', in order, and nowhere else");
+  return success();
+}
+
+/// Whether `use` is of the parts that `mla.combine` merges.
+static bool isOfParts(OpOperand &use) {
+  auto combine = dyn_cast<mla::CombineOp>(use.getOwner());
+  auto source = use.get().getDefiningOp<mla::AttentionOp>();
+  return combine && source && source.isSplit() &&
+         combine.getOuts() == source.getOut();
+}
+
 static LogicalResult verifyOp(Operation *op) {
   if (isa<func::ReturnOp, mla::YieldOp>(op))
     return success();
-  if (!isa<mla::AttentionOp, mla::GatherKVOp>(op) && !mla::isScalarOp(op))
-    return op->emitOpError("cannot be compiled: a program holds "
-                           "'mla.gather_kv', 'mla.attention' and scalar ops");
+  if (isa<mla::OnlineSoftmaxOp, mla::AccumulateOp>(op) ||
+      (!isa_and_present<mla::MLADialect>(op->getDialect()) &&
+       !mla::isScalarOp(op)))
+    return op->emitOpError("cannot be compiled: a program holds the 'mla' ops "
+                           "on whole tensors, and scalar ops");
   for (Type type : op->getResultTypes())
     if (type.isIntOrFloat() && !isMachineType(type))
       return op->emitOpError("computes in ")
@@ -79,13 +112,17 @@ static LogicalResult verifyOp(Operation *op) {
       return op->emitOpError(
           "must name one of the tensor's axes by a constant");
   }
-  for (Value operand : op->getOperands())
-    if (isa<TensorType>(operand.getType()) && !isa<BlockArgument>(operand))
+  for (OpOperand &use : op->getOpOperands())
+    if (isa<TensorType>(use.get().getType()) &&
+        !isa<BlockArgument>(use.get()) && !isOfParts(use))
       return op->emitOpError("reads a tensor that is not an argument of the "
                              "function, which is not supported");
-  if (auto attention = dyn_cast<mla::AttentionOp>(op))
+  if (auto attention = dyn_cast<mla::AttentionOp>(op)) {
     if (!isVariantList(attention.getScheduleAttr()))
       return op->emitOpError("has no schedule; run mla-select-schedule first");
+    if (attention.isSplit())
+      return verifyParts(attention);
+  }
   return success();
 }
 

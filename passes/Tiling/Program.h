@@ -5,6 +5,9 @@
 
 namespace mlac {
 
+/// Whether `function` has an `mla` op that makes a kernel.
+bool isProgram(mlir::func::FuncOp function);
+
 /// Checks that `function`, which is valid IR, is also a program that can be
 /// compiled.
 mlir::LogicalResult verifyProgram(mlir::func::FuncOp function);

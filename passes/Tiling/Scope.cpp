@@ -8,7 +8,9 @@ using namespace mlir;
 namespace mlac {
 
 Value Scope::getSize(Emitter &b, const mla::Axis &axis) const {
-  return b.createOrFold<memref::DimOp>(values.lookup(axis.tensor), axis.index);
+  return b.sub(
+      b.createOrFold<memref::DimOp>(values.lookup(axis.tensor), axis.index),
+      axis.surplus);
 }
 
 void Scope::emitScalars(Emitter &outer, Block &block) {

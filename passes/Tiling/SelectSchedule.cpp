@@ -58,6 +58,9 @@ static LogicalResult verifySchedule(ScheduleAttr schedule, const Target &target,
   if (!gpu && !schedule.getSwap().empty())
     return emitError(loc) << "target '" << target.getName()
                           << "' has no matrix unit to swap products for";
+  if (schedule.getClusterSize() > 1 && (!gpu || !gpu->getClusters()))
+    return emitError(loc) << "target '" << target.getName()
+                          << "' has no clusters";
   if (!gpu)
     return success();
 
@@ -123,7 +126,7 @@ struct SelectSchedulePass : impl::SelectScheduleBase<SelectSchedulePass> {
                             "#mla_tile.schedule, but found ")
              << own;
     StringRef name = own ? cast<StringAttr>(own).getValue() : schedule;
-    return known.select(name, chip, op.getValueWidth(), op);
+    return known.select(name, chip, op);
   }
 };
 

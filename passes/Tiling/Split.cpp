@@ -23,6 +23,7 @@ static DenseSet<Value> findAlignedTiles(KernelOp kernel, Value seed) {
           for (Value tile : map.getTiles())
             tie(tile, map);
         })
+        .Case([&](DecodeOp decode) { tie(decode.getPacked(), decode); })
         .Case([&](mla::AccumulateOp accumulate) {
           tie(accumulate.getAcc(), accumulate);
           tie(accumulate.getValues(), accumulate);
@@ -186,10 +187,16 @@ LogicalResult Splitter::narrow(Operation *original, size_t part) {
        llvm::zip(original->getResults(), op->getResults())) {
     if (!isSplit(whole))
       continue;
-    auto type = cast<RankedTensorType>(whole.getType());
+    auto type = getTileType(whole.getType());
     int64_t end =
         part + 1 < starts.size() ? starts[part + 1] : type.getDimSize(1);
-    result.setType(type.clone({type.getDimSize(0), end - start}));
+    RankedTensorType narrow = type.clone({type.getDimSize(0), end - start});
+    if (auto packed = dyn_cast<PackedType>(whole.getType()))
+      result.setType(PackedType::get(op->getContext(), narrow,
+                                     packed.getFormat(),
+                                     packed.getFirstColumn() + start));
+    else
+      result.setType(narrow);
   }
 
   Emitter b(op->getLoc(), op);

@@ -45,6 +45,10 @@ int main(int argc, char **argv) {
   cl::opt<bool> report("report",
                        cl::desc("Print what each kernel of the bundle needs"),
                        cl::cat(category));
+  cl::opt<bool> batchInvariant(
+      "batch-invariant",
+      cl::desc("Keep each query's bits independent of its batch"),
+      cl::cat(category));
   cl::HideUnrelatedOptions(category);
   cl::SetVersionPrinter(
       [](llvm::raw_ostream &os) { os << "mla-compile " MLAC_VERSION "\n"; });
@@ -71,8 +75,10 @@ int main(int argc, char **argv) {
     return EXIT_FAILURE;
 
   llvm::raw_ostream &table = output == "-" ? llvm::errs() : llvm::outs();
-  mlac::CompileOptions options{targets,  schedule, presets,
-                               simulate, ptx,      report ? &table : nullptr};
+  mlac::CompileOptions options{targets,       schedule,
+                               presets,       simulate,
+                               ptx,           report ? &table : nullptr,
+                               batchInvariant};
   mlir::FailureOr<std::string> result =
       isBundle ? mlac::compileToBundle(*program, options)
                : mlac::compileToText(*program, options, form);

@@ -35,6 +35,11 @@ public:
   void waitBarrier(Emitter &b, mlir::Value barrier, mlir::Value phases,
                    int64_t arrivals) const override;
 
+  // Conversions.cpp
+  mlir::Value widenPair(Emitter &b, mlir::Value word, int pair,
+                        mlir::FloatType from,
+                        mlir::FloatType to) const override;
+
   // Moves.cpp
   llvm::ArrayRef<MatrixMove> getMatrixMoves() const override;
   llvm::SmallVector<mlir::Value>

@@ -16,20 +16,21 @@ NvidiaTarget::NvidiaTarget(llvm::StringRef name, int generation,
                  .registersPerProcessor = 64 * kKiB,
                  .registersPerThread = 255,
                  .registerGranule = 8,
-                 .tradingWarps = generation >= 9 ? 4 : 0,
+                 .tradingWarps = generation >= 90 ? 4 : 0,
                  .minTradedRegisters = 24,
-                 .hasAsyncCopy = true}),
+                 .hasAsyncCopy = true,
+                 .overlapsLaunches = generation >= 90}),
       generation(generation), backEnd{"nvptx64-nvidia-cuda", name, ptxVersion},
       atom(&atom) {}
 
 llvm::ArrayRef<NvidiaTarget> getTargets() {
   static const NvidiaTarget targets[] = {
-      {"sm_80", 8, "+ptx80", 163, 64, getMmaSync()},
-      {"sm_86", 8, "+ptx80", 99, 48, getMmaSync()},
-      {"sm_89", 8, "+ptx80", 99, 48, getMmaSync()},
-      {"sm_90a", 9, "+ptx80", 227, 64, getWgmma()},
-      {"sm_100a", 10, "+ptx86", 227, 64, getMmaSync()},
-      {"sm_120a", 12, "+ptx87", 99, 48, getMmaSync()},
+      {"sm_80", 80, "+ptx80", 163, 64, getMmaSync()},
+      {"sm_86", 86, "+ptx80", 99, 48, getMmaSync()},
+      {"sm_89", 89, "+ptx81", 99, 48, getMmaSync()},
+      {"sm_90a", 90, "+ptx80", 227, 64, getWgmma()},
+      {"sm_100a", 100, "+ptx86", 227, 64, getMmaSync()},
+      {"sm_120a", 120, "+ptx87", 99, 48, getMmaSync()},
   };
   return targets;
 }

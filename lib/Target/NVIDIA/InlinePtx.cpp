@@ -94,4 +94,38 @@ SmallVector<Value> ptx::wgmmaFromRegisters(Emitter &b, Type element,
   return emit(b, text, acc, inputs);
 }
 
+Value ptx::mapToBlock(Emitter &b, Value address, Value rank) {
+  // Without side effects, so that equal ones merge.
+  return LLVM::InlineAsmOp::create(
+             b, b.getI32Type(), ValueRange{address, rank},
+             "mapa.shared::cluster.u32 $0, $1, $2;", "=r,r,r",
+             /*has_side_effects=*/false, /*is_align_stack=*/false,
+             LLVM::TailCallKind::None, /*asm_dialect=*/nullptr,
+             /*operand_attrs=*/nullptr)
+      .getRes();
+}
+
+void ptx::storeAsync(Emitter &b, Value address, ValueRange words,
+                     Value barrier) {
+  size_t count = words.size();
+  SmallVector<Value> inputs{address};
+  llvm::append_range(inputs, words);
+  inputs.push_back(barrier);
+  emit(b,
+       formatv("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes{0}"
+               ".b32 [$0], {1}, [${2}];",
+               count == 1 ? "" : ".v" + std::to_string(count),
+               count == 1 ? "$1" : listOperands(1, count), count + 1),
+       {}, inputs);
+}
+
+void ptx::arriveInCluster(Emitter &b, Value barrier) {
+  emit(b, "mbarrier.arrive.shared::cluster.b64 _, [$0];", {}, barrier);
+}
+
+void ptx::arriveExpecting(Emitter &b, Value barrier, Value bytes) {
+  emit(b, "mbarrier.arrive.expect_tx.shared.b64 _, [$0], $1;", {},
+       {barrier, bytes});
+}
+
 } // namespace mlac::nvidia

@@ -31,6 +31,14 @@ wgmmaFromRegisters(Emitter &b, mlir::Type element, mlir::ValueRange acc,
                    bool accumulate, mlir::ValueRange a, mlir::Value descriptorB,
                    bool transposeB);
 
+/// Across a cluster, on 32-bit shared addresses. MLIR's forms take pointers of
+/// a space that LLVM makes 64 bits wide.
+mlir::Value mapToBlock(Emitter &b, mlir::Value address, mlir::Value rank);
+void storeAsync(Emitter &b, mlir::Value address, mlir::ValueRange words,
+                mlir::Value barrier);
+void arriveInCluster(Emitter &b, mlir::Value barrier);
+void arriveExpecting(Emitter &b, mlir::Value barrier, mlir::Value bytes);
+
 } // namespace ptx
 } // namespace mlac::nvidia
 

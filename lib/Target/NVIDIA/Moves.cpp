@@ -16,6 +16,11 @@ void NvidiaTarget::copyChunk(Emitter &b, Value to, Value from,
                           b.select(valid, b.i32(kBytes), 0));
 }
 
+void NvidiaTarget::prefetchLine(Emitter &b, Value address) const {
+  LLVM::CallIntrinsicOp::create(
+      b, b.getStringAttr("llvm.nvvm.prefetch.global.L2"), address);
+}
+
 /// `ldmatrix` and `stmatrix`, plain and transposed.
 static std::array<MatrixMove, 2> describeMoves(bool canStore) {
   ThreadLayout layout(kFragmentLanes, {});

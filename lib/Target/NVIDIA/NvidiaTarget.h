@@ -32,6 +32,15 @@ public:
                          int mask) const override;
   void syncBlock(Emitter &b) const override;
   void tradeRegisters(Emitter &b, int64_t from, int64_t to) const override;
+  void awaitEarlierLaunch(Emitter &b) const override;
+
+  // Clusters.cpp
+  const Clusters *getClusters() const override;
+
+  // Conversions.cpp
+  mlir::Value widenPair(Emitter &b, mlir::Value word, int pair,
+                        mlir::FloatType from,
+                        mlir::FloatType to) const override;
 
   // Barriers.cpp
   void initBarrier(Emitter &b, mlir::Value barrier,
@@ -45,6 +54,7 @@ public:
   // Moves.cpp
   void copyChunk(Emitter &b, mlir::Value to, mlir::Value from,
                  mlir::Value valid) const override;
+  void prefetchLine(Emitter &b, mlir::Value address) const override;
   llvm::ArrayRef<MatrixMove> getMatrixMoves() const override;
   llvm::SmallVector<mlir::Value>
   loadMatrices(Emitter &b, const MatrixMove &move, mlir::Type element,
@@ -53,9 +63,10 @@ public:
                      mlir::ValueRange elements) const override;
 
 private:
-  /// Hopper brought `stmatrix`, and a wait that suspends the thread.
-  bool isHopperOrLater() const { return generation >= 9; }
+  /// Hopper brought `stmatrix`, clusters, and a wait that suspends the thread.
+  bool isHopperOrLater() const { return generation >= 90; }
 
+  /// The compute capability, times ten.
   int generation;
   BackEnd backEnd;
   const MatrixAtom *atom;

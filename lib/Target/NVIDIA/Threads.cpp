@@ -39,4 +39,9 @@ void NvidiaTarget::tradeRegisters(Emitter &b, int64_t from, int64_t to) const {
   NVVM::SetMaxRegisterOp::create(b, to, to > from ? increase : decrease);
 }
 
+void NvidiaTarget::awaitEarlierLaunch(Emitter &b) const {
+  NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
+  NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::launch_dependents);
+}
+
 } // namespace mlac::nvidia

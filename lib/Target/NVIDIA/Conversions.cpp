@@ -1,0 +1,77 @@
+// Widening 8- and 4-bit floats, two at a time.
+
+#include "lib/Target/NVIDIA/NvidiaTarget.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+using namespace mlir;
+
+namespace mlac::nvidia {
+
+static Value call(Emitter &b, StringRef name, Type type, ValueRange operands) {
+  return LLVM::CallIntrinsicOp::create(b, type, b.getStringAttr(name), operands)
+      .getResults();
+}
+
+/// Each nibble of `selector` picks one of the eight bytes for the result, or
+/// with its top bit eight copies of that byte's sign.
+static Value permute(Emitter &b, Value low, Value high, Value selector) {
+  return call(b, "llvm.nvvm.prmt", b.getI32Type(), {low, high, selector});
+}
+
+/// Moves a byte's sign and magnitude to their places in a wider float, where
+/// they stand for the value but for the difference in bias. Subnormals stay so.
+static Value widenByShifting(Emitter &b, Value word, int pair, FloatType from,
+                             FloatType to) {
+  constexpr int kSignExtendLowPair = 0x9180, kNextPair = 0x2222;
+  int shift = int(to.getFPMantissaWidth() - from.getFPMantissaWidth());
+  uint32_t kept = 0x8000 | 0x7F << shift;
+  Value halves =
+      permute(b, word, word, b.i32(kSignExtendLowPair + pair * kNextPair));
+  Value bits = b.bitAnd(b.shift(halves, shift), int32_t(kept << 16 | kept));
+  int rebias = APFloat::semanticsMinExponent(from.getFloatSemantics()) -
+               APFloat::semanticsMinExponent(to.getFloatSemantics());
+  Value factor = b.constant(to, std::ldexp(1.0, rebias));
+  return b.mul(b.bitcast(bits, VectorType::get(2, to)),
+               b.pack({factor, factor}));
+}
+
+/// Looks up four nibbles' magnitudes at once, in tables of the results' bytes.
+/// Two pairs share all but the last instruction.
+static Value widenByTable(Emitter &b, Value word, int pair, FloatType from,
+                          FloatType to) {
+  std::array<uint64_t, 2> tables{};
+  for (unsigned code : llvm::seq(8)) {
+    APFloat value(from.getFloatSemantics(), APInt(4, code));
+    bool losesInfo = false;
+    value.convert(to.getFloatSemantics(), APFloat::rmNearestTiesToEven,
+                  &losesInfo);
+    for (auto [byte, table] : llvm::enumerate(tables))
+      table |= value.bitcastToAPInt().extractBitsAsZExtValue(8, 8 * byte)
+               << 8 * code;
+  }
+  bool isUpper = pair >= 2;
+  Value codes = b.shift(b.bitAnd(word, 0x77777777), isUpper ? -16 : 0);
+  auto lookUp = [&](uint64_t table) {
+    return permute(b, b.i32(int32_t(table)), b.i32(int32_t(table >> 32)),
+                   codes);
+  };
+  Value signs =
+      permute(b, b.shift(word, 4), word, b.i32(isUpper ? 0x7362 : 0x5140));
+  Value low = lookUp(tables[0]);
+  Value high = b.bitOr(lookUp(tables[1]), b.bitAnd(signs, int32_t(0x80808080)));
+  return b.bitcast(permute(b, low, high, b.i32(pair % 2 ? 0x7362 : 0x5140)),
+                   VectorType::get(2, to));
+}
+
+Value NvidiaTarget::widenPair(Emitter &b, Value word, int pair, FloatType from,
+                              FloatType to) const {
+  if (from.getWidth() == 4)
+    return widenByTable(b, word, pair, from, to);
+  if (generation >= 89 && isa<Float8E4M3FNType>(from) && to.isF16())
+    return call(b, "llvm.nvvm.e4m3x2.to.f16x2.rn", VectorType::get(2, to),
+                b.convert(b.shift(word, -16 * pair), b.getI16Type()));
+  return widenByShifting(b, word, pair, from, to);
+}
+
+} // namespace mlac::nvidia

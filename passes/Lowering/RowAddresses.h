@@ -1,0 +1,47 @@
+// The addresses of rows of a tensor. Offsets are 64-bit throughout.
+
+#ifndef MLAC_PASSES_LOWERING_ROWADDRESSES_H
+#define MLAC_PASSES_LOWERING_ROWADDRESSES_H
+
+#include "dialect/Tile/Tile.h"
+#include "lib/Target/GpuTarget.h"
+
+namespace mlac {
+
+class RowAddresses {
+public:
+  /// Columns count the tensor's elements.
+  template <typename OpT>
+  RowAddresses(Emitter &b, OpT op)
+      : RowAddresses(b, op.getTensor(), op.getOrigin(), op.getAxis()) {}
+  /// Columns count bytes, from byte `offset` of a row of `format`.
+  template <typename OpT>
+  RowAddresses(Emitter &b, OpT op, mla::FormatAttr format, int64_t offset)
+      : RowAddresses(b, op) {
+    moveToPlane(op.getTensor(), op.getAxis(), format, offset);
+  }
+  /// Columns count bytes, from a segment's first scale.
+  static RowAddresses ofScales(Emitter &b, tile::FetchOp op,
+                               mla::ScaleAttr scale);
+
+  int64_t getElementBytes() const { return elementBytes; }
+  /// Whether every row starts at a multiple of `bytes`.
+  mlir::Value areAligned(int64_t bytes);
+  /// The operands are i32, and `outer` may be null.
+  mlir::Value get(mlir::Value row, mlir::Value outer, mlir::Value column,
+                  unsigned space = GpuTarget::kGlobalSpace);
+
+private:
+  RowAddresses(Emitter &b, mlir::Value tensor, mlir::ValueRange origin,
+               int64_t axis);
+  void moveToPlane(mlir::Value tensor, int64_t axis, mla::FormatAttr format,
+                   int64_t offset);
+
+  Emitter &b;
+  int64_t elementBytes;
+  mlir::Value first, rowBytes, outerBytes;
+};
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_LOWERING_ROWADDRESSES_H

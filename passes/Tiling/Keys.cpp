@@ -1,0 +1,341 @@
+#include "passes/Tiling/Keys.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "passes/Tiling/Plan.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+Value loadScale(Emitter &b, Value scale) {
+  if (scale && isa<MemRefType>(scale.getType()))
+    return emitLoad(b, scale, b.index(0));
+  return scale;
+}
+
+bool haveEqualLengths(const Attention &attention) {
+  return llvm::none_of(attention.views, [](mla::GatherKVOp view) {
+    return view.getLengths() || (view.getOffsets() && !view.getIndices());
+  });
+}
+
+static Value getPageSize(const Attention &attention, mla::GatherKVOp view) {
+  return view.getPaged() ? attention.getSize(view.getStorage().getRowAxis())
+                         : attention.b.i32(1);
+}
+
+static Value countPages(const Attention &attention, mla::GatherKVOp view) {
+  mla::Cache cache = view.getStorage();
+  return attention.getSize(cache.paged ? cache.getOuterAxis()
+                                       : cache.getRowAxis());
+}
+
+/// What `offsets` point into: the table's pages, or else the cache's slots.
+static Value countListed(const Attention &attention, mla::GatherKVOp view) {
+  if (Value table = view.getTable())
+    return attention.getSize(mla::Axis::fromEnd(table, "table", 1));
+  return attention.b.mul(countPages(attention, view),
+                         getPageSize(attention, view));
+}
+
+/// The positions that `listed` of those have room for.
+static Value getCapacity(const Attention &attention, mla::GatherKVOp view,
+                         Value listed) {
+  Emitter &b = attention.b;
+  if (!view.getTable())
+    return listed;
+  Value pageSize = b.toIndex(getPageSize(attention, view));
+  return b.toI32(b.min(b.mul(b.toIndex(listed), pageSize), kMaxCount));
+}
+
+/// Keeps the sum over all parts countable.
+static Value limitLength(const Attention &attention, Value length) {
+  int64_t parts = attention.views.size();
+  return parts == 1 ? length : attention.b.min(length, kMaxCount / parts);
+}
+
+static Value startTile(Emitter &b, Value entry, int64_t tokens) {
+  return b.mul(b.ceilDiv(entry, tokens), tokens);
+}
+
+Value getMaxLength(const Attention &attention, int64_t tokens) {
+  Emitter &b = attention.b;
+  Value end = b.i32(0);
+  for (mla::GatherKVOp view : attention.views) {
+    Value length =
+        view.getIndices()
+            ? attention.getSize(view.getSlotAxis())
+            : getCapacity(attention, view, countListed(attention, view));
+    end = b.add(limitLength(attention, length), startTile(b, end, tokens));
+  }
+  return end;
+}
+
+/// Whether one gather can read either view, given the right tensors.
+static bool areAlike(mla::GatherKVOp a, mla::GatherKVOp b) {
+  auto describe = [](mla::GatherKVOp view) {
+    return std::tuple(view.getCache().getType(), view.getFormatAttr(),
+                      view.getPaged(), bool(view.getTable()),
+                      bool(view.getOffsets()),
+                      view.getScales() ? view.getScales().getType() : Type());
+  };
+  return describe(a) == describe(b) && !a.getTensorScale() &&
+         !b.getTensorScale();
+}
+
+Keys::Keys(const Sequence &sequence, int64_t tokens)
+    : sequence(sequence), attention(sequence.attention), b(attention.b),
+      tokens(tokens), length(b.i32(0)) {
+  for (mla::GatherKVOp view : attention.views) {
+    parts.push_back(describe(view, startTile(b, length, tokens)));
+    length = parts.back().end;
+  }
+  if (llvm::all_of(llvm::drop_begin(parts), [&](const Part &part) {
+        return areAlike(part.op, parts.front().op);
+      }))
+    groups.emplace_back(parts);
+  else
+    for (const Part &part : parts)
+      groups.emplace_back(part);
+}
+
+Keys::Part Keys::describe(mla::GatherKVOp op, Value start) {
+  const Scope &scope = attention.scope;
+  Part part{.start = start,
+            .cache = scope[op.getCache()],
+            .scales = scope[op.getScales()],
+            .indices = scope[op.getIndices()],
+            .table = scope[op.getTable()],
+            .pages = countPages(attention, op),
+            .pageSize = getPageSize(attention, op),
+            .op = op};
+  part.pageReciprocal = b.div(b.i32(-1), b.max(part.pageSize, 1));
+  Value listed = countListed(attention, op);
+  if (op.getOffsets()) {
+    auto [begin, end] =
+        loadStretch(b, scope[op.getOffsets()], sequence.request, listed);
+    part.offset = begin;
+    listed = b.sub(end, begin);
+  }
+  part.keys = getCapacity(attention, op, listed);
+
+  Value entries =
+      part.indices ? attention.getSize(op.getSlotAxis()) : part.keys;
+  if (op.getLengths()) {
+    SmallVector<Value> at;
+    if (op.hasRequestAxis() || !part.indices)
+      at.push_back(sequence.request);
+    if (op.hasLengthPerQuery())
+      at.push_back(sequence.firstQuery);
+    entries = b.min(entries, b.max(emitLoad(b, scope[op.getLengths()], at), 0));
+  }
+  if (!part.indices)
+    part.keys = entries;
+  part.end = b.add(limitLength(attention, entries), start);
+  return part;
+}
+
+void Keys::endAtEntry(Value entry) {
+  length = b.min(length, entry);
+  for (Part &part : parts)
+    part.end = b.max(b.min(part.end, entry), part.start);
+}
+
+void Keys::endAtKey(Value key) {
+  for (Part &part : parts)
+    part.keys = b.min(part.keys, key);
+}
+
+Value Keys::getPendingScale() const {
+  if (parts.size() > 1)
+    return nullptr;
+  return loadScale(b, attention.scope[parts.front().op.getTensorScale()]);
+}
+
+Keys::Part Keys::pick(Parts alike, Value first) {
+  auto eraseShape = [&](Value tensor) -> Value {
+    auto type = cast<MemRefType>(tensor.getType());
+    SmallVector<int64_t> shape(type.getRank(), ShapedType::kDynamic);
+    return memref::CastOp::create(b, type.clone(shape), tensor);
+  };
+  Part picked = alike.front();
+  for (const Part &later : alike.drop_front()) {
+    Value isLater = b.atLeast(first, later.start);
+    for (Value Part::*field :
+         {&Part::start, &Part::end, &Part::keys, &Part::cache, &Part::scales,
+          &Part::indices, &Part::table, &Part::offset, &Part::pages,
+          &Part::pageSize, &Part::pageReciprocal}) {
+      Value own = later.*field, other = picked.*field;
+      if (own && own.getType() != other.getType())
+        std::tie(own, other) = std::pair(eraseShape(own), eraseShape(other));
+      if (own)
+        picked.*field = b.select(isLater, own, other);
+    }
+  }
+  return picked;
+}
+
+/// The quotient and the remainder, without a division for each key.
+std::pair<Value, Value> Keys::divideByPage(const Part &part, Value number) {
+  if (!part.op.getPaged())
+    return {number, b.i32(0)};
+  // At most 1 too low.
+  Value guess =
+      arith::MulUIExtendedOp::create(b, number, part.pageReciprocal).getHigh();
+  Value rest = b.sub(number, b.mul(guess, part.pageSize));
+  Value isRight = b.less(rest, part.pageSize);
+  return {b.select(isRight, guess, b.add(guess, 1)),
+          b.select(isRight, rest, b.sub(rest, part.pageSize))};
+}
+
+Value Keys::lookUpPage(const Part &part, Value position) {
+  Value listed = divideByPage(part, position).first;
+  return part.offset ? emitLoad(b, part.table, b.add(listed, part.offset))
+                     : emitLoad(b, part.table, {sequence.request, listed});
+}
+
+/// The first load that each entry needs, if any: its position, or else its
+/// page.
+Value Keys::emitIndex(const Part &part, Value first) {
+  return emitVector(b, tokens, [&](Value index) {
+    Value entry = b.add(b.sub(first, part.start), index);
+    if (!part.indices)
+      return part.table ? lookUpPage(part, entry) : entry;
+    SmallVector<Value> at{sequence.firstQuery, sequence.kvHead, entry};
+    if (part.op.hasRequestAxis())
+      at.insert(at.begin(), sequence.request);
+    return emitLoad(b, part.indices, at);
+  });
+}
+
+/// Each entry's position, or -1. Then, unless that is also its row, its row or
+/// -1; then, in a paged cache, its page.
+SmallVector<Value> Keys::emitLocate(const Part &part, Value first,
+                                    Value loaded) {
+  auto map = [&](ArrayRef<Value> inputs, function_ref<Value(MapScalars)> body) {
+    return emitMap(b, tokens, {.tiles = llvm::to_vector<2>(inputs)}, body);
+  };
+  Value pages = loaded;
+  if (part.indices && part.table)
+    pages = map(loaded, [&](MapScalars in) { return lookUpPage(part, in[0]); });
+  Value positions = map({loaded, pages}, [&](MapScalars in) {
+    Value entry = b.add(b.sub(first, part.start), in.coordinates[0]);
+    Value position = part.indices ? in[0] : entry;
+    Value isValid = b.bitAnd(b.inRange(entry, b.sub(part.end, part.start)),
+                             b.inRange(position, part.keys));
+    if (part.table)
+      isValid = b.bitAnd(isValid, b.inRange(in[1], part.pages));
+    return b.select(isValid, position, -1);
+  });
+  bool isPaged = part.op.getPaged();
+  if (!isPaged && !part.table && !part.offset)
+    return {positions};
+
+  auto getSlot = [&](Value position) {
+    return part.offset && !part.table ? b.add(position, part.offset) : position;
+  };
+  Value rows = map({positions, pages}, [&](MapScalars in) {
+    Value row = isPaged      ? divideByPage(part, getSlot(in[0])).second
+                : part.table ? in[1]
+                             : getSlot(in[0]);
+    return b.select(b.atLeast(in[0], 0), row, -1);
+  });
+  if (!isPaged)
+    return {positions, rows};
+  return {positions, rows, map({positions, pages}, [&](MapScalars in) {
+            return part.table ? in[1]
+                              : divideByPage(part, getSlot(in[0])).first;
+          })};
+}
+
+Rows Keys::getRows(const Part &part, ValueRange located) {
+  mla::Cache cache = part.op.getStorage();
+  Rows rows{{b.index(0), b.toIndex(sequence.kvHead)},
+            cache.paged ? located[1] : located.back(),
+            cache.paged ? located[2] : Value(),
+            cache.getRowAxis().index};
+  if (rows.axis > 0)
+    rows.origin.insert(rows.origin.begin(),
+                       cache.paged ? b.index(0) : b.toIndex(sequence.request));
+  return rows;
+}
+
+Value Keys::emitGather(const Part &part, const Rows &rows) {
+  mla::KVType type = part.op.getType();
+  if (part.op.isPlain() && groups.size() == 1)
+    return rows.gather(b, part.cache, b.index(0), type.getWidth());
+  Value values =
+      rows.decode(b, part.cache, part.scales, part.op.getStorage().getFormat(),
+                  type.getElementType());
+  if (parts.size() == 1 || !part.op.getTensorScale())
+    return values;
+  Value scale = loadScale(b, attention.scope[part.op.getTensorScale()]);
+  return emitMap(
+      b, {tokens, type.getWidth()}, {.tiles = {values}}, [&](MapScalars in) {
+        return b.convert(b.mul(b.convert(in[0], b.getF32Type()), scale),
+                         type.getElementType());
+      });
+}
+
+/// Loading an index and checking it are two stages, so that a schedule can hide
+/// the load's latency. Where groups are gathered apart, all but one give -1 and
+/// zeros for each key.
+Keys::Tile Keys::emitStages(function_ref<Value()> getFirst, bool prefetch) {
+  auto index = StageOp::create(b, "index", [&] {
+    Value first = getFirst();
+    return llvm::map_to_vector(groups, [&](Parts group) {
+      return emitIndex(pick(group, first), first);
+    });
+  });
+
+  // Which of the stage's results are each group's.
+  SmallVector<std::pair<size_t, size_t>> slices;
+  auto locate = StageOp::create(b, "locate", [&] {
+    Value first = getFirst(), positions;
+    SmallVector<Value> results;
+    for (auto [group, loaded] : llvm::zip(groups, index.getResults())) {
+      SmallVector<Value> own = emitLocate(pick(group, first), first, loaded);
+      slices.emplace_back(results.size(), own.size());
+      results.append(own);
+      positions =
+          !positions
+              ? own.front()
+              : emitMap(b, tokens, {.tiles = {positions, own.front()}},
+                        [&](MapScalars in) { return b.max(in[0], in[1]); });
+    }
+    if (groups.size() > 1)
+      results.push_back(positions);
+    return results;
+  });
+  auto forEachGroup = [&](function_ref<void(const Part &, const Rows &)> body) {
+    for (auto [group, slice] : llvm::zip(groups, slices)) {
+      Part part = pick(group, getFirst());
+      body(part,
+           getRows(part, locate.getResults().slice(slice.first, slice.second)));
+    }
+  };
+
+  if (prefetch)
+    emitEffectStage(b, "prefetch", [&] {
+      forEachGroup([&](const Part &part, const Rows &rows) {
+        PrefetchOp::create(b, part.cache, rows.at(b.index(0)), rows.rows,
+                           rows.outer, rows.axis,
+                           part.op.getStorage().getFormat());
+      });
+    });
+  Value keys = emitStage(b, "gather", [&] {
+    Value sum;
+    forEachGroup([&](const Part &part, const Rows &rows) {
+      Value own = emitGather(part, rows);
+      sum = !sum ? own
+                 : emitMap(b, getShape(own), {.tiles = {sum, own}},
+                           [&](MapScalars in) { return b.add(in[0], in[1]); });
+    });
+    return sum;
+  });
+  return {groups.size() > 1 ? locate.getResults().back() : locate.getResult(0),
+          keys};
+}
+
+} // namespace mlac

@@ -1,0 +1,82 @@
+// The keys' side of attention: from a view's entries to tiles of its rows.
+
+#ifndef MLAC_PASSES_TILING_KEYS_H
+#define MLAC_PASSES_TILING_KEYS_H
+
+#include "passes/Tiling/Queries.h"
+
+namespace mlac {
+
+/// Whether all of a call's sequences have as many entries.
+bool haveEqualLengths(const Attention &attention);
+/// The most entries that a sequence can have, by the shapes alone, as an i32.
+mlir::Value getMaxLength(const Attention &attention, int64_t tokens);
+
+/// The entries of one sequence's view, in tiles of `tokens`. Each part of a
+/// concatenation starts a tile. All numbers are i32.
+class Keys {
+public:
+  Keys(const Sequence &sequence, int64_t tokens);
+
+  mlir::Value getLength() const { return length; }
+  /// What a query's default position counts back from.
+  mlir::Value getKeyCount() const { return parts.front().keys; }
+  /// Makes the entries from `entry` on invalid.
+  void endAtEntry(mlir::Value entry);
+  /// Makes the keys from position `key` on invalid.
+  void endAtKey(mlir::Value key);
+
+  struct Tile {
+    /// Each key's position, or -1 if it is invalid.
+    mlir::Value positions;
+    /// Each key's row, or zeros.
+    mlir::Value rows;
+  };
+  /// Emits the stages that bring in a tile. `getFirst` emits its first entry.
+  Tile emitStages(llvm::function_ref<mlir::Value()> getFirst, bool prefetch);
+
+  /// An f32 that the rows have yet to be multiplied by, or null.
+  mlir::Value getPendingScale() const;
+
+private:
+  /// One `mla.gather_kv`.
+  struct Part {
+    /// Its entries, among the sequence's.
+    mlir::Value start, end;
+    /// Positions from this one on are invalid.
+    mlir::Value keys;
+    mlir::Value cache, scales, indices, table, offset;
+    mlir::Value pages, pageSize, pageReciprocal;
+    mutable mla::GatherKVOp op;
+  };
+  using Parts = llvm::ArrayRef<Part>;
+
+  Part describe(mla::GatherKVOp op, mlir::Value start);
+  /// The one of `alike` that the tile at entry `first` is in.
+  Part pick(Parts alike, mlir::Value first);
+
+  std::pair<mlir::Value, mlir::Value> divideByPage(const Part &part,
+                                                   mlir::Value number);
+  mlir::Value lookUpPage(const Part &part, mlir::Value position);
+  mlir::Value emitIndex(const Part &part, mlir::Value first);
+  llvm::SmallVector<mlir::Value> emitLocate(const Part &part, mlir::Value first,
+                                            mlir::Value loaded);
+  Rows getRows(const Part &part, mlir::ValueRange located);
+  mlir::Value emitGather(const Part &part, const Rows &rows);
+
+  const Sequence &sequence;
+  const Attention &attention;
+  Emitter &b;
+  int64_t tokens;
+  mlir::Value length;
+  llvm::SmallVector<Part, 2> parts;
+  /// The parts that one gather can serve: all at once, or else each alone.
+  llvm::SmallVector<Parts> groups;
+};
+
+/// The f32 that a `tensor_scale` or the like stands for; null if `scale` is.
+mlir::Value loadScale(Emitter &b, mlir::Value scale);
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_TILING_KEYS_H

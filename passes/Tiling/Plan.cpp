@@ -1,0 +1,259 @@
+#include "passes/Tiling/Plan.h"
+
+#include "dialect/MLA/Signature.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
+#include "passes/Kernels.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+using llvm::formatv;
+
+namespace mlac {
+
+namespace {
+/// What kernels need of a tensor's strides. Callers may pass any others.
+struct RowRule {
+  /// How many of the last axes must have no gaps.
+  int64_t denseAxes = 0;
+  /// Of the address and the other strides, in bytes; 0 for an element's size.
+  int64_t alignment = 0;
+};
+} // namespace
+
+static RowRule getRowRule(Value tensor, const mla::Cache &cache) {
+  mla::FormatAttr format = cache.getFormat();
+  // A page of several planes is one run of bytes.
+  if (tensor == cache.rows)
+    return {format.getPlanes().size() > 1 ? 3 : 1, mla::kRowAlignment};
+  if (tensor != cache.scales)
+    return {};
+  RowRule rule{.denseAxes = 1};
+  for (mla::SegmentAttr segment : format.getSegments())
+    if (mla::ScaleAttr scale = segment.getScale(); scale && scale.getApart())
+      rule.alignment = std::max(rule.alignment, scale.getElementBytes());
+  return rule;
+}
+
+static RowRule getRowRule(Value tensor, Operation *op) {
+  auto ofAttention = [&](Value gathered, Value out) {
+    return RowRule{tensor == gathered || tensor == out,
+                   tensor == gathered ? mla::kRowAlignment : 0};
+  };
+  return llvm::TypeSwitch<Operation *, RowRule>(op)
+      .Case([&](mla::GatherKVOp view) {
+        return getRowRule(tensor, view.getStorage());
+      })
+      .Case([&](mla::AttentionOp attention) {
+        return ofAttention(attention.getQuery(), attention.getOut());
+      })
+      .Case([&](mla::CombineOp combine) {
+        return ofAttention(combine.getOuts(), combine.getOut());
+      })
+      .Default(RowRule());
+}
+
+static RowRule getRowRule(Value tensor) {
+  if (Operation *producer = tensor.getDefiningOp())
+    return getRowRule(tensor, producer);
+  RowRule strictest;
+  for (Operation *user : tensor.getUsers()) {
+    RowRule rule = getRowRule(tensor, user);
+    strictest = {std::max(strictest.denseAxes, rule.denseAxes),
+                 std::max(strictest.alignment, rule.alignment)};
+  }
+  return strictest;
+}
+
+static Type getPlanType(Value value) {
+  auto tensor = dyn_cast<ShapedType>(value.getType());
+  if (!tensor)
+    return value.getType();
+  SmallVector<int64_t> strides(tensor.getRank(), ShapedType::kDynamic);
+  if (getRowRule(value).denseAxes > 0)
+    strides.back() = 1;
+  return MemRefType::get(
+      tensor.getShape(), tensor.getElementType(),
+      StridedLayoutAttr::get(value.getContext(), /*offset=*/0, strides));
+}
+
+Plan::Plan(func::FuncOp program, SymbolTable &symbols, const Target &target)
+    : program(program), b(program.getLoc(), program) {
+  kernels = ModuleOp::create(program.getLoc(),
+                             (program.getName() + "_kernels").str());
+  kernels->setAttr(TileDialect::kTargetAttr, b.getStringAttr(target.getName()));
+  symbols.insert(kernels, std::next(program->getIterator()));
+  declare();
+}
+
+void Plan::declare() {
+  plan = func::FuncOp::create(
+      b, program.getName(),
+      b.getFunctionType(
+          llvm::map_to_vector(program.getArguments(), getPlanType),
+          llvm::map_to_vector(getReturned(), getPlanType)));
+  b.setInsertionPointToStart(plan.addEntryBlock());
+  StringRef nameAttr = mla::MLADialect::kNameAttr;
+  for (auto [index, argument] : llvm::enumerate(program.getArguments())) {
+    scope.bind(argument, plan.getArgument(index));
+    plan.setArgAttr(index, nameAttr, b.getStringAttr(getName(argument)));
+    auto [denseAxes, alignment] = getRowRule(argument);
+    if (alignment > 1)
+      plan.setArgAttr(index, TileDialect::kAlignmentAttr,
+                      b.getI64IntegerAttr(alignment));
+    if (denseAxes > 1)
+      plan.setArgAttr(index, TileDialect::kDenseAxesAttr,
+                      b.getI64IntegerAttr(denseAxes));
+  }
+  for (auto [index, result] : llvm::enumerate(getReturned()))
+    plan.setResultAttr(index, nameAttr, b.getStringAttr(getName(result)));
+}
+
+void Plan::finish() {
+  func::ReturnOp::create(
+      b, llvm::map_to_vector(getReturned(), [&](Value v) { return scope[v]; }));
+  IRRewriter rewriter(plan);
+  DominanceInfo dominance;
+  eliminateCommonSubExpressions(rewriter, dominance, plan);
+  eraseDeadOps(plan);
+  program.erase();
+}
+
+std::string Plan::getName(Value value) {
+  if (auto argument = dyn_cast<BlockArgument>(value))
+    return mla::getArgumentName(program, argument.getArgNumber());
+  return mla::getResultName(program, llvm::find(getReturned(), value) -
+                                         getReturned().begin());
+}
+
+bool Plan::isReturned(Value result) {
+  return llvm::is_contained(getReturned(), result);
+}
+
+Value Plan::getSize(const mla::Axis &axis) {
+  return ShapedType::isStatic(axis.getSize()) ? b.index(axis.getSize())
+                                              : scope.getSize(b, axis);
+}
+
+void Plan::require(Value condition, const std::string &message,
+                   ValueRange values) {
+  if (!matchPattern(condition, m_One()))
+    RequireOp::create(b, condition, message, values);
+}
+
+void Plan::requireMatches(ArrayRef<mla::AxisMatch> matches) {
+  for (const auto &[what, axis, reference] : matches) {
+    // A result's dynamic sizes come from the arguments, so cannot differ.
+    if (isa<OpResult>(axis.tensor) &&
+        (ShapedType::isDynamic(axis.getSize()) || !isReturned(axis.tensor)))
+      continue;
+    Value found = getSize(axis), expected = getSize(reference);
+    require(b.equal(found, expected),
+            formatv("'{0}' has {{0} {1}, but '{2}' has {{1}",
+                    getName(axis.tensor), what, getName(reference.tensor)),
+            {found, expected});
+  }
+}
+
+void Plan::requireCountable(StringRef what, const mla::Axis &axis) {
+  Value size = getSize(axis);
+  require(b.atLeast(b.index(kMaxCount), size),
+          formatv("'{0}' has {{0} {1}, but the limit is {2}",
+                  getName(axis.tensor), what, kMaxCount),
+          size);
+  if (axis.surplus > 0)
+    require(b.atLeast(size, 0),
+            formatv("'{0}' is empty", getName(axis.tensor)));
+}
+
+void Plan::requireCache(const mla::Cache &cache) {
+  std::string name = getName(cache.rows);
+  requireCountable("KV heads", cache.getKVHeadAxis());
+  requireCountable("keys", cache.getRowAxis());
+  require(b.atLeast(getSize(cache.getKVHeadAxis()), 1),
+          formatv("'{0}' has no KV heads", name));
+  if (cache.paged) {
+    requireCountable("pages", cache.getOuterAxis());
+    Value keys =
+        b.mul(getSize(cache.getOuterAxis()), getSize(cache.getRowAxis()));
+    require(
+        b.atLeast(b.index(kMaxCount), keys),
+        formatv("'{0}' has {{0} keys, but the limit is {1}", name, kMaxCount),
+        keys);
+  }
+  if (!cache.scales)
+    return;
+  int64_t needed = llvm::divideCeil(
+      8 * cache.getFormat().getBytesApart(),
+      getElementTypeOrSelf(cache.scales).getIntOrFloatBitWidth());
+  Value found = getSize(mla::Axis::fromEnd(cache.scales, "scales", 1));
+  require(b.atLeast(found, needed),
+          formatv("'{0}' has rows of {{0}, but the format needs {1}",
+                  getName(cache.scales), needed),
+          found);
+}
+
+void Plan::addOutput(Value result, const mla::Axis &like) {
+  if (!isReturned(result))
+    return;
+  auto type = cast<MemRefType>(getPlanType(result));
+  SmallVector<Value> sizes;
+  for (auto [axis, size] : llvm::enumerate(type.getShape()))
+    sizes.push_back(ShapedType::isStatic(size)
+                        ? b.index(size)
+                        : getSize({like.tensor, "", like.index + int(axis)}));
+  scope.bind(result, OutputOp::create(b, type, sizes));
+}
+
+Value Plan::addWorkspace(ValueRange sizes, Type element) {
+  auto shape = llvm::map_to_vector(sizes, [](Value size) {
+    return getConstantIntValue(size).value_or(ShapedType::kDynamic);
+  });
+  return WorkspaceOp::create(b, MemRefType::get(shape, element), sizes);
+}
+
+void Plan::launch(const Twine &label, ScheduleAttr schedule, Value blocks,
+                  ValueRange passed, BodyFn emitBody) {
+  if (matchPattern(blocks, m_Zero()))
+    return;
+  SmallVector<Value> known(program.getArguments());
+  llvm::copy_if(getReturned(), std::back_inserter(known),
+                [&](Value result) { return scope[result]; });
+  auto arguments =
+      llvm::map_to_vector(known, [&](Value model) { return scope[model]; });
+  llvm::append_range(arguments, passed);
+
+  // Profilers show this name, and assemblers take only an identifier.
+  std::string name = formatv("mlac_{0}_{1}", program.getName(),
+                             kernels.getBody()->getOperations().size());
+  std::ranges::replace_if(name, std::not_fn(llvm::isAlnum), '_');
+  Emitter inner(b.getLoc(), kernels.getBody(), kernels.getBody()->end());
+  auto kernel =
+      KernelOp::create(inner, name, ValueRange(arguments).getTypes(), schedule);
+  kernel->setAttr(TileDialect::kPresetAttr, b.getStringAttr(label));
+  inner.setInsertionPointToStart(kernel.getBody());
+  Scope local;
+  for (auto [value, argument] : llvm::zip(known, kernel.getArguments()))
+    local.bind(value, argument);
+  local.emitScalars(inner, program.front());
+  emitBody(inner, local, kernel.getArguments().take_back(passed.size()));
+
+  // Each parameter costs the host time in every call.
+  eraseDeadOps(kernel);
+  llvm::BitVector unused;
+  SmallVector<Value> used;
+  for (auto [own, argument] : llvm::zip(kernel.getArguments(), arguments)) {
+    unused.push_back(own.use_empty());
+    if (!own.use_empty())
+      used.push_back(argument);
+  }
+  (void)kernel.eraseArguments(unused);
+  LaunchOp::create(
+      b,
+      SymbolRefAttr::get(kernels.getSymNameAttr(),
+                         FlatSymbolRefAttr::get(kernel.getSymNameAttr())),
+      blocks, used);
+}
+
+} // namespace mlac

@@ -1,0 +1,74 @@
+// The queries' side of attention: which of them read the same keys.
+
+#ifndef MLAC_PASSES_TILING_QUERIES_H
+#define MLAC_PASSES_TILING_QUERIES_H
+
+#include "passes/Tiling/Scope.h"
+#include "passes/Tiling/Tiles.h"
+
+namespace mlac {
+
+/// An attention op and its sizes, as a plan or a kernel sees them.
+///
+/// A *row* is one head of one query. A *sequence* is the rows that read the
+/// same keys: those of one KV head and one query or, if the view has no
+/// indices, all the queries of one request.
+struct Attention {
+  Attention(Emitter &b, const Scope &scope, mla::AttentionOp op);
+
+  /// The rows of each sequence or, if requests differ, of the average one.
+  mlir::Value countTypicalRows() const;
+  mlir::Value countSequences() const;
+  mlir::Value getSize(const mla::Axis &axis) const {
+    return b.toI32(scope.getSize(b, axis));
+  }
+
+  bool isRagged() const { return op.getQueryOffsets() != nullptr; }
+  bool haveEqualRows() const { return isIndexed || !isRagged(); }
+
+  Emitter &b;
+  const Scope &scope;
+  mutable mla::AttentionOp op;
+  llvm::SmallVector<mla::GatherKVOp> views;
+  bool isIndexed;
+  /// All i32. `queries` is the size of that axis, and `group` the heads to a KV
+  /// head.
+  mlir::Value requests, queries, kvHeads, group;
+};
+
+/// One sequence, in a kernel. All its numbers are i32.
+class Sequence {
+public:
+  Sequence(const Attention &attention, mlir::Value number);
+
+  mlir::Value getQuery(mlir::Value row) const;
+  mlir::Value getHead(mlir::Value row) const;
+  /// Rows `first` to `first + count` in a tensor with the queries' leading
+  /// axes.
+  Rows locate(mlir::Value first, int64_t count) const;
+
+  /// Whether `query` is in the request's stretch.
+  mlir::Value owns(mlir::Value query) const;
+  /// As an index, given the number of keys that the default offset counts from.
+  mlir::Value getPosition(mlir::Value query, mlir::Value keys) const;
+
+  const Attention &attention;
+  mlir::Value request, kvHead, firstQuery, rows;
+
+private:
+  void findRequest(mlir::Value query);
+  void findStretch();
+
+  Emitter &b;
+  /// The request's queries.
+  mlir::Value begin, end;
+};
+
+/// `offsets[index]` and the next, clamped to a stretch within 0 to `limit`.
+std::pair<mlir::Value, mlir::Value> loadStretch(Emitter &b, mlir::Value offsets,
+                                                mlir::Value index,
+                                                mlir::Value limit);
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_TILING_QUERIES_H

@@ -1,0 +1,69 @@
+// From a finished softmax to a program's results, or to partial ones.
+
+#ifndef MLAC_PASSES_TILING_RESULTS_H
+#define MLAC_PASSES_TILING_RESULTS_H
+
+#include "passes/Tiling/Scope.h"
+#include "passes/Tiling/Tiles.h"
+
+namespace mlac {
+
+/// What `mla.attention` and `mla.combine` both end with. A softmax is each
+/// row's `max`, in base 2, and the `sum` of its weights.
+struct Results {
+  template <typename OpT>
+  explicit Results(OpT op)
+      : out(op.getOut()), lse(op.getLse()), maxLogits(op.getMaxLogits()),
+        sink(op.getSink()), base2(op.getBase2()),
+        emptyLse(op.getEmptyLseAttr()) {}
+  /// The op's own or, if it attends in parts, those of its `mla.combine`.
+  static Results of(mla::AttentionOp op);
+
+  /// The vector of `count` rows' sinks. `getHead` maps a row to its head.
+  mlir::Value
+  loadSinks(Emitter &b, const Scope &scope, int64_t count,
+            llvm::function_ref<mlir::Value(mlir::Value)> getHead) const;
+  /// What turns one row's weighted sum of values into its output.
+  mlir::Value getFactor(Emitter &b, mlir::Value max, mlir::Value sum,
+                        mlir::Value rowSink) const;
+
+  /// Each scatter has rows of its own, since it has a layout of its own.
+  using RowsFn = llvm::function_ref<Rows()>;
+  /// Writes the f32 tile `values` from `column` on.
+  void writeOut(Emitter &b, const Scope &scope, mlir::Value values,
+                RowsFn getRows, mlir::Value column) const;
+  void writeLse(Emitter &b, const Scope &scope, mlir::Value max,
+                mlir::Value sum, RowsFn getRows) const;
+  void writeMaxLogits(Emitter &b, const Scope &scope, mlir::Value max,
+                      RowsFn getRows) const;
+
+  /// Model-level values; `maxLogits` and `sink` may be null.
+  mlir::Value out, lse, maxLogits, sink;
+  bool base2;
+  mlir::FloatAttr emptyLse;
+};
+
+/// The workspace of split rows.
+struct Partials {
+  /// Weighted sums that are not yet normalised: `[slots, unit's rows, d_v]`.
+  mlir::Value sums;
+  /// Their softmaxes: `[slots, fields, unit's rows]`.
+  mlir::Value softmaxes;
+  enum Field { Max, Sum, kFields };
+  /// Which units are split: `[SplitField, teams]`.
+  mlir::Value splits;
+
+  llvm::SmallVector<mlir::Value> getAll() const {
+    return {sums, softmaxes, splits};
+  }
+  static Partials from(mlir::ValueRange all) {
+    return {all[0], all[1], all[2]};
+  }
+};
+
+/// Rounds the f32 tile `values` to the element type of `tensor`.
+mlir::Value roundFor(Emitter &b, mlir::Value values, mlir::Value tensor);
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_TILING_RESULTS_H

@@ -1,0 +1,295 @@
+// The tiled form of `mla.combine`: an online softmax over parts instead of
+// keys. A block merges one small tile, and loads several parts of it at once.
+
+#include "passes/Tiling/TileCombine.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "passes/Tiling/Work.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <numbers>
+
+using namespace mlir;
+using namespace mlac::tile;
+using std::numbers::log2e;
+
+namespace mlac {
+namespace {
+
+struct MergeShape {
+  int64_t rows, columns, partsAtOnce;
+
+  /// Whole rows, for a few parts of each of many rows.
+  static MergeShape getWide(int64_t width) { return {4, width, 4}; }
+  /// For many parts of a few rows, which must spread over the whole chip.
+  static MergeShape getDeep() { return {8, mla::kWidthGranule, 16}; }
+};
+
+/// Some keys' softmax, as vectors, and their weighted sum of values, as a tile.
+struct Part {
+  Value max, sum, values;
+};
+
+} // namespace
+
+/// Merges `count` parts. `load` gives part `number`, or an empty one if that is
+/// past them.
+static Part emitMerge(Emitter &b, MergeShape shape, Value count,
+                      function_ref<Part(Value number)> load) {
+  auto perRow = [&](ArrayRef<Value> inputs,
+                    function_ref<Value(MapScalars)> body) {
+    return emitMap(b, shape.rows, {.tiles = llvm::to_vector<2>(inputs)}, body);
+  };
+  auto emitBody = [&](OpBuilder &, Location, Value first, ValueRange carried) {
+    SmallVector<Part> parts{{carried[0], carried[1], carried[2]}};
+    for (int64_t index : llvm::seq(shape.partsAtOnce))
+      parts.push_back(load(b.add(first, index)));
+    Value max = parts.front().max;
+    for (const Part &part : llvm::drop_begin(parts))
+      max = perRow({max, part.max},
+                   [&](MapScalars in) { return b.max(in[0], in[1]); });
+
+    Value sum = emitFill(b, shape.rows, 0);
+    Value values = emitFill(b, {shape.rows, shape.columns}, 0);
+    auto addWeighted = [&](MapScalars in) {
+      return math::FmaOp::create(b, b.convert(in[1], b.getF32Type()), in[2],
+                                 in[0]);
+    };
+    for (const Part &part : parts) {
+      // Subtracting -inf from -inf would give NaN.
+      Value weight = perRow({part.max, max}, [&](MapScalars in) {
+        Value shift = b.max(in[1], std::numeric_limits<float>::lowest());
+        return math::Exp2Op::create(b, b.sub(in[0], shift));
+      });
+      sum = perRow({sum, part.sum, weight}, addWeighted);
+      values = emitMap(b, getShape(values),
+                       {.tiles = {values, part.values}, .rows = {weight}},
+                       addWeighted);
+    }
+    scf::YieldOp::create(b, ValueRange{max, sum, values});
+  };
+  SmallVector<Value> initial{emitFill(b, shape.rows, -kInfinity),
+                             emitFill(b, shape.rows, 0),
+                             emitFill(b, {shape.rows, shape.columns}, 0)};
+  Value zero = b.i32(0), step = b.i32(shape.partsAtOnce);
+  auto loop = scf::ForOp::create(b, zero, count, step, initial, emitBody);
+  return {loop.getResult(0), loop.getResult(1), loop.getResult(2)};
+}
+
+static void writeOut(Emitter &b, const Scope &scope, const Results &results,
+                     const Part &merged, Value sinks, Results::RowsFn getRows,
+                     Value column) {
+  Value factor = emitMap(
+      b, getShape(sinks).row(), {.tiles = {merged.max, merged.sum, sinks}},
+      [&](MapScalars in) { return results.getFactor(b, in[0], in[1], in[2]); });
+  Value values = emitMap(b, getShape(merged.values),
+                         {.tiles = {merged.values}, .rows = {factor}},
+                         [&](MapScalars in) { return b.mul(in[0], in[1]); });
+  results.writeOut(b, scope, values, getRows, column);
+}
+
+//===- Parts from the caller ----------------------------------------------===//
+
+/// The largest of `maxima`, in base 2, for the rows of `heads`.
+static Value mergeMaxima(Emitter &b, Value maxima, Value count,
+                         ArrayRef<Value> query, Value heads) {
+  int64_t rows = getShape(heads).row();
+  Value zero = b.i32(0), one = b.i32(1),
+        initial = emitFill(b, rows, -kInfinity);
+  auto emitBody = [&](OpBuilder &, Location, Value part, ValueRange max) {
+    scf::YieldOp::create(
+        b, emitMap(b, rows, {.tiles = {max[0], heads}}, [&](MapScalars in) {
+          SmallVector<Value> at{part};
+          llvm::append_range(at, query);
+          at.push_back(in[1]);
+          return b.max(in[0], b.mul(emitLoad(b, maxima, at), log2e));
+        }));
+  };
+  return scf::ForOp::create(b, zero, count, one, initial, emitBody)
+      .getResult(0);
+}
+
+static void emitCombine(Emitter &b, const Scope &scope, mla::CombineOp op,
+                        MergeShape shape) {
+  auto getSize = [&](int64_t distance) {
+    return b.toI32(
+        scope.getSize(b, mla::Axis::fromEnd(op.getOuts(), "", distance)));
+  };
+  Value block = BlockIdOp::create(b);
+  Value tiles = b.ceilDiv(getSize(2), shape.rows);
+  Value firstHead = b.mul(b.rem(block, tiles), shape.rows);
+  Value number = b.div(block, tiles);
+  SmallVector<Value> query{b.toIndex(number)};
+  if (op.getOuts().getType().getRank() == 5)
+    query = {b.toIndex(b.div(number, getSize(3))),
+             b.toIndex(b.rem(number, getSize(3)))};
+  Value heads = emitVector(b, shape.rows, [&](Value index) {
+    Value head = b.add(firstHead, index);
+    return b.select(b.less(head, getSize(2)), head, -1);
+  });
+  auto locate = [&](ValueRange part, Value rows) {
+    SmallVector<Value> origin(part);
+    origin.append(query);
+    origin.push_back(b.index(0));
+    return Rows{origin, rows, nullptr, int64_t(origin.size()) - 1};
+  };
+
+  Value count = b.toI32(scope.getSize(b, op.getPartAxis()));
+  Part merged = emitMerge(b, shape, count, [&](Value number) {
+    Value part = b.toIndex(number);
+    Value max = emitMap(b, shape.rows, {.tiles = {heads}}, [&](MapScalars in) {
+      SmallVector<Value> at = locate(part, heads).origin;
+      at.back() = in[0];
+      Value lse = emitLoad(b, scope[op.getLses()], at);
+      Value isEmpty =
+          b.bitOr(b.equal(lse, kInfinity), b.atLeast(number, count));
+      return b.select(isEmpty, b.f32(-kInfinity), b.mul(lse, log2e));
+    });
+    // What an empty part's output holds is never read.
+    Value rows =
+        emitMap(b, shape.rows, {.tiles = {max, heads}}, [&](MapScalars in) {
+          return b.select(b.equal(in[0], -kInfinity), b.i32(-1), in[1]);
+        });
+    return Part{max, emitFill(b, shape.rows, 1),
+                locate(part, rows)
+                    .gather(b, scope[op.getOuts()], b.index(0), shape.columns)};
+  });
+
+  Results results(op);
+  auto getRows = [&] { return locate({}, heads); };
+  Value sinks = results.loadSinks(b, scope, shape.rows, [&](Value index) {
+    return b.add(firstHead, index);
+  });
+  writeOut(b, scope, results, merged, sinks, getRows, b.index(0));
+  results.writeLse(b, scope, merged.max, merged.sum, getRows);
+  if (scope[op.getMaxLogits()])
+    results.writeMaxLogits(
+        b, scope, mergeMaxima(b, scope[op.getMaxima()], count, query, heads),
+        getRows);
+}
+
+void planCombine(Plan &plan, mla::CombineOp op) {
+  Emitter &host = plan.getEmitter();
+  plan.requireMatches(op.getAxisMatches());
+  plan.requireCountable("parts", op.getPartAxis());
+  plan.requireCountable("heads", op.getHeadAxis());
+  for (Value result : op.getResults())
+    plan.addOutput(result, {op.getOuts(), "outs", 1});
+
+  MergeShape shape = MergeShape::getWide(op.getValueWidth());
+  Value blocks = host.ceilDiv(plan.getSize(op.getHeadAxis()), shape.rows);
+  for (int64_t axis = 1; axis < op.getHeadAxis().index; ++axis)
+    blocks = host.mul(blocks, plan.getSize({op.getOuts(), "outs", axis}));
+  plan.require(host.atLeast(host.index(kMaxCount), blocks),
+               llvm::formatv("'{0}' makes {{0} tiles of heads, but the limit "
+                             "is {1}",
+                             plan.getName(op.getOuts()), kMaxCount),
+               blocks);
+  plan.launch("combine", nullptr, blocks, {},
+              [&](Emitter &b, const Scope &scope, ValueRange) {
+                emitCombine(b, scope, op, shape);
+              });
+}
+
+//===- Parts from split rows ----------------------------------------------===//
+
+/// The team of split unit `number`, or the number of teams if there is none.
+static Value findSplit(Emitter &b, Value splits, Value number) {
+  Value zero = b.i32(0);
+  Value teams = b.toI32(b.createOrFold<memref::DimOp>(splits, 1));
+  auto op = SeekOp::create(b, b.getI32Type(), TypeRange(b.getI32Type()), zero,
+                           teams, number, zero);
+  OpBuilder::InsertionGuard guard(b);
+  Block *body = b.createBlock(&op.getRegion());
+  Value team = body->addArgument(b.getI32Type(), b.getLoc());
+  YieldOp::create(b, b.min(emitLoad(b, splits, {b.i32(Parts), team}), 1));
+  return op.getIndex();
+}
+
+/// Merges tile `tile` of the unit that `team` has the second part of, if any.
+static void mergeUnit(const Attention &attention, const Partials &partials,
+                      MergeShape shape, Value team, Value tile) {
+  Emitter &b = attention.b;
+  const Scope &scope = attention.scope;
+  auto getField = [&](SplitField field) {
+    return emitLoad(b, partials.splits, {b.i32(field), team});
+  };
+  Value count = getField(Parts);
+  Sequence sequence(attention, getField(SequenceNumber));
+  int64_t columnTiles = attention.op.getValueWidth() / shape.columns;
+  Value column = b.toIndex(b.mul(b.rem(tile, columnTiles), shape.columns));
+  Value rowInUnit = b.mul(b.div(tile, columnTiles), shape.rows);
+  Value firstRow = b.add(getField(FirstRow), rowInUnit);
+  Value unitRows = b.toI32(b.createOrFold<memref::DimOp>(partials.sums, 1));
+  Value validRows =
+      b.min(b.sub(sequence.rows, firstRow), b.sub(unitRows, rowInUnit));
+
+  auto load = [&](Value number) {
+    Value slot = b.sub(b.mul(b.add(team, number), 2),
+                       b.select(b.equal(number, 0), b.i32(1), 2));
+    Value rows = emitVector(b, shape.rows, [&](Value index) {
+      return b.select(b.bitAnd(b.less(number, count), b.less(index, validRows)),
+                      b.add(rowInUnit, index), -1);
+    });
+    auto loadField = [&](Partials::Field field, double ifEmpty) {
+      return emitMap(b, shape.rows, {.tiles = {rows}}, [&](MapScalars in) {
+        return b.select(
+            b.atLeast(in[0], 0),
+            emitLoad(b, partials.softmaxes, {slot, b.i32(field), in[0]}),
+            ifEmpty);
+      });
+    };
+    return Part{loadField(Partials::Max, -kInfinity),
+                loadField(Partials::Sum, 0),
+                Rows{{b.toIndex(slot), b.index(0)}, rows, nullptr, 1}.gather(
+                    b, partials.sums, column, shape.columns)};
+  };
+  b.when(b.less(b.i32(0), b.min(count, validRows)), [&] {
+    Results results = Results::of(attention.op);
+    Value sinks = results.loadSinks(b, scope, shape.rows, [&](Value index) {
+      return sequence.getHead(b.add(firstRow, index));
+    });
+    Part merged = emitMerge(b, shape, count, load);
+    sequence.rows = b.add(firstRow, validRows);
+    auto getRows = [&] { return sequence.locate(firstRow, shape.rows); };
+    writeOut(b, scope, results, merged, sinks, getRows, column);
+    b.when(b.equal(column, 0), [&] {
+      results.writeLse(b, scope, merged.max, merged.sum, getRows);
+      results.writeMaxLogits(b, scope, merged.max, getRows);
+    });
+  });
+}
+
+void launchMerge(Plan &plan, mla::AttentionOp op, const Partials &partials,
+                 const SplitSizes &sizes) {
+  constexpr int64_t kManyParts = 8;
+  Emitter &host = plan.getEmitter();
+  Value areFew = host.atLeast(host.div(sizes.teams, kManyParts), sizes.units);
+  for (bool isDeep : {true, false}) {
+    int64_t width = op.getValueWidth();
+    MergeShape shape =
+        isDeep ? MergeShape::getDeep() : MergeShape::getWide(width);
+    auto countTiles = [&](Emitter &b, Value unitRows) {
+      return b.mul(b.ceilDiv(unitRows, shape.rows), width / shape.columns);
+    };
+    // Few units are searched for, so that no block is launched in vain.
+    Value candidates = isDeep ? host.select(areFew, sizes.units, 0)
+                              : host.select(areFew, host.i32(0), sizes.teams);
+    auto emitBody = [&](Emitter &b, const Scope &scope, ValueRange passed) {
+      Partials own = Partials::from(passed);
+      Value tiles =
+          countTiles(b, b.toI32(b.createOrFold<memref::DimOp>(own.sums, 1)));
+      Value block = BlockIdOp::create(b), candidate = b.div(block, tiles);
+      mergeUnit(Attention(b, scope, op), own, shape,
+                isDeep ? findSplit(b, own.splits, candidate) : candidate,
+                b.rem(block, tiles));
+    };
+    plan.launch(
+        isDeep ? "combine (few rows)" : "combine", nullptr,
+        host.toIndex(host.mul(candidates, countTiles(host, sizes.unitRows))),
+        partials.getAll(), emitBody);
+  }
+}
+
+} // namespace mlac

@@ -1,0 +1,23 @@
+#ifndef MLAC_PASSES_TILING_TILECOMBINE_H
+#define MLAC_PASSES_TILING_TILECOMBINE_H
+
+#include "passes/Tiling/Plan.h"
+#include "passes/Tiling/Results.h"
+
+namespace mlac {
+
+/// Adds the checks, outputs and launch of an op whose parts are arguments.
+void planCombine(Plan &plan, mla::CombineOp op);
+
+/// Of the launch that may have split rows, as i32; all 0 if there is none.
+struct SplitSizes {
+  mlir::Value teams, unitRows, units;
+};
+
+/// Adds the launches that merge the rows that `op` has split.
+void launchMerge(Plan &plan, mla::AttentionOp op, const Partials &partials,
+                 const SplitSizes &sizes);
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_TILING_TILECOMBINE_H

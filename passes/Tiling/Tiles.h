@@ -1,0 +1,102 @@
+// Short forms of the ops that tiling emits most.
+
+#ifndef MLAC_PASSES_TILING_TILES_H
+#define MLAC_PASSES_TILING_TILES_H
+
+#include "dialect/Tile/Tile.h"
+
+namespace mlac {
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+inline mlir::Value
+emitMap(Emitter &b, llvm::ArrayRef<int64_t> shape,
+        const tile::MapInputs &inputs,
+        llvm::function_ref<mlir::Value(tile::MapScalars)> body) {
+  return tile::MapOp::create(b, shape, inputs, body);
+}
+
+/// The vector of `element(i)`, for each i32 `i` below `size`.
+inline mlir::Value
+emitVector(Emitter &b, int64_t size,
+           llvm::function_ref<mlir::Value(mlir::Value)> element) {
+  return emitMap(b, size, {}, [&](tile::MapScalars at) {
+    return element(at.coordinates[0]);
+  });
+}
+
+inline mlir::Value emitFill(Emitter &b, llvm::ArrayRef<int64_t> shape,
+                            double value) {
+  return emitMap(b, shape, {}, [&](tile::MapScalars) { return b.f32(value); });
+}
+
+/// A stage with one result.
+inline mlir::Value emitStage(Emitter &b, llvm::StringRef name,
+                             llvm::function_ref<mlir::Value()> body) {
+  return tile::StageOp::create(
+             b, name, [&] { return llvm::SmallVector<mlir::Value>{body()}; })
+      .getResult(0);
+}
+
+/// A stage with none.
+inline void emitEffectStage(Emitter &b, llvm::StringRef name,
+                            llvm::function_ref<void()> body) {
+  tile::StageOp::create(b, name, [&] {
+    body();
+    return llvm::SmallVector<mlir::Value>();
+  });
+}
+
+/// `tensor[indices]`, for indices of either i32 or index.
+inline mlir::Value emitLoad(Emitter &b, mlir::Value tensor,
+                            mlir::ValueRange indices) {
+  return tile::LoadOp::create(
+      b, tensor, llvm::map_to_vector(indices, [&](mlir::Value index) {
+        return b.toIndex(index);
+      }));
+}
+
+/// Some rows of a tensor, in the terms of `mla_tile.gather`.
+struct Rows {
+  /// Leaves out the last axis, for a tensor that has columns.
+  llvm::SmallVector<mlir::Value> origin;
+  mlir::Value rows, outer;
+  int64_t axis;
+
+  /// The origin with `column`, if that is not null.
+  llvm::SmallVector<mlir::Value> at(mlir::Value column) const {
+    llvm::SmallVector<mlir::Value> indices = origin;
+    if (column)
+      indices.push_back(column);
+    return indices;
+  }
+
+  mlir::Value gather(Emitter &b, mlir::Value tensor, mlir::Value column,
+                     int64_t width) const {
+    auto type = mlir::RankedTensorType::get({tile::getShape(rows).row(), width},
+                                            getElementTypeOrSelf(tensor));
+    return tile::GatherOp::create(b, type, tensor, at(column), rows, outer,
+                                  axis);
+  }
+
+  /// Fetches and decodes whole rows. `scales` may be null.
+  mlir::Value decode(Emitter &b, mlir::Value tensor, mlir::Value scales,
+                     mla::FormatAttr format, mlir::Type element) const {
+    auto type = mlir::RankedTensorType::get(
+        {tile::getShape(rows).row(), format.getWidth()}, element);
+    return tile::DecodeOp::create(
+        b, tile::FetchOp::create(
+               b, b.getType<tile::PackedType>(type, format, 0), tensor,
+               at(b.index(0)), rows, outer, axis, scales));
+  }
+
+  /// `column` is null for a vector.
+  void scatter(Emitter &b, mlir::Value values, mlir::Value tensor,
+               mlir::Value column = nullptr) const {
+    tile::ScatterOp::create(b, values, tensor, at(column), rows, outer, axis);
+  }
+};
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_TILING_TILES_H

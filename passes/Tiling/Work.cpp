@@ -1,0 +1,290 @@
+#include "passes/Tiling/Work.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+/// Larger teams would leave more processors over.
+constexpr int64_t kMaxTeamBlocks = 8;
+/// Each block of a balanced launch adds to the workspace.
+constexpr int64_t kMaxBalancedResident = 2;
+/// With this many units to a team, there is little left to balance.
+constexpr int64_t kAmpleUnits = 16;
+/// What starting and ending an item costs, and what merging split rows does, in
+/// the time of as many keys.
+constexpr int64_t kItemTokens = 128, kMergeTokens = 256;
+
+Units::Units(const Attention &attention, ScheduleAttr schedule)
+    : attention(attention), schedule(schedule),
+      maySplit(attention.op.isSplit() && !attention.op.getBatchInvariant()),
+      mustBalance(!attention.isIndexed &&
+                  (attention.isRagged() || !haveEqualLengths(attention))),
+      tripTokens(schedule.getTokens() *
+                 std::max<int64_t>(schedule.getUnroll().size(), 1)) {
+  Emitter &b = attention.b;
+  int64_t cluster = schedule.getClusterSize();
+  int64_t clusterRows = schedule.getHeads() * cluster;
+  Value tiles = b.max(b.ceilDiv(attention.countTypicalRows(), clusterRows), 1);
+  perSequence = b.ceilDiv(tiles, kMaxTeamBlocks / cluster);
+  teamSize = b.ceilDiv(tiles, perSequence);
+  rows = b.mul(teamSize, clusterRows);
+  bound = b.mul(attention.countSequences(),
+                b.add(perSequence, !attention.haveEqualRows()));
+}
+
+Value Units::countIn(Value sequenceRows) const {
+  Emitter &b = attention.b;
+  return attention.haveEqualRows() ? perSequence
+                                   : b.max(b.ceilDiv(sequenceRows, rows), 1);
+}
+
+/// Whether balancing `teams` would end sooner than taking whole units in turn.
+static Value isWorthBalancing(const Units &units, Value teams) {
+  Emitter &b = units.attention.b;
+  Value count = b.toIndex(units.bound);
+  teams = b.toIndex(teams);
+  Value length =
+      b.toIndex(getMaxLength(units.attention, units.schedule.getTokens()));
+  // How long the processors of the last round would idle, on average.
+  Value idle = length;
+  if (haveEqualLengths(units.attention))
+    idle = b.div(b.mul(b.sub(b.mul(b.ceilDiv(count, teams), teams), count),
+                       b.add(length, kItemTokens)),
+                 teams);
+  return b.bitAnd(b.less(count, b.mul(teams, kAmpleUnits)),
+                  b.less(b.index(kItemTokens + kMergeTokens), idle));
+}
+
+Grid::Grid(const Units &units) {
+  Emitter &b = units.attention.b;
+  Value teamBlocks = b.mul(units.teamSize, units.schedule.getClusterSize());
+  auto countTeams = [&](int64_t resident) {
+    Value blocks = b.mul(b.toI32(ProcessorsOp::create(b)), resident);
+    return b.max(b.div(blocks, teamBlocks), 1);
+  };
+  std::optional<int64_t> resident = units.schedule.getResident();
+  Value balanced =
+      countTeams(std::min(resident.value_or(1), kMaxBalancedResident));
+  isBalanced = units.maySplit && !units.mustBalance
+                   ? isWorthBalancing(units, balanced)
+                   : b.constant(b.getI1Type(), units.mustBalance);
+  teams = b.select(isBalanced, balanced,
+                   resident ? b.min(units.bound, countTeams(*resident))
+                            : units.bound);
+}
+
+namespace {
+
+/// Where a team's stretch begins or ends.
+struct Boundary {
+  /// The unit that it is in, and how many of that unit's steps come before it.
+  Value unit, steps;
+  /// The unit's sequence, and the units and the cost before that.
+  Value sequence, unitsBefore, costBefore;
+  /// The cost before the unit's first step, and up to its end.
+  Value firstStep, end;
+};
+
+/// Costs are counted in steps, each some trips of the loop over keys.
+class Balancer {
+public:
+  Balancer(const Units &units, Value isBalanced, Value teams);
+
+  /// The start of team `team`'s stretch, which is not before `earlier`.
+  Boundary findStart(Value team, const Boundary *earlier);
+  /// The team whose stretch has the step at `cost`.
+  Value findTeam(Value cost) { return b.div(cost, quota); }
+  Value countTokens(Value steps) {
+    return b.mul(arith::ShLIOp::create(b, steps, grain), units.tripTokens);
+  }
+
+private:
+  void chooseScale(Value teams);
+  /// The cost of each of a sequence's units, and their number.
+  std::pair<Value, Value> measure(Value sequence);
+  Boundary seek(const Boundary *from, Value target);
+
+  const Units &units;
+  const Attention &attention;
+  Emitter &b;
+  Value sequences;
+  /// A step is 2^grain trips, and an item costs `overhead` more than its steps.
+  Value grain, overhead;
+  Value total, quota;
+};
+
+} // namespace
+
+Balancer::Balancer(const Units &units, Value isBalanced, Value teams)
+    : units(units), attention(units.attention), b(attention.b),
+      sequences(b.select(isBalanced, attention.countSequences(), 0)) {
+  chooseScale(teams);
+  total = seek(nullptr, nullptr).costBefore;
+  // So that no stretch lies wholly within one item's overhead.
+  quota = b.max(b.ceilDiv(total, teams), b.add(overhead, 1));
+}
+
+void Balancer::chooseScale(Value teams) {
+  constexpr int64_t kCostBits = 29, kMaxOverhead = 3;
+  Value trips = b.ceilDiv(getMaxLength(attention, units.schedule.getTokens()),
+                          units.tripTokens);
+  Value most = b.mul(b.toI64(trips), b.toI64(units.bound));
+  Value excess = b.toI32(b.shift(most, -kCostBits - 1));
+  grain = b.sub(b.i32(32), math::CountLeadingZerosOp::create(b, excess));
+  grain = b.add(grain, b.zeroExtend(b.atLeast(most, int64_t(1) << kCostBits),
+                                    b.getI32Type()));
+  // With few units, stretches that fit them evenly matter more.
+  overhead =
+      b.min(b.div(b.mul(units.bound, 2), teams),
+            std::min<int64_t>(llvm::divideCeil(kItemTokens, units.tripTokens),
+                              kMaxOverhead));
+}
+
+std::pair<Value, Value> Balancer::measure(Value number) {
+  Sequence sequence(attention, number);
+  Value length = Keys(sequence, units.schedule.getTokens()).getLength();
+  Value lastTrip = b.div(b.max(b.sub(length, 1), 0), units.tripTokens);
+  Value steps = b.add(arith::ShRUIOp::create(b, lastTrip, grain), 1);
+  return {b.add(steps, overhead), units.countIn(sequence.rows)};
+}
+
+/// Finds the sequence that has `target`; without one, the end of all.
+Boundary Balancer::seek(const Boundary *from, Value target) {
+  Value zero = b.i32(0);
+  Boundary found;
+  if (haveEqualLengths(attention) && attention.haveEqualRows()) {
+    Value cost = b.mul(measure(zero).first, units.perSequence);
+    found.sequence = target ? b.div(target, cost) : sequences;
+    found.costBefore = b.mul(found.sequence, cost);
+  } else {
+    SmallVector<Value> sums{from ? from->costBefore : zero};
+    if (target && !attention.haveEqualRows())
+      sums.push_back(from ? from->unitsBefore : zero);
+    auto op =
+        SeekOp::create(b, b.getI32Type(), ValueRange(sums).getTypes(),
+                       from ? from->sequence : zero, sequences, target, sums);
+    OpBuilder::InsertionGuard guard(b);
+    Block *body = b.createBlock(&op.getRegion());
+    auto [cost, count] = measure(body->addArgument(b.getI32Type(), b.getLoc()));
+    YieldOp::create(
+        b, ArrayRef<Value>{b.mul(cost, count), count}.take_front(sums.size()));
+    found.sequence = op.getIndex();
+    found.costBefore = op.getSums().front();
+    found.unitsBefore = op.getSums().back();
+  }
+  if (attention.haveEqualRows())
+    found.unitsBefore = b.mul(found.sequence, units.perSequence);
+  return found;
+}
+
+Boundary Balancer::findStart(Value team, const Boundary *earlier) {
+  Value target = b.min(b.mul(team, quota), total);
+  Boundary found = seek(earlier, target);
+  Value cost = measure(found.sequence).first;
+  Value inSequence = b.div(b.sub(target, found.costBefore), cost);
+  Value start = b.add(found.costBefore, b.mul(inSequence, cost));
+  found.unit = b.add(found.unitsBefore, inSequence);
+  found.firstStep = b.add(start, overhead);
+  found.end = b.add(start, cost);
+  found.steps =
+      units.maySplit ? b.max(b.sub(target, found.firstStep), 0) : b.i32(0);
+  return found;
+}
+
+static void recordSplit(const Units &units, Balancer &balancer,
+                        const Boundary &start, Value team, Value isWriter,
+                        Value splits) {
+  Emitter &b = units.attention.b;
+  Value first = balancer.findTeam(start.firstStep);
+  Value last = balancer.findTeam(b.sub(start.end, 1));
+  Value isSecond =
+      b.bitAnd(b.less(b.i32(0), start.steps), b.equal(b.add(first, 1), team));
+  std::array<Value, kSplitFields> fields;
+  fields[Parts] = b.select(isSecond, b.add(b.sub(last, first), 1), 0);
+  fields[SequenceNumber] = start.sequence;
+  fields[FirstRow] = b.mul(b.sub(start.unit, start.unitsBefore), units.rows);
+
+  int64_t size = llvm::PowerOf2Ceil(kSplitFields);
+  Value values = emitVector(b, size, [&](Value index) {
+    Value value = b.i32(0);
+    for (auto [number, field] : llvm::enumerate(fields))
+      value = b.select(b.equal(index, number), field, value);
+    return value;
+  });
+  Value rows = emitVector(b, size, [&](Value index) {
+    return b.select(b.bitAnd(isWriter, b.less(index, int(kSplitFields))), index,
+                    -1);
+  });
+  Rows{{b.index(0), b.toIndex(team)}, rows, nullptr, 0}.scatter(b, values,
+                                                                splits);
+}
+
+void emitItems(const Units &units, Value isBalanced, Value splits,
+               function_ref<void(const Item &)> emitItem) {
+  const Attention &attention = units.attention;
+  Emitter &b = attention.b;
+  int64_t cluster = units.schedule.getClusterSize();
+  Value block = BlockIdOp::create(b);
+  Value team = b.div(block, units.teamSize);
+  Value teams = b.div(BlockCountOp::create(b), units.teamSize);
+
+  Balancer balancer(units, isBalanced, teams);
+  Boundary start = balancer.findStart(team, nullptr);
+  Boundary end = balancer.findStart(b.add(team, 1), &start);
+  Value rank = cluster > 1 ? BlockRankOp::create(b) : b.i32(0);
+  int64_t heads = units.schedule.getHeads();
+  Value clusterRow = b.mul(b.rem(block, units.teamSize), cluster * heads);
+  Value rowInUnit = b.add(clusterRow, b.mul(rank, heads));
+  if (units.maySplit)
+    emitEffectStage(b, "statistics.splits", [&] {
+      recordSplit(units, balancer, start, team,
+                  b.bitAnd(b.equal(rowInUnit, 0), isBalanced), splits);
+    });
+
+  // Where sequences differ in their units, the loop keeps its place.
+  SmallVector<Value> place;
+  if (!attention.haveEqualRows())
+    place = {start.sequence, start.unitsBefore};
+  auto emitBody = [&](OpBuilder &, Location, Value unit, ValueRange kept) {
+    Value number = kept.empty() ? b.div(unit, units.perSequence) : kept[0];
+    Value before = kept.empty() ? b.mul(number, units.perSequence) : kept[1];
+    Sequence sequence(attention, number);
+    Value unitRow = b.mul(b.sub(unit, before), units.rows);
+    Item item{.sequence = sequence,
+              .firstRow = b.add(unitRow, rowInUnit),
+              .rowInUnit = rowInUnit,
+              .lastRow = b.add(b.add(unitRow, clusterRow), cluster * heads - 1),
+              .begin = b.i32(0)};
+    if (units.maySplit) {
+      // Without balancing, both boundaries are at step 0 of unit 0.
+      Value isCut = b.bitAnd(b.equal(unit, end.unit), isBalanced);
+      item.begin = b.select(b.equal(unit, start.unit),
+                            balancer.countTokens(start.steps), 0);
+      item.end = b.select(isCut, balancer.countTokens(end.steps), INT32_MAX);
+      Value begins = b.equal(item.begin, 0);
+      item.isWhole = b.bitAnd(begins, b.bitXor(isCut, 1));
+      item.slot = b.add(b.mul(team, 2), b.zeroExtend(begins, b.getI32Type()));
+    }
+    emitItem(item);
+    SmallVector<Value> next;
+    if (!kept.empty()) {
+      Value after = b.add(unit, 1);
+      Value isLast =
+          b.equal(b.sub(after, before), units.countIn(sequence.rows));
+      next = {b.select(isLast, b.add(number, 1), number),
+              b.select(isLast, after, before)};
+    }
+    scf::YieldOp::create(b, next);
+  };
+  Value stop = b.add(end.unit, b.min(end.steps, 1));
+  Value lower = b.select(isBalanced, start.unit, team);
+  Value upper = b.select(isBalanced, stop, units.bound);
+  scf::ForOp::create(b, lower, upper, b.select(isBalanced, b.i32(1), teams),
+                     place, emitBody);
+}
+
+} // namespace mlac

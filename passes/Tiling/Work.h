@@ -1,0 +1,73 @@
+// Sharing out a call's work among the blocks of one launch.
+//
+// A *team* of neighbouring blocks runs a *unit*: consecutive rows of a
+// sequence, a tile of them to each block. They read the same keys at the same
+// time, so the cache serves all but one.
+//
+// Teams take whole units in turn, or else balance: all units' keys are laid end
+// to end, and each team takes an equal stretch. Every block works that out for
+// itself, so there is no plan to go stale. A team's *items* are the units in
+// its stretch, of which only the first and the last can be split. It keeps
+// their partial results in slots `2 * team` and `2 * team + 1`, the latter for
+// an item that begins its unit.
+
+#ifndef MLAC_PASSES_TILING_WORK_H
+#define MLAC_PASSES_TILING_WORK_H
+
+#include "passes/Tiling/Keys.h"
+
+namespace mlac {
+
+/// The sizes that a schedule gives a call, in a plan or a kernel. All are i32.
+struct Units {
+  Units(const Attention &attention, tile::ScheduleAttr schedule);
+
+  /// In a sequence of `sequenceRows`.
+  mlir::Value countIn(mlir::Value sequenceRows) const;
+
+  const Attention &attention;
+  tile::ScheduleAttr schedule;
+  /// Whether rows may be split, and whether teams must balance.
+  bool maySplit, mustBalance;
+  /// The keys of one trip of the unrolled loop.
+  int64_t tripTokens;
+  /// The clusters of a team, and the rows of a unit.
+  mlir::Value teamSize, rows;
+  /// The units of a typical sequence, and at least as many as the call has.
+  mlir::Value perSequence, bound;
+};
+
+/// What a plan decides for a launch.
+struct Grid {
+  explicit Grid(const Units &units);
+
+  /// An i1, and an i32.
+  mlir::Value isBalanced, teams;
+};
+
+/// What one block does with one item. All but `isWhole` are i32.
+struct Item {
+  const Sequence &sequence;
+  /// The block's first row: in the sequence, and in the unit.
+  mlir::Value firstRow, rowInUnit;
+  /// The last row of the block's cluster, in the sequence.
+  mlir::Value lastRow;
+  /// The item's entries. `end` is null if there is no end but the sequence's.
+  mlir::Value begin, end;
+  /// Null if rows are never split.
+  mlir::Value isWhole, slot;
+};
+
+/// The rows of a table with a column for each team. If the team before began a
+/// unit that this one goes on with, it says which, and how many teams share it.
+/// Otherwise `Parts` is 0.
+enum SplitField { Parts, SequenceNumber, FirstRow, kSplitFields };
+
+/// Emits a kernel's loop over its items. `isBalanced` is the plan's decision,
+/// and `splits` is that table, if rows may be split.
+void emitItems(const Units &units, mlir::Value isBalanced, mlir::Value splits,
+               llvm::function_ref<void(const Item &)> emitItem);
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_TILING_WORK_H
