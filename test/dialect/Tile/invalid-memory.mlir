@@ -96,3 +96,23 @@ func.func @write_type(%tile: tensor<4xi32>, %slot: !mla_tile.shared<4xf32>) {
   mla_tile.write %tile to %slot : tensor<4xi32>, <4xf32>
   return
 }
+
+// -----
+
+func.func @outer_axis(%cache: memref<?x64xf16>, %rows: tensor<16xi32>, %i: index) {
+  // expected-error @below {{'mla_tile.gather' op has no axis for 'outer' to move along}}
+  %keys = mla_tile.gather %cache[%i, %i] rows %rows of %rows along 0
+      : memref<?x64xf16>, tensor<16xi32> -> tensor<16x64xf16>
+  return
+}
+
+// -----
+
+// expected-note @below {{prior use here}}
+func.func @outer_count(%cache: memref<?x?x64xf16>, %rows: tensor<16xi32>, %pages: tensor<8xi32>,
+    %i: index) {
+  // expected-error @below {{use of value '%pages' expects different type than prior uses}}
+  %keys = mla_tile.gather %cache[%i, %i, %i] rows %rows of %pages along 1
+      : memref<?x?x64xf16>, tensor<16xi32> -> tensor<16x64xf16>
+  return
+}

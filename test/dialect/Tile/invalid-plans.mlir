@@ -45,3 +45,27 @@ func.func @argument_types(%blocks: index, %x: i32) {
 mla_tile.kernel @kernel(%x: f32) {
   mla_tile.yield
 }
+
+// -----
+
+func.func @workspace_sizes(%size: index) {
+  // expected-error @below {{'mla_tile.workspace' op expects 2 sizes, but found 1}}
+  %partial = mla_tile.workspace [%size] : memref<?x?xf32>
+  return
+}
+
+// -----
+
+func.func @workspace_strides(%size: index) {
+  // expected-error @below {{'mla_tile.workspace' op expects a row-major tensor of numbers}}
+  %partial = mla_tile.workspace [%size] : memref<?xf32, strided<[2]>>
+  return
+}
+
+// -----
+
+func.func @workspace_elements(%size: index) {
+  // expected-error @below {{'mla_tile.workspace' op expects a row-major tensor of numbers}}
+  %partial = mla_tile.workspace [%size] : memref<?xindex>
+  return
+}

@@ -25,6 +25,31 @@
 
 // -----
 
+// expected-error @below {{expects 'cluster' to be a power of two up to 8, but found 3}}
+#attribute = #mla_tile.schedule<heads = 16, tokens = 16, cluster = 3, share = [gather]>
+
+// -----
+
+// expected-error @below {{expects 'cluster' to be a power of two up to 8, but found 16}}
+#attribute = #mla_tile.schedule<heads = 16, tokens = 16, cluster = 16, share = [gather]>
+
+// -----
+
+// expected-error @below {{expects both a 'cluster' of several blocks and stages for it to 'share', or neither}}
+#attribute = #mla_tile.schedule<heads = 16, tokens = 16, cluster = 2>
+
+// -----
+
+// expected-error @below {{expects both a 'cluster' of several blocks and stages for it to 'share', or neither}}
+#attribute = #mla_tile.schedule<heads = 16, tokens = 16, share = [gather]>
+
+// -----
+
+// expected-error @below {{expects 'partials' to be f32 or bf16, but found 'f16'}}
+#attribute = #mla_tile.schedule<heads = 16, tokens = 16, partials = f16>
+
+// -----
+
 // expected-error @below {{expects at most 8 parts, and as many copies}}
 #attribute = #mla_tile.schedule<heads = 16, tokens = 16, unroll = [a, b, c, d, e, f, g, h, i]>
 

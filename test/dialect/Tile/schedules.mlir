@@ -12,6 +12,11 @@ mla_tile.preset "fields" needs ["a", "b"] {max_heads = 8, min_value_width = 128}
   heads = 8, tokens = 64, resident = 2, split = ["left", "2nd"], unroll = [even, odd],
   commute = [score.left.odd], swap = [score, accumulate]>
 
+// CHECK-LABEL: preset "decode"
+// CHECK-SAME: {encoded} = <heads = 64, tokens = 64, cluster = 2, share = [locate, gather.left], partials = bf16>
+mla_tile.preset "decode" needs [] {encoded} = <
+  heads = 64, tokens = 64, partials = bf16, cluster = 2, share = [locate, gather.left]>
+
 // A role may have a name of its own. A lead of 0 is the default.
 // CHECK-LABEL: preset "roles"
 // CHECK-SAME: roles = [<"producer", warps = 4, registers = 72, steps = [index,

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 
 def run(*command):
@@ -13,7 +14,7 @@ def run(*command):
     return done.stdout
 
 
-def check_kernel(listing):
+def check_kernel(listing, combines):
     """Returns the opcodes. A branch to an earlier address closes a loop."""
     code = [
         (int(address, 16), opcode, operands)
@@ -25,7 +26,7 @@ def check_kernel(listing):
         if re.match("s_c?branch", opcode) and int(operands) >= 32768
     ]
     products = [address for address, opcode, _ in code if opcode.startswith("v_mfma")]
-    assert products
+    assert bool(products) != combines
     # One loop is over work items, and one over keys.
     assert all(sum(start <= at < end for start, end in loops) >= 2 for at in products)
     opcodes = {opcode for _, opcode, _ in code}
@@ -37,7 +38,12 @@ chip, lds, *rest = sys.argv[1:]
 options = [word for word in rest if word.startswith("--")]
 seen = set()
 for program in rest[len(options) :]:
-    bundle = run("mla-compile", program, f"--target={chip}", *options, "-o", "-")
+    with tempfile.NamedTemporaryFile() as file:
+        report = run(
+            "mla-compile", program, f"--target={chip}", *options, "--report", "-o", file.name
+        )
+        bundle = Path(file.name).read_bytes()
+    combines = [row.split()[2] == b"combine" for row in report.splitlines()[1:]]
     end = 24 + int.from_bytes(bundle[16:24], "little")
     (function,) = json.loads(bundle[24:end])["functions"]
     assert all(step["launch"]["shared_bytes"] <= int(lds) for step in function["steps"])
@@ -48,6 +54,6 @@ for program in rest[len(options) :]:
         listing = run("llvm-objdump", "-d", f"--mcpu={chip}", file.name).decode()
     assert set(re.findall(r"private_segment_fixed_size: (\d+)", notes)) == {"0"}
     kernels = re.split(r"(?m)^[0-9a-f]+ <\w+>:$", listing)[1:]
-    assert len(kernels) == len(function["steps"])
-    seen.update(*map(check_kernel, kernels))
+    assert len(kernels) == len(function["steps"]) == len(combines)
+    seen.update(*map(check_kernel, kernels, combines))
 print("\n".join(sorted(seen)))

@@ -42,9 +42,13 @@ mla_tile.kernel @ring() {
 
 // -----
 
-mla_tile.kernel @scalar_carry(%n: index) {
-  // expected-error @below {{a loop can carry only tiles that it computes}}
-  scf.for %i = %n to %n step %n iter_args(%sum = %n) -> index {
-    scf.yield %sum : index
+mla_tile.kernel @mixed_carry(%n: index) {
+  %tile = mla_tile.map -> tensor<4xi32> {
+  ^bb0(%i: i32):
+    mla_tile.yield %i : i32
+  }
+  // expected-error @below {{a loop that carries tiles can carry only tiles that it computes}}
+  scf.for %i = %n to %n step %n iter_args(%sum = %n, %old = %tile) -> (index, tensor<4xi32>) {
+    scf.yield %n, %tile : index, tensor<4xi32>
   }
 }

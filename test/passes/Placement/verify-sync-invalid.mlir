@@ -18,19 +18,26 @@ mla_tile.kernel @staged() {
 // -----
 
 mla_tile.kernel @branch(%condition: i1) {
+  %ring = mla_tile.ring "keys" at 0 : <1 x <64xf32>>
   mla_tile.role "all" warps 4 {
     // expected-error @below {{cannot check synchronisation: this branch depends on more than the trip}}
-    scf.if %condition {}
+    scf.if %condition {
+      %first = arith.constant 0 : i32
+      %slot = mla_tile.slot %ring[%first] : <1 x <64xf32>>
+    }
   }
 }
 
 // -----
 
 mla_tile.kernel @inner_loop(%n: i32) {
+  %ring = mla_tile.ring "keys" at 0 : <1 x <64xf32>>
   mla_tile.role "all" warps 4 {
     scf.for %item = %n to %n step %n : i32 {
       // expected-error @below {{cannot check synchronisation: this loop counts neither work items nor trips}}
-      scf.for %other = %n to %n step %n : i32 {}
+      scf.for %other = %n to %n step %n : i32 {
+        %slot = mla_tile.slot %ring[%other] : <1 x <64xf32>>
+      }
     }
   }
 }
@@ -57,11 +64,26 @@ mla_tile.kernel @unknown_message(%n: i32) {
 
 // -----
 
-mla_tile.kernel @unknown_region() {
+mla_tile.kernel @unknown_region(%n: i32) {
+  %ring = mla_tile.ring "keys" at 0 : <1 x <64xf32>>
   mla_tile.role "all" warps 4 {
     // expected-error @below {{cannot check synchronisation inside this op}}
     scf.execute_region {
+      %slot = mla_tile.slot %ring[%n] : <1 x <64xf32>>
       scf.yield
+    }
+  }
+}
+
+// -----
+
+// Control flow that touches no ring or channel needs no checking.
+mla_tile.kernel @unrelated(%condition: i1, %n: i32) {
+  mla_tile.role "all" warps 4 {
+    scf.for %item = %n to %n step %n : i32 {
+      scf.for %other = %n to %n step %n : i32 {
+        scf.if %condition {}
+      }
     }
   }
 }

@@ -11,7 +11,7 @@ mla_tile.preset "sound" needs [] = <heads = 64, tokens = 32, roles = [
 
 // RUN: not %{lower} --mla-lower='%{options} schedule=misspelt' 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=MISSPELT
-// MISSPELT: error: role 'all' names 'sofmax', but the stages are query, index, locate, gather,
+// MISSPELT: error: role 'all' names 'sofmax', but the stages are statistics.splits, query, index, locate, gather,
 mla_tile.preset "misspelt" needs [] = <heads = 64, tokens = 32, roles = [
   <"all", warps = 4, steps = [
     query, index, locate to [mask], gather,
@@ -19,7 +19,7 @@ mla_tile.preset "misspelt" needs [] = <heads = 64, tokens = 32, roles = [
 
 // RUN: not %{lower} --mla-lower='%{options} schedule=omitted' 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=OMITTED
-// OMITTED: error: stage 'statistics' is in no role
+// OMITTED: error: stage 'statistics.splits' is in no role
 mla_tile.preset "omitted" needs [] = <heads = 64, tokens = 32, roles = [
   <"all", warps = 4, steps = [
     query, index, locate to [mask], gather,

@@ -100,7 +100,11 @@ mla_tile.kernel @by_column(%weights: tensor<16x16xf32>) attributes {schedule = #
 
 // -----
 
-// expected-error @below {{has no schedule for this pass to obey}}
-mla_tile.kernel @unscheduled() {
-  mla_tile.yield
+// A kernel with no schedule stays whole.
+// CHECK-LABEL: @unscheduled
+// CHECK-NEXT:    mla.accumulate {{.*}} : tensor<128x128xf32>,
+!tile = tensor<128x128xf32>
+mla_tile.kernel @unscheduled(%tile: !tile, %slot: !mla_tile.shared<128x128xf32>) {
+  %sum = mla.accumulate %tile, %tile, %tile : !tile, !tile, !tile
+  mla_tile.write %sum to %slot : !tile, <128x128xf32>
 }

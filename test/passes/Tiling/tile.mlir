@@ -13,18 +13,23 @@ module attributes {mla_tile.target = "cpu"} {
 // CHECK-SAME:    -> (memref<?x?x64xf16, strided<[?, ?, 1]>> {mla.name = "out"})
 // CHECK:         mla_tile.require {{.*}} "'indices' has {0} queries, but 'q' has {1}"
 // CHECK:         %[[OUT:.*]] = mla_tile.output
-// CHECK:         %[[FEW:.*]] = arith.select %{{.*}}, %{{.*}}, %c0
-// CHECK:         mla_tile.launch @any_heads_kernels::@mlac_any_heads_0 blocks(%[[FEW]]) ({{.*}}, %[[OUT]])
 // CHECK:         mla_tile.processors
 // CHECK:         %[[RESIDENT:.*]] = arith.minsi
-// CHECK:         %[[MANY:.*]] = arith.select %{{.*}}, %[[RESIDENT]], %c0
-// CHECK:         mla_tile.launch @any_heads_kernels::@mlac_any_heads_1 blocks(%[[MANY]])
+// CHECK:         %[[FEW:.*]] = arith.select %{{.*}}, %{{.*}}, %c0
+// CHECK-NEXT:    %[[BLOCKS:.*]] = arith.index_cast %[[FEW]]
+// CHECK-NEXT:    mla_tile.launch @any_heads_kernels::@mlac_any_heads_0 blocks(%[[BLOCKS]]) ({{.*}}, %[[OUT]])
+// CHECK:         %[[TEAMS:.*]] = arith.muli %[[RESIDENT]],
+// CHECK:         %[[MANY:.*]] = arith.select %{{.*}}, %[[TEAMS]], %c0
+// CHECK-NEXT:    %[[BLOCKS:.*]] = arith.index_cast %[[MANY]]
+// CHECK-NEXT:    mla_tile.launch @any_heads_kernels::@mlac_any_heads_1 blocks(%[[BLOCKS]])
 // CHECK:         return %[[OUT]]
 
 // CHECK-LABEL: mla_tile.kernel @mlac_any_heads_0
 // CHECK-SAME:    mla_tile.preset = "few (to 8 heads)"
-// CHECK:         %[[FIRST:.*]] = mla_tile.block_id
-// CHECK:         %[[STEP:.*]] = mla_tile.block_count
+// CHECK:         %[[BLOCK:.*]] = mla_tile.block_id
+// CHECK:         %[[FIRST:.*]] = arith.divui %[[BLOCK]], %[[TEAM_SIZE:.*]] :
+// CHECK:         %[[COUNT:.*]] = mla_tile.block_count
+// CHECK:         %[[STEP:.*]] = arith.divui %[[COUNT]], %[[TEAM_SIZE]]
 // CHECK:         scf.for %{{.*}} = %[[FIRST]] to %{{.*}} step %[[STEP]]
 // CHECK:           mla_tile.stage "query" -> tensor<8x128xf16>
 // CHECK:           %[[TRIPS:.*]] = mla_tile.count_tiles %{{.*}} by 32
