@@ -8,9 +8,8 @@ import torch
 
 import mlac
 from mlac.compat import flash_mla_sparse_fwd
+from places import needs_gpu
 from sparse_case import assert_right, make_case, run_and_check
-
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 @pytest.mark.parametrize(

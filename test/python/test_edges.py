@@ -1,26 +1,17 @@
 """The edge rules of prefill, on the CPU, each family of GPU in the simulator, and a real GPU."""
 
 import math
-import mmap
 
 import pytest
 import torch
 
 import mlac
+from places import INT_MAX, INT_MIN, NATIVE, SIMULATED, assert_same_bits, enter, name_place, spread
 from sparse_case import assert_right, make_case
 
 # The options are always passed, so that each target compiles one program.
 NAME, SOURCE = mlac.variants.sparse_prefill(torch.bfloat16, 576, sink=True, lengths=True)
 ARGUMENTS = ("q", "kv", "indices", "sm_scale", "attn_sink", "topk_length")
-INT_MIN, INT_MAX = -(2**31), 2**31 - 1
-MAP_NORESERVE = 0x4000
-
-# A device, and the value of MLAC_TARGET.
-NATIVE = ["cpu:", "cuda:", "cuda:sm_80"]
-SIMULATED = [
-    f"cpu:{target}"
-    for target in ("sm_80", "sm_86", "sm_89", "sm_90a", "sm_100a", "sm_120a", "gfx942", "gfx950")
-]
 
 
 class Place:
@@ -51,32 +42,10 @@ class Place:
         assert_right(results, case)
         return results
 
-    def spread(self, tensor, gap):
-        """A copy whose rows are `gap` bytes apart. On the host only they take memory."""
-        size = (len(tensor) - 1) * gap + tensor[0].nbytes
-        if self.device == "cpu":
-            pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | MAP_NORESERVE)
-            memory = torch.frombuffer(pages, dtype=tensor.dtype)
-        else:
-            memory = tensor.new_empty(size // tensor.itemsize)
-        strides = (gap // tensor.itemsize, *tensor.stride()[1:])
-        return memory.as_strided(tensor.shape, strides).copy_(tensor)
 
-
-@pytest.fixture(params=NATIVE + SIMULATED, ids=lambda name: name.strip(":"))
+@pytest.fixture(params=NATIVE + SIMULATED, ids=name_place)
 def place(request, monkeypatch):
-    device, target = request.param.split(":")
-    if device == "cuda" and not torch.cuda.is_available():
-        pytest.skip("needs a GPU")
-    if device == "cuda" and target and torch.version.hip:
-        pytest.skip("needs an NVIDIA GPU")
-    monkeypatch.setenv("MLAC_TARGET", target)
-    return Place(device)
-
-
-def assert_same_bits(first, second):
-    for one, other in zip(first, second, strict=True):
-        assert torch.equal(one.view(torch.uint8), other.view(torch.uint8))
+    return Place(enter(request.param, monkeypatch))
 
 
 def assert_empty(results, rows=slice(None)):
@@ -141,15 +110,15 @@ def test_rows_beyond_2_and_4_gib(place, name):
     case["indices"][:, 0, :3] = case["indices"].new_tensor([2, 1, 0])
     out = None
     if name == "out":
-        out = place.spread(case["q"].new_empty(3, 3, 512), gap)
+        out = spread(case["q"].new_empty(3, 3, 512), gap)
     else:
-        case[name] = place.spread(case[name], gap)
+        case[name] = spread(case[name], gap)
     place.check(case, out)
 
 
 def test_an_index_times_a_small_stride_beyond_4_gib(place):
     case = place.make_case(keys=4200)
-    case["kv"] = place.spread(case["kv"], 2**20)
+    case["kv"] = spread(case["kv"], 2**20)
     case["indices"][:, 0, :4] = case["indices"].new_tensor([2047, 2048, 4096, 4199])
     place.check(case)
 
@@ -168,7 +137,7 @@ def test_index_widths(place, slots):
     place.check(place.make_case(queries=1 if slots > 1000 else 4, slots=slots, keys=300))
 
 
-@pytest.mark.parametrize("place", NATIVE, indirect=True, ids=lambda name: name.strip(":"))
+@pytest.mark.parametrize("place", NATIVE, indirect=True, ids=name_place)
 def test_70000_queries(place):
     # A few distinct queries, in a cycle that divides no grid.
     period, repeats = 7, 10_000

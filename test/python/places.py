@@ -1,0 +1,53 @@
+"""Where the edge rules are tested. A place is a device, a colon, and the value of MLAC_TARGET."""
+
+import mmap
+
+import pytest
+import torch
+
+INT_MIN, INT_MAX = -(2**31), 2**31 - 1
+MAP_NORESERVE = 0x4000
+
+NATIVE = ["cpu:", "cuda:", "cuda:sm_80"]
+SIMULATED = [
+    f"cpu:{target}"
+    for target in ("sm_80", "sm_86", "sm_89", "sm_90a", "sm_100a", "sm_120a", "gfx942", "gfx950")
+]
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+def name_place(place):
+    return place.strip(":")
+
+
+def enter(place, monkeypatch):
+    """Returns the device, or skips the test."""
+    device, target = place.split(":")
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    if device == "cuda" and target and torch.version.hip:
+        pytest.skip("needs an NVIDIA GPU")
+    monkeypatch.setenv("MLAC_TARGET", target)
+    return device
+
+
+def spread(tensor, gap):
+    """A copy whose rows are `gap` bytes apart. On the host only they take memory."""
+    size = (len(tensor) - 1) * gap + tensor[0].nbytes
+    if tensor.is_cpu:
+        pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | MAP_NORESERVE)
+        memory = torch.frombuffer(pages, dtype=tensor.dtype)
+    else:
+        memory = tensor.new_empty(size // tensor.itemsize)
+    strides = (gap // tensor.itemsize, *tensor.stride()[1:])
+    return memory.as_strided(tensor.shape, strides).copy_(tensor)
+
+
+def as_bytes(tensor):
+    return tensor.contiguous().flatten().view(torch.uint8)
+
+
+def assert_same_bits(first, second):
+    for one, other in zip(first, second, strict=True):
+        assert torch.equal(as_bytes(one), as_bytes(other))
