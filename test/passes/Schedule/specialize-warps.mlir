@@ -124,3 +124,58 @@ mla_tile.kernel @through_registers(
         : tensor<64xf32>, memref<?xf32>, tensor<64xi32>
   }
 }
+
+// -----
+
+#fp8 = #mla.format<planes = [64], segments = [<width = 64, type = f8E4M3FN, offset = 0>]>
+#schedule = #mla_tile.schedule<heads = 64, tokens = 64, cluster = 2, share = [gather], roles = [
+  <"producer", warps = 4, steps = [gather]>, <"consumer", warps = 4, steps = [output]>]>
+!tile = tensor<64x64xf16>
+
+// The search is made once, before the roles.
+// CHECK-LABEL: @decoded
+// CHECK:      %[[FOUND:[^,]*]], %{{.*}} = mla_tile.seek
+// CHECK:      mla_tile.channel "gather"(%gather.ring) shared
+// The loads start before the slot is free, but nothing is decoded until it is.
+// CHECK:      mla_tile.role "producer"
+// CHECK-NOT:    mla_tile.seek
+// CHECK:        arith.index_cast %[[FOUND]]
+// CHECK:        %[[PACKED:.*]] = mla_tile.fetch
+// CHECK:        mla_tile.acquire %gather.channel
+// CHECK-NEXT:   %[[TILE:.*]] = mla_tile.decode %[[PACKED]]
+// CHECK-NOT:    mla_tile.acquire
+// CHECK:        mla_tile.write %[[TILE]]
+// CHECK-NEXT:   mla_tile.commit %gather.channel
+// CHECK:      mla_tile.role "consumer"
+// CHECK-NOT:    mla_tile.seek
+// CHECK:        mla_tile.wait %gather.channel
+mla_tile.kernel @decoded(%in: memref<?x64xi8>, %out: memref<?x64xf16>, %rows: tensor<64xi32>,
+    %n: i32) attributes {schedule = #schedule} {
+  %found, %sum = mla_tile.seek %n to %n target %n sums(%n) -> i32 {
+  ^bb0(%i: i32):
+    mla_tile.yield %i : i32
+  }
+  %origin = arith.index_cast %found : i32 to index
+  %keys = mla_tile.stage "gather" -> !tile {
+    %packed = mla_tile.fetch %in[%origin, %origin] rows %rows along 0
+        : memref<?x64xi8>, tensor<64xi32> -> <!tile, #fp8 from 0>
+    %tile = mla_tile.decode %packed : <!tile, #fp8 from 0>
+    mla_tile.yield %tile : !tile
+  }
+  mla_tile.stage "output" {
+    mla_tile.scatter %keys to %out[%origin, %origin] rows %rows along 0
+        : !tile, memref<?x64xf16>, tensor<64xi32>
+  }
+}
+
+// -----
+
+// With no schedule, a kernel is one role, and needs no stages.
+// CHECK-LABEL: @unscheduled
+// CHECK-NEXT:  mla_tile.role "all" warps 4 {
+// CHECK-NEXT:    mla_tile.scatter
+// CHECK-NEXT:  }
+mla_tile.kernel @unscheduled(%out: memref<?xi32>, %rows: tensor<64xi32>, %origin: index) {
+  mla_tile.scatter %rows to %out[%origin] rows %rows along 0
+      : tensor<64xi32>, memref<?xi32>, tensor<64xi32>
+}

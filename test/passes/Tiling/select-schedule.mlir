@@ -7,6 +7,7 @@ mla_tile.preset "gpu" needs ["async_mma"] = <heads = 1, tokens = 1>
 mla_tile.preset "narrow" needs [] {max_value_width = 64} = <heads = 1, tokens = 1>
 mla_tile.preset "wide" needs [] {min_value_width = 192} = <heads = 1, tokens = 1>
 
+mla_tile.preset "decoding" needs [] {encoded} = <heads = 2, tokens = 2>
 mla_tile.preset "few" needs ["host"] {max_heads = 8} = <heads = 8, tokens = 32>
 mla_tile.preset "shadowed" needs ["host"] {max_heads = 4} = <heads = 4, tokens = 32>
 mla_tile.preset "few" needs ["host"] {max_heads = 16} = <heads = 16, tokens = 32>
@@ -32,6 +33,22 @@ func.func @choices(%q: tensor<?x?x128xf16>, %view: !mla.kv<128xf16>, %scale: f32
   // CHECK: schedule([#mla_tile.variant<"custom", #mla_tile.schedule<heads = 2, tokens = 4>>])
   %written:2 = mla.attention %q, %view scale(%scale)
       schedule(#mla_tile.schedule<heads = 2, tokens = 4>)
+      : tensor<?x?x128xf16>, !mla.kv<128xf16> -> tensor<?x?x128xf16>, tensor<?x?xf32>
+  return
+}
+
+// One cache that must be decoded makes a view encoded.
+// CHECK-LABEL: @encoded
+// CHECK:       schedule([#mla_tile.variant<"few"
+// CHECK:       schedule([#mla_tile.variant<"decoding", {{[^>]*}}>>])
+func.func @encoded(%q: tensor<?x?x128xf16>, %halves: tensor<?x1x128xf16>,
+                   %bytes: tensor<?x1x128xf8E4M3FN>, %scale: f32) {
+  %plain = mla.gather_kv %halves : tensor<?x1x128xf16> -> !mla.kv<128xf16>
+  %coded = mla.gather_kv %bytes : tensor<?x1x128xf8E4M3FN> -> !mla.kv<128xf16>
+  %both = mla.concat_kv %plain, %coded : !mla.kv<128xf16>
+  %first:2 = mla.attention %q, %plain scale(%scale)
+      : tensor<?x?x128xf16>, !mla.kv<128xf16> -> tensor<?x?x128xf16>, tensor<?x?xf32>
+  %second:2 = mla.attention %q, %both scale(%scale)
       : tensor<?x?x128xf16>, !mla.kv<128xf16> -> tensor<?x?x128xf16>, tensor<?x?xf32>
   return
 }

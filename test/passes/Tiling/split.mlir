@@ -69,6 +69,35 @@ mla_tile.kernel @attention(%cache: memref<?x256xf16>, %out: memref<?x192xf32>,
 
 // -----
 
+#fp8 = #mla.format<planes = [192], segments = [<width = 192, type = f8E4M3FN, offset = 0>]>
+!tile = tensor<16x192xf16>
+!acc = tensor<16x192xf32>
+
+// Each part fetches and decodes its own columns, which its type names.
+// CHECK-LABEL: @packed
+// CHECK:       stage "gather.left"
+// CHECK:         %[[LEFT:.*]] = mla_tile.fetch {{.*}} -> <tensor<16x128xf16>, #{{.*}} from 0>
+// CHECK-NEXT:    mla_tile.decode %[[LEFT]]
+// CHECK:       stage "gather.right"
+// CHECK:         %[[RIGHT:.*]] = mla_tile.fetch %{{.*}}[%c0, %c0] {{.*}} -> <tensor<16x64xf16>, #{{.*}} from 128>
+// CHECK-NEXT:    mla_tile.decode %[[RIGHT]]
+mla_tile.kernel @packed(%cache: memref<?x192xi8>, %in: memref<?x192xf32>, %out: memref<?x192xf32>,
+                        %rows: tensor<16xi32>, %weights: tensor<16x16xf16>)
+    attributes {schedule = #mla_tile.schedule<heads = 16, tokens = 16, split = [left, right]>} {
+  %c0 = arith.constant 0 : index
+  %keys = mla_tile.stage "gather" -> !tile {
+    %packed = mla_tile.fetch %cache[%c0, %c0] rows %rows along 0
+        : memref<?x192xi8>, tensor<16xi32> -> <!tile, #fp8 from 0>
+    %tile = mla_tile.decode %packed : <!tile, #fp8 from 0>
+    mla_tile.yield %tile : !tile
+  }
+  %old = mla_tile.gather %in[%c0, %c0] rows %rows along 0 : memref<?x192xf32>, tensor<16xi32> -> !acc
+  %sum = mla.accumulate %old, %weights, %keys : !acc, tensor<16x16xf16>, !tile
+  mla_tile.scatter %sum to %out[%c0, %c0] rows %rows along 0 : !acc, memref<?x192xf32>, tensor<16xi32>
+}
+
+// -----
+
 #schedule = #mla_tile.schedule<heads = 16, tokens = 16, split = [left, right]>
 // expected-error @below {{cannot split 64 columns into 2 parts of at least 64}}
 mla_tile.kernel @narrow(%tile: tensor<64x64xf32>) attributes {schedule = #schedule} {
