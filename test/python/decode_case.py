@@ -97,7 +97,7 @@ class Case:
     def compute_reference(self):
         q = self["q"].cpu().double().flatten(0, -3) * float(self.arguments.get("descale_q", 1))
         scale = self.arguments.get("softmax_scale", self.arguments.get("sm_scale"))
-        d_v = self.arguments.get("head_dim_v", self.arguments.get("d_v", 512))
+        d_v = self.arguments.get("head_dim_v", self.arguments.get("d_v"))
         rows = {name: self.decode(name) for name in self.layouts}
         out, lse = q.new_zeros(*q.shape[:2], d_v), q.new_full(q.shape[:2], math.inf)
         for query, chosen in zip(range(len(q)), self.select(), strict=True):
@@ -222,7 +222,7 @@ class Ragged(Case):
         self.add_cache("kv", layout, sum(lengths) + 6, 1)
         self.set_integers("qo_indptr", torch.tensor([0, *counts]).cumsum(0))
         self.set_integers("kv_indptr", torch.tensor([3, *lengths]).cumsum(0))
-        self["sm_scale"] = 0.05
+        self["sm_scale"], self["d_v"] = 0.05, min(layout.width, 512)
         if layout.element in (FN, FNUZ):
             self["kv_scale"] = torch.tensor([0.771])
 

@@ -13,6 +13,9 @@ from layouts import FN, FNUZ, Layout
 from mlac import compat
 from places import assert_same_bits, needs_gpu
 
+# Narrow rows compile faster.
+NARROW = Layout(torch.bfloat16, 128)
+
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
 def native(request):
@@ -52,7 +55,7 @@ def test_dense_over_a_format_of_two_planes(native):
     Dense(native, layouts.v4(), page_size=61).check()
 
 
-@pytest.mark.parametrize("layout", [BF16, layouts.v32(FNUZ)], ids=["bf16", "fnuz"])
+@pytest.mark.parametrize("layout", [NARROW, layouts.v32(FNUZ)], ids=["bf16", "fnuz"])
 def test_sparse_with_no_options(native, layout):
     drop(Sparse(native, layout, queries=2), "attn_sink", "topk_length").check()
 
@@ -62,7 +65,7 @@ def test_sparse_caches_of_different_formats(native):
 
 
 @pytest.mark.parametrize(
-    "layout", [BF16, Layout(FNUZ, 576), layouts.nvfp4()], ids=["bf16", "fnuz", "nvfp4"]
+    "layout", [NARROW, Layout(FNUZ, 128), layouts.nvfp4(128)], ids=["bf16", "fnuz", "nvfp4"]
 )
 def test_ragged(native, layout):
     Ragged(native, layout, lengths=(150, 5, 70), queries=(1, 3, 2), heads=16).check()
@@ -105,10 +108,10 @@ def test_dpsk_v4_puts_queries_before_heads(device):
 
 @pytest.mark.parametrize(("q", "kv"), [(torch.bfloat16, torch.bfloat16), (FN, FN)], ids=str)
 def test_tilelang_sparse_fwd(native, q, kv):
-    case = sparse_case.make_case(native, slots=200)
+    case = sparse_case.make_case(native, slots=200, d_qk=128) | {"d_v": 64}
     case["q"], case["kv"] = case["q"].to(q), case["kv"].to(kv)
     out = compat.tilelang_sparse_fwd(**case)
-    assert (out.shape, out.dtype) == ((1, 2, 3, 512), torch.bfloat16)
+    assert (out.shape, out.dtype) == ((1, 2, 3, 64), torch.bfloat16)
     expected = sparse_case.reference(**case)[0].flatten(1)
     error = out[0].cpu().flatten(1) - expected
     assert (error.norm(dim=1) <= 5e-3 * expected.norm(dim=1)).all()

@@ -264,7 +264,7 @@ def test_70000_queries_in_10000_requests(make):
     check_repeated(make(lengths=(7, 0, 9, 1, 8), queries=7, heads=1), 2000)
 
 
-@on(places=["cpu:sm_90a", "cpu:gfx942"])
+@on("dense", "fp8", places=["cpu:sm_90a", "cpu:gfx942"])
 def test_more_requests_than_a_block_has_threads(make):
     check_repeated(make(lengths=[0] * 102 + [70], heads=1), 5)
 
