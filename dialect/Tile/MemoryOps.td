@@ -89,7 +89,7 @@ def Tile_FetchOp : Tile_RowsOp<"fetch", [Pure]> {
     `scales` is the format's second buffer, which has the same indices. With
     several planes, `axis` counts the rows of a page.
 
-    ```mlir}] # Tile_FormatExample # [{
+    ```mlir}] # !cast<string>(Tile_FormatExample) # [{
     func.func @keys(%cache: memref<?x80xi8>, %rows: tensor<64xi32>, %zero: index) {
       %packed = mla_tile.fetch %cache[%zero, %zero] rows %rows along 0
           : memref<?x80xi8>, tensor<64xi32> -> <tensor<64x64xbf16>, #fp8 from 0>
@@ -117,7 +117,7 @@ def Tile_DecodeOp : Tile_Op<"decode", [
     A scale may be rounded to the result's type first. A code or a scale that
     stands for NaN gives an unspecified value.
 
-    ```mlir}] # Tile_FormatExample # [{
+    ```mlir}] # !cast<string>(Tile_FormatExample) # [{
     func.func @keys(%packed: !mla_tile.packed<tensor<64x64xbf16>, #fp8 from 0>) {
       %keys = mla_tile.decode %packed : <tensor<64x64xbf16>, #fp8 from 0>
       return
@@ -138,7 +138,7 @@ def Tile_PrefetchOp : Tile_RowsOp<"prefetch"> {
 
     `format` says where the rows' bytes are.
 
-    ```mlir}] # Tile_FormatExample # [{
+    ```mlir}] # !cast<string>(Tile_FormatExample) # [{
     func.func @keys(%cache: memref<?x80xi8>, %rows: tensor<64xi32>, %zero: index) {
       mla_tile.prefetch %cache[%zero, %zero] rows %rows along 0 as(#fp8)
           : memref<?x80xi8>, tensor<64xi32>

@@ -125,7 +125,7 @@ void LoopPipeliner::emitLastTrip() {
 }
 
 /// Emits `body`, which gives `results`, under `condition`. Otherwise the
-/// results, which nothing will use, are zeros.
+/// results, which only pure steps see, are -1: as rows, they load nothing.
 static ValueRange emitGuarded(Emitter &b, Value condition, ValueRange results,
                               function_ref<SmallVector<Value>()> body) {
   auto branch = scf::IfOp::create(b, results.getTypes(), condition,
@@ -142,7 +142,7 @@ static ValueRange emitGuarded(Emitter &b, Value condition, ValueRange results,
         if (!type)
           return b.constant(result.getType(), 0);
         return MapOp::create(b, type.getShape(), MapInputs{}, [&](MapScalars) {
-          return b.constant(type.getElementType(), 0);
+          return b.constant(type.getElementType(), -1);
         });
       }));
   return branch.getResults();

@@ -225,24 +225,26 @@ static void mergeUnit(const Attention &attention, const Partials &partials,
   Value validRows =
       b.min(b.sub(sequence.rows, firstRow), b.sub(unitRows, rowInUnit));
 
+  // Parts and rows past the end repeat the last, so that no load is guarded.
   auto load = [&](Value number) {
-    Value slot = b.sub(b.mul(b.add(team, number), 2),
-                       b.select(b.equal(number, 0), b.i32(1), 2));
+    Value part = b.min(number, b.sub(count, 1));
+    Value slot = b.toIndex(b.sub(b.mul(b.add(team, part), 2),
+                                 b.select(b.equal(number, 0), b.i32(1), 2)));
     Value rows = emitVector(b, shape.rows, [&](Value index) {
-      return b.select(b.bitAnd(b.less(number, count), b.less(index, validRows)),
-                      b.add(rowInUnit, index), -1);
+      return b.max(b.add(rowInUnit, b.min(index, b.sub(validRows, 1))), 0);
     });
-    auto loadField = [&](Partials::Field field, double ifEmpty) {
+    auto loadField = [&](Partials::Field field) {
       return emitMap(b, shape.rows, {.tiles = {rows}}, [&](MapScalars in) {
-        return b.select(
-            b.atLeast(in[0], 0),
-            emitLoad(b, partials.softmaxes, {slot, b.i32(field), in[0]}),
-            ifEmpty);
+        Value stored = memref::LoadOp::create(
+            b, partials.softmaxes,
+            ValueRange{slot, b.index(field), b.toIndex(in[0])});
+        return field == Partials::Max
+                   ? b.select(b.less(number, count), stored, -kInfinity)
+                   : stored;
       });
     };
-    return Part{loadField(Partials::Max, -kInfinity),
-                loadField(Partials::Sum, 0),
-                Rows{{b.toIndex(slot), b.index(0)}, rows, nullptr, 1}.gather(
+    return Part{loadField(Partials::Max), loadField(Partials::Sum),
+                Rows{{slot, b.index(0)}, rows, nullptr, 1}.gather(
                     b, partials.sums, column, shape.columns)};
   };
   b.when(b.less(b.i32(0), b.min(count, validRows)), [&] {

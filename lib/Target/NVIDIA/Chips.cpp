@@ -28,7 +28,7 @@ llvm::ArrayRef<NvidiaTarget> getTargets() {
       {"sm_80", 80, "+ptx80", 163, 64, getMmaSync()},
       {"sm_86", 86, "+ptx80", 99, 48, getMmaSync()},
       {"sm_89", 89, "+ptx81", 99, 48, getMmaSync()},
-      {"sm_90a", 90, "+ptx80", 227, 64, getWgmma()},
+      {"sm_90a", 90, "+ptx81", 227, 64, getWgmma()},
       {"sm_100a", 100, "+ptx86", 227, 64, getMmaSync()},
       {"sm_120a", 120, "+ptx87", 99, 48, getMmaSync()},
   };
