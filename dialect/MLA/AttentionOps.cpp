@@ -171,6 +171,8 @@ LogicalResult AttentionOp::verify() {
   for (GatherKVOp view : gathers) {
     int64_t heads = getHeadAxis().getSize();
     int64_t kvHeads = view.getKVHeadAxis().getSize();
+    if (ShapedType::isDynamic(kvHeads) && view.getIndices())
+      kvHeads = Axis::fromEnd(view.getIndices(), "indices", 2).getSize();
     if (heads > 0 && kvHeads > 0 && heads % kvHeads != 0)
       return emitOpError() << "expects the " << heads
                            << " heads of 'query' to be a multiple of the "

@@ -39,7 +39,8 @@ def MLA_AttentionOp : MLA_Op<"attention", [
 
     **Positions.** A request's query `t` is at position `t + offset`. The default
     offset, `keys * key_stride - queries`, puts its last query at the end of its
-    keys: the view's length or, if it has `indices`, its capacity.
+    keys: the view's length or, if it has `indices`, its capacity. Of several
+    parts, the first one's keys count.
     With `causal`, the key at position `j` is *visible* only if
     `(j + 1) * key_stride - 1 <= position`.
 

@@ -20,7 +20,6 @@ struct Place {
 struct Key {
   const Gather *part;
   Entry entry;
-  int64_t queryPosition;
 };
 
 /// One `mla.attention` whose operands are known to be sound.
@@ -36,7 +35,7 @@ public:
 
 private:
   void placeQueries();
-  int64_t getOffset(const Gather &part, Selection selection);
+  int64_t getQueryPosition(Selection selection);
   std::vector<Key> getKeys(int64_t row, int64_t kvHead);
   FailureOr<std::vector<double>>
   computeScores(int64_t row, int64_t head, ArrayRef<Key> keys,
@@ -70,14 +69,15 @@ void Attention::placeQueries() {
   }
 }
 
-int64_t Attention::getOffset(const Gather &part, Selection selection) {
+int64_t Attention::getQueryPosition(Selection selection) {
+  auto [request, number, queries] = *places[selection.row];
   Value offset = op.getOffset();
   if (!offset)
-    return part.countKeys(selection) * op.getKeyStride() -
-           places[selection.row]->queries;
+    return number + view.front().countKeys(selection) * op.getKeyStride() -
+           queries;
   if (isa<TensorType>(offset.getType()))
-    return frame.getTensor(offset).getInteger(selection.request);
-  return std::get<APInt>(frame.getScalar(offset)).getSExtValue();
+    return number + frame.getTensor(offset).getInteger(request);
+  return number + std::get<APInt>(frame.getScalar(offset)).getSExtValue();
 }
 
 std::vector<Key> Attention::getKeys(int64_t row, int64_t kvHead) {
@@ -87,12 +87,11 @@ std::vector<Key> Attention::getKeys(int64_t row, int64_t kvHead) {
   Selection selection{places[row]->request, row, kvHead};
   bool causal = op.getCausal();
   int64_t stride = op.getKeyStride();
-  for (const Gather &part : view) {
-    int64_t position = places[row]->query + getOffset(part, selection);
+  int64_t position = getQueryPosition(selection);
+  for (const Gather &part : view)
     for (Entry entry : part.getEntries(selection))
       if (!causal || (entry.position + 1) * stride - 1 <= position)
-        keys.push_back({&part, entry, position});
-  }
+        keys.push_back({&part, entry});
   return keys;
 }
 
@@ -109,10 +108,12 @@ Attention::computeScores(int64_t row, int64_t head, ArrayRef<Key> keys,
   for (auto [key, k] : llvm::zip_equal(keys, values)) {
     Scalar score =
         scale * std::transform_reduce(q.begin(), q.end(), k.begin(), 0.0);
+    Selection selection{places[row]->request, row, head / (heads / kvHeads)};
     if (scoreRegion)
-      score = (*scoreRegion)({score, makeIndex(places[row]->request),
-                              makeIndex(head), makeIndex(key.queryPosition),
-                              makeIndex(key.entry.position)});
+      score =
+          (*scoreRegion)({score, makeIndex(selection.request), makeIndex(head),
+                          makeIndex(getQueryPosition(selection)),
+                          makeIndex(key.entry.position)});
     if (const auto *undefined = std::get_if<Undefined>(&score))
       return emitUndefined(*undefined);
     scores.push_back(std::get<double>(score));

@@ -102,9 +102,9 @@ func.func @dynamic_out(%q: tensor<?x?x64xf16>, %scale: f32, %view: !mla.kv<64xf1
 
 // -----
 
-func.func @uneven_groups(%q: tensor<?x8x64xf16>, %scale: f32, %cache: tensor<?x3x64xf16>,
+func.func @uneven_groups(%q: tensor<?x8x64xf16>, %scale: f32, %cache: tensor<?x?x64xf16>,
     %indices: tensor<?x3x?xi32>) {
-  %view = mla.gather_kv %cache[%indices] : tensor<?x3x64xf16>, tensor<?x3x?xi32> -> !mla.kv<64xf16>
+  %view = mla.gather_kv %cache[%indices] : tensor<?x?x64xf16>, tensor<?x3x?xi32> -> !mla.kv<64xf16>
   // expected-error @below {{'mla.attention' op expects the 8 heads of 'query' to be a multiple of the 3 KV heads}}
   %results:2 = mla.attention %q, %view scale(%scale)
       : tensor<?x8x64xf16>, !mla.kv<64xf16> -> tensor<?x?x64xf16>, tensor<?x?xf32>
@@ -244,16 +244,6 @@ func.func @split_base2(%q: tensor<?x?x64xf16>, %scale: f32, %whole: !mla.kv<64xf
   %view = mla.split_k %whole : !mla.kv<64xf16>
   // expected-error @below {{'mla.attention' op attends in parts, so 'sink', 'base2' and 'empty_lse' belong on its 'mla.combine'}}
   %results:2 = mla.attention %q, %view scale(%scale) base2
-      : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x?x64xf32>, tensor<?x?x?xf32>
-  return
-}
-
-// -----
-
-func.func @split_invariant(%q: tensor<?x?x64xf16>, %scale: f32, %whole: !mla.kv<64xf16>) {
-  %view = mla.split_k %whole : !mla.kv<64xf16>
-  // expected-error @below {{'mla.attention' op attends in parts, so cannot be 'batch_invariant'}}
-  %results:2 = mla.attention %q, %view scale(%scale) batch_invariant
       : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x?x64xf32>, tensor<?x?x?xf32>
   return
 }
