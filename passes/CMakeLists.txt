@@ -42,6 +42,7 @@ add_mlac_library(MlacPasses
   Schedule/SpecializeWarps.cpp
   Schedule/Steps.cpp
   Tiling/Commute.cpp
+  Tiling/Encode.cpp
   Tiling/ExpandSoftmax.cpp
   Tiling/Keys.cpp
   Tiling/Plan.cpp
@@ -57,8 +58,10 @@ add_mlac_library(MlacPasses
   Tiling/Tile.cpp
   Tiling/TileAttention.cpp
   Tiling/TileCombine.cpp
+  Tiling/TileStorage.cpp
   Tiling/Unroll.cpp
   Tiling/Work.cpp
+  Tiling/Writer.cpp
   LINK MlacMLADialect MlacTarget MlacTileDialect
        MLIRArithToLLVM MLIRArithTransforms MLIRControlFlowToLLVM MLIRFuncToLLVM
        MLIRMathToLLVM MLIRMathTransforms MLIRMemRefToLLVM MLIRNVVMToLLVM

@@ -1,5 +1,7 @@
 #include "dialect/MLA/MLA.h"
 
+#include "mlir/IR/TypeUtilities.h"
+
 using namespace mlir;
 
 namespace mlac::mla {
@@ -11,6 +13,18 @@ static FailureOr<int64_t> verifyWidth(Operation *op, RankedTensorType rows) {
   return op->emitOpError() << "expects the width of 'rows' to be a multiple of "
                            << kWidthGranule << " up to " << kMaxWidth
                            << ", but found " << rows;
+}
+
+/// A writer stores whole elements of `scales`.
+static LogicalResult verifyScaleType(Operation *op, const Cache &cache) {
+  if (!cache.scales || !getElementTypeOrSelf(cache.scales).isF32())
+    return success();
+  for (SegmentAttr segment : cache.getFormat().getSegments())
+    if (ScaleAttr scale = segment.getScale();
+        scale && scale.getApart() && !scale.getType().isF32())
+      return op->emitOpError()
+             << "expects 'scales' of i8, to hold " << scale.getType();
+  return success();
 }
 
 template <typename OpT>
@@ -47,7 +61,8 @@ LogicalResult StoreKVOp::verify() {
              << buffer.getType();
   if (getCache() == getScales())
     return emitOpError("expects 'scales' to be another buffer than 'cache'");
-  return verifySlotsOp(*this);
+  return failure(failed(verifySlotsOp(*this)) ||
+                 failed(verifyScaleType(*this, getStorage())));
 }
 
 void LoadKVOp::getAsmResultNames(OpAsmSetValueNameFn setName) {
@@ -163,6 +178,7 @@ LogicalResult QuantizeOp::verify() {
                            format ? format.getRowBytes() : *width)) ||
       (apart && failed(verifyEncoded(*this, getScales(), "scales",
                                      format.getBytesApart()))) ||
+      failed(verifyScaleType(*this, getStorage())) ||
       failed(verifyAxisMatches(*this, getAxisMatches())));
 }
 

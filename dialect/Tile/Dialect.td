@@ -31,6 +31,8 @@ def Tile_Dialect : Dialect {
     static constexpr ::llvm::StringLiteral kAlignmentAttr = "mla_tile.alignment";
     /// On a plan's argument: how many last axes have no gaps, if several.
     static constexpr ::llvm::StringLiteral kDenseAxesAttr = "mla_tile.dense_axes";
+    /// On a plan's argument: kernels change it in place.
+    static constexpr ::llvm::StringLiteral kWrittenAttr = "mla_tile.written";
     /// On a kernel: the preset that its schedule came from, for reports.
     static constexpr ::llvm::StringLiteral kPresetAttr = "mla_tile.preset";
     /// On a kernel that has become a function: what a block needs.

@@ -160,6 +160,8 @@ json::Object PlanWriter::describeOperand(Value operand, std::string name) {
     if (auto attr = plan.getArgAttrOfType<IntegerAttr>(
             argument.getArgNumber(), TileDialect::kDenseAxesAttr))
       entry["dense_axes"] = attr.getInt();
+    if (plan.getArgAttr(argument.getArgNumber(), TileDialect::kWrittenAttr))
+      entry["written"] = true;
   } else {
     shape = expressAll(operand.getDefiningOp()->getOperands());
   }

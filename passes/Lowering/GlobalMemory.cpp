@@ -155,6 +155,10 @@ static void storeRows(Emitter &b, const Thread &thread, RowAddresses &to,
 void emitScatter(Emitter &b, const Thread &thread, ScatterOp op, Registers tile,
                  const RowNumbers &rows) {
   RowAddresses to(b, op);
+  // LLVM has no 8-bit floats.
+  if (to.getElementBytes() == 1)
+    for (Value &value : tile.values)
+      value = b.createOrFold<arith::BitcastOp>(b.getI8Type(), value);
   int64_t widest = SharedLayout::kChunkBytes / to.getElementBytes();
   auto getRun = [&] {
     return std::min(tile.layout.getRun(tile.shape, 1), widest);

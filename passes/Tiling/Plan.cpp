@@ -42,8 +42,14 @@ static RowRule getRowRule(Value tensor, Operation *op) {
                    tensor == gathered ? mla::kRowAlignment : 0};
   };
   return llvm::TypeSwitch<Operation *, RowRule>(op)
-      .Case([&](mla::GatherKVOp view) {
-        return getRowRule(tensor, view.getStorage());
+      .Case<mla::GatherKVOp, mla::StoreKVOp>(
+          [&](auto user) { return getRowRule(tensor, user.getStorage()); })
+      .Case([&](mla::LoadKVOp load) {
+        return tensor == load ? RowRule{.denseAxes = 1}
+                              : getRowRule(tensor, load.getStorage());
+      })
+      .Case([&](mla::QuantizeOp quantize) {
+        return RowRule{.denseAxes = tensor == quantize.getCodes()};
       })
       .Case([&](mla::AttentionOp attention) {
         return ofAttention(attention.getQuery(), attention.getOut());
@@ -105,6 +111,8 @@ void Plan::declare() {
     if (denseAxes > 1)
       plan.setArgAttr(index, TileDialect::kDenseAxesAttr,
                       b.getI64IntegerAttr(denseAxes));
+    if (isa<MemRefType>(argument.getType()))
+      plan.setArgAttr(index, TileDialect::kWrittenAttr, b.getUnitAttr());
   }
   for (auto [index, result] : llvm::enumerate(getReturned()))
     plan.setResultAttr(index, nameAttr, b.getStringAttr(getName(result)));
@@ -195,14 +203,20 @@ void Plan::requireCache(const mla::Cache &cache) {
 }
 
 void Plan::addOutput(Value result, const mla::Axis &like) {
+  SmallVector<mla::Axis> axes;
+  for (int64_t axis : llvm::seq(cast<ShapedType>(result.getType()).getRank()))
+    axes.push_back({like.tensor, like.name, like.index + axis});
+  addOutput(result, axes);
+}
+
+void Plan::addOutput(Value result, ArrayRef<mla::Axis> like) {
   if (!isReturned(result))
     return;
   auto type = cast<MemRefType>(getPlanType(result));
   SmallVector<Value> sizes;
   for (auto [axis, size] : llvm::enumerate(type.getShape()))
-    sizes.push_back(ShapedType::isStatic(size)
-                        ? b.index(size)
-                        : getSize({like.tensor, "", like.index + int(axis)}));
+    sizes.push_back(ShapedType::isStatic(size) ? b.index(size)
+                                               : getSize(like[axis]));
   scope.bind(result, OutputOp::create(b, type, sizes));
 }
 

@@ -42,6 +42,8 @@ public:
   /// Declares `result`, if the program returns it. Its dynamic sizes are those
   /// of the axes from `like` on.
   void addOutput(mlir::Value result, const mla::Axis &like);
+  /// The same, with an axis in `like` for each of its leading ones.
+  void addOutput(mlir::Value result, llvm::ArrayRef<mla::Axis> like);
   mlir::Value addWorkspace(mlir::ValueRange sizes, mlir::Type element);
 
   /// Emits a kernel's body. `passed` are its own copies of the plan's values.

@@ -12,7 +12,8 @@ using namespace mlir;
 namespace mlac {
 
 bool isProgram(func::FuncOp function) {
-  return holds<mla::AttentionOp, mla::CombineOp>(function);
+  return holds<mla::AttentionOp, mla::CombineOp, mla::StoreKVOp, mla::LoadKVOp,
+               mla::QuantizeOp>(function);
 }
 
 static bool isMachineType(Type type) {
@@ -35,7 +36,10 @@ static LogicalResult verifySignature(func::FuncOp function) {
   SmallVector<std::string> names;
   for (BlockArgument argument : function.getArguments()) {
     names.push_back(mla::getArgumentName(function, argument.getArgNumber()));
-    if (!canBePassed(argument.getType()))
+    bool isWritten =
+        isa<MemRefType>(argument.getType()) &&
+        llvm::any_of(argument.getUsers(), llvm::IsaPred<mla::StoreKVOp>);
+    if (!isWritten && !canBePassed(argument.getType()))
       return emitError(argument.getLoc())
              << "argument '" << names.back() << "' is " << argument.getType()
              << ", but must be f32, i32, i64, or a ranked tensor of bf16, f16, "

@@ -5,6 +5,7 @@
 #include "passes/Tiling/PlanAttention.h"
 #include "passes/Tiling/Program.h"
 #include "passes/Tiling/TileCombine.h"
+#include "passes/Tiling/TileStorage.h"
 
 using namespace mlir;
 
@@ -21,6 +22,8 @@ static void tileProgram(func::FuncOp program, SymbolTable &symbols,
     llvm::TypeSwitch<Operation *>(&op)
         .Case(
             [&](mla::AttentionOp attention) { planAttention(plan, attention); })
+        .Case<mla::StoreKVOp, mla::LoadKVOp, mla::QuantizeOp>(
+            [&](auto storage) { planStorage(plan, storage); })
         .Case([&](mla::CombineOp combine) {
           // Otherwise it is planned with its attention op.
           if (isa<BlockArgument>(combine.getOuts()))

@@ -200,3 +200,14 @@ func.func @two_limits(%rows: tensor<?x128xf16>) {
       : tensor<?x128xf16> -> tensor<?x192xi8>, tensor<1xf32>
   return
 }
+
+// -----
+
+#narrow = #mla.format<planes = [64], segments = [<width = 64, type = f8E4M3FN, offset = 0,
+    scale = <type = f8E8M0FNU, group = 16, offset = 0, apart = true>>]>
+func.func @scales_type(%rows: tensor<?x64xf16>) {
+  // expected-error @below {{'mla.quantize' op expects 'scales' of i8, to hold 'f8E8M0FNU'}}
+  %results:2 = mla.quantize %rows format(#narrow)
+      : tensor<?x64xf16> -> tensor<?x64xi8>, tensor<?x1xf32>
+  return
+}

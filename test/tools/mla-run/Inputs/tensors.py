@@ -11,7 +11,8 @@ import struct
 import sys
 from pathlib import Path
 
-CODES = {"F16": "e", "F32": "f", "I32": "i"}
+# FP8 prints as its codes.
+CODES = {"F16": "e", "F32": "f", "I8": "b", "I32": "i", "F8_E4M3FNUZ": "B"}
 
 
 def write_file(path, header, data):

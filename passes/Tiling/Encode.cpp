@@ -1,0 +1,133 @@
+#include "passes/Tiling/Encode.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+
+#include <cmath>
+
+using namespace mlir;
+
+namespace mlac {
+
+// Of an f32, whose exponent field is also the f8E8M0FNU code of a power of two.
+constexpr int kFractionBits = 23;
+constexpr int kBias = 127;
+constexpr int kMaxExponentField = 254;
+constexpr int32_t kFractionMask = (1 << kFractionBits) - 1;
+constexpr double kSmallestPower = 0x1p-127;
+
+static Value toBits(Emitter &b, Value value) {
+  Type bits = b.getIntegerType(value.getType().getIntOrFloatBitWidth());
+  return b.zeroExtend(arith::BitcastOp::create(b, bits, value), b.getI32Type());
+}
+
+static Value fromExponentField(Emitter &b, Value field) {
+  return arith::BitcastOp::create(b, b.getF32Type(),
+                                  b.shift(field, kFractionBits));
+}
+
+Value emitMagnitude(Emitter &b, Value value) {
+  return b.select(
+      b.equal(value, value),
+      b.min(math::AbsFOp::create(b, value), std::numeric_limits<float>::max()),
+      0);
+}
+
+Value emitUnscaled(Emitter &b, Value value, Value scale) {
+  return b.select(b.equal(scale, 0), b.f32(0),
+                  arith::DivFOp::create(b, value, scale));
+}
+
+namespace {
+struct Rounded {
+  Value code, value;
+};
+} // namespace
+
+/// Rounds a magnitude within the range of `type`, which has 8 bits or fewer.
+/// Adding a power of two whose last place is the result's rounds to even, and
+/// leaves the result's significand in the sum's low bits.
+static Rounded roundMagnitude(Emitter &b, FloatType type, Value magnitude) {
+  int fractionBits = type.getFPMantissaWidth() - 1;
+  int lowest = kBias + APFloat::semanticsMinExponent(type.getFloatSemantics());
+  Value field = b.max(b.shift(toBits(b, magnitude), -kFractionBits), lowest);
+  Value anchor =
+      fromExponentField(b, b.add(field, kFractionBits - fractionBits));
+  Value sum = b.add(magnitude, anchor);
+  Value significand = b.sub(toBits(b, sum), toBits(b, anchor));
+  return {b.add(b.shift(b.sub(field, lowest), fractionBits), significand),
+          b.sub(sum, anchor)};
+}
+
+Value emitCode(Emitter &b, mla::SegmentAttr segment, Value value) {
+  FloatType type = segment.getType();
+  const llvm::fltSemantics &semantics = type.getFloatSemantics();
+  int width = type.getWidth();
+  Value magnitude = b.min(math::AbsFOp::create(b, value), segment.getLimit());
+  Value code = width == 16 ? toBits(b, b.convert(magnitude, type))
+                           : roundMagnitude(b, type, magnitude).code;
+
+  Value sign = b.shift(b.shift(toBits(b, value), -31), width - 1);
+  // In such a type, the code of -0 is its NaN.
+  if (!APFloat::getZero(semantics, /*Negative=*/true).isNegative())
+    sign = b.select(b.equal(code, 0), b.i32(0), sign);
+  APFloat nan = APFloat::semanticsHasNaN(semantics)
+                    ? APFloat::getQNaN(semantics)
+                    : APFloat::getZero(semantics);
+  return b.select(b.equal(value, value), b.bitOr(code, sign),
+                  nan.bitcastToAPInt().getZExtValue());
+}
+
+/// The power of two whose exponent field is `field`, or the nearest in range.
+static Value getPowerOfTwo(Emitter &b, Value field) {
+  return b.select(b.atLeast(field, 1),
+                  fromExponentField(b, b.min(field, kMaxExponentField)),
+                  kSmallestPower);
+}
+
+/// The exponent field of `value`, plus 1 if adding `fraction` to its own
+/// carries.
+static Value roundExponent(Emitter &b, Value value, int32_t fraction) {
+  return b.shift(b.add(toBits(b, value), fraction), -kFractionBits);
+}
+
+static Value applyRule(Emitter &b, mla::ScaleAttr scale, Value amax,
+                       float max) {
+  constexpr int32_t kQuarter = 1 << (kFractionBits - 2);
+  Value floor =
+      b.f32(scale.getFloor() ? scale.getFloor().getValueAsDouble() : 0);
+  switch (scale.getRule()) {
+  case mla::ScaleRule::Quotient:
+    return b.max(arith::DivFOp::create(b, amax, b.f32(max)), floor);
+  case mla::ScaleRule::Product:
+    return b.mul(b.max(amax, floor), 1 / max);
+  case mla::ScaleRule::Exponent:
+    return getPowerOfTwo(
+        b, b.sub(roundExponent(b, amax, kQuarter), std::ilogb(max)));
+  }
+  llvm_unreachable("unknown rule");
+}
+
+Value emitScale(Emitter &b, mla::SegmentAttr segment, Value amax) {
+  mla::ScaleAttr scale = segment.getScale();
+  FloatType type = scale.getType();
+  Value value =
+      applyRule(b, scale, amax, static_cast<float>(segment.getLimit()));
+  if (scale.getPowerOfTwo() || isa<Float8E8M0FNUType>(type))
+    value = b.select(b.less(b.f32(kSmallestPower), value),
+                     getPowerOfTwo(b, roundExponent(b, value, kFractionMask)),
+                     kSmallestPower);
+  if (!isa<Float8E4M3FNType>(type))
+    return value;
+  double limit =
+      APFloat::getLargest(type.getFloatSemantics()).convertToDouble();
+  return roundMagnitude(b, type, b.min(value, limit)).value;
+}
+
+Value emitScaleCode(Emitter &b, mla::ScaleAttr scale, Value value) {
+  FloatType type = scale.getType();
+  if (isa<Float8E4M3FNType>(type))
+    return roundMagnitude(b, type, value).code;
+  return b.shift(toBits(b, value), type.isF32() ? 0 : -kFractionBits);
+}
+
+} // namespace mlac
