@@ -11,16 +11,14 @@ import sparse_case
 from decode_case import BF16, Dense, Ragged, Sparse
 from layouts import FN, FNUZ, Layout
 from mlac import compat
-from places import assert_same_bits, needs_gpu
+from places import assert_same_bits
 
 # Narrow rows compile faster.
 NARROW = Layout(torch.bfloat16, 128)
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
-def native(request):
-    """For options that only change the program's text, whose ops have their own tests."""
-    return request.param
+# For options that only change the program's text, whose ops have their own tests on the CPU.
+on_gpus = pytest.mark.parametrize("device", ["simulator", "cuda"], indirect=True)
 
 
 def drop(case, *names):
@@ -37,6 +35,7 @@ def test_dense_f16_with_several_kv_heads(device):
     assert (out.dtype, lse.dtype) == (torch.float16, torch.float32)
 
 
+@on_gpus
 def test_dense_fp8_queries_and_cache(device):
     case = Dense(device, Layout(FN, 576), queries=2, heads=16)
     case["q"] = (case["q"] * 30).to(FN)
@@ -44,31 +43,36 @@ def test_dense_fp8_queries_and_cache(device):
     assert case.check()[0].dtype == torch.bfloat16
 
 
-def test_dense_fnuz_with_scales_by_value(native):
-    case = Dense(native, Layout(FNUZ, 128))
+@on_gpus
+def test_dense_fnuz_with_scales_by_value(device):
+    case = Dense(device, Layout(FNUZ, 128))
     case["q"] = case["q"].to(FNUZ)
     case["descale_q"], case["descale_k"] = 1.7, 0.3
     case.check()
 
 
-def test_dense_over_a_format_of_two_planes(native):
-    Dense(native, layouts.v4(), page_size=61).check()
+@on_gpus
+def test_dense_over_a_format_of_two_planes(device):
+    Dense(device, layouts.v4(), page_size=61).check()
 
 
 @pytest.mark.parametrize("layout", [NARROW, layouts.v32(FNUZ)], ids=["bf16", "fnuz"])
-def test_sparse_with_no_options(native, layout):
-    drop(Sparse(native, layout, queries=2), "attn_sink", "topk_length").check()
+@on_gpus
+def test_sparse_with_no_options(device, layout):
+    drop(Sparse(device, layout, queries=2), "attn_sink", "topk_length").check()
 
 
-def test_sparse_caches_of_different_formats(native):
-    drop(Sparse(native, Layout(torch.bfloat16, 512), layouts.v4()), "topk_length").check()
+@on_gpus
+def test_sparse_caches_of_different_formats(device):
+    drop(Sparse(device, Layout(torch.bfloat16, 512), layouts.v4()), "topk_length").check()
 
 
 @pytest.mark.parametrize(
     "layout", [NARROW, Layout(FNUZ, 128), layouts.nvfp4(128)], ids=["bf16", "fnuz", "nvfp4"]
 )
-def test_ragged(native, layout):
-    Ragged(native, layout, lengths=(150, 5, 70), queries=(1, 3, 2), heads=16).check()
+@on_gpus
+def test_ragged(device, layout):
+    Ragged(device, layout, lengths=(150, 5, 70), queries=(1, 3, 2), heads=16).check()
 
 
 def test_lse_has_flash_mlas_layout():
@@ -106,10 +110,10 @@ def test_dpsk_v4_puts_queries_before_heads(device):
     case.compare((out.flatten(0, 1), lse.view(4, 3)), case.compute_reference())
 
 
-@pytest.mark.parametrize(("q", "kv"), [(torch.bfloat16, torch.bfloat16), (FN, FN)], ids=str)
-def test_tilelang_sparse_fwd(native, q, kv):
-    case = sparse_case.make_case(native, slots=200, d_qk=128) | {"d_v": 64}
-    case["q"], case["kv"] = case["q"].to(q), case["kv"].to(kv)
+@pytest.mark.parametrize("dtype", [torch.bfloat16, FN], ids=str)
+def test_tilelang_sparse_fwd(device, dtype):
+    case = sparse_case.make_case(device, slots=200, d_qk=128) | {"d_v": 64}
+    case["q"], case["kv"] = case["q"].to(dtype), case["kv"].to(dtype)
     out = compat.tilelang_sparse_fwd(**case)
     assert (out.shape, out.dtype) == ((1, 2, 3, 64), torch.bfloat16)
     expected = sparse_case.reference(**case)[0].flatten(1)
@@ -120,7 +124,8 @@ def test_tilelang_sparse_fwd(native, q, kv):
         assert_same_bits([given], [out])
 
 
-def test_sizes_compile_nothing(compiler):
+def test_sizes_compile_nothing(compiler, monkeypatch):
+    monkeypatch.setenv("MLAC_TARGET", "sm_90a")
     small = Layout(torch.bfloat16, 64)
     Dense("cpu", small).check()
     Dense("cpu", small, lengths=(999, 1, 5), queries=3, heads=8, page_size=5, kv_heads=2).check()
