@@ -1,0 +1,23 @@
+// One format drives both directions: new tokens are quantized into their slots of
+// DeepSeek V3.2's cache, and slots are read back as bf16. A slot of -1 is skipped,
+// and reads as zeros.
+
+#fp8 = #mla.format<planes = [656], segments = [
+  <width = 512, type = f8E4M3FN, offset = 0,
+   scale = <type = f32, group = 128, offset = 512, floor = 1.0e-4, power_of_two = true>>,
+  <width = 64, type = bf16, offset = 528>]>
+
+// A memref is changed in place.
+func.func @write(%rows: tensor<?x1x576xbf16>,  // [tokens, 1, width]
+                 %kv: memref<?x?x1x656xi8>,    // [pages, page_size, 1, bytes]
+                 %slots: tensor<?xi64>) {      // [tokens]
+  mla.store_kv %rows to %kv[%slots] paged format(#fp8)
+      : tensor<?x1x576xbf16>, memref<?x?x1x656xi8>, tensor<?xi64>
+  return
+}
+
+func.func @read(%kv: tensor<?x?x1x656xi8>, %slots: tensor<?xi64>) -> tensor<?x1x576xbf16> {
+  %rows = mla.load_kv %kv[%slots] paged format(#fp8)
+      : tensor<?x?x1x656xi8>, tensor<?xi64> -> tensor<?x1x576xbf16>
+  return %rows : tensor<?x1x576xbf16>
+}
