@@ -135,6 +135,9 @@ def flash_mla_with_kvcache(
     if indices is None:
         options = (cache, head_dim_v, bool(causal), sink, *scales)
         launcher = get_launcher(variants.dense_decode, q, *options)
+        if queries == 1:  # Then the two are the same, and this is quicker.
+            out, lse = launcher(arguments, (out,), workspace)
+            return out, lse.mT
         lse = torch.empty(size=(requests, heads, queries), dtype=torch.float32, device=q.device)
         return launcher(arguments, (out, lse.mT), workspace)[0], lse
 
