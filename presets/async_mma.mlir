@@ -20,22 +20,34 @@
   score to [mask], await score, mask, softmax, round, normalize, statistics]>
 
 mla_tile.preset "transposed" needs ["async_mma"] {encoded, max_heads = 16, min_value_width = 128} = <
-  heads = 16, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
+  heads = 16, tokens = 64, resident = 1, partials = bf16, split = [left, right], swap = [score, accumulate],
   roles = [#decoder, #lean_scorer, #wide_accumulator]>
 mla_tile.preset "transposed" needs ["async_mma"] {encoded, max_heads = 32, min_value_width = 128, max_value_width = 512} = <
-  heads = 32, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
+  heads = 32, tokens = 64, resident = 1, partials = bf16, split = [left, right], swap = [score, accumulate],
   roles = [#decoder, #lean_scorer, #wide_accumulator]>
-mla_tile.preset "split-d" needs ["async_mma"] {encoded, min_value_width = 128, max_value_width = 512} = <
-  heads = 64, tokens = 64, resident = 1, split = [left, right],
+
+// One consumer scores every tile, and passes the weights to the other.
+#left = #mla_tile.role<"left", warps = 4, registers = 200, steps = [
+  score, await score, mask, softmax, round, accumulate.left, normalize, output.left, statistics]>
+#right = #mla_tile.role<"right", warps = 4, registers = 160, steps = [accumulate.right, output.right]>
+
+mla_tile.preset "split-d" needs ["async_mma"] {encoded, max_heads = 64, min_value_width = 128, max_value_width = 512} = <
+  heads = 64, tokens = 64, resident = 1, partials = bf16, split = [left, right],
   roles = [
     <"producer", warps = 4, registers = 144, steps = [
       query, locate lead 1 depth 4, index lead 2,
       await gather.left, gather.left lead 1 depth 2, await gather.right, gather.right lead 1 depth 2]>,
-    <"left", warps = 4, registers = 200, steps = [
-      score, await score, mask, softmax, round, accumulate.left,
-      normalize, output.left, statistics]>,
-    <"right", warps = 4, registers = 160, steps = [
-      accumulate.right, output.right]>]>
+    #left, #right]>
+
+// Two blocks each decode half the rows for both. That leaves registers to start
+// the next tile's loads before this one is decoded.
+mla_tile.preset "shared-gather" needs ["async_mma"] {encoded, min_value_width = 128, max_value_width = 512} = <
+  heads = 64, tokens = 64, resident = 1, cluster = 2, share = [locate, gather], partials = bf16,
+  split = [left, right],
+  roles = [
+    <"producer", warps = 4, registers = 144, steps = [
+      query, locate lead 1 depth 4, index lead 2, gather lead 1 depth 2, await gather]>,
+    #left, #right]>
 
 mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 8, min_value_width = 128} = <
   heads = 8, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],

@@ -156,8 +156,9 @@ public:
     llvm_unreachable("this target has no asynchronous copy");
   }
 
-  /// Starts bringing the line that holds a global address closer.
-  virtual void prefetchLine(Emitter &b, mlir::Value address) const {}
+  /// Starts bringing whole chunks of global memory closer, if the chip has a
+  /// cheap way.
+  virtual void prefetch(Emitter &b, mlir::Value address, int64_t bytes) const {}
 
   virtual llvm::ArrayRef<MatrixMove> getMatrixMoves() const = 0;
   /// A lane's elements of `count` matrices, one matrix after another.

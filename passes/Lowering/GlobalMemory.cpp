@@ -70,29 +70,21 @@ void emitGather(Emitter &b, const Thread &thread, GatherOp op,
 
 void emitPrefetch(Emitter &b, const Thread &thread, PrefetchOp op,
                   const RowNumbers &rows) {
-  constexpr int64_t kLine = SharedLayout::kLineBytes;
-  // The threads that know the same rows take their lines in turn.
-  SmallVector<int64_t> images;
-  int64_t stride = kLine;
-  for (Coord image : rows.layout.getThreadBits())
-    images.push_back(image.isZero() ? std::exchange(stride, 2 * stride) : 0);
-  Value own = applyLinearMap(b, thread.id, images);
+  // Elements are what is worth it, and their planes are whole chunks.
   mla::FormatAttr format = op.getFormat();
+  std::map<int64_t, int64_t> planes;
+  for (mla::SegmentAttr segment : format.getSegments()) {
+    mla::Plane plane = format.getPlaneAt(segment.getOffset());
+    planes[plane.start] = plane.bytes;
+  }
+  Value isOwner = thread.isFirst(b, rows.layout.getReplicaMask());
   for (Coord row : rows.getElements())
-    b.when(b.atLeast(rows[row], 0), [&] {
-      int64_t start = 0;
-      for (int64_t bytes : format.getPlanes()) {
-        RowAddresses from(b, op, format, std::exchange(start, start + bytes));
-        // A row need not start a line.
-        int64_t reach = bytes + kLine - std::gcd(bytes, kLine);
-        for (int64_t first = 0; first < reach; first += stride) {
-          Value byte = b.add(own, first);
-          b.when(b.less(byte, reach), [&] {
-            thread.gpu.prefetchLine(b, from.get(rows[row], rows.getOuter(row),
-                                                b.min(byte, bytes - 1)));
-          });
-        }
-      }
+    b.when(b.bitAnd(b.atLeast(rows[row], 0), isOwner), [&] {
+      for (auto [start, bytes] : planes)
+        thread.gpu.prefetch(b,
+                            RowAddresses(b, op, format, start)
+                                .get(rows[row], rows.getOuter(row), b.i32(0)),
+                            bytes);
     });
 }
 

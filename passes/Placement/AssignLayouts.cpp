@@ -54,11 +54,17 @@ static ThreadLayout getRowMoveLayout(Value tile, int warpSize, int warps) {
 
 /// The layout in which neighbouring threads decode one granule of a row. None
 /// has columns of two segments, and each has as many as a chunk of bytes.
-static ThreadLayout getDecodeLayout(Value tile, int warpSize, int warps) {
+/// Writes to another block are quick only if they fill whole lines, so if the
+/// tile `isSent`, a thread has one chunk of it.
+static ThreadLayout getDecodeLayout(Value tile, int warpSize, int warps,
+                                    bool isSent) {
   constexpr int64_t kShortestRun = 4;
   int64_t rows = getShape(tile).row();
+  int64_t longest = SharedLayout::kChunkBytes;
+  if (isSent)
+    longest /= getTileType(tile.getType()).getElementTypeBitWidth() / 8;
   int64_t run = std::clamp(rows * mla::kWidthGranule / (warpSize * warps),
-                           kShortestRun, SharedLayout::kChunkBytes);
+                           kShortestRun, longest);
   return ThreadLayout::getBlocked({rows, mla::kWidthGranule}, run,
                                   mla::kWidthGranule / run, warpSize, warps);
 }
@@ -212,12 +218,13 @@ void LayoutAssigner::anchorLoads() {
     if (!isa<GatherOp, FetchOp>(op))
       return;
     Value tile = op->getResult(0);
-    int64_t warps = role.getWarps();
-    if (shared.contains(getClass(tile)))
-      warps *= cluster;
-    auto getLayout = isa<FetchOp>(op) ? getDecodeLayout : getRowMoveLayout;
+    bool isSent = shared.contains(getClass(tile));
+    int64_t warps = role.getWarps() * (isSent ? cluster : 1);
+    int warpSize = gpu.getLimits().warpSize;
     layouts.try_emplace(getClass(tile),
-                        getLayout(tile, gpu.getLimits().warpSize, warps));
+                        isa<FetchOp>(op)
+                            ? getDecodeLayout(tile, warpSize, warps, isSent)
+                            : getRowMoveLayout(tile, warpSize, warps));
   });
 }
 

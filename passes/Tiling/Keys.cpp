@@ -1,7 +1,6 @@
 #include "passes/Tiling/Keys.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "passes/Tiling/Plan.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -109,8 +108,8 @@ Keys::Part Keys::describe(mla::GatherKVOp op, Value start) {
             .table = scope[op.getTable()],
             .pages = countPages(attention, op),
             .pageSize = getPageSize(attention, op),
+            .pageReciprocal = attention.pageReciprocals[parts.size()],
             .op = op};
-  part.pageReciprocal = b.div(b.i32(-1), b.max(part.pageSize, 1));
   Value listed = countListed(attention, op);
   if (op.getOffsets()) {
     auto [begin, end] =

@@ -85,7 +85,7 @@ static Type getPlanType(Value value) {
 }
 
 Plan::Plan(func::FuncOp program, SymbolTable &symbols, const Target &target)
-    : program(program), b(program.getLoc(), program) {
+    : program(program), target(target), b(program.getLoc(), program) {
   kernels = ModuleOp::create(program.getLoc(),
                              (program.getName() + "_kernels").str());
   kernels->setAttr(TileDialect::kTargetAttr, b.getStringAttr(target.getName()));
@@ -227,46 +227,62 @@ Value Plan::addWorkspace(ValueRange sizes, Type element) {
   return WorkspaceOp::create(b, MemRefType::get(shape, element), sizes);
 }
 
+Value Kernel::addArgument(Value ofPlan) {
+  unsigned index = llvm::find(passed, ofPlan) - passed.begin();
+  if (index == passed.size()) {
+    passed.push_back(ofPlan);
+    (void)op.insertArgument(index, ofPlan.getType(), {}, op.getLoc());
+  }
+  return op.getArgument(index);
+}
+
+Value Kernel::receive(Value ofPlan) {
+  if (!ofPlan)
+    return nullptr;
+  Type type = ofPlan.getType();
+  if (isa<MemRefType>(type))
+    return addArgument(ofPlan);
+  if (matchPattern(ofPlan, m_Constant()))
+    return b.clone(*ofPlan.getDefiningOp())->getResult(0);
+  if (type.isInteger(1))
+    return b.equal(addArgument(host.select(ofPlan, host.index(1), 0)), 1);
+  return b.convert(addArgument(host.toIndex(ofPlan)), type);
+}
+
 void Plan::launch(const Twine &label, ScheduleAttr schedule, Value blocks,
-                  ValueRange passed, BodyFn emitBody) {
+                  function_ref<void(Kernel &)> emitBody) {
   if (matchPattern(blocks, m_Zero()))
     return;
-  SmallVector<Value> known(program.getArguments());
-  llvm::copy_if(getReturned(), std::back_inserter(known),
-                [&](Value result) { return scope[result]; });
-  auto arguments =
-      llvm::map_to_vector(known, [&](Value model) { return scope[model]; });
-  llvm::append_range(arguments, passed);
-
   // Profilers show this name, and assemblers take only an identifier.
   std::string name = formatv("mlac_{0}_{1}", program.getName(),
                              kernels.getBody()->getOperations().size());
   std::ranges::replace_if(name, std::not_fn(llvm::isAlnum), '_');
-  Emitter inner(b.getLoc(), kernels.getBody(), kernels.getBody()->end());
-  auto kernel =
-      KernelOp::create(inner, name, ValueRange(arguments).getTypes(), schedule);
-  kernel->setAttr(TileDialect::kPresetAttr, b.getStringAttr(label));
-  inner.setInsertionPointToStart(kernel.getBody());
-  Scope local;
-  for (auto [value, argument] : llvm::zip(known, kernel.getArguments()))
-    local.bind(value, argument);
-  local.emitScalars(inner, program.front());
-  emitBody(inner, local, kernel.getArguments().take_back(passed.size()));
+  Emitter outer(b.getLoc(), kernels.getBody(), kernels.getBody()->end());
+  auto op = KernelOp::create(outer, name, TypeRange(), schedule);
+  op->setAttr(TileDialect::kPresetAttr, b.getStringAttr(label));
+
+  Kernel kernel(op, b);
+  for (Value model : llvm::concat<Value>(ValueRange(program.getArguments()),
+                                         ValueRange(getReturned())))
+    if (scope[model])
+      kernel.scope.bind(model, kernel.addArgument(scope[model]));
+  kernel.scope.emitScalars(kernel.b, program.front());
+  emitBody(kernel);
 
   // Each parameter costs the host time in every call.
-  eraseDeadOps(kernel);
+  eraseDeadOps(op);
   llvm::BitVector unused;
   SmallVector<Value> used;
-  for (auto [own, argument] : llvm::zip(kernel.getArguments(), arguments)) {
+  for (auto [own, argument] : llvm::zip(op.getArguments(), kernel.passed)) {
     unused.push_back(own.use_empty());
     if (!own.use_empty())
       used.push_back(argument);
   }
-  (void)kernel.eraseArguments(unused);
+  (void)op.eraseArguments(unused);
   LaunchOp::create(
       b,
       SymbolRefAttr::get(kernels.getSymNameAttr(),
-                         FlatSymbolRefAttr::get(kernel.getSymNameAttr())),
+                         FlatSymbolRefAttr::get(op.getSymNameAttr())),
       blocks, used);
 }
 

@@ -13,6 +13,29 @@ namespace mlac {
 /// Kernels count in i32, and run a few tiles past the end.
 inline constexpr int64_t kMaxCount = int64_t(1) << 30;
 
+/// A kernel while its body is emitted.
+class Kernel {
+public:
+  /// Its copy of one of the plan's tensors or integers, which may be null.
+  /// What the host works out costs a kernel neither time nor registers.
+  mlir::Value receive(mlir::Value ofPlan);
+
+  Emitter b;
+  Scope scope;
+
+private:
+  friend class Plan;
+  Kernel(tile::KernelOp op, Emitter &host)
+      : b(host.getLoc(), op.getBody(), op.getBody()->begin()), op(op),
+        host(host) {}
+  mlir::Value addArgument(mlir::Value ofPlan);
+
+  tile::KernelOp op;
+  Emitter &host;
+  /// What the launch passes for each argument.
+  llvm::SmallVector<mlir::Value> passed;
+};
+
 class Plan {
 public:
   Plan(mlir::func::FuncOp program, mlir::SymbolTable &symbols,
@@ -23,6 +46,7 @@ public:
   /// At the plan's end.
   Emitter &getEmitter() { return b; }
   const Scope &getScope() const { return scope; }
+  const Target &getTarget() const { return target; }
   /// What callers know an argument or a returned result as.
   std::string getName(mlir::Value value);
   bool isReturned(mlir::Value result);
@@ -46,14 +70,10 @@ public:
   void addOutput(mlir::Value result, llvm::ArrayRef<mla::Axis> like);
   mlir::Value addWorkspace(mlir::ValueRange sizes, mlir::Type element);
 
-  /// Emits a kernel's body. `passed` are its own copies of the plan's values.
-  using BodyFn = llvm::function_ref<void(Emitter &b, const Scope &scope,
-                                         mlir::ValueRange passed)>;
   /// Adds a kernel and its launch, unless `blocks` is always 0. `label` names
-  /// it in reports, and `schedule` may be null. The body can use the program's
-  /// arguments and outputs, and `passed`.
+  /// it in reports, and `schedule` may be null.
   void launch(const llvm::Twine &label, tile::ScheduleAttr schedule,
-              mlir::Value blocks, mlir::ValueRange passed, BodyFn emitBody);
+              mlir::Value blocks, llvm::function_ref<void(Kernel &)> emitBody);
 
 private:
   void declare();
@@ -63,6 +83,7 @@ private:
 
   mlir::func::FuncOp program, plan;
   mlir::ModuleOp kernels;
+  const Target &target;
   Emitter b;
   Scope scope;
 };

@@ -109,8 +109,8 @@ static std::vector<Variant> findVariants(const Attention &attention) {
   return variants;
 }
 
-static void launchVariant(Plan &plan, mla::AttentionOp op,
-                          const Variant &variant, const Partials &partials) {
+static void launchVariant(Plan &plan, const Variant &variant,
+                          const Partials &partials) {
   Emitter &host = plan.getEmitter();
   ScheduleAttr schedule = variant.attr.getSchedule();
   std::string label = variant.attr.getName().str();
@@ -118,31 +118,21 @@ static void launchVariant(Plan &plan, mla::AttentionOp op,
     label += formatv(" (to {0} heads)", *heads);
   Value blocks = host.mul(host.mul(variant.grid.teams, variant.units.teamSize),
                           schedule.getClusterSize());
-  Value isBalanced = variant.grid.isBalanced;
-  SmallVector<Value> passed{host.select(isBalanced, host.index(1), 0)};
-  if (variant.units.maySplit)
-    passed.append(partials.getAll());
-
-  auto emitBody = [&](Emitter &b, const Scope &scope, ValueRange own) {
-    Attention attention(b, scope, op);
-    Units units(attention, schedule);
-    std::optional<int64_t> known = getConstantIntValue(isBalanced);
-    Value balances =
-        known ? b.constant(b.getI1Type(), *known != 0) : b.equal(own[0], 1);
-    Partials local =
-        units.maySplit ? Partials::from(own.drop_front()) : Partials();
-    emitItems(units, balances, local.splits, [&](const Item &item) {
-      emitAttentionItem(item, schedule, local);
-    });
+  auto emitBody = [&](Kernel &kernel) {
+    Attention attention(kernel, variant.units.attention);
+    Units units(kernel, attention, variant.units);
+    Partials own = partials.passTo(kernel);
+    emitItems(
+        units, Grid(kernel, variant.grid), own.splits,
+        [&](const Item &item) { emitAttentionItem(item, schedule, own); });
   };
   plan.launch(label, schedule,
-              host.toIndex(host.select(variant.isChosen, blocks, 0)), passed,
-              emitBody);
+              host.toIndex(host.select(variant.isChosen, blocks, 0)), emitBody);
 }
 
 /// Launches `variants`, which have one type of partial results, and what merges
 /// their split rows.
-static void launchSplit(Plan &plan, mla::AttentionOp op,
+static void launchSplit(Plan &plan, const Attention &attention,
                         ArrayRef<const Variant *> variants) {
   Emitter &b = plan.getEmitter();
   Value zero = b.i32(0);
@@ -156,14 +146,14 @@ static void launchSplit(Plan &plan, mla::AttentionOp op,
   Value teams = b.toIndex(sizes.teams), rows = b.toIndex(sizes.unitRows);
   Value slots = b.mul(teams, 2);
   Partials partials{
-      plan.addWorkspace({slots, rows, b.index(op.getValueWidth())},
+      plan.addWorkspace({slots, rows, b.index(attention.op.getValueWidth())},
                         variants.front()->getPartialType()),
       plan.addWorkspace({slots, b.index(Partials::kFields), rows},
                         b.getF32Type()),
       plan.addWorkspace({b.index(kSplitFields), teams}, b.getI32Type())};
   for (const Variant *variant : variants)
-    launchVariant(plan, op, *variant, partials);
-  launchMerge(plan, op, partials, sizes);
+    launchVariant(plan, *variant, partials);
+  launchMerge(plan, attention, partials, sizes);
 }
 
 void planAttention(Plan &plan, mla::AttentionOp op) {
@@ -186,10 +176,10 @@ void planAttention(Plan &plan, mla::AttentionOp op) {
     if (variant.units.maySplit)
       splitting[variant.getPartialType()].push_back(&variant);
     else
-      launchVariant(plan, op, variant, Partials());
+      launchVariant(plan, variant, Partials());
   }
   for (const auto &alike : llvm::make_second_range(splitting))
-    launchSplit(plan, op, alike);
+    launchSplit(plan, attention, alike);
 }
 
 } // namespace mlac

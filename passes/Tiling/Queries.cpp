@@ -22,6 +22,18 @@ Attention::Attention(Emitter &b, const Scope &scope, mla::AttentionOp op)
   queries = getSize(op.getQueryAxis());
   kvHeads = getSize(views.front().getKVHeadAxis());
   group = b.div(getSize(op.getHeadAxis()), kvHeads);
+  for (mla::GatherKVOp view : views) {
+    Value size = b.max(scope.getSize(b, view.getStorage().getRowAxis()), 1);
+    pageReciprocals.push_back(view.getPaged() ? b.div(b.index(UINT32_MAX), size)
+                                              : nullptr);
+  }
+}
+
+Attention::Attention(Kernel &kernel, const Attention &ofPlan)
+    : Attention(kernel.b, kernel.scope, ofPlan.op) {
+  group = kernel.receive(ofPlan.group);
+  for (auto [own, known] : llvm::zip(pageReciprocals, ofPlan.pageReciprocals))
+    own = known ? b.toI32(kernel.receive(known)) : nullptr;
 }
 
 Value Attention::countTypicalRows() const {

@@ -3,7 +3,7 @@
 #ifndef MLAC_PASSES_TILING_QUERIES_H
 #define MLAC_PASSES_TILING_QUERIES_H
 
-#include "passes/Tiling/Scope.h"
+#include "passes/Tiling/Plan.h"
 #include "passes/Tiling/Tiles.h"
 
 namespace mlac {
@@ -15,6 +15,7 @@ namespace mlac {
 /// indices, all the queries of one request.
 struct Attention {
   Attention(Emitter &b, const Scope &scope, mla::AttentionOp op);
+  Attention(Kernel &kernel, const Attention &ofPlan);
 
   /// The rows of each sequence or, if requests differ, of the average one.
   mlir::Value countTypicalRows() const;
@@ -34,6 +35,8 @@ struct Attention {
   /// All i32. `queries` is the size of that axis, and `group` the heads to a KV
   /// head.
   mlir::Value requests, queries, kvHeads, group;
+  /// For each paged view, (2^32 - 1) / its page size.
+  llvm::SmallVector<mlir::Value> pageReciprocals;
 };
 
 /// One sequence, in a kernel. All its numbers are i32.

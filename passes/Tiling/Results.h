@@ -3,7 +3,7 @@
 #ifndef MLAC_PASSES_TILING_RESULTS_H
 #define MLAC_PASSES_TILING_RESULTS_H
 
-#include "passes/Tiling/Scope.h"
+#include "passes/Tiling/Plan.h"
 #include "passes/Tiling/Tiles.h"
 
 namespace mlac {
@@ -53,11 +53,9 @@ struct Partials {
   /// Which units are split: `[SplitField, teams]`.
   mlir::Value splits;
 
-  llvm::SmallVector<mlir::Value> getAll() const {
-    return {sums, softmaxes, splits};
-  }
-  static Partials from(mlir::ValueRange all) {
-    return {all[0], all[1], all[2]};
+  Partials passTo(Kernel &kernel) const {
+    return {kernel.receive(sums), kernel.receive(softmaxes),
+            kernel.receive(splits)};
   }
 };
 

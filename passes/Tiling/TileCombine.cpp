@@ -20,8 +20,11 @@ namespace {
 struct MergeShape {
   int64_t rows, columns, partsAtOnce;
 
-  /// Whole rows, for a few parts of each of many rows.
-  static MergeShape getWide(int64_t width) { return {4, width, 4}; }
+  /// Whole rows, for a few parts of each of many rows. Only a GPU needs to be
+  /// told to overlap loads.
+  static MergeShape getWide(int64_t width, const Target &target) {
+    return {4, width, target.asGpu() ? 4 : 1};
+  }
   /// For many parts of a few rows, which must spread over the whole chip.
   static MergeShape getDeep() { return {8, mla::kWidthGranule, 16}; }
 };
@@ -177,7 +180,7 @@ void planCombine(Plan &plan, mla::CombineOp op) {
   for (Value result : op.getResults())
     plan.addOutput(result, {op.getOuts(), "outs", 1});
 
-  MergeShape shape = MergeShape::getWide(op.getValueWidth());
+  MergeShape shape = MergeShape::getWide(op.getValueWidth(), plan.getTarget());
   Value blocks = host.ceilDiv(plan.getSize(op.getHeadAxis()), shape.rows);
   for (int64_t axis = 1; axis < op.getHeadAxis().index; ++axis)
     blocks = host.mul(blocks, plan.getSize({op.getOuts(), "outs", axis}));
@@ -186,10 +189,9 @@ void planCombine(Plan &plan, mla::CombineOp op) {
                              "is {1}",
                              plan.getName(op.getOuts()), kMaxCount),
                blocks);
-  plan.launch("combine", nullptr, blocks, {},
-              [&](Emitter &b, const Scope &scope, ValueRange) {
-                emitCombine(b, scope, op, shape);
-              });
+  plan.launch("combine", nullptr, blocks, [&](Kernel &kernel) {
+    emitCombine(kernel.b, kernel.scope, op, shape);
+  });
 }
 
 //===- Parts from split rows ----------------------------------------------===//
@@ -263,35 +265,34 @@ static void mergeUnit(const Attention &attention, const Partials &partials,
   });
 }
 
-void launchMerge(Plan &plan, mla::AttentionOp op, const Partials &partials,
-                 const SplitSizes &sizes) {
+void launchMerge(Plan &plan, const Attention &attention,
+                 const Partials &partials, const SplitSizes &sizes) {
   constexpr int64_t kManyParts = 8;
   Emitter &host = plan.getEmitter();
-  Value areFew = host.atLeast(host.div(sizes.teams, kManyParts), sizes.units);
-  for (bool isDeep : {true, false}) {
-    int64_t width = op.getValueWidth();
-    MergeShape shape =
-        isDeep ? MergeShape::getDeep() : MergeShape::getWide(width);
-    auto countTiles = [&](Emitter &b, Value unitRows) {
-      return b.mul(b.ceilDiv(unitRows, shape.rows), width / shape.columns);
-    };
-    // Few units are searched for, so that no block is launched in vain.
-    Value candidates = isDeep ? host.select(areFew, sizes.units, 0)
-                              : host.select(areFew, host.i32(0), sizes.teams);
-    auto emitBody = [&](Emitter &b, const Scope &scope, ValueRange passed) {
-      Partials own = Partials::from(passed);
-      Value tiles =
-          countTiles(b, b.toI32(b.createOrFold<memref::DimOp>(own.sums, 1)));
-      Value block = BlockIdOp::create(b), candidate = b.div(block, tiles);
-      mergeUnit(Attention(b, scope, op), own, shape,
+  int64_t width = attention.op.getValueWidth();
+  auto launch = [&](bool isDeep, Value candidates) {
+    MergeShape shape = isDeep ? MergeShape::getDeep()
+                              : MergeShape::getWide(width, plan.getTarget());
+    Value tiles = host.mul(host.ceilDiv(sizes.unitRows, shape.rows),
+                           width / shape.columns);
+    auto emitBody = [&](Kernel &kernel) {
+      Emitter &b = kernel.b;
+      Partials own = partials.passTo(kernel);
+      Value block = BlockIdOp::create(b), count = kernel.receive(tiles);
+      Value candidate = b.div(block, count);
+      mergeUnit(Attention(kernel, attention), own, shape,
                 isDeep ? findSplit(b, own.splits, candidate) : candidate,
-                b.rem(block, tiles));
+                b.rem(block, count));
     };
-    plan.launch(
-        isDeep ? "combine (few rows)" : "combine", nullptr,
-        host.toIndex(host.mul(candidates, countTiles(host, sizes.unitRows))),
-        partials.getAll(), emitBody);
-  }
+    plan.launch(isDeep ? "combine (few rows)" : "combine", nullptr,
+                host.toIndex(host.mul(candidates, tiles)), emitBody);
+  };
+  if (!plan.getTarget().asGpu())
+    return launch(/*isDeep=*/false, sizes.teams);
+  // Few units are searched for, so that no block is launched in vain.
+  Value areFew = host.atLeast(host.div(sizes.teams, kManyParts), sizes.units);
+  launch(/*isDeep=*/true, host.select(areFew, sizes.units, 0));
+  launch(/*isDeep=*/false, host.select(areFew, host.i32(0), sizes.teams));
 }
 
 } // namespace mlac

@@ -1,7 +1,7 @@
 #ifndef MLAC_PASSES_TILING_TILECOMBINE_H
 #define MLAC_PASSES_TILING_TILECOMBINE_H
 
-#include "passes/Tiling/Plan.h"
+#include "passes/Tiling/Queries.h"
 #include "passes/Tiling/Results.h"
 
 namespace mlac {
@@ -14,9 +14,9 @@ struct SplitSizes {
   mlir::Value teams, unitRows, units;
 };
 
-/// Adds the launches that merge the rows that `op` has split.
-void launchMerge(Plan &plan, mla::AttentionOp op, const Partials &partials,
-                 const SplitSizes &sizes);
+/// Adds the launches that merge the rows that `attention` has split.
+void launchMerge(Plan &plan, const Attention &attention,
+                 const Partials &partials, const SplitSizes &sizes);
 
 } // namespace mlac
 

@@ -146,13 +146,12 @@ void planStorage(Plan &plan, mla::StoreKVOp op) {
   Pieces pieces(cache.getFormat());
   Grid grid{op.getSlotAxis(), cache.getKVHeadAxis(), pieces.tokens,
             pieces.count};
-  plan.launch("store", nullptr, grid.countBlocks(plan), {},
-              [&](Emitter &b, const Scope &scope, ValueRange) {
-                Share share(b, scope, grid);
-                emitWriter(share, op.getRows(),
-                           loadScale(b, scope[op.getTensorScale()]), cache,
-                           [&] { return share.locate(cache, op.getSlots()); });
-              });
+  plan.launch("store", nullptr, grid.countBlocks(plan), [&](Kernel &kernel) {
+    Share share(kernel.b, kernel.scope, grid);
+    emitWriter(share, op.getRows(),
+               loadScale(kernel.b, kernel.scope[op.getTensorScale()]), cache,
+               [&] { return share.locate(cache, op.getSlots()); });
+  });
 }
 
 void planStorage(Plan &plan, mla::LoadKVOp op) {
@@ -164,7 +163,9 @@ void planStorage(Plan &plan, mla::LoadKVOp op) {
     return;
   plan.addOutput(op, {op.getSlotAxis(), cache.getKVHeadAxis()});
   Grid grid{op.getSlotAxis(), cache.getKVHeadAxis(), kTokens, 1};
-  auto emitBody = [&](Emitter &b, const Scope &scope, ValueRange) {
+  auto emitBody = [&](Kernel &kernel) {
+    Emitter &b = kernel.b;
+    const Scope &scope = kernel.scope;
     Share share(b, scope, grid);
     Type element = op.getType().getElementType();
     Value values = share.locate(cache, op.getSlots())
@@ -178,7 +179,7 @@ void planStorage(Plan &plan, mla::LoadKVOp op) {
           });
     share.locate().scatter(b, values, scope[op], b.index(0));
   };
-  plan.launch("load", nullptr, grid.countBlocks(plan), {}, emitBody);
+  plan.launch("load", nullptr, grid.countBlocks(plan), emitBody);
 }
 
 //===- Quantize -----------------------------------------------------------===//
@@ -238,29 +239,29 @@ static Value planTensorScale(Plan &plan, mla::QuantizeOp op, const Grid &grid) {
   Value blocks = host.min(host.ceilDiv(rows, kSearchRows), kSearchBlocks);
   Value maxima =
       plan.addWorkspace(host.mul(blocks, kSearchRows), host.getF32Type());
-  plan.launch("amax", nullptr, blocks, maxima,
-              [&](Emitter &b, const Scope &scope, ValueRange passed) {
-                emitSearch(b, scope, grid, op.getRows(), passed[0]);
-              });
+  plan.launch("amax", nullptr, blocks, [&](Kernel &kernel) {
+    emitSearch(kernel.b, kernel.scope, grid, op.getRows(),
+               kernel.receive(maxima));
+  });
 
   Value factor = plan.isReturned(op.getTensorScale())
                      ? plan.getScope()[op.getTensorScale()]
                      : plan.addWorkspace(host.index(1), host.getF32Type());
   double max = op.getStorage().getFormat().getSegments().front().getLimit();
-  auto emitBody = [&](Emitter &b, const Scope &, ValueRange passed) {
+  auto emitBody = [&](Kernel &kernel) {
+    Emitter &b = kernel.b;
     // The rows are all alike, since a single one would span warps.
-    Value all = emitMap(b, {kSearchRows, kSearchBlocks * kSearchRows}, {},
-                        [&](MapScalars at) {
-                          return emitLoad(b, passed[0], at.coordinates[1]);
-                        });
+    Value all = emitMap(
+        b, {kSearchRows, kSearchBlocks * kSearchRows}, {}, [&](MapScalars at) {
+          return emitLoad(b, kernel.receive(maxima), at.coordinates[1]);
+        });
     Value scale = emitMap(b, kSearchRows, {.tiles = {emitRowMax(b, all)}},
                           [&](MapScalars in) {
                             return arith::DivFOp::create(b, in[0], b.f32(max));
                           });
-    writeElements(b, scale, 1, passed[1], b.i32(0));
+    writeElements(b, scale, 1, kernel.receive(factor), b.i32(0));
   };
-  plan.launch("tensor scale", nullptr, host.index(1), {maxima, factor},
-              emitBody);
+  plan.launch("tensor scale", nullptr, host.index(1), emitBody);
   return factor;
 }
 
@@ -275,18 +276,15 @@ void planStorage(Plan &plan, mla::QuantizeOp op) {
   for (Value result : op.getResults())
     plan.addOutput(result, grid.tokenAxis);
 
-  SmallVector<Value> factor;
-  if (op.getTensorScale())
-    factor.push_back(planTensorScale(plan, op, grid));
+  Value factor =
+      op.getTensorScale() ? planTensorScale(plan, op, grid) : nullptr;
   if (!plan.isReturned(cache.rows) && !plan.isReturned(cache.scales))
     return;
-  plan.launch("quantize", nullptr, blocks, factor,
-              [&](Emitter &b, const Scope &scope, ValueRange passed) {
-                Share share(b, scope, grid);
-                emitWriter(share, op.getRows(),
-                           passed.empty() ? nullptr : loadScale(b, passed[0]),
-                           cache, [&] { return share.locate(); });
-              });
+  plan.launch("quantize", nullptr, blocks, [&](Kernel &kernel) {
+    Share share(kernel.b, kernel.scope, grid);
+    emitWriter(share, op.getRows(), loadScale(kernel.b, kernel.receive(factor)),
+               cache, [&] { return share.locate(); });
+  });
 }
 
 } // namespace mlac

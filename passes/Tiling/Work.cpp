@@ -17,6 +17,8 @@ constexpr int64_t kAmpleUnits = 16;
 /// What starting and ending an item costs, and what merging split rows does, in
 /// the time of as many keys.
 constexpr int64_t kItemTokens = 128, kMergeTokens = 256;
+/// In steps, which must all be countable.
+constexpr int64_t kMaxOverhead = 3;
 
 Units::Units(const Attention &attention, ScheduleAttr schedule)
     : attention(attention), schedule(schedule),
@@ -34,6 +36,13 @@ Units::Units(const Attention &attention, ScheduleAttr schedule)
   rows = b.mul(teamSize, clusterRows);
   bound = b.mul(attention.countSequences(),
                 b.add(perSequence, !attention.haveEqualRows()));
+}
+
+Units::Units(Kernel &kernel, const Attention &attention, const Units &ofPlan)
+    : Units(attention, ofPlan.schedule) {
+  for (Value Units::*size :
+       {&Units::teamSize, &Units::rows, &Units::perSequence, &Units::bound})
+    this->*size = kernel.receive(ofPlan.*size);
 }
 
 Value Units::countIn(Value sequenceRows) const {
@@ -75,7 +84,17 @@ Grid::Grid(const Units &units) {
   teams = b.select(isBalanced, balanced,
                    resident ? b.min(units.bound, countTeams(*resident))
                             : units.bound);
+  // With few units, stretches that fit them evenly matter more.
+  overhead =
+      b.min(b.div(b.mul(units.bound, 2), balanced),
+            std::min<int64_t>(llvm::divideCeil(kItemTokens, units.tripTokens),
+                              kMaxOverhead));
 }
+
+Grid::Grid(Kernel &kernel, const Grid &ofPlan)
+    : isBalanced(kernel.receive(ofPlan.isBalanced)),
+      teams(kernel.receive(ofPlan.teams)),
+      overhead(kernel.receive(ofPlan.overhead)) {}
 
 namespace {
 
@@ -92,7 +111,7 @@ struct Boundary {
 /// Costs are counted in steps, each some trips of the loop over keys.
 class Balancer {
 public:
-  Balancer(const Units &units, Value isBalanced, Value teams);
+  Balancer(const Units &units, const Grid &grid);
 
   /// The start of team `team`'s stretch, which is not before `earlier`.
   Boundary findStart(Value team, const Boundary *earlier);
@@ -103,7 +122,6 @@ public:
   }
 
 private:
-  void chooseScale(Value teams);
   /// The cost of each of a sequence's units, and their number.
   std::pair<Value, Value> measure(Value sequence);
   Boundary seek(const Boundary *from, Value target);
@@ -111,37 +129,34 @@ private:
   const Units &units;
   const Attention &attention;
   Emitter &b;
-  Value sequences;
-  /// A step is 2^grain trips, and an item costs `overhead` more than its steps.
-  Value grain, overhead;
+  /// A step is 2^grain trips.
+  Value sequences, grain, overhead;
   Value total, quota;
 };
 
 } // namespace
 
-Balancer::Balancer(const Units &units, Value isBalanced, Value teams)
-    : units(units), attention(units.attention), b(attention.b),
-      sequences(b.select(isBalanced, attention.countSequences(), 0)) {
-  chooseScale(teams);
-  total = seek(nullptr, nullptr).costBefore;
-  // So that no stretch lies wholly within one item's overhead.
-  quota = b.max(b.ceilDiv(total, teams), b.add(overhead, 1));
-}
-
-void Balancer::chooseScale(Value teams) {
-  constexpr int64_t kCostBits = 29, kMaxOverhead = 3;
-  Value trips = b.ceilDiv(getMaxLength(attention, units.schedule.getTokens()),
-                          units.tripTokens);
+/// Enough that the cost of all units fits an i32.
+static Value chooseGrain(const Units &units) {
+  constexpr int64_t kCostBits = 29;
+  Emitter &b = units.attention.b;
+  Value trips =
+      b.ceilDiv(getMaxLength(units.attention, units.schedule.getTokens()),
+                units.tripTokens);
   Value most = b.mul(b.toI64(trips), b.toI64(units.bound));
   Value excess = b.toI32(b.shift(most, -kCostBits - 1));
-  grain = b.sub(b.i32(32), math::CountLeadingZerosOp::create(b, excess));
-  grain = b.add(grain, b.zeroExtend(b.atLeast(most, int64_t(1) << kCostBits),
-                                    b.getI32Type()));
-  // With few units, stretches that fit them evenly matter more.
-  overhead =
-      b.min(b.div(b.mul(units.bound, 2), teams),
-            std::min<int64_t>(llvm::divideCeil(kItemTokens, units.tripTokens),
-                              kMaxOverhead));
+  return b.add(
+      b.sub(b.i32(32), math::CountLeadingZerosOp::create(b, excess)),
+      b.zeroExtend(b.atLeast(most, int64_t(1) << kCostBits), b.getI32Type()));
+}
+
+Balancer::Balancer(const Units &units, const Grid &grid)
+    : units(units), attention(units.attention), b(attention.b),
+      sequences(b.select(grid.isBalanced, attention.countSequences(), 0)),
+      grain(chooseGrain(units)), overhead(grid.overhead) {
+  total = seek(nullptr, nullptr).costBefore;
+  // So that no stretch lies wholly within one item's overhead.
+  quota = b.max(b.ceilDiv(total, grid.teams), b.add(overhead, 1));
 }
 
 std::pair<Value, Value> Balancer::measure(Value number) {
@@ -223,16 +238,16 @@ static void recordSplit(const Units &units, Balancer &balancer,
                                                                 splits);
 }
 
-void emitItems(const Units &units, Value isBalanced, Value splits,
+void emitItems(const Units &units, const Grid &grid, Value splits,
                function_ref<void(const Item &)> emitItem) {
   const Attention &attention = units.attention;
   Emitter &b = attention.b;
   int64_t cluster = units.schedule.getClusterSize();
   Value block = BlockIdOp::create(b);
   Value team = b.div(block, units.teamSize);
-  Value teams = b.div(BlockCountOp::create(b), units.teamSize);
+  Value isBalanced = grid.isBalanced;
 
-  Balancer balancer(units, isBalanced, teams);
+  Balancer balancer(units, grid);
   Boundary start = balancer.findStart(team, nullptr);
   Boundary end = balancer.findStart(b.add(team, 1), &start);
   Value rank = cluster > 1 ? BlockRankOp::create(b) : b.i32(0);
@@ -283,8 +298,9 @@ void emitItems(const Units &units, Value isBalanced, Value splits,
   Value stop = b.add(end.unit, b.min(end.steps, 1));
   Value lower = b.select(isBalanced, start.unit, team);
   Value upper = b.select(isBalanced, stop, units.bound);
-  scf::ForOp::create(b, lower, upper, b.select(isBalanced, b.i32(1), teams),
-                     place, emitBody);
+  scf::ForOp::create(b, lower, upper,
+                     b.select(isBalanced, b.i32(1), grid.teams), place,
+                     emitBody);
 }
 
 } // namespace mlac

@@ -21,6 +21,7 @@ namespace mlac {
 /// The sizes that a schedule gives a call, in a plan or a kernel. All are i32.
 struct Units {
   Units(const Attention &attention, tile::ScheduleAttr schedule);
+  Units(Kernel &kernel, const Attention &attention, const Units &ofPlan);
 
   /// In a sequence of `sequenceRows`.
   mlir::Value countIn(mlir::Value sequenceRows) const;
@@ -40,9 +41,12 @@ struct Units {
 /// What a plan decides for a launch.
 struct Grid {
   explicit Grid(const Units &units);
+  Grid(Kernel &kernel, const Grid &ofPlan);
 
-  /// An i1, and an i32.
-  mlir::Value isBalanced, teams;
+  /// An i1.
+  mlir::Value isBalanced;
+  /// Both i32. An item costs `overhead` more than its steps through the keys.
+  mlir::Value teams, overhead;
 };
 
 /// What one block does with one item. All but `isWhole` are i32.
@@ -63,9 +67,9 @@ struct Item {
 /// Otherwise `Parts` is 0.
 enum SplitField { Parts, SequenceNumber, FirstRow, kSplitFields };
 
-/// Emits a kernel's loop over its items. `isBalanced` is the plan's decision,
-/// and `splits` is that table, if rows may be split.
-void emitItems(const Units &units, mlir::Value isBalanced, mlir::Value splits,
+/// Emits a kernel's loop over its items. `splits` is that table, if rows may be
+/// split.
+void emitItems(const Units &units, const Grid &grid, mlir::Value splits,
                llvm::function_ref<void(const Item &)> emitItem);
 
 } // namespace mlac

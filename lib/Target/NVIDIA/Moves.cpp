@@ -16,9 +16,15 @@ void NvidiaTarget::copyChunk(Emitter &b, Value to, Value from,
                           b.select(valid, b.i32(kBytes), 0));
 }
 
-void NvidiaTarget::prefetchLine(Emitter &b, Value address) const {
+/// Prefetching line by line would hold up the loads and shuffles behind it.
+void NvidiaTarget::prefetch(Emitter &b, Value address, int64_t bytes) const {
+  if (!isHopperOrLater())
+    return;
+  Value size = b.i32(bytes), policy = b.i64(0);
+  Value hasPolicy = b.constant(b.getI1Type(), 0);
   LLVM::CallIntrinsicOp::create(
-      b, b.getStringAttr("llvm.nvvm.prefetch.global.L2"), address);
+      b, b.getStringAttr("llvm.nvvm.cp.async.bulk.prefetch.L2"),
+      ValueRange{address, size, policy, hasPolicy});
 }
 
 /// `ldmatrix` and `stmatrix`, plain and transposed.
