@@ -7,7 +7,7 @@
 #scorer = #mla_tile.role<"scores", warps = 4, steps = [
   score to [mask], await score, mask, softmax, round, normalize, statistics]>
 #accumulator = #mla_tile.role<"output", warps = 4, steps = [
-  accumulate, await accumulate, output]>
+  accumulate, output]>
 
 // Encoded rows pass through the producer's registers. It decodes one half of a
 // tile while the loads of the other are in flight.
@@ -15,7 +15,7 @@
   query, locate lead 1 depth 4, index lead 2,
   await gather.left, gather.left lead 1 depth 2, await gather.right, gather.right lead 1 depth 2]>
 #wide_accumulator = #mla_tile.role<"output", warps = 4, registers = 184, steps = [
-  accumulate, await accumulate, output]>
+  accumulate, output]>
 #lean_scorer = #mla_tile.role<"scores", warps = 4, registers = 104, steps = [
   score to [mask], await score, mask, softmax, round, normalize, statistics]>
 
@@ -31,13 +31,15 @@ mla_tile.preset "transposed" needs ["async_mma"] {encoded, max_heads = 32, min_v
   score, await score, mask, softmax, round, accumulate.left, normalize, output.left, statistics]>
 #right = #mla_tile.role<"right", warps = 4, registers = 160, steps = [accumulate.right, output.right]>
 
-mla_tile.preset "split-d" needs ["async_mma"] {encoded, max_heads = 64, min_value_width = 128, max_value_width = 512} = <
+#decoding_halves = #mla_tile.schedule<
   heads = 64, tokens = 64, resident = 1, partials = bf16, split = [left, right],
   roles = [
     <"producer", warps = 4, registers = 144, steps = [
       query, locate lead 1 depth 4, index lead 2,
       await gather.left, gather.left lead 1 depth 2, await gather.right, gather.right lead 1 depth 2]>,
     #left, #right]>
+mla_tile.preset "split-d" needs ["async_mma"] {encoded, max_heads = 64, min_value_width = 128, max_value_width = 512}
+    = #decoding_halves
 
 // Two blocks each decode half the rows for both. That leaves registers to start
 // the next tile's loads before this one is decoded.
@@ -48,6 +50,8 @@ mla_tile.preset "shared-gather" needs ["async_mma"] {encoded, min_value_width = 
     <"producer", warps = 4, registers = 144, steps = [
       query, locate lead 1 depth 4, index lead 2, gather lead 1 depth 2, await gather]>,
     #left, #right]>
+mla_tile.preset "split-d" needs ["async_mma"] {encoded, min_value_width = 128, max_value_width = 512}
+    = #decoding_halves
 
 mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 8, min_value_width = 128} = <
   heads = 8, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],

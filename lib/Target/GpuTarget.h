@@ -95,6 +95,9 @@ public:
   // Threads. All numbers are i32.
 
   virtual mlir::Value getThreadId(Emitter &b) const = 0;
+  virtual mlir::Value getLaneId(Emitter &b) const {
+    return b.rem(getThreadId(b), limits.warpSize);
+  }
   virtual mlir::Value getBlockId(Emitter &b) const = 0;
   virtual mlir::Value getBlockCount(Emitter &b) const = 0;
   /// `value`, which all lanes agree on, in a form that the assembler knows it.

@@ -10,14 +10,17 @@ namespace mlac {
 RowAddresses::RowAddresses(Emitter &b, Value tensor, ValueRange origin,
                            int64_t axis)
     : b(b),
-      elementBytes(getElementTypeOrSelf(tensor).getIntOrFloatBitWidth() / 8) {
+      elementBytes(getElementTypeOrSelf(tensor).getIntOrFloatBitWidth() / 8),
+      strideBytes(elementBytes) {
   ValueRange strides =
       memref::ExtractStridedMetadataOp::create(b, tensor).getStrides();
   first = memref::ExtractAlignedPointerAsIndexOp::create(b, tensor);
+  Value offset = b.index(0);
   for (auto [index, stride] : llvm::zip(origin, strides))
-    first = b.add(first, b.mul(b.mul(index, stride), elementBytes));
-  rowBytes = b.mul(strides[axis], elementBytes);
-  outerBytes = axis > 0 ? b.mul(strides[axis - 1], elementBytes) : b.index(0);
+    offset = b.add(offset, b.mul(index, stride));
+  first = b.add(first, b.mul(offset, strideBytes));
+  rowStride = strides[axis];
+  outerStride = axis > 0 ? strides[axis - 1] : b.index(0);
 }
 
 void RowAddresses::moveToPlane(Value tensor, int64_t axis,
@@ -27,7 +30,7 @@ void RowAddresses::moveToPlane(Value tensor, int64_t axis,
   if (format.getPlanes().size() > 1) {
     Value pageSize = b.createOrFold<memref::DimOp>(tensor, axis);
     first = b.add(first, b.mul(pageSize, start));
-    rowBytes = b.index(bytes);
+    rowStride = b.index(bytes);
   }
   first = b.add(first, offset - start);
 }
@@ -43,7 +46,8 @@ RowAddresses RowAddresses::ofScales(Emitter &b, tile::FetchOp op,
 }
 
 Value RowAddresses::areAligned(int64_t bytes) {
-  Value bits = b.bitOr(b.bitOr(first, rowBytes), outerBytes);
+  Value bits =
+      b.bitOr(first, b.mul(b.bitOr(rowStride, outerStride), strideBytes));
   return b.equal(b.bitAnd(bits, bytes - 1), 0);
 }
 
@@ -51,10 +55,12 @@ Value RowAddresses::get(Value row, Value outer, Value column, unsigned space) {
   auto widen = [&](Value value) {
     return b.createOrFold<arith::IndexCastUIOp>(b.getIndexType(), value);
   };
-  Value address = b.add(first, b.mul(widen(column), elementBytes));
-  address = b.add(address, b.mul(widen(row), rowBytes));
+  // Scaled last: an assembler would keep strides in bytes in registers.
+  Value offset = b.mul(widen(row), rowStride);
   if (outer)
-    address = b.add(address, b.mul(widen(outer), outerBytes));
+    offset = b.add(offset, b.mul(widen(outer), outerStride));
+  Value address = b.add(b.add(first, b.mul(widen(column), elementBytes)),
+                        b.mul(offset, strideBytes));
   return LLVM::IntToPtrOp::create(b, b.getType<LLVM::LLVMPointerType>(space),
                                   b.toI64(address));
 }

@@ -38,8 +38,9 @@ private:
                    int64_t offset);
 
   Emitter &b;
-  int64_t elementBytes;
-  mlir::Value first, rowBytes, outerBytes;
+  /// What a column counts, and what a stride does.
+  int64_t elementBytes, strideBytes;
+  mlir::Value first, rowStride, outerStride;
 };
 
 } // namespace mlac

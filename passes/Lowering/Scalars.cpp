@@ -76,7 +76,7 @@ static std::pair<Value, Value> scanLanes(Emitter &b, const GpuTarget *gpu,
 /// Each trip gives every lane a few indices, whose loads overlap.
 static ValueRange lowerSeek(Emitter &b, SeekOp op, const GpuTarget *gpu) {
   int64_t lanes = gpu ? gpu->getLimits().warpSize : 1, perLane = gpu ? 4 : 1;
-  Value lane = gpu ? b.rem(gpu->getThreadId(b), lanes) : b.i32(0);
+  Value lane = gpu ? gpu->getLaneId(b) : b.i32(0);
   SmallVector<Value> initial{op.getStart()};
   llvm::append_range(initial, op.getInitial());
   return b.repeat(initial, [&](MutableArrayRef<Value> state) {

@@ -106,18 +106,16 @@ static Channel declareChannel(Emitter &b, Transfer transfer,
                             isShared(stage, schedule), /*offset=*/nullptr)};
 }
 
-/// Moves to `common` the scalars up to the last `seek`, whose code is too long
-/// to repeat in each role.
+/// Moves to `common` the scalars that the kernel starts with, whose code may be
+/// too long to repeat in each role.
 static void takeCommonOps(Block &body, Block &common) {
   auto isScalar = [](Operation &op) {
     return !isa<StageOp, scf::ForOp, YieldOp>(op) &&
            llvm::none_of(op.getResultTypes(), getTileType);
   };
-  auto scalars =
-      llvm::make_range(body.begin(), llvm::find_if_not(body, isScalar));
-  auto last = llvm::find_if(llvm::reverse(scalars), llvm::IsaPred<SeekOp>);
   common.getOperations().splice(common.end(), body.getOperations(),
-                                body.begin(), last.base());
+                                body.begin(),
+                                llvm::find_if_not(body, isScalar));
 }
 
 static LogicalResult specialize(KernelOp kernel, ScheduleAttr schedule) {

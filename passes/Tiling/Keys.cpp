@@ -19,35 +19,6 @@ bool haveEqualLengths(const Attention &attention) {
   });
 }
 
-static Value getPageSize(const Attention &attention, mla::GatherKVOp view) {
-  return view.getPaged() ? attention.getSize(view.getStorage().getRowAxis())
-                         : attention.b.i32(1);
-}
-
-static Value countPages(const Attention &attention, mla::GatherKVOp view) {
-  mla::Cache cache = view.getStorage();
-  return attention.getSize(cache.paged ? cache.getOuterAxis()
-                                       : cache.getRowAxis());
-}
-
-/// What `offsets` point into: the table's pages, or else the cache's slots.
-static Value countListed(const Attention &attention, mla::GatherKVOp view) {
-  if (Value table = view.getTable())
-    return attention.getSize(mla::Axis::fromEnd(table, "table", 1));
-  return attention.b.mul(countPages(attention, view),
-                         getPageSize(attention, view));
-}
-
-/// The positions that `listed` of those have room for.
-static Value getCapacity(const Attention &attention, mla::GatherKVOp view,
-                         Value listed) {
-  Emitter &b = attention.b;
-  if (!view.getTable())
-    return listed;
-  Value pageSize = b.toIndex(getPageSize(attention, view));
-  return b.toI32(b.min(b.mul(b.toIndex(listed), pageSize), kMaxCount));
-}
-
 /// Keeps the sum over all parts countable.
 static Value limitLength(const Attention &attention, Value length) {
   int64_t parts = attention.views.size();
@@ -61,11 +32,10 @@ static Value startTile(Emitter &b, Value entry, int64_t tokens) {
 Value getMaxLength(const Attention &attention, int64_t tokens) {
   Emitter &b = attention.b;
   Value end = b.i32(0);
-  for (mla::GatherKVOp view : attention.views) {
+  for (auto [view, extent] : llvm::zip(attention.views, attention.extents)) {
+    mla::GatherKVOp op = view;
     Value length =
-        view.getIndices()
-            ? attention.getSize(view.getSlotAxis())
-            : getCapacity(attention, view, countListed(attention, view));
+        op.getIndices() ? attention.getSize(op.getSlotAxis()) : extent.capacity;
     end = b.add(limitLength(attention, length), startTile(b, end, tokens));
   }
   return end;
@@ -86,8 +56,8 @@ static bool areAlike(mla::GatherKVOp a, mla::GatherKVOp b) {
 Keys::Keys(const Sequence &sequence, int64_t tokens)
     : sequence(sequence), attention(sequence.attention), b(attention.b),
       tokens(tokens), length(b.i32(0)) {
-  for (mla::GatherKVOp view : attention.views) {
-    parts.push_back(describe(view, startTile(b, length, tokens)));
+  for (auto [view, extent] : llvm::zip(attention.views, attention.extents)) {
+    parts.push_back(describe(view, extent, startTile(b, length, tokens)));
     length = parts.back().end;
   }
   if (llvm::all_of(llvm::drop_begin(parts), [&](const Part &part) {
@@ -99,25 +69,25 @@ Keys::Keys(const Sequence &sequence, int64_t tokens)
       groups.emplace_back(part);
 }
 
-Keys::Part Keys::describe(mla::GatherKVOp op, Value start) {
+Keys::Part Keys::describe(mla::GatherKVOp op, const Extent &extent,
+                          Value start) {
   const Scope &scope = attention.scope;
   Part part{.start = start,
             .cache = scope[op.getCache()],
             .scales = scope[op.getScales()],
             .indices = scope[op.getIndices()],
             .table = scope[op.getTable()],
-            .pages = countPages(attention, op),
-            .pageSize = getPageSize(attention, op),
-            .pageReciprocal = attention.pageReciprocals[parts.size()],
+            .pages = extent.pages,
+            .pageSize = extent.pageSize,
+            .pageReciprocal = extent.pageReciprocal,
             .op = op};
-  Value listed = countListed(attention, op);
+  part.keys = extent.capacity;
   if (op.getOffsets()) {
     auto [begin, end] =
-        loadStretch(b, scope[op.getOffsets()], sequence.request, listed);
+        loadStretch(b, scope[op.getOffsets()], sequence.request, extent.listed);
     part.offset = begin;
-    listed = b.sub(end, begin);
+    part.keys = extent.getCapacity(b, b.sub(end, begin));
   }
-  part.keys = getCapacity(attention, op, listed);
 
   Value entries =
       part.indices ? attention.getSize(op.getSlotAxis()) : part.keys;

@@ -51,7 +51,7 @@ private:
   };
   using Parts = llvm::ArrayRef<Part>;
 
-  Part describe(mla::GatherKVOp op, mlir::Value start);
+  Part describe(mla::GatherKVOp op, const Extent &extent, mlir::Value start);
   /// The one of `alike` that the tile at entry `first` is in.
   Part pick(Parts alike, mlir::Value first);
 

@@ -143,8 +143,8 @@ static void launchSplit(Plan &plan, const Attention &attention,
              b.select(splits, variant->units.rows, sizes.unitRows),
              b.select(splits, variant->units.bound, sizes.units)};
   }
-  Value teams = b.toIndex(sizes.teams), rows = b.toIndex(sizes.unitRows);
-  Value slots = b.mul(teams, 2);
+  Value teams = b.toIndex(sizes.teams), slots = b.index(2);
+  Value rows = b.mul(teams, b.toIndex(sizes.unitRows));
   Partials partials{
       plan.addWorkspace({slots, rows, b.index(attention.op.getValueWidth())},
                         variants.front()->getPartialType()),

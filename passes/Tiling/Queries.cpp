@@ -11,6 +11,28 @@ std::pair<Value, Value> loadStretch(Emitter &b, Value offsets, Value index,
   return {begin, end};
 }
 
+Extent::Extent(Emitter &b, const Scope &scope, mla::GatherKVOp view)
+    : hasTable(view.getTable()) {
+  mla::Cache cache = view.getStorage();
+  Value rows = scope.getSize(b, cache.getRowAxis());
+  pages = b.toI32(cache.paged ? scope.getSize(b, cache.getOuterAxis()) : rows);
+  pageSize = cache.paged ? b.toI32(rows) : b.i32(1);
+  pageReciprocal = cache.paged
+                       ? b.toI32(b.div(b.index(UINT32_MAX), b.max(rows, 1)))
+                       : nullptr;
+  listed = hasTable ? b.toI32(scope.getSize(
+                          b, mla::Axis::fromEnd(view.getTable(), "table", 1)))
+                    : b.mul(pages, pageSize);
+  capacity = getCapacity(b, listed);
+}
+
+Value Extent::getCapacity(Emitter &b, Value count) const {
+  if (!hasTable)
+    return count;
+  return b.toI32(
+      b.min(b.mul(b.toIndex(count), b.toIndex(pageSize)), kMaxCount));
+}
+
 Attention::Attention(Emitter &b, const Scope &scope, mla::AttentionOp op)
     : b(b), scope(scope), op(op), views(mla::getGathers(op.getView())),
       isIndexed(views.front().getIndices()) {
@@ -22,18 +44,17 @@ Attention::Attention(Emitter &b, const Scope &scope, mla::AttentionOp op)
   queries = getSize(op.getQueryAxis());
   kvHeads = getSize(views.front().getKVHeadAxis());
   group = b.div(getSize(op.getHeadAxis()), kvHeads);
-  for (mla::GatherKVOp view : views) {
-    Value size = b.max(scope.getSize(b, view.getStorage().getRowAxis()), 1);
-    pageReciprocals.push_back(view.getPaged() ? b.div(b.index(UINT32_MAX), size)
-                                              : nullptr);
-  }
+  for (mla::GatherKVOp view : views)
+    extents.emplace_back(b, scope, view);
 }
 
 Attention::Attention(Kernel &kernel, const Attention &ofPlan)
     : Attention(kernel.b, kernel.scope, ofPlan.op) {
   group = kernel.receive(ofPlan.group);
-  for (auto [own, known] : llvm::zip(pageReciprocals, ofPlan.pageReciprocals))
-    own = known ? b.toI32(kernel.receive(known)) : nullptr;
+  for (auto [own, known] : llvm::zip(extents, ofPlan.extents))
+    for (Value Extent::*size :
+         {&Extent::pageReciprocal, &Extent::listed, &Extent::capacity})
+      own.*size = kernel.receive(known.*size);
 }
 
 Value Attention::countTypicalRows() const {

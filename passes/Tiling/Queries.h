@@ -8,6 +8,24 @@
 
 namespace mlac {
 
+/// The sizes of one `mla.gather_kv`, as i32.
+struct Extent {
+  Extent(Emitter &b, const Scope &scope, mla::GatherKVOp view);
+
+  /// The positions that `count` of the listed things have room for.
+  mlir::Value getCapacity(Emitter &b, mlir::Value count) const;
+
+  bool hasTable;
+  /// A cache without pages has a page for each row.
+  mlir::Value pages, pageSize;
+  /// (2^32 - 1) / `pageSize`.
+  mlir::Value pageReciprocal;
+  /// What `offsets` point into: the table's pages, or else the cache's slots.
+  mlir::Value listed;
+  /// The positions that all of those have room for.
+  mlir::Value capacity;
+};
+
 /// An attention op and its sizes, as a plan or a kernel sees them.
 ///
 /// A *row* is one head of one query. A *sequence* is the rows that read the
@@ -35,8 +53,8 @@ struct Attention {
   /// All i32. `queries` is the size of that axis, and `group` the heads to a KV
   /// head.
   mlir::Value requests, queries, kvHeads, group;
-  /// For each paged view, (2^32 - 1) / its page size.
-  llvm::SmallVector<mlir::Value> pageReciprocals;
+  /// The sizes of each view.
+  llvm::SmallVector<Extent, 2> extents;
 };
 
 /// One sequence, in a kernel. All its numbers are i32.

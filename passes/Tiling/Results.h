@@ -45,9 +45,10 @@ struct Results {
 
 /// The workspace of split rows.
 struct Partials {
-  /// Weighted sums that are not yet normalised: `[slots, unit's rows, d_v]`.
+  /// Weighted sums that are not yet normalised: `[slots, rows, d_v]`. Each
+  /// team has a unit's rows.
   mlir::Value sums;
-  /// Their softmaxes: `[slots, fields, unit's rows]`.
+  /// Their softmaxes: `[slots, fields, rows]`.
   mlir::Value softmaxes;
   enum Field { Max, Sum, kFields };
   /// Which units are split: `[SplitField, teams]`.

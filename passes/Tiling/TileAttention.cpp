@@ -223,7 +223,7 @@ Value AttentionItem::emitFactor(Value max, Value sum, Value sinks) {
 }
 
 Rows AttentionItem::locatePartial(SmallVector<Value> origin) {
-  origin.push_back(b.toIndex(item.rowInUnit));
+  origin.push_back(b.toIndex(item.slotRow));
   Value rows = emitVector(b, heads, [&](Value index) {
     return b.select(b.less(b.add(item.firstRow, index), sequence.rows), index,
                     -1);

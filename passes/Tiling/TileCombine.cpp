@@ -211,7 +211,8 @@ static Value findSplit(Emitter &b, Value splits, Value number) {
 
 /// Merges tile `tile` of the unit that `team` has the second part of, if any.
 static void mergeUnit(const Attention &attention, const Partials &partials,
-                      MergeShape shape, Value team, Value tile) {
+                      MergeShape shape, Value unitRows, Value team,
+                      Value tile) {
   Emitter &b = attention.b;
   const Scope &scope = attention.scope;
   auto getField = [&](SplitField field) {
@@ -223,17 +224,17 @@ static void mergeUnit(const Attention &attention, const Partials &partials,
   Value column = b.toIndex(b.mul(b.rem(tile, columnTiles), shape.columns));
   Value rowInUnit = b.mul(b.div(tile, columnTiles), shape.rows);
   Value firstRow = b.add(getField(FirstRow), rowInUnit);
-  Value unitRows = b.toI32(b.createOrFold<memref::DimOp>(partials.sums, 1));
   Value validRows =
       b.min(b.sub(sequence.rows, firstRow), b.sub(unitRows, rowInUnit));
 
   // Parts and rows past the end repeat the last, so that no load is guarded.
   auto load = [&](Value number) {
     Value part = b.min(number, b.sub(count, 1));
-    Value slot = b.toIndex(b.sub(b.mul(b.add(team, part), 2),
-                                 b.select(b.equal(number, 0), b.i32(1), 2)));
+    Value slot = b.select(b.equal(number, 0), b.index(1), 0);
+    Value first =
+        b.add(b.mul(b.add(b.sub(team, 1), part), unitRows), rowInUnit);
     Value rows = emitVector(b, shape.rows, [&](Value index) {
-      return b.max(b.add(rowInUnit, b.min(index, b.sub(validRows, 1))), 0);
+      return b.max(b.add(first, b.min(index, b.sub(validRows, 1))), 0);
     });
     auto loadField = [&](Partials::Field field) {
       return emitMap(b, shape.rows, {.tiles = {rows}}, [&](MapScalars in) {
@@ -281,6 +282,7 @@ void launchMerge(Plan &plan, const Attention &attention,
       Value block = BlockIdOp::create(b), count = kernel.receive(tiles);
       Value candidate = b.div(block, count);
       mergeUnit(Attention(kernel, attention), own, shape,
+                kernel.receive(sizes.unitRows),
                 isDeep ? findSplit(b, own.splits, candidate) : candidate,
                 b.rem(block, count));
     };

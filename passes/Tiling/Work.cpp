@@ -34,6 +34,7 @@ Units::Units(const Attention &attention, ScheduleAttr schedule)
   perSequence = b.ceilDiv(tiles, kMaxTeamBlocks / cluster);
   teamSize = b.ceilDiv(tiles, perSequence);
   rows = b.mul(teamSize, clusterRows);
+  sharesPerSequence = b.mul(perSequence, teamSize);
   bound = b.mul(attention.countSequences(),
                 b.add(perSequence, !attention.haveEqualRows()));
 }
@@ -41,7 +42,8 @@ Units::Units(const Attention &attention, ScheduleAttr schedule)
 Units::Units(Kernel &kernel, const Attention &attention, const Units &ofPlan)
     : Units(attention, ofPlan.schedule) {
   for (Value Units::*size :
-       {&Units::teamSize, &Units::rows, &Units::perSequence, &Units::bound})
+       {&Units::teamSize, &Units::rows, &Units::perSequence,
+        &Units::sharesPerSequence, &Units::bound})
     this->*size = kernel.receive(ofPlan.*size);
 }
 
@@ -238,69 +240,72 @@ static void recordSplit(const Units &units, Balancer &balancer,
                                                                 splits);
 }
 
+/// The roles' registers are scarce, so the loop needs few values from outside:
+/// it counts *shares*, one for each unit and cluster of a team.
 void emitItems(const Units &units, const Grid &grid, Value splits,
                function_ref<void(const Item &)> emitItem) {
   const Attention &attention = units.attention;
   Emitter &b = attention.b;
-  int64_t cluster = units.schedule.getClusterSize();
-  Value block = BlockIdOp::create(b);
+  Value block = BlockIdOp::create(b), isBalanced = grid.isBalanced;
   Value team = b.div(block, units.teamSize);
-  Value isBalanced = grid.isBalanced;
+  Value member = b.rem(block, units.teamSize);
+  int64_t cluster = units.schedule.getClusterSize();
+  int64_t heads = units.schedule.getHeads();
+  Value rank = cluster > 1 ? BlockRankOp::create(b) : b.i32(0);
+  auto countShares = [&](Value count) { return b.mul(count, units.teamSize); };
 
+  // Without balancing, both boundaries are at step 0 of unit 0.
   Balancer balancer(units, grid);
   Boundary start = balancer.findStart(team, nullptr);
   Boundary end = balancer.findStart(b.add(team, 1), &start);
-  Value rank = cluster > 1 ? BlockRankOp::create(b) : b.i32(0);
-  int64_t heads = units.schedule.getHeads();
-  Value clusterRow = b.mul(b.rem(block, units.teamSize), cluster * heads);
-  Value rowInUnit = b.add(clusterRow, b.mul(rank, heads));
+  Value lower =
+      b.select(isBalanced, b.add(countShares(start.unit), member), block);
+  Value upper = countShares(
+      b.select(isBalanced, b.add(end.unit, b.min(end.steps, 1)), units.bound));
+  Value step = b.select(isBalanced, units.teamSize, BlockCountOp::create(b));
+  Value lastEnd = b.select(b.less(b.i32(0), end.steps),
+                           balancer.countTokens(end.steps), INT32_MAX);
+  // The item's first entry. Where sequences differ in their units, also its
+  // sequence, and the shares before that.
+  SmallVector<Value> place{balancer.countTokens(start.steps)};
+  if (!attention.haveEqualRows())
+    place.append({start.sequence, countShares(start.unitsBefore)});
   if (units.maySplit)
     emitEffectStage(b, "statistics.splits", [&] {
       recordSplit(units, balancer, start, team,
-                  b.bitAnd(b.equal(rowInUnit, 0), isBalanced), splits);
+                  b.bitAnd(b.equal(b.add(member, rank), 0), isBalanced),
+                  splits);
     });
 
-  // Where sequences differ in their units, the loop keeps its place.
-  SmallVector<Value> place;
-  if (!attention.haveEqualRows())
-    place = {start.sequence, start.unitsBefore};
-  auto emitBody = [&](OpBuilder &, Location, Value unit, ValueRange kept) {
-    Value number = kept.empty() ? b.div(unit, units.perSequence) : kept[0];
-    Value before = kept.empty() ? b.mul(number, units.perSequence) : kept[1];
+  auto emitBody = [&](OpBuilder &, Location, Value share, ValueRange kept) {
+    bool isKept = kept.size() > 1;
+    Value number = isKept ? kept[1] : b.div(share, units.sharesPerSequence);
+    Value before = isKept ? kept[2] : b.mul(number, units.sharesPerSequence);
     Sequence sequence(attention, number);
-    Value unitRow = b.mul(b.sub(unit, before), units.rows);
+    Value clusterRow = b.mul(b.sub(share, before), cluster * heads);
+    Value next = b.add(share, units.teamSize);
     Item item{.sequence = sequence,
-              .firstRow = b.add(unitRow, rowInUnit),
-              .rowInUnit = rowInUnit,
-              .lastRow = b.add(b.add(unitRow, clusterRow), cluster * heads - 1),
-              .begin = b.i32(0)};
+              .firstRow = b.add(clusterRow, b.mul(rank, heads)),
+              .lastRow = b.add(clusterRow, cluster * heads - 1),
+              .begin = units.maySplit ? kept[0] : b.i32(0)};
     if (units.maySplit) {
-      // Without balancing, both boundaries are at step 0 of unit 0.
-      Value isCut = b.bitAnd(b.equal(unit, end.unit), isBalanced);
-      item.begin = b.select(b.equal(unit, start.unit),
-                            balancer.countTokens(start.steps), 0);
-      item.end = b.select(isCut, balancer.countTokens(end.steps), INT32_MAX);
+      item.end = b.select(b.atLeast(next, upper), lastEnd, INT32_MAX);
       Value begins = b.equal(item.begin, 0);
-      item.isWhole = b.bitAnd(begins, b.bitXor(isCut, 1));
-      item.slot = b.add(b.mul(team, 2), b.zeroExtend(begins, b.getI32Type()));
+      item.isWhole = b.bitAnd(begins, b.equal(item.end, INT32_MAX));
+      item.slot = b.zeroExtend(begins, b.getI32Type());
+      item.slotRow = b.mul(b.add(b.mul(block, cluster), rank), heads);
     }
     emitItem(item);
-    SmallVector<Value> next;
-    if (!kept.empty()) {
-      Value after = b.add(unit, 1);
-      Value isLast =
-          b.equal(b.sub(after, before), units.countIn(sequence.rows));
-      next = {b.select(isLast, b.add(number, 1), number),
-              b.select(isLast, after, before)};
+    SmallVector<Value> carried{b.i32(0)};
+    if (isKept) {
+      Value after = b.add(before, countShares(units.countIn(sequence.rows)));
+      Value isLast = b.atLeast(next, after);
+      carried.append({b.select(isLast, b.add(number, 1), number),
+                      b.select(isLast, after, before)});
     }
-    scf::YieldOp::create(b, next);
+    scf::YieldOp::create(b, carried);
   };
-  Value stop = b.add(end.unit, b.min(end.steps, 1));
-  Value lower = b.select(isBalanced, start.unit, team);
-  Value upper = b.select(isBalanced, stop, units.bound);
-  scf::ForOp::create(b, lower, upper,
-                     b.select(isBalanced, b.i32(1), grid.teams), place,
-                     emitBody);
+  scf::ForOp::create(b, lower, upper, step, place, emitBody);
 }
 
 } // namespace mlac

@@ -8,8 +8,8 @@
 // to end, and each team takes an equal stretch. Every block works that out for
 // itself, so there is no plan to go stale. A team's *items* are the units in
 // its stretch, of which only the first and the last can be split. It keeps
-// their partial results in slots `2 * team` and `2 * team + 1`, the latter for
-// an item that begins its unit.
+// their partial results in its rows of two slots, the second for an item that
+// begins its unit.
 
 #ifndef MLAC_PASSES_TILING_WORK_H
 #define MLAC_PASSES_TILING_WORK_H
@@ -36,6 +36,8 @@ struct Units {
   mlir::Value teamSize, rows;
   /// The units of a typical sequence, and at least as many as the call has.
   mlir::Value perSequence, bound;
+  /// `perSequence * teamSize`.
+  mlir::Value sharesPerSequence;
 };
 
 /// What a plan decides for a launch.
@@ -52,14 +54,12 @@ struct Grid {
 /// What one block does with one item. All but `isWhole` are i32.
 struct Item {
   const Sequence &sequence;
-  /// The block's first row: in the sequence, and in the unit.
-  mlir::Value firstRow, rowInUnit;
-  /// The last row of the block's cluster, in the sequence.
-  mlir::Value lastRow;
+  /// The block's first row in the sequence, and its cluster's last.
+  mlir::Value firstRow, lastRow;
   /// The item's entries. `end` is null if there is no end but the sequence's.
   mlir::Value begin, end;
-  /// Null if rows are never split.
-  mlir::Value isWhole, slot;
+  /// Null if rows are never split. `slotRow` is the block's first in the slot.
+  mlir::Value isWhole, slot, slotRow;
 };
 
 /// The rows of a table with a column for each team. If the team before began a

@@ -12,9 +12,9 @@
 // DEFINE: %{ptx} = mla-compile %s --presets=%S/Inputs/decode-presets.mlir --target=sm_90a --emit=ptx
 // RUN: %{ptx} --schedule=prefetching | FileCheck %s --check-prefix=PREFETCH
 // PREFETCH: .entry mlac_encoded_0
-// PREFETCH: prefetch.global.L2
+// PREFETCH: cp.async.bulk.prefetch.L2
 // PREFETCH: .entry mlac_plain_0
-// PREFETCH: prefetch.global.L2
+// PREFETCH: cp.async.bulk.prefetch.L2
 // RUN: %{ptx} --schedule=paired | FileCheck %s --check-prefix=PAIRED
 // PAIRED: .entry mlac_encoded_0
 // PAIRED: .reqnctapercluster 2

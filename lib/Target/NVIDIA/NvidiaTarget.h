@@ -25,6 +25,7 @@ public:
 
   // Threads.cpp
   mlir::Value getThreadId(Emitter &b) const override;
+  mlir::Value getLaneId(Emitter &b) const override;
   mlir::Value getBlockId(Emitter &b) const override;
   mlir::Value getBlockCount(Emitter &b) const override;
   mlir::Value makeUniform(Emitter &b, mlir::Value value) const override;

@@ -10,6 +10,10 @@ Value NvidiaTarget::getThreadId(Emitter &b) const {
   return NVVM::ThreadIdXOp::create(b, b.getI32Type());
 }
 
+Value NvidiaTarget::getLaneId(Emitter &b) const {
+  return NVVM::LaneIdOp::create(b, b.getI32Type());
+}
+
 Value NvidiaTarget::getBlockId(Emitter &b) const {
   return NVVM::BlockIdXOp::create(b, b.getI32Type());
 }
