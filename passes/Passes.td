@@ -81,6 +81,10 @@ def Commute : MlacPass<"mla-commute"> {
 
 def ExpandSoftmax : MlacPass<"mla-expand-softmax"> {
   let summary = "Expands `mla.online_softmax` and `mla.accumulate` into tile ops";
+  let description = [{
+    A stage that is only a softmax becomes three, with the suffixes `max`,
+    `weights` and `sum`.
+  }];
   let dependentDialects = [Arith, Math, Tile];
 }
 

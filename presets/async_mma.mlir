@@ -9,11 +9,10 @@
 #accumulator = #mla_tile.role<"output", warps = 4, steps = [
   accumulate, output]>
 
-// Encoded rows pass through the producer's registers. It decodes one half of a
-// tile while the loads of the other are in flight.
+// Encoded rows pass through the producer's registers. It decodes one tile while
+// the loads of the next are in flight.
 #decoder = #mla_tile.role<"producer", warps = 8, registers = 112, steps = [
-  query, locate lead 1 depth 4, index lead 2,
-  await gather.left, gather.left lead 1 depth 2, await gather.right, gather.right lead 1 depth 2]>
+  query, locate lead 1 depth 4, index lead 2, gather lead 1 depth 2, await gather]>
 #wide_accumulator = #mla_tile.role<"output", warps = 4, registers = 184, steps = [
   accumulate, output]>
 #lean_scorer = #mla_tile.role<"scores", warps = 4, registers = 104, steps = [
@@ -31,6 +30,8 @@ mla_tile.preset "transposed" needs ["async_mma"] {encoded, max_heads = 32, min_v
   score, await score, mask, softmax, round, accumulate.left, normalize, output.left, statistics]>
 #right = #mla_tile.role<"right", warps = 4, registers = 160, steps = [accumulate.right, output.right]>
 
+// Four warps have the registers for one tile of encoded rows, so they decode one
+// half while the loads of the other are in flight.
 #decoding_halves = #mla_tile.schedule<
   heads = 64, tokens = 64, resident = 1, partials = bf16, split = [left, right],
   roles = [

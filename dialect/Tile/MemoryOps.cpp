@@ -21,15 +21,15 @@ static LogicalResult verifyAddresses(OpT op, bool hasColumns) {
   if (int64_t(op.getAxis()) >= axes)
     return op.emitOpError() << "expects an axis below " << axes
                             << ", but found " << op.getAxis();
-  if (op.getOuter() && op.getAxis() == 0)
-    return op.emitOpError("has no axis for 'outer' to move along");
   if (hasColumns && !tensor.isLastDimUnitStride())
     return op.emitOpError("expects contiguous rows, but found ") << tensor;
   return success();
 }
 
 template <typename OpT>
-static LogicalResult verifyRowCount(OpT op, ShapedType tile) {
+static LogicalResult verifyRowNumbers(OpT op, ShapedType tile) {
+  if (op.getOuter() && op.getAxis() == 0)
+    return op.emitOpError("has no axis for 'outer' to move along");
   if (getShape(op.getRows()).row() == tile.getDimSize(0))
     return success();
   return op.emitOpError() << "expects " << tile.getDimSize(0)
@@ -45,7 +45,7 @@ static LogicalResult verifyRows(OpT op, ShapedType tile) {
   if (!llvm::is_contained({8U, 16U, 32U, 64U}, tile.getElementTypeBitWidth()))
     return op.emitOpError("expects elements of 1, 2, 4 or 8 bytes, but found ")
            << tile;
-  return failure(failed(verifyRowCount(op, tile)) ||
+  return failure(failed(verifyRowNumbers(op, tile)) ||
                  failed(verifyAddresses(op, tile.getRank() == 2)));
 }
 
@@ -70,7 +70,7 @@ LogicalResult FetchOp::verify() {
        getScales().getType().getRank() != getTensor().getType().getRank()))
     return emitOpError("expects 'scales', of the tensor's rank, if and only if "
                        "its format keeps scales apart");
-  return failure(failed(verifyRowCount(*this, getType().getTile())) ||
+  return failure(failed(verifyRowNumbers(*this, getType().getTile())) ||
                  failed(verifyStoredRows(*this, format)));
 }
 

@@ -129,26 +129,31 @@ def Tile_DecodeOp : Tile_Op<"decode", [
   let assemblyFormat = "$packed attr-dict `:` type($packed)";
 }
 
-def Tile_PrefetchOp : Tile_RowsOp<"prefetch"> {
-  let summary = "Starts bringing rows of an input closer";
+def Tile_PrefetchOp : Tile_Op<"prefetch"> {
+  let summary = "Starts bringing consecutive rows of an input closer";
   let description = [{
     ```text
-    no effect, but that a later gather or fetch of these rows may be quicker
+    no effect, but that a later read of these rows may be quicker:
+    tensor[origin, moved along axis by first, ..., first + count - 1]
     ```
 
-    `format` says where the rows' bytes are.
+    `format` says where the rows' bytes are. `count` may be 0 or less.
 
     ```mlir}] # !cast<string>(Tile_FormatExample) # [{
-    func.func @keys(%cache: memref<?x80xi8>, %rows: tensor<64xi32>, %zero: index) {
-      mla_tile.prefetch %cache[%zero, %zero] rows %rows along 0 as(#fp8)
-          : memref<?x80xi8>, tensor<64xi32>
+    func.func @keys(%cache: memref<?x80xi8>, %first: i32, %count: i32, %zero: index) {
+      mla_tile.prefetch %cache[%zero, %zero] from %first count %count along 0 as(#fp8)
+          : memref<?x80xi8>
       return
     }
     ```
   }];
-  let arguments = !con((ins AnyMemRef:$tensor), rowArguments, (ins Tile_Format:$format));
-  let assemblyFormat = rowFormat #
-      " `as` `(` qualified($format) `)` attr-dict `:` type($tensor) `,` type($rows)";
+  let arguments = (ins AnyMemRef:$tensor, Variadic<Index>:$origin, I32:$first, I32:$count,
+                       ConfinedAttr<I64Attr, [IntNonNegative]>:$axis, Tile_Format:$format);
+  let assemblyFormat = [{
+    $tensor `[` $origin `]` `from` $first `count` $count `along` $axis
+    `as` `(` qualified($format) `)` attr-dict `:` type($tensor)
+  }];
+  let hasVerifier = 1;
 }
 
 def Tile_ScatterOp : Tile_RowsOp<"scatter"> {

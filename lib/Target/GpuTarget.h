@@ -161,7 +161,8 @@ public:
 
   /// Starts bringing whole chunks of global memory closer, if the chip has a
   /// cheap way.
-  virtual void prefetch(Emitter &b, mlir::Value address, int64_t bytes) const {}
+  virtual void prefetch(Emitter &b, mlir::Value address,
+                        mlir::Value bytes) const {}
 
   virtual llvm::ArrayRef<MatrixMove> getMatrixMoves() const = 0;
   /// A lane's elements of `count` matrices, one matrix after another.

@@ -68,8 +68,7 @@ void emitGather(Emitter &b, const Thread &thread, GatherOp op,
   }
 }
 
-void emitPrefetch(Emitter &b, const Thread &thread, PrefetchOp op,
-                  const RowNumbers &rows) {
+void emitPrefetch(Emitter &b, const Thread &thread, PrefetchOp op) {
   // Elements are what is worth it, and their planes are whole chunks.
   mla::FormatAttr format = op.getFormat();
   std::map<int64_t, int64_t> planes;
@@ -77,15 +76,16 @@ void emitPrefetch(Emitter &b, const Thread &thread, PrefetchOp op,
     mla::Plane plane = format.getPlaneAt(segment.getOffset());
     planes[plane.start] = plane.bytes;
   }
-  Value isOwner = thread.isFirst(b, rows.layout.getReplicaMask());
-  for (Coord row : rows.getElements())
-    b.when(b.bitAnd(b.atLeast(rows[row], 0), isOwner), [&] {
-      for (auto [start, bytes] : planes)
-        thread.gpu.prefetch(b,
-                            RowAddresses(b, op, format, start)
-                                .get(rows[row], rows.getOuter(row), b.i32(0)),
-                            bytes);
+  Value isDue =
+      b.bitAnd(b.less(b.i32(0), op.getCount()), b.equal(thread.id, 0));
+  for (auto [start, bytes] : planes) {
+    RowAddresses rows(b, op, format, start);
+    // An instruction for each row would cost more than it gains.
+    b.when(b.bitAnd(isDue, rows.haveStride(bytes)), [&] {
+      thread.gpu.prefetch(b, rows.get(op.getFirst(), nullptr, b.i32(0)),
+                          b.mul(op.getCount(), bytes));
     });
+  }
 }
 
 /// Doubles each thread's runs of columns, by trading every other one with the

@@ -27,6 +27,9 @@ public:
   int64_t getElementBytes() const { return elementBytes; }
   /// Whether every row starts at a multiple of `bytes`.
   mlir::Value areAligned(int64_t bytes);
+  mlir::Value haveStride(int64_t bytes) {
+    return b.equal(b.mul(rowStride, strideBytes), bytes);
+  }
   /// The operands are i32, and `outer` may be null.
   mlir::Value get(mlir::Value row, mlir::Value outer, mlir::Value column,
                   unsigned space = GpuTarget::kGlobalSpace);

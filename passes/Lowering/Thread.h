@@ -116,8 +116,7 @@ void emitCopy(Emitter &b, const Thread &thread, tile::CopyOp op,
               const RowNumbers &rows, Slot slot);
 void emitGather(Emitter &b, const Thread &thread, tile::GatherOp op,
                 const RowNumbers &rows, Registers &tile);
-void emitPrefetch(Emitter &b, const Thread &thread, tile::PrefetchOp op,
-                  const RowNumbers &rows);
+void emitPrefetch(Emitter &b, const Thread &thread, tile::PrefetchOp op);
 void emitScatter(Emitter &b, const Thread &thread, tile::ScatterOp op,
                  Registers tile, const RowNumbers &rows);
 

@@ -131,8 +131,8 @@ struct Lowering {
     return emitDecode(b, thread, op, operands[op.getPacked()]).values;
   }
 
-  SmallVector<Value> lower(Emitter &b, PrefetchOp op, Operands operands) const {
-    emitPrefetch(b, thread, op, operands.getRows(op));
+  SmallVector<Value> lower(Emitter &b, PrefetchOp op, Operands) const {
+    emitPrefetch(b, thread, op);
     return {};
   }
 

@@ -144,7 +144,7 @@ void LayoutAssigner::relate(Operation *op) {
         wholeRows.push_back(reduce.getTile());
       })
       .Case<GatherOp, FetchOp>([&](auto load) { relateRows(load, load); })
-      .Case<CopyOp, PrefetchOp>([&](auto move) { relateRows(move, nullptr); })
+      .Case([&](CopyOp copy) { relateRows(copy, nullptr); })
       .Case([&](ScatterOp scatter) { relateRows(scatter, scatter.getTile()); })
       .Case([&](DecodeOp decode) {
         classes.unionSets(decode.getPacked(), decode);

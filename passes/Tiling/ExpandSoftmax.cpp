@@ -1,6 +1,7 @@
 #include "dialect/MLA/MLA.h"
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
+#include "passes/Tiling/Tiles.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -10,61 +11,76 @@ namespace mlac {
 #define GEN_PASS_DEF_EXPANDSOFTMAX
 #include "passes/Passes.h.inc"
 
-static SmallVector<Value> expand(Emitter &b, mla::OnlineSoftmaxOp op) {
+/// A stage that is only a softmax becomes three, so that a schedule can send
+/// the maximum early and leave the sum for later.
+static void expand(mla::OnlineSoftmaxOp op) {
+  auto stage = dyn_cast<StageOp>(op->getParentOp());
+  bool isStage = stage && llvm::equal(stage.getYielded(), op.getResults()) &&
+                 llvm::hasSingleElement(stage.getBody()->without_terminator());
+  Operation *replaced = isStage ? stage : op;
+  Emitter b(op.getLoc(), replaced);
+  auto emitStep = [&](StringRef suffix,
+                      function_ref<SmallVector<Value>()> body) {
+    if (!isStage)
+      return body();
+    return SmallVector<Value>(
+        StageOp::create(b, stage.getName() + "." + suffix, body).getResults());
+  };
   RankedTensorType rowType = op.getMax().getType();
   auto perRow = [&](ArrayRef<Value> inputs,
-                    function_ref<Value(MapScalars)> body) -> Value {
-    return MapOp::create(b, rowType.getShape(),
-                         MapInputs{.tiles = llvm::to_vector<2>(inputs)}, body);
+                    function_ref<Value(MapScalars)> body) {
+    return emitMap(b, rowType.getShape(), {.tiles = llvm::to_vector<2>(inputs)},
+                   body);
   };
-  auto exp2OfDifference = [&](MapScalars in) {
-    return math::Exp2Op::create(b, b.sub(in[0], in[1]));
+  // Subtracting -inf from -inf would give NaN.
+  auto weigh = [&](MapScalars in) {
+    Value shift = b.max(in[1], double(std::numeric_limits<float>::lowest()));
+    return math::Exp2Op::create(b, b.sub(in[0], shift));
   };
 
-  Value tileMax =
-      ReduceOp::create(b, rowType, ReductionKind::Max, op.getScores());
-  Value max = perRow({op.getMax(), tileMax},
-                     [&](MapScalars in) { return b.max(in[0], in[1]); });
-  // Subtracting -inf from -inf would give NaN.
-  Value shift = perRow(max, [&](MapScalars in) {
-    return b.max(in[0], double(std::numeric_limits<float>::lowest()));
+  SmallVector<Value> maxima = emitStep("max", [&]() -> SmallVector<Value> {
+    Value own =
+        ReduceOp::create(b, rowType, ReductionKind::Max, op.getScores());
+    Value max = perRow({op.getMax(), own},
+                       [&](MapScalars in) { return b.max(in[0], in[1]); });
+    return {perRow({op.getMax(), max}, weigh), max};
   });
-  Value alpha = perRow({op.getMax(), shift}, exp2OfDifference);
-  Value weights = MapOp::create(
-      b, op.getScores().getType().getShape(),
-      MapInputs{.tiles = {op.getScores()}, .rows = {shift}}, exp2OfDifference);
-  Value tileSum = ReduceOp::create(b, rowType, ReductionKind::Add, weights);
-  Value sum = perRow({op.getSum(), alpha, tileSum}, [&](MapScalars in) {
-    return math::FmaOp::create(b, in[0], in[1], in[2]);
-  });
-  return {weights, alpha, max, sum};
+  Value alpha = maxima[0], max = maxima[1];
+  Value weights = emitStep("weights", [&]() -> SmallVector<Value> {
+    return {emitMap(b, getShape(op.getScores()),
+                    {.tiles = {op.getScores()}, .rows = {max}}, weigh)};
+  })[0];
+  Value sum = emitStep("sum", [&]() -> SmallVector<Value> {
+    Value own = ReduceOp::create(b, rowType, ReductionKind::Add, weights);
+    return {perRow({op.getSum(), alpha, own}, [&](MapScalars in) {
+      return math::FmaOp::create(b, in[0], in[1], in[2]);
+    })};
+  })[0];
+  replaced->replaceAllUsesWith(ValueRange{weights, alpha, max, sum});
+  replaced->erase();
 }
 
-static SmallVector<Value> expand(Emitter &b, mla::AccumulateOp op) {
+static void expand(mla::AccumulateOp op) {
+  Emitter b(op.getLoc(), op);
   Value acc = op.getAcc();
   if (op.getAlpha())
-    acc = MapOp::create(b, op.getType().getShape(),
-                        MapInputs{.tiles = {acc}, .rows = {op.getAlpha()}},
-                        [&](MapScalars in) { return b.mul(in[0], in[1]); });
-  return {ContractOp::create(b, op.getType(), op.getWeights(), op.getValues(),
-                             acc, /*transposed=*/false)};
-}
-
-template <typename OpT>
-static void expandAll(Operation *root) {
-  for (OpT op : collect<OpT>(root)) {
-    Emitter b(op.getLoc(), op);
-    op->replaceAllUsesWith(expand(b, op));
-    op.erase();
-  }
+    acc = emitMap(b, getShape(op), {.tiles = {acc}, .rows = {op.getAlpha()}},
+                  [&](MapScalars in) { return b.mul(in[0], in[1]); });
+  op.replaceAllUsesWith(ContractOp::create(b, op.getType(), op.getWeights(),
+                                           op.getValues(), acc,
+                                           /*transposed=*/false)
+                            .getResult());
+  op.erase();
 }
 
 namespace {
 
 struct ExpandSoftmaxPass : impl::ExpandSoftmaxBase<ExpandSoftmaxPass> {
   void runOnOperation() override {
-    expandAll<mla::OnlineSoftmaxOp>(getOperation());
-    expandAll<mla::AccumulateOp>(getOperation());
+    for (auto op : collect<mla::OnlineSoftmaxOp>(getOperation()))
+      expand(op);
+    for (auto op : collect<mla::AccumulateOp>(getOperation()))
+      expand(op);
   }
 };
 

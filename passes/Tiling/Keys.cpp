@@ -158,6 +158,10 @@ std::pair<Value, Value> Keys::divideByPage(const Part &part, Value number) {
           b.select(isRight, rest, b.sub(rest, part.pageSize))};
 }
 
+Value Keys::getSlot(const Part &part, Value position) {
+  return part.offset && !part.table ? b.add(position, part.offset) : position;
+}
+
 Value Keys::lookUpPage(const Part &part, Value position) {
   Value listed = divideByPage(part, position).first;
   return part.offset ? emitLoad(b, part.table, b.add(listed, part.offset))
@@ -201,21 +205,41 @@ SmallVector<Value> Keys::emitLocate(const Part &part, Value first,
   if (!isPaged && !part.table && !part.offset)
     return {positions};
 
-  auto getSlot = [&](Value position) {
-    return part.offset && !part.table ? b.add(position, part.offset) : position;
-  };
   Value rows = map({positions, pages}, [&](MapScalars in) {
-    Value row = isPaged      ? divideByPage(part, getSlot(in[0])).second
+    Value row = isPaged      ? divideByPage(part, getSlot(part, in[0])).second
                 : part.table ? in[1]
-                             : getSlot(in[0]);
+                             : getSlot(part, in[0]);
     return b.select(b.atLeast(in[0], 0), row, -1);
   });
   if (!isPaged)
     return {positions, rows};
   return {positions, rows, map({positions, pages}, [&](MapScalars in) {
             return part.table ? in[1]
-                              : divideByPage(part, getSlot(in[0])).first;
+                              : divideByPage(part, getSlot(part, in[0])).first;
           })};
+}
+
+/// Covers the tile's rows in its first page, and needs no other stage's result,
+/// so a long lead costs no registers.
+void Keys::emitPrefetch(const Part &part, Value first) {
+  mla::Cache cache = part.op.getStorage();
+  Value entry = b.sub(first, part.start);
+  Value count =
+      b.select(b.atLeast(entry, 0), b.min(b.sub(part.end, first), tokens), 0);
+  auto [page, row] = divideByPage(part, getSlot(part, entry));
+  if (part.table) {
+    page = lookUpPage(part, entry);
+    count = b.select(b.inRange(page, part.pages), count, 0);
+  }
+  if (cache.paged || part.table)
+    count = b.min(count, b.sub(part.pageSize, row));
+  SmallVector<Value> origin{b.index(0), b.toIndex(sequence.kvHead), b.index(0)};
+  int64_t axis = cache.getRowAxis().index;
+  if (axis > 0)
+    origin.insert(origin.begin(),
+                  b.toIndex(cache.paged ? page : sequence.request));
+  PrefetchOp::create(b, part.cache, origin, cache.paged ? row : page, count,
+                     axis, cache.getFormat());
 }
 
 Rows Keys::getRows(const Part &part, ValueRange located) {
@@ -277,30 +301,25 @@ Keys::Tile Keys::emitStages(function_ref<Value()> getFirst, bool prefetch) {
       results.push_back(positions);
     return results;
   });
-  auto forEachGroup = [&](function_ref<void(const Part &, const Rows &)> body) {
-    for (auto [group, slice] : llvm::zip(groups, slices)) {
-      Part part = pick(group, getFirst());
-      body(part,
-           getRows(part, locate.getResults().slice(slice.first, slice.second)));
-    }
-  };
 
   if (prefetch)
     emitEffectStage(b, "prefetch", [&] {
-      forEachGroup([&](const Part &part, const Rows &rows) {
-        PrefetchOp::create(b, part.cache, rows.at(b.index(0)), rows.rows,
-                           rows.outer, rows.axis,
-                           part.op.getStorage().getFormat());
-      });
+      Value first = getFirst();
+      for (Parts group : groups)
+        if (!attention.isIndexed)
+          emitPrefetch(pick(group, first), first);
     });
   Value keys = emitStage(b, "gather", [&] {
     Value sum;
-    forEachGroup([&](const Part &part, const Rows &rows) {
-      Value own = emitGather(part, rows);
+    for (auto [group, slice] : llvm::zip(groups, slices)) {
+      Part part = pick(group, getFirst());
+      Value own = emitGather(
+          part,
+          getRows(part, locate.getResults().slice(slice.first, slice.second)));
       sum = !sum ? own
                  : emitMap(b, getShape(own), {.tiles = {sum, own}},
                            [&](MapScalars in) { return b.add(in[0], in[1]); });
-    });
+    }
     return sum;
   });
   return {groups.size() > 1 ? locate.getResults().back() : locate.getResult(0),

@@ -57,10 +57,13 @@ private:
 
   std::pair<mlir::Value, mlir::Value> divideByPage(const Part &part,
                                                    mlir::Value number);
+  /// The slot of a position, in a view without a table.
+  mlir::Value getSlot(const Part &part, mlir::Value position);
   mlir::Value lookUpPage(const Part &part, mlir::Value position);
   mlir::Value emitIndex(const Part &part, mlir::Value first);
   llvm::SmallVector<mlir::Value> emitLocate(const Part &part, mlir::Value first,
                                             mlir::Value loaded);
+  void emitPrefetch(const Part &part, mlir::Value first);
   Rows getRows(const Part &part, mlir::ValueRange located);
   mlir::Value emitGather(const Part &part, const Rows &rows);
 

@@ -10,11 +10,6 @@
 // and only in a row that was split.
 // RUN: not cmp -s %t.plain.narrow-partials %t.plain.prefetching
 // DEFINE: %{ptx} = mla-compile %s --presets=%S/Inputs/decode-presets.mlir --target=sm_90a --emit=ptx
-// RUN: %{ptx} --schedule=prefetching | FileCheck %s --check-prefix=PREFETCH
-// PREFETCH: .entry mlac_encoded_0
-// PREFETCH: cp.async.bulk.prefetch.L2
-// PREFETCH: .entry mlac_plain_0
-// PREFETCH: cp.async.bulk.prefetch.L2
 // RUN: %{ptx} --schedule=paired | FileCheck %s --check-prefix=PAIRED
 // PAIRED: .entry mlac_encoded_0
 // PAIRED: .reqnctapercluster 2

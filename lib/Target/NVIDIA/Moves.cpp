@@ -17,14 +17,14 @@ void NvidiaTarget::copyChunk(Emitter &b, Value to, Value from,
 }
 
 /// Prefetching line by line would hold up the loads and shuffles behind it.
-void NvidiaTarget::prefetch(Emitter &b, Value address, int64_t bytes) const {
+void NvidiaTarget::prefetch(Emitter &b, Value address, Value bytes) const {
   if (!isHopperOrLater())
     return;
-  Value size = b.i32(bytes), policy = b.i64(0);
+  Value policy = b.i64(0);
   Value hasPolicy = b.constant(b.getI1Type(), 0);
   LLVM::CallIntrinsicOp::create(
       b, b.getStringAttr("llvm.nvvm.cp.async.bulk.prefetch.L2"),
-      ValueRange{address, size, policy, hasPolicy});
+      ValueRange{address, bytes, policy, hasPolicy});
 }
 
 /// `ldmatrix` and `stmatrix`, plain and transposed.

@@ -55,7 +55,8 @@ public:
   // Moves.cpp
   void copyChunk(Emitter &b, mlir::Value to, mlir::Value from,
                  mlir::Value valid) const override;
-  void prefetch(Emitter &b, mlir::Value address, int64_t bytes) const override;
+  void prefetch(Emitter &b, mlir::Value address,
+                mlir::Value bytes) const override;
   llvm::ArrayRef<MatrixMove> getMatrixMoves() const override;
   llvm::SmallVector<mlir::Value>
   loadMatrices(Emitter &b, const MatrixMove &move, mlir::Type element,

@@ -128,13 +128,8 @@ void waitAll(Thread &thread, Operands) {
 /// A policy is opaque and changes no result.
 void createPolicy(Thread &, Operands operands) { operands.set(0, Slot{0}); }
 
-/// The chip would ignore a stray address, but it shows a mistake.
-void prefetchLine(Thread &thread, Operands operands) {
-  locateGlobal(thread.getBlock().getLaunch().memory, AccessKind::Read,
-               operands.get<std::uint64_t>(0), 1, 1);
-}
-
-/// Operands: address, size, and a cache hint.
+/// Operands: address, size, and a cache hint. The chip would ignore a stray
+/// address, but it shows a mistake.
 void prefetchBulk(Thread &thread, Operands operands) {
   constexpr std::uint32_t kGranule = 16;
   std::uint32_t size = operands.get(1);
@@ -162,9 +157,6 @@ Models getAsyncCopyModels() {
        decodeArrive},
       {"createpolicy.fractional(?:.L2::evict_[a-z]+)+.b64",
        always(createPolicy)},
-      {"(?:llvm.nvvm.)?prefetch(?:.global)?.L[12](?:(?:.evict.|::evict_)[a-z]+)"
-       "?",
-       always(prefetchLine)},
       {"llvm.nvvm.cp.async.bulk.prefetch.L2|cp.async.bulk.prefetch.L2.global(?:"
        ".L2::cache_hint)?",
        always(prefetchBulk), kFromSm90},

@@ -83,18 +83,18 @@ func.func @decoded_type(%packed: !mla_tile.packed<tensor<16x128xbf16>, #fp8 from
 // -----
 
 #fp8 = #mla.format<planes = [128], segments = [<width = 128, type = f8E4M3FN, offset = 0>]>
-func.func @unknown_width(%cache: memref<?x?xi8>, %rows: tensor<16xi32>, %i: index) {
+func.func @unknown_width(%cache: memref<?x?xi8>, %n: i32, %i: index) {
   // expected-error @below {{'mla_tile.prefetch' op expects rows of 128 bytes}}
-  mla_tile.prefetch %cache[%i, %i] rows %rows along 0 as(#fp8) : memref<?x?xi8>, tensor<16xi32>
+  mla_tile.prefetch %cache[%i, %i] from %n count %n along 0 as(#fp8) : memref<?x?xi8>
   return
 }
 
 // -----
 
 #fp8 = #mla.format<planes = [128], segments = [<width = 128, type = f8E4M3FN, offset = 0>]>
-func.func @along_columns(%cache: memref<?x128xi8>, %rows: tensor<16xi32>, %i: index) {
+func.func @along_columns(%cache: memref<?x128xi8>, %n: i32, %i: index) {
   // expected-error @below {{'mla_tile.prefetch' op expects an axis below 1, but found 1}}
-  mla_tile.prefetch %cache[%i, %i] rows %rows along 1 as(#fp8) : memref<?x128xi8>, tensor<16xi32>
+  mla_tile.prefetch %cache[%i, %i] from %n count %n along 1 as(#fp8) : memref<?x128xi8>
   return
 }
 

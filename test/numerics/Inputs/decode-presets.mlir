@@ -11,7 +11,7 @@ mla_tile.preset "prefetching" needs ["async_mma"] = <
   heads = 64, tokens = 32, resident = 1,
   roles = [
     <"producer", warps = 4, steps = [
-      query, index lead 1, locate lead 1 depth 3, prefetch lead 1, gather depth 2]>,
+      query, index, locate depth 2, gather depth 2, prefetch lead 2]>,
     #scorer]>
 
 // Encoded rows pass through registers anyway; plain ones must be told to.

@@ -90,12 +90,6 @@ TEST(AsyncCopy, APolicyIsNotASourceSize) {
 }
 
 TEST(Prefetch, MustStayWithinATensor) {
-  Kernel line(
-      8, "call void @llvm.nvvm.prefetch.global.L2(ptr addrspace(1) %source)");
-  line.expectFault("");
-  line.in.pop_back();
-  line.expectFault(HasSubstr("out of bounds: 1 bytes at offset 28 of 'in'"));
-
   Kernel bulk(1, R"(
     %size = load i32, ptr %out
     call void @llvm.nvvm.cp.async.bulk.prefetch.L2(ptr addrspace(1) %in, i32 %size, i64 0, i1 false))");
