@@ -11,9 +11,9 @@
 
 // Encoded rows pass through the producer's registers. It decodes one tile while
 // the loads of the next are in flight.
-#decoder = #mla_tile.role<"producer", warps = 8, registers = 112, steps = [
-  query, locate lead 1 depth 4, index lead 2, gather lead 1 depth 2, await gather]>
-#wide_accumulator = #mla_tile.role<"output", warps = 4, registers = 184, steps = [
+#decoder = #mla_tile.role<"producer", warps = 8, registers = 120, steps = [
+  query, locate lead 1 depth 4, index lead 2, gather lead 1 depth 2, prefetch lead 2, await gather]>
+#wide_accumulator = #mla_tile.role<"output", warps = 4, registers = 168, steps = [
   accumulate, output]>
 #lean_scorer = #mla_tile.role<"scores", warps = 4, registers = 104, steps = [
   score to [mask], await score, mask, softmax, round, normalize, statistics]>

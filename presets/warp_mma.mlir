@@ -25,14 +25,15 @@ mla_tile.preset "transposed" needs ["warp_mma"] {max_heads = 32, min_shared_byte
   heads = 32, tokens = 32, resident = 1, swap = [score, accumulate],
   roles = [#three_slots, #scores_and_softmax, #wide_output]>
 
-// Four warps score, each with whole rows, so the softmax stays in registers. The
-// others gather and accumulate.
+// Four warps gather and score, each with whole rows, so the softmax stays in
+// registers. The others have room only to accumulate.
 mla_tile.preset "relay" needs ["warp_mma"] {min_shared_bytes = 163840, max_value_width = 512} = <
   heads = 64, tokens = 32, resident = 1,
   roles = [
-    <"scores", warps = 4, steps = [score, mask, softmax, round, normalize, statistics]>,
-    <"output", warps = 8, steps = [
-      query, locate lead 1 depth 2, gather lead 1 depth 2, index lead 2, accumulate, output]>]>
+    <"scores", warps = 4, steps = [
+      query, locate lead 1 depth 2 to [mask], gather lead 1 depth 2, index lead 2,
+      score, mask, softmax, round, normalize, statistics]>,
+    #wide_output]>
 
 // The warps share out each product, and the tiles between products change layout
 // in shared memory.

@@ -30,19 +30,16 @@ func::FuncOp convertToFunction(KernelOp kernel) {
   return function;
 }
 
-static Value lowerLoad(Emitter &b, LoadOp op, Attribute memorySpace) {
+static Value lowerLoad(Emitter &b, LoadOp op) {
   Value inRange = b.constant(b.getI1Type(), 1);
   for (auto [axis, index] : llvm::enumerate(op.getIndices()))
     inRange = b.bitAnd(
         b.inRange(index, b.createOrFold<memref::DimOp>(op.getTensor(), axis)),
         inRange);
   auto load = [&](OpBuilder &, Location) {
-    MemRefType type = MemRefType::Builder(op.getTensor().getType())
-                          .setMemorySpace(memorySpace);
-    Value tensor =
-        b.createOrFold<memref::MemorySpaceCastOp>(type, op.getTensor());
     scf::YieldOp::create(
-        b, memref::LoadOp::create(b, tensor, op.getIndices()).getResult());
+        b,
+        memref::LoadOp::create(b, op.getTensor(), op.getIndices()).getResult());
   };
   auto zero = [&](OpBuilder &, Location) {
     scf::YieldOp::create(b, b.constant(op.getType(), 0));
@@ -113,6 +110,16 @@ static ValueRange lowerSeek(Emitter &b, SeekOp op, const GpuTarget *gpu) {
   });
 }
 
+/// A generic load would be slower.
+static void markAsGlobal(memref::LoadOp load) {
+  Emitter b(load.getLoc(), load);
+  MemRefType type =
+      MemRefType::Builder(load.getMemRefType())
+          .setMemorySpace(b.getI64IntegerAttr(GpuTarget::kGlobalSpace));
+  load.getMemrefMutable().assign(
+      memref::MemorySpaceCastOp::create(b, type, load.getMemref()));
+}
+
 void lowerScalarOps(func::FuncOp function, BlockNumbers block,
                     const GpuTarget *gpu) {
   function.walk([&](SeekOp op) {
@@ -120,9 +127,6 @@ void lowerScalarOps(func::FuncOp function, BlockNumbers block,
     op->replaceAllUsesWith(lowerSeek(b, op, gpu));
     op.erase();
   });
-  Attribute memorySpace =
-      gpu ? Builder(function).getI64IntegerAttr(GpuTarget::kGlobalSpace)
-          : nullptr;
   function.walk([&](Operation *op) {
     Emitter b(op->getLoc(), op);
     Value lowered =
@@ -133,13 +137,15 @@ void lowerScalarOps(func::FuncOp function, BlockNumbers block,
             .Case([&](CountTilesOp count) {
               return b.max(b.ceilDiv(count.getLength(), count.getSize()), 1);
             })
-            .Case([&](LoadOp load) { return lowerLoad(b, load, memorySpace); })
+            .Case([&](LoadOp load) { return lowerLoad(b, load); })
             .Default(Value());
     if (!lowered)
       return;
     op->getResult(0).replaceAllUsesWith(lowered);
     op->erase();
   });
+  if (gpu)
+    function.walk(markAsGlobal);
 }
 
 } // namespace mlac

@@ -159,6 +159,15 @@ Balancer::Balancer(const Units &units, const Grid &grid)
   total = seek(nullptr, nullptr).costBefore;
   // So that no stretch lies wholly within one item's overhead.
   quota = b.max(b.ceilDiv(total, grid.teams), b.add(overhead, 1));
+  if (haveEqualLengths(attention) || !attention.haveEqualRows())
+    return;
+  // If the lengths look equal after all, a little idling can spare the merge.
+  Value count = b.max(units.bound, 1), mean = b.max(b.div(total, count), 1);
+  Value whole = b.mul(b.ceilDiv(quota, mean), mean);
+  Value isCheap = b.less(b.sub(whole, quota),
+                         llvm::divideCeil(kMergeTokens, units.tripTokens));
+  quota = b.select(b.bitAnd(isCheap, b.equal(b.mul(mean, count), total)), whole,
+                   quota);
 }
 
 std::pair<Value, Value> Balancer::measure(Value number) {

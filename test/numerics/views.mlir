@@ -21,6 +21,10 @@
 // REDEFINE:   --shape=table=7x3 --range=table=-1:10 --range=lengths=-20:220
 // RUN: %{each}
 // RUN: mla-run %s --check --target=cpu %{case} --range=lengths=0:4
+// The simulator refuses a prefetch that leaves the cache.
+// DEFINE: %{prefetching} = --target=sm_90a --presets=%S/Inputs/decode-presets.mlir --schedule=prefetching
+// RUN: mla-run %s --check --simulate %{prefetching} %{case}
+// RUN: mla-compile %s %{prefetching} --emit=ptx | grep cp.async.bulk.prefetch.L2
 func.func @paged(%q: !q, %cache: !pages, %table: !table, %lengths: !list, %scale: f32) -> (!q, !lse) {
   %view = mla.gather_kv %cache paged table(%table : !table) lengths(%lengths : !list) : !pages -> !kv
   %out, %lse = mla.attention %q, %view scale(%scale) causal : !q, !kv -> !q, !lse

@@ -7,11 +7,11 @@
 !ring = !mla_tile.ring<1 x <64x64xf16>>
 
 // Rows for a shared channel are spread over the warps of both blocks, so the rank
-// is a third bit of the warp, and each thread decodes half as many.
+// is a third bit of the warp, and each thread has one chunk of a row.
 // SHARED:      mla_tile.fetch {{.*}} -> <tensor<64x64xf16, [[LAYOUT:#mla_tile.threads<[^>]*>]]>
 // SHARED-NEXT: mla_tile.decode {{.*}} [[LAYOUT]]
 // SHARED-NEXT: mla_tile.write
-// SHARED-SAME:   threads<lanes = [(0, 16), (0, 32), (1, 0), (2, 0), (4, 0)], warps = [(8, 0), (16, 0), (32, 0)]>
+// SHARED-SAME:   threads<lanes = [(0, 8), (0, 16), (0, 32), (1, 0), (2, 0)], warps = [(4, 0), (8, 0), (16, 0)]>
 // OWN:         mla_tile.write
 // OWN-SAME:      threads<lanes = [(0, 16), (0, 32), (1, 0), (2, 0), (4, 0)], warps = [(8, 0), (16, 0)]>
 module attributes {mla_tile.target = "sm_90a"} {

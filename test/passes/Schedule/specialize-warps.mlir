@@ -135,11 +135,11 @@ mla_tile.kernel @through_registers(
 // The search is made once, before the roles.
 // CHECK-LABEL: @decoded
 // CHECK:      %[[FOUND:[^,]*]], %{{.*}} = mla_tile.seek
+// CHECK:      arith.index_cast %[[FOUND]]
 // CHECK:      mla_tile.channel "gather"(%gather.ring) shared
 // The loads start before the slot is free, but nothing is decoded until it is.
 // CHECK:      mla_tile.role "producer"
 // CHECK-NOT:    mla_tile.seek
-// CHECK:        arith.index_cast %[[FOUND]]
 // CHECK:        %[[PACKED:.*]] = mla_tile.fetch
 // CHECK:        mla_tile.acquire %gather.channel
 // CHECK-NEXT:   %[[TILE:.*]] = mla_tile.decode %[[PACKED]]

@@ -9,13 +9,13 @@
 // CHECK:      %[[MAX:.*]] = mla_tile.map tiles(%arg1, %[[TILE_MAX]] :
 // CHECK:        arith.maxnumf
 // The shift is finite, so a row that is all masked gives 0 and not NaN.
-// CHECK:      %[[SHIFT:.*]] = mla_tile.map tiles(%[[MAX]] :
-// CHECK:        arith.constant -3.40282347E+38
-// CHECK:      %[[ALPHA:.*]] = mla_tile.map tiles(%arg1, %[[SHIFT]] :
+// CHECK:      %[[ALPHA:.*]] = mla_tile.map tiles(%arg1, %[[MAX]] :
 // CHECK-NEXT: ^bb0(%{{.*}}: i32, %[[OLD:.*]]: f32, %[[NEW:.*]]: f32):
-// CHECK-NEXT:   arith.subf %[[OLD]], %[[NEW]]
+// CHECK-NEXT:   %[[LOWEST:.*]] = arith.constant -3.40282347E+38
+// CHECK-NEXT:   %[[SHIFT:.*]] = arith.maxnumf %[[NEW]], %[[LOWEST]]
+// CHECK-NEXT:   arith.subf %[[OLD]], %[[SHIFT]]
 // CHECK-NEXT:   math.exp2
-// CHECK:      %[[WEIGHTS:.*]] = mla_tile.map tiles(%arg0 : {{.*}}) rows(%[[SHIFT]] :
+// CHECK:      %[[WEIGHTS:.*]] = mla_tile.map tiles(%arg0 : {{.*}}) rows(%[[MAX]] :
 // CHECK:        math.exp2
 // CHECK:      %[[TILE_SUM:.*]] = mla_tile.reduce add %[[WEIGHTS]]
 // CHECK:      %[[SUM:.*]] = mla_tile.map tiles(%arg2, %[[ALPHA]], %[[TILE_SUM]] :
@@ -24,6 +24,19 @@
 func.func @softmax(%scores: !scores, %max: !row, %sum: !row) -> (!scores, !row, !row, !row) {
   %weights, %alpha, %new_max, %new_sum = mla.online_softmax %scores, %max, %sum : !scores, !row
   return %weights, %alpha, %new_max, %new_sum : !scores, !row, !row, !row
+}
+
+// CHECK-LABEL: @staged
+// CHECK:      %[[MAXIMA:.*]]:2 = mla_tile.stage "softmax.odd.max"
+// CHECK:      %[[WEIGHTS:.*]] = mla_tile.stage "softmax.odd.weights"
+// CHECK:      %[[SUM:.*]] = mla_tile.stage "softmax.odd.sum"
+// CHECK:      return %[[WEIGHTS]], %[[MAXIMA]]#0, %[[MAXIMA]]#1, %[[SUM]]
+func.func @staged(%scores: !scores, %max: !row, %sum: !row) -> (!scores, !row, !row, !row) {
+  %all:4 = mla_tile.stage "softmax.odd" -> !scores, !row, !row, !row {
+    %new:4 = mla.online_softmax %scores, %max, %sum : !scores, !row
+    mla_tile.yield %new#0, %new#1, %new#2, %new#3 : !scores, !row, !row, !row
+  }
+  return %all#0, %all#1, %all#2, %all#3 : !scores, !row, !row, !row
 }
 
 // CHECK-LABEL: @accumulate

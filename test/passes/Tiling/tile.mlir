@@ -17,20 +17,18 @@ module attributes {mla_tile.target = "cpu"} {
 // CHECK:         %[[RESIDENT:.*]] = arith.minsi
 // CHECK:         %[[FEW:.*]] = arith.select %{{.*}}, %{{.*}}, %c0
 // CHECK-NEXT:    %[[BLOCKS:.*]] = arith.index_cast %[[FEW]]
-// CHECK-NEXT:    mla_tile.launch @any_heads_kernels::@mlac_any_heads_0 blocks(%[[BLOCKS]]) ({{.*}}, %[[OUT]])
+// CHECK:         mla_tile.launch @any_heads_kernels::@mlac_any_heads_0 blocks(%[[BLOCKS]]) ({{.*}}, %[[OUT]],
 // CHECK:         %[[TEAMS:.*]] = arith.muli %[[RESIDENT]],
 // CHECK:         %[[MANY:.*]] = arith.select %{{.*}}, %[[TEAMS]], %c0
 // CHECK-NEXT:    %[[BLOCKS:.*]] = arith.index_cast %[[MANY]]
-// CHECK-NEXT:    mla_tile.launch @any_heads_kernels::@mlac_any_heads_1 blocks(%[[BLOCKS]])
+// CHECK:         mla_tile.launch @any_heads_kernels::@mlac_any_heads_1 blocks(%[[BLOCKS]])
 // CHECK:         return %[[OUT]]
 
 // CHECK-LABEL: mla_tile.kernel @mlac_any_heads_0
 // CHECK-SAME:    mla_tile.preset = "few (to 8 heads)"
 // CHECK:         %[[BLOCK:.*]] = mla_tile.block_id
-// CHECK:         %[[FIRST:.*]] = arith.divui %[[BLOCK]], %[[TEAM_SIZE:.*]] :
 // CHECK:         %[[COUNT:.*]] = mla_tile.block_count
-// CHECK:         %[[STEP:.*]] = arith.divui %[[COUNT]], %[[TEAM_SIZE]]
-// CHECK:         scf.for %{{.*}} = %[[FIRST]] to %{{.*}} step %[[STEP]]
+// CHECK:         scf.for %{{.*}} = %[[BLOCK]] to %{{.*}} step %[[COUNT]]
 // CHECK:           mla_tile.stage "query" -> tensor<8x128xf16>
 // CHECK:           %[[TRIPS:.*]] = mla_tile.count_tiles %{{.*}} by 32
 // CHECK:           scf.for {{.*}} to %[[TRIPS]] {{.*}} -> (tensor<8x64xf32>, tensor<8xf32>, tensor<8xf32>)
