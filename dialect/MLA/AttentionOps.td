@@ -34,8 +34,8 @@ def MLA_AttentionOp : MLA_Op<"attention", [
     `base2`, `lse` is a base-2 logarithm.
 
     **Requests** are the first axis of `query`, or the stretches of its queries
-    between `query_offsets`. With neither, there is one. A query in no request's
-    stretch has nothing to attend to.
+    between `query_offsets`, which must not decrease. With neither, there is one.
+    A query in no request's stretch has nothing to attend to.
 
     **Positions.** A request's query `t` is at position `t + offset`. The default
     offset, `keys * key_stride - queries`, puts its last query at the end of its

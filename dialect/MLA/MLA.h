@@ -32,6 +32,10 @@ bool isScalarOp(mlir::Operation *op);
 /// The ops that `view` is made of, in order, as far as they are known.
 llvm::SmallVector<GatherKVOp> getGathers(mlir::Value view);
 
+/// Whether one `tensor_scale`, or none, serves them all. If not, each is
+/// multiplied into its rows, which rounds them.
+bool haveOneTensorScale(llvm::ArrayRef<GatherKVOp> gathers);
+
 } // namespace mlac::mla
 
 #endif // MLAC_DIALECT_MLA_MLA_H

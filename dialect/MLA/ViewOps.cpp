@@ -15,6 +15,11 @@ SmallVector<GatherKVOp> getGathers(Value view) {
   return gathers;
 }
 
+bool haveOneTensorScale(ArrayRef<GatherKVOp> gathers) {
+  return llvm::all_equal(llvm::map_range(
+      gathers, [](GatherKVOp part) { return part.getTensorScale(); }));
+}
+
 SmallVector<Axis> GatherKVOp::getRequestAxes() {
   SmallVector<Axis> axes;
   if (hasRequestAxis())

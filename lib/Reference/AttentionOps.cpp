@@ -152,9 +152,11 @@ LogicalResult Attention::run() {
   Shape shape(query.getShape().drop_back());
   if (op.isSplit())
     shape.insert(shape.begin(), 1);
-  if (failed(results.create(shape, llvm::any_of(view, [](const Gather &part) {
-                              return part.storage.hasInexactScale();
-                            }))))
+  bool isRounded = !mla::haveOneTensorScale(mla::getGathers(op.getView())) ||
+                   llvm::any_of(view, [](const Gather &part) {
+                     return part.storage.hasInexactScale();
+                   });
+  if (failed(results.create(shape, isRounded)))
     return failure();
 
   placeQueries();

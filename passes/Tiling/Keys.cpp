@@ -46,11 +46,10 @@ static bool areAlike(mla::GatherKVOp a, mla::GatherKVOp b) {
   auto describe = [](mla::GatherKVOp view) {
     return std::tuple(view.getCache().getType(), view.getFormatAttr(),
                       view.getPaged(), bool(view.getTable()),
-                      bool(view.getOffsets()),
+                      bool(view.getOffsets()), view.getTensorScale(),
                       view.getScales() ? view.getScales().getType() : Type());
   };
-  return describe(a) == describe(b) && !a.getTensorScale() &&
-         !b.getTensorScale();
+  return describe(a) == describe(b);
 }
 
 Keys::Keys(const Sequence &sequence, int64_t tokens)
@@ -117,7 +116,7 @@ void Keys::endAtKey(Value key) {
 }
 
 Value Keys::getPendingScale() const {
-  if (parts.size() > 1)
+  if (!mla::haveOneTensorScale(attention.views))
     return nullptr;
   return loadScale(b, attention.scope[parts.front().op.getTensorScale()]);
 }
@@ -261,7 +260,7 @@ Value Keys::emitGather(const Part &part, const Rows &rows) {
   Value values =
       rows.decode(b, part.cache, part.scales, part.op.getStorage().getFormat(),
                   type.getElementType());
-  if (parts.size() == 1 || !part.op.getTensorScale())
+  if (mla::haveOneTensorScale(attention.views) || !part.op.getTensorScale())
     return values;
   Value scale = loadScale(b, attention.scope[part.op.getTensorScale()]);
   return emitMap(

@@ -70,6 +70,10 @@ public:
 
   /// Whether `query` is in the request's stretch.
   mlir::Value owns(mlir::Value query) const;
+  /// The query of `row`, or the request's last if that comes first.
+  mlir::Value getQueryInStretch(mlir::Value row) const {
+    return b.min(getQuery(row), b.sub(end, 1));
+  }
   /// As an index, given the number of keys that the default offset counts from.
   mlir::Value getPosition(mlir::Value query, mlir::Value keys) const;
 

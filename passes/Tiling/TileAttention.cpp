@@ -105,7 +105,7 @@ void AttentionItem::limitKeys() {
   if (attention.isIndexed)
     keys.endAtKey(getEndKey(sequence.firstQuery));
   else
-    keys.endAtEntry(getCausalEnd(sequence.getQuery(item.lastRow)));
+    keys.endAtEntry(getEndKey(sequence.getQueryInStretch(item.lastRow)));
   length = b.max(b.sub(keys.getLength(), item.begin), 0);
 }
 

@@ -126,6 +126,32 @@ func.func @two_formats(%q: !q, %pages: tensor<?x?x1x196xi8>, %table: !table, %le
   return %out, %lse : !q, !lse
 }
 
+// A scale that all parts have stays in f32, so the usual limits hold.
+// REDEFINE: %{targets} = sm_90a
+// REDEFINE: %{case} = --function=one_scale --shape=q=2x1x6x128 --shape=near=2x40x1x128 \
+// REDEFINE:   --shape=far=2x90x1x128
+// RUN: %{each}
+!fp8 = tensor<?x?x1x128xf8E4M3FN>
+func.func @one_scale(%q: !q, %near: !fp8, %far: !fp8, %factor: f32, %scale: f32) -> (!q, !lse) {
+  %first = mla.gather_kv %near tensor_scale(%factor : f32) : !fp8 -> !kv
+  %second = mla.gather_kv %far tensor_scale(%factor : f32) : !fp8 -> !kv
+  %view = mla.concat_kv %first, %second : !kv
+  %out, %lse = mla.attention %q, %view scale(%scale) : !q, !kv -> !q, !lse
+  return %out, %lse : !q, !lse
+}
+
+// REDEFINE: %{case} = --function=two_scales --shape=q=2x1x6x128 --shape=near=2x40x1x128 \
+// REDEFINE:   --shape=far=2x90x1x128
+// RUN: %{each}
+func.func @two_scales(%q: !q, %near: !fp8, %far: !fp8, %factor: tensor<1xf32>, %scale: f32)
+    -> (!q, !lse) {
+  %first = mla.gather_kv %near tensor_scale(%factor : tensor<1xf32>) : !fp8 -> !kv
+  %second = mla.gather_kv %far : !fp8 -> !kv
+  %view = mla.concat_kv %first, %second : !kv
+  %out, %lse = mla.attention %q, %view scale(%scale) : !q, !kv -> !q, !lse
+  return %out, %lse : !q, !lse
+}
+
 // The score region sees logical positions, whatever page a key is in.
 // REDEFINE: %{targets} = sm_90a,sm_80
 // REDEFINE: %{case} = --function=biased --shape=q=4x3x6x128 --shape=cache=20x7x1x128 \

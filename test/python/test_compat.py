@@ -79,7 +79,8 @@ def misalign(tensor):
         ("sm_scale", lambda s: "1", "'sm_scale' must be a number that fits f32, found str"),
         ("sm_scale", lambda s: 1e300, "'sm_scale' must be a number that fits f32, found 1e+300"),
         ("sm_scale", torch.tensor, "'sm_scale' must be a scalar, found a tensor of rank 0"),
-        ("d_v", lambda _: 640, "'d_v' must be from 1 to the width of 'q', 576; found 640"),
+        ("d_v", lambda _: 640, "'d_v' must be a multiple of 64 up to the width of 'q', 576"),
+        ("d_v", lambda _: 100, "'d_v' must be a multiple of 64"),
         ("d_v", lambda _: "512", "'d_v' must be an int, found str"),
         ("attn_sink", lambda s: s[:2], "'attn_sink'"),
         ("topk_length", lambda n: n[:1], "'topk_length'"),
@@ -96,7 +97,7 @@ def test_refuses(name, spoil, message):
 
 
 def test_refuses_an_unsupported_width():
-    with pytest.raises(mlac.CompileError, match="multiple of 64"):
+    with pytest.raises(mlac.ArgumentError, match="width of 'q' must be a multiple of 64"):
         flash_mla_sparse_fwd(**make_case(d_qk=520))
 
 

@@ -199,7 +199,7 @@ def widen_rows(cache):
         ("dense", "block_table", lambda t: t[:1], "'block_table'"),
         ("dense", "cache_seqlens", lambda n: n.long(), "'cache_seqlens' must have type i32"),
         ("dense", "cache_seqlens", lambda n: n.to("meta"), "'cache_seqlens' must be on cpu"),
-        ("dense", "head_dim_v", lambda _: 640, "'head_dim_v' must be from 1 to the width of 'q'"),
+        ("dense", "head_dim_v", lambda _: 640, "'head_dim_v' must be a multiple of 64 up to"),
         ("dense", "head_dim_v", float, "'head_dim_v' must be an int, found float"),
         ("dense", "topk_length", lambda _: torch.ones(2).int(), "need 'indices'"),
         ("dense", "descale_k", lambda _: torch.ones(2), "'descale_k' must have one element"),
@@ -221,6 +221,7 @@ def widen_rows(cache):
         ("mxfp4", "kv_scale", lambda _: None, "'kv_scale' must be a tensor, found NoneType"),
         ("mxfp4", "kv_scale", lambda s: s[:, :17], "'kv_scale'"),
         ("mxfp4", "kv_scale", lambda s: s[1:], "'kv_scale'"),
+        ("mxfp4", "kv_scale", lambda s: s.view(FNUZ), "'kv_scale' must hold e4m3fn or"),
     ],
 )
 def test_refuses(view, name, spoil, message):

@@ -133,7 +133,10 @@ def test_requests_with_no_queries_or_too_few_keys(make):
     case = make(lengths=(0, 70, 2, 65, 9), queries=(2, 0, 3, 1, 2))
     # The last two queries are in no request.
     case["qo_indptr"][-1] -= 2
-    assert_empty(case.check(), [0, 1, 2, 6, 7])
+    clean = case.check()
+    assert_empty(clean, [0, 1, 2, 6, 7])
+    case.poison_unselected()
+    assert_same_bits(case.run(), clean)
 
 
 @on(*RAGGED)

@@ -22,6 +22,16 @@ func.func @only_lse(%q: tensor<?x?x64xf16>, %kv: tensor<?x1x64xf16>,
 }
 """
 
+FROM_OFFSET = """
+!rows = tensor<?x1x64xf16>
+func.func @from_offset(%q: !rows, %kv: !rows, %scale: f32, %offset: i32) -> !rows {
+  %view = mla.gather_kv %kv : !rows -> !mla.kv<64xf16>
+  %out, %lse = mla.attention %q, %view scale(%scale) offset(%offset : i32) causal
+      : !rows, !mla.kv<64xf16> -> !rows, tensor<?x1xf32>
+  return %out : !rows
+}
+"""
+
 
 def test_calls_a_function(device):
     program = mlac.compile(SOURCE, device=device)
@@ -42,6 +52,13 @@ def test_writes_to_given_results():
     results = mlac.compile(SOURCE, "cpu")[NAME](*case.values(), out=(None, None, lse))
     assert results[2] is lse
     assert_right(results, case)
+
+
+def test_keys_that_no_query_sees_are_never_read(device):
+    attend = mlac.compile(FROM_OFFSET, device=device).from_offset
+    q, kv = torch.zeros(2, 1, 64).half(), torch.ones(40, 1, 64).half()
+    kv[5:] = torch.nan
+    assert (attend(q.to(device), kv.to(device), 1.0, 3) == 1).all()
 
 
 def test_an_integer_argument_and_a_single_result():

@@ -9,6 +9,7 @@ from torch import Tensor
 from mlac import formats, variants
 from mlac._workspace import Workspace
 from mlac.compat._dispatch import append_scale, check_int, get_format, get_launcher, get_shape
+from mlac.errors import ArgumentError
 from mlac.formats import Format
 
 
@@ -56,4 +57,6 @@ def mla_decode_ragged(
 
 @functools.cache
 def _choose_fp4_format(scales: torch.dtype, width: int) -> Format:
+    if scales == torch.float8_e4m3fnuz:
+        raise ArgumentError(f"'kv_scale' must hold e4m3fn or the bytes of e8m0, found {scales}")
     return formats.nvfp4(width) if scales == torch.float8_e4m3fn else formats.mxfp4(width)

@@ -12,6 +12,7 @@ ScaleKind = Literal["tensor", "number"] | None
 """How a whole tensor's scale is passed: as an f32 tensor of shape [1], by value, or not at all."""
 
 _SCALE_TYPES = {"tensor": "tensor<1xf32>", "number": "f32"}
+_WIDTH_GRANULE, _MAX_WIDTH = 64, 576
 
 
 class Variant(NamedTuple):
@@ -31,9 +32,15 @@ class AttentionWriter:
         """`dtype` and `rank` are those of `q`."""
         if dtype not in ELEMENTS:
             raise ArgumentError(f"'q' must have type bf16, f16 or e4m3, found {dtype}")
-        if not 0 < d_v <= cache.width:
+        if cache.width % _WIDTH_GRANULE or not 0 < cache.width <= _MAX_WIDTH:
             raise ArgumentError(
-                f"'{d_v_name}' must be from 1 to the width of 'q', {cache.width}; found {d_v!r}"
+                f"the width of 'q' must be a multiple of {_WIDTH_GRANULE} up to {_MAX_WIDTH}, "
+                f"found {cache.width}"
+            )
+        if d_v % _WIDTH_GRANULE or not 0 < d_v <= cache.width:
+            raise ArgumentError(
+                f"'{d_v_name}' must be a multiple of {_WIDTH_GRANULE} up to the width of 'q', "
+                f"{cache.width}; found {d_v!r}"
             )
         query = ELEMENTS[dtype]
         self._element = query if dtype.itemsize == 2 else cache.element or "bf16"
