@@ -125,7 +125,7 @@ public:
 
 private:
   /// The cost of each of a sequence's units, and their number.
-  std::pair<Value, Value> measure(Value sequence);
+  std::pair<Value, Value> measure(Value number);
   Boundary seek(const Boundary *from, Value target);
 
   const Units &units;
