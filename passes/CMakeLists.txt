@@ -1,7 +1,7 @@
 mlac_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name Mlac")
 
 # The built-in presets, in order of preference, as {name, text} pairs.
-foreach(name async_mma warp_mma wave_mma host)
+foreach(name own_values async_mma warp_mma wave_mma host token_scores block_scores)
   set(path ${PROJECT_SOURCE_DIR}/presets/${name}.mlir)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} text)
@@ -11,12 +11,14 @@ file(CONFIGURE OUTPUT Presets.inc CONTENT "@presets@" @ONLY)
 
 add_mlac_library(MlacPasses
   Kernels.cpp
+  Lanes.cpp
   Pipelines.cpp
   Lowering/ConvertToHost.cpp
   Lowering/ConvertToNVVM.cpp
   Lowering/ConvertToROCDL.cpp
   Lowering/Decode.cpp
   Lowering/Distribute.cpp
+  Lowering/Fold.cpp
   Lowering/GlobalMemory.cpp
   Lowering/HostProduct.cpp
   Lowering/LowerChannels.cpp
@@ -28,6 +30,7 @@ add_mlac_library(MlacPasses
   Lowering/Scalars.cpp
   Lowering/SharedMemory.cpp
   Lowering/Thread.cpp
+  Lowering/ThreadOps.cpp
   Lowering/TilePatterns.cpp
   Lowering/ToLLVM.cpp
   Placement/Allocate.cpp
@@ -47,18 +50,28 @@ add_mlac_library(MlacPasses
   Tiling/Keys.cpp
   Tiling/Plan.cpp
   Tiling/PlanAttention.cpp
+  Tiling/PlanReader.cpp
+  Tiling/PlanScores.cpp
   Tiling/Presets.cpp
   Tiling/Program.cpp
   Tiling/Queries.cpp
+  Tiling/ReorderScales.cpp
   Tiling/Results.cpp
   Tiling/Scope.cpp
+  Tiling/ScoreRanges.cpp
+  Tiling/ScoreWork.cpp
   Tiling/SelectSchedule.cpp
+  Tiling/Selection.cpp
   Tiling/Split.cpp
   Tiling/SplitK.cpp
+  Tiling/StoredRows.cpp
+  Tiling/Threads.cpp
   Tiling/Tile.cpp
   Tiling/TileAttention.cpp
   Tiling/TileCombine.cpp
+  Tiling/TileScores.cpp
   Tiling/TileStorage.cpp
+  Tiling/TileTopK.cpp
   Tiling/Unroll.cpp
   Tiling/Work.cpp
   Tiling/Writer.cpp

@@ -30,7 +30,7 @@ def SplitK : MlacPass<"mla-split-k"> {
 }
 
 def SelectSchedule : MlacPass<"mla-select-schedule"> {
-  let summary = "Gives the module a target and each attention op a schedule";
+  let summary = "Gives the module a target and each attention or scores op a schedule";
   let description = [{
     An op keeps a `#mla_tile.schedule` that it has. Otherwise it gets variants
     from the presets that apply, looking in the module, the `presets` files and
@@ -50,7 +50,8 @@ def TileProgram : MlacPass<"mla-tile"> {
   let description = [{
     A kernel loops over work items, each a tile of heads and a stretch of their
     keys, and within an item over tiles of keys. Its work is in named stages.
-    Kernels that only move or merge rows have no stages and no schedule.
+    Kernels that only move or merge rows have no stages and no schedule, and
+    those of top-k are written for single threads.
   }];
   let dependentDialects = [Arith, Math, MemRef, SCF, Tile];
 }
@@ -127,7 +128,7 @@ def AssignLayouts : MlacPass<"mla-assign-layouts"> {
 }
 
 def Allocate : MlacPass<"mla-allocate"> {
-  let summary = "Places rings and channels in shared memory";
+  let summary = "Places rings, channels and tables in shared memory";
   let description = [{
     If they do not fit side by side, small rings move into parts of large ones
     that the channels prove to be idle at the time.
@@ -151,12 +152,12 @@ def LowerChannels : MlacPass<"mla-lower-channels"> {
 
 def Distribute : MlacPass<"mla-distribute"> {
   let summary = "Turns each kernel into the function that one thread runs";
-  let dependentDialects = Machine # [Func, MemRef];
+  let dependentDialects = Machine # [Func, Math, MemRef];
 }
 
 def LowerToLoops : MlacPass<"mla-lower-to-loops"> {
   let summary = "Turns each kernel into loops over tiles on the host's stack";
-  let dependentDialects = [Arith, Func, MemRef, SCF, Vector];
+  let dependentDialects = [Arith, Func, LLVM, Math, MemRef, SCF, Vector];
 }
 
 defvar Conversion = [LLVM, Math, "::mlir::cf::ControlFlowDialect", Vector];

@@ -17,8 +17,11 @@ union ParameterValue {
 };
 } // namespace
 
-static ParameterValue evaluate(const Parameter &parameter, const Call &call,
+static ParameterValue evaluate(const Parameter &parameter, int64_t trip,
+                               const Call &call,
                                std::span<std::byte> workspace) {
+  if (parameter.kind == Parameter::Kind::Trip)
+    return {.i64 = trip};
   if (parameter.kind == Parameter::Kind::Integer)
     return {.i64 = parameter.integer.evaluate(call)};
   // As an integer, since the workspace may be null.
@@ -72,11 +75,14 @@ void Callable::launch(std::span<const mlac_value> arguments,
     fail(MLAC_ERROR_ARGUMENT, "the workspace must be aligned to ",
          kWorkspaceAlignment, " bytes, found an address that is off by ",
          excess);
-  for (size_t index = 0; index < kernels.size(); ++index)
-    launchStep(index, call, workspace.first(needed), stream);
+  for (const Loop &loop : function.loops)
+    for (int64_t trip = 0, count = loop.count.evaluate(call); trip < count;
+         ++trip)
+      for (size_t index = loop.begin; index < loop.end; ++index)
+        launchStep(index, trip, call, workspace.first(needed), stream);
 }
 
-void Callable::launchStep(size_t index, const Call &call,
+void Callable::launchStep(size_t index, int64_t trip, const Call &call,
                           std::span<std::byte> workspace,
                           mlac_stream stream) const {
   const LaunchStep &step = function.steps[index];
@@ -90,7 +96,7 @@ void Callable::launchStep(size_t index, const Call &call,
   std::array<ParameterValue, kMaxParameters> values;
   std::array<void *, kMaxParameters> addresses;
   for (size_t i = 0; i < step.parameters.size(); ++i) {
-    values[i] = evaluate(step.parameters[i], call, workspace);
+    values[i] = evaluate(step.parameters[i], trip, call, workspace);
     addresses[i] = &values[i];
   }
   module.launch({function, call, workspace, step, kernels[index],

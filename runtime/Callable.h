@@ -23,7 +23,7 @@ public:
 
 private:
   size_t getWorkspaceSize(const Call &call) const;
-  void launchStep(size_t index, const Call &call,
+  void launchStep(size_t index, int64_t trip, const Call &call,
                   std::span<std::byte> workspace, mlac_stream stream) const;
 
   const Function &function;

@@ -201,7 +201,9 @@ static Parameter parseParameter(const JsonNode &node,
     return {Integer, 0, parseExpression(node["i64"], function)};
   if (node.has("workspace"))
     return {Workspace, 0, parseExpression(node["workspace"], function)};
-  node.reject("has no 'pointer', 'scalar', 'i64' or 'workspace'");
+  if (node.hasFlag("trip"))
+    return {Trip};
+  node.reject("has no 'pointer', 'scalar', 'i64', 'workspace' or 'trip'");
 }
 
 static LaunchStep parseLaunch(const JsonNode &node, const Function &function) {
@@ -216,6 +218,20 @@ static LaunchStep parseLaunch(const JsonNode &node, const Function &function) {
     node.reject("has ", step.parameters.size(), " parameters; the limit is ",
                 kMaxParameters);
   return step;
+}
+
+static void parseStep(const JsonNode &node, Function &function) {
+  Loop loop{{.constant = 1}, function.steps.size()};
+  std::vector<JsonNode> launches{node};
+  if (node.has("repeat")) {
+    loop.count = parseExpression(node["repeat"]["count"], function);
+    launches = node["repeat"]["steps"].asList();
+  }
+  for (const JsonNode &step : launches)
+    function.steps.push_back(parseLaunch(step["launch"], function));
+  loop.end = function.steps.size();
+  if (loop.begin < loop.end)
+    function.loops.push_back(std::move(loop));
 }
 
 static Function parseFunction(const JsonNode &node,
@@ -241,7 +257,7 @@ static Function parseFunction(const JsonNode &node,
     function.checks.push_back(parseCheck(check, function));
   function.workspace = parseInferred(node["workspace"], function);
   for (const JsonNode &step : node["steps"].asList())
-    function.steps.push_back(parseLaunch(step["launch"], function));
+    parseStep(step, function);
   return function;
 }
 

@@ -49,7 +49,7 @@ struct Check {
 };
 
 struct Parameter {
-  enum class Kind : uint8_t { Pointer, Integer, Scalar, Workspace };
+  enum class Kind : uint8_t { Pointer, Integer, Scalar, Workspace, Trip };
 
   Kind kind;
   size_t operand;
@@ -67,6 +67,12 @@ struct LaunchStep {
   std::vector<Parameter> parameters;
 };
 
+/// Consecutive steps, which run `count` times.
+struct Loop {
+  Expression count;
+  size_t begin, end;
+};
+
 struct Function {
   std::string name;
   const CodeObject *object;
@@ -77,6 +83,8 @@ struct Function {
   std::vector<Check> checks;
   Expression workspace;
   std::vector<LaunchStep> steps;
+  /// All steps are in one.
+  std::vector<Loop> loops;
 
   std::span<const Operand> getArguments() const {
     return std::span(operands).first(argumentCount);

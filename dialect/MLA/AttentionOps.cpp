@@ -1,4 +1,4 @@
-#include "dialect/MLA/MLA.h"
+#include "dialect/MLA/Reader.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -36,20 +36,6 @@ void CombineOp::getAsmResultNames(OpAsmSetValueNameFn setName) {
   nameResults(*this, setName);
 }
 
-/// Matches the axes from `first` on to those of `rows`, a tensor with a row for
-/// each head, whose axes of that kind start at `rows.index`.
-static void matchRowAxes(SmallVectorImpl<AxisMatch> &matches, Axis first,
-                         Axis rows) {
-  constexpr StringRef kCounted[] = {"requests", "queries", "heads"};
-  int64_t count =
-      cast<ShapedType>(rows.tensor.getType()).getRank() - 1 - rows.index;
-  for (StringRef what : ArrayRef(kCounted).take_back(count)) {
-    matches.push_back({what, first, rows});
-    ++first.index;
-    ++rows.index;
-  }
-}
-
 /// Checks the ranks of `op`'s results, whose leading axes `rows` lists.
 template <typename OpT>
 static LogicalResult verifyResultRanks(OpT op, const std::string &rows) {
@@ -71,68 +57,17 @@ static LogicalResult verifyValueWidth(OpT op, int64_t limit) {
                           << ", but found " << op.getOut().getType();
 }
 
-static std::string listRowAxes(bool batched) {
-  return batched ? "requests, queries, heads" : "queries, heads";
-}
-
 bool AttentionOp::isSplit() { return getView().getDefiningOp<SplitKOp>(); }
 
-std::optional<Axis> AttentionOp::getRequestAxis() {
-  if (getQueryOffsets())
-    return Axis{getQueryOffsets(), "query_offsets", 0, /*surplus=*/1};
-  if (isBatched())
-    return Axis{getQuery(), "query", 0};
-  return std::nullopt;
-}
-
 SmallVector<AxisMatch> AttentionOp::getAxisMatches() {
-  SmallVector<AxisMatch> matches;
-  SmallVector<GatherKVOp> gathers = getGathers(getView());
-  for (GatherKVOp view : gathers) {
-    if (view.getIndices())
-      matches.push_back({"queries", view.getQueryAxis(), getQueryAxis()});
-    if (SmallVector<Axis> requests = view.getRequestAxes(); !requests.empty())
-      matches.push_back({"requests", requests.front(), *getRequestAxis()});
-    if (view != gathers.front())
-      matches.push_back(
-          {"KV heads", view.getKVHeadAxis(), gathers.front().getKVHeadAxis()});
-  }
+  SmallVector<AxisMatch> matches = matchViewAxes(*this);
   if (getSink())
     matches.push_back({"heads", {getSink(), "sink", 0}, getHeadAxis()});
-  if (getOffset() && isa<TensorType>(getOffset().getType()))
-    matches.push_back(
-        {"requests", {getOffset(), "offset", 0}, *getRequestAxis()});
   getAsmResultNames([&](Value result, StringRef name) {
-    matchRowAxes(matches, {result, name, isSplit()}, {getQuery(), "query", 0});
+    matchRowAxes(matches, {result, name, isSplit()}, {getQuery(), "query", 0},
+                 isBatched(), 2 + isBatched());
   });
   return matches;
-}
-
-static LogicalResult verifyRanks(AttentionOp op) {
-  SmallVector<GatherKVOp> gathers = getGathers(op.getView());
-  auto verifyQuery = [&](bool batched) {
-    return verifyRank(op, op.getQuery(), "query", 3 + batched,
-                      listRowAxes(batched) + ", width");
-  };
-  for (GatherKVOp view : gathers)
-    if (view.getIndices() && failed(verifyQuery(view.hasRequestAxis())))
-      return failure();
-  if (failed(verifyQuery(op.isBatched() && !op.getQueryOffsets())) ||
-      failed(verifyResultRanks(op, (op.isSplit() ? "parts, " : "") +
-                                       listRowAxes(op.isBatched()))))
-    return failure();
-  if (op.getRequestAxis())
-    return success();
-  if (op.getOffset() && isa<TensorType>(op.getOffset().getType()))
-    return op.emitOpError("expects a scalar 'offset', since 'query' has no "
-                          "request axis, but found ")
-           << op.getOffset().getType();
-  for (GatherKVOp view : gathers)
-    for (const Axis &axis : view.getRequestAxes())
-      return op.emitOpError() << "expects a request axis on 'query', or "
-                                 "'query_offsets', since the view's '"
-                              << axis.name << "' is by request";
-  return success();
 }
 
 static LogicalResult verifySplit(AttentionOp op) {
@@ -149,7 +84,10 @@ static LogicalResult verifySplit(AttentionOp op) {
 }
 
 LogicalResult AttentionOp::verify() {
-  if (failed(verifyRanks(*this)) || (isSplit() && failed(verifySplit(*this))))
+  std::string axes = listQueryAxes(isBatched()) + ", heads";
+  if (failed(verifyReader(*this)) ||
+      failed(verifyResultRanks(*this, isSplit() ? "parts, " + axes : axes)) ||
+      (isSplit() && failed(verifySplit(*this))))
     return failure();
   RankedTensorType query = getQuery().getType(), out = getOut().getType();
   KVType rows = getView().getType();
@@ -161,23 +99,18 @@ LogicalResult AttentionOp::verify() {
   if (!isSplit() && out.getElementType() != rows.getElementType())
     return emitOpError() << "expects 'out' to hold " << rows.getElementType()
                          << ", as the view does, but found " << out;
-  if (failed(verifyValueWidth(*this, rows.getWidth())))
-    return failure();
 
   SmallVector<GatherKVOp> gathers = getGathers(getView());
+  int64_t own = gathers.empty() ? 0 : gathers.front().getValueWidth();
+  if (own && own != getValueWidth())
+    return emitOpError() << "expects 'out' to be " << own
+                         << " wide, as the view's 'values' are, but found "
+                         << out;
+  if (failed(verifyValueWidth(*this, own ? kMaxWidth : rows.getWidth())))
+    return failure();
   if (getCausal() && gathers.size() > 1)
     return emitOpError("cannot be 'causal' over several views, whose keys have "
                        "no common positions");
-  for (GatherKVOp view : gathers) {
-    int64_t heads = getHeadAxis().getSize();
-    int64_t kvHeads = view.getKVHeadAxis().getSize();
-    if (ShapedType::isDynamic(kvHeads) && view.getIndices())
-      kvHeads = Axis::fromEnd(view.getIndices(), "indices", 2).getSize();
-    if (heads > 0 && kvHeads > 0 && heads % kvHeads != 0)
-      return emitOpError() << "expects the " << heads
-                           << " heads of 'query' to be a multiple of the "
-                           << kvHeads << " KV heads";
-  }
   return verifyAxisMatches(*this, getAxisMatches());
 }
 
@@ -204,25 +137,28 @@ LogicalResult AttentionOp::verifyRegions() {
 
 SmallVector<AxisMatch> CombineOp::getAxisMatches() {
   SmallVector<AxisMatch> matches;
-  Axis rows{getOuts(), "outs", 1};
+  bool batched = getOuts().getType().getRank() == 5;
+  auto matchRows = [&](const Axis &first) {
+    matchRowAxes(matches, first, {getOuts(), "outs", 1}, batched, 2 + batched);
+  };
   for (auto [tensor, name] : {std::pair<Value, StringRef>(getLses(), "lses"),
                               {getMaxima(), "maxima"}})
     if (tensor) {
       matches.push_back({"parts", {tensor, name, 0}, getPartAxis()});
-      matchRowAxes(matches, {tensor, name, 1}, rows);
+      matchRows({tensor, name, 1});
     }
   if (getSink())
     matches.push_back({"heads", {getSink(), "sink", 0}, getHeadAxis()});
-  getAsmResultNames([&](Value result, StringRef name) {
-    matchRowAxes(matches, {result, name, 0}, rows);
-  });
+  getAsmResultNames(
+      [&](Value result, StringRef name) { matchRows({result, name, 0}); });
   return matches;
 }
 
 LogicalResult CombineOp::verify() {
   RankedTensorType outs = getOuts().getType();
   bool batched = outs.getRank() == 5;
-  std::string rows = listRowAxes(batched), parts = "parts, " + rows;
+  std::string rows = listQueryAxes(batched) + ", heads",
+              parts = "parts, " + rows;
   if (bool(getMaxima()) != bool(getMaxLogits()))
     return emitOpError("expects both 'maxima' and 'max_logits', or neither");
   if (failed(

@@ -1,10 +1,11 @@
 #ifndef MLAC_DIALECT_MLA_ATTENTIONOPS_TD
 #define MLAC_DIALECT_MLA_ATTENTIONOPS_TD
 
+include "dialect/MLA/Reader.td"
 include "dialect/MLA/ViewOps.td"
 
 def MLA_AttentionOp : MLA_Op<"attention", [
-    AttrSizedOperandSegments, RecursiveMemoryEffects, RecursivelySpeculatable,
+    AttrSizedOperandSegments, RecursiveMemoryEffects, RecursivelySpeculatable, MLA_ReaderOp,
     DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmResultNames"]>]> {
   let summary = "Attends each query to the rows of a view";
   let description = [{
@@ -14,7 +15,7 @@ def MLA_AttentionOp : MLA_Op<"attention", [
     s_j        = score(scale * query_scale * q . k_j)
     lse        = ln sum_j exp(s_j)
     max_logits = max_j s_j
-    out        = sigmoid(lse - sink) * sum_j exp(s_j - lse) * k_j[0 : d_v]
+    out        = sigmoid(lse - sink) * sum_j exp(s_j - lse) * v_j
     ```
 
     | Value | Shape |
@@ -26,8 +27,9 @@ def MLA_AttentionOp : MLA_Op<"attention", [
     | `out` | `[requests?, queries, heads, d_v]` |
     | `lse`, `max_logits` | `[requests?, queries, heads]` |
 
-    Sums are in f32. `d_v` is a multiple of 64, at most `width`. Head `h` reads
-    KV head `h / (heads / kv_heads)`. Without a `sink`, its factor is 1.
+    `v_j` is the row of the view's `values`, or else `k_j[0 : d_v]`. `d_v` is a
+    multiple of 64. Sums are in f32. Head `h` reads KV head
+    `h / (heads / kv_heads)`. Without a `sink`, its factor is 1.
 
     A row with nothing to attend to gives `out = 0`, `max_logits = -inf` and
     `lse = empty_lse`. The default, -inf, lets partial results merge. With
@@ -119,16 +121,6 @@ def MLA_AttentionOp : MLA_Op<"attention", [
 
     int64_t getValueWidth() { return getOut().getType().getShape().back(); }
     bool isSplit();
-    /// Whether `query` has a request axis.
-    bool isBatched() { return getQuery().getType().getRank() == 4; }
-
-    Axis getHeadAxis() { return Axis::fromEnd(getQuery(), "query", 2); }
-    Axis getQueryAxis() { return Axis::fromEnd(getQuery(), "query", 3); }
-    /// None if there is just one request.
-    std::optional<Axis> getRequestAxis();
-
-    /// The axes, of this op's operands and results and of its view's, that must
-    /// be of one size.
     ::llvm::SmallVector<AxisMatch> getAxisMatches();
   }];
 }

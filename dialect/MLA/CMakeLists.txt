@@ -9,12 +9,17 @@ mlac_tablegen(MLA.td
   Types.cpp.inc "-gen-typedef-defs -typedefs-dialect=mla"
   Ops.h.inc -gen-op-decls
   Ops.cpp.inc -gen-op-defs)
+mlac_tablegen(Reader.td
+  Reader.h.inc -gen-op-interface-decls
+  Reader.cpp.inc -gen-op-interface-defs)
 
 add_mlac_library(MlacMLADialect
   AttentionOps.cpp
   Cache.cpp
   Dialect.cpp
   Format.cpp
+  IndexOps.cpp
+  Reader.cpp
   Shapes.cpp
   Signature.cpp
   SoftmaxOps.cpp

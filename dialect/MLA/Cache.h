@@ -8,6 +8,7 @@
 namespace mlac::mla {
 
 class FormatAttr;
+class KVType;
 
 /// Rows that move whole start at multiples of this many bytes.
 inline constexpr int64_t kRowAlignment = 16;
@@ -17,6 +18,15 @@ inline constexpr int64_t kRowAlignment = 16;
 struct Plane {
   int64_t start, bytes;
 };
+
+/// Interleaved scales: the rows of a page, and how many scales of a row lie
+/// side by side.
+inline constexpr int64_t kInterleavedRows = 128, kInterleavedRun = 4;
+
+/// The bytes of a page of interleaved scales, with `scales` to a row.
+inline int64_t getInterleavedBytes(int64_t scales) {
+  return kInterleavedRows * llvm::alignTo(scales, kInterleavedRun);
+}
 
 /// Whether a segment can hold elements of `type`.
 bool isStoredType(mlir::Type type);
@@ -30,6 +40,8 @@ struct Cache {
   /// Null if the type of `rows` says all.
   mlir::Attribute format;
   bool paged;
+  /// What the op calls the two buffers.
+  llvm::StringRef name = "cache", scalesName = "scales";
 
   mlir::ShapedType getType() const {
     return llvm::cast<mlir::ShapedType>(rows.getType());
@@ -39,14 +51,19 @@ struct Cache {
   bool isPerRequest() const { return !paged && getType().getRank() == 4; }
 
   /// The pages, or the requests.
-  Axis getOuterAxis() const { return {rows, "cache", 0}; }
+  Axis getOuterAxis() const { return {rows, name, 0}; }
   /// The keys, or the rows of a page.
-  Axis getRowAxis() const { return Axis::fromEnd(rows, "cache", 3); }
-  Axis getKVHeadAxis() const { return Axis::fromEnd(rows, "cache", 2); }
+  Axis getRowAxis() const { return Axis::fromEnd(rows, name, 3); }
+  Axis getKVHeadAxis() const { return Axis::fromEnd(rows, name, 2); }
   llvm::SmallVector<AxisMatch> getAxisMatches() const;
+  /// For a tensor that has a row for each of the cache's.
+  llvm::SmallVector<AxisMatch>
+  matchLeadingAxes(mlir::Value other, llvm::StringRef otherName) const;
 
   /// Checks all but the axes that must match, for rows of `width` elements.
   mlir::LogicalResult verify(mlir::Operation *op, int64_t width) const;
+  /// Checks that any 16-bit elements are those of `view`.
+  mlir::LogicalResult verifyElement(mlir::Operation *op, KVType view) const;
 };
 
 } // namespace mlac::mla

@@ -25,8 +25,9 @@ bool isStoredType(Type type) {
 }
 
 LogicalResult ScaleAttr::verify(ErrorFn emitError, FloatType type,
-                                int64_t group, int64_t offset, bool,
-                                ScaleRule rule, FloatAttr floor, bool) {
+                                int64_t group, int64_t offset, bool apart,
+                                bool interleaved, ScaleRule rule,
+                                FloatAttr floor, bool) {
   if (!isa<Float32Type, Float8E8M0FNUType, Float8E4M3FNType>(type))
     return emitError() << "expects scales of f32, f8E8M0FNU or f8E4M3FN, but "
                           "found "
@@ -41,6 +42,9 @@ LogicalResult ScaleAttr::verify(ErrorFn emitError, FloatType type,
     return emitError()
            << "expects a 'floor' that is a finite f32, not negative, "
               "and none with the rule 'exponent'";
+  if (interleaved && (!apart || offset != 0 || type.isF32()))
+    return emitError() << "expects 'interleaved' scales to be bytes, 'apart', "
+                          "and at offset 0";
   return verifyOffset(emitError, offset, type.getWidth() / 8);
 }
 
@@ -125,6 +129,9 @@ LogicalResult FormatAttr::verify(ErrorFn emitError, ArrayRef<int64_t> planes,
                          << " bytes, but found " << bytes;
   SmallVector<Extent> extents;
   for (SegmentAttr segment : segments) {
+    if (segments.size() > 1 && segment.getScale() &&
+        segment.getScale().getInterleaved())
+      return emitError() << "expects one segment, to interleave its scales";
     extents.push_back({false, segment.getOffset(),
                        segment.getOffset() + segment.getBytes(),
                        kRowAlignment});
@@ -155,7 +162,28 @@ int64_t FormatAttr::getBytesApart() const {
   for (SegmentAttr segment : getSegments())
     if (ScaleAttr scale = segment.getScale(); scale && scale.getApart())
       end = std::max(end, scale.getOffset() + segment.getScaleBytes());
-  return end;
+  return isInterleaved() ? getInterleavedBytes(end) : end;
+}
+
+bool FormatAttr::isInterleaved() const {
+  ScaleAttr scale = getSegments().front().getScale();
+  return scale && scale.getInterleaved();
+}
+
+ScaleAttr FormatAttr::getRowScale() const {
+  ScaleAttr scale = getSegments().front().getScale();
+  return scale && scale.getType().isF32() && scale.getGroup() == getWidth()
+             ? scale
+             : nullptr;
+}
+
+FormatAttr FormatAttr::dropRowScale() const {
+  if (!getRowScale())
+    return *this;
+  SegmentAttr only = getSegments().front();
+  return get(getContext(), getPlanes(),
+             SegmentAttr::get(getContext(), only.getWidth(), only.getType(),
+                              only.getOffset(), {}));
 }
 
 Plane FormatAttr::getPlaneAt(int64_t offset) const {

@@ -25,6 +25,10 @@ def MLA_ScaleAttr : MLA_Attr<"Scale", "scale"> {
     f8E4M3FN. The scales lie side by side from byte `offset` of the row or, if
     `apart`, of its row in a second buffer.
 
+    If also `interleaved`, a page of 128 rows has a single row in that buffer, in
+    the order of Blackwell's matrix unit. Scale `g` of row `r` is its byte
+    `g / 4 * 512 + r % 32 * 16 + r / 32 * 4 + g % 4`.
+
     The other fields matter only to writers. For a group whose largest magnitude
     is `amax`, and a segment whose largest value is `max`, in f32:
 
@@ -40,6 +44,7 @@ def MLA_ScaleAttr : MLA_Attr<"Scale", "scale"> {
   let parameters = (ins
     "::mlir::FloatType":$type, "int64_t":$group, "int64_t":$offset,
     DefaultValuedParameter<"bool", "false">:$apart,
+    DefaultValuedParameter<"bool", "false">:$interleaved,
     DefaultValuedParameter<"ScaleRule", "ScaleRule::Quotient">:$rule,
     OptionalParameter<"::mlir::FloatAttr">:$floor,
     DefaultValuedParameter<"bool", "false">:$power_of_two);
@@ -95,6 +100,11 @@ def MLA_FormatAttr : MLA_Attr<"Format", "format"> {
     int64_t getRowBytes() const;
     /// The bytes that a row takes in the second buffer; 0 if there is none.
     int64_t getBytesApart() const;
+    bool isInterleaved() const;
+    /// The scale, if it is one f32 for the whole row; otherwise null.
+    ScaleAttr getRowScale() const;
+    /// This format, with any such scale ignored.
+    FormatAttr dropRowScale() const;
     /// The plane that holds byte `offset` of the row.
     Plane getPlaneAt(int64_t offset) const;
   }];

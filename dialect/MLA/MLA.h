@@ -20,6 +20,8 @@
 #define GET_TYPEDEF_CLASSES
 #include "dialect/MLA/Types.h.inc"
 
+#include "dialect/MLA/Reader.h.inc"
+
 #define GET_OP_CLASSES
 #include "dialect/MLA/Ops.h.inc"
 

@@ -2,5 +2,6 @@
 
 include "dialect/MLA/ViewOps.td"
 include "dialect/MLA/AttentionOps.td"
+include "dialect/MLA/IndexOps.td"
 include "dialect/MLA/StorageOps.td"
 include "dialect/MLA/SoftmaxOps.td"

@@ -15,6 +15,8 @@ inline constexpr int64_t kWidthGranule = 64;
 inline constexpr int64_t kMaxWidth = 576;
 /// The views that can be concatenated.
 inline constexpr size_t kMaxParts = 4;
+/// The positions that top-k can choose.
+inline constexpr int64_t kMaxTopK = 4096;
 
 /// One axis of a tensor that an op knows as `name`.
 struct Axis {

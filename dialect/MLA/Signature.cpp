@@ -12,22 +12,27 @@ std::string getArgumentName(FunctionOpInterface function, unsigned index) {
   return name ? name.str() : "arg" + std::to_string(index);
 }
 
+StringRef getNameInOp(Value value) {
+  StringRef found = "result";
+  // Other dialects' names may not outlive the call.
+  if (auto op = value.getDefiningOp<OpAsmOpInterface>();
+      op && isa<MLADialect>(op->getDialect()))
+    op.getAsmResultNames([&](Value result, StringRef name) {
+      if (result == value)
+        found = name;
+    });
+  return found;
+}
+
 static StringRef getPreferredName(FunctionOpInterface function,
                                   unsigned index) {
   if (auto name = function.getResultAttrOfType<StringAttr>(
           index, MLADialect::kNameAttr))
     return name;
-  StringRef found = "result";
   Operation *terminator = function.front().getTerminator();
-  if (index >= terminator->getNumOperands())
-    return found;
-  Value returned = terminator->getOperand(index);
-  if (auto op = returned.getDefiningOp<OpAsmOpInterface>())
-    op.getAsmResultNames([&](Value result, StringRef name) {
-      if (result == returned)
-        found = name;
-    });
-  return found;
+  return index < terminator->getNumOperands()
+             ? getNameInOp(terminator->getOperand(index))
+             : "result";
 }
 
 std::string getResultName(FunctionOpInterface function, unsigned index) {

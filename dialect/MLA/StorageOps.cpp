@@ -182,4 +182,42 @@ LogicalResult QuantizeOp::verify() {
       failed(verifyAxisMatches(*this, getAxisMatches())));
 }
 
+void ReorderScalesOp::getAsmResultNames(OpAsmSetValueNameFn setName) {
+  setName(getScales(), "scales");
+}
+
+SmallVector<AxisMatch> ReorderScalesOp::getAxisMatches() {
+  SmallVector<AxisMatch> matches{{"heads",
+                                  Axis::fromEnd(getScales(), "scales", 2),
+                                  Axis::fromEnd(getSource(), "source", 2)}};
+  if (isPaged())
+    matches.push_back(
+        {"pages", {getScales(), "scales", 0}, {getSource(), "source", 0}});
+  return matches;
+}
+
+LogicalResult ReorderScalesOp::verify() {
+  constexpr int64_t kMaxScales = 64;
+  auto fit = [&] {
+    if (getSource().getType().getRank() < 3 || getType().getRank() < 3)
+      return false;
+    ArrayRef<int64_t> plain = getPlain().getType().getShape(),
+                      mixed = getInterleaved().getType().getShape();
+    return plain.back() > 0 && plain.back() <= kMaxScales &&
+           (isPaged() ? plain[1] == kInterleavedRows : plain.size() == 3) &&
+           mixed.size() == 4 && mixed[1] == 1 &&
+           mixed[3] == getInterleavedBytes(plain.back());
+  };
+  if (!fit())
+    return emitOpError() << "expects [pages, 128, heads, G] or [tokens, heads, "
+                            "G] on one side, with G up to "
+                         << kMaxScales
+                         << ", and [pages, 1, heads, 128 * G] on the other";
+  if (bool(getTokens()) !=
+      (getType().getRank() == 3 && getType().isDynamicDim(0)))
+    return emitOpError("expects 'tokens' if, and only if, its result has a "
+                       "dynamic number of them");
+  return verifyAxisMatches(*this, getAxisMatches());
+}
+
 } // namespace mlac::mla

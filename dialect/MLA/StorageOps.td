@@ -158,4 +158,52 @@ def MLA_QuantizeOp : MLA_Op<"quantize", [
   }];
 }
 
+def MLA_ReorderScalesOp : MLA_Op<"reorder_scales", [
+    Pure, DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmResultNames"]>]> {
+  let summary = "Interleaves scales, or puts them back in rows";
+  let description = [{
+    ```text
+    interleaved[p, 0, h, g / 4 * 512 + r % 32 * 16 + r / 32 * 4 + g % 4] = plain[p, r, h, g]
+    ```
+
+    | Value | Shape |
+    |---|---|
+    | plain | `[pages, 128, heads, G]`, or `[tokens, heads, G]` with token `p * 128 + r` |
+    | interleaved | `[pages, 1, heads, 128 * G]`, with G rounded up to a multiple of 4 |
+
+    Either may be the `source`. What the source lacks is 0. A result without
+    pages has as many tokens as its type or `tokens` says.
+
+    ```mlir
+    func.func @both(%plain: tensor<?x4x8xi8>, %count: i32) {
+      %interleaved = mla.reorder_scales %plain : tensor<?x4x8xi8> -> tensor<?x1x4x1024xi8>
+      %again = mla.reorder_scales %interleaved tokens(%count)
+          : tensor<?x1x4x1024xi8> -> tensor<?x4x8xi8>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins RankedTensorOf<[I8]>:$source, Optional<I32>:$tokens);
+  let results = (outs RankedTensorOf<[I8]>:$scales);
+  let assemblyFormat = [{
+    $source (`tokens` `(` $tokens^ `)`)? attr-dict `:` type($source) `->` type($scales)
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    bool interleaves() {
+      return getType().getShape().back() > getSource().getType().getShape().back();
+    }
+    ::mlir::TypedValue<::mlir::RankedTensorType> getPlain() {
+      return interleaves() ? getSource() : getScales();
+    }
+    ::mlir::TypedValue<::mlir::RankedTensorType> getInterleaved() {
+      return interleaves() ? getScales() : getSource();
+    }
+    bool isPaged() { return getPlain().getType().getRank() == 4; }
+
+    /// The axes of this op's operand and result that must be of one size.
+    ::llvm::SmallVector<AxisMatch> getAxisMatches();
+  }];
+}
+
 #endif // MLAC_DIALECT_MLA_STORAGEOPS_TD

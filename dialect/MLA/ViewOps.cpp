@@ -31,12 +31,14 @@ SmallVector<Axis> GatherKVOp::getRequestAxes() {
   else if (getTable())
     axes.push_back({getTable(), "table", 0});
   if (getLengths() && (hasRequestAxis() || !getIndices()))
-    axes.push_back({getLengths(), "lengths", 0});
+    axes.push_back({getLengths(), "lengths", 0, /*surplus=*/getCumulative()});
   return axes;
 }
 
 SmallVector<AxisMatch> GatherKVOp::getAxisMatches() {
   SmallVector<AxisMatch> matches = getStorage().getAxisMatches();
+  if (getValues())
+    matches.append(getStorage().matchLeadingAxes(getValues(), "values"));
   if (getIndices())
     matches.push_back({"KV heads", Axis::fromEnd(getIndices(), "indices", 2),
                        getKVHeadAxis()});
@@ -69,20 +71,35 @@ static LogicalResult verifyRanks(GatherKVOp op) {
                                       : "requests");
 }
 
+static LogicalResult verifyValues(GatherKVOp op) {
+  RankedTensorType cache = op.getCache().getType();
+  if (failed(verifyRank(op, op.getValues(), "values", cache.getRank(),
+                        "the leading axes of 'cache', d_v")))
+    return failure();
+  RankedTensorType values = op.getValues().getType();
+  if (values.getElementType() != cache.getElementType() ||
+      op.getValueWidth() <= 0)
+    return op.emitOpError() << "expects 'values' to have a static width and "
+                               "the type of 'cache', but found "
+                            << values << " and " << cache;
+  return success();
+}
+
 LogicalResult GatherKVOp::verify() {
+  if (getBlock() && !getIndices())
+    return emitOpError("expects 'indices' to name its blocks");
+  if (getCumulative() && (!getLengths() || getIndices()))
+    return emitOpError(
+        "expects 'lengths' to be 'cumulative', and no 'indices'");
   if (failed(verifyRanks(*this)) ||
       failed(getStorage().verify(*this, getType().getWidth())))
     return failure();
   if (getStorage().isPerRequest() && (getTable() || getOffsets()))
     return emitOpError("expects 'cache' to be 'paged' or to have no request "
                        "axis, given a 'table' or 'offsets'");
-  for (SegmentAttr segment : getStorage().getFormat().getSegments())
-    if (segment.getType().getWidth() == 16 &&
-        segment.getType() != getType().getElementType())
-      return emitOpError() << "expects 'cache' to have the rows of "
-                           << getType() << ", but it holds "
-                           << segment.getType();
-  return verifyAxisMatches(*this, getAxisMatches());
+  return failure(failed(getStorage().verifyElement(*this, getType())) ||
+                 (getValues() && failed(verifyValues(*this))) ||
+                 failed(verifyAxisMatches(*this, getAxisMatches())));
 }
 
 LogicalResult ConcatKVOp::verify() {
@@ -96,6 +113,11 @@ LogicalResult ConcatKVOp::verify() {
         return bool(part.getIndices());
       })))
     return emitOpError("expects all parts to have 'indices', or none");
+  if (!llvm::all_equal(llvm::map_range(getGathers(getView()), [](auto part) {
+        return part.getValueWidth();
+      })))
+    return emitOpError(
+        "expects all parts to have 'values' of one width, or none");
   return success();
 }
 

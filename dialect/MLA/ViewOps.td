@@ -12,7 +12,8 @@ def MLA_GatherKVOp : MLA_Op<"gather_kv", [AttrSizedOperandSegments, Pure]> {
     For request `b`, query `t`, KV head `g` and each `j` below the length:
 
     ```text
-    position         = indices[b, t, g, j], or j
+    position         = indices[b, t, g, j], or j;
+                       with block(B), indices[b, t, g, j / B] * B + j % B
     slot             = position, offsets[b] + position,
                        or table[b, position / P] * P + position % P
     view[b, t, g][j] = tensor_scale * decode(cache[b, slot, g, :])
@@ -22,6 +23,7 @@ def MLA_GatherKVOp : MLA_Op<"gather_kv", [AttrSizedOperandSegments, Pure]> {
     |---|---|
     | `cache` | `[requests?, keys, kv_heads, width]`; if `paged`, `[pages, P, kv_heads, width]` |
     | `scales` | as `cache`, for a format that keeps scales apart |
+    | `values` | as `cache`, but `d_v` wide |
     | `indices` | `[requests?, queries, kv_heads, slots]` |
     | `table` | `[requests, pages]`; with `offsets`, `[pages]` |
     | `offsets` | `[requests + 1]` |
@@ -29,12 +31,14 @@ def MLA_GatherKVOp : MLA_Op<"gather_kv", [AttrSizedOperandSegments, Pure]> {
 
     A cache without a request axis is shared by all requests. A paged one numbers
     its slots page by page, and any other has pages of one row. With a `format`,
-    `cache` holds bytes.
+    `cache` holds bytes. `values` gives each slot a value of its own, which
+    `tensor_scale` multiplies too.
 
     `offsets` gives each request its own stretch of the cache or, given one, of
     the `table`. A request's *capacity* is the positions that its stretch, its
     table or else the cache has room for. The length is `slots`, or without
-    `indices` the capacity, but at most `lengths`.
+    `indices` the capacity, but at most `lengths`; with `block`, it is B times
+    that. `cumulative` lengths are `[requests + 1]`, and count by their differences.
 
     An entry is *valid* if its position is from 0 to below the capacity and its
     page is in the cache. The row of an invalid one is never read. A repeated
@@ -61,23 +65,34 @@ def MLA_GatherKVOp : MLA_Op<"gather_kv", [AttrSizedOperandSegments, Pure]> {
     Optional<1DTensorOf<[I32]>>:$offsets,
     Optional<RankedTensorOf<[I8, F32]>>:$scales,
     Optional<MLA_TensorScale>:$tensor_scale,
+    Optional<RankedTensorOf<[BF16, F16, F8E4M3FN, F8E4M3FNUZ]>>:$values,
     UnitAttr:$paged,
+    UnitAttr:$cumulative,
+    OptionalAttr<ConfinedAttr<I32Attr, [IntPositive, IntMaxValue<65536>]>>:$block,
     OptionalAttr<MLA_FormatAttr>:$format);
   let results = (outs MLA_KVType:$view);
   let assemblyFormat = [{
     $cache (`[` $indices^ `]`)?
     oilist(`paged` $paged
+         | `block` `(` $block `)`
+         | `values` `(` $values `:` type($values) `)`
          | `format` `(` qualified($format) `)`
          | `scales` `(` $scales `:` type($scales) `)`
          | `tensor_scale` `(` $tensor_scale `:` type($tensor_scale) `)`
          | `table` `(` $table `:` type($table) `)`
          | `offsets` `(` $offsets `:` type($offsets) `)`
-         | `lengths` `(` $lengths `:` type($lengths) `)`)
+         | `lengths` `(` $lengths `:` type($lengths) `)`
+         | `cumulative` $cumulative)
     attr-dict `:` type($cache) (`,` type($indices)^)? `->` qualified(type($view))
   }];
   let hasVerifier = 1;
   let extraClassDeclaration = [{
     Cache getStorage() { return {getCache(), getScales(), getFormatAttr(), getPaged()}; }
+    Cache getValueStorage() { return {getValues(), nullptr, nullptr, getPaged(), "values"}; }
+    /// 0 without `values`.
+    int64_t getValueWidth() { return getValues() ? getValues().getType().getShape().back() : 0; }
+    /// The entries that one index stands for.
+    int64_t getBlockSize() { return getBlock().value_or(1); }
     /// Whether the rows can be used as they are stored.
     bool isPlain() { return getCache().getType().getElementType() == getType().getElementType(); }
     /// Whether `indices` has a request axis.

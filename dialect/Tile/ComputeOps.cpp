@@ -77,6 +77,19 @@ Value ReduceOp::combine(Emitter &b, Value lhs, Value rhs) {
   return getKind() == ReductionKind::Add ? b.add(lhs, rhs) : b.max(lhs, rhs);
 }
 
+LogicalResult FoldOp::verify() {
+  Coord from = getShape(getTile()), to = getShape(getResult());
+  if (getShape(getWeights()).row() != from.row())
+    return emitOpError() << "expects " << from.row() << " weights, but found "
+                         << getWeights().getType();
+  if (to.row() == 0 || from != Coord(to.row() * getGroup(), to.column()) ||
+      !llvm::isPowerOf2_64(getGroup()))
+    return emitOpError("expects to divide the rows by a power of two, and to "
+                       "keep the columns, but found ")
+           << getType();
+  return success();
+}
+
 template <typename OpT>
 static LogicalResult verifyProduct(OpT op) {
   ShapedType lhs = op.getLhs().getType(), rhs = op.getRhs().getType();

@@ -16,7 +16,8 @@ def Tile_MapOp : Tile_Op<"map", [
 
     For a vector there is no `j`, and no `rows` or `columns`. The coordinates
     are `i32`. This one op stands for constants, ranges, broadcasts and all
-    elementwise arithmetic.
+    elementwise arithmetic. If the region stores, so do all threads that hold a
+    copy of the element.
 
     ```mlir
     func.func @rescale(%acc: tensor<64x256xf32>, %alpha: tensor<64xf32>) {
@@ -78,6 +79,34 @@ def Tile_ReduceOp : Tile_Op<"reduce", [
   let hasVerifier = 1;
   let extraClassDeclaration = [{
     ::mlir::Value combine(Emitter &b, ::mlir::Value lhs, ::mlir::Value rhs);
+  }];
+}
+
+def Tile_FoldOp : Tile_Op<"fold", [Pure, AllElementTypesMatch<["tile", "weights"]>]> {
+  let summary = "Takes a weighted sum of each group of a tile's rows";
+  let description = [{
+    ```text
+    result[i, j] = sum_h weights[i * group + h] * tile[i * group + h, j], for h below group
+    ```
+
+    The types give the group, which is a power of two. The order is unspecified
+    but fixed.
+
+    ```mlir
+    func.func @heads(%products: tensor<256x128xf32>, %weights: tensor<256xf32>) {
+      %sums = mla_tile.fold %products by %weights
+          : tensor<256x128xf32>, tensor<256xf32> -> tensor<4x128xf32>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Tile_Accumulator:$tile, Tile_Vector:$weights);
+  let results = (outs Tile_Accumulator:$result);
+  let assemblyFormat =
+      "$tile `by` $weights attr-dict `:` type($tile) `,` type($weights) `->` type($result)";
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    int64_t getGroup() { return getTile().getType().getDimSize(0) / getType().getDimSize(0); }
   }];
 }
 

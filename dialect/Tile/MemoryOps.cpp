@@ -39,7 +39,8 @@ static LogicalResult verifyRowNumbers(OpT op, ShapedType tile) {
 template <typename OpT>
 static LogicalResult verifyRows(OpT op, ShapedType tile) {
   Type element = op.getTensor().getType().getElementType();
-  if (element != tile.getElementType())
+  bool readsBytes = element.isInteger(8) && !std::is_same_v<OpT, ScatterOp>;
+  if (element != tile.getElementType() && !readsBytes)
     return op.emitOpError()
            << "expects a tile of " << element << ", but found " << tile;
   if (!llvm::is_contained({8U, 16U, 32U, 64U}, tile.getElementTypeBitWidth()))
@@ -90,8 +91,9 @@ LogicalResult ScatterOp::verify() {
 
 LogicalResult CopyOp::verify() {
   SharedType slot = getSlot().getType();
-  if (slot.getRank() != 2)
-    return emitOpError("expects a 2D slot, but found ") << slot;
+  if (slot.getRank() != 2 && slot.getElementBytes() != 4)
+    return emitOpError("expects a 2D slot, or 4-byte elements, but found ")
+           << slot;
   if (ThreadsAttr threads = getThreadsAttr())
     if (failed(threads.verifyEncoding(slot.getShape(), slot.getElementType(),
                                       [&] { return emitOpError(); })))

@@ -55,9 +55,11 @@ def Tile_GatherOp : Tile_RowsOp<"gather", [Pure]> {
                    if rows[i] >= 0, else 0
     ```
 
-    The rows must be contiguous and 16-byte aligned. In `rows %rows of %outer`,
-    here and in the ops below, `outer[i]` also moves row `i` along the axis before
-    `axis`: to its page, say.
+    A vector has no `j`. A matrix's rows must be contiguous and 16-byte aligned.
+    From a tensor of bytes the tile may have any type, which `j` then counts.
+
+    In `rows %rows of %outer`, here and in the ops below, `outer[i]` also moves row
+    `i` along the axis before `axis`: to its page, say.
 
     ```mlir
     func.func @keys(%cache: memref<?x1x576xbf16>, %rows: tensor<64xi32>, %zero: index) {
@@ -68,7 +70,7 @@ def Tile_GatherOp : Tile_RowsOp<"gather", [Pure]> {
     ```
   }];
   let arguments = !con((ins AnyMemRef:$tensor), rowArguments);
-  let results = (outs Tile_Matrix:$result);
+  let results = (outs Tile_Tile:$result);
   let assemblyFormat = rowFormat # [{
     attr-dict `:` type($tensor) `,` type($rows) `->` type($result)
   }];

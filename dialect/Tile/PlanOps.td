@@ -5,32 +5,46 @@
 
 include "dialect/Tile/Schedule.td"
 
+def Tile_Purpose : I32EnumAttr<"Purpose", "kind of op that a preset is for", [
+    I32EnumAttrCase<"Attention", 0, "attention">,
+    I32EnumAttrCase<"TokenScores", 1, "token_scores">,
+    I32EnumAttrCase<"BlockScores", 2, "block_scores">]> {
+  let cppNamespace = "::mlac::tile";
+}
+
+defvar Tile_Bound = OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>;
+
 def Tile_PresetOp : Tile_Op<"preset"> {
   let summary = "Names a schedule and says where it applies";
   let description = [{
     ```text
-    applies = the target has all of `needs` and `min_shared_bytes` for a block,
+    applies = the op is what the preset is `for`: by default, attention,
+              and the target has all of `needs` and `min_shared_bytes` for a block,
               and min_value_width <= d_v <= max_value_width,
-              and, if it has `encoded`, the view's rows must be decoded
+              and a key, as the product takes it, has at most `max_key_bytes`,
+              and, if it has `encoded`, the view's rows must be decoded,
+              and, if it has `own_values`, the view has `values`
     ```
 
     An op gets the first preset that applies, among those of the name it asks
-    for, if any. A preset with `max_heads` serves calls with at most that many
-    heads reading the same keys. The next ones that apply become further variants, the
-    last of which serves all other calls.
+    for, if any. One with `max_heads` or `max_queries` serves only the calls that
+    `#mla_tile.variant` describes. The next ones that apply become further
+    variants, the last of which serves all other calls.
 
     ```mlir
     mla_tile.preset "sequential" needs ["host"] {max_value_width = 512}
         = <heads = 16, tokens = 32>
     ```
   }];
-  let arguments = (ins StrAttr:$name, StrArrayAttr:$needs,
-                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$min_shared_bytes,
+  let arguments = (ins StrAttr:$name,
+                       DefaultValuedAttr<Tile_Purpose, "Purpose::Attention">:$purpose,
+                       StrArrayAttr:$needs, Tile_Bound:$min_shared_bytes,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<256>]>>:$max_heads,
-                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$min_value_width,
-                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$max_value_width,
-                       UnitAttr:$encoded, Tile_ScheduleAttr:$schedule);
-  let assemblyFormat = "$name `needs` $needs attr-dict `=` $schedule";
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<256>]>>:$max_queries,
+                       Tile_Bound:$min_value_width, Tile_Bound:$max_value_width,
+                       Tile_Bound:$max_key_bytes, UnitAttr:$encoded, UnitAttr:$own_values,
+                       Tile_ScheduleAttr:$schedule);
+  let assemblyFormat = "$name (`for` $purpose^)? `needs` $needs attr-dict `=` $schedule";
   let hasVerifier = 1;
 }
 
@@ -121,6 +135,8 @@ def Tile_LaunchOp : Tile_Op<"launch", [
     ```text
     for block in 0 .. blocks, in any order: kernel(arguments)
     ```
+
+    Launches may be in an `scf.for` from 0 in steps of 1, and pass its trip.
 
     ```mlir
     func.func @plan(%out: memref<?xf32>, %blocks: index) {

@@ -126,8 +126,12 @@ LogicalResult RoleAttr::verify(ErrorFn emitError, StringRef, int64_t warps,
 
 LogicalResult VariantAttr::verify(ErrorFn emitError, StringRef,
                                   std::optional<int64_t> maxHeads,
+                                  std::optional<int64_t> maxQueries,
                                   ScheduleAttr) {
-  return verifyRange(emitError, "max_heads", maxHeads.value_or(1), 1, kMaxTile);
+  return failure(failed(verifyRange(emitError, "max_heads",
+                                    maxHeads.value_or(1), 1, kMaxTile)) ||
+                 failed(verifyRange(emitError, "max_queries",
+                                    maxQueries.value_or(1), 1, kMaxTile)));
 }
 
 bool ScheduleAttr::hasStep(StringRef word) const {
@@ -138,15 +142,16 @@ bool ScheduleAttr::hasStep(StringRef word) const {
   });
 }
 
-LogicalResult
-ScheduleAttr::verify(ErrorFn emitError, int64_t heads, int64_t tokens,
-                     std::optional<int64_t> resident,
-                     std::optional<int64_t> cluster, ArrayRef<StringAttr> share,
-                     Type partials, ArrayRef<StringAttr> split,
-                     ArrayRef<StringAttr> unroll, ArrayRef<StringAttr>,
-                     ArrayRef<StringAttr>, ArrayRef<RoleAttr> roles) {
+LogicalResult ScheduleAttr::verify(
+    ErrorFn emitError, int64_t heads, int64_t tokens,
+    std::optional<int64_t> queries, std::optional<int64_t> resident,
+    std::optional<int64_t> cluster, ArrayRef<StringAttr> share, Type partials,
+    ArrayRef<StringAttr> split, ArrayRef<StringAttr> unroll,
+    ArrayRef<StringAttr>, ArrayRef<StringAttr>, ArrayRef<RoleAttr> roles) {
   if (failed(verifyPowerOfTwo(emitError, "heads", heads, kMaxTile)) ||
       failed(verifyPowerOfTwo(emitError, "tokens", tokens, kMaxTile)) ||
+      failed(
+          verifyPowerOfTwo(emitError, "queries", queries.value_or(1), heads)) ||
       failed(verifyRange(emitError, "resident", resident.value_or(1), 1,
                          kMaxResident)) ||
       failed(verifyPowerOfTwo(emitError, "cluster", cluster.value_or(1),

@@ -65,6 +65,7 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
     | Field | Meaning |
     |---|---|
     | `heads`, `tokens` | The tile's size: powers of two |
+    | `queries` | For token scores: the queries that share the tile's heads equally; 1 by default |
     | `resident` | Blocks per processor, each running through many work items. Without it, a block runs one. |
     | `cluster` | Blocks that take neighbouring tiles of heads together: a power of two |
     | `share` | Stages whose work a cluster's blocks divide, each sending its rows to all |
@@ -86,6 +87,7 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
   }];
   let parameters = (ins
     "int64_t":$heads, "int64_t":$tokens,
+    OptionalParameter<"std::optional<int64_t>">:$queries,
     OptionalParameter<"std::optional<int64_t>">:$resident,
     OptionalParameter<"std::optional<int64_t>">:$cluster,
     Tile_ListParameter<"::mlir::StringAttr", "List">:$share,
@@ -107,14 +109,17 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
 def Tile_VariantAttr : Tile_Attr<"Variant", "variant"> {
   let summary = "One of the schedules that an op is compiled for";
   let description = [{
-    A call runs the first of an op's variants that has no `max_heads`, or at
-    least as many as read the same keys.
+    A call runs the first of an op's variants whose limits it is within.
+    `max_heads` counts the heads that read the same keys; for token scores, those
+    of one query. `max_queries` counts the queries of an average request.
   }];
   let parameters = (ins StringRefParameter<>:$name,
                         OptionalParameter<"std::optional<int64_t>">:$maxHeads,
+                        OptionalParameter<"std::optional<int64_t>">:$maxQueries,
                         "ScheduleAttr":$schedule);
   let assemblyFormat = [{
-    `<` $name `,` (`max_heads` `=` $maxHeads^ `,`)? qualified($schedule) `>`
+    `<` $name `,` (`max_heads` `=` $maxHeads^ `,`)? (`max_queries` `=` $maxQueries^ `,`)?
+    qualified($schedule) `>`
   }];
   let genVerifyDecl = 1;
 }

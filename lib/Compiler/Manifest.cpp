@@ -4,6 +4,7 @@
 #include "dialect/Tile/Tile.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "passes/Kernels.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -35,6 +36,7 @@ public:
 private:
   json::Object describeOperand(Value operand, std::string name);
   json::Object describeLaunch(LaunchOp launch);
+  json::Array describeSteps(Block &block);
   json::Value express(Value value);
   json::Value spellOut(Value value);
   void placeWorkspace();
@@ -111,11 +113,19 @@ json::Value PlanWriter::spellOut(Value value) {
   if (std::optional<int64_t> constant = getConstantIntValue(value))
     return value.getType().isInteger(1) ? *constant & 1 : *constant;
   Operation *op = value.getDefiningOp();
+  if (!op && value.getParentBlock() != &plan.front())
+    unwritable = value.getParentBlock()->getParentOp();
   if (!op)
     return json::Array{"scalar", getNumber(value)};
-  if (auto dim = dyn_cast<memref::DimOp>(op))
+  if (auto dim = dyn_cast<memref::DimOp>(op)) {
+    // The plan's own tensors have their sizes as operands.
+    Operation *source = dim.getSource().getDefiningOp();
+    std::optional<int64_t> axis = dim.getConstantIndex();
+    if (isa_and_present<OutputOp, WorkspaceOp>(source) && axis)
+      return express(source->getOperand(*axis));
     return json::Array{"dim", getNumber(dim.getSource()),
                        express(dim.getIndex())};
+  }
   if (auto comparison = dyn_cast<arith::CmpIOp>(op))
     return expressComparison(comparison);
   if (isa<arith::IndexCastOp, arith::IndexCastUIOp, arith::ExtUIOp>(op))
@@ -164,6 +174,10 @@ json::Object PlanWriter::describeOperand(Value operand, std::string name) {
       entry["written"] = true;
   } else {
     shape = expressAll(operand.getDefiningOp()->getOperands());
+    if (auto attr = plan.getResultAttrOfType<IntegerAttr>(
+            getNumber(operand) - plan.getNumArguments(),
+            TileDialect::kAlignmentAttr))
+      alignment = attr.getInt();
   }
   entry["shape"] = std::move(shape);
   entry["alignment"] = alignment;
@@ -183,7 +197,7 @@ SmallVector<json::Value> PlanWriter::getStrides(Value tensor) {
 
 void PlanWriter::placeWorkspace() {
   constexpr int64_t kAlignment = 128;
-  for (WorkspaceOp tensor : plan.getOps<WorkspaceOp>()) {
+  for (WorkspaceOp tensor : collect<WorkspaceOp>(plan)) {
     offsets[tensor] = workspace;
     json::Array bytes{"mul", getStrides(tensor).front(),
                       tensor.getType().getElementTypeBitWidth() / 8};
@@ -202,7 +216,9 @@ json::Object PlanWriter::describeLaunch(LaunchOp launch) {
     int64_t number = getNumber(argument);
     auto tensor = dyn_cast<MemRefType>(argument.getType());
     if (!tensor) {
-      if (argument.getType().isIndex())
+      if (scf::getForInductionVarOwner(argument))
+        pass("trip", true);
+      else if (argument.getType().isIndex())
         pass("i64", express(argument));
       else
         pass("scalar", number);
@@ -234,8 +250,21 @@ json::Object PlanWriter::describeLaunch(LaunchOp launch) {
   return entry;
 }
 
+json::Array PlanWriter::describeSteps(Block &block) {
+  json::Array steps;
+  for (Operation &op : block) {
+    if (auto launch = dyn_cast<LaunchOp>(op))
+      steps.push_back(json::Object{{"launch", describeLaunch(launch)}});
+    if (auto loop = dyn_cast<scf::ForOp>(op))
+      steps.push_back(json::Object{
+          {"repeat", json::Object{{"count", express(loop.getUpperBound())},
+                                  {"steps", describeSteps(*loop.getBody())}}}});
+  }
+  return steps;
+}
+
 FailureOr<json::Object> PlanWriter::write() {
-  json::Array arguments, results, checks, steps;
+  json::Array arguments, results, checks;
   unsigned count = plan.getNumArguments();
   for (auto [index, operand] : llvm::enumerate(operands)) {
     if (index < count)
@@ -250,8 +279,7 @@ FailureOr<json::Object> PlanWriter::write() {
                                   {"message", check.getMessage().str()},
                                   {"values", expressAll(check.getValues())}});
   placeWorkspace();
-  for (LaunchOp launch : plan.getOps<LaunchOp>())
-    steps.push_back(json::Object{{"launch", describeLaunch(launch)}});
+  json::Array steps = describeSteps(plan.front());
   if (unwritable)
     return unwritable->emitOpError("cannot be part of a launch plan");
 

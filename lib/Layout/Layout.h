@@ -84,6 +84,11 @@ public:
 
   ThreadLayout transpose() const;
 
+  /// The layout of a tile of `shape` once each `group` of its rows is one. A
+  /// thread bit that told those apart takes over a register's bit, if any is
+  /// left.
+  ThreadLayout fold(Coord shape, int64_t group) const;
+
   /// This layout with lane bit `bit` selecting `image`.
   ThreadLayout withLane(int bit, Coord image) const;
 

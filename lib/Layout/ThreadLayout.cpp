@@ -116,6 +116,25 @@ ThreadLayout ThreadLayout::transpose() const {
   return result;
 }
 
+ThreadLayout ThreadLayout::fold(Coord shape, int64_t group) const {
+  ThreadLayout result = *this;
+  shape[0] /= group;
+  for (Coord &image : concat<Coord>(result.lanes, result.warps))
+    image[0] /= group;
+  auto findRegisterBit = [&] {
+    for (int axis : {1, 0})
+      if (int64_t bit =
+              ~result.getThreadMask(axis) & (result.getThreadMask(axis) + 1);
+          shape[axis] % (2 * bit) == 0)
+        return Coord::along(axis, bit);
+    return Coord();
+  };
+  for (auto [before, after] : zip(lanes, result.lanes))
+    if (after.isZero() && !before.isZero())
+      after = findRegisterBit();
+  return result;
+}
+
 ThreadLayout ThreadLayout::withLane(int bit, Coord image) const {
   ThreadLayout result = *this;
   result.lanes[bit] = image;

@@ -14,6 +14,14 @@ LogicalResult emitUndefined(Undefined value) {
          << "'" << value.origin->getName() << "' is undefined for these inputs";
 }
 
+FailureOr<Tensor> createTensor(Location loc, Type element,
+                               ArrayRef<int64_t> shape) {
+  llvm::Expected<Tensor> tensor = Tensor::create(element, shape);
+  if (!tensor)
+    return emitError(loc, toString(tensor.takeError()));
+  return *tensor;
+}
+
 std::optional<Tensor> Frame::findTensor(Value value) const {
   auto found = tensors.find(value);
   return found == tensors.end() ? std::nullopt : std::optional(found->second);
@@ -69,14 +77,25 @@ LogicalResult Frame::checkOperands(Operation *op,
   return success();
 }
 
-/// Whether no user of `op` reads a row but to compute the same row.
+static bool canSample(Operation *op);
+
+/// Whether `use` reads a row only to compute the same row.
+static bool keepsRows(OpOperand &use) {
+  Operation *user = use.getOwner();
+  if (isa<func::ReturnOp>(user))
+    return true;
+  auto view = dyn_cast<mla::GatherKVOp>(user);
+  auto attention = use.get().getDefiningOp<mla::AttentionOp>();
+  return (isa<mla::KVType>(use.get().getType()) ||
+          (view && use.get() == view.getIndices()) ||
+          (isa<mla::TopKOp>(user) &&
+           use.get().getDefiningOp<mla::IndexScoresOp>()) ||
+          (attention && attention.isSplit() && isa<mla::CombineOp>(user))) &&
+         canSample(user);
+}
+
 static bool canSample(Operation *op) {
-  auto attention = dyn_cast<mla::AttentionOp>(op);
-  return llvm::all_of(op->getUsers(), [&](Operation *user) {
-    return isa<func::ReturnOp>(user) ||
-           (attention && attention.isSplit() && isa<mla::CombineOp>(user) &&
-            canSample(user));
-  });
+  return llvm::all_of(op->getUses(), keepsRows);
 }
 
 std::vector<int64_t> Frame::selectRows(Operation *op, int64_t count) const {
@@ -104,10 +123,11 @@ FailureOr<Tensor> Frame::addResult(Value value, Shape shape, int64_t rowRank,
   Shape stored{std::ssize(rows)};
   llvm::append_range(stored, axes.drop_front(rowRank));
 
-  auto values = Tensor::create(Float64Type::get(value.getContext()),
-                               complete ? shape : stored);
-  if (!values)
-    return emitError(value.getLoc(), toString(values.takeError()));
+  FailureOr<Tensor> values =
+      createTensor(value.getLoc(), Float64Type::get(value.getContext()),
+                   complete ? shape : stored);
+  if (failed(values))
+    return failure();
   if (complete)
     tensors.try_emplace(value, *values);
   results.try_emplace(value, Result{std::move(shape), rows.vec(), *values});
@@ -115,9 +135,10 @@ FailureOr<Tensor> Frame::addResult(Value value, Shape shape, int64_t rowRank,
 }
 
 LogicalResult Frame::addExactResult(Value value, const Shape &shape) {
-  auto values = Tensor::create(getElementTypeOrSelf(value), shape);
-  if (!values)
-    return emitError(value.getLoc(), toString(values.takeError()));
+  FailureOr<Tensor> values =
+      createTensor(value.getLoc(), getElementTypeOrSelf(value), shape);
+  if (failed(values))
+    return failure();
   tensors.try_emplace(value, *values);
   results.try_emplace(value, Result::getExact(*values));
   return success();

@@ -12,6 +12,9 @@ struct Frame {
   explicit Frame(int64_t maxRows) : maxRows(maxRows) {}
 
   const Scalar &getScalar(mlir::Value value) const { return scalars.at(value); }
+  int64_t getInteger(mlir::Value value) const {
+    return std::get<llvm::APInt>(getScalar(value)).getSExtValue();
+  }
   const Tensor &getTensor(mlir::Value value) const { return tensors.at(value); }
   const View &getView(mlir::Value value) const { return views.at(value); }
   /// None for an operand that is absent, or that lacks some rows.
@@ -43,8 +46,13 @@ struct Frame {
   llvm::DenseMap<mlir::Value, Tensor> tensors;
   llvm::DenseMap<mlir::Value, View> views;
   llvm::DenseMap<mlir::Value, Result> results;
+  /// What compiled code gave for the function's results.
+  llvm::DenseMap<mlir::Value, Tensor> proposals;
   double flops = 0;
 };
+
+mlir::FailureOr<Tensor> createTensor(mlir::Location loc, mlir::Type element,
+                                     llvm::ArrayRef<int64_t> shape);
 
 /// Reports that `value` was needed.
 mlir::LogicalResult emitUndefined(Undefined value);
@@ -54,6 +62,9 @@ mlir::LogicalResult evaluate(mla::ConcatKVOp op, Frame &frame);
 mlir::LogicalResult evaluate(mla::SplitKOp op, Frame &frame);
 mlir::LogicalResult evaluate(mla::AttentionOp op, Frame &frame);
 mlir::LogicalResult evaluate(mla::CombineOp op, Frame &frame);
+mlir::LogicalResult evaluate(mla::IndexScoresOp op, Frame &frame);
+mlir::LogicalResult evaluate(mla::TopKOp op, Frame &frame);
+mlir::LogicalResult evaluate(mla::ReorderScalesOp op, Frame &frame);
 mlir::LogicalResult evaluate(mla::StoreKVOp op, Frame &frame);
 mlir::LogicalResult evaluate(mla::LoadKVOp op, Frame &frame);
 mlir::LogicalResult evaluate(mla::QuantizeOp op, Frame &frame);

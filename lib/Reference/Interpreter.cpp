@@ -54,13 +54,15 @@ static LogicalResult bindArguments(func::FuncOp function,
 static LogicalResult evaluateOp(Operation &op, Frame &frame) {
   return TypeSwitch<Operation *, LogicalResult>(&op)
       .Case<mla::GatherKVOp, mla::ConcatKVOp, mla::SplitKOp, mla::AttentionOp,
-            mla::CombineOp, mla::StoreKVOp, mla::LoadKVOp, mla::QuantizeOp>(
+            mla::CombineOp, mla::StoreKVOp, mla::LoadKVOp, mla::QuantizeOp,
+            mla::ReorderScalesOp, mla::IndexScoresOp, mla::TopKOp>(
           [&](auto known) { return evaluate(known, frame); })
       .Default([&](Operation *other) { return evaluateScalar(other, frame); });
 }
 
 FailureOr<Evaluation> interpret(func::FuncOp function,
-                                ArrayRef<Argument> arguments, int64_t maxRows) {
+                                ArrayRef<Argument> arguments, int64_t maxRows,
+                                ArrayRef<Tensor> proposals) {
   if (!function.getBody().hasOneBlock())
     return emitError(function.getLoc(), "expected a body of one block");
   Frame frame(maxRows);
@@ -68,6 +70,9 @@ FailureOr<Evaluation> interpret(func::FuncOp function,
     return failure();
 
   Block &body = function.front();
+  for (auto [result, proposal] :
+       llvm::zip(body.getTerminator()->getOperands(), proposals))
+    frame.proposals.try_emplace(result, proposal);
   for (Operation &op : body.without_terminator())
     if (failed(evaluateOp(op, frame)))
       return failure();

@@ -20,7 +20,8 @@ struct Result {
   Shape shape;
   /// The rows that were computed, ascending, counted across requests.
   std::vector<int64_t> rows;
-  /// Those rows, end to end: in f64, or in the result's type if `isExact`.
+  /// Those rows, end to end: in f64, or in the result's type if `isExact`. An
+  /// index score that is unspecified is NaN.
   Tensor values;
   /// Whether compiled code must give the very same bits.
   bool isExact = false;
@@ -39,15 +40,22 @@ struct Evaluation {
   double flops = 0;
 };
 
+/// How far computed index scores may be off, relative to a row's typical one.
+inline constexpr double kScoreError = 1e-3;
+
 inline constexpr int64_t kAllRows = std::numeric_limits<int64_t>::max();
 
-/// Runs `function`. Of a result that no other op reads, it computes at most
-/// `maxRows` rows: the first, the last, and a fixed scatter of the others.
-/// A memref argument is given as a tensor, which is left as it is. Errors are
-/// MLIR diagnostics.
+/// Runs `function`. Where rows depend only on their own query, it computes at
+/// most `maxRows` of them: the first, the last, and a fixed scatter of the
+/// others. A memref argument is given as a tensor, which is left as it is.
+/// Errors are MLIR diagnostics.
+///
+/// `proposals` may be the results of compiled code. Among computed scores that
+/// are within their error of each other, top-k then chooses as that did.
 mlir::FailureOr<Evaluation> interpret(mlir::func::FuncOp function,
                                       llvm::ArrayRef<Argument> arguments,
-                                      int64_t maxRows = kAllRows);
+                                      int64_t maxRows = kAllRows,
+                                      llvm::ArrayRef<Tensor> proposals = {});
 
 } // namespace mlac::reference
 

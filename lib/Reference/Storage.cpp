@@ -86,9 +86,7 @@ int64_t Storage::getRowCount() const {
   return ShapedType::getNumElements(bytes.getShape().drop_back());
 }
 
-char *Storage::locate(int64_t row, int64_t offset, bool apart) const {
-  if (apart)
-    return scales->getBytes().data() + row * scales->getRowBytes() + offset;
+char *Storage::locate(int64_t row, int64_t offset) const {
   int64_t pageSize =
       format.getPlanes().size() > 1 ? bytes.getSizeFromEnd(3) : 1;
   char *plane = bytes.getBytes().data() +
@@ -102,10 +100,23 @@ char *Storage::locate(int64_t row, int64_t offset, bool apart) const {
   llvm_unreachable("a format's bytes are in its planes");
 }
 
+char *Storage::locateScale(int64_t row, mla::ScaleAttr scale,
+                           int64_t group) const {
+  int64_t offset = scale.getOffset() + group * scale.getElementBytes();
+  if (!scale.getApart())
+    return locate(row, offset);
+  if (scale.getInterleaved()) {
+    int64_t slot = row / getKVHeads();
+    offset = locateInterleaved(slot % mla::kInterleavedRows, group);
+    row = slot / mla::kInterleavedRows * getKVHeads() + row % getKVHeads();
+  }
+  return scales->getBytes().data() + row * scales->getRowBytes() + offset;
+}
+
 double Storage::readScale(int64_t row, mla::ScaleAttr scale,
                           int64_t group) const {
-  const char *start = locate(row, scale.getOffset(), scale.getApart());
-  return decodeBits(scale.getType(), readBits(start, scale.getType(), group));
+  return decodeBits(scale.getType(), readBits(locateScale(row, scale, group),
+                                              scale.getType(), 0));
 }
 
 void Storage::decode(int64_t row, MutableArrayRef<double> values) const {
@@ -137,8 +148,7 @@ void Storage::encode(int64_t row, ArrayRef<float> values) {
       float factor = 1;
       if (scale) {
         APFloat stored = chooseScale(segment, members);
-        writeElement(locate(row, scale.getOffset(), scale.getApart()), group,
-                     stored);
+        writeElement(locateScale(row, scale, group), 0, stored);
         factor = static_cast<float>(toDouble(stored));
       }
       for (auto [index, value] : llvm::enumerate(members))
@@ -151,13 +161,13 @@ void Storage::encode(int64_t row, ArrayRef<float> values) {
 }
 
 void Storage::copyRow(int64_t row, int64_t from) {
-  auto copy = [&](int64_t offset, bool apart, int64_t size) {
-    std::memcpy(locate(row, offset, apart), locate(from, offset, apart), size);
-  };
   for (mla::SegmentAttr segment : format.getSegments()) {
-    copy(segment.getOffset(), false, segment.getBytes());
+    std::memcpy(locate(row, segment.getOffset()),
+                locate(from, segment.getOffset()), segment.getBytes());
     if (mla::ScaleAttr scale = segment.getScale())
-      copy(scale.getOffset(), scale.getApart(), segment.getScaleBytes());
+      for (int64_t group : llvm::seq(segment.getWidth() / scale.getGroup()))
+        std::memcpy(locateScale(row, scale, group),
+                    locateScale(from, scale, group), scale.getElementBytes());
   }
 }
 

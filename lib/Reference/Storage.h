@@ -26,12 +26,21 @@ public:
   /// Copies the bytes that the format uses.
   void copyRow(int64_t row, int64_t from);
 
+  /// The one f32 scale of a whole row, if the format has that, or else 1.
+  double readRowScale(int64_t row) const {
+    return format.getRowScale() ? readScale(row, format.getRowScale(), 0) : 1;
+  }
+  Storage withoutRowScale() const {
+    return {format.dropRowScale(), bytes, scales};
+  }
+
   /// Whether a decoder that works in bf16 could round any of the values.
   bool hasInexactScale() const;
 
 private:
   /// The address of byte `offset` of a row.
-  char *locate(int64_t row, int64_t offset, bool apart = false) const;
+  char *locate(int64_t row, int64_t offset) const;
+  char *locateScale(int64_t row, mla::ScaleAttr scale, int64_t group) const;
   double readScale(int64_t row, mla::ScaleAttr scale, int64_t group) const;
 
   mla::FormatAttr format;
@@ -45,6 +54,11 @@ float getLargestMagnitude(llvm::ArrayRef<float> values);
 /// `value / scale`, or 0 if `scale` is.
 inline float unscale(float value, float scale) {
   return scale == 0 ? 0 : value / scale;
+}
+
+/// Which byte of a page's interleaved scales is one of a row's.
+inline int64_t locateInterleaved(int64_t row, int64_t scale) {
+  return scale / 4 * 512 + row % 32 * 16 + row / 32 * 4 + scale % 4;
 }
 
 } // namespace mlac::reference

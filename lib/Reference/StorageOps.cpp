@@ -92,4 +92,36 @@ LogicalResult evaluate(mla::QuantizeOp op, Frame &frame) {
   return success();
 }
 
+LogicalResult evaluate(mla::ReorderScalesOp op, Frame &frame) {
+  if (failed(frame.checkOperands(op, op.getAxisMatches())))
+    return failure();
+  Tensor source = frame.getTensor(op.getSource());
+  int64_t outer = source.getShape().front(), heads = source.getSizeFromEnd(2);
+  Shape shape(op.getType().getShape());
+  shape[shape.size() - 2] = heads;
+  if (ShapedType::isDynamic(shape.front()))
+    shape.front() = op.getTokens() ? frame.getInteger(op.getTokens())
+                    : op.isPaged()
+                        ? outer
+                        : llvm::divideCeilSigned(outer, mla::kInterleavedRows);
+  if (failed(frame.addExactResult(op, shape)))
+    return failure();
+
+  Tensor result = frame.getTensor(op);
+  const Tensor &plain = op.interleaves() ? source : result;
+  const Tensor &mixed = op.interleaves() ? result : source;
+  int64_t scales = plain.getSizeFromEnd(1);
+  for (int64_t inPlain : llvm::seq(plain.getSize())) {
+    int64_t token = inPlain / scales / heads, head = inPlain / scales % heads;
+    int64_t inMixed =
+        (token / mla::kInterleavedRows * heads + head) * mixed.getRowBytes() +
+        locateInterleaved(token % mla::kInterleavedRows, inPlain % scales);
+    if (inMixed < mixed.getSize())
+      result.setInteger(
+          op.interleaves() ? inMixed : inPlain,
+          source.getInteger(op.interleaves() ? inPlain : inMixed));
+  }
+  return success();
+}
+
 } // namespace mlac::reference

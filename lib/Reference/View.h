@@ -37,17 +37,26 @@ struct Gather {
   std::vector<Entry> getEntries(Selection selection) const;
   /// The keys at whose end the request's queries are, by default.
   int64_t countKeys(Selection selection) const;
-  std::vector<double> readRow(int64_t row) const;
+  /// The positions that all requests' stretches have room for, or one's table.
+  int64_t getWholeCapacity() const {
+    return countListed() * (table ? pageSize : 1);
+  }
+  /// From `storage` or `values`.
+  std::vector<double> readRow(const Storage &from, int64_t row) const;
 
   Storage storage;
+  std::optional<Storage> values;
   double tensorScale;
-  int64_t pageSize;
+  int64_t pageSize, blockSize;
   /// The pages that one request can reach.
   int64_t pages;
-  bool hasCachePerRequest, hasLengthPerQuery;
+  bool hasCachePerRequest, hasLengthPerQuery, isCumulative;
   std::optional<Tensor> indices, lengths, table, offsets;
 
 private:
+  int64_t countListed() const {
+    return table ? table->getSizeFromEnd(1) : pages * pageSize;
+  }
   Stretch getStretch(int64_t request) const;
   int64_t getCapacity(int64_t request) const;
   int64_t getLength(Selection selection) const;

@@ -12,7 +12,7 @@ Stretch Stretch::between(const Tensor &offsets, int64_t request,
 
 /// The request's elements of the table or, without one, its slots.
 Stretch Gather::getStretch(int64_t request) const {
-  int64_t size = table ? table->getSizeFromEnd(1) : pages * pageSize;
+  int64_t size = countListed();
   if (offsets)
     return Stretch::between(*offsets, request, size);
   int64_t begin = table || hasCachePerRequest ? request * size : 0;
@@ -28,10 +28,10 @@ int64_t Gather::getLength(Selection selection) const {
       indices ? indices->getSizeFromEnd(1) : getCapacity(selection.request);
   if (!lengths)
     return most;
-  return std::clamp<int64_t>(lengths->getInteger(hasLengthPerQuery
-                                                     ? selection.row
-                                                     : selection.request),
-                             0, most);
+  int64_t own = hasLengthPerQuery ? selection.row : selection.request;
+  int64_t length = lengths->getInteger(own);
+  return std::clamp<int64_t>(
+      isCumulative ? lengths->getInteger(own + 1) - length : length, 0, most);
 }
 
 int64_t Gather::countKeys(Selection selection) const {
@@ -56,22 +56,24 @@ std::vector<Entry> Gather::getEntries(Selection selection) const {
   int64_t kvHeads = storage.getKVHeads();
   std::vector<Entry> entries;
   for (int64_t j : llvm::seq(getLength(selection))) {
-    int64_t position =
+    int64_t index =
         indices ? indices->getInteger(
                       (row * kvHeads + kvHead) * indices->getSizeFromEnd(1) + j)
                 : j;
-    if (std::optional<int64_t> slot = findSlot(request, position))
-      entries.push_back({position, *slot * kvHeads + kvHead});
+    for (int64_t position :
+         llvm::seq(index * blockSize, (index + 1) * blockSize))
+      if (std::optional<int64_t> slot = findSlot(request, position))
+        entries.push_back({position, *slot * kvHeads + kvHead});
   }
   return entries;
 }
 
-std::vector<double> Gather::readRow(int64_t row) const {
-  std::vector<double> values(storage.getWidth());
-  storage.decode(row, values);
-  for (double &value : values)
-    value *= tensorScale;
-  return values;
+std::vector<double> Gather::readRow(const Storage &from, int64_t row) const {
+  std::vector<double> elements(from.getWidth());
+  from.decode(row, elements);
+  for (double &element : elements)
+    element *= tensorScale;
+  return elements;
 }
 
 LogicalResult evaluate(mla::GatherKVOp op, Frame &frame) {
@@ -79,13 +81,20 @@ LogicalResult evaluate(mla::GatherKVOp op, Frame &frame) {
   if (failed(storage) || failed(frame.checkOperands(op, op.getAxisMatches())))
     return failure();
   const Tensor &cache = frame.getTensor(op.getCache());
+  std::optional<Storage> values;
+  if (op.getValues())
+    values.emplace(op.getValueStorage().getFormat(),
+                   frame.getTensor(op.getValues()), std::nullopt);
   frame.views[op.getView()].push_back({
       .storage = *storage,
+      .values = values,
       .tensorScale = frame.getFactor(op.getTensorScale()),
       .pageSize = op.getPaged() ? cache.getSizeFromEnd(3) : 1,
+      .blockSize = op.getBlockSize(),
       .pages = cache.getSizeFromEnd(op.getPaged() ? 4 : 3),
       .hasCachePerRequest = op.getStorage().isPerRequest(),
       .hasLengthPerQuery = op.hasLengthPerQuery(),
+      .isCumulative = op.getCumulative(),
       .indices = frame.findTensor(op.getIndices()),
       .lengths = frame.findTensor(op.getLengths()),
       .table = frame.findTensor(op.getTable()),

@@ -173,32 +173,59 @@ void Emitter::branch(Value condition, function_ref<void()> ifTrue,
   ifFalse();
 }
 
-ValueRange Emitter::repeat(ValueRange state,
-                           function_ref<Value(MutableArrayRef<Value>)> step) {
+ValueRange Emitter::choose(Value condition,
+                           function_ref<SmallVector<Value>()> ifTrue,
+                           ValueRange others) {
+  return scf::IfOp::create(
+             *this, condition,
+             [&](OpBuilder &, Location) {
+               scf::YieldOp::create(*this, ifTrue());
+             },
+             [&](OpBuilder &, Location) {
+               scf::YieldOp::create(*this, others);
+             })
+      .getResults();
+}
+
+ValueRange Emitter::loop(Value from, Operand to, Operand step, ValueRange state,
+                         function_ref<void(Value, State)> body) {
+  Value end = constant(from.getType(), to);
+  Value stride = constant(from.getType(), step);
+  return scf::ForOp::create(
+             *this, from, end, stride, state,
+             [&](OpBuilder &, Location, Value index, ValueRange carried) {
+               SmallVector<Value> own(carried);
+               body(index, own);
+               scf::YieldOp::create(*this, own);
+             })
+      .getResults();
+}
+
+ValueRange Emitter::loopWhile(ValueRange state,
+                              function_ref<Value(State)> condition,
+                              function_ref<void(State)> body) {
   return scf::WhileOp::create(
              *this, state.getTypes(), state,
-             [&](OpBuilder &, Location, ValueRange before) {
-               SmallVector<Value> after(before);
-               Value goesOn = step(after);
-               scf::ConditionOp::create(*this, goesOn, after);
+             [&](OpBuilder &, Location, ValueRange carried) {
+               SmallVector<Value> own(carried);
+               Value goesOn = condition(own);
+               scf::ConditionOp::create(*this, goesOn, own);
              },
-             [&](OpBuilder &, Location, ValueRange after) {
-               scf::YieldOp::create(*this, after);
+             [&](OpBuilder &, Location, ValueRange carried) {
+               SmallVector<Value> own(carried);
+               body(own);
+               scf::YieldOp::create(*this, own);
              })
       .getResults();
 }
 
 void Emitter::until(function_ref<Value()> condition,
                     function_ref<void()> pause) {
-  scf::WhileOp::create(
-      *this, TypeRange(), ValueRange(),
-      [&](OpBuilder &, Location, ValueRange) {
-        scf::ConditionOp::create(*this, bitXor(condition(), 1), ValueRange());
-      },
-      [&](OpBuilder &, Location, ValueRange) {
+  loopWhile(
+      {}, [&](State) { return bitXor(condition(), 1); },
+      [&](State) {
         if (pause)
           pause();
-        scf::YieldOp::create(*this);
       });
 }
 

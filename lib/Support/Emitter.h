@@ -96,9 +96,28 @@ public:
               llvm::function_ref<void()> ifFalse);
   /// Emits a loop that runs `step` on `state`, at least once and for as long as
   /// it returns true. Returns the last state.
-  mlir::ValueRange repeat(
-      mlir::ValueRange state,
-      llvm::function_ref<mlir::Value(llvm::MutableArrayRef<mlir::Value>)> step);
+  mlir::ValueRange
+  repeat(mlir::ValueRange state,
+         llvm::function_ref<mlir::Value(llvm::MutableArrayRef<mlir::Value>)>
+             step) {
+    return loopWhile(state, step, [](State) {});
+  }
+  /// The values of `ifTrue` if `condition` holds, and otherwise `others`.
+  mlir::ValueRange
+  choose(mlir::Value condition,
+         llvm::function_ref<llvm::SmallVector<mlir::Value>()> ifTrue,
+         mlir::ValueRange others);
+
+  /// A loop's body changes its state in place.
+  using State = llvm::MutableArrayRef<mlir::Value>;
+  /// Emits `scf.for`. Returns the last state.
+  mlir::ValueRange loop(mlir::Value from, Operand to, Operand step,
+                        mlir::ValueRange state,
+                        llvm::function_ref<void(mlir::Value, State)> body);
+  /// Emits a loop that runs `body` for as long as `condition` holds.
+  mlir::ValueRange loopWhile(mlir::ValueRange state,
+                             llvm::function_ref<mlir::Value(State)> condition,
+                             llvm::function_ref<void(State)> body);
   /// Emits a loop that runs `pause` until `condition` holds.
   void until(llvm::function_ref<mlir::Value()> condition,
              llvm::function_ref<void()> pause = nullptr);

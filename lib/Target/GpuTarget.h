@@ -92,6 +92,12 @@ public:
     return nullptr;
   }
 
+  bool multiplies(mlir::Type element) const {
+    return llvm::any_of(getMatrixAtoms(), [&](const MatrixAtom *atom) {
+      return atom->getShape().takes(element);
+    });
+  }
+
   // Threads. All numbers are i32.
 
   virtual mlir::Value getThreadId(Emitter &b) const = 0;
@@ -153,9 +159,14 @@ public:
   /// Lets the matrix unit see this thread's writes to shared memory.
   virtual void fenceForMatrixUnit(Emitter &b) const {}
 
-  /// Starts copying one chunk, or zeros if not `valid`, to shared memory.
-  virtual void copyChunk(Emitter &b, mlir::Value to, mlir::Value from,
-                         mlir::Value valid) const {
+  /// Adds to an i32 there, atomically and ordering nothing.
+  virtual void addToShared(Emitter &b, mlir::Value address,
+                           mlir::Value value) const = 0;
+
+  /// Starts copying a word or a chunk, or zeros if not `valid`, to shared
+  /// memory.
+  virtual void startCopy(Emitter &b, mlir::Value to, mlir::Value from,
+                         int64_t bytes, mlir::Value valid) const {
     llvm_unreachable("this target has no asynchronous copy");
   }
 

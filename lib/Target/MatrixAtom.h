@@ -40,7 +40,13 @@ public:
     }
   };
 
+  static bool isHalf(mlir::Type element) {
+    return element.isBF16() || element.isF16();
+  }
+
   struct Shape {
+    /// Whether A and B can have elements of a type.
+    bool (*takes)(mlir::Type) = isHalf;
     int64_t m, k;
     /// n is a multiple of `nStep`, up to `maxN`.
     int64_t nStep, maxN;
@@ -54,6 +60,8 @@ public:
     bool readsShared = false;
     /// Whether a result has the layout of a factor in registers.
     bool takesResults = true;
+    /// Whether k may run across the rows of a factor in shared memory.
+    bool readsAcrossRows = true;
   };
 
   MatrixAtom(llvm::StringRef name, Shape shape)
@@ -64,10 +72,6 @@ public:
   const Shape &getShape() const { return shape; }
   int64_t getWarps() const {
     return int64_t(1) << shape.accumulator.getWarps().size();
-  }
-
-  virtual bool supports(mlir::Type element) const {
-    return element.isBF16() || element.isF16();
   }
 
   /// Thread 0's elements, in the order of the instruction's registers.

@@ -1,6 +1,7 @@
 #include "passes/Lowering/Decode.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "passes/Interleaving.h"
 #include "passes/Lowering/RowAddresses.h"
 
 using namespace mlir;
@@ -77,8 +78,11 @@ Value StoredRow::decode(Value index) {
   mla::ScaleAttr scale = segment.getScale();
   if (!scale)
     return code;
-  return b.mul(code,
-               load(scales, b.div(index, scale.getGroup()), scale.getType()));
+  Value number = b.div(index, scale.getGroup());
+  return b.mul(
+      code,
+      load(scales, scale.getInterleaved() ? interleaveScale(b, number) : number,
+           scale.getType()));
 }
 
 } // namespace mlac

@@ -21,12 +21,30 @@ static bool lacksLayout(Type type) {
   return tile && !isa_and_present<ThreadsAttr>(tile.getEncoding());
 }
 
+static LogicalResult verifyFold(FoldOp op) {
+  if (lacksLayout(op.getTile().getType()))
+    return op.emitOpError("has no layout; run mla-assign-layouts first");
+  ThreadLayout layout = getThreadLayout(op.getTile());
+  for (Coord image : layout.getWarps())
+    if (image.row() > 0 && image.row() < op.getGroup())
+      return op.emitOpError(
+          "cannot sum rows that span warps; 'swap' the product");
+  if (getThreadLayout(op) != layout.fold(getShape(op.getTile()), op.getGroup()))
+    return op.emitOpError("cannot give its result this layout");
+  return success();
+}
+
 /// Fails unless the passes before this one have decided all that it needs.
 static LogicalResult verifyPlaced(Operation *op, const GpuTarget &gpu) {
   if (isa<ChannelOp, ContractOp, StageOp>(op))
     return op->emitOpError("must be lowered before mla-distribute");
   if (auto ring = dyn_cast<RingOp>(op); ring && !ring.getOffset())
     return op->emitOpError("has no offset; run mla-allocate first");
+  if (auto table = dyn_cast<TableOp>(op); table && !table.getOffset())
+    return op->emitOpError("has no offset; run mla-allocate first");
+  if (auto exchange = dyn_cast<ExchangeOp>(op);
+      exchange && int(exchange.getMask()) >= gpu.getLimits().warpSize)
+    return op->emitOpError("reaches beyond the warp");
   auto copy = dyn_cast<CopyOp>(op);
   if (llvm::any_of(op->getResultTypes(), lacksLayout) ||
       (copy && !copy.getThreads()))
@@ -62,6 +80,8 @@ static LogicalResult verifyPlaced(Operation *op, const GpuTarget &gpu) {
         return op->emitOpError(
             "cannot reduce rows that span warps; pass the "
             "tile through a channel, with a 'to' on its step");
+  if (auto fold = dyn_cast<FoldOp>(op))
+    return verifyFold(fold);
   return success();
 }
 

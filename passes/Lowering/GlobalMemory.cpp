@@ -15,10 +15,11 @@ namespace mlac {
 void emitCopy(Emitter &b, const Thread &thread, CopyOp op,
               const RowNumbers &rows, Slot slot) {
   Registers tile{getShape(op.getSlot()), op.getThreadsAttr().getLayout()};
-  RowAddresses from(b, op);
+  RowAddresses from(b, op, slot.type.getElementType());
   SlotAddresses to(b, thread, slot, tile.layout);
   Value column = thread.getCoordinate(b, tile.layout, 1);
-  int64_t chunk = SharedLayout::kChunkBytes / from.getElementBytes();
+  int64_t chunk = std::min(SharedLayout::kChunkBytes / from.getElementBytes(),
+                           tile.shape.column());
 
   b.when(thread.isFirst(b, tile.layout.getReplicaMask()), [&] {
     Value rowStart, isValid;
@@ -30,32 +31,35 @@ void emitCopy(Emitter &b, const Thread &thread, CopyOp op,
       }
       Value source =
           b.advance(rowStart, first.column() * from.getElementBytes());
-      thread.gpu.copyChunk(b, to[first], source, isValid);
+      thread.gpu.startCopy(b, to[first], source, chunk * from.getElementBytes(),
+                           isValid);
     }
   });
 }
 
 void emitGather(Emitter &b, const Thread &thread, GatherOp op,
                 const RowNumbers &rows, Registers &tile) {
-  RowAddresses from(b, op);
+  Type element = op.getType().getElementType();
+  RowAddresses from(b, op, element);
   Value column = thread.getCoordinate(b, tile.layout, 1);
   int64_t run = std::min(tile.layout.getRun(tile.shape, 1),
                          SharedLayout::kChunkBytes / from.getElementBytes());
-  auto type = VectorType::get(run, op.getType().getElementType());
 
   for (Coord row : rows.getElements()) {
     auto starts =
         llvm::filter_to_vector(tile.getRunStarts(1, run), [&](Coord first) {
           return first.row() == row.row();
         });
+    Type type;
     auto load = [&](OpBuilder &, Location) {
       Value start = from.get(rows[row], rows.getOuter(row), column);
       scf::YieldOp::create(
           b, llvm::map_to_vector(starts, [&](Coord first) -> Value {
-            return LLVM::LoadOp::create(
-                b, type,
-                b.advance(start, first.column() * from.getElementBytes()),
-                run * from.getElementBytes());
+            Value loaded = loadRun(
+                b, b.advance(start, first.column() * from.getElementBytes()),
+                element, run);
+            type = loaded.getType();
+            return loaded;
           }));
     };
     auto zero = [&](OpBuilder &, Location) {
@@ -64,7 +68,7 @@ void emitGather(Emitter &b, const Thread &thread, GatherOp op,
     };
     auto branch = scf::IfOp::create(b, b.atLeast(rows[row], 0), load, zero);
     for (auto [first, loaded] : llvm::zip(starts, branch.getResults()))
-      tile.setRun(first, 1, b.unpack(loaded));
+      tile.setRun(first, 1, unpackRun(b, loaded, element));
   }
 }
 
@@ -146,11 +150,7 @@ static void storeRows(Emitter &b, const Thread &thread, RowAddresses &to,
 
 void emitScatter(Emitter &b, const Thread &thread, ScatterOp op, Registers tile,
                  const RowNumbers &rows) {
-  RowAddresses to(b, op);
-  // LLVM has no 8-bit floats.
-  if (to.getElementBytes() == 1)
-    for (Value &value : tile.values)
-      value = b.createOrFold<arith::BitcastOp>(b.getI8Type(), value);
+  RowAddresses to(b, op, op.getTile().getType().getElementType());
   int64_t widest = SharedLayout::kChunkBytes / to.getElementBytes();
   auto getRun = [&] {
     return std::min(tile.layout.getRun(tile.shape, 1), widest);

@@ -1,6 +1,8 @@
 // The host's lowering: each tile is a buffer on the stack, and each op a loop
 // nest that LLVM vectorizes. The runtime's threads share out the blocks.
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "passes/Kernels.h"
 #include "passes/Lowering/Decode.h"
 #include "passes/Lowering/HostProduct.h"
@@ -32,6 +34,7 @@ private:
   LogicalResult lowerOther(Operation *op);
   void lower(MapOp op);
   void lower(ReduceOp op);
+  void lower(FoldOp op);
   void lower(ContractOp op);
   void lower(GatherOp op);
   void lower(ScatterOp op);
@@ -117,6 +120,16 @@ void LoopLowering::lower(ReduceOp op) {
   });
 }
 
+void LoopLowering::lower(FoldOp op) {
+  forEachElement(op, [&](ValueRange at) { store(b.f32(0), op, at); });
+  forEachElement(op.getTile(), [&](ValueRange at) {
+    SmallVector<Value> to{b.div(at[0], op.getGroup()), at[1]};
+    store(math::FmaOp::create(b, load(op.getWeights(), at[0]),
+                              load(op.getTile(), at), load(op, to)),
+          op, to);
+  });
+}
+
 void LoopLowering::lower(ContractOp op) {
   Value lhs = getBuffer(op.getLhs()), rhs = getBuffer(op.getRhs());
   Value acc = op.getAcc() ? getBuffer(op.getAcc()) : Value();
@@ -155,14 +168,23 @@ void LoopLowering::forEachListed(
 }
 
 void LoopLowering::lower(GatherOp op) {
+  Type element = op.getType().getElementType();
+  RowAddresses rows(b, op, element);
   forEachListed(
       op, op,
       [&](ValueRange at, ValueRange indices) {
-        store(memref::LoadOp::create(b, op.getTensor(), indices), op, at);
+        if (element == getElementTypeOrSelf(op.getTensor()))
+          return store(memref::LoadOp::create(b, op.getTensor(), indices), op,
+                       at);
+        Value address =
+            rows.get(load(op.getRows(), at[0]),
+                     op.getOuter() ? load(op.getOuter(), at[0]) : Value(),
+                     at.size() > 1 ? b.toI32(at[1]) : b.i32(0), /*space=*/0);
+        Value bits = LLVM::LoadOp::create(
+            b, b.getIntegerType(element.getIntOrFloatBitWidth()), address);
+        store(arith::BitcastOp::create(b, element, bits), op, at);
       },
-      [&](ValueRange at) {
-        store(b.constant(op.getType().getElementType(), 0), op, at);
-      });
+      [&](ValueRange at) { store(b.constant(element, 0), op, at); });
 }
 
 void LoopLowering::lower(FetchOp op) {
@@ -255,8 +277,8 @@ LogicalResult LoopLowering::lowerBlock(Block &block) {
     LogicalResult result =
         llvm::TypeSwitch<Operation *, LogicalResult>(&op)
             .Case([&](scf::ForOp loop) { return lowerLoop(loop); })
-            .Case<ContractOp, DecodeOp, FetchOp, GatherOp, MapOp, PrefetchOp,
-                  ReduceOp, ScatterOp>([&](auto tiled) {
+            .Case<ContractOp, DecodeOp, FetchOp, FoldOp, GatherOp, MapOp,
+                  PrefetchOp, ReduceOp, ScatterOp>([&](auto tiled) {
               lower(tiled);
               replaced.push_back(tiled);
               return success();

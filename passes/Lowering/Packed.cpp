@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "passes/Interleaving.h"
 #include "passes/Lowering/Decode.h"
 #include "passes/Lowering/RowAddresses.h"
 
@@ -103,6 +104,8 @@ void PackedRow::addScale(Run &run, int64_t element) {
     bytes =
         std::gcd(plane.start | plane.bytes | scale.getOffset(), kWidestLoad);
   }
+  if (scale.getInterleaved())
+    offset = interleaveScale(offset);
   int64_t within = offset % bytes;
   run.scaleWord =
       add({run.codes.segment, true, offset - within, bytes}).word + within / 4;

@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "passes/Interleaving.h"
 
 using namespace mlir;
 
@@ -10,8 +11,7 @@ namespace mlac {
 RowAddresses::RowAddresses(Emitter &b, Value tensor, ValueRange origin,
                            int64_t axis)
     : b(b),
-      elementBytes(getElementTypeOrSelf(tensor).getIntOrFloatBitWidth() / 8),
-      strideBytes(elementBytes) {
+      strideBytes(getElementTypeOrSelf(tensor).getIntOrFloatBitWidth() / 8) {
   ValueRange strides =
       memref::ExtractStridedMetadataOp::create(b, tensor).getStrides();
   first = memref::ExtractAlignedPointerAsIndexOp::create(b, tensor);
@@ -25,7 +25,6 @@ RowAddresses::RowAddresses(Emitter &b, Value tensor, ValueRange origin,
 
 void RowAddresses::moveToPlane(Value tensor, int64_t axis,
                                mla::FormatAttr format, int64_t offset) {
-  elementBytes = 1;
   auto [start, bytes] = format.getPlaneAt(offset);
   if (format.getPlanes().size() > 1) {
     Value pageSize = b.createOrFold<memref::DimOp>(tensor, axis);
@@ -40,7 +39,7 @@ RowAddresses RowAddresses::ofScales(Emitter &b, tile::FetchOp op,
   if (!scale.getApart())
     return {b, op, op.getType().getFormat(), scale.getOffset()};
   RowAddresses addresses(b, op.getScales(), op.getOrigin(), op.getAxis());
-  addresses.elementBytes = 1;
+  addresses.isInterleaved = scale.getInterleaved();
   addresses.first = b.add(addresses.first, scale.getOffset());
   return addresses;
 }
@@ -56,7 +55,8 @@ Value RowAddresses::get(Value row, Value outer, Value column, unsigned space) {
     return b.createOrFold<arith::IndexCastUIOp>(b.getIndexType(), value);
   };
   // Scaled last: an assembler would keep strides in bytes in registers.
-  Value offset = b.mul(widen(row), rowStride);
+  Value offset = isInterleaved ? widen(interleaveRow(b, row))
+                               : b.mul(widen(row), rowStride);
   if (outer)
     offset = b.add(offset, b.mul(widen(outer), outerStride));
   Value address = b.add(b.add(first, b.mul(widen(column), elementBytes)),

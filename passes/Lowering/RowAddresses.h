@@ -10,14 +10,16 @@ namespace mlac {
 
 class RowAddresses {
 public:
-  /// Columns count the tensor's elements.
+  /// Columns count elements of that type.
   template <typename OpT>
-  RowAddresses(Emitter &b, OpT op)
-      : RowAddresses(b, op.getTensor(), op.getOrigin(), op.getAxis()) {}
+  RowAddresses(Emitter &b, OpT op, mlir::Type element)
+      : RowAddresses(b, op.getTensor(), op.getOrigin(), op.getAxis()) {
+    elementBytes = element.getIntOrFloatBitWidth() / 8;
+  }
   /// Columns count bytes, from byte `offset` of a row of `format`.
   template <typename OpT>
   RowAddresses(Emitter &b, OpT op, mla::FormatAttr format, int64_t offset)
-      : RowAddresses(b, op) {
+      : RowAddresses(b, op, b.getI8Type()) {
     moveToPlane(op.getTensor(), op.getAxis(), format, offset);
   }
   /// Columns count bytes, from a segment's first scale.
@@ -42,7 +44,8 @@ private:
 
   Emitter &b;
   /// What a column counts, and what a stride does.
-  int64_t elementBytes, strideBytes;
+  int64_t elementBytes = 1, strideBytes;
+  bool isInterleaved = false;
   mlir::Value first, rowStride, outerStride;
 };
 

@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "passes/Kernels.h"
+#include "passes/Lanes.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -57,23 +58,11 @@ static SmallVector<Value> inlineRegion(Emitter &b, SeekOp op, Value index) {
       [&](Value value) { return mapping.lookupOrDefault(value); });
 }
 
-/// The sums of `value` over the lanes before this one, and over all lanes.
-static std::pair<Value, Value> scanLanes(Emitter &b, const GpuTarget *gpu,
-                                         Value lane, Value value) {
-  Value before = b.i32(0);
-  for (int bit = 1; gpu && bit < gpu->getLimits().warpSize; bit *= 2) {
-    Value other = gpu->shuffleXor(b, value, bit);
-    before =
-        b.select(b.equal(b.bitAnd(lane, bit), 0), before, b.add(before, other));
-    value = b.add(value, other);
-  }
-  return {before, value};
-}
-
 /// Each trip gives every lane a few indices, whose loads overlap.
 static ValueRange lowerSeek(Emitter &b, SeekOp op, const GpuTarget *gpu) {
   int64_t lanes = gpu ? gpu->getLimits().warpSize : 1, perLane = gpu ? 4 : 1;
   Value lane = gpu ? gpu->getLaneId(b) : b.i32(0);
+  Lanes warp{b, lanes, lane};
   SmallVector<Value> initial{op.getStart()};
   llvm::append_range(initial, op.getInitial());
   return b.repeat(initial, [&](MutableArrayRef<Value> state) {
@@ -90,7 +79,7 @@ static ValueRange lowerSeek(Emitter &b, SeekOp op, const GpuTarget *gpu) {
       own = b.add(own, term[1]);
     }
     if (Value target = op.getTarget()) {
-      Value sum = b.add(state[1], scanLanes(b, gpu, lane, own).first);
+      Value sum = b.add(state[1], warp.scan(own).before);
       for (SmallVector<Value> &term : terms) {
         sum = b.add(sum, term[1]);
         for (Value &value : term)
@@ -102,7 +91,7 @@ static ValueRange lowerSeek(Emitter &b, SeekOp op, const GpuTarget *gpu) {
       Value added = b.i32(0);
       for (ArrayRef<Value> term : terms)
         added = b.add(added, term[which]);
-      sum = b.add(sum, scanLanes(b, gpu, lane, added).second);
+      sum = b.add(sum, warp.scan(added).total);
       if (gpu)
         sum = gpu->makeUniform(b, sum);
     }
@@ -110,14 +99,15 @@ static ValueRange lowerSeek(Emitter &b, SeekOp op, const GpuTarget *gpu) {
   });
 }
 
-/// A generic load would be slower.
-static void markAsGlobal(memref::LoadOp load) {
-  Emitter b(load.getLoc(), load);
+/// A generic access would be slower.
+template <typename OpT>
+static void markAsGlobal(OpT access) {
+  Emitter b(access.getLoc(), access);
   MemRefType type =
-      MemRefType::Builder(load.getMemRefType())
+      MemRefType::Builder(access.getMemRefType())
           .setMemorySpace(b.getI64IntegerAttr(GpuTarget::kGlobalSpace));
-  load.getMemrefMutable().assign(
-      memref::MemorySpaceCastOp::create(b, type, load.getMemref()));
+  access.getMemrefMutable().assign(
+      memref::MemorySpaceCastOp::create(b, type, access.getMemref()));
 }
 
 void lowerScalarOps(func::FuncOp function, BlockNumbers block,
@@ -144,8 +134,11 @@ void lowerScalarOps(func::FuncOp function, BlockNumbers block,
     op->getResult(0).replaceAllUsesWith(lowered);
     op->erase();
   });
-  if (gpu)
-    function.walk(markAsGlobal);
+  lowerThreadOps(function, gpu);
+  if (gpu) {
+    function.walk(markAsGlobal<memref::LoadOp>);
+    function.walk(markAsGlobal<memref::StoreOp>);
+  }
 }
 
 } // namespace mlac

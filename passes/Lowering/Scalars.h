@@ -23,6 +23,9 @@ struct BlockNumbers {
 void lowerScalarOps(mlir::func::FuncOp function, BlockNumbers block,
                     const GpuTarget *gpu);
 
+/// The part of that for tables, and for threads' numbers and exchanges.
+void lowerThreadOps(mlir::func::FuncOp function, const GpuTarget *gpu);
+
 } // namespace mlac
 
 #endif // MLAC_PASSES_LOWERING_SCALARS_H

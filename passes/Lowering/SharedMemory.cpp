@@ -103,9 +103,8 @@ void emitRead(Emitter &b, const Thread &thread, Slot slot, Coord origin,
   for (Coord first : tile.getRunStarts(axis, length))
     tile.setRun(
         first, axis,
-        b.unpack(LLVM::LoadOp::create(b, VectorType::get(length, element),
-                                      addresses[origin + first],
-                                      length * slot.type.getElementBytes())));
+        unpackRun(b, loadRun(b, addresses[origin + first], element, length),
+                  element));
 }
 
 static void writeCopy(Emitter &b, const Thread &thread, const Registers &tile,

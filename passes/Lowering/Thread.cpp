@@ -1,5 +1,7 @@
 #include "passes/Lowering/Thread.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
 #include <map>
 
 using namespace mlir;
@@ -34,6 +36,22 @@ Value applyLinearMap(Emitter &b, Value number, ArrayRef<int64_t> images) {
   for (auto [distance, mask] : masks)
     result = b.bitXor(b.shift(b.bitAnd(number, mask), distance), result);
   return result;
+}
+
+Value loadRun(Emitter &b, Value address, Type element, int64_t count) {
+  int64_t bytes = count * element.getIntOrFloatBitWidth() / 8;
+  // LLVM would give each byte of a vector a register.
+  auto type = bytes == count && count % 4 == 0
+                  ? VectorType::get(count / 4, b.getI32Type())
+                  : VectorType::get(count, getRegisterType(element));
+  return LLVM::LoadOp::create(b, type, address, bytes);
+}
+
+SmallVector<Value> unpackRun(Emitter &b, Value run, Type element) {
+  element = getRegisterType(element);
+  return getElementTypeOrSelf(run) == element
+             ? b.unpack(run)
+             : b.fromWords(b.unpack(run), element);
 }
 
 Value Thread::getCoordinate(Emitter &b, const ThreadLayout &layout,

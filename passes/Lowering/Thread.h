@@ -89,6 +89,20 @@ private:
   llvm::SmallDenseMap<int64_t, mlir::Value> bases;
 };
 
+/// What registers hold a tile's elements as. LLVM has no 8-bit floats.
+inline mlir::Type getRegisterType(mlir::Type element) {
+  return element.getIntOrFloatBitWidth() == 8
+             ? mlir::IntegerType::get(element.getContext(), 8)
+             : element;
+}
+
+/// Loads `count` elements, from an address that is aligned to their size.
+mlir::Value loadRun(Emitter &b, mlir::Value address, mlir::Type element,
+                    int64_t count);
+/// The elements of what that gave.
+llvm::SmallVector<mlir::Value> unpackRun(Emitter &b, mlir::Value run,
+                                         mlir::Type element);
+
 // SharedMemory.cpp
 
 /// Fills `tile` from the part of `slot` that starts at `origin`.
@@ -119,6 +133,11 @@ void emitGather(Emitter &b, const Thread &thread, tile::GatherOp op,
 void emitPrefetch(Emitter &b, const Thread &thread, tile::PrefetchOp op);
 void emitScatter(Emitter &b, const Thread &thread, tile::ScatterOp op,
                  Registers tile, const RowNumbers &rows);
+
+// Fold.cpp
+
+Registers emitFold(Emitter &b, const Thread &thread, tile::FoldOp op,
+                   const Registers &tile, const Registers &weights);
 
 // Products.cpp
 

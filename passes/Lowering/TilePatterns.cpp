@@ -14,12 +14,16 @@ static size_t countRegisters(RankedTensorType tile) {
   return layout.getRegisters(Coord::ofShape(tile.getShape())).size();
 }
 
-/// Between ops, 16-bit elements travel in pairs. LLVM would give each a
-/// register of its own wherever it crosses a branch.
-static bool isPaired(Type type) {
+/// Between ops, narrow elements travel in whole words. LLVM would give each a
+/// register of its own wherever it crosses a branch. This is their number, or
+/// 0.
+static size_t countSharedWords(Type type) {
   RankedTensorType tile = getTileType(type);
-  return tile && !isa<PackedType>(type) &&
-         tile.getElementTypeBitWidth() == 16 && countRegisters(tile) % 2 == 0;
+  if (!tile || isa<PackedType>(type))
+    return 0;
+  size_t width = tile.getElementTypeBitWidth(),
+         bits = width * countRegisters(tile);
+  return (width == 8 || width == 16) && bits % 32 == 0 ? bits / 32 : 0;
 }
 
 namespace {
@@ -35,10 +39,11 @@ public:
     return converted[llvm::find(operands, operand) - operands.begin()];
   }
   Registers getTile(Value tile) const {
-    if (!isPaired(tile.getType()))
+    if (!countSharedWords(tile.getType()))
       return Registers::of(tile, (*this)[tile]);
     return Registers::of(
-        tile, b.fromWords((*this)[tile], getElementTypeOrSelf(tile)));
+        tile, b.fromWords((*this)[tile],
+                          getRegisterType(getElementTypeOrSelf(tile))));
   }
   template <typename OpT>
   RowNumbers getRows(OpT op) const {
@@ -67,6 +72,12 @@ struct Lowering {
 
   SmallVector<Value> lower(Emitter &b, MapOp op, Operands operands) const;
   SmallVector<Value> lower(Emitter &b, ReduceOp op, Operands operands) const;
+
+  SmallVector<Value> lower(Emitter &b, FoldOp op, Operands operands) const {
+    return emitFold(b, thread, op, operands.getTile(op.getTile()),
+                    operands.getTile(op.getWeights()))
+        .values;
+  }
 
   SmallVector<Value> lower(Emitter &b, MmaOp op, Operands operands) const {
     Registers acc =
@@ -161,8 +172,8 @@ struct TilePattern : ConversionPattern {
       rewriter.eraseOp(op);
     else
       rewriter.replaceOpWithMultiple(
-          op,
-          {isPaired(op->getResult(0).getType()) ? b.toWords(result) : result});
+          op, {countSharedWords(op->getResult(0).getType()) ? b.toWords(result)
+                                                            : result});
     return success();
   }
 
@@ -181,6 +192,11 @@ SmallVector<Value> Lowering::lower(Emitter &b, MapOp op,
                          : thread.getCoordinate(b, result.layout, axis));
   auto inputs = llvm::map_to_vector<2>(
       op.getOperands(), [&](Value input) { return operands.getTile(input); });
+  auto retype = [&](Value value, Type type) {
+    return value.getType() == type
+               ? value
+               : b.createOrFold<arith::BitcastOp>(type, value);
+  };
   size_t tiles = op.getTiles().size(), rows = op.getRows().size();
 
   for (Coord element : result.getElements()) {
@@ -191,7 +207,12 @@ SmallVector<Value> Lowering::lower(Emitter &b, MapOp op,
       arguments.push_back(index < tiles          ? input[element]
                           : index < tiles + rows ? input[element.row()]
                                                  : input[element.column()]);
-    result[element] = op.inlineElement(b, arguments);
+    for (auto [argument, type] :
+         llvm::zip(arguments, op.getBody()->getArgumentTypes()))
+      if (argument)
+        argument = retype(argument, type);
+    Value value = op.inlineElement(b, arguments);
+    result[element] = retype(value, getRegisterType(value.getType()));
   }
   return result.values;
 }
@@ -231,11 +252,11 @@ LogicalResult distributeTiles(RoleOp role, const Thread &thread, Value memory) {
     if (auto packed = dyn_cast<PackedType>(type))
       scalars.append(countWords(packed),
                      IntegerType::get(type.getContext(), 32));
-    else if (isPaired(type))
-      scalars.append(countRegisters(tile) / 2,
-                     IntegerType::get(type.getContext(), 32));
+    else if (size_t words = countSharedWords(type))
+      scalars.append(words, IntegerType::get(type.getContext(), 32));
     else if (tile)
-      scalars.append(countRegisters(tile), tile.getElementType());
+      scalars.append(countRegisters(tile),
+                     getRegisterType(tile.getElementType()));
     else
       scalars.push_back(isa<SharedType>(type) ? memory.getType() : type);
     return success();
@@ -244,8 +265,8 @@ LogicalResult distributeTiles(RoleOp role, const Thread &thread, Value memory) {
   ConversionTarget target(*role.getContext());
   target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
   RewritePatternSet patterns(role.getContext());
-  addPatterns<AwaitOp, CopyOp, DecodeOp, FetchOp, GatherOp, MapOp, MmaOp,
-              PrefetchOp, ReadOp, ReduceOp, ScatterOp, SlotOp, WriteOp>(
+  addPatterns<AwaitOp, CopyOp, DecodeOp, FetchOp, FoldOp, GatherOp, MapOp,
+              MmaOp, PrefetchOp, ReadOp, ReduceOp, ScatterOp, SlotOp, WriteOp>(
       patterns, target, types, {thread, memory});
   scf::populateSCFStructuralTypeConversionsAndLegality(types, patterns, target);
   return applyPartialConversion(role, target, std::move(patterns));

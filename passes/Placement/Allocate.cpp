@@ -65,6 +65,9 @@ int64_t Allocator::layOut() {
     ring.setOffset(take(getBytes(ring), getAlignment(ring)));
   for (auto [ring, host, offset] : guests)
     ring.setOffset(*host.getOffset() + offset);
+  for (TableOp table : collect<TableOp>(kernel))
+    table.setOffset(
+        take(table.getSize() * TableOp::kEntryBytes, TableOp::kEntryBytes));
   // Each slot has a barrier for commits and one for releases.
   for (ChannelOp channel : kernel.getBody()->getOps<ChannelOp>())
     channel.setOffset(take(2 * channel.getDepth() * GpuTarget::kBarrierBytes,

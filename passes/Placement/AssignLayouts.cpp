@@ -15,13 +15,22 @@ namespace mlac {
 #define GEN_PASS_DEF_ASSIGNLAYOUTS
 #include "passes/Passes.h.inc"
 
+namespace {
+/// What the users of a product ask of its layout.
+struct Wishes {
+  /// Warps should take rows before columns; or only rows.
+  bool byRows, wholeRows;
+  /// If not 0, they take columns first, and never divide this many rows.
+  int64_t foldedRows;
+};
+} // namespace
+
 /// Shares a product's result among a role's warps. Those that one instruction
 /// leaves over halve a warp's share towards a square, which reads the least of
 /// the factors, but leave it wide, since each row also keeps registers busy.
-/// They take rows first if `byRows`, only rows if `wholeRows`, and repeat
-/// others' work when nothing is left to halve.
+/// They repeat others' work when nothing is left to halve.
 static ThreadLayout spreadAtom(const MatrixAtom &atom, MmaOp op,
-                               int64_t warpCount, bool byRows, bool wholeRows) {
+                               int64_t warpCount, Wishes wishes) {
   const MatrixAtom::Shape &shape = atom.getShape();
   ThreadLayout own =
       op.getSwapped() ? shape.accumulator.transpose() : shape.accumulator;
@@ -33,10 +42,11 @@ static ThreadLayout spreadAtom(const MatrixAtom &atom, MmaOp op,
 
   SmallVector<Coord> warps(own.getWarps());
   while (warps.size() < llvm::Log2_64(warpCount)) {
-    bool rows = next.row() >= unit.row();
-    bool columns = next.column() >= unit.column() && !wholeRows;
-    int axis =
-        rows && (!columns || byRows || 2 * size.row() >= size.column()) ? 0 : 1;
+    bool rows = next.row() >= std::max(unit.row(), wishes.foldedRows);
+    bool columns = next.column() >= unit.column() && !wishes.wholeRows;
+    bool prefersRows = !wishes.foldedRows &&
+                       (wishes.byRows || 2 * size.row() >= size.column());
+    int axis = rows && (!columns || prefersRows) ? 0 : 1;
     warps.push_back(rows || columns ? Coord::along(axis, next[axis]) : Coord());
     next[axis] /= 2;
     size[axis] /= 2;
@@ -93,6 +103,7 @@ private:
   void relateRows(OpT op, Value tile);
   LogicalResult anchor(MmaOp op);
   LogicalResult anchor(CopyOp op);
+  LogicalResult anchor(FoldOp op);
   void anchorLoads();
   LogicalResult verifyShares();
   ThreadLayout getDefault(Value tile);
@@ -100,7 +111,7 @@ private:
   void apply(Value tile);
 
   Value getClass(Value tile) { return classes.getOrInsertLeaderValue(tile); }
-  bool needsWholeRows(Value tile);
+  Wishes getWishes(MmaOp op);
 
   RoleOp role;
   const GpuTarget &gpu;
@@ -143,6 +154,9 @@ void LayoutAssigner::relate(Operation *op) {
         projections.push_back({reduce, reduce.getTile(), 0});
         wholeRows.push_back(reduce.getTile());
       })
+      .Case([&](FoldOp fold) {
+        projections.push_back({fold.getWeights(), fold.getTile(), 0});
+      })
       .Case<GatherOp, FetchOp>([&](auto load) { relateRows(load, load); })
       .Case([&](CopyOp copy) { relateRows(copy, nullptr); })
       .Case([&](ScatterOp scatter) { relateRows(scatter, scatter.getTile()); })
@@ -158,10 +172,14 @@ void LayoutAssigner::relate(Operation *op) {
           [&](AwaitOp await) { classes.unionSets(await.getFuture(), await); });
 }
 
-bool LayoutAssigner::needsWholeRows(Value tile) {
-  return llvm::any_of(wholeRows, [&](Value other) {
-    return getClass(other) == getClass(tile);
-  });
+Wishes LayoutAssigner::getWishes(MmaOp op) {
+  auto isResult = [&](Value tile) { return getClass(tile) == getClass(op); };
+  Wishes wishes{!isa<SharedType>(op.getLhs().getType()),
+                llvm::any_of(wholeRows, isResult), 0};
+  for (FoldOp fold : collect<FoldOp>(role))
+    if (isResult(fold.getTile()))
+      wishes.foldedRows = std::max(wishes.foldedRows, fold.getGroup());
+  return wishes;
 }
 
 LogicalResult LayoutAssigner::require(Value tile, const ThreadLayout &layout) {
@@ -184,9 +202,7 @@ LogicalResult LayoutAssigner::anchor(MmaOp op) {
   if (!atom)
     return op.emitOpError()
            << "names an atom that '" << gpu.getName() << "' lacks";
-  bool lhsInRegisters = !isa<SharedType>(op.getLhs().getType());
-  ThreadLayout result = spreadAtom(*atom, op, role.getWarps(), lhsInRegisters,
-                                   needsWholeRows(op));
+  ThreadLayout result = spreadAtom(*atom, op, role.getWarps(), getWishes(op));
   if (failed(require(op, result)))
     return failure();
   for (auto [side, fragment] : {std::pair(op.getA(), &atom->getShape().a),
@@ -206,6 +222,13 @@ LogicalResult LayoutAssigner::anchor(CopyOp op) {
   return require(op.getRows(), layout.project(0));
 }
 
+LogicalResult LayoutAssigner::anchor(FoldOp op) {
+  Value tile = op.getTile();
+  ThreadLayout layout =
+      layouts.try_emplace(getClass(tile), getDefault(tile)).first->second;
+  return require(op, layout.fold(getShape(tile), op.getGroup()));
+}
+
 /// Rows that no product dictates a layout for are loaded in the best one. If
 /// they go to a shared channel, the warps of the whole cluster load them.
 void LayoutAssigner::anchorLoads() {
@@ -218,6 +241,8 @@ void LayoutAssigner::anchorLoads() {
     if (!isa<GatherOp, FetchOp>(op))
       return;
     Value tile = op->getResult(0);
+    if (getTileType(tile.getType()).getRank() == 1)
+      return;
     bool isSent = shared.contains(getClass(tile));
     int64_t warps = role.getWarps() * (isSent ? cluster : 1);
     int warpSize = gpu.getLimits().warpSize;
@@ -284,6 +309,9 @@ LogicalResult LayoutAssigner::run() {
     if (failed(anchor(op)))
       return failure();
   anchorLoads();
+  for (FoldOp op : collect<FoldOp>(role))
+    if (failed(anchor(op)))
+      return failure();
   for (auto [vector, matrix, axis] : projections) {
     ThreadLayout layout =
         layouts.try_emplace(getClass(matrix), getDefault(matrix)).first->second;

@@ -14,8 +14,6 @@ static std::string findObstacle(const MatrixAtom &atom, MmaOp op,
                                 int64_t warps) {
   const MatrixAtom::Shape &shape = atom.getShape();
   Coord size = getShape(op);
-  if (!atom.supports(op.getLhs().getType().getElementType()))
-    return "takes other element types";
   if (warps < atom.getWarps())
     return llvm::formatv("needs {0} warps", atom.getWarps());
   Coord unit = Coord::along(op.getA().resultAxis, shape.m, shape.nStep);
@@ -26,6 +24,8 @@ static std::string findObstacle(const MatrixAtom &atom, MmaOp op,
   if (shape.readsShared && !isa<SharedType>(op.getB().factor.getType()))
     return llvm::formatv("needs '{0}' in shared memory",
                          op.getSwapped() ? "lhs" : "rhs");
+  if (!shape.readsAcrossRows && !op.getTransposed())
+    return "needs 'rhs' transposed";
   for (Value factor : {op.getLhs(), op.getRhs()})
     if (!shape.takesResults && isa<TensorType>(factor.getType()) &&
         !getStagedOp<GatherOp>(factor) && !getStagedOp<DecodeOp>(factor))
@@ -45,8 +45,14 @@ static LogicalResult selectAtom(ContractOp contract, bool swapped,
   contract.replaceAllUsesWith(AwaitOp::create(b, op).getResult());
   contract.erase();
 
-  std::string obstacles;
+  Type element = op.getLhs().getType().getElementType();
+  std::string obstacles =
+      gpu.multiplies(element)
+          ? ""
+          : llvm::formatv("; no instruction takes {0}", element).str();
   for (const MatrixAtom *atom : gpu.getMatrixAtoms()) {
+    if (!atom->getShape().takes(element))
+      continue;
     std::string obstacle = findObstacle(*atom, op, role.getWarps());
     if (obstacle.empty()) {
       op.setAtom(atom->getName());

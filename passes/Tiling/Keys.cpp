@@ -13,30 +13,31 @@ Value loadScale(Emitter &b, Value scale) {
   return scale;
 }
 
-bool haveEqualLengths(const Attention &attention) {
-  return llvm::none_of(attention.views, [](mla::GatherKVOp view) {
+bool haveEqualLengths(const Reader &reader) {
+  return llvm::none_of(reader.views, [](mla::GatherKVOp view) {
     return view.getLengths() || (view.getOffsets() && !view.getIndices());
   });
 }
 
 /// Keeps the sum over all parts countable.
-static Value limitLength(const Attention &attention, Value length) {
-  int64_t parts = attention.views.size();
-  return parts == 1 ? length : attention.b.min(length, kMaxCount / parts);
+static Value limitLength(const Reader &reader, Value length) {
+  int64_t parts = reader.views.size();
+  return parts == 1 ? length : reader.b.min(length, kMaxCount / parts);
 }
 
 static Value startTile(Emitter &b, Value entry, int64_t tokens) {
   return b.mul(b.ceilDiv(entry, tokens), tokens);
 }
 
-Value getMaxLength(const Attention &attention, int64_t tokens) {
-  Emitter &b = attention.b;
+Value getMaxLength(const Reader &reader, int64_t tokens) {
+  Emitter &b = reader.b;
   Value end = b.i32(0);
-  for (auto [view, extent] : llvm::zip(attention.views, attention.extents)) {
+  for (auto [view, extent] : llvm::zip(reader.views, reader.extents)) {
     mla::GatherKVOp op = view;
-    Value length =
-        op.getIndices() ? attention.getSize(op.getSlotAxis()) : extent.capacity;
-    end = b.add(limitLength(attention, length), startTile(b, end, tokens));
+    Value length = op.getIndices() ? b.mul(reader.getSize(op.getSlotAxis()),
+                                           op.getBlockSize())
+                                   : extent.capacity;
+    end = b.add(limitLength(reader, length), startTile(b, end, tokens));
   }
   return end;
 }
@@ -47,15 +48,16 @@ static bool areAlike(mla::GatherKVOp a, mla::GatherKVOp b) {
     return std::tuple(view.getCache().getType(), view.getFormatAttr(),
                       view.getPaged(), bool(view.getTable()),
                       bool(view.getOffsets()), view.getTensorScale(),
+                      view.getBlockSize(),
                       view.getScales() ? view.getScales().getType() : Type());
   };
   return describe(a) == describe(b);
 }
 
 Keys::Keys(const Sequence &sequence, int64_t tokens)
-    : sequence(sequence), attention(sequence.attention), b(attention.b),
-      tokens(tokens), length(b.i32(0)) {
-  for (auto [view, extent] : llvm::zip(attention.views, attention.extents)) {
+    : sequence(sequence), reader(sequence.reader), b(reader.b), tokens(tokens),
+      length(b.i32(0)) {
+  for (auto [view, extent] : llvm::zip(reader.views, reader.extents)) {
     parts.push_back(describe(view, extent, startTile(b, length, tokens)));
     length = parts.back().end;
   }
@@ -70,10 +72,11 @@ Keys::Keys(const Sequence &sequence, int64_t tokens)
 
 Keys::Part Keys::describe(mla::GatherKVOp op, const Extent &extent,
                           Value start) {
-  const Scope &scope = attention.scope;
+  const Scope &scope = reader.scope;
   Part part{.start = start,
             .cache = scope[op.getCache()],
             .scales = scope[op.getScales()],
+            .values = scope[op.getValues()],
             .indices = scope[op.getIndices()],
             .table = scope[op.getTable()],
             .pages = extent.pages,
@@ -88,19 +91,23 @@ Keys::Part Keys::describe(mla::GatherKVOp op, const Extent &extent,
     part.keys = extent.getCapacity(b, b.sub(end, begin));
   }
 
-  Value entries =
-      part.indices ? attention.getSize(op.getSlotAxis()) : part.keys;
+  Value entries = part.indices ? reader.getSize(op.getSlotAxis()) : part.keys;
   if (op.getLengths()) {
     SmallVector<Value> at;
     if (op.hasRequestAxis() || !part.indices)
       at.push_back(sequence.request);
     if (op.hasLengthPerQuery())
       at.push_back(sequence.firstQuery);
-    entries = b.min(entries, b.max(emitLoad(b, scope[op.getLengths()], at), 0));
+    Value lengths = scope[op.getLengths()];
+    Value own = emitLoad(b, lengths, at);
+    if (op.getCumulative())
+      own = b.sub(emitLoad(b, lengths, b.add(sequence.request, 1)), own);
+    entries = b.min(entries, b.max(own, 0));
   }
+  entries = b.mul(entries, op.getBlockSize());
   if (!part.indices)
     part.keys = entries;
-  part.end = b.add(limitLength(attention, entries), start);
+  part.end = b.add(limitLength(reader, entries), start);
   return part;
 }
 
@@ -116,27 +123,39 @@ void Keys::endAtKey(Value key) {
 }
 
 Value Keys::getPendingScale() const {
-  if (!mla::haveOneTensorScale(attention.views))
+  if (!mla::haveOneTensorScale(reader.views))
     return nullptr;
-  return loadScale(b, attention.scope[parts.front().op.getTensorScale()]);
+  return loadScale(b, reader.scope[parts.front().op.getTensorScale()]);
+}
+
+/// Makes two tensors' types the same, forgetting the sizes and strides in which
+/// they may differ.
+static void unifyTypes(Emitter &b, Value &first, Value &second) {
+  auto type = cast<MemRefType>(first.getType());
+  SmallVector<int64_t> shape(type.getRank(), ShapedType::kDynamic);
+  SmallVector<int64_t> strides = shape;
+  auto other = cast<MemRefType>(second.getType());
+  if (type.getShape().back() == other.getShape().back())
+    shape.back() = type.getShape().back();
+  if (type.isLastDimUnitStride() && other.isLastDimUnitStride())
+    strides.back() = 1;
+  type = MemRefType::get(shape, type.getElementType(),
+                         StridedLayoutAttr::get(b.getContext(), 0, strides));
+  for (Value *tensor : {&first, &second})
+    *tensor = memref::CastOp::create(b, type, *tensor);
 }
 
 Keys::Part Keys::pick(Parts alike, Value first) {
-  auto eraseShape = [&](Value tensor) -> Value {
-    auto type = cast<MemRefType>(tensor.getType());
-    SmallVector<int64_t> shape(type.getRank(), ShapedType::kDynamic);
-    return memref::CastOp::create(b, type.clone(shape), tensor);
-  };
   Part picked = alike.front();
   for (const Part &later : alike.drop_front()) {
     Value isLater = b.atLeast(first, later.start);
     for (Value Part::*field :
          {&Part::start, &Part::end, &Part::keys, &Part::cache, &Part::scales,
-          &Part::indices, &Part::table, &Part::offset, &Part::pages,
-          &Part::pageSize, &Part::pageReciprocal}) {
+          &Part::values, &Part::indices, &Part::table, &Part::offset,
+          &Part::pages, &Part::pageSize, &Part::pageReciprocal}) {
       Value own = later.*field, other = picked.*field;
       if (own && own.getType() != other.getType())
-        std::tie(own, other) = std::pair(eraseShape(own), eraseShape(other));
+        unifyTypes(b, own, other);
       if (own)
         picked.*field = b.select(isLater, own, other);
     }
@@ -167,14 +186,14 @@ Value Keys::lookUpPage(const Part &part, Value position) {
                      : emitLoad(b, part.table, {sequence.request, listed});
 }
 
-/// The first load that each entry needs, if any: its position, or else its
-/// page.
+/// The first load that each entry needs, if any: its index, or else its page.
 Value Keys::emitIndex(const Part &part, Value first) {
   return emitVector(b, tokens, [&](Value index) {
     Value entry = b.add(b.sub(first, part.start), index);
     if (!part.indices)
       return part.table ? lookUpPage(part, entry) : entry;
-    SmallVector<Value> at{sequence.firstQuery, sequence.kvHead, entry};
+    SmallVector<Value> at{sequence.firstQuery, sequence.kvHead,
+                          b.div(entry, part.op.getBlockSize())};
     if (part.op.hasRequestAxis())
       at.insert(at.begin(), sequence.request);
     return emitLoad(b, part.indices, at);
@@ -188,6 +207,12 @@ SmallVector<Value> Keys::emitLocate(const Part &part, Value first,
   auto map = [&](ArrayRef<Value> inputs, function_ref<Value(MapScalars)> body) {
     return emitMap(b, tokens, {.tiles = llvm::to_vector<2>(inputs)}, body);
   };
+  if (int64_t block = part.op.getBlockSize(); block > 1)
+    loaded = map(loaded, [&](MapScalars in) {
+      Value entry = b.add(b.sub(first, part.start), in.coordinates[0]);
+      return b.select(b.inRange(in[0], kMaxCount / block + 1),
+                      b.add(b.mul(in[0], block), b.rem(entry, block)), -1);
+    });
   Value pages = loaded;
   if (part.indices && part.table)
     pages = map(loaded, [&](MapScalars in) { return lookUpPage(part, in[0]); });
@@ -253,28 +278,27 @@ Rows Keys::getRows(const Part &part, ValueRange located) {
   return rows;
 }
 
-Value Keys::emitGather(const Part &part, const Rows &rows) {
-  mla::KVType type = part.op.getType();
+Value Keys::emitGather(const Part &part, const Rows &rows, bool ofValues) {
+  Type element = part.op.getType().getElementType();
+  mla::FormatAttr format =
+      (ofValues ? part.op.getValueStorage() : part.op.getStorage()).getFormat();
+  Value tensor = ofValues ? part.values : part.cache;
   if (part.op.isPlain() && groups.size() == 1)
-    return rows.gather(b, part.cache, b.index(0), type.getWidth());
-  Value values =
-      rows.decode(b, part.cache, part.scales, part.op.getStorage().getFormat(),
-                  type.getElementType());
-  if (mla::haveOneTensorScale(attention.views) || !part.op.getTensorScale())
-    return values;
-  Value scale = loadScale(b, attention.scope[part.op.getTensorScale()]);
-  return emitMap(
-      b, {tokens, type.getWidth()}, {.tiles = {values}}, [&](MapScalars in) {
-        return b.convert(b.mul(b.convert(in[0], b.getF32Type()), scale),
-                         type.getElementType());
-      });
+    return rows.gather(b, tensor, b.index(0), format.getWidth());
+  Value tile = rows.decode(b, tensor, part.scales, format, element);
+  if (mla::haveOneTensorScale(reader.views) || !part.op.getTensorScale())
+    return tile;
+  Value scale = loadScale(b, reader.scope[part.op.getTensorScale()]);
+  return emitMap(b, getShape(tile), {.tiles = {tile}}, [&](MapScalars in) {
+    return b.convert(b.mul(b.convert(in[0], b.getF32Type()), scale), element);
+  });
 }
 
 /// Loading an index and checking it are two stages, so that a schedule can hide
 /// the load's latency. Where groups are gathered apart, all but one give -1 and
 /// zeros for each key.
-Keys::Tile Keys::emitStages(function_ref<Value()> getFirst, bool prefetch) {
-  auto index = StageOp::create(b, "index", [&] {
+Keys::Located Keys::emitLocating(FirstFn getFirst, StringRef suffix) {
+  auto index = StageOp::create(b, "index" + suffix, [&] {
     Value first = getFirst();
     return llvm::map_to_vector(groups, [&](Parts group) {
       return emitIndex(pick(group, first), first);
@@ -283,7 +307,7 @@ Keys::Tile Keys::emitStages(function_ref<Value()> getFirst, bool prefetch) {
 
   // Which of the stage's results are each group's.
   SmallVector<std::pair<size_t, size_t>> slices;
-  auto locate = StageOp::create(b, "locate", [&] {
+  auto locate = StageOp::create(b, "locate" + suffix, [&] {
     Value first = getFirst(), positions;
     SmallVector<Value> results;
     for (auto [group, loaded] : llvm::zip(groups, index.getResults())) {
@@ -300,29 +324,44 @@ Keys::Tile Keys::emitStages(function_ref<Value()> getFirst, bool prefetch) {
       results.push_back(positions);
     return results;
   });
+  Located located{groups.size() > 1 ? locate.getResults().back()
+                                    : locate.getResult(0)};
+  for (auto [start, count] : slices)
+    located.ofGroups.push_back(locate.getResults().slice(start, count));
+  return located;
+}
 
-  if (prefetch)
-    emitEffectStage(b, "prefetch", [&] {
-      Value first = getFirst();
-      for (Parts group : groups)
-        if (!attention.isIndexed)
-          emitPrefetch(pick(group, first), first);
-    });
-  Value keys = emitStage(b, "gather", [&] {
+Value Keys::emitGatherStage(StringRef name, FirstFn getFirst,
+                            const Located &located, bool ofValues) {
+  return emitStage(b, name, [&] {
     Value sum;
-    for (auto [group, slice] : llvm::zip(groups, slices)) {
+    for (auto [group, found] : llvm::zip(groups, located.ofGroups)) {
       Part part = pick(group, getFirst());
-      Value own = emitGather(
-          part,
-          getRows(part, locate.getResults().slice(slice.first, slice.second)));
+      Value own = emitGather(part, getRows(part, found), ofValues);
       sum = !sum ? own
                  : emitMap(b, getShape(own), {.tiles = {sum, own}},
                            [&](MapScalars in) { return b.add(in[0], in[1]); });
     }
     return sum;
   });
-  return {groups.size() > 1 ? locate.getResults().back() : locate.getResult(0),
-          keys};
+}
+
+Keys::Tile Keys::emitStages(FirstFn getFirst, bool prefetch) {
+  Located located = emitLocating(getFirst);
+  if (prefetch)
+    emitEffectStage(b, "prefetch", [&] {
+      Value first = getFirst();
+      for (Parts group : groups)
+        if (!reader.isIndexed)
+          emitPrefetch(pick(group, first), first);
+    });
+  bool hasValues = parts.front().values != nullptr;
+  Value rows = emitGatherStage(hasValues ? "gather.keys" : "gather", getFirst,
+                               located, /*ofValues=*/false);
+  return {located.positions, rows,
+          hasValues ? emitGatherStage("gather.values", getFirst, located,
+                                      /*ofValues=*/true)
+                    : rows};
 }
 
 } // namespace mlac

@@ -1,4 +1,5 @@
-// The keys' side of attention: from a view's entries to tiles of its rows.
+// The keys' side of an op that reads a view: from a view's entries to tiles of
+// its rows.
 
 #ifndef MLAC_PASSES_TILING_KEYS_H
 #define MLAC_PASSES_TILING_KEYS_H
@@ -8,9 +9,9 @@
 namespace mlac {
 
 /// Whether all of a call's sequences have as many entries.
-bool haveEqualLengths(const Attention &attention);
+bool haveEqualLengths(const Reader &reader);
 /// The most entries that a sequence can have, by the shapes alone, as an i32.
-mlir::Value getMaxLength(const Attention &attention, int64_t tokens);
+mlir::Value getMaxLength(const Reader &reader, int64_t tokens);
 
 /// The entries of one sequence's view, in tiles of `tokens`. Each part of a
 /// concatenation starts a tile. All numbers are i32.
@@ -26,14 +27,29 @@ public:
   /// Makes the keys from position `key` on invalid.
   void endAtKey(mlir::Value key);
 
-  struct Tile {
+  /// Emits a tile's first entry.
+  using FirstFn = llvm::function_ref<mlir::Value()>;
+
+  struct Located {
     /// Each key's position, or -1 if it is invalid.
     mlir::Value positions;
-    /// Each key's row, or zeros.
-    mlir::Value rows;
+    /// What each group's gather needs.
+    llvm::SmallVector<mlir::ValueRange, 2> ofGroups;
   };
-  /// Emits the stages that bring in a tile. `getFirst` emits its first entry.
-  Tile emitStages(llvm::function_ref<mlir::Value()> getFirst, bool prefetch);
+  /// Emits the stages that find a tile's keys, with `suffix` on their names.
+  Located emitLocating(FirstFn getFirst, llvm::StringRef suffix = "");
+  /// In the cache of a view that has one part.
+  Rows getRows(const Located &located) {
+    return getRows(parts.front(), located.ofGroups.front());
+  }
+
+  struct Tile {
+    mlir::Value positions;
+    /// Each key's row and its value, or zeros. These may be the same tile.
+    mlir::Value rows, values;
+  };
+  /// Emits all the stages that bring in a tile, decoded.
+  Tile emitStages(FirstFn getFirst, bool prefetch);
 
   /// An f32 that the rows have yet to be multiplied by, or null.
   mlir::Value getPendingScale() const;
@@ -45,7 +61,7 @@ private:
     mlir::Value start, end;
     /// Positions from this one on are invalid.
     mlir::Value keys;
-    mlir::Value cache, scales, indices, table, offset;
+    mlir::Value cache, scales, values, indices, table, offset;
     mlir::Value pages, pageSize, pageReciprocal;
     mutable mla::GatherKVOp op;
   };
@@ -65,10 +81,12 @@ private:
                                             mlir::Value loaded);
   void emitPrefetch(const Part &part, mlir::Value first);
   Rows getRows(const Part &part, mlir::ValueRange located);
-  mlir::Value emitGather(const Part &part, const Rows &rows);
+  mlir::Value emitGather(const Part &part, const Rows &rows, bool ofValues);
+  mlir::Value emitGatherStage(llvm::StringRef name, FirstFn getFirst,
+                              const Located &located, bool ofValues);
 
   const Sequence &sequence;
-  const Attention &attention;
+  const Reader &reader;
   Emitter &b;
   int64_t tokens;
   mlir::Value length;

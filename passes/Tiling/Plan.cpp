@@ -42,7 +42,15 @@ static RowRule getRowRule(Value tensor, Operation *op) {
                    tensor == gathered ? mla::kRowAlignment : 0};
   };
   return llvm::TypeSwitch<Operation *, RowRule>(op)
-      .Case<mla::GatherKVOp, mla::StoreKVOp>(
+      .Case([&](mla::GatherKVOp view) {
+        return getRowRule(tensor, tensor == view.getValues()
+                                      ? view.getValueStorage()
+                                      : view.getStorage());
+      })
+      .Case([&](mla::TopKOp top) {
+        return RowRule{.denseAxes = tensor == top.getScores()};
+      })
+      .Case<mla::IndexScoresOp, mla::StoreKVOp>(
           [&](auto user) { return getRowRule(tensor, user.getStorage()); })
       .Case([&](mla::LoadKVOp load) {
         return tensor == load ? RowRule{.denseAxes = 1}
@@ -61,9 +69,8 @@ static RowRule getRowRule(Value tensor, Operation *op) {
 }
 
 static RowRule getRowRule(Value tensor) {
-  if (Operation *producer = tensor.getDefiningOp())
-    return getRowRule(tensor, producer);
-  RowRule strictest;
+  Operation *producer = tensor.getDefiningOp();
+  RowRule strictest = producer ? getRowRule(tensor, producer) : RowRule();
   for (Operation *user : tensor.getUsers()) {
     RowRule rule = getRowRule(tensor, user);
     strictest = {std::max(strictest.denseAxes, rule.denseAxes),
@@ -114,8 +121,12 @@ void Plan::declare() {
     if (isa<MemRefType>(argument.getType()))
       plan.setArgAttr(index, TileDialect::kWrittenAttr, b.getUnitAttr());
   }
-  for (auto [index, result] : llvm::enumerate(getReturned()))
+  for (auto [index, result] : llvm::enumerate(getReturned())) {
     plan.setResultAttr(index, nameAttr, b.getStringAttr(getName(result)));
+    if (int64_t alignment = getRowRule(result).alignment; alignment > 1)
+      plan.setResultAttr(index, TileDialect::kAlignmentAttr,
+                         b.getI64IntegerAttr(alignment));
+  }
 }
 
 void Plan::finish() {
@@ -131,6 +142,8 @@ void Plan::finish() {
 std::string Plan::getName(Value value) {
   if (auto argument = dyn_cast<BlockArgument>(value))
     return mla::getArgumentName(program, argument.getArgNumber());
+  if (!isReturned(value))
+    return mla::getNameInOp(value).str();
   return mla::getResultName(program, llvm::find(getReturned(), value) -
                                          getReturned().begin());
 }
@@ -140,8 +153,12 @@ bool Plan::isReturned(Value result) {
 }
 
 Value Plan::getSize(const mla::Axis &axis) {
-  return ShapedType::isStatic(axis.getSize()) ? b.index(axis.getSize())
-                                              : scope.getSize(b, axis);
+  if (ShapedType::isStatic(axis.getSize()))
+    return b.index(axis.getSize());
+  auto *found = resultSizes.find(axis.tensor);
+  return found == resultSizes.end()
+             ? scope.getSize(b, axis)
+             : b.sub(found->second[axis.index], axis.surplus);
 }
 
 void Plan::require(Value condition, const std::string &message,
@@ -152,9 +169,9 @@ void Plan::require(Value condition, const std::string &message,
 
 void Plan::requireMatches(ArrayRef<mla::AxisMatch> matches) {
   for (const auto &[what, axis, reference] : matches) {
-    // A result's dynamic sizes come from the arguments, so cannot differ.
-    if (isa<OpResult>(axis.tensor) &&
-        (ShapedType::isDynamic(axis.getSize()) || !isReturned(axis.tensor)))
+    // An op's own results get their dynamic sizes from its operands.
+    if (isa<OpResult>(axis.tensor) && !resultSizes.contains(axis.tensor) &&
+        (ShapedType::isDynamic(axis.getSize()) || axis.tensor.use_empty()))
       continue;
     Value found = getSize(axis), expected = getSize(reference);
     require(b.equal(found, expected),
@@ -164,11 +181,12 @@ void Plan::requireMatches(ArrayRef<mla::AxisMatch> matches) {
   }
 }
 
-void Plan::requireCountable(StringRef what, const mla::Axis &axis) {
+void Plan::requireCountable(StringRef what, const mla::Axis &axis,
+                            int64_t limit) {
   Value size = getSize(axis);
-  require(b.atLeast(b.index(kMaxCount), size),
+  require(b.atLeast(b.index(limit), size),
           formatv("'{0}' has {{0} {1}, but the limit is {2}",
-                  getName(axis.tensor), what, kMaxCount),
+                  getName(axis.tensor), what, limit),
           size);
   if (axis.surplus > 0)
     require(b.atLeast(size, 0),
@@ -190,6 +208,10 @@ void Plan::requireCache(const mla::Cache &cache) {
         formatv("'{0}' has {{0} keys, but the limit is {1}", name, kMaxCount),
         keys);
   }
+  requireScales(cache);
+}
+
+void Plan::requireScales(const mla::Cache &cache) {
   if (!cache.scales)
     return;
   int64_t needed = llvm::divideCeil(
@@ -202,6 +224,34 @@ void Plan::requireCache(const mla::Cache &cache) {
           found);
 }
 
+Value Plan::getCount(StringRef what, Value scalar, int64_t least,
+                     int64_t most) {
+  std::optional<int64_t> constant = getConstantIntValue(scalar);
+  Value count = constant ? b.index(*constant) : b.toIndex(scope[scalar]);
+  require(b.bitAnd(b.atLeast(count, least), b.atLeast(b.index(most), count)),
+          formatv("'{0}' is {{0}, but must be from {1} to {2}",
+                  constant ? what.str() : getName(scalar), least, most),
+          count);
+  return count;
+}
+
+void Plan::setSizes(Value result, ArrayRef<Value> leading) {
+  SmallVector<Value> &sizes = resultSizes[result];
+  for (auto [axis, size] :
+       llvm::enumerate(cast<ShapedType>(result.getType()).getShape()))
+    sizes.push_back(ShapedType::isStatic(size) ? b.index(size) : leading[axis]);
+}
+
+void Plan::addResult(Value result, ArrayRef<Value> leading) {
+  if (result.use_empty())
+    return;
+  setSizes(result, leading);
+  ValueRange sizes = resultSizes[result];
+  scope.bind(result, isReturned(result)
+                         ? OutputOp::create(b, getPlanType(result), sizes)
+                         : addWorkspace(sizes, getElementTypeOrSelf(result)));
+}
+
 void Plan::addOutput(Value result, const mla::Axis &like) {
   SmallVector<mla::Axis> axes;
   for (int64_t axis : llvm::seq(cast<ShapedType>(result.getType()).getRank()))
@@ -210,14 +260,12 @@ void Plan::addOutput(Value result, const mla::Axis &like) {
 }
 
 void Plan::addOutput(Value result, ArrayRef<mla::Axis> like) {
-  if (!isReturned(result))
-    return;
-  auto type = cast<MemRefType>(getPlanType(result));
-  SmallVector<Value> sizes;
-  for (auto [axis, size] : llvm::enumerate(type.getShape()))
-    sizes.push_back(ShapedType::isStatic(size) ? b.index(size)
-                                               : getSize(like[axis]));
-  scope.bind(result, OutputOp::create(b, type, sizes));
+  auto type = cast<ShapedType>(result.getType());
+  SmallVector<Value> sizes(type.getRank());
+  for (auto [axis, size] : llvm::enumerate(sizes))
+    if (type.isDynamicDim(axis))
+      size = getSize(like[axis]);
+  addResult(result, sizes);
 }
 
 Value Plan::addWorkspace(ValueRange sizes, Type element) {
@@ -263,7 +311,8 @@ void Plan::launch(const Twine &label, ScheduleAttr schedule, Value blocks,
 
   Kernel kernel(op, b);
   for (Value model : llvm::concat<Value>(ValueRange(program.getArguments()),
-                                         ValueRange(getReturned())))
+                                         ValueRange(getReturned()),
+                                         llvm::make_first_range(resultSizes)))
     if (scope[model])
       kernel.scope.bind(model, kernel.addArgument(scope[model]));
   kernel.scope.emitScalars(kernel.b, program.front());

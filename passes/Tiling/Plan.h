@@ -47,10 +47,10 @@ public:
   Emitter &getEmitter() { return b; }
   const Scope &getScope() const { return scope; }
   const Target &getTarget() const { return target; }
-  /// What callers know an argument or a returned result as.
+  /// What callers know an argument or a result as.
   std::string getName(mlir::Value value);
-  bool isReturned(mlir::Value result);
-  /// As an index. `axis` is an argument's, or static.
+  /// As an index. `axis` is static, or that of an argument or an earlier
+  /// result.
   mlir::Value getSize(const mla::Axis &axis);
 
   // Checks, which run before all else.
@@ -60,11 +60,20 @@ public:
                mlir::ValueRange values = {});
   void requireMatches(llvm::ArrayRef<mla::AxisMatch> matches);
   /// That kernels can count `axis`, whose elements are `what`.
-  void requireCountable(llvm::StringRef what, const mla::Axis &axis);
+  void requireCountable(llvm::StringRef what, const mla::Axis &axis,
+                        int64_t limit = kMaxCount);
   void requireCache(const mla::Cache &cache);
+  void requireScales(const mla::Cache &cache);
+  /// An argument or a constant, as an index, which must be within the limits.
+  /// Its op calls it `what`.
+  mlir::Value getCount(llvm::StringRef what, mlir::Value scalar, int64_t least,
+                       int64_t most);
 
-  /// Declares `result`, if the program returns it. Its dynamic sizes are those
-  /// of the axes from `like` on.
+  /// Gives `result` sizes, for its leading axes. Static axes need none.
+  void setSizes(mlir::Value result, llvm::ArrayRef<mlir::Value> leading);
+  /// Also declares it: as an output, or in the workspace if only ops read it.
+  void addResult(mlir::Value result, llvm::ArrayRef<mlir::Value> leading);
+  /// The same, with the sizes of the axes from `like` on.
   void addOutput(mlir::Value result, const mla::Axis &like);
   /// The same, with an axis in `like` for each of its leading ones.
   void addOutput(mlir::Value result, llvm::ArrayRef<mla::Axis> like);
@@ -77,6 +86,7 @@ public:
 
 private:
   void declare();
+  bool isReturned(mlir::Value result);
   mlir::OperandRange getReturned() {
     return program.front().getTerminator()->getOperands();
   }
@@ -86,6 +96,7 @@ private:
   const Target &target;
   Emitter b;
   Scope scope;
+  llvm::MapVector<mlir::Value, llvm::SmallVector<mlir::Value>> resultSizes;
 };
 
 } // namespace mlac

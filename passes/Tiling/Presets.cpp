@@ -3,6 +3,7 @@
 #include "lib/Support/Source.h"
 #include "lib/Target/GpuTarget.h"
 #include "mlir/Parser/Parser.h"
+#include "passes/Tiling/StoredRows.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
@@ -51,56 +52,112 @@ static bool suitsTarget(PresetOp preset, const Target &target) {
       [&](StringRef feature) { return target.hasFeature(feature); });
 }
 
-static bool suitsWidth(PresetOp preset, uint64_t width) {
-  return width >= preset.getMinValueWidth().value_or(width) &&
-         width <= preset.getMaxValueWidth().value_or(width);
+Purpose getPurpose(mla::ReaderOp op) {
+  auto scores = dyn_cast<mla::IndexScoresOp>(*op);
+  if (!scores)
+    return Purpose::Attention;
+  return scores.getBlock() ? Purpose::BlockScores : Purpose::TokenScores;
 }
 
-static bool isEncoded(mla::AttentionOp op) {
-  return !llvm::all_of(mla::getGathers(op.getView()),
-                       std::mem_fn(&mla::GatherKVOp::isPlain));
+namespace {
+
+/// What presets' conditions ask of an op.
+struct Facts {
+  Facts(mla::ReaderOp op, const Target &target);
+  bool suit(PresetOp preset) const;
+
+  Purpose purpose;
+  uint64_t valueWidth = 0, keyBytes;
+  bool isEncoded = false, hasValues = false;
+};
+
+} // namespace
+
+Facts::Facts(mla::ReaderOp op, const Target &target) : purpose(getPurpose(op)) {
+  FloatType element = getProductType(op, target);
+  keyBytes = op.getView().getType().getWidth() * element.getWidth() / 8;
+  auto attention = dyn_cast<mla::AttentionOp>(*op);
+  if (attention)
+    valueWidth = attention.getValueWidth();
+  for (mla::GatherKVOp view : mla::getGathers(op.getView())) {
+    isEncoded |= attention
+                     ? !view.isPlain()
+                     : !isStoredAs(view.getStorage().getFormat(), element);
+    hasValues |= view.getValues() != nullptr;
+  }
+}
+
+bool Facts::suit(PresetOp preset) const {
+  return preset.getPurpose() == purpose &&
+         valueWidth >= preset.getMinValueWidth().value_or(valueWidth) &&
+         valueWidth <= preset.getMaxValueWidth().value_or(valueWidth) &&
+         keyBytes <= preset.getMaxKeyBytes().value_or(keyBytes) &&
+         (isEncoded || !preset.getEncoded()) &&
+         (hasValues || !preset.getOwnValues());
+}
+
+/// Whether `earlier` serves every call that `later` would.
+static bool shadows(PresetOp earlier, PresetOp later) {
+  return earlier.getMaxHeads().value_or(UINT64_MAX) >=
+             later.getMaxHeads().value_or(UINT64_MAX) &&
+         earlier.getMaxQueries().value_or(UINT64_MAX) >=
+             later.getMaxQueries().value_or(UINT64_MAX);
 }
 
 FailureOr<SmallVector<VariantAttr>>
-Presets::select(StringRef name, const Target &target, mla::AttentionOp user) {
-  int64_t valueWidth = user.getValueWidth();
+Presets::select(StringRef name, const Target &target, mla::ReaderOp user) {
+  Facts facts(user, target);
   SmallVector<PresetOp> chosen;
   llvm::SetVector<StringRef> others;
-  uint64_t served = 0;
   for (PresetOp preset : presets.getOps<PresetOp>()) {
-    if (!suitsTarget(preset, target) || !suitsWidth(preset, valueWidth) ||
-        (preset.getEncoded() && !isEncoded(user)))
+    if (!suitsTarget(preset, target) || !facts.suit(preset))
       continue;
     others.insert(preset.getName());
-    uint64_t heads = preset.getMaxHeads().value_or(UINT64_MAX);
-    if ((name.empty() || preset.getName() == name) && heads > served) {
+    if ((name.empty() || preset.getName() == name) &&
+        llvm::none_of(
+            chosen, [&](PresetOp earlier) { return shadows(earlier, preset); }))
       chosen.push_back(preset);
-      served = heads;
-    }
   }
   if (!chosen.empty())
     return llvm::map_to_vector(chosen, [&](PresetOp preset) {
-      std::optional<int64_t> heads =
-          preset == chosen.back() ? std::nullopt : preset.getMaxHeads();
-      return VariantAttr::get(user->getContext(), preset.getName(), heads,
-                              preset.getSchedule());
+      auto limit = [&](std::optional<int64_t> own) {
+        return preset == chosen.back() ? std::nullopt : own;
+      };
+      return VariantAttr::get(
+          user->getContext(), preset.getName(), limit(preset.getMaxHeads()),
+          limit(preset.getMaxQueries()), preset.getSchedule());
     });
 
   InFlightDiagnostic error = emitError(user->getLoc(), "no preset ");
   if (!name.empty())
     error << "named '" << name << "' ";
-  error << "applies to target '" << target.getName()
-        << "' with values of width " << valueWidth;
+  error << "applies to target '" << target.getName() << "' ";
+  if (facts.purpose == Purpose::Attention)
+    error << "with values of width " << facts.valueWidth;
+  else
+    error << "for " << stringifyPurpose(facts.purpose) << " with keys of "
+          << facts.keyBytes << " bytes";
   if (!others.empty())
     error << "; these do: " << others.getArrayRef();
   return error;
 }
 
+bool Presets::areForOthers(StringRef name, mla::ReaderOp user) {
+  auto named =
+      llvm::filter_to_vector(presets.getOps<PresetOp>(), [&](PresetOp preset) {
+        return preset.getName() == name;
+      });
+  return !named.empty() && llvm::none_of(named, [&](PresetOp preset) {
+    return preset.getPurpose() == getPurpose(user);
+  });
+}
+
 bool isVariantList(Attribute attr) {
   auto list = dyn_cast_if_present<ArrayAttr>(attr);
-  return list && !list.empty() &&
-         llvm::all_of(list, llvm::IsaPred<VariantAttr>) &&
-         !cast<VariantAttr>(list.getValue().back()).getMaxHeads();
+  if (!list || list.empty() || !llvm::all_of(list, llvm::IsaPred<VariantAttr>))
+    return false;
+  auto last = cast<VariantAttr>(list.getValue().back());
+  return !last.getMaxHeads() && !last.getMaxQueries();
 }
 
 } // namespace mlac

@@ -17,11 +17,16 @@ public:
   /// The variants for an op, from the presets that apply and, unless `name` is
   /// empty, have that name. Reports an error at `user` if there are none.
   mlir::FailureOr<llvm::SmallVector<tile::VariantAttr>>
-  select(llvm::StringRef name, const Target &target, mla::AttentionOp user);
+  select(llvm::StringRef name, const Target &target, mla::ReaderOp user);
+
+  /// Whether all that have this name, and there are some, are for other ops.
+  bool areForOthers(llvm::StringRef name, mla::ReaderOp user);
 
 private:
   mlir::Block presets;
 };
+
+tile::Purpose getPurpose(mla::ReaderOp op);
 
 /// Whether `attr` is what an op's schedule is once it has been selected.
 bool isVariantList(mlir::Attribute attr);

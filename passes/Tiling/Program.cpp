@@ -12,8 +12,8 @@ using namespace mlir;
 namespace mlac {
 
 bool isProgram(func::FuncOp function) {
-  return holds<mla::AttentionOp, mla::CombineOp, mla::StoreKVOp, mla::LoadKVOp,
-               mla::QuantizeOp>(function);
+  return holds<mla::ReaderOp, mla::CombineOp, mla::TopKOp, mla::StoreKVOp,
+               mla::LoadKVOp, mla::QuantizeOp, mla::ReorderScalesOp>(function);
 }
 
 static bool isMachineType(Type type) {
@@ -89,6 +89,33 @@ static bool isOfParts(OpOperand &use) {
          combine.getOuts() == source.getOut();
 }
 
+static LogicalResult verifyTensorUse(OpOperand &use) {
+  Operation *source = use.get().getDefiningOp();
+  if (!source || isOfParts(use) ||
+      (isa<mla::IndexScoresOp, mla::TopKOp, mla::QuantizeOp,
+           mla::ReorderScalesOp>(source) &&
+       !mla::isScalarOp(use.getOwner())))
+    return success();
+  return use.getOwner()->emitOpError()
+         << "reads a tensor that is not an argument of the function, which is "
+            "not supported for a result of '"
+         << source->getName() << "'";
+}
+
+/// The host needs these to size results, and computes no scalars.
+static LogicalResult verifySizes(Operation *op) {
+  if (!isa<mla::TopKOp, mla::IndexScoresOp, mla::ReorderScalesOp>(op))
+    return success();
+  auto scores = dyn_cast<mla::IndexScoresOp>(op);
+  for (Value operand : op->getOperands())
+    if (operand.getType().isInteger() &&
+        (!scores || operand == scores.getColumns()) &&
+        !isa<BlockArgument>(operand) && !getConstantIntValue(operand))
+      return op->emitOpError(
+          "expects each size to be an argument of the function, or a constant");
+  return success();
+}
+
 static LogicalResult verifyOp(Operation *op) {
   if (isa<func::ReturnOp, mla::YieldOp>(op))
     return success();
@@ -117,17 +144,15 @@ static LogicalResult verifyOp(Operation *op) {
           "must name one of the tensor's axes by a constant");
   }
   for (OpOperand &use : op->getOpOperands())
-    if (isa<TensorType>(use.get().getType()) &&
-        !isa<BlockArgument>(use.get()) && !isOfParts(use))
-      return op->emitOpError("reads a tensor that is not an argument of the "
-                             "function, which is not supported");
-  if (auto attention = dyn_cast<mla::AttentionOp>(op)) {
-    if (!isVariantList(attention.getScheduleAttr()))
-      return op->emitOpError("has no schedule; run mla-select-schedule first");
-    if (attention.isSplit())
-      return verifyParts(attention);
-  }
-  return success();
+    if (isa<TensorType>(use.get().getType()) && failed(verifyTensorUse(use)))
+      return failure();
+  if (auto reader = dyn_cast<mla::ReaderOp>(op);
+      reader && !isVariantList(reader.getScheduleAttr()))
+    return op->emitOpError("has no schedule; run mla-select-schedule first");
+  if (auto attention = dyn_cast<mla::AttentionOp>(op);
+      attention && attention.isSplit())
+    return verifyParts(attention);
+  return verifySizes(op);
 }
 
 LogicalResult verifyProgram(func::FuncOp function) {

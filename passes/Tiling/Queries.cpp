@@ -33,7 +33,7 @@ Value Extent::getCapacity(Emitter &b, Value count) const {
       b.min(b.mul(b.toIndex(count), b.toIndex(pageSize)), kMaxCount));
 }
 
-Attention::Attention(Emitter &b, const Scope &scope, mla::AttentionOp op)
+Reader::Reader(Emitter &b, const Scope &scope, mla::ReaderOp op)
     : b(b), scope(scope), op(op), views(mla::getGathers(op.getView())),
       isIndexed(views.front().getIndices()) {
   std::optional<mla::Axis> axis = op.getRequestAxis();
@@ -48,8 +48,8 @@ Attention::Attention(Emitter &b, const Scope &scope, mla::AttentionOp op)
     extents.emplace_back(b, scope, view);
 }
 
-Attention::Attention(Kernel &kernel, const Attention &ofPlan)
-    : Attention(kernel.b, kernel.scope, ofPlan.op) {
+Reader::Reader(Kernel &kernel, const Reader &ofPlan)
+    : Reader(kernel.b, kernel.scope, ofPlan.op) {
   group = kernel.receive(ofPlan.group);
   for (auto [own, known] : llvm::zip(extents, ofPlan.extents))
     for (Value Extent::*size :
@@ -57,102 +57,125 @@ Attention::Attention(Kernel &kernel, const Attention &ofPlan)
       own.*size = kernel.receive(known.*size);
 }
 
-Value Attention::countTypicalRows() const {
-  if (isIndexed)
-    return group;
-  return b.mul(group, isRagged() ? b.ceilDiv(queries, requests) : queries);
+Value Reader::countTypicalRows() const {
+  return isIndexed ? group : b.mul(group, countTypicalQueries());
 }
 
-Value Attention::countSequences() const {
+Value Reader::countTypicalQueries() const {
+  if (isIndexed)
+    return b.i32(1);
+  return isRagged() ? b.ceilDiv(queries, requests) : queries;
+}
+
+Value Reader::countSequences() const {
   Value count = isIndexed ? b.mul(kvHeads, queries) : kvHeads;
   return isIndexed && isRagged() ? count : b.mul(count, requests);
 }
 
-Sequence::Sequence(const Attention &attention, Value number)
-    : attention(attention), b(attention.b) {
-  kvHead = b.rem(number, attention.kvHeads);
-  request = b.div(number, attention.kvHeads);
-  if (attention.isIndexed) {
+std::pair<Value, Value> Reader::getStretch(Value request) const {
+  return isRagged()
+             ? loadStretch(b, scope[op.getQueryOffsets()], request, queries)
+             : std::pair(b.i32(0), queries);
+}
+
+Value Reader::findLastRequest(function_ref<Value(Value)> isReached) const {
+  auto halve = [&](Emitter::State range) {
+    Value middle = b.shift(b.add(range[0], range[1]), -1);
+    Value isLater = isReached(middle);
+    range[0] = b.select(isLater, middle, range[0]);
+    range[1] = b.select(isLater, range[1], middle);
+    return b.less(b.add(range[0], 1), range[1]);
+  };
+  return b.repeat({b.i32(0), requests}, halve).front();
+}
+
+Sequence::Sequence(const Reader &reader, Value number) : Sequence(reader) {
+  kvHead = b.rem(number, reader.kvHeads);
+  request = b.div(number, reader.kvHeads);
+  if (reader.isIndexed) {
     findRequest(request);
-    findStretch();
-    rows = attention.group;
+    rows = reader.group;
     return;
   }
-  findStretch();
+  std::tie(begin, end) = reader.getStretch(request);
   // The outermost sequences also take the queries beyond all stretches.
   firstQuery = b.select(b.less(b.i32(0), request), begin, 0);
-  Value isLast = b.equal(b.add(request, 1), attention.requests);
-  rows = b.mul(b.sub(b.select(isLast, attention.queries, end), firstQuery),
-               attention.group);
+  Value isLast = b.equal(b.add(request, 1), reader.requests);
+  rows = b.mul(b.sub(b.select(isLast, reader.queries, end), firstQuery),
+               reader.group);
+}
+
+Sequence Sequence::ofQuery(const Reader &reader, Value query) {
+  Sequence sequence(reader);
+  sequence.kvHead = reader.b.i32(0);
+  sequence.findRequest(query);
+  return sequence;
 }
 
 /// `query` is counted across requests.
 void Sequence::findRequest(Value query) {
-  bool isBatched = attention.op.isBatched();
-  firstQuery = isBatched ? b.rem(query, attention.queries) : query;
-  request = isBatched ? b.div(query, attention.queries) : b.i32(0);
-  if (!attention.isRagged())
-    return;
-  // Bisects for the last request that starts at or before the query.
-  Value offsets = attention.scope[attention.op.getQueryOffsets()];
-  auto halve = [&](MutableArrayRef<Value> range) {
-    Value middle = b.shift(b.add(range[0], range[1]), -1);
-    Value isBefore = b.less(query, emitLoad(b, offsets, middle));
-    range[0] = b.select(isBefore, range[0], middle);
-    range[1] = b.select(isBefore, middle, range[1]);
-    return b.less(b.add(range[0], 1), range[1]);
-  };
-  request = b.repeat({request, attention.requests}, halve).front();
-}
-
-void Sequence::findStretch() {
-  std::tie(begin, end) =
-      attention.isRagged()
-          ? loadStretch(b, attention.scope[attention.op.getQueryOffsets()],
-                        request, attention.queries)
-          : std::pair(b.i32(0), attention.queries);
+  bool isBatched = reader.op.isBatched();
+  firstQuery = isBatched ? b.rem(query, reader.queries) : query;
+  request = isBatched ? b.div(query, reader.queries) : b.i32(0);
+  if (reader.isRagged())
+    request = reader.findLastRequest([&](Value candidate) {
+      return b.atLeast(
+          query,
+          emitLoad(b, reader.scope[reader.op.getQueryOffsets()], candidate));
+    });
+  std::tie(begin, end) = reader.getStretch(request);
 }
 
 Value Sequence::getQuery(Value row) const {
-  return attention.isIndexed ? firstQuery
-                             : b.add(firstQuery, b.div(row, attention.group));
+  return reader.isIndexed ? firstQuery
+                          : b.add(firstQuery, b.div(row, reader.group));
 }
 
 Value Sequence::getHead(Value row) const {
-  return b.add(b.mul(kvHead, attention.group),
-               attention.isIndexed ? row : b.rem(row, attention.group));
+  return b.add(b.mul(kvHead, reader.group),
+               reader.isIndexed ? row : b.rem(row, reader.group));
 }
 
 Rows Sequence::locate(Value first, int64_t count) const {
-  Rows located{.axis = attention.op.getHeadAxis().index};
-  if (attention.op.isBatched())
+  Rows located{.axis = reader.op.getHeadAxis().index};
+  if (reader.op.isBatched())
     located.origin.push_back(b.toIndex(request));
   located.origin.append(
-      {attention.isIndexed ? b.toIndex(firstQuery) : b.index(0), b.index(0)});
+      {reader.isIndexed ? b.toIndex(firstQuery) : b.index(0), b.index(0)});
   located.rows = emitVector(b, count, [&](Value index) {
     Value row = b.add(first, index);
     return b.select(b.less(row, rows), getHead(row), -1);
   });
-  if (!attention.isIndexed)
+  if (!reader.isIndexed)
     located.outer = emitVector(
         b, count, [&](Value index) { return getQuery(b.add(first, index)); });
   return located;
 }
 
 Value Sequence::owns(Value query) const {
-  if (!attention.isRagged())
+  if (!reader.isRagged())
     return b.constant(b.getI1Type(), 1);
   return b.inRange(b.sub(query, begin), b.sub(end, begin));
 }
 
 Value Sequence::getPosition(Value query, Value keys) const {
-  Value offset = attention.scope[attention.op.getOffset()];
+  Value offset = reader.scope[reader.op.getOffset()];
   if (!offset)
-    offset = b.sub(b.mul(b.toIndex(keys), attention.op.getKeyStride()),
+    offset = b.sub(b.mul(b.toIndex(keys), reader.op.getKeyStride()),
                    b.toIndex(b.sub(end, begin)));
   else if (isa<MemRefType>(offset.getType()))
     offset = emitLoad(b, offset, request);
   return b.add(b.toIndex(b.sub(query, begin)), b.toIndex(offset));
+}
+
+Value Sequence::getEndKey(Value query, Value keys) const {
+  Value endKey = b.i32(INT32_MAX);
+  if (reader.op.getCausal()) {
+    Value visible = b.div(b.max(b.add(getPosition(query, keys), 1), 0),
+                          reader.op.getKeyStride());
+    endKey = b.toI32(b.min(visible, INT32_MAX));
+  }
+  return b.select(owns(query), endKey, 0);
 }
 
 } // namespace mlac

@@ -1,4 +1,5 @@
-// The queries' side of attention: which of them read the same keys.
+// The queries' side of an op that reads a view: which of them read the same
+// keys.
 
 #ifndef MLAC_PASSES_TILING_QUERIES_H
 #define MLAC_PASSES_TILING_QUERIES_H
@@ -26,18 +27,29 @@ struct Extent {
   mlir::Value capacity;
 };
 
-/// An attention op and its sizes, as a plan or a kernel sees them.
+/// Such an op and its sizes, as a plan or a kernel sees them.
 ///
 /// A *row* is one head of one query. A *sequence* is the rows that read the
 /// same keys: those of one KV head and one query or, if the view has no
 /// indices, all the queries of one request.
-struct Attention {
-  Attention(Emitter &b, const Scope &scope, mla::AttentionOp op);
-  Attention(Kernel &kernel, const Attention &ofPlan);
+struct Reader {
+  Reader(Emitter &b, const Scope &scope, mla::ReaderOp op);
+  Reader(Kernel &kernel, const Reader &ofPlan);
 
   /// The rows of each sequence or, if requests differ, of the average one.
   mlir::Value countTypicalRows() const;
+  /// Likewise its queries.
+  mlir::Value countTypicalQueries() const;
   mlir::Value countSequences() const;
+  /// Of all requests.
+  mlir::Value countQueries() const {
+    return op.isBatched() ? b.mul(requests, queries) : queries;
+  }
+  /// A request's first query, and its end.
+  std::pair<mlir::Value, mlir::Value> getStretch(mlir::Value request) const;
+  /// Bisects for the last request for which `isReached` holds, or else gives 0.
+  mlir::Value
+  findLastRequest(llvm::function_ref<mlir::Value(mlir::Value)> isReached) const;
   mlir::Value getSize(const mla::Axis &axis) const {
     return b.toI32(scope.getSize(b, axis));
   }
@@ -47,7 +59,7 @@ struct Attention {
 
   Emitter &b;
   const Scope &scope;
-  mutable mla::AttentionOp op;
+  mutable mla::ReaderOp op;
   llvm::SmallVector<mla::GatherKVOp> views;
   bool isIndexed;
   /// All i32. `queries` is the size of that axis, and `group` the heads to a KV
@@ -60,7 +72,10 @@ struct Attention {
 /// One sequence, in a kernel. All its numbers are i32.
 class Sequence {
 public:
-  Sequence(const Attention &attention, mlir::Value number);
+  Sequence(const Reader &reader, mlir::Value number);
+  /// With the request of a query, counted across requests, and KV head 0. It
+  /// has no `rows`.
+  static Sequence ofQuery(const Reader &reader, mlir::Value query);
 
   mlir::Value getQuery(mlir::Value row) const;
   mlir::Value getHead(mlir::Value row) const;
@@ -76,17 +91,19 @@ public:
   }
   /// As an index, given the number of keys that the default offset counts from.
   mlir::Value getPosition(mlir::Value query, mlir::Value keys) const;
+  /// Keys from this position on are hidden from `query`.
+  mlir::Value getEndKey(mlir::Value query, mlir::Value keys) const;
 
-  const Attention &attention;
+  const Reader &reader;
   mlir::Value request, kvHead, firstQuery, rows;
-
-private:
-  void findRequest(mlir::Value query);
-  void findStretch();
-
-  Emitter &b;
   /// The request's queries.
   mlir::Value begin, end;
+
+private:
+  explicit Sequence(const Reader &reader) : reader(reader), b(reader.b) {}
+  void findRequest(mlir::Value query);
+
+  Emitter &b;
 };
 
 /// `offsets[index]` and the next, clamped to a stretch within 0 to `limit`.

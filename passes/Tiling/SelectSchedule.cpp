@@ -74,6 +74,31 @@ static LogicalResult verifySchedule(ScheduleAttr schedule, const Target &target,
   return verifyRegisters(schedule, threads, *gpu, loc);
 }
 
+/// A tile of index scores holds whole queries and whole blocks. The plan checks
+/// the heads that reach the last variant.
+static LogicalResult verifyTile(VariantAttr variant, bool isLast,
+                                mla::ReaderOp op) {
+  ScheduleAttr schedule = variant.getSchedule();
+  auto error = [&] {
+    return emitError(op.getLoc()) << "schedule '" << variant.getName() << "' ";
+  };
+  if (schedule.getQueries() && getPurpose(op) != Purpose::TokenScores)
+    return error() << "has 'queries', which only token scores use";
+  auto scores = dyn_cast<mla::IndexScoresOp>(*op);
+  if (!scores)
+    return success();
+  if (schedule.getTokens() % scores.getBlockSize() != 0)
+    return error() << "needs 'tokens' that are whole blocks of "
+                   << scores.getBlockSize();
+  if (schedule.getClusterSize() > 1)
+    return error() << "has a cluster, which index scores cannot use";
+  int64_t room = schedule.getHeads() / schedule.getQueries().value_or(1);
+  if (!isLast && variant.getMaxHeads().value_or(INT64_MAX) > room)
+    return error() << "needs a 'max_heads' of at most the " << room
+                   << " that a query has in its tile";
+  return success();
+}
+
 namespace {
 
 struct SelectSchedulePass : impl::SelectScheduleBase<SelectSchedulePass> {
@@ -100,12 +125,13 @@ struct SelectSchedulePass : impl::SelectScheduleBase<SelectSchedulePass> {
     if (failed(known.addBuiltIn(&getContext())))
       return failure();
 
-    for (mla::AttentionOp op : collect<mla::AttentionOp>(module)) {
+    for (mla::ReaderOp op : collect<mla::ReaderOp>(module)) {
       FailureOr<SmallVector<VariantAttr>> variants = choose(op, *chip, known);
       if (failed(variants))
         return failure();
       for (VariantAttr variant : *variants)
-        if (failed(verifySchedule(variant.getSchedule(), *chip, op.getLoc())))
+        if (failed(verifySchedule(variant.getSchedule(), *chip, op.getLoc())) ||
+            failed(verifyTile(variant, variant == variants->back(), op)))
           return failure();
       op.setScheduleAttr(ArrayAttr::get(
           &getContext(), llvm::to_vector_of<Attribute>(*variants)));
@@ -114,18 +140,20 @@ struct SelectSchedulePass : impl::SelectScheduleBase<SelectSchedulePass> {
   }
 
   FailureOr<SmallVector<VariantAttr>>
-  choose(mla::AttentionOp op, const Target &chip, Presets &known) {
+  choose(mla::ReaderOp op, const Target &chip, Presets &known) {
     Attribute own = op.getScheduleAttr();
     if (isVariantList(own))
       return llvm::to_vector(cast<ArrayAttr>(own).getAsRange<VariantAttr>());
     if (auto written = dyn_cast_if_present<ScheduleAttr>(own))
-      return SmallVector{
-          VariantAttr::get(&getContext(), "custom", std::nullopt, written)};
+      return SmallVector{VariantAttr::get(&getContext(), "custom", std::nullopt,
+                                          std::nullopt, written)};
     if (own && !isa<StringAttr>(own))
       return op.emitOpError("expects 'schedule' to be a preset's name or a "
                             "#mla_tile.schedule, but found ")
              << own;
     StringRef name = own ? cast<StringAttr>(own).getValue() : schedule;
+    if (!own && known.areForOthers(name, op))
+      name = "";
     return known.select(name, chip, op);
   }
 };

@@ -3,9 +3,11 @@
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
 #include "passes/Tiling/PlanAttention.h"
+#include "passes/Tiling/PlanScores.h"
 #include "passes/Tiling/Program.h"
 #include "passes/Tiling/TileCombine.h"
 #include "passes/Tiling/TileStorage.h"
+#include "passes/Tiling/TileTopK.h"
 
 using namespace mlir;
 
@@ -22,8 +24,16 @@ static void tileProgram(func::FuncOp program, SymbolTable &symbols,
     llvm::TypeSwitch<Operation *>(&op)
         .Case(
             [&](mla::AttentionOp attention) { planAttention(plan, attention); })
-        .Case<mla::StoreKVOp, mla::LoadKVOp, mla::QuantizeOp>(
+        .Case<mla::StoreKVOp, mla::LoadKVOp, mla::QuantizeOp,
+              mla::ReorderScalesOp>(
             [&](auto storage) { planStorage(plan, storage); })
+        .Case([&](mla::IndexScoresOp scores) { planScores(plan, scores); })
+        .Case([&](mla::TopKOp top) {
+          // Otherwise it is planned with its scores.
+          auto scores = top.getScores().getDefiningOp<mla::IndexScoresOp>();
+          if (!scores || !getChunkReader(scores))
+            planTopK(plan, top);
+        })
         .Case([&](mla::CombineOp combine) {
           // Otherwise it is planned with its attention op.
           if (isa<BlockArgument>(combine.getOuts()))

@@ -3,6 +3,7 @@
 #include "passes/Tiling/TileAttention.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "passes/Tiling/Keys.h"
 
 #include <numbers>
 
@@ -15,7 +16,7 @@ namespace {
 
 class AttentionItem {
 public:
-  AttentionItem(const Item &item, ScheduleAttr schedule,
+  AttentionItem(const Reader &reader, const Item &item, ScheduleAttr schedule,
                 const Partials &partials);
 
   void emit();
@@ -31,11 +32,7 @@ private:
   void emitOutput(Value acc, Value factor);
   void emitStatistics(Value max, Value sum);
 
-  /// Keys from this position on are hidden from `query`.
-  Value getEndKey(Value query) {
-    return b.select(sequence.owns(query), getCausalEnd(query), 0);
-  }
-  Value getCausalEnd(Value query);
+  Value getEndKey(Value query) { return sequence.getEndKey(query, keyCount); }
   /// The vector of `element(row)`, for the sequence's rows in this tile.
   Value mapRows(function_ref<Value(Value)> element) {
     return emitVector(b, heads, [&](Value index) {
@@ -51,8 +48,8 @@ private:
   }
 
   const Item &item;
-  const Sequence &sequence;
-  const Attention &attention;
+  Sequence sequence;
+  const Reader &reader;
   Emitter &b;
   const Scope &scope;
   mla::AttentionOp op;
@@ -74,16 +71,15 @@ private:
 
 } // namespace
 
-AttentionItem::AttentionItem(const Item &item, ScheduleAttr schedule,
-                             const Partials &partials)
-    : item(item), sequence(item.sequence), attention(sequence.attention),
-      b(attention.b), scope(attention.scope), op(attention.op),
+AttentionItem::AttentionItem(const Reader &reader, const Item &item,
+                             ScheduleAttr schedule, const Partials &partials)
+    : item(item), sequence(reader, item.sequence), reader(reader), b(reader.b),
+      scope(reader.scope), op(cast<mla::AttentionOp>(reader.op)),
       schedule(schedule), partials(partials), results(Results::of(op)),
       heads(schedule.getHeads()), tokens(schedule.getTokens()),
       keys(sequence, tokens), keyCount(keys.getKeyCount()),
       scale(scope[op.getScale()]), valueScale(keys.getPendingScale()),
-      hasEndKeys(!attention.isIndexed &&
-                 (op.getCausal() || attention.isRagged())) {
+      hasEndKeys(!reader.isIndexed && (op.getCausal() || reader.isRagged())) {
   for (Value factor : {valueScale, loadScale(b, scope[op.getQueryScale()])})
     if (factor)
       scale = b.mul(scale, factor);
@@ -91,18 +87,10 @@ AttentionItem::AttentionItem(const Item &item, ScheduleAttr schedule,
   describeRows();
 }
 
-Value AttentionItem::getCausalEnd(Value query) {
-  if (!op.getCausal())
-    return b.i32(INT32_MAX);
-  Value position = sequence.getPosition(query, keyCount);
-  Value visible = b.div(b.max(b.add(position, 1), 0), op.getKeyStride());
-  return b.toI32(b.min(visible, INT32_MAX));
-}
-
 void AttentionItem::limitKeys() {
   if (item.end)
     keys.endAtEntry(item.end);
-  if (attention.isIndexed)
+  if (reader.isIndexed)
     keys.endAtKey(getEndKey(sequence.firstQuery));
   else
     keys.endAtEntry(getEndKey(sequence.getQueryInStretch(item.lastRow)));
@@ -163,11 +151,8 @@ SmallVector<Value> AttentionItem::emitTrip(Value trip, Value queries,
   Keys::Tile tile =
       keys.emitStages([&] { return b.add(b.mul(trip, tokens), item.begin); },
                       schedule.hasStep("prefetch"));
-  Value products = emitStage(b, "score", [&] {
-    return ContractOp::create(
-        b, RankedTensorType::get({heads, tokens}, b.getF32Type()), queries,
-        tile.rows, /*acc=*/Value(), /*transposed=*/true);
-  });
+  Value products = emitStage(
+      b, "score", [&] { return emitProducts(b, queries, tile.rows); });
   Value scores =
       emitStage(b, "mask", [&] { return emitMask(products, tile.positions); });
   auto softmax = StageOp::create(b, "softmax", [&]() -> SmallVector<Value> {
@@ -177,7 +162,7 @@ SmallVector<Value> AttentionItem::emitTrip(Value trip, Value queries,
       b, "round", [&] { return roundFor(b, softmax.getResult(0), tile.rows); });
   acc = emitStage(b, "accumulate", [&] {
     return mla::AccumulateOp::create(b, acc, softmax.getResult(1), weights,
-                                     tile.rows);
+                                     tile.values);
   });
   return {acc, softmax.getResult(2), softmax.getResult(3)};
 }
@@ -268,9 +253,30 @@ void AttentionItem::emitStatistics(Value max, Value sum) {
       });
 }
 
-void emitAttentionItem(const Item &item, ScheduleAttr schedule,
-                       const Partials &partials) {
-  AttentionItem(item, schedule, partials).emit();
+Workload describeAttention(const Reader &reader, ScheduleAttr schedule) {
+  auto op = cast<mla::AttentionOp>(reader.op);
+  bool maySplit = op.isSplit() && !op.getBatchInvariant();
+  int64_t tokens = schedule.getTokens();
+  return {.b = reader.b,
+          .schedule = schedule,
+          .sequences = reader.countSequences(),
+          .typicalRows = reader.countTypicalRows(),
+          .maxLength = getMaxLength(reader, tokens),
+          .haveEqualRows = reader.haveEqualRows(),
+          .haveEqualLengths = haveEqualLengths(reader),
+          .maySplit = maySplit,
+          .mustBalance = !reader.isIndexed &&
+                         (reader.isRagged() || !haveEqualLengths(reader)),
+          .isMerged = maySplit,
+          .measure = [&reader, tokens](Value number) -> Workload::Size {
+            Sequence sequence(reader, number);
+            return {Keys(sequence, tokens).getLength(), sequence.rows};
+          }};
+}
+
+void emitAttentionItem(const Reader &reader, const Item &item,
+                       ScheduleAttr schedule, const Partials &partials) {
+  AttentionItem(reader, item, schedule, partials).emit();
 }
 
 } // namespace mlac

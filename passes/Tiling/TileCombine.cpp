@@ -210,17 +210,18 @@ static Value findSplit(Emitter &b, Value splits, Value number) {
 }
 
 /// Merges tile `tile` of the unit that `team` has the second part of, if any.
-static void mergeUnit(const Attention &attention, const Partials &partials,
+static void mergeUnit(const Reader &reader, const Partials &partials,
                       MergeShape shape, Value unitRows, Value team,
                       Value tile) {
-  Emitter &b = attention.b;
-  const Scope &scope = attention.scope;
+  Emitter &b = reader.b;
+  const Scope &scope = reader.scope;
   auto getField = [&](SplitField field) {
     return emitLoad(b, partials.splits, {b.i32(field), team});
   };
   Value count = getField(Parts);
-  Sequence sequence(attention, getField(SequenceNumber));
-  int64_t columnTiles = attention.op.getValueWidth() / shape.columns;
+  Sequence sequence(reader, getField(SequenceNumber));
+  auto op = cast<mla::AttentionOp>(reader.op);
+  int64_t columnTiles = op.getValueWidth() / shape.columns;
   Value column = b.toIndex(b.mul(b.rem(tile, columnTiles), shape.columns));
   Value rowInUnit = b.mul(b.div(tile, columnTiles), shape.rows);
   Value firstRow = b.add(getField(FirstRow), rowInUnit);
@@ -251,7 +252,7 @@ static void mergeUnit(const Attention &attention, const Partials &partials,
                     b, partials.sums, column, shape.columns)};
   };
   b.when(b.less(b.i32(0), b.min(count, validRows)), [&] {
-    Results results = Results::of(attention.op);
+    Results results = Results::of(op);
     Value sinks = results.loadSinks(b, scope, shape.rows, [&](Value index) {
       return sequence.getHead(b.add(firstRow, index));
     });
@@ -266,11 +267,11 @@ static void mergeUnit(const Attention &attention, const Partials &partials,
   });
 }
 
-void launchMerge(Plan &plan, const Attention &attention,
-                 const Partials &partials, const SplitSizes &sizes) {
+void launchMerge(Plan &plan, const Reader &reader, const Partials &partials,
+                 const SplitSizes &sizes) {
   constexpr int64_t kManyParts = 8;
   Emitter &host = plan.getEmitter();
-  int64_t width = attention.op.getValueWidth();
+  int64_t width = cast<mla::AttentionOp>(reader.op).getValueWidth();
   auto launch = [&](bool isDeep, Value candidates) {
     MergeShape shape = isDeep ? MergeShape::getDeep()
                               : MergeShape::getWide(width, plan.getTarget());
@@ -281,7 +282,7 @@ void launchMerge(Plan &plan, const Attention &attention,
       Partials own = partials.passTo(kernel);
       Value block = BlockIdOp::create(b), count = kernel.receive(tiles);
       Value candidate = b.div(block, count);
-      mergeUnit(Attention(kernel, attention), own, shape,
+      mergeUnit(Reader(kernel, reader), own, shape,
                 kernel.receive(sizes.unitRows),
                 isDeep ? findSplit(b, own.splits, candidate) : candidate,
                 b.rem(block, count));

@@ -14,9 +14,9 @@ struct SplitSizes {
   mlir::Value teams, unitRows, units;
 };
 
-/// Adds the launches that merge the rows that `attention` has split.
-void launchMerge(Plan &plan, const Attention &attention,
-                 const Partials &partials, const SplitSizes &sizes);
+/// Adds the launches that merge the rows that `reader` has split.
+void launchMerge(Plan &plan, const Reader &reader, const Partials &partials,
+                 const SplitSizes &sizes);
 
 } // namespace mlac
 

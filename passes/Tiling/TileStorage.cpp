@@ -159,7 +159,7 @@ void planStorage(Plan &plan, mla::LoadKVOp op) {
   mla::Cache cache = op.getStorage();
   plan.requireCache(cache);
   plan.requireMatches(op.getAxisMatches());
-  if (!plan.isReturned(op))
+  if (op->use_empty())
     return;
   plan.addOutput(op, {op.getSlotAxis(), cache.getKVHeadAxis()});
   Grid grid{op.getSlotAxis(), cache.getKVHeadAxis(), kTokens, 1};
@@ -186,11 +186,6 @@ void planStorage(Plan &plan, mla::LoadKVOp op) {
 
 /// The blocks that look for a tensor's largest magnitude, and their rows.
 constexpr int64_t kSearchBlocks = 256, kSearchRows = 4;
-
-static Value emitRowMax(Emitter &b, Value tile) {
-  auto type = RankedTensorType::get(getShape(tile).row(), b.getF32Type());
-  return ReduceOp::create(b, type, ReductionKind::Max, tile);
-}
 
 /// Writes the first `count` of `vector` to `tensor`, from `first` on.
 static void writeElements(Emitter &b, Value vector, int64_t count, Value tensor,
@@ -244,7 +239,7 @@ static Value planTensorScale(Plan &plan, mla::QuantizeOp op, const Grid &grid) {
                kernel.receive(maxima));
   });
 
-  Value factor = plan.isReturned(op.getTensorScale())
+  Value factor = plan.getScope()[op.getTensorScale()]
                      ? plan.getScope()[op.getTensorScale()]
                      : plan.addWorkspace(host.index(1), host.getF32Type());
   double max = op.getStorage().getFormat().getSegments().front().getLimit();
@@ -278,7 +273,7 @@ void planStorage(Plan &plan, mla::QuantizeOp op) {
 
   Value factor =
       op.getTensorScale() ? planTensorScale(plan, op, grid) : nullptr;
-  if (!plan.isReturned(cache.rows) && !plan.isReturned(cache.scales))
+  if (!plan.getScope()[cache.rows] && !plan.getScope()[cache.scales])
     return;
   plan.launch("quantize", nullptr, blocks, [&](Kernel &kernel) {
     Share share(kernel.b, kernel.scope, grid);

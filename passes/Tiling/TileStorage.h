@@ -9,6 +9,7 @@ namespace mlac {
 void planStorage(Plan &plan, mla::StoreKVOp op);
 void planStorage(Plan &plan, mla::LoadKVOp op);
 void planStorage(Plan &plan, mla::QuantizeOp op);
+void planStorage(Plan &plan, mla::ReorderScalesOp op);
 
 } // namespace mlac
 

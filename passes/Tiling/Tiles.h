@@ -4,6 +4,7 @@
 #define MLAC_PASSES_TILING_TILES_H
 
 #include "dialect/Tile/Tile.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 namespace mlac {
 
@@ -47,13 +48,38 @@ inline void emitEffectStage(Emitter &b, llvm::StringRef name,
   });
 }
 
+inline llvm::SmallVector<mlir::Value> toIndices(Emitter &b,
+                                                mlir::ValueRange integers) {
+  return llvm::map_to_vector(
+      integers, [&](mlir::Value integer) { return b.toIndex(integer); });
+}
+
 /// `tensor[indices]`, for indices of either i32 or index.
 inline mlir::Value emitLoad(Emitter &b, mlir::Value tensor,
                             mlir::ValueRange indices) {
-  return tile::LoadOp::create(
-      b, tensor, llvm::map_to_vector(indices, [&](mlir::Value index) {
-        return b.toIndex(index);
-      }));
+  return tile::LoadOp::create(b, tensor, toIndices(b, indices));
+}
+
+/// The reverse, for indices that are in range.
+inline void emitStore(Emitter &b, mlir::Value value, mlir::Value tensor,
+                      mlir::ValueRange indices) {
+  mlir::memref::StoreOp::create(b, value, tensor, toIndices(b, indices));
+}
+
+/// Each of `queries` times each of `keys`, in f32.
+inline mlir::Value emitProducts(Emitter &b, mlir::Value queries,
+                                mlir::Value keys) {
+  auto type = mlir::RankedTensorType::get(
+      {tile::getShape(queries).row(), tile::getShape(keys).row()},
+      b.getF32Type());
+  return tile::ContractOp::create(b, type, queries, keys, /*acc=*/mlir::Value(),
+                                  /*transposed=*/true);
+}
+
+inline mlir::Value emitRowMax(Emitter &b, mlir::Value tile) {
+  auto type =
+      mlir::RankedTensorType::get(tile::getShape(tile).row(), b.getF32Type());
+  return tile::ReduceOp::create(b, type, tile::ReductionKind::Max, tile);
 }
 
 /// Some rows of a tensor, in the terms of `mla_tile.gather`.
@@ -71,10 +97,15 @@ struct Rows {
     return indices;
   }
 
+  /// A vector if there is no `width`. `element` is by default the tensor's.
   mlir::Value gather(Emitter &b, mlir::Value tensor, mlir::Value column,
-                     int64_t width) const {
-    auto type = mlir::RankedTensorType::get({tile::getShape(rows).row(), width},
-                                            getElementTypeOrSelf(tensor));
+                     std::optional<int64_t> width,
+                     mlir::Type element = {}) const {
+    llvm::SmallVector<int64_t> shape{tile::getShape(rows).row()};
+    if (width)
+      shape.push_back(*width);
+    auto type = mlir::RankedTensorType::get(
+        shape, element ? element : getElementTypeOrSelf(tensor));
     return tile::GatherOp::create(b, type, tensor, at(column), rows, outer,
                                   axis);
   }

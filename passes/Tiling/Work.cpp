@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "passes/Tiling/Tiles.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -20,27 +21,22 @@ constexpr int64_t kItemTokens = 128, kMergeTokens = 256;
 /// In steps, which must all be countable.
 constexpr int64_t kMaxOverhead = 3;
 
-Units::Units(const Attention &attention, ScheduleAttr schedule)
-    : attention(attention), schedule(schedule),
-      maySplit(attention.op.isSplit() && !attention.op.getBatchInvariant()),
-      mustBalance(!attention.isIndexed &&
-                  (attention.isRagged() || !haveEqualLengths(attention))),
+Units::Units(const Workload &work)
+    : Workload(work),
       tripTokens(schedule.getTokens() *
                  std::max<int64_t>(schedule.getUnroll().size(), 1)) {
-  Emitter &b = attention.b;
   int64_t cluster = schedule.getClusterSize();
   int64_t clusterRows = schedule.getHeads() * cluster;
-  Value tiles = b.max(b.ceilDiv(attention.countTypicalRows(), clusterRows), 1);
+  Value tiles = b.max(b.ceilDiv(typicalRows, clusterRows), 1);
   perSequence = b.ceilDiv(tiles, kMaxTeamBlocks / cluster);
   teamSize = b.ceilDiv(tiles, perSequence);
   rows = b.mul(teamSize, clusterRows);
   sharesPerSequence = b.mul(perSequence, teamSize);
-  bound = b.mul(attention.countSequences(),
-                b.add(perSequence, !attention.haveEqualRows()));
+  bound = b.mul(sequences, b.add(perSequence, !haveEqualRows));
 }
 
-Units::Units(Kernel &kernel, const Attention &attention, const Units &ofPlan)
-    : Units(attention, ofPlan.schedule) {
+Units::Units(Kernel &kernel, const Workload &work, const Units &ofPlan)
+    : Units(work) {
   for (Value Units::*size :
        {&Units::teamSize, &Units::rows, &Units::perSequence,
         &Units::sharesPerSequence, &Units::bound})
@@ -48,21 +44,18 @@ Units::Units(Kernel &kernel, const Attention &attention, const Units &ofPlan)
 }
 
 Value Units::countIn(Value sequenceRows) const {
-  Emitter &b = attention.b;
-  return attention.haveEqualRows() ? perSequence
-                                   : b.max(b.ceilDiv(sequenceRows, rows), 1);
+  return haveEqualRows ? perSequence : b.max(b.ceilDiv(sequenceRows, rows), 1);
 }
 
 /// Whether balancing `teams` would end sooner than taking whole units in turn.
 static Value isWorthBalancing(const Units &units, Value teams) {
-  Emitter &b = units.attention.b;
+  Emitter &b = units.b;
   Value count = b.toIndex(units.bound);
   teams = b.toIndex(teams);
-  Value length =
-      b.toIndex(getMaxLength(units.attention, units.schedule.getTokens()));
+  Value length = b.toIndex(units.maxLength);
   // How long the processors of the last round would idle, on average.
   Value idle = length;
-  if (haveEqualLengths(units.attention))
+  if (units.haveEqualLengths)
     idle = b.div(b.mul(b.sub(b.mul(b.ceilDiv(count, teams), teams), count),
                        b.add(length, kItemTokens)),
                  teams);
@@ -71,7 +64,7 @@ static Value isWorthBalancing(const Units &units, Value teams) {
 }
 
 Grid::Grid(const Units &units) {
-  Emitter &b = units.attention.b;
+  Emitter &b = units.b;
   Value teamBlocks = b.mul(units.teamSize, units.schedule.getClusterSize());
   auto countTeams = [&](int64_t resident) {
     Value blocks = b.mul(b.toI32(ProcessorsOp::create(b)), resident);
@@ -129,7 +122,6 @@ private:
   Boundary seek(const Boundary *from, Value target);
 
   const Units &units;
-  const Attention &attention;
   Emitter &b;
   /// A step is 2^grain trips.
   Value sequences, grain, overhead;
@@ -141,10 +133,8 @@ private:
 /// Enough that the cost of all units fits an i32.
 static Value chooseGrain(const Units &units) {
   constexpr int64_t kCostBits = 29;
-  Emitter &b = units.attention.b;
-  Value trips =
-      b.ceilDiv(getMaxLength(units.attention, units.schedule.getTokens()),
-                units.tripTokens);
+  Emitter &b = units.b;
+  Value trips = b.ceilDiv(units.maxLength, units.tripTokens);
   Value most = b.mul(b.toI64(trips), b.toI64(units.bound));
   Value excess = b.toI32(b.shift(most, -kCostBits - 1));
   return b.add(
@@ -153,13 +143,13 @@ static Value chooseGrain(const Units &units) {
 }
 
 Balancer::Balancer(const Units &units, const Grid &grid)
-    : units(units), attention(units.attention), b(attention.b),
-      sequences(b.select(grid.isBalanced, attention.countSequences(), 0)),
+    : units(units), b(units.b),
+      sequences(b.select(grid.isBalanced, units.sequences, 0)),
       grain(chooseGrain(units)), overhead(grid.overhead) {
   total = seek(nullptr, nullptr).costBefore;
   // So that no stretch lies wholly within one item's overhead.
   quota = b.max(b.ceilDiv(total, grid.teams), b.add(overhead, 1));
-  if (haveEqualLengths(attention) || !attention.haveEqualRows())
+  if (!units.isMerged || units.haveEqualLengths || !units.haveEqualRows)
     return;
   // If the lengths look equal after all, a little idling can spare the merge.
   Value count = b.max(units.bound, 1), mean = b.max(b.div(total, count), 1);
@@ -171,24 +161,23 @@ Balancer::Balancer(const Units &units, const Grid &grid)
 }
 
 std::pair<Value, Value> Balancer::measure(Value number) {
-  Sequence sequence(attention, number);
-  Value length = Keys(sequence, units.schedule.getTokens()).getLength();
+  auto [length, rows] = units.measure(number);
   Value lastTrip = b.div(b.max(b.sub(length, 1), 0), units.tripTokens);
   Value steps = b.add(arith::ShRUIOp::create(b, lastTrip, grain), 1);
-  return {b.add(steps, overhead), units.countIn(sequence.rows)};
+  return {b.add(steps, overhead), units.countIn(rows)};
 }
 
 /// Finds the sequence that has `target`; without one, the end of all.
 Boundary Balancer::seek(const Boundary *from, Value target) {
   Value zero = b.i32(0);
   Boundary found;
-  if (haveEqualLengths(attention) && attention.haveEqualRows()) {
+  if (units.haveEqualLengths && units.haveEqualRows) {
     Value cost = b.mul(measure(zero).first, units.perSequence);
     found.sequence = target ? b.div(target, cost) : sequences;
     found.costBefore = b.mul(found.sequence, cost);
   } else {
     SmallVector<Value> sums{from ? from->costBefore : zero};
-    if (target && !attention.haveEqualRows())
+    if (target && !units.haveEqualRows)
       sums.push_back(from ? from->unitsBefore : zero);
     auto op =
         SeekOp::create(b, b.getI32Type(), ValueRange(sums).getTypes(),
@@ -202,7 +191,7 @@ Boundary Balancer::seek(const Boundary *from, Value target) {
     found.costBefore = op.getSums().front();
     found.unitsBefore = op.getSums().back();
   }
-  if (attention.haveEqualRows())
+  if (units.haveEqualRows)
     found.unitsBefore = b.mul(found.sequence, units.perSequence);
   return found;
 }
@@ -224,7 +213,7 @@ Boundary Balancer::findStart(Value team, const Boundary *earlier) {
 static void recordSplit(const Units &units, Balancer &balancer,
                         const Boundary &start, Value team, Value isWriter,
                         Value splits) {
-  Emitter &b = units.attention.b;
+  Emitter &b = units.b;
   Value first = balancer.findTeam(start.firstStep);
   Value last = balancer.findTeam(b.sub(start.end, 1));
   Value isSecond =
@@ -253,8 +242,7 @@ static void recordSplit(const Units &units, Balancer &balancer,
 /// it counts *shares*, one for each unit and cluster of a team.
 void emitItems(const Units &units, const Grid &grid, Value splits,
                function_ref<void(const Item &)> emitItem) {
-  const Attention &attention = units.attention;
-  Emitter &b = attention.b;
+  Emitter &b = units.b;
   Value block = BlockIdOp::create(b), isBalanced = grid.isBalanced;
   Value team = b.div(block, units.teamSize);
   Value member = b.rem(block, units.teamSize);
@@ -277,9 +265,9 @@ void emitItems(const Units &units, const Grid &grid, Value splits,
   // The item's first entry. Where sequences differ in their units, also its
   // sequence, and the shares before that.
   SmallVector<Value> place{balancer.countTokens(start.steps)};
-  if (!attention.haveEqualRows())
+  if (!units.haveEqualRows)
     place.append({start.sequence, countShares(start.unitsBefore)});
-  if (units.maySplit)
+  if (units.isMerged)
     emitEffectStage(b, "statistics.splits", [&] {
       recordSplit(units, balancer, start, team,
                   b.bitAnd(b.equal(b.add(member, rank), 0), isBalanced),
@@ -290,10 +278,9 @@ void emitItems(const Units &units, const Grid &grid, Value splits,
     bool isKept = kept.size() > 1;
     Value number = isKept ? kept[1] : b.div(share, units.sharesPerSequence);
     Value before = isKept ? kept[2] : b.mul(number, units.sharesPerSequence);
-    Sequence sequence(attention, number);
     Value clusterRow = b.mul(b.sub(share, before), cluster * heads);
     Value next = b.add(share, units.teamSize);
-    Item item{.sequence = sequence,
+    Item item{.sequence = number,
               .firstRow = b.add(clusterRow, b.mul(rank, heads)),
               .lastRow = b.add(clusterRow, cluster * heads - 1),
               .begin = units.maySplit ? kept[0] : b.i32(0)};
@@ -307,7 +294,8 @@ void emitItems(const Units &units, const Grid &grid, Value splits,
     emitItem(item);
     SmallVector<Value> carried{b.i32(0)};
     if (isKept) {
-      Value after = b.add(before, countShares(units.countIn(sequence.rows)));
+      Value after =
+          b.add(before, countShares(units.countIn(units.measure(number).rows)));
       Value isLast = b.atLeast(next, after);
       carried.append({b.select(isLast, b.add(number, 1), number),
                       b.select(isLast, after, before)});

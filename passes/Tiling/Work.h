@@ -14,22 +14,38 @@
 #ifndef MLAC_PASSES_TILING_WORK_H
 #define MLAC_PASSES_TILING_WORK_H
 
-#include "passes/Tiling/Keys.h"
+#include "passes/Tiling/Plan.h"
 
 namespace mlac {
 
-/// The sizes that a schedule gives a call, in a plan or a kernel. All are i32.
-struct Units {
-  Units(const Attention &attention, tile::ScheduleAttr schedule);
-  Units(Kernel &kernel, const Attention &attention, const Units &ofPlan);
+/// What there is to share out, in a plan or a kernel. All numbers are i32.
+struct Workload {
+  /// A sequence's entries, and its rows.
+  struct Size {
+    mlir::Value length, rows;
+  };
+
+  Emitter &b;
+  tile::ScheduleAttr schedule;
+  /// In a plan, `sequences` may be too many.
+  mlir::Value sequences, typicalRows, maxLength;
+  /// Whether that is known of all sequences.
+  bool haveEqualRows = false, haveEqualLengths = false;
+  /// Whether rows may be split, and whether teams must balance.
+  bool maySplit = false, mustBalance = false;
+  /// Whether split rows are then merged.
+  bool isMerged = false;
+  std::function<Size(mlir::Value sequence)> measure;
+};
+
+/// The sizes that its schedule gives a workload.
+struct Units : Workload {
+  explicit Units(const Workload &work);
+  Units(Kernel &kernel, const Workload &work, const Units &ofPlan);
 
   /// In a sequence of `sequenceRows`.
   mlir::Value countIn(mlir::Value sequenceRows) const;
 
-  const Attention &attention;
-  tile::ScheduleAttr schedule;
-  /// Whether rows may be split, and whether teams must balance.
-  bool maySplit, mustBalance;
   /// The keys of one trip of the unrolled loop.
   int64_t tripTokens;
   /// The clusters of a team, and the rows of a unit.
@@ -53,7 +69,7 @@ struct Grid {
 
 /// What one block does with one item. All but `isWhole` are i32.
 struct Item {
-  const Sequence &sequence;
+  mlir::Value sequence;
   /// The block's first row in the sequence, and its cluster's last.
   mlir::Value firstRow, lastRow;
   /// The item's entries. `end` is null if there is no end but the sequence's.
@@ -67,8 +83,8 @@ struct Item {
 /// Otherwise `Parts` is 0.
 enum SplitField { Parts, SequenceNumber, FirstRow, kSplitFields };
 
-/// Emits a kernel's loop over its items. `splits` is that table, if rows may be
-/// split.
+/// Emits a kernel's loop over its items. `splits` is that table, if split rows
+/// are merged.
 void emitItems(const Units &units, const Grid &grid, mlir::Value splits,
                llvm::function_ref<void(const Item &)> emitItem);
 

@@ -1,8 +1,9 @@
 #include "passes/Tiling/Writer.h"
 
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "passes/Interleaving.h"
 #include "passes/Tiling/Encode.h"
+#include "passes/Tiling/StoredRows.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -31,25 +32,21 @@ static Value toElement(Emitter &b, Value bits, Type type) {
       type, b.convert(bits, b.getIntegerType(type.getIntOrFloatBitWidth())));
 }
 
-/// The paged `cache`, with its rows as far apart as those of `plane`.
-static Value viewPlane(Emitter &b, Value cache, mla::Plane plane) {
-  auto whole = memref::ExtractStridedMetadataOp::create(b, cache);
-  SmallVector<OpFoldResult> strides = whole.getConstifiedMixedStrides();
-  strides[1] = b.getIndexAttr(plane.bytes);
-  return memref::ReinterpretCastOp::create(
-      b, cache, b.getIndexAttr(0), whole.getConstifiedMixedSizes(), strides);
-}
-
 /// Writes `tile` at `beyond` elements past byte `offset` of the rows.
 void Writer::scatterBytes(Value tile, const Rows &rows, int64_t offset,
                           Value beyond) const {
-  mla::Plane plane = format.getPlaneAt(offset);
-  Value column = b.toIndex(b.add(beyond, offset - plane.start));
-  if (format.getPlanes().size() == 1)
-    return rows.scatter(b, tile, cache, column);
-  Value pageSize = b.createOrFold<memref::DimOp>(cache, rows.axis);
-  rows.scatter(b, tile, viewPlane(b, cache, plane),
-               b.add(column, b.mul(pageSize, plane.start)));
+  auto [tensor, column] = Place::find(b, cache, format, offset);
+  rows.scatter(b, tile, tensor, b.add(b.toIndex(beyond), column));
+}
+
+/// Writes `vector`, which is scale `number` of each row.
+void Writer::scatterInterleaved(Value vector, Rows rows, Value number) const {
+  rows.rows = emitMap(
+      b, getShape(vector).row(), {.tiles = {rows.rows}}, [&](MapScalars in) {
+        return b.select(b.atLeast(in[0], 0), interleaveRow(b, in[0]), -1);
+      });
+  rows.scatter(b, vector, withRowStride(b, scales, 1),
+               b.toIndex(interleaveScale(b, number)));
 }
 
 void Writer::writeScales(mla::ScaleAttr scale, Value values, const Rows &rows,
@@ -67,7 +64,9 @@ void Writer::writeScales(mla::ScaleAttr scale, Value values, const Rows &rows,
               b, b.shift(emitScaleCode(b, scale, in[0]), -8 * index), unit);
         });
     Value beyond = b.add(b.mul(piece, units), index);
-    if (scale.getApart())
+    if (scale.getInterleaved())
+      scatterInterleaved(part, rows, beyond);
+    else if (scale.getApart())
       rows.scatter(b, part, scales,
                    b.toIndex(b.add(beyond, scale.getOffset() / unitBytes)));
     else

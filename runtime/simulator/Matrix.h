@@ -11,6 +11,12 @@ namespace mlac::sim {
 template <std::size_t Rows, std::size_t Columns>
 using Matrix = std::array<std::array<float, Columns>, Rows>;
 
+/// Of the elements that a function decodes.
+template <typename Bits>
+constexpr unsigned getBits(float (*)(Bits)) {
+  return 8 * sizeof(Bits);
+}
+
 /// d += a * b.
 template <std::size_t Rows, std::size_t Columns, std::size_t Depth>
 void accumulateProduct(const Matrix<Rows, Depth> &a,

@@ -40,16 +40,19 @@ std::vector<Entry> buildTable() {
 Behavior decode(const char *instruction, const char *chip) {
   static const std::vector<Entry> table = buildTable();
   std::cmatch match;
+  bool isKnown = false;
   for (const auto &[pattern, vendor, model] : table) {
     if (!std::regex_match(instruction, match, pattern))
       continue;
-    if (*chip && !(std::string_view(chip).starts_with(vendor) &&
+    if (!*chip || (std::string_view(chip).starts_with(vendor) &&
                    std::regex_match(chip, std::regex(model.chips))))
-      return [chip](Thread &, Operands) {
-        violate(chip, " lacks this instruction");
-      };
-    return model.decode(Qualifiers(match.begin() + 1, match.end()));
+      return model.decode(Qualifiers(match.begin() + 1, match.end()));
+    isKnown = true;
   }
+  if (isKnown)
+    return [chip](Thread &, Operands) {
+      violate(chip, " lacks this instruction");
+    };
   return [](Thread &, Operands) {
     violate("the simulator has no model of this instruction");
   };

@@ -68,32 +68,36 @@ static int64_t getRowSize(const reference::Result &result) {
 Verdict compareBits(const Tensor &found, const reference::Result &expected) {
   if (std::optional<std::string> fault = findShapeFault(found, expected))
     return {false, *fault};
-  int64_t count = 0, first = 0;
-  for (int64_t offset : llvm::seq(found.getSize()))
-    if (found.getBits(offset) != expected.values.getBits(offset) &&
-        count++ == 0)
-      first = offset;
+  int64_t rowSize = getRowSize(expected), next = 0, count = 0;
+  std::string first;
+  for (int64_t row : expected.rows)
+    for (int64_t offset : llvm::seq(row * rowSize, (row + 1) * rowSize))
+      if (uint64_t wanted = expected.values.getBits(next++);
+          found.getBits(offset) != wanted && count++ == 0)
+        first = llvm::formatv("{0}: found {1:x}, expected {2:x}",
+                              formatIndex(found, offset), found.getBits(offset),
+                              wanted);
   if (count == 0)
     return {true, "the same bits"};
-  return {false,
-          llvm::formatv("{0} of {1} elements differ, first {2}: found "
-                        "{3:x}, expected {4:x}",
-                        count, found.getSize(), formatIndex(found, first),
-                        found.getBits(first), expected.values.getBits(first))};
+  return {false, llvm::formatv("{0} of {1} elements differ, first {2}", count,
+                               next, first)};
 }
 
-Verdict compareRows(const Tensor &found, const reference::Result &expected) {
-  if (std::optional<std::string> fault = findFault(found, expected))
-    return {false, *fault};
-
+/// `counts` says whether to compare an element, given what is found and wanted.
+static Verdict compareNorms(const Tensor &found,
+                            const reference::Result &expected, double limit,
+                            llvm::function_ref<bool(double, double)> counts) {
   int64_t rowSize = getRowSize(expected), next = 0;
   double worst = 0;
   std::string place;
   for (int64_t row : expected.rows) {
     double differences = 0, magnitudes = 0;
     for (int64_t offset : llvm::seq(row * rowSize, (row + 1) * rowSize)) {
-      double wanted = expected.values.getFloat(next++);
-      differences += std::pow(found.getFloat(offset) - wanted, 2);
+      double value = found.getFloat(offset),
+             wanted = expected.values.getFloat(next++);
+      if (!counts(value, wanted))
+        continue;
+      differences += std::pow(value - wanted, 2);
       magnitudes += std::pow(wanted, 2);
     }
     double error = relate(std::sqrt(differences), std::sqrt(magnitudes));
@@ -102,10 +106,28 @@ Verdict compareRows(const Tensor &found, const reference::Result &expected) {
       place = llvm::formatv(" in row {0}", row);
     }
   }
-  double limit = getLimits(expected).row;
   return {worst <= limit,
           llvm::formatv("relative L2 error {0:e2} (limit {1:e0}){2}", worst,
                         limit, place)};
+}
+
+Verdict compareScores(const Tensor &found, const reference::Result &expected) {
+  if (std::optional<std::string> fault = findShapeFault(found, expected))
+    return {false, *fault};
+  return compareNorms(found, expected,
+                      expected.hasInexactScale ? getLimits(expected).row
+                                               : reference::kScoreError,
+                      [](double value, double wanted) {
+                        return !std::isnan(wanted) &&
+                               !(std::isinf(wanted) && value == wanted);
+                      });
+}
+
+Verdict compareRows(const Tensor &found, const reference::Result &expected) {
+  if (std::optional<std::string> fault = findFault(found, expected))
+    return {false, *fault};
+  return compareNorms(found, expected, getLimits(expected).row,
+                      [](double, double) { return true; });
 }
 
 Verdict compareElements(const Tensor &found,

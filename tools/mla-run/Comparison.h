@@ -13,8 +13,12 @@ struct Verdict {
   std::string description;
 };
 
-/// Bit for bit, against all rows.
+/// Bit for bit.
 Verdict compareBits(const Tensor &found, const reference::Result &expected);
+
+/// Bounds the relative L2 error of each row's finite scores. Infinities must
+/// match, and unspecified scores may be anything.
+Verdict compareScores(const Tensor &found, const reference::Result &expected);
 
 // These two fail on a NaN anywhere in `found`, even outside the rows of
 // `expected`.

@@ -44,7 +44,8 @@ private:
   Error reportTime(Call &call, std::optional<double> flops);
   Error check(ArrayRef<NamedTensor> outputs,
               const reference::Evaluation &expected);
-  FailureOr<reference::Evaluation> interpret(int64_t rows);
+  FailureOr<reference::Evaluation> interpret(int64_t rows,
+                                             ArrayRef<NamedTensor> outputs);
 
   const Options &options;
   MLIRContext context;
@@ -141,13 +142,17 @@ Error Driver::makeArguments() {
   return writeTensorFile(options.inputsFile, arguments);
 }
 
-FailureOr<reference::Evaluation> Driver::interpret(int64_t rows) {
+FailureOr<reference::Evaluation>
+Driver::interpret(int64_t rows, ArrayRef<NamedTensor> outputs) {
   std::vector<Argument> values;
   for (auto [operand, named] : llvm::zip_equal(signature.arguments, arguments))
     values.push_back(isa<TensorType>(operand.type)
                          ? Argument(named.tensor)
                          : Argument(named.tensor.get(0)));
-  return reference::interpret(function, values, rows);
+  std::vector<Tensor> results;
+  for (const NamedTensor &output : outputs.take_back(signature.results.size()))
+    results.push_back(output.tensor);
+  return reference::interpret(function, values, rows, results);
 }
 
 Error Driver::reportTime(Call &call, std::optional<double> flops) {
@@ -167,11 +172,14 @@ Error Driver::reportTime(Call &call, std::optional<double> flops) {
   return Error::success();
 }
 
-/// Whether `result` holds logits or their log-sums, not weighted sums of
-/// values.
-static bool holdsLogits(Value result) {
-  return isa<mla::AttentionOp, mla::CombineOp>(result.getDefiningOp()) &&
-         cast<OpResult>(result).getResultNumber() > 0;
+static auto chooseComparison(Value result) -> decltype(&compareRows) {
+  Operation *op = result.getDefiningOp();
+  if (isa<mla::IndexScoresOp>(op))
+    return compareScores;
+  // Logits and their log-sums are no weighted sums of values.
+  bool holdsLogits = isa<mla::AttentionOp, mla::CombineOp>(op) &&
+                     cast<OpResult>(result).getResultNumber() > 0;
+  return holdsLogits ? compareElements : compareRows;
 }
 
 Error Driver::check(ArrayRef<NamedTensor> outputs,
@@ -190,9 +198,7 @@ Error Driver::check(ArrayRef<NamedTensor> outputs,
     judge(wanted, compareBits);
   for (auto [wanted, value] : llvm::zip_equal(
            expected.results, function.front().getTerminator()->getOperands()))
-    judge(wanted, wanted.isExact       ? compareBits
-                  : holdsLogits(value) ? compareElements
-                                       : compareRows);
+    judge(wanted, wanted.isExact ? compareBits : chooseComparison(value));
   if (!failures.empty())
     return makeError("check failed for {0}", llvm::join(failures, ", "));
   outs() << "check passed\n";
@@ -227,7 +233,7 @@ Error Driver::run() {
 
   std::optional<reference::Evaluation> expected;
   if (function && (options.check || options.time)) {
-    expected = interpret(options.check ? options.checkedRows : 0);
+    expected = interpret(options.check ? options.checkedRows : 0, *results);
     if (!expected)
       return makeError("cannot interpret '{0}'", function.getName());
   }

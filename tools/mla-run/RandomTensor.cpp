@@ -76,6 +76,8 @@ Error fillEncoded(Tensor &tensor, mla::FormatAttr format, bool holdsScales,
   constexpr int64_t kPoolRows = 1024;
   Shape shape(tensor.getShape());
   shape.back() = holdsScales ? format.getRowBytes() : format.getBytesApart();
+  if (format.isInterleaved())
+    shape[1] = holdsScales ? mla::kInterleavedRows : 1;
   Expected<Tensor> other =
       Tensor::create(mlir::IntegerType::get(format.getContext(), 8), shape);
   if (!other)

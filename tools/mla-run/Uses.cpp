@@ -12,7 +12,7 @@ namespace mlac::run {
 
 static std::optional<mla::Cache> getStorage(Operation *op) {
   return TypeSwitch<Operation *, std::optional<mla::Cache>>(op)
-      .Case<mla::GatherKVOp, mla::StoreKVOp, mla::LoadKVOp>(
+      .Case<mla::GatherKVOp, mla::IndexScoresOp, mla::StoreKVOp, mla::LoadKVOp>(
           [](auto known) { return known.getStorage(); })
       .Default(std::nullopt);
 }
@@ -37,8 +37,9 @@ static llvm::EquivalenceClasses<AxisKey> groupAxes(func::FuncOp function) {
   llvm::EquivalenceClasses<AxisKey> groups;
   function.walk([&](Operation *op) {
     TypeSwitch<Operation *>(op)
-        .Case<mla::GatherKVOp, mla::AttentionOp, mla::CombineOp, mla::StoreKVOp,
-              mla::LoadKVOp, mla::QuantizeOp>([&](auto known) {
+        .Case<mla::GatherKVOp, mla::ReaderOp, mla::CombineOp, mla::TopKOp,
+              mla::StoreKVOp, mla::LoadKVOp, mla::QuantizeOp,
+              mla::ReorderScalesOp>([&](auto known) {
           for (const auto &[what, axis, reference] : known.getAxisMatches())
             groups.unionSets(
                 {axis.tensor, axis.index, axis.surplus},
@@ -113,22 +114,35 @@ struct Limits {
 
   int64_t getLargest(mla::GatherKVOp op, Value operand) const {
     if (operand == op.getIndices())
-      return getCapacity(op) - 1;
+      return (getCapacity(op) - 1) / op.getBlockSize();
     if (operand == op.getTable())
       return countPages(op.getStorage()) - 1;
     if (operand == op.getOffsets())
       return countShared(op);
+    if (op.getCumulative())
+      return getCapacity(op) * count({operand, "lengths", 0, 1});
     return op.getIndices() ? count(op.getSlotAxis()) : getCapacity(op);
   }
 
-  std::optional<int64_t> getLargest(mla::AttentionOp op, Value operand) const {
+  std::optional<int64_t> getLargest(mla::ReaderOp op, Value operand) const {
     int64_t queries = count(op.getQueryAxis());
     if (operand == op.getQueryOffsets())
       return queries;
     SmallVector<mla::GatherKVOp> gathers = mla::getGathers(op.getView());
     if (gathers.empty())
       return std::nullopt;
-    return getCapacity(gathers.front()) * op.getKeyStride() - queries;
+    int64_t capacity = getCapacity(gathers.front());
+    if (operand == op.getOffset())
+      return capacity * op.getKeyStride() - queries;
+    // So that most ranges are not empty.
+    auto scores = dyn_cast<mla::IndexScoresOp>(*op);
+    return scores && operand == scores.getStarts() ? capacity / 4 : capacity;
+  }
+
+  std::optional<int64_t> getLargest(mla::TopKOp op, Value operand) const {
+    if (operand == op.getTable() || !isa<BlockArgument>(op.getScores()))
+      return std::nullopt;
+    return count(op.getColumnAxis()) / (operand == op.getStarts() ? 4 : 1);
   }
 
   int64_t getLargest(mla::LoadKVOp op, Value) const {
@@ -151,7 +165,7 @@ std::optional<Range<int64_t>> getSensibleRange(BlockArgument argument,
   for (Operation *user : argument.getUsers()) {
     std::optional<int64_t> largest =
         TypeSwitch<Operation *, std::optional<int64_t>>(user)
-            .Case<mla::GatherKVOp, mla::AttentionOp, mla::LoadKVOp,
+            .Case<mla::GatherKVOp, mla::ReaderOp, mla::TopKOp, mla::LoadKVOp,
                   mla::StoreKVOp>([&](auto known) {
               return Limits{shapes}.getLargest(known, argument);
             })
@@ -175,7 +189,11 @@ static bool isUsedAs(BlockArgument argument, Operand (OpT::*get)()) {
 
 Order getOrder(BlockArgument argument) {
   if (isUsedAs(argument, &mla::GatherKVOp::getOffsets) ||
-      isUsedAs(argument, &mla::AttentionOp::getQueryOffsets))
+      isUsedAs(argument, &mla::ReaderOp::getQueryOffsets) ||
+      llvm::any_of(argument.getUsers(), [&](Operation *user) {
+        auto view = dyn_cast<mla::GatherKVOp>(user);
+        return view && view.getCumulative() && view.getLengths() == argument;
+      }))
     return Order::Increasing;
   return isUsedAs(argument, &mla::StoreKVOp::getSlots) ? Order::Distinct
                                                        : Order::Any;

@@ -29,6 +29,8 @@ public:
 
   // Barriers.cpp
   void syncBlock(Emitter &b) const override;
+  void addToShared(Emitter &b, mlir::Value address,
+                   mlir::Value value) const override;
   void initBarrier(Emitter &b, mlir::Value barrier,
                    int64_t arrivals) const override;
   void arrive(Emitter &b, mlir::Value barrier) const override;

@@ -25,6 +25,11 @@ void AmdTarget::syncBlock(Emitter &b) const {
   fence(b, AtomicOrdering::acquire);
 }
 
+void AmdTarget::addToShared(Emitter &b, Value address, Value value) const {
+  LLVM::AtomicRMWOp::create(b, LLVM::AtomicBinOp::add, address, value,
+                            AtomicOrdering::monotonic, kScope);
+}
+
 void AmdTarget::initBarrier(Emitter &b, Value barrier, int64_t) const {
   LLVM::StoreOp::create(b, b.i32(0), barrier);
 }
@@ -32,10 +37,8 @@ void AmdTarget::initBarrier(Emitter &b, Value barrier, int64_t) const {
 void AmdTarget::arrive(Emitter &b, Value barrier) const {
   int lanes = getLimits().warpSize;
   fence(b, AtomicOrdering::release);
-  b.when(b.equal(b.rem(getThreadId(b), lanes), 0), [&] {
-    LLVM::AtomicRMWOp::create(b, LLVM::AtomicBinOp::add, barrier, b.i32(lanes),
-                              AtomicOrdering::monotonic, kScope);
-  });
+  b.when(b.equal(b.rem(getThreadId(b), lanes), 0),
+         [&] { addToShared(b, barrier, b.i32(lanes)); });
 }
 
 void AmdTarget::waitBarrier(Emitter &b, Value barrier, Value phases,

@@ -28,8 +28,11 @@ static Value emit(Emitter &b, Type element,
   SmallVector<Value> operands;
   for (const Fragment *fragment : {&step.first, &step.second}) {
     const auto &words = std::get<SmallVector<Value>>(*fragment);
-    operands.push_back(LLVM::BitcastOp::create(
-        b, VectorType::get(2 * words.size(), element), b.pack(words)));
+    // Eight bytes of FP8 are one integer.
+    operands.push_back(b.bitcast(
+        b.pack(words), element.isInteger(64)
+                           ? element
+                           : VectorType::get(2 * words.size(), element)));
   }
   // No lanes' operands are broadcast.
   Value none = b.i32(0);
@@ -41,10 +44,11 @@ namespace {
 
 class Mfma final : public MatrixAtom {
 public:
-  Mfma(StringRef name, int64_t k, int64_t run)
+  Mfma(StringRef name, int64_t k, int64_t run, bool (*takes)(Type) = isHalf)
       : MatrixAtom(
             name,
-            {.m = kSide,
+            {.takes = takes,
+             .m = kSide,
              .k = k,
              .nStep = kSide,
              .maxN = kSide,
@@ -67,7 +71,9 @@ public:
         initial.empty() ? b.pack(SmallVector(kRun, b.f32(0))) : b.pack(initial);
     bool isLong = getShape().k > kSide;
     for (const auto &step : steps) {
-      if (element.isF16())
+      if (!isHalf(element))
+        acc = emit<mfma_f32_16x16x32_fp8_fp8>(b, b.getI64Type(), step, acc);
+      else if (element.isF16())
         acc = isLong ? emit<mfma_f32_16x16x32_f16>(b, element, step, acc)
                      : emit<mfma_f32_16x16x16f16>(b, element, step, acc);
       else
@@ -85,8 +91,14 @@ ArrayRef<const MatrixAtom *> getMfmaAtoms(bool isCdna4OrLater) {
   static const Mfma longer("mfma.k32", 2 * kSide, 2 * kRun),
       permuted("mfma.k32.permuted", 2 * kSide, kRun),
       shorter("mfma.k16", kSide, kRun);
-  static const MatrixAtom *const atoms[] = {&longer, &permuted, &shorter};
-  return isCdna4OrLater ? atoms : ArrayRef(atoms).take_back();
+  // One instruction, whose elements each generation reads in its own way.
+  static const Mfma fn("mfma.fp8", 2 * kSide, 2 * kRun,
+                       [](Type type) { return isa<Float8E4M3FNType>(type); }),
+      fnuz("mfma.fp8", 2 * kSide, 2 * kRun,
+           [](Type type) { return isa<Float8E4M3FNUZType>(type); });
+  static const MatrixAtom *const cdna3[] = {&shorter, &fnuz};
+  static const MatrixAtom *const cdna4[] = {&longer, &permuted, &shorter, &fn};
+  return isCdna4OrLater ? ArrayRef(cdna4) : ArrayRef(cdna3);
 }
 
 } // namespace mlac::amd

@@ -39,7 +39,7 @@ void NvidiaTarget::waitBarrier(Emitter &b, Value barrier, Value phases,
 }
 
 void NvidiaTarget::fenceForMatrixUnit(Emitter &b) const {
-  if (!atom->getShape().readsShared)
+  if (!atoms.front()->getShape().readsShared)
     return;
   NVVM::FenceProxyOp::create(
       b, NVVM::ProxyKind::async_shared,

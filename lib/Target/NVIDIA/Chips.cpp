@@ -6,31 +6,34 @@ constexpr int64_t kKiB = 1024;
 
 NvidiaTarget::NvidiaTarget(llvm::StringRef name, int generation,
                            llvm::StringRef ptxVersion, int64_t sharedKiB,
-                           int64_t warpsPerProcessor, const MatrixAtom &atom)
-    : GpuTarget(name, {atom.getShape().readsShared ? "async_mma" : "warp_mma"},
-                {.warpSize = 32,
-                 .sharedBytesPerBlock = sharedKiB * kKiB,
-                 // The driver keeps 1 KiB for each block.
-                 .sharedBytesPerProcessor = (sharedKiB + 1) * kKiB,
-                 .warpsPerProcessor = warpsPerProcessor,
-                 .registersPerProcessor = 64 * kKiB,
-                 .registersPerThread = 255,
-                 .registerGranule = 8,
-                 .tradingWarps = generation >= 90 ? 4 : 0,
-                 .minTradedRegisters = 24,
-                 .hasAsyncCopy = true,
-                 .overlapsLaunches = generation >= 90}),
+                           int64_t warpsPerProcessor,
+                           llvm::ArrayRef<const MatrixAtom *> atoms)
+    : GpuTarget(
+          name,
+          {atoms.front()->getShape().readsShared ? "async_mma" : "warp_mma"},
+          {.warpSize = 32,
+           .sharedBytesPerBlock = sharedKiB * kKiB,
+           // The driver keeps 1 KiB for each block.
+           .sharedBytesPerProcessor = (sharedKiB + 1) * kKiB,
+           .warpsPerProcessor = warpsPerProcessor,
+           .registersPerProcessor = 64 * kKiB,
+           .registersPerThread = 255,
+           .registerGranule = 8,
+           .tradingWarps = generation >= 90 ? 4 : 0,
+           .minTradedRegisters = 24,
+           .hasAsyncCopy = true,
+           .overlapsLaunches = generation >= 90}),
       generation(generation), backEnd{"nvptx64-nvidia-cuda", name, ptxVersion},
-      atom(&atom) {}
+      atoms(atoms) {}
 
 llvm::ArrayRef<NvidiaTarget> getTargets() {
   static const NvidiaTarget targets[] = {
-      {"sm_80", 80, "+ptx80", 163, 64, getMmaSync()},
-      {"sm_86", 86, "+ptx80", 99, 48, getMmaSync()},
-      {"sm_89", 89, "+ptx81", 99, 48, getMmaSync()},
-      {"sm_90a", 90, "+ptx81", 227, 64, getWgmma()},
-      {"sm_100a", 100, "+ptx86", 227, 64, getMmaSync()},
-      {"sm_120a", 120, "+ptx87", 99, 48, getMmaSync()},
+      {"sm_80", 80, "+ptx80", 163, 64, getMmaSyncAtoms(/*hasFp8=*/false)},
+      {"sm_86", 86, "+ptx80", 99, 48, getMmaSyncAtoms(/*hasFp8=*/false)},
+      {"sm_89", 89, "+ptx84", 99, 48, getMmaSyncAtoms(/*hasFp8=*/true)},
+      {"sm_90a", 90, "+ptx81", 227, 64, getWgmmaAtoms()},
+      {"sm_100a", 100, "+ptx86", 227, 64, getMmaSyncAtoms(/*hasFp8=*/true)},
+      {"sm_120a", 120, "+ptx87", 99, 48, getMmaSyncAtoms(/*hasFp8=*/true)},
   };
   return targets;
 }

@@ -83,12 +83,19 @@ SmallVector<Value> ptx::wgmmaFromRegisters(Emitter &b, Type element,
                                            ValueRange a, Value descriptorB,
                                            bool transposeB) {
   size_t count = acc.size(), firstInput = 2 * count;
+  bool isFp8 = element.getIntOrFloatBitWidth() == 8;
   std::string text = formatv(
-      "wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {2}, {3}, ${4}, "
-      "{5}, 1, 1, {6};",
-      2 * count, element, listOperands(0, count),
-      listOperands(firstInput, a.size()), firstInput + a.size(),
-      int(accumulate), int(transposeB));
+      "wgmma.mma_async.sync.aligned.m64n{0}k{1}.f32.{2}.{2} {3}, {4}, ${5}, "
+      "{6}, 1, 1{7};",
+      2 * count, getWgmmaDepth(element),
+      isFp8              ? "e4m3"
+      : element.isBF16() ? "bf16"
+                         : "f16",
+      listOperands(0, count), listOperands(firstInput, a.size()),
+      firstInput + a.size(), int(accumulate),
+      isFp8        ? ""
+      : transposeB ? ", 1"
+                   : ", 0");
   SmallVector<Value> inputs(a);
   inputs.push_back(descriptorB);
   return emit(b, text, acc, inputs);

@@ -25,6 +25,11 @@ llvm::SmallVector<mlir::Value> fenceWgmma(Emitter &b,
 llvm::SmallVector<mlir::Value> waitWgmma(Emitter &b, int64_t pending,
                                          mlir::ValueRange registers);
 
+/// The k of a `wgmma`.
+inline int getWgmmaDepth(mlir::Type element) {
+  return int(256 / element.getIntOrFloatBitWidth());
+}
+
 /// `wgmma.mma_async` with A in four words. Returns the new accumulator.
 llvm::SmallVector<mlir::Value>
 wgmmaFromRegisters(Emitter &b, mlir::Type element, mlir::ValueRange acc,

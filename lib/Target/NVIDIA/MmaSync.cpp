@@ -1,4 +1,4 @@
-// The matrix instruction of one warp, m16n8k16, with all operands in registers.
+// The matrix instruction of one warp, m16n8, with all operands in registers.
 
 #include "lib/Target/NVIDIA/InlinePtx.h"
 #include "lib/Target/NVIDIA/NvidiaTarget.h"
@@ -16,6 +16,26 @@ SmallVector<Coord, 8> getFragmentElements(int64_t columns) {
   return elements;
 }
 
+MatrixAtom::Operand describeOperand(int64_t rows, int64_t elementBytes) {
+  int64_t run = 4 / elementBytes;
+  MatrixAtom::Operand operand{{{0, run}, {0, 2 * run}, {1, 0}, {2, 0}, {4, 0}}};
+  for (int64_t first : {int64_t(0), 4 * run})
+    for (int64_t row = 0; row < rows; row += 8)
+      for (int64_t index : llvm::seq(run))
+        operand.elements.emplace_back(row, first + index);
+  return operand;
+}
+
+/// MLIR's op has no FP8 form.
+static SmallVector<Value> multiplyFp8(Emitter &b, ValueRange lhs,
+                                      ValueRange rhs, ValueRange acc) {
+  auto call = LLVM::CallIntrinsicOp::create(
+      b, getStructType(acc.getTypes()),
+      b.getStringAttr("llvm.nvvm.mma.m16n8k32.row.col.f32.e4m3.e4m3.f32"),
+      llvm::to_vector(llvm::concat<Value>(lhs, rhs, acc)));
+  return getFields(b, call.getResults());
+}
+
 /// The op takes bf16 as words, but f16 as pairs.
 static SmallVector<Value> getOperands(Emitter &b, Type element,
                                       const Fragment &fragment) {
@@ -30,17 +50,17 @@ namespace {
 
 class MmaSync final : public MatrixAtom {
 public:
-  MmaSync()
-      : MatrixAtom("mma.sync", {.m = 16,
-                                .k = 16,
-                                .nStep = 8,
-                                .maxN = 8,
-                                .nShare = 8,
-                                .accumulator = {kFragmentLanes, {}},
-                                .a = {llvm::to_vector<6>(kFragmentLanes),
-                                      getFragmentElements(16)},
-                                .b = {llvm::to_vector<6>(kFragmentLanes),
-                                      {{0, 0}, {0, 1}, {0, 8}, {0, 9}}}}) {}
+  MmaSync(StringRef name, bool (*takes)(Type), int64_t elementBytes)
+      : MatrixAtom(name, {.takes = takes,
+                          .m = 16,
+                          .k = 32 / elementBytes,
+                          .nStep = 8,
+                          .maxN = 8,
+                          .nShare = 8,
+                          .accumulator = {kFragmentLanes, {}},
+                          .a = describeOperand(16, elementBytes),
+                          .b = describeOperand(8, elementBytes),
+                          .takesResults = elementBytes == 2}) {}
 
   SmallVector<Coord> getAccumulatorElements(int64_t n) const override {
     return getFragmentElements(n);
@@ -57,12 +77,16 @@ public:
     for (const auto &step : steps) {
       SmallVector<Value> lhs = getOperands(b, element, step.first);
       SmallVector<Value> rhs = getOperands(b, element, step.second);
-      acc = getFields(
-          b, MmaOp::create(b, getStructType(ValueRange(acc).getTypes()), lhs,
-                           rhs, acc, {getShape().m, n, getShape().k},
-                           /*b1Op=*/std::nullopt, /*intOverflow=*/std::nullopt,
-                           std::array{type, type},
-                           std::array{MMALayout::row, MMALayout::col}));
+      acc =
+          !isHalf(element)
+              ? multiplyFp8(b, lhs, rhs, acc)
+              : getFields(b, MmaOp::create(
+                                 b, getStructType(ValueRange(acc).getTypes()),
+                                 lhs, rhs, acc, {getShape().m, n, getShape().k},
+                                 /*b1Op=*/std::nullopt,
+                                 /*intOverflow=*/std::nullopt,
+                                 std::array{type, type},
+                                 std::array{MMALayout::row, MMALayout::col}));
     }
     return acc;
   }
@@ -70,9 +94,11 @@ public:
 
 } // namespace
 
-const MatrixAtom &getMmaSync() {
-  static const MmaSync atom;
-  return atom;
+ArrayRef<const MatrixAtom *> getMmaSyncAtoms(bool hasFp8) {
+  static const MmaSync half("mma.sync", MatrixAtom::isHalf, 2),
+      fp8("mma.sync.fp8", isE4m3, 1);
+  static const MatrixAtom *const atoms[] = {&half, &fp8};
+  return ArrayRef(atoms).drop_back(!hasFp8);
 }
 
 } // namespace mlac::nvidia

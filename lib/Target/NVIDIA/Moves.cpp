@@ -7,13 +7,20 @@ using namespace mlir;
 
 namespace mlac::nvidia {
 
-void NvidiaTarget::copyChunk(Emitter &b, Value to, Value from,
+void NvidiaTarget::addToShared(Emitter &b, Value address, Value value) const {
+  LLVM::AtomicRMWOp::create(b, LLVM::AtomicBinOp::add, address, value,
+                            LLVM::AtomicOrdering::monotonic, "block");
+}
+
+void NvidiaTarget::startCopy(Emitter &b, Value to, Value from, int64_t bytes,
                              Value valid) const {
-  // There is no L2 policy: it gained nothing, and ptxas 13.0 makes an illegal
-  // instruction of one whose shared address has a uniform part.
-  constexpr int64_t kBytes = SharedLayout::kChunkBytes;
-  NVVM::CpAsyncOp::create(b, to, from, kBytes, NVVM::LoadCacheModifierKind::CG,
-                          b.select(valid, b.i32(kBytes), 0));
+  // Only a whole chunk can pass L1 by. There is no L2 policy: it gained
+  // nothing, and ptxas 13.0 makes an illegal instruction of one whose shared
+  // address has a uniform part.
+  using enum NVVM::LoadCacheModifierKind;
+  NVVM::CpAsyncOp::create(b, to, from, bytes,
+                          bytes == SharedLayout::kChunkBytes ? CG : CA,
+                          b.select(valid, b.i32(bytes), 0));
 }
 
 /// Prefetching line by line would hold up the loads and shuffles behind it.

@@ -10,10 +10,10 @@ class NvidiaTarget final : public GpuTarget {
 public:
   NvidiaTarget(llvm::StringRef name, int generation, llvm::StringRef ptxVersion,
                int64_t sharedKiB, int64_t warpsPerProcessor,
-               const MatrixAtom &atom);
+               llvm::ArrayRef<const MatrixAtom *> atoms);
 
   llvm::ArrayRef<const MatrixAtom *> getMatrixAtoms() const override {
-    return atom;
+    return atoms;
   }
 
   // CodeGen.cpp
@@ -53,7 +53,9 @@ public:
   void fenceForMatrixUnit(Emitter &b) const override;
 
   // Moves.cpp
-  void copyChunk(Emitter &b, mlir::Value to, mlir::Value from,
+  void addToShared(Emitter &b, mlir::Value address,
+                   mlir::Value value) const override;
+  void startCopy(Emitter &b, mlir::Value to, mlir::Value from, int64_t bytes,
                  mlir::Value valid) const override;
   void prefetch(Emitter &b, mlir::Value address,
                 mlir::Value bytes) const override;
@@ -71,7 +73,7 @@ private:
   /// The compute capability, times ten.
   int generation;
   BackEnd backEnd;
-  const MatrixAtom *atom;
+  llvm::ArrayRef<const MatrixAtom *> atoms;
 };
 
 llvm::ArrayRef<NvidiaTarget> getTargets();
@@ -84,8 +86,16 @@ inline constexpr Coord kFragmentLanes[] = {
 /// Lane 0's elements of a block of 16 rows, in the order of its registers.
 llvm::SmallVector<Coord, 8> getFragmentElements(int64_t columns);
 
-const MatrixAtom &getMmaSync();
-const MatrixAtom &getWgmma();
+/// An instruction's A or B, with 32 bytes to a row. A lane has whole words of
+/// it, in the places where it would have pairs of 16-bit elements.
+MatrixAtom::Operand describeOperand(int64_t rows, int64_t elementBytes);
+
+inline bool isE4m3(mlir::Type type) {
+  return llvm::isa<mlir::Float8E4M3FNType>(type);
+}
+
+llvm::ArrayRef<const MatrixAtom *> getMmaSyncAtoms(bool hasFp8);
+llvm::ArrayRef<const MatrixAtom *> getWgmmaAtoms();
 
 } // namespace mlac::nvidia
 

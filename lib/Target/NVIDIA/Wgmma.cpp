@@ -9,18 +9,17 @@ using namespace mlir;
 
 namespace mlac::nvidia {
 
-constexpr int64_t kElementBytes = 2;
-
 namespace {
 
 /// Describes fragments of one swizzled tile to the hardware, which applies the
 /// swizzle to addresses itself.
 class Descriptors {
 public:
-  Descriptors(Emitter &b, const SharedFragment &tile) : b(b) {
+  Descriptors(Emitter &b, const SharedFragment &tile, Type element)
+      : b(b), elementBytes(element.getIntOrFloatBitWidth() / 8) {
     constexpr int kFieldMask = 0x3FFF;
-    int64_t rowBytes = tile.layout.getPanelWidth() * kElementBytes;
-    int64_t panelStride = tile.layout.getPanelSize() * kElementBytes;
+    int64_t rowBytes = tile.layout.getPanelWidth() * elementBytes;
+    int64_t panelStride = tile.layout.getPanelSize() * elementBytes;
     // 1, 2 and 3 stand for swizzles of 128, 64 and 32 bytes.
     uint32_t swizzle = 1 + llvm::Log2_64(SharedLayout::kLineBytes / rowBytes);
     high = b.i32(int32_t(8 * rowBytes >> kUnitBits | swizzle << 30));
@@ -34,7 +33,7 @@ public:
 
   /// An origin is at a multiple of eight rows, where the swizzle moves nothing.
   Value get(const SharedFragment &fragment) {
-    int64_t offset = fragment.layout.getOffset(fragment.origin) * kElementBytes;
+    int64_t offset = fragment.layout.getOffset(fragment.origin) * elementBytes;
     return LLVM::BitcastOp::create(
         b, b.getI64Type(), b.pack({b.add(low, offset >> kUnitBits), high}));
   }
@@ -42,6 +41,7 @@ public:
 private:
   static constexpr int kUnitBits = 4;
   Emitter &b;
+  int64_t elementBytes;
   Value low, high;
 };
 
@@ -55,10 +55,13 @@ multiplyShared(Emitter &b, Type element, ValueRange acc, bool accumulate,
   Value packed = LLVM::PoisonOp::create(b, getStructType(acc.getTypes()));
   for (auto [index, value] : llvm::enumerate(acc))
     packed = LLVM::InsertValueOp::create(b, packed, value, int64_t(index));
-  auto shape = MMAShapeAttr::get(b.getContext(), 64, int(2 * acc.size()), 16);
-  WGMMATypes type = element.isBF16() ? WGMMATypes::bf16 : WGMMATypes::f16;
-  Descriptors as(b, std::get<SharedFragment>(steps.front().first));
-  Descriptors bs(b, std::get<SharedFragment>(steps.front().second));
+  auto shape = MMAShapeAttr::get(b.getContext(), 64, int(2 * acc.size()),
+                                 ptx::getWgmmaDepth(element));
+  WGMMATypes type = isE4m3(element)    ? WGMMATypes::e4m3
+                    : element.isBF16() ? WGMMATypes::bf16
+                                       : WGMMATypes::f16;
+  Descriptors as(b, std::get<SharedFragment>(steps.front().first), element);
+  Descriptors bs(b, std::get<SharedFragment>(steps.front().second), element);
   for (const auto &step : steps) {
     const auto &lhs = std::get<SharedFragment>(step.first);
     const auto &rhs = std::get<SharedFragment>(step.second);
@@ -80,17 +83,19 @@ namespace {
 
 class Wgmma final : public MatrixAtom {
 public:
-  Wgmma()
-      : MatrixAtom(
-            "wgmma",
-            {.m = 64,
-             .k = 16,
-             .nStep = 8,
-             .maxN = 256,
-             .nShare = SharedLayout::kLineBytes / kElementBytes,
-             .accumulator = {kFragmentLanes, {Coord(16, 0), Coord(32, 0)}},
-             .a = {llvm::to_vector<6>(kFragmentLanes), getFragmentElements(16)},
-             .readsShared = true}) {}
+  Wgmma(StringRef name, bool (*takes)(Type), int64_t elementBytes)
+      : MatrixAtom(name, {.takes = takes,
+                          .m = 64,
+                          .k = 32 / elementBytes,
+                          .nStep = 8,
+                          .maxN = 256,
+                          .nShare = SharedLayout::kLineBytes / 2,
+                          .accumulator = {kFragmentLanes,
+                                          {Coord(16, 0), Coord(32, 0)}},
+                          .a = describeOperand(16, elementBytes),
+                          .readsShared = true,
+                          .takesResults = elementBytes == 2,
+                          .readsAcrossRows = elementBytes == 2}) {}
 
   SmallVector<Coord> getAccumulatorElements(int64_t n) const override {
     return getFragmentElements(n);
@@ -111,7 +116,7 @@ public:
       acc.assign(n / 2, LLVM::UndefOp::create(b, b.getF32Type()));
     if (std::holds_alternative<SharedFragment>(steps.front().first))
       return multiplyShared(b, element, acc, accumulate, steps);
-    Descriptors bs(b, std::get<SharedFragment>(steps.front().second));
+    Descriptors bs(b, std::get<SharedFragment>(steps.front().second), element);
     for (const auto &step : steps) {
       const auto &rhs = std::get<SharedFragment>(step.second);
       acc = ptx::wgmmaFromRegisters(
@@ -134,9 +139,11 @@ public:
 
 } // namespace
 
-const MatrixAtom &getWgmma() {
-  static const Wgmma atom;
-  return atom;
+ArrayRef<const MatrixAtom *> getWgmmaAtoms() {
+  static const Wgmma half("wgmma", MatrixAtom::isHalf, 2),
+      fp8("wgmma.fp8", isE4m3, 1);
+  static const MatrixAtom *const atoms[] = {&half, &fp8};
+  return atoms;
 }
 
 } // namespace mlac::nvidia

@@ -1,5 +1,5 @@
-// MFMA on 16x16 results from 16-bit elements, and the transposing read of LDS
-// that feeds it.
+// MFMA on 16x16 results from 16-bit or FP8 elements, and the transposing read
+// of LDS that feeds it.
 
 #include "runtime/simulator/Matrix.h"
 #include "runtime/simulator/NarrowFloat.h"
@@ -18,9 +18,10 @@ using TwoFloats = std::array<float, 2>;
 ///
 /// Lane 16g + i holds the g-th quarter of row i of A, and of column i of B, C
 /// and D.
-template <unsigned Depth, float (*Decode)(std::uint16_t)>
+template <unsigned Depth, auto Decode>
 void multiply(Thread &thread, std::span<Thread> lanes) {
-  constexpr unsigned kInputSlots = Depth / 16;
+  constexpr unsigned kBits = getBits(Decode), kPerSlot = 64 / kBits;
+  constexpr unsigned kInputSlots = Depth / 4 / kPerSlot;
   constexpr unsigned kA = 2, kB = kA + kInputSlots, kC = kB + kInputSlots;
   for (unsigned control = kC + 2; control < kC + 5; ++control)
     if (thread.getOperands().get(control))
@@ -34,8 +35,10 @@ void multiply(Thread &thread, std::span<Thread> lanes) {
     unsigned line = lane.getLane() % kSide, quarter = lane.getLane() / kSide;
     for (unsigned i = 0; i < Depth / 4; ++i) {
       unsigned k = quarter * Depth / 4 + i;
-      a[line][k] = Decode(operands.get<FourElements>(kA + i / 4)[i % 4]);
-      b[k][line] = Decode(operands.get<FourElements>(kB + i / 4)[i % 4]);
+      a[line][k] =
+          Decode(operands.get<Slot>(kA + i / kPerSlot) >> i % kPerSlot * kBits);
+      b[k][line] =
+          Decode(operands.get<Slot>(kB + i / kPerSlot) >> i % kPerSlot * kBits);
     }
     for (unsigned i = 0; i < 4; ++i)
       d[quarter * 4 + i][line] = operands.get<TwoFloats>(kC + i / 2)[i % 2];
@@ -52,7 +55,7 @@ void multiply(Thread &thread, std::span<Thread> lanes) {
     }
 }
 
-template <unsigned Depth, float (*Decode)(std::uint16_t)>
+template <unsigned Depth, auto Decode>
 auto mfma() {
   return always(onWholeWave(multiply<Depth, Decode>));
 }
@@ -85,6 +88,9 @@ Models getMfmaModels() {
       {"llvm.amdgcn.mfma.f32.16x16x32.bf16", mfma<32, decodeBf16>(),
        kFromCdna4},
       {"llvm.amdgcn.mfma.f32.16x16x32.f16", mfma<32, decodeF16>(), kFromCdna4},
+      {"llvm.amdgcn.mfma.f32.16x16x32.fp8.fp8", mfma<32, decodeE4m3fn>(),
+       kFromCdna4},
+      {"llvm.amdgcn.mfma.f32.16x16x32.fp8.fp8", mfma<32, decodeE4m3fnuz>()},
       {"llvm.amdgcn.ds.read.tr16.b64.v4(?:i|f|bf)16",
        always(onWholeWave(readTransposed)), kFromCdna4},
   };

@@ -108,6 +108,8 @@ Models getBarrierModels() {
       {"llvm.nvvm.griddepcontrol.launch.dependents|griddepcontrol.launch_"
        "dependents",
        always(doNothing), kFromSm90},
+      // The kernel's own code makes the access. Stronger orders add a fence.
+      {"atomicrmw.block", always(doNothing)},
   };
 }
 

@@ -1,8 +1,9 @@
-// mma.sync on a 16x16 A and a 16x8 B of 16-bit elements, with f32 accumulators.
+// mma.sync on 16 rows of A and 8 columns of B, each of 32 bytes, with f32
+// accumulators.
 //
-// All three matrices are cut into 8x8 squares, down and then across. Lane
-// 4r + c holds elements 2c and 2c + 1 of row r of each square; for B, of
-// column r.
+// A is cut into blocks of 8 rows of 16 bytes, down and then across. Lane 4r + c
+// holds word c of row r of each block; for B, of column r. Of the accumulator's
+// two 8x8 squares it holds elements 2c and 2c + 1 of row r.
 
 #include "runtime/simulator/Matrix.h"
 #include "runtime/simulator/Model.h"
@@ -12,31 +13,33 @@ namespace mlac::sim::nvidia {
 namespace {
 
 constexpr unsigned kSide = 8;
-constexpr unsigned kRows = 16, kColumns = 8, kDepth = 16;
+constexpr unsigned kRows = 16, kColumns = 8;
 
 /// Where each matrix's registers start among the operands.
 constexpr unsigned kD = 0, kA = 4, kB = 8, kC = 10;
 
-template <float (*Decode)(std::uint16_t)>
+template <auto Decode>
 void multiply(std::span<Thread> lanes) {
+  constexpr unsigned kBits = getBits(Decode), kPerWord = 32 / kBits;
+  constexpr unsigned kBlockDepth = 4 * kPerWord, kDepth = 2 * kBlockDepth;
   Matrix<kRows, kDepth> a;
   Matrix<kDepth, kColumns> b;
   Matrix<kRows, kColumns> d;
   for (const Thread &lane : lanes) {
     Operands operands = lane.getOperands();
-    unsigned line = lane.getLane() / 4;
-    for (unsigned half = 0; half < 2; ++half) {
-      unsigned along = lane.getLane() % 4 * 2 + half;
-      for (unsigned square = 0; square < 4; ++square)
-        a[square % 2 * kSide + line][square / 2 * kSide + along] =
-            Decode(operands.get(kA + square) >> 16 * half);
-      for (unsigned square = 0; square < 2; ++square) {
-        b[square * kSide + along][line] =
-            Decode(operands.get(kB + square) >> 16 * half);
-        d[square * kSide + line][along] =
-            operands.get<float>(kC + 2 * square + half);
-      }
+    unsigned line = lane.getLane() / 4, word = lane.getLane() % 4;
+    for (unsigned index = 0; index < kPerWord; ++index) {
+      unsigned along = word * kPerWord + index;
+      for (unsigned block = 0; block < 4; ++block)
+        a[block % 2 * kSide + line][block / 2 * kBlockDepth + along] =
+            Decode(operands.get(kA + block) >> kBits * index);
+      for (unsigned block = 0; block < 2; ++block)
+        b[block * kBlockDepth + along][line] =
+            Decode(operands.get(kB + block) >> kBits * index);
     }
+    for (unsigned element = 0; element < 4; ++element)
+      d[element / 2 * kSide + line][word * 2 + element % 2] =
+          operands.get<float>(kC + element);
   }
 
   accumulateProduct(a, b, d);
@@ -48,7 +51,7 @@ void multiply(std::span<Thread> lanes) {
                               [lane.getLane() % 4 * 2 + element % 2]);
 }
 
-template <float (*Decode)(std::uint16_t)>
+template <auto Decode>
 void mma(Thread &thread, Operands) {
   thread.meet(kAllLanes, [&] {
     thread.getWarp().requireEveryLane();
@@ -63,6 +66,8 @@ Models getMmaModels() {
       {"llvm.nvvm.mma.m16n8k16.row.col.bf16", always(mma<decodeBf16>)},
       // With f16 inputs, the name gives the types of D and C instead.
       {"llvm.nvvm.mma.m16n8k16.row.col.f32.f32", always(mma<decodeF16>)},
+      {"llvm.nvvm.mma.m16n8k32.row.col.f32.e4m3.e4m3.f32",
+       always(mma<decodeE4m3fn>), R"(sm_(89|90|1\d\d)[af]?)"},
   };
 }
 

@@ -1,10 +1,12 @@
-// wgmma.mma_async with 16-bit operands and f32 accumulators, and its groups.
+// wgmma.mma_async with 16-bit or FP8 operands and f32 accumulators, and its
+// groups.
 //
 // The product is computed at issue. What makes it asynchronous is that its
 // results are withheld until a wait (see Accumulators), and that its reads of
 // shared memory belong to an agent of their own, which only a wait catches up
 // with.
 
+#include "runtime/simulator/Matrix.h"
 #include "runtime/simulator/NarrowFloat.h"
 #include "runtime/simulator/nvidia/Accumulators.h"
 #include "runtime/simulator/nvidia/MatrixDescriptor.h"
@@ -14,13 +16,13 @@
 namespace mlac::sim::nvidia {
 namespace {
 
-constexpr unsigned kDepth = 16;
+constexpr unsigned kMaxDepth = 32;
 constexpr unsigned kMaxColumns = 256;
 constexpr unsigned kRowsPerWarp = kWgmmaRows / kWarpsPerGroup;
 
 /// An operand, indexed by k and then by m or n.
 template <unsigned Extent>
-using Panel = std::array<std::array<float, Extent>, kDepth>;
+using Panel = std::array<std::array<float, Extent>, kMaxDepth>;
 
 struct MatrixUnits : Unit {
   explicit MatrixUnits(Block &) {}
@@ -44,7 +46,7 @@ struct MatrixUnits : Unit {
 
 /// d += a * b, on tiles small enough for the host's registers.
 void multiply(const Panel<kWgmmaRows> &a, const Panel<kMaxColumns> &b,
-              std::span<float> d, std::size_t columns) {
+              std::span<float> d, std::size_t columns, std::size_t depth) {
   using Eight = float __attribute__((vector_size(32)));
   constexpr std::size_t kTileRows = 4;
   for (std::size_t m = 0; m < kWgmmaRows; m += kTileRows)
@@ -52,7 +54,7 @@ void multiply(const Panel<kWgmmaRows> &a, const Panel<kMaxColumns> &b,
       std::array<Eight, kTileRows> sums;
       for (std::size_t i = 0; i < kTileRows; ++i)
         std::memcpy(&sums[i], &d[(m + i) * columns + n], sizeof(Eight));
-      for (std::size_t k = 0; k < kDepth; ++k) {
+      for (std::size_t k = 0; k < depth; ++k) {
         Eight row;
         std::memcpy(&row, &b[k][n], sizeof(Eight));
         for (std::size_t i = 0; i < kTileRows; ++i)
@@ -66,12 +68,15 @@ void multiply(const Panel<kWgmmaRows> &a, const Panel<kMaxColumns> &b,
 /// The operands that follow the accumulator, which all threads must agree on.
 struct Controls {
   /// After the accumulator come A (a descriptor or four registers), B, scale-d,
-  /// the signs of A and B, and whether A (if a descriptor) and B are MN-major.
-  Controls(Operands operands, unsigned columns) {
+  /// the signs of A and B and, if it `transposes`, whether A (if a descriptor)
+  /// and B are MN-major.
+  Controls(Operands operands, unsigned columns, bool transposes) {
     std::size_t next = columns / 2;
-    bool aInRegisters = operands.size() == next + 9;
-    if (!aInRegisters && operands.size() != next + 7)
-      violate("takes ", next + 7, " or ", next + 9, " operands, not ",
+    std::size_t fewer = next + (transposes ? 7 : 5),
+                more = next + (transposes ? 9 : 8);
+    bool aInRegisters = operands.size() == more;
+    if (!aInRegisters && operands.size() != fewer)
+      violate("takes ", fewer, " or ", more, " operands, not ",
               operands.size());
     if (aInRegisters)
       next += 4;
@@ -81,8 +86,8 @@ struct Controls {
     accumulates = operands.get(next++);
     aSign = operands.get<int>(next++);
     bSign = operands.get<int>(next++);
-    aTransposed = !aInRegisters && operands.get(next++);
-    bTransposed = operands.get(next);
+    aTransposed = transposes && !aInRegisters && operands.get(next++);
+    bTransposed = transposes && operands.get(next);
   }
   bool operator==(const Controls &) const = default;
 
@@ -92,7 +97,7 @@ struct Controls {
   int aSign, bSign;
 };
 
-template <float (*Decode)(std::uint16_t)>
+template <typename Bits, float (*Decode)(Bits)>
 class Wgmma {
 public:
   explicit Wgmma(unsigned columns) : columns(columns) {}
@@ -105,13 +110,17 @@ public:
   }
 
 private:
+  static constexpr unsigned kPerWord = 32 / getBits(Decode),
+                            kPerChunk = 4 * kPerWord, kDepth = 2 * kPerChunk;
+  static constexpr bool kTransposes = sizeof(Bits) == 2;
+
   /// Reads rows `first` to `end` of an operand.
   template <typename Into>
   static void readShared(SharedMemory &shared, const Accessor &accessor,
                          MatrixDescriptor descriptor, bool transposed,
                          unsigned first, unsigned end, Into &panel) {
     auto read = [&](std::uint32_t address) {
-      std::array<std::uint16_t, 8> chunk{};
+      std::array<Bits, kPerChunk> chunk{};
       std::memcpy(chunk.data(),
                   shared.access(accessor, AccessKind::Read, address,
                                 sizeof(chunk), sizeof(chunk)),
@@ -119,13 +128,13 @@ private:
       return chunk;
     };
     for (unsigned row = first; row < end; row += transposed ? 8 : 1)
-      for (unsigned k = 0; k < kDepth; k += transposed ? 1 : 8) {
+      for (unsigned k = 0; k < kDepth; k += transposed ? 1 : kPerChunk) {
         if (transposed) {
           std::ranges::transform(read(descriptor.locateAlongRows(row / 8, k)),
                                  &panel[k][row], Decode);
           continue;
         }
-        auto chunk = read(descriptor.locateAlongK(row, k / 8));
+        auto chunk = read(descriptor.locateAlongK(row, k / kPerChunk));
         for (unsigned i = 0; i < chunk.size(); ++i)
           panel[k + i][row] = Decode(chunk[i]);
       }
@@ -133,18 +142,22 @@ private:
 
   void readRegisters(const Warpgroup &group, Panel<kWgmmaRows> &panel) const {
     for (unsigned thread = 0; thread < kGroupThreads; ++thread)
-      for (unsigned element = 0; element < 8; ++element) {
-        std::uint32_t pair =
-            group.threads[thread].getOperands().get(columns / 2 + element / 2);
-        auto [row, k] = locateElement(thread, element);
-        panel[k][row] = Decode(pair >> element % 2 * 16);
+      for (unsigned word = 0; word < 4; ++word) {
+        std::uint32_t bits =
+            group.threads[thread].getOperands().get(columns / 2 + word);
+        // A word is where an accumulator has a pair.
+        auto [row, column] = locateElement(thread, 2 * word);
+        for (unsigned index = 0; index < kPerWord; ++index)
+          panel[column / 2 * kPerWord + index][row] =
+              Decode(bits >> index * getBits(Decode));
       }
   }
 
   Controls agreeOnControls(const Warpgroup &group) const {
-    Controls controls(group.threads.front().getOperands(), columns);
+    Controls controls(group.threads.front().getOperands(), columns,
+                      kTransposes);
     for (const Thread &thread : group.threads)
-      if (Controls(thread.getOperands(), columns) != controls)
+      if (Controls(thread.getOperands(), columns, kTransposes) != controls)
         violate("threads ", group.threads.front().getIndex(), " and ",
                 thread.getIndex(), " pass different descriptors or scales");
     if (std::abs(controls.aSign) != 1 || std::abs(controls.bSign) != 1)
@@ -185,7 +198,7 @@ private:
     multiply(units.a, units.b,
              units.groups[group.index].accumulators.acquire(
                  group, columns, time, controls.accumulates),
-             columns);
+             columns, kDepth);
   }
 
   unsigned columns;
@@ -194,8 +207,10 @@ private:
 Behavior decodeWgmma(const Qualifiers &qualifiers) {
   unsigned columns = std::stoul(qualifiers[0]);
   if (qualifiers[1] == "bf16")
-    return Wgmma<decodeBf16>(columns);
-  return Wgmma<decodeF16>(columns);
+    return Wgmma<std::uint16_t, decodeBf16>(columns);
+  if (qualifiers[1] == "f16")
+    return Wgmma<std::uint16_t, decodeF16>(columns);
+  return Wgmma<std::uint8_t, decodeE4m3fn>(columns);
 }
 
 /// An instruction that each warp executes once, on its own state and its
@@ -240,6 +255,8 @@ Models getWgmmaModels() {
   constexpr const char *kChip = "sm_90a";
   return {
       {R"(wgmma.mma_async.sync.aligned.m64n(\d{1,3})k16.f32.(bf16|f16).\2)",
+       decodeWgmma, kChip},
+      {R"(wgmma.mma_async.sync.aligned.m64n(\d{1,3})k32.f32.(e4m3).\2)",
        decodeWgmma, kChip},
       {"(?:llvm.nvvm.)?wgmma.fence.sync.aligned", perWarp(fence), kChip},
       {"(?:llvm.nvvm.)?wgmma.commit_group.sync.aligned", perWarp(commitGroup),

@@ -257,3 +257,15 @@ func.func @counted_parts(%q: tensor<?x?x64xf16>, %scale: f32, %whole: !mla.kv<64
       : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<2x?x?x64xf32>, tensor<?x?x?xf32>
   return
 }
+
+// -----
+
+func.func @values_width(%q: tensor<?x4x64xbf16>, %cache: tensor<?x1x64xbf16>,
+                        %values: tensor<?x1x128xbf16>, %scale: f32) {
+  %view = mla.gather_kv %cache values(%values : tensor<?x1x128xbf16>)
+      : tensor<?x1x64xbf16> -> !mla.kv<64xbf16>
+  // expected-error @below {{'mla.attention' op expects 'out' to be 128 wide, as the view's 'values' are}}
+  %out, %lse = mla.attention %q, %view scale(%scale)
+      : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x4x64xbf16>, tensor<?x4xf32>
+  return
+}

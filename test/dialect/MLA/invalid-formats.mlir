@@ -78,3 +78,8 @@
 
 // expected-error @below {{has bytes 0 to 63 in a plane whose start and size are not multiples of 16}}
 #attr = #mla.format<planes = [68], segments = [<width = 64, type = f8E4M3FN, offset = 0>]>
+
+// -----
+
+// expected-error @below {{expects 'interleaved' scales to be bytes, 'apart', and at offset 0}}
+#attr = #mla.scale<type = f8E8M0FNU, group = 32, offset = 64, interleaved = true>

@@ -211,3 +211,19 @@ func.func @scales_type(%rows: tensor<?x64xf16>) {
       : tensor<?x64xf16> -> tensor<?x64xi8>, tensor<?x1xf32>
   return
 }
+
+// -----
+
+func.func @interleaved_size(%plain: tensor<?x4x8xi8>) {
+  // expected-error @below {{'mla.reorder_scales' op expects [pages, 128, heads, G] or [tokens, heads, G] on one side}}
+  %scales = mla.reorder_scales %plain : tensor<?x4x8xi8> -> tensor<?x1x4x512xi8>
+  return
+}
+
+// -----
+
+func.func @uncounted_tokens(%interleaved: tensor<?x1x4x512xi8>) {
+  // expected-error @below {{'mla.reorder_scales' op expects 'tokens' if, and only if, its result has a dynamic number of them}}
+  %scales = mla.reorder_scales %interleaved : tensor<?x1x4x512xi8> -> tensor<?x4x4xi8>
+  return
+}

@@ -319,3 +319,39 @@ func.func @split_twice(%view: !mla.kv<64xf16>) {
   %again = mla.split_k %parts : !mla.kv<64xf16>
   return
 }
+
+// -----
+
+func.func @blocks_without_indices(%cache: tensor<?x1x64xbf16>) {
+  // expected-error @below {{'mla.gather_kv' op expects 'indices' to name its blocks}}
+  %view = mla.gather_kv %cache block(16) : tensor<?x1x64xbf16> -> !mla.kv<64xbf16>
+  return
+}
+
+// -----
+
+func.func @nothing_cumulative(%cache: tensor<?x1x64xbf16>) {
+  // expected-error @below {{'mla.gather_kv' op expects 'lengths' to be 'cumulative', and no 'indices'}}
+  %view = mla.gather_kv %cache cumulative : tensor<?x1x64xbf16> -> !mla.kv<64xbf16>
+  return
+}
+
+// -----
+
+func.func @values_type(%cache: tensor<?x1x64xbf16>, %values: tensor<?x1x64xf16>) {
+  // expected-error @below {{'mla.gather_kv' op expects 'values' to have a static width and the type of 'cache'}}
+  %view = mla.gather_kv %cache values(%values : tensor<?x1x64xf16>)
+      : tensor<?x1x64xbf16> -> !mla.kv<64xbf16>
+  return
+}
+
+// -----
+
+func.func @some_values(%cache: tensor<?x1x64xbf16>) {
+  %with = mla.gather_kv %cache values(%cache : tensor<?x1x64xbf16>)
+      : tensor<?x1x64xbf16> -> !mla.kv<64xbf16>
+  %without = mla.gather_kv %cache : tensor<?x1x64xbf16> -> !mla.kv<64xbf16>
+  // expected-error @below {{'mla.concat_kv' op expects all parts to have 'values' of one width, or none}}
+  %view = mla.concat_kv %with, %without : !mla.kv<64xbf16>
+  return
+}

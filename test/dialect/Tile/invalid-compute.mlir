@@ -137,3 +137,19 @@ func.func @too_many_pending(%a: tensor<64x64xf16>) {
   %tile = mla_tile.await %first pending 2 : <tensor<64x64xf32>>
   return
 }
+
+// -----
+
+func.func @fold_weights(%tile: tensor<64x16xf32>, %weights: tensor<32xf32>) {
+  // expected-error @below {{'mla_tile.fold' op expects 64 weights}}
+  %sums = mla_tile.fold %tile by %weights : tensor<64x16xf32>, tensor<32xf32> -> tensor<2x16xf32>
+  return
+}
+
+// -----
+
+func.func @fold_columns(%tile: tensor<64x16xf32>, %weights: tensor<64xf32>) {
+  // expected-error @below {{'mla_tile.fold' op expects to divide the rows by a power of two, and to keep the columns}}
+  %sums = mla_tile.fold %tile by %weights : tensor<64x16xf32>, tensor<64xf32> -> tensor<2x8xf32>
+  return
+}

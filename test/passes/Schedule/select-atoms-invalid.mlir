@@ -27,7 +27,7 @@ module attributes {mla_tile.target = "sm_90a"} {
 module attributes {mla_tile.target = "sm_80"} {
   mla_tile.kernel @floats(%a: !mla_tile.shared<64x64xf32>) {
     mla_tile.role "all" warps 4 {
-      // expected-error @below {{mma.sync takes other element types}}
+      // expected-error @below {{no instruction takes f32}}
       %sum = mla_tile.contract %a, %a transposed
           : !mla_tile.shared<64x64xf32>, !mla_tile.shared<64x64xf32> -> tensor<64x64xf32>
     }

@@ -1,0 +1,173 @@
+// Choosing the keys that each query will attend to.
+
+#ifndef MLAC_DIALECT_MLA_INDEXOPS_TD
+#define MLAC_DIALECT_MLA_INDEXOPS_TD
+
+include "dialect/MLA/Reader.td"
+include "dialect/MLA/ViewOps.td"
+
+def MLA_IndexScoresOp : MLA_Op<"index_scores", [
+    AttrSizedOperandSegments, Pure, MLA_ReaderOp,
+    DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmResultNames"]>]> {
+  let summary = "Scores each key, or each block of keys, for each query";
+  let description = [{
+    For one query, and the view's row `k_j` at position `j`:
+
+    ```text
+    with weights:  scores[g, j] = sum_h weights[h] * relu(q_h . k_j), over the heads h of KV head g
+    with block(B): scores[h, j] = max_i q_h . k_i, over the visible i from j * B to below (j + 1) * B
+    ```
+
+    | Value | Shape |
+    |---|---|
+    | `query` | `[requests?, queries, heads, width]`; with a `query_format`, of bytes |
+    | `query_scales` | as `query`, for a format that keeps scales apart |
+    | `weights` | `[requests?, queries, heads]` |
+    | `starts`, `ends`, `lengths` | `[requests?, queries]` |
+    | `scores` | `[requests?, queries, groups, columns]`; the groups are the KV heads, or with `block` the heads |
+
+    A `tensor_scale`, and an f32 scale that covers a whole row of a query or a
+    key, multiply the `relu` instead of its argument. A key whose page is not in
+    the cache scores -inf. The view is one `mla.gather_kv` with no `indices`.
+
+    A query's *range* is the positions from `starts` to below `ends` that are
+    within the view's length, are visible, and have a column. Requests, `causal`,
+    `offset` and `key_stride` are as for `mla.attention`. With `relative`, column 0
+    is the range's start. Columns outside the range are -inf with `clean`, and
+    otherwise unspecified. `lengths` counts the columns up to the range's end,
+    and is 0 if that is empty.
+
+    There are as many columns as the type or `columns` says, or else as cover
+    the view's capacity. Scores that only an `mla.topk` reads are computed for as
+    many queries at a time as fit in `budget` bytes, and at least one.
+
+    ```mlir
+    func.func @tokens(%q: tensor<?x64x128xf8E4M3FN>, %weights: tensor<?x64xf32>,
+                      %keys: !mla.kv<128xbf16>) {
+      %scores, %lengths = mla.index_scores %q, %keys weights(%weights : tensor<?x64xf32>) causal
+          : tensor<?x64x128xf8E4M3FN>, !mla.kv<128xbf16> -> tensor<?x1x?xf32>, tensor<?xi32>
+      return
+    }
+    func.func @blocks(%q: tensor<?x4x128xbf16>, %keys: !mla.kv<128xbf16>) {
+      %scores = mla.index_scores %q, %keys block(128) causal clean
+          : tensor<?x4x128xbf16>, !mla.kv<128xbf16> -> tensor<?x4x?xf32>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins
+    RankedTensorOf<[BF16, F16, F8E4M3FN, F8E4M3FNUZ, I8]>:$query,
+    MLA_KVType:$view,
+    Optional<RankedTensorOf<[F32]>>:$weights,
+    Optional<RankedTensorOf<[I8, F32]>>:$query_scales,
+    Optional<RankedTensorOf<[I32]>>:$starts,
+    Optional<RankedTensorOf<[I32]>>:$ends,
+    Optional<AnyTypeOf<[I32, 1DTensorOf<[I32]>]>>:$offset,
+    Optional<1DTensorOf<[I32]>>:$query_offsets,
+    Optional<I32>:$columns,
+    OptionalAttr<ConfinedAttr<I32Attr, [IntPositive]>>:$block,
+    OptionalAttr<MLA_FormatAttr>:$query_format,
+    UnitAttr:$causal,
+    DefaultValuedOptionalAttr<ConfinedAttr<I32Attr, [IntPositive]>, "1">:$key_stride,
+    UnitAttr:$relative,
+    UnitAttr:$clean,
+    DefaultValuedOptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1 << 29">:$budget,
+    OptionalAttr<AnyAttr>:$schedule);
+  let results = (outs RankedTensorOf<[F32]>:$scores, Optional<RankedTensorOf<[I32]>>:$lengths);
+  let assemblyFormat = [{
+    $query `,` $view
+    oilist(`weights` `(` $weights `:` type($weights) `)`
+         | `block` `(` $block `)`
+         | `query_format` `(` qualified($query_format) `)`
+         | `query_scales` `(` $query_scales `:` type($query_scales) `)`
+         | `starts` `(` $starts `:` type($starts) `)`
+         | `ends` `(` $ends `:` type($ends) `)`
+         | `offset` `(` $offset `:` type($offset) `)`
+         | `query_offsets` `(` $query_offsets `:` type($query_offsets) `)`
+         | `columns` `(` $columns `)`
+         | `causal` $causal
+         | `key_stride` `(` $key_stride `)`
+         | `relative` $relative
+         | `clean` $clean
+         | `budget` `(` $budget `)`
+         | `schedule` `(` $schedule `)`)
+    attr-dict `:` type($query) `,` qualified(type($view))
+    `->` type($scores) (`,` type($lengths)^)?
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// The queries, as a cache with a row for each head.
+    Cache getStorage() {
+      return {getQuery(), getQueryScales(), getQueryFormatAttr(), false, "query", "query_scales"};
+    }
+    /// The keys of one column.
+    int64_t getBlockSize() { return getBlock().value_or(1); }
+    ::llvm::SmallVector<AxisMatch> getAxisMatches();
+  }];
+}
+
+def MLA_TopKOp : MLA_Op<"topk", [
+    AttrSizedOperandSegments, Pure,
+    DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmResultNames"]>]> {
+  let summary = "Finds the largest scores of each row";
+  let description = [{
+    ```text
+    window  = scores[start : start + length], clamped to the row
+    chosen  = the min(k, length) positions i of the window with the largest scores, ascending
+    indices = each i, or table[i / page_size] * page_size + i % page_size; then -1
+    ```
+
+    | Value | Shape |
+    |---|---|
+    | `scores` | `[rows..., columns]`, with one to three axes of rows |
+    | `lengths`, `starts` | the first one or more axes of the rows |
+    | `table` | likewise, then `pages` |
+    | `indices` | `[rows..., k]` |
+
+    Ties go to the lower position, zeros of either sign tie, and NaN ranks below
+    all else. The `first` and the `last` few positions of a window rank above all
+    else. A position whose page is negative, or is past the table, gives -1.
+    `k` is at most 4096, and is an operand unless the type has it.
+
+    ```mlir
+    func.func @choose(%scores: tensor<?x4x?xf32>, %lengths: tensor<?xi32>, %k: i32) {
+      %blocks = mla.topk %scores lengths(%lengths : tensor<?xi32>) last(1)
+          : tensor<?x4x?xf32> -> tensor<?x4x16xi32>
+      %any = mla.topk %scores k(%k) : tensor<?x4x?xf32> -> tensor<?x4x?xi32>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins
+    RankedTensorOf<[F32, BF16, F16]>:$scores,
+    Optional<I32>:$k,
+    Optional<RankedTensorOf<[I32]>>:$lengths,
+    Optional<RankedTensorOf<[I32]>>:$starts,
+    Optional<RankedTensorOf<[I32]>>:$table,
+    Optional<I32>:$page_size,
+    DefaultValuedOptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>, "0">:$first,
+    DefaultValuedOptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>, "0">:$last);
+  let results = (outs RankedTensorOf<[I32]>:$indices);
+  let assemblyFormat = [{
+    $scores
+    oilist(`k` `(` $k `)`
+         | `lengths` `(` $lengths `:` type($lengths) `)`
+         | `starts` `(` $starts `:` type($starts) `)`
+         | `table` `(` $table `:` type($table) `)`
+         | `page_size` `(` $page_size `)`
+         | `first` `(` $first `)`
+         | `last` `(` $last `)`)
+    attr-dict `:` type($scores) `->` type($indices)
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// The number of axes of rows.
+    int64_t getRowRank() { return getScores().getType().getRank() - 1; }
+    Axis getColumnAxis() { return Axis::fromEnd(getScores(), "scores", 1); }
+
+    /// The axes of this op's operands and result that must be of one size.
+    ::llvm::SmallVector<AxisMatch> getAxisMatches();
+  }];
+}
+
+#endif // MLAC_DIALECT_MLA_INDEXOPS_TD

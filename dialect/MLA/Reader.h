@@ -1,0 +1,28 @@
+// The shape rules that all ops with queries and a view have.
+
+#ifndef MLAC_DIALECT_MLA_READER_H
+#define MLAC_DIALECT_MLA_READER_H
+
+#include "dialect/MLA/MLA.h"
+
+namespace mlac::mla {
+
+/// The names of the axes of `query` before its heads.
+inline std::string listQueryAxes(bool batched) {
+  return batched ? "requests, queries" : "queries";
+}
+
+/// Matches `count` axes from `first` on to those from `rows` on. These are
+/// requests if `batched`, then queries, then heads.
+void matchRowAxes(llvm::SmallVectorImpl<AxisMatch> &matches, Axis first,
+                  Axis rows, bool batched, int64_t count);
+
+/// Between `op`'s queries, its offset and its view.
+llvm::SmallVector<AxisMatch> matchViewAxes(ReaderOp op);
+
+/// Checks the ranks and the heads of the same.
+mlir::LogicalResult verifyReader(ReaderOp op);
+
+} // namespace mlac::mla
+
+#endif // MLAC_DIALECT_MLA_READER_H

@@ -1,0 +1,31 @@
+// A MiniMax M3 layer, for prefill and decode alike. Each of four index heads chooses
+// 16 blocks of 128 tokens for its KV head, the query's own block among them.
+
+!cache = tensor<?x?x4x128xbf16>  // [pages, page_size, kv_heads, width]
+!list = tensor<?xi32>
+!table = tensor<?x?xi32>
+!chosen = tensor<?x4x16xi32>
+
+func.func @layer(%index_q: tensor<?x4x128xbf16>,     // [queries, index heads, width]
+                 %index_k: tensor<?x?x1x128xbf16>,   // [pages, page_size, 1, width]
+                 %q: tensor<?x?x128xbf16>,           // [queries, heads, width]
+                 %k: !cache, %v: !cache,
+                 %table: !table,                     // [requests, pages]
+                 %past: !list,                       // [requests]: the tokens before the queries
+                 %q_offsets: !list,                  // [requests + 1]
+                 %scale: f32)
+    -> (tensor<?x?x128xbf16>, !chosen) {
+  %keys = mla.gather_kv %index_k paged table(%table : !table)
+      : tensor<?x?x1x128xbf16> -> !mla.kv<128xbf16>
+  %scores, %visible = mla.index_scores %index_q, %keys block(128)
+      query_offsets(%q_offsets : !list) causal offset(%past : !list)
+      : tensor<?x4x128xbf16>, !mla.kv<128xbf16> -> tensor<?x4x?xf32>, !list
+  %indices = mla.topk %scores lengths(%visible : !list) last(1) : tensor<?x4x?xf32> -> !chosen
+
+  %view = mla.gather_kv %k[%indices] paged block(128) values(%v : !cache) table(%table : !table)
+      : !cache, !chosen -> !mla.kv<128xbf16>
+  %out, %lse = mla.attention %q, %view scale(%scale)
+      query_offsets(%q_offsets : !list) causal offset(%past : !list)
+      : tensor<?x?x128xbf16>, !mla.kv<128xbf16> -> tensor<?x?x128xbf16>, tensor<?x?xf32>
+  return %out, %indices : tensor<?x?x128xbf16>, !chosen
+}

@@ -1,0 +1,181 @@
+#include "lib/Reference/Frame.h"
+
+#include <cmath>
+#include <numeric>
+
+using namespace mlir;
+
+namespace mlac::reference {
+namespace {
+
+/// Compares as a score ranks: NaN, then numbers, then what is forced.
+struct Rank {
+  int tier;
+  double score;
+
+  auto operator<=>(const Rank &) const = default;
+};
+
+class TopK {
+public:
+  TopK(mla::TopKOp op, Frame &frame)
+      : op(op), frame(frame), shape(frame.getShape(op.getScores())),
+        columns(shape.pop_back_val()),
+        k(op.getK() ? frame.getInteger(op.getK())
+                    : op.getType().getShape().back()) {}
+
+  LogicalResult run();
+
+private:
+  /// The row's place among those of a tensor that has `rank` of their axes.
+  int64_t narrow(int64_t row, int64_t rank) const {
+    return row / ShapedType::getNumElements(ArrayRef(shape).drop_front(rank));
+  }
+  int64_t getOwn(Value tensor, int64_t row, int64_t absent) const {
+    std::optional<Tensor> found = frame.findTensor(tensor);
+    return found ? found->getInteger(narrow(row, found->getRank())) : absent;
+  }
+  Stretch getWindow(int64_t row);
+  std::vector<Rank> readRanks(const Tensor &scores, int64_t stored,
+                              Stretch window);
+  int64_t map(int64_t row, int64_t position);
+  std::vector<int64_t> choose(int64_t row, ArrayRef<Rank> ranks);
+  std::optional<std::vector<int64_t>> adopt(int64_t row, ArrayRef<Rank> ranks,
+                                            Rank least, size_t count);
+  void write(Tensor &to, int64_t place, int64_t row, ArrayRef<int64_t> chosen);
+
+  mla::TopKOp op;
+  Frame &frame;
+  /// Of the rows.
+  Shape shape;
+  int64_t columns, k;
+};
+
+} // namespace
+
+Stretch TopK::getWindow(int64_t row) {
+  int64_t start =
+      std::clamp<int64_t>(getOwn(op.getStarts(), row, 0), 0, columns);
+  return {start, std::clamp(start + getOwn(op.getLengths(), row, columns),
+                            start, columns)};
+}
+
+std::vector<Rank> TopK::readRanks(const Tensor &scores, int64_t stored,
+                                  Stretch window) {
+  std::vector<Rank> ranks;
+  for (int64_t position : llvm::seq(window.getSize())) {
+    double score = scores.getFloat(stored * columns + window.begin + position);
+    bool isForced =
+        position < op.getFirst() || position >= window.getSize() - op.getLast();
+    ranks.push_back(isForced            ? Rank{2, 0}
+                    : std::isnan(score) ? Rank{0, 0}
+                                        : Rank{1, score});
+  }
+  return ranks;
+}
+
+int64_t TopK::map(int64_t row, int64_t position) {
+  std::optional<Tensor> table = frame.findTensor(op.getTable());
+  if (!table)
+    return position;
+  int64_t size = frame.getInteger(op.getPageSize()),
+          pages = table->getSizeFromEnd(1);
+  if (size <= 0 || position / size >= pages)
+    return -1;
+  int64_t page = table->getInteger(narrow(row, table->getRank() - 1) * pages +
+                                   position / size);
+  int64_t slot = page * size + position % size;
+  return page < 0 || slot > INT32_MAX ? -1 : slot;
+}
+
+/// The proposed choice, if it would be right for scores that differ by no more
+/// than computing them may make them. `least` ranks last of the `count` best.
+std::optional<std::vector<int64_t>>
+TopK::adopt(int64_t row, ArrayRef<Rank> ranks, Rank least, size_t count) {
+  auto proposal = frame.proposals.find(op);
+  if (proposal == frame.proposals.end() || isa<BlockArgument>(op.getScores()) ||
+      proposal->second.getShape().drop_back() != ArrayRef(shape) ||
+      proposal->second.getSizeFromEnd(1) != k)
+    return std::nullopt;
+  double squares = 0;
+  for (Rank own : ranks)
+    squares += std::isfinite(own.score) ? own.score * own.score : 0;
+  double slack = kScoreError * std::sqrt(squares / double(ranks.size()));
+
+  std::vector<int64_t> chosen;
+  for (auto [position, own] : llvm::enumerate(ranks)) {
+    bool isClose = own.tier == least.tier && own.tier == 1 &&
+                   std::abs(own.score - least.score) <= slack;
+    bool isProposed =
+        chosen.size() < count &&
+        proposal->second.getInteger(row * k + std::ssize(chosen)) ==
+            map(row, int64_t(position));
+    if (isClose ? isProposed : own >= least)
+      chosen.push_back(int64_t(position));
+  }
+  return chosen.size() == count ? std::optional(chosen) : std::nullopt;
+}
+
+std::vector<int64_t> TopK::choose(int64_t row, ArrayRef<Rank> ranks) {
+  std::vector<int64_t> chosen(ranks.size());
+  std::iota(chosen.begin(), chosen.end(), 0);
+  llvm::sort(chosen, [&](int64_t a, int64_t b) {
+    return std::pair(ranks[a], b) > std::pair(ranks[b], a);
+  });
+  chosen.resize(std::min(k, std::ssize(chosen)));
+  if (chosen.empty())
+    return chosen;
+  Rank least = ranks[chosen.back()];
+  llvm::sort(chosen);
+  return adopt(row, ranks, least, chosen.size()).value_or(chosen);
+}
+
+void TopK::write(Tensor &to, int64_t place, int64_t row,
+                 ArrayRef<int64_t> chosen) {
+  for (int64_t index : llvm::seq(k))
+    to.setInteger(place * k + index,
+                  index < std::ssize(chosen) ? map(row, chosen[index]) : -1);
+}
+
+LogicalResult TopK::run() {
+  // A query's groups are sampled together, as its scores' are.
+  int64_t rank = std::max<int64_t>(std::ssize(shape) - 1, 1);
+  int64_t groups = ShapedType::getNumElements(ArrayRef(shape).drop_front(rank));
+  int64_t count = ShapedType::getNumElements(ArrayRef(shape).take_front(rank));
+  std::vector<int64_t> queries = frame.selectRows(op, count);
+  Shape whole = shape;
+  whole.push_back(k);
+  Type i32 = op.getType().getElementType();
+  FailureOr<Tensor> all = createTensor(op.getLoc(), i32, whole);
+  FailureOr<Tensor> sampled =
+      createTensor(op.getLoc(), i32, {std::ssize(queries), groups, k});
+  if (failed(all) || failed(sampled))
+    return failure();
+
+  // The other rows get as many positions, for counting operations.
+  for (int64_t row : llvm::seq(count * groups))
+    write(*all, row, row,
+          llvm::to_vector(llvm::seq(std::min(k, getWindow(row).getSize()))));
+  std::optional<Tensor> complete = frame.findTensor(op.getScores());
+  const Tensor &scores =
+      complete ? *complete : frame.results.at(op.getScores()).values;
+  for (int64_t place : llvm::seq(std::ssize(queries) * groups)) {
+    int64_t row = queries[place / groups] * groups + place % groups;
+    std::vector<int64_t> chosen =
+        choose(row, readRanks(scores, complete ? row : place, getWindow(row)));
+    write(*all, row, row, chosen);
+    write(*sampled, place, row, chosen);
+  }
+  frame.tensors.try_emplace(op, *all);
+  frame.results.try_emplace(op,
+                            Result{whole, queries, *sampled, /*isExact=*/true});
+  return success();
+}
+
+LogicalResult evaluate(mla::TopKOp op, Frame &frame) {
+  if (failed(frame.checkOperands(op, op.getAxisMatches())))
+    return failure();
+  return TopK(op, frame).run();
+}
+
+} // namespace mlac::reference

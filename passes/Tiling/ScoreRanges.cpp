@@ -1,0 +1,158 @@
+#include "passes/Tiling/ScoreRanges.h"
+
+#include "passes/Tiling/Keys.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+SmallVector<Value> Scores::locate(const Sequence &sequence, Value query) const {
+  if (op.isBatched())
+    return {sequence.request, query};
+  return {query};
+}
+
+Value Scores::getNumber(const Sequence &sequence, Value query) const {
+  Emitter &b = reader.b;
+  return op.isBatched() ? b.add(b.mul(sequence.request, reader.queries), query)
+                        : query;
+}
+
+Range Scores::getChunk() const {
+  Emitter &b = reader.b;
+  Value first = chunk.getFirst(b);
+  return {first, chunk.number
+                     ? b.min(b.add(first, chunk.size), reader.countQueries())
+                     : chunk.size};
+}
+
+Range Scores::getRange(const Sequence &sequence, Value query) const {
+  Emitter &b = reader.b;
+  auto load = [&](Value tensor) {
+    return emitLoad(b, reader.scope[tensor], locate(sequence, query));
+  };
+  Value keys = Keys(sequence, /*tokens=*/1).getKeyCount();
+  Value start =
+      op.getStarts() ? b.min(b.max(load(op.getStarts()), 0), keys) : b.i32(0);
+  Value end = b.min(keys, sequence.getEndKey(query, keys));
+  if (op.getEnds())
+    end = b.min(end, b.max(load(op.getEnds()), 0));
+
+  Value origin = op.getRelative() ? start : b.i32(0);
+  Value room =
+      b.mul(b.min(columns, kMaxCount / op.getBlockSize()), op.getBlockSize());
+  end = b.add(b.min(b.sub(end, origin), room), origin);
+  Value hasKeys = b.less(start, end);
+  return {b.select(hasKeys, start, 0), b.select(hasKeys, end, 0)};
+}
+
+Value Scores::getColumn(Value position, Value start) const {
+  Emitter &b = reader.b;
+  return op.getRelative() ? b.sub(position, start)
+                          : b.div(position, op.getBlockSize());
+}
+
+void Scores::store(Value score, const Sequence &sequence, Value query,
+                   Value group, Value column) const {
+  Emitter &b = reader.b;
+  SmallVector<Value> at = locate(sequence, query);
+  if (chunk.number)
+    at = {b.sub(getNumber(sequence, query), chunk.getFirst(b))};
+  at.append({group, column});
+  emitStore(b, score, chunk.scores, at);
+}
+
+namespace {
+
+/// A block takes some queries, one group, and some of the columns.
+struct Patch {
+  /// Callers keep block scores by query, so there threads differ in their
+  /// query.
+  static Patch of(mla::IndexScoresOp op) {
+    return op.getBlock() ? Patch{128, 4} : Patch{4, 128};
+  }
+  int64_t getSpan() const { return columnsAtOnce * kTrips; }
+
+  static constexpr int64_t kTrips = 32;
+  int64_t queries, columnsAtOnce;
+};
+
+} // namespace
+
+static void emitRanges(const Scores &scores, Value groups, Value spans) {
+  const Reader &reader = scores.reader;
+  Emitter &b = reader.b;
+  mla::IndexScoresOp op = scores.op;
+  Patch patch = Patch::of(op);
+  Value block = BlockIdOp::create(b);
+  Value span = b.rem(block, spans), group = b.rem(b.div(block, spans), groups);
+  Range chunk = scores.getChunk();
+  Value first = b.add(chunk.start,
+                      b.mul(b.div(block, b.mul(spans, groups)), patch.queries));
+
+  // Queries past the chunk's end repeat its last.
+  Value numbers = emitVector(b, patch.queries, [&](Value index) {
+    return b.min(b.add(first, index), b.sub(chunk.end, 1));
+  });
+  auto getBound = [&](bool isEnd) {
+    return emitMap(b, patch.queries, {.tiles = {numbers}}, [&](MapScalars in) {
+      Sequence sequence = Sequence::ofQuery(reader, in[0]);
+      auto [start, end] = scores.getRange(sequence, sequence.firstQuery);
+      if (!isEnd)
+        return scores.getColumn(start, start);
+      Value length = scores.getColumn(b.add(end, op.getBlockSize() - 1), start);
+      if (Value lengths = reader.scope[op.getLengths()])
+        b.when(b.equal(b.bitOr(span, group), 0), [&] {
+          emitStore(b, length, lengths,
+                    scores.locate(sequence, sequence.firstQuery));
+        });
+      return length;
+    });
+  };
+  Value starts = getBound(false), ends = getBound(true);
+  if (!scores.cleans())
+    return;
+
+  auto clean = [&](Value firstColumn, Emitter::State) {
+    emitMap(b, {patch.queries, patch.columnsAtOnce},
+            {.rows = {numbers, starts, ends}}, [&](MapScalars in) {
+              Value column = b.add(firstColumn, in.coordinates[1]);
+              Value isOutside =
+                  b.bitOr(b.less(column, in[1]), b.atLeast(column, in[2]));
+              b.when(b.bitAnd(isOutside, b.less(column, scores.columns)), [&] {
+                Sequence sequence = Sequence::ofQuery(reader, in[0]);
+                scores.store(b.f32(-kInfinity), sequence, sequence.firstQuery,
+                             group, column);
+              });
+              return column;
+            });
+  };
+  Value from = b.mul(span, patch.getSpan());
+  b.loop(from, b.min(b.add(from, patch.getSpan()), scores.columns),
+         patch.columnsAtOnce, {}, clean);
+}
+
+void launchRanges(Plan &plan, const Scores &scores) {
+  Emitter &host = plan.getEmitter();
+  mla::IndexScoresOp op = scores.op;
+  if (!scores.cleans() && !plan.getScope()[op.getLengths()])
+    return;
+  Patch patch = Patch::of(op);
+  Value groups = host.i32(1), spans = groups;
+  if (scores.cleans()) {
+    groups =
+        host.toI32(plan.getSize(mla::Axis::fromEnd(op.getScores(), "", 2)));
+    spans = host.max(host.ceilDiv(scores.columns, patch.getSpan()), 1);
+  }
+  Value blocks =
+      host.mul(host.toIndex(host.ceilDiv(scores.chunk.size, patch.queries)),
+               host.mul(host.toIndex(groups), host.toIndex(spans)));
+  plan.launch("ranges", nullptr, blocks, [&](Kernel &kernel) {
+    Reader reader(kernel, scores.reader);
+    emitRanges(scores.passTo(kernel, reader), kernel.receive(groups),
+               kernel.receive(spans));
+  });
+}
+
+} // namespace mlac

@@ -1,0 +1,52 @@
+// Which keys `mla.index_scores` scores for each query, and where the scores go.
+
+#ifndef MLAC_PASSES_TILING_SCORERANGES_H
+#define MLAC_PASSES_TILING_SCORERANGES_H
+
+#include "passes/Tiling/Chunk.h"
+#include "passes/Tiling/Queries.h"
+
+namespace mlac {
+
+/// Positions, or queries, from `start` to below `end`, which is no less.
+struct Range {
+  mlir::Value start, end;
+};
+
+/// An op and one chunk of its queries, as a plan or a kernel sees them. All
+/// numbers are i32.
+struct Scores {
+  /// The indices of a query of `sequence`, in a tensor with the queries' axes.
+  llvm::SmallVector<mlir::Value> locate(const Sequence &sequence,
+                                        mlir::Value query) const;
+  /// Counted across requests.
+  mlir::Value getNumber(const Sequence &sequence, mlir::Value query) const;
+  /// The chunk's queries, counted likewise.
+  Range getChunk() const;
+
+  /// The query's keys. If it has none, both bounds are 0.
+  Range getRange(const Sequence &sequence, mlir::Value query) const;
+  /// The column of the key at `position`, in a range from `start`.
+  mlir::Value getColumn(mlir::Value position, mlir::Value start) const;
+
+  void store(mlir::Value score, const Sequence &sequence, mlir::Value query,
+             mlir::Value group, mlir::Value column) const;
+  bool cleans() const { return op.getClean() && chunk.scores; }
+
+  Scores passTo(Kernel &kernel, const Reader &own) const {
+    return {own, op, chunk.passTo(kernel), kernel.receive(columns)};
+  }
+
+  const Reader &reader;
+  mutable mla::IndexScoresOp op;
+  Chunk chunk;
+  mlir::Value columns;
+};
+
+/// Adds the launch that writes the op's `lengths` and cleans its scores, if it
+/// needs one.
+void launchRanges(Plan &plan, const Scores &scores);
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_TILING_SCORERANGES_H

@@ -1,0 +1,36 @@
+// How one block finds the entries with the largest keys: exactly, and in order.
+//
+// A *bin* is a range of keys that holds the smallest one wanted. A histogram of
+// the keys in it narrows it to one of its parts. Once few enough keys are in or
+// above it, usually after one pass, a second pass lists those candidates. The
+// same two steps then finish the job in shared memory.
+//
+// Counting does not depend on the threads' order, and listing goes by prefix
+// sums, so the result never varies.
+
+#ifndef MLAC_PASSES_TILING_SELECTION_H
+#define MLAC_PASSES_TILING_SELECTION_H
+
+#include "passes/Tiling/Threads.h"
+
+namespace mlac {
+
+/// The key of an entry that is never chosen.
+inline constexpr int32_t kNoKey = INT32_MIN;
+
+/// All numbers are i32, and keys compare as signed.
+struct Entries {
+  mlir::Value count;
+  /// Of an entry below `count`.
+  llvm::function_ref<mlir::Value(mlir::Value)> getKey;
+};
+
+/// Lists the `wanted` entries with the largest keys, ascending; ties go to the
+/// earlier. At least that many have a key, and unless there are no entries it
+/// is from 1 to `mla::kMaxTopK`.
+Table emitSelection(const Threads &threads, const Entries &entries,
+                    mlir::Value wanted);
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_TILING_SELECTION_H

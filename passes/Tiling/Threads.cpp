@@ -1,0 +1,51 @@
+#include "passes/Tiling/Threads.h"
+
+#include "lib/Target/GpuTarget.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+/// A lane for each bit of a word, which a warp of any chip has.
+constexpr int64_t kGpuLanes = 32;
+
+static Value enterRole(Emitter &b, const GpuTarget *gpu) {
+  if (gpu) {
+    auto role = RoleOp::create(
+        b, "all", kGpuLanes * kGpuLanes / gpu->getLimits().warpSize,
+        /*registers=*/nullptr);
+    b.createBlock(&role.getRegion());
+    b.setInsertionPoint(YieldOp::create(b));
+  }
+  return ThreadIdOp::create(b);
+}
+
+static Lanes findLanes(Emitter &b, Value id, const Target &target) {
+  int64_t count = target.asGpu() ? kGpuLanes : 1;
+  return {b, count, b.rem(id, count)};
+}
+
+Threads::Threads(Emitter &b, const Target &target)
+    : b(b), id(enterRole(b, target.asGpu())), lanes(findLanes(b, id, target)),
+      group(b.div(id, lanes.count)), totals(b, lanes.count) {}
+
+Sums Threads::scan(Value value) const {
+  Sums inGroup = lanes.scan(value);
+  totals.set(group, inGroup.total);
+  sync();
+  Value total = totals.get(lanes.own);
+  // So that the next scan may overwrite them.
+  sync();
+  Value earlier =
+      lanes.scan(b.select(b.less(lanes.own, group), total, 0)).total;
+  return {b.add(earlier, inGroup.before), lanes.scan(total).total};
+}
+
+void Threads::forEach(Emitter::Operand end,
+                      function_ref<void(Value)> body) const {
+  b.loop(id, end, getCount(), {},
+         [&](Value index, Emitter::State) { body(index); });
+}
+
+} // namespace mlac

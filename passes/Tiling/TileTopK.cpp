@@ -1,0 +1,301 @@
+// `mla.topk`. A block selects from a row or, if rows are few and long, from one
+// part of it. A second launch then selects from what the parts chose, so no
+// block ever waits for another.
+
+#include "passes/Tiling/TileTopK.h"
+
+#include "passes/Tiling/Selection.h"
+#include "passes/Tiling/Tiles.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+constexpr int64_t kMaxRowParts = 32;
+/// Shorter rows are not worth a second launch, nor shorter parts a block.
+constexpr int64_t kMinSplitLength = 40'000, kMinPartLength = 8'000;
+
+/// A power of two up to `most`, such that there are about as many scores in a
+/// part as the parts choose together. All are indices.
+static Value countParts(Emitter &b, Value length, Value k, Value most) {
+  Value parts = b.index(1);
+  for (int64_t count = 2; count <= kMaxRowParts; count *= 2) {
+    Value least = b.max(b.mul(k, count * count),
+                        std::max(count * kMinPartLength, kMinSplitLength));
+    parts = b.select(b.bitAnd(b.atLeast(most, count), b.atLeast(length, least)),
+                     b.index(count), parts);
+  }
+  return parts;
+}
+
+/// An integer that ranks as `score` does, and is above `kNoKey`.
+static Value toKey(Emitter &b, Value score) {
+  constexpr int32_t kInfinityBits = 0x7F800000;
+  Value bits = arith::BitcastOp::create(b, b.getI32Type(),
+                                        b.convert(score, b.getF32Type()));
+  Value magnitude = b.bitAnd(bits, INT32_MAX);
+  Value key = b.select(b.less(bits, 0), b.sub(b.i32(0), magnitude), magnitude);
+  return b.select(b.atLeast(b.i32(kInfinityBits), magnitude), key, kNoKey + 1);
+}
+
+/// The indices of row `number` of `tensor`, whose last axis has the columns.
+static SmallVector<Value> locateRow(Emitter &b, Value tensor, Value number) {
+  SmallVector<Value> indices(cast<ShapedType>(tensor.getType()).getRank() - 1);
+  for (size_t axis = indices.size() - 1; axis > 0; --axis) {
+    Value size = b.toI32(b.createOrFold<memref::DimOp>(tensor, axis));
+    indices[axis] = b.toIndex(b.rem(number, size));
+    number = b.div(number, size);
+  }
+  indices.front() = b.toIndex(number);
+  return indices;
+}
+
+namespace {
+
+/// One row, in a kernel. Its numbers are i32.
+class Row {
+public:
+  /// `number` counts all the op's rows, and `inChunk` those of `scores`.
+  Row(Emitter &b, const Scope &scope, mla::TopKOp op, Value scores,
+      Value number, Value inChunk);
+
+  Value getKey(Value position) const;
+  /// Writes the first `count` of `positions`, and then -1.
+  void write(const Threads &threads, Value count,
+             function_ref<Value(Value)> getPosition) const;
+
+  Value k, length;
+
+private:
+  /// From a tensor with some leading axes of the rows, and then `rest`.
+  Value loadOwn(Value tensor, ValueRange rest = {}) const;
+  Value mapThroughTable(Value position) const;
+
+  Emitter &b;
+  const Scope &scope;
+  mutable mla::TopKOp op;
+  Value scores, indices, start;
+  SmallVector<Value> inScores, inIndices;
+};
+
+/// What the parts of each row chose: `[rows, parts * k]`.
+struct Choices {
+  Value keys, positions;
+};
+
+/// What both launches know.
+struct TopK {
+  mla::TopKOp op;
+  Chunk chunk;
+  /// The op's rows and the chunk's, and the most parts that one may have.
+  Value rows, chunkRows, parts;
+  Choices choices;
+
+  TopK passTo(Kernel &kernel) const {
+    return {op,
+            chunk.passTo(kernel),
+            kernel.receive(rows),
+            kernel.receive(chunkRows),
+            kernel.receive(parts),
+            {kernel.receive(choices.keys), kernel.receive(choices.positions)}};
+  }
+  /// Emits `body` for the chunk's row `inChunk` and its number of parts, if the
+  /// op has that row.
+  void withRow(Kernel &kernel, Value inChunk,
+               function_ref<void(const Row &, Value)> body) const;
+};
+
+} // namespace
+
+Row::Row(Emitter &b, const Scope &scope, mla::TopKOp op, Value scores,
+         Value number, Value inChunk)
+    : b(b), scope(scope), op(op), scores(scores), indices(scope[op]),
+      inScores(locateRow(b, scores, inChunk)),
+      inIndices(locateRow(b, indices, number)) {
+  k = b.toI32(b.createOrFold<memref::DimOp>(indices, inIndices.size()));
+  length = b.toI32(b.createOrFold<memref::DimOp>(scores, inScores.size()));
+  start = op.getStarts() ? b.min(b.max(loadOwn(op.getStarts()), 0), length)
+                         : b.i32(0);
+  length = b.sub(length, start);
+  if (op.getLengths())
+    length = b.min(b.max(loadOwn(op.getLengths()), 0), length);
+}
+
+Value Row::loadOwn(Value tensor, ValueRange rest) const {
+  SmallVector<Value> at(ArrayRef(inIndices).take_front(
+      cast<ShapedType>(tensor.getType()).getRank() - rest.size()));
+  llvm::append_range(at, rest);
+  return emitLoad(b, scope[tensor], at);
+}
+
+Value Row::getKey(Value position) const {
+  SmallVector<Value> at = inScores;
+  at.push_back(b.toIndex(b.add(start, position)));
+  Value key = toKey(b, memref::LoadOp::create(b, scores, at));
+  if (op.getFirst() > 0)
+    key = b.select(b.atLeast(position, op.getFirst()), key, INT32_MAX);
+  if (op.getLast() > 0)
+    key =
+        b.select(b.less(position, b.sub(length, op.getLast())), key, INT32_MAX);
+  return key;
+}
+
+Value Row::mapThroughTable(Value position) const {
+  if (!op.getTable())
+    return position;
+  Value size = scope[op.getPageSize()], listed = b.div(position, size);
+  Value pages = scope.getSize(b, mla::Axis::fromEnd(op.getTable(), "table", 1));
+  Value slot =
+      b.add(b.mul(b.toI64(loadOwn(op.getTable(), listed)), b.toI64(size)),
+            b.toI64(b.rem(position, size)));
+  return b.select(b.bitAnd(b.less(b.toIndex(listed), pages),
+                           b.inRange(slot, int64_t(INT32_MAX) + 1)),
+                  b.toI32(slot), -1);
+}
+
+void Row::write(const Threads &threads, Value count,
+                function_ref<Value(Value)> getPosition) const {
+  threads.forEach(k, [&](Value place) {
+    auto get = [&] { return SmallVector{mapThroughTable(getPosition(place))}; };
+    SmallVector<Value> at = inIndices;
+    at.push_back(b.toIndex(place));
+    Value index = b.choose(b.less(place, count), get, b.i32(-1)).front();
+    memref::StoreOp::create(b, index, indices, at);
+  });
+}
+
+void TopK::withRow(Kernel &kernel, Value inChunk,
+                   function_ref<void(const Row &, Value)> body) const {
+  Emitter &b = kernel.b;
+  Value number = chunk.number
+                     ? b.add(b.mul(b.toI32(chunk.number), chunkRows), inChunk)
+                     : inChunk;
+  b.when(b.less(number, rows), [&] {
+    Row row(b, kernel.scope, op, chunk.scores, number, inChunk);
+    body(row, b.toI32(countParts(b, b.toIndex(row.length), b.toIndex(row.k),
+                                 b.toIndex(parts))));
+  });
+}
+
+static void emitParts(Kernel &kernel, const Target &target, const TopK &top) {
+  Emitter &b = kernel.b;
+  Threads threads(b, target);
+  Value block = BlockIdOp::create(b);
+  Value inChunk = b.div(block, top.parts), part = b.rem(block, top.parts);
+  auto select = [&](const Row &row, Value parts) {
+    Value size = b.ceilDiv(row.length, parts), first = b.mul(part, size);
+    Value count = b.min(size, b.sub(row.length, first));
+    Value wanted = b.min(row.k, count);
+    auto getKey = [&](Value entry) { return row.getKey(b.add(first, entry)); };
+    Table chosen = emitSelection(threads, {count, getKey}, wanted);
+    auto keep = [&](Value place) {
+      SmallVector<Value> at{b.toIndex(inChunk),
+                            b.toIndex(b.add(b.mul(part, row.k), place))};
+      Value entry = chosen.get(place);
+      memref::StoreOp::create(b, getKey(entry), top.choices.keys, at);
+      memref::StoreOp::create(b, b.add(first, entry), top.choices.positions,
+                              at);
+    };
+    b.branch(
+        b.equal(parts, 1),
+        [&] {
+          row.write(threads, wanted,
+                    [&](Value place) { return chosen.get(place); });
+        },
+        // Every part is longer than k.
+        [&] { threads.forEach(row.k, keep); });
+  };
+  top.withRow(kernel, inChunk, [&](const Row &row, Value parts) {
+    b.when(b.less(part, parts), [&] { select(row, parts); });
+  });
+}
+
+static void emitMerge(Kernel &kernel, const Target &target, const TopK &top) {
+  Emitter &b = kernel.b;
+  Threads threads(b, target);
+  Value inChunk = BlockIdOp::create(b);
+  auto load = [&](Value tensor, Value entry) -> Value {
+    return memref::LoadOp::create(
+        b, tensor, ValueRange{b.toIndex(inChunk), b.toIndex(entry)});
+  };
+  top.withRow(kernel, inChunk, [&](const Row &row, Value parts) {
+    b.when(b.atLeast(parts, 2), [&] {
+      auto getKey = [&](Value entry) { return load(top.choices.keys, entry); };
+      Table chosen =
+          emitSelection(threads, {b.mul(parts, row.k), getKey}, row.k);
+      row.write(threads, row.k, [&](Value place) {
+        return load(top.choices.positions, chosen.get(place));
+      });
+    });
+  });
+}
+
+/// Of the axes of `op`'s rows from `first` on, as an index.
+static Value countRows(Plan &plan, mla::TopKOp op, int64_t first = 0) {
+  Value rows = plan.getEmitter().index(1);
+  for (int64_t axis : llvm::seq(first, op.getRowRank()))
+    rows =
+        plan.getEmitter().mul(plan.getSize({op.getScores(), "", axis}), rows);
+  return rows;
+}
+
+void declareTopK(Plan &plan, mla::TopKOp op) {
+  Emitter &host = plan.getEmitter();
+  plan.requireMatches(op.getAxisMatches());
+  plan.requireCountable("columns", op.getColumnAxis());
+  Value rows = countRows(plan, op);
+  plan.require(host.atLeast(host.index(kMaxCount / 2), rows),
+               llvm::formatv("'{0}' has {{0} rows, but the limit is {1}",
+                             plan.getName(op.getScores()), kMaxCount / 2),
+               rows);
+  if (op.getPageSize())
+    plan.getCount("page_size", op.getPageSize(), 1, kMaxCount);
+
+  SmallVector<Value> sizes;
+  for (int64_t axis : llvm::seq(op.getRowRank()))
+    sizes.push_back(plan.getSize({op.getScores(), "", axis}));
+  if (op.getK())
+    sizes.push_back(plan.getCount("k", op.getK(), 0, mla::kMaxTopK));
+  plan.addResult(op, sizes);
+}
+
+void launchTopK(Plan &plan, mla::TopKOp op, const Chunk &chunk) {
+  Emitter &host = plan.getEmitter();
+  Value k = plan.getSize(mla::Axis::fromEnd(op, "", 1));
+  Value rows = countRows(plan, op);
+  Value chunkRows = chunk.number
+                        ? host.mul(host.toIndex(chunk.size),
+                                   countRows(plan, op, op.getRowRank() - 1))
+                        : rows;
+  Value parts =
+      countParts(host, plan.getSize(op.getColumnAxis()), k,
+                 host.div(ProcessorsOp::create(host), host.max(chunkRows, 1)));
+  Value active = host.select(host.equal(k, 0), host.index(0), chunkRows);
+  Value splitRows = host.select(host.equal(parts, 1), host.index(0), active);
+  auto addChoices = [&] {
+    return plan.addWorkspace({splitRows, host.mul(parts, k)},
+                             host.getI32Type());
+  };
+  TopK top{op,
+           chunk,
+           host.toI32(rows),
+           host.toI32(chunkRows),
+           host.toI32(parts),
+           {addChoices(), addChoices()}};
+  plan.launch("top-k", nullptr, host.mul(active, parts), [&](Kernel &kernel) {
+    emitParts(kernel, plan.getTarget(), top.passTo(kernel));
+  });
+  plan.launch("top-k (merge)", nullptr, splitRows, [&](Kernel &kernel) {
+    emitMerge(kernel, plan.getTarget(), top.passTo(kernel));
+  });
+}
+
+void planTopK(Plan &plan, mla::TopKOp op) {
+  declareTopK(plan, op);
+  if (!op->use_empty())
+    launchTopK(plan, op, {.scores = plan.getScope()[op.getScores()]});
+}
+
+} // namespace mlac

@@ -1,0 +1,30 @@
+// Schedules for attention to a view with `values`, on chips with an asynchronous
+// matrix unit. Such rows are narrow, so the output is not split, and tiles are
+// long. Other chips' schedules serve these views as they are.
+
+#gatherer = #mla_tile.role<"producer", warps = 4, steps = [
+  query depth 2, locate depth 3, gather depth 3, index lead 1]>
+#shallow_gatherer = #mla_tile.role<"producer", warps = 4, steps = [
+  query, locate depth 2, gather depth 2, index lead 1]>
+#scorer = #mla_tile.role<"scores", warps = 4, steps = [
+  score to [mask], await score, mask, softmax, round, normalize, statistics]>
+#accumulator = #mla_tile.role<"output", warps = 4, steps = [accumulate, output]>
+
+// Few heads read the same keys: a sparse query's, or a decoding request's.
+mla_tile.preset "transposed" needs ["async_mma"] {own_values, max_heads = 16, max_key_bytes = 256, max_value_width = 128} = <
+  heads = 16, tokens = 128, resident = 1, swap = [score, accumulate], roles = [#gatherer, #scorer, #accumulator]>
+mla_tile.preset "transposed" needs ["async_mma"] {own_values, max_heads = 32} = <
+  heads = 32, tokens = 64, resident = 1, swap = [score, accumulate], roles = [#shallow_gatherer, #scorer, #accumulator]>
+
+// Each half of the consumer has 64 rows, and drifts out of step with the other.
+mla_tile.preset "paired" needs ["async_mma"] {own_values, max_key_bytes = 384, max_value_width = 128} = <
+  heads = 128, tokens = 128, resident = 1,
+  roles = [
+    <"producer", warps = 4, registers = 88, steps = [query, locate depth 2, gather depth 2, index lead 1]>,
+    <"consumer", warps = 8, registers = 208, steps = [
+      score, mask, softmax, round, accumulate, normalize, output, statistics]>]>
+mla_tile.preset "paired" needs ["async_mma"] {own_values} = <
+  heads = 64, tokens = 64, resident = 1,
+  roles = [
+    #shallow_gatherer,
+    <"consumer", warps = 4, steps = [score, mask, softmax, round, accumulate, normalize, output, statistics]>]>

@@ -1,0 +1,94 @@
+// Schedules for index scores with `weights`. A query has a power of two of the
+// tile's rows, so each range of head counts has a variant.
+
+//===- Asynchronous matrix units ------------------------------------------===//
+
+// Keys take the instruction's 64 rows, so that a thread holds many heads of few
+// keys. Each half of the consumer scores its own keys, and drifts out of step
+// with the other: one folds while the other multiplies.
+#consumer = #mla_tile.role<"consumer", warps = 8, steps = [score, fold, output]>
+
+// Encoded keys pass through the producer's registers, a tile ahead.
+#decoder = #mla_tile.role<"producer", warps = 4, steps = [
+  query, weights, locate.keys lead 1, locate.columns lead 1 depth 4, index lead 2,
+  gather lead 1 depth 3, await gather.keys]>
+#copier = #mla_tile.role<"producer", warps = 4, steps = [
+  query, weights, locate.keys, locate.columns depth 4, gather depth 4, index lead 1]>
+// 256 heads of a query leave the registers for half as many keys.
+#half_consumer = #mla_tile.role<"consumer", warps = 4, steps = [score, fold, output]>
+
+mla_tile.preset "streamed" for token_scores needs ["async_mma"] {encoded, max_heads = 32, max_key_bytes = 256} = <
+  heads = 128, queries = 4, tokens = 128, resident = 1, swap = [score], roles = [#decoder, #consumer]>
+mla_tile.preset "streamed" for token_scores needs ["async_mma"] {encoded, max_heads = 64, max_key_bytes = 256} = <
+  heads = 128, queries = 2, tokens = 128, resident = 1, swap = [score], roles = [#decoder, #consumer]>
+mla_tile.preset "streamed" for token_scores needs ["async_mma"] {encoded, max_key_bytes = 256} = <
+  heads = 256, tokens = 64, resident = 1, swap = [score], roles = [#decoder, #half_consumer]>
+
+// FP8 leaves room for the next item's queries, and for more keys in flight. The
+// widest instruction reads the least from shared memory, but few queries would
+// leave it half empty.
+#lean_copier = #mla_tile.role<"producer", warps = 4, registers = 56, steps = [
+  query depth 2, weights depth 2, locate.keys, locate.columns depth 6, gather depth 6, index lead 1]>
+#wide_consumer = #mla_tile.role<"consumer", warps = 8, registers = 224, steps = [score, fold, output]>
+#deep_copier = #mla_tile.role<"producer", warps = 4, steps = [
+  query depth 2, weights depth 2, locate.keys, locate.columns depth 8, gather depth 8, index lead 1]>
+
+mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 32, max_queries = 4, max_key_bytes = 128} = <
+  heads = 128, queries = 4, tokens = 128, resident = 1, swap = [score], roles = [#deep_copier, #consumer]>
+mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 32, max_key_bytes = 128} = <
+  heads = 256, queries = 8, tokens = 128, resident = 1, swap = [score], roles = [#lean_copier, #wide_consumer]>
+mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 64, max_queries = 2, max_key_bytes = 128} = <
+  heads = 128, queries = 2, tokens = 128, resident = 1, swap = [score], roles = [#deep_copier, #consumer]>
+mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 64, max_key_bytes = 128} = <
+  heads = 256, queries = 4, tokens = 128, resident = 1, swap = [score], roles = [#lean_copier, #wide_consumer]>
+mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_key_bytes = 128} = <
+  heads = 256, tokens = 128, resident = 1, swap = [score], roles = [#lean_copier, #wide_consumer]>
+
+mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 32, max_key_bytes = 256} = <
+  heads = 128, queries = 4, tokens = 128, resident = 1, swap = [score], roles = [#copier, #consumer]>
+mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 64, max_key_bytes = 256} = <
+  heads = 128, queries = 2, tokens = 128, resident = 1, swap = [score], roles = [#copier, #consumer]>
+mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_key_bytes = 256} = <
+  heads = 256, tokens = 64, resident = 1, swap = [score], roles = [#copier, #half_consumer]>
+
+//===- Warps that multiply in registers -----------------------------------===//
+
+// One role gathers a tile ahead of itself.
+#eight_warps = #mla_tile.role<"all", warps = 8, steps = [
+  query, weights, locate.keys lead 1, locate.columns lead 1 depth 2 to [output], gather lead 1 depth 2,
+  index lead 2, score, fold, output]>
+#four_warps = #mla_tile.role<"all", warps = 4, steps = [
+  query, weights, locate.keys lead 1, locate.columns lead 1 depth 2 to [output], gather lead 1 depth 2,
+  index lead 2, score, fold, output]>
+
+mla_tile.preset "looped" for token_scores needs ["warp_mma"] {max_heads = 32, max_key_bytes = 256} = <
+  heads = 128, queries = 4, tokens = 128, resident = 1, swap = [score], roles = [#eight_warps]>
+mla_tile.preset "looped" for token_scores needs ["warp_mma"] {max_heads = 64, max_key_bytes = 256} = <
+  heads = 128, queries = 2, tokens = 128, resident = 1, swap = [score], roles = [#eight_warps]>
+mla_tile.preset "looped" for token_scores needs ["warp_mma"] {max_key_bytes = 256} = <
+  heads = 256, tokens = 64, resident = 1, swap = [score], roles = [#four_warps]>
+
+//===- Waves that multiply in registers -----------------------------------===//
+
+// Unswapped, a lane holds a quarter of the heads of its keys.
+#waves = #mla_tile.role<"all", warps = 4, steps = [
+  query in registers to [score], weights, await locate.columns, await gather,
+  locate.keys lead 1, locate.columns lead 1 to [output], gather lead 1 in registers to [score, output],
+  index lead 2, score, fold, output]>
+
+mla_tile.preset "looped" for token_scores needs ["wave_mma"] {max_heads = 32, max_key_bytes = 256} = <
+  heads = 128, queries = 4, tokens = 64, resident = 1, roles = [#waves]>
+mla_tile.preset "looped" for token_scores needs ["wave_mma"] {max_heads = 64, max_key_bytes = 256} = <
+  heads = 128, queries = 2, tokens = 64, resident = 1, roles = [#waves]>
+mla_tile.preset "looped" for token_scores needs ["wave_mma"] {max_key_bytes = 256, min_shared_bytes = 163840} = <
+  heads = 256, tokens = 64, resident = 1, roles = [#waves]>
+mla_tile.preset "looped" for token_scores needs ["wave_mma"] {max_key_bytes = 128} = <
+  heads = 256, tokens = 64, resident = 1, roles = [#waves]>
+mla_tile.preset "looped" for token_scores needs ["wave_mma"] {max_key_bytes = 256} = <
+  heads = 128, tokens = 64, resident = 1, roles = [#waves]>
+
+//===- The host -----------------------------------------------------------===//
+
+mla_tile.preset "sequential" for token_scores needs ["host"] {max_heads = 32} = <heads = 64, queries = 2, tokens = 32>
+mla_tile.preset "sequential" for token_scores needs ["host"] {max_heads = 64} = <heads = 64, tokens = 32>
+mla_tile.preset "sequential" for token_scores needs ["host"] = <heads = 256, tokens = 32>

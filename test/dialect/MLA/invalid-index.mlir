@@ -1,0 +1,146 @@
+// RUN: mla-opt --split-input-file --verify-diagnostics %s
+
+func.func @no_kind(%q: tensor<?x4x64xbf16>, %keys: !mla.kv<64xbf16>) {
+  // expected-error @below {{'mla.index_scores' op expects either 'weights' or 'block'}}
+  %scores = mla.index_scores %q, %keys
+      : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x4x?xf32>
+  return
+}
+
+// -----
+
+func.func @block_size(%q: tensor<?x4x64xbf16>, %keys: !mla.kv<64xbf16>) {
+  // expected-error @below {{'mla.index_scores' op expects a 'block' that is a power of two from 16 to 128, but found 48}}
+  %scores = mla.index_scores %q, %keys block(48)
+      : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x4x?xf32>
+  return
+}
+
+// -----
+
+func.func @block_range(%q: tensor<?x4x64xbf16>, %keys: !mla.kv<64xbf16>, %ends: tensor<?xi32>) {
+  // expected-error @below {{'mla.index_scores' op cannot have 'starts' or 'ends' with 'block'}}
+  %scores = mla.index_scores %q, %keys block(64) ends(%ends : tensor<?xi32>)
+      : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x4x?xf32>
+  return
+}
+
+// -----
+
+func.func @relative_to_nothing(%q: tensor<?x4x64xbf16>, %keys: !mla.kv<64xbf16>) {
+  // expected-error @below {{'mla.index_scores' op expects 'starts' for its columns to be 'relative' to}}
+  %scores = mla.index_scores %q, %keys block(64) relative
+      : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x4x?xf32>
+  return
+}
+
+// -----
+
+func.func @indexed(%q: tensor<?x4x64xbf16>, %cache: tensor<?x1x64xbf16>, %indices: tensor<?x1x?xi32>) {
+  %keys = mla.gather_kv %cache[%indices] : tensor<?x1x64xbf16>, tensor<?x1x?xi32> -> !mla.kv<64xbf16>
+  // expected-error @below {{'mla.index_scores' op expects a view of one 'mla.gather_kv', with no 'indices' and no 'values'}}
+  %scores = mla.index_scores %q, %keys block(64)
+      : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x4x?xf32>
+  return
+}
+
+// -----
+
+func.func @scores_rank(%q: tensor<?x4x64xbf16>, %keys: !mla.kv<64xbf16>) {
+  // expected-error @below {{'mla.index_scores' op expects 'scores' of shape [queries, groups, columns]}}
+  %scores = mla.index_scores %q, %keys block(64)
+      : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x?xf32>
+  return
+}
+
+// -----
+
+func.func @weights_heads(%q: tensor<?x4x64xbf16>, %keys: !mla.kv<64xbf16>, %weights: tensor<?x8xf32>) {
+  // expected-error @below {{'mla.index_scores' op 'weights' has 8 heads, but 'query' has 4}}
+  %scores = mla.index_scores %q, %keys weights(%weights : tensor<?x8xf32>)
+      : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x4x?xf32>
+  return
+}
+
+// -----
+
+func.func @query_width(%q: tensor<?x4x128xbf16>, %keys: !mla.kv<64xbf16>) {
+  // expected-error @below {{'mla.index_scores' op expects 'query' to have rows of 64}}
+  %scores = mla.index_scores %q, %keys block(64)
+      : tensor<?x4x128xbf16>, !mla.kv<64xbf16> -> tensor<?x4x?xf32>
+  return
+}
+
+// -----
+
+func.func @query_type(%q: tensor<?x4x64xf16>, %keys: !mla.kv<64xbf16>) {
+  // expected-error @below {{'mla.index_scores' op expects 'query' to have the rows of}}
+  %scores = mla.index_scores %q, %keys block(64)
+      : tensor<?x4x64xf16>, !mla.kv<64xbf16> -> tensor<?x4x?xf32>
+  return
+}
+
+// -----
+
+func.func @two_column_counts(%q: tensor<?x4x64xbf16>, %keys: !mla.kv<64xbf16>, %n: i32) {
+  // expected-error @below {{'mla.index_scores' op has 'columns', so expects a dynamic last axis}}
+  %scores = mla.index_scores %q, %keys block(64) columns(%n)
+      : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x4x8xf32>
+  return
+}
+
+// -----
+
+func.func @one_row(%scores: tensor<?xf32>) {
+  // expected-error @below {{'mla.topk' op expects 'scores' of 2 to 4 axes}}
+  %indices = mla.topk %scores : tensor<?xf32> -> tensor<8xi32>
+  return
+}
+
+// -----
+
+func.func @no_k(%scores: tensor<?x?xf32>) {
+  // expected-error @below {{'mla.topk' op expects 'k', or a last axis of at most 4096}}
+  %indices = mla.topk %scores : tensor<?x?xf32> -> tensor<?x?xi32>
+  return
+}
+
+// -----
+
+func.func @large_k(%scores: tensor<?x?xf32>) {
+  // expected-error @below {{'mla.topk' op expects 'k', or a last axis of at most 4096}}
+  %indices = mla.topk %scores : tensor<?x?xf32> -> tensor<?x4097xi32>
+  return
+}
+
+// -----
+
+func.func @two_ks(%scores: tensor<?x?xf32>, %k: i32) {
+  // expected-error @below {{'mla.topk' op has 'k', so expects a dynamic last axis}}
+  %indices = mla.topk %scores k(%k) : tensor<?x?xf32> -> tensor<?x8xi32>
+  return
+}
+
+// -----
+
+func.func @lengths_rank(%scores: tensor<?x?xf32>, %lengths: tensor<?x?xi32>) {
+  // expected-error @below {{'mla.topk' op expects 'lengths' to have the first 1 to 1 axes of 'scores'}}
+  %indices = mla.topk %scores lengths(%lengths : tensor<?x?xi32>) : tensor<?x?xf32> -> tensor<?x8xi32>
+  return
+}
+
+// -----
+
+func.func @no_page_size(%scores: tensor<?x?xf32>, %table: tensor<?x?xi32>) {
+  // expected-error @below {{'mla.topk' op expects both 'table' and 'page_size', or neither}}
+  %indices = mla.topk %scores table(%table : tensor<?x?xi32>) : tensor<?x?xf32> -> tensor<?x8xi32>
+  return
+}
+
+// -----
+
+func.func @rows(%scores: tensor<3x?xf32>) {
+  // expected-error @below {{'mla.topk' op 'indices' has 4 rows, but 'scores' has 3}}
+  %indices = mla.topk %scores : tensor<3x?xf32> -> tensor<4x8xi32>
+  return
+}
