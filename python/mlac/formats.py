@@ -12,6 +12,8 @@ ELEMENTS = {
     torch.float8_e4m3fn: "f8E4M3FN",
     torch.float8_e4m3fnuz: "f8E4M3FNUZ",
 }
+FLOATS = {torch.bfloat16: "bf16", torch.float16: "f16", torch.float32: "f32"}
+_MX_SCALE = "type = f8E8M0FNU, group = 32, rule = exponent"
 
 
 class Format(NamedTuple):
@@ -65,20 +67,52 @@ def deepseek_v4(fnuz: bool = False) -> Format:
     return _pack(_mark("v4", fnuz), 512, [576, 8], segments)._replace(element="bf16")
 
 
-def mxfp4(width: int) -> Format:
-    """E2M1 elements, and in a second buffer an e8m0 scale for each 32."""
-    return _fp4("mxfp4", width, "type = f8E8M0FNU, group = 32, rule = exponent")
+def blockwise_fp8(width: int, group: int, fnuz: bool = False, power_of_two: bool = False) -> Format:
+    """e4m3 elements, and in a second buffer an f32 scale for each `group`."""
+    scale = f"{_write_activation_scale(group, power_of_two)}, offset = 0, apart = true"
+    segment = f"width = {width}, type = {_get_e4m3(fnuz)}, offset = 0, scale = <{scale}>"
+    name = _mark(f"fp8_{width:d}_by_{group:d}{'_pow2' if power_of_two else ''}", fnuz)
+    return _pack(name, width, [width], [segment])._replace(scales_apart=True)
 
 
-def nvfp4(width: int) -> Format:
-    """E2M1 elements, and in a second buffer an e4m3 scale for each 16."""
-    return _fp4("nvfp4", width, "type = f8E4M3FN, group = 16")
+def indexer_fp8(width: int = 128, fnuz: bool = False, power_of_two: bool = False) -> Format:
+    """132 bytes: 128 e4m3; at the page's end, an f32 scale."""
+    scale = f"{_write_activation_scale(width, power_of_two)}, offset = {width}"
+    segment = f"width = {width}, type = {_get_e4m3(fnuz)}, offset = 0, scale = <{scale}>"
+    name = _mark(f"indexer_fp8_{width:d}{'_pow2' if power_of_two else ''}", fnuz)
+    return _pack(name, width, [width, 4], [segment])
 
 
-def _fp4(name: str, width: int, scale: str) -> Format:
-    scale += ", offset = 0, apart = true"
+def indexer_mxfp4(width: int = 128) -> Format:
+    """68 bytes: 128 E2M1; at the page's end, an e8m0 scale for each 32."""
+    scale = f"{_MX_SCALE}, offset = {width // 2}"
     segment = f"width = {width}, type = f4E2M1FN, offset = 0, scale = <{scale}>"
-    return _pack(f"{name}_{width:d}", width, [width // 2], [segment])._replace(scales_apart=True)
+    return _pack(f"indexer_mxfp4_{width:d}", width, [width // 2, width // 32], [segment])
+
+
+def mxfp4(width: int, interleaved: bool = False) -> Format:
+    """E2M1 elements, and in a second buffer an e8m0 scale for each 32."""
+    return _fp4("mxfp4", width, _MX_SCALE, interleaved)
+
+
+def nvfp4(width: int, interleaved: bool = False) -> Format:
+    """E2M1 elements, and in a second buffer an e4m3 scale for each 16."""
+    return _fp4("nvfp4", width, "type = f8E4M3FN, group = 16", interleaved)
+
+
+def _fp4(name: str, width: int, scale: str, interleaved: bool) -> Format:
+    scale += ", offset = 0, apart = true"
+    name += f"_{width:d}"
+    if interleaved:
+        scale += ", interleaved = true"
+        name += "_interleaved"
+    segment = f"width = {width}, type = f4E2M1FN, offset = 0, scale = <{scale}>"
+    return _pack(name, width, [width // 2], [segment])._replace(scales_apart=True)
+
+
+def _write_activation_scale(group: int, power_of_two: bool) -> str:
+    rounding = ", power_of_two = true" if power_of_two else ""
+    return f"type = f32, group = {group}, rule = product, floor = 1.0e-4{rounding}"
 
 
 def _get_e4m3(fnuz: bool) -> str:

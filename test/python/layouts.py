@@ -157,6 +157,14 @@ def nvfp4(width=576):
     return Layout(E2M1, width, group=16, scale=FN, rule=nvfp4_rule)
 
 
+def indexer_fp8(element=FN):
+    return Layout(element, 128, 0, 128, torch.float32, activation_rule, ("codes", "scales"), 4)
+
+
+def indexer_mxfp4():
+    return Layout(E2M1, 128, 0, 32, E8M0, mxfp4_rule, ("codes", "scales"), 4)
+
+
 def align_pages(cache, fill=0xFF):
     """A copy of a cache of bytes, with a gap after each page that aligns the next."""
     size = cache.shape[1:].numel()

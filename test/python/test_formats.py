@@ -1,7 +1,6 @@
 """Each format's writers and its reader, bit for bit against layouts.py."""
 
 import functools
-from dataclasses import replace
 
 import pytest
 import torch
@@ -15,17 +14,9 @@ from places import INT_MAX, INT_MIN, NATIVE, enter, name_place, spread
 FP8_NAMES = {FN: "f8E4M3FN", FNUZ: "f8E4M3FNUZ"}
 
 
-def make_format(width, planes, element, scale):
-    segment = f"width = {width}, type = {element}, offset = 0, scale = <{scale}>"
-    attribute = f"#mla.format<planes = {planes}, segments = [<{segment}>]>"
-    return formats.Format("", width, sum(planes), attribute, scales_apart="apart" in scale)
-
-
 def list_fp8_formats(element):
-    fnuz, name = element == FNUZ, FP8_NAMES[element]
+    fnuz = element == FNUZ
     v32 = formats.deepseek_v32(fnuz)
-    product = "type = f32, group = 128, rule = product, floor = 1.0e-4"
-    activations = Layout(element, 256, 0, 128, torch.float32, layouts.activation_rule)
     pairs = {
         "fp8": (formats.fp8(576, fnuz), Layout(element, 576)),
         "v32": (v32, layouts.v32(element)),
@@ -35,13 +26,10 @@ def list_fp8_formats(element):
         ),
         "v4": (formats.deepseek_v4(fnuz), layouts.v4(element)),
         "activations": (
-            make_format(256, [256], name, f"{product}, offset = 0, apart = true"),
-            activations,
+            formats.blockwise_fp8(256, 128, fnuz),
+            Layout(element, 256, 0, 128, torch.float32, layouts.activation_rule),
         ),
-        "indexer": (
-            make_format(128, [128, 4], name, f"{product}, offset = 128"),
-            replace(activations, codes=128, order=("codes", "scales"), tail=4),
-        ),
+        "indexer": (formats.indexer_fp8(128, fnuz), layouts.indexer_fp8(element)),
     }
     return {f"{key}_{'fnuz' if fnuz else 'fn'}": pair for key, pair in pairs.items()}
 
@@ -50,12 +38,7 @@ FORMATS = {
     "bf16": (formats.plain(576), Layout(torch.bfloat16, 576)),
     "mxfp4": (formats.mxfp4(576), layouts.mxfp4()),
     "nvfp4": (formats.nvfp4(576), layouts.nvfp4()),
-    "indexer_mxfp4": (
-        make_format(
-            128, [64, 4], "f4E2M1FN", "type = f8E8M0FNU, group = 32, offset = 64, rule = exponent"
-        ),
-        replace(layouts.mxfp4(128), order=("codes", "scales"), tail=4),
-    ),
+    "indexer_mxfp4": (formats.indexer_mxfp4(), layouts.indexer_mxfp4()),
     **list_fp8_formats(FN),
     **list_fp8_formats(FNUZ),
 }

@@ -16,9 +16,16 @@ from mlac.formats import Format
 from mlac.variants import ScaleKind, Variant
 
 
-def get_launcher(write: Callable[..., Variant], q: Tensor, *options: Hashable) -> Launcher:
-    """Of `write(q.dtype, *options)`, on the device of `q`."""
-    return _load(write, q.device, take_snapshot(), q.dtype, options)
+def get_launcher(write: Callable[..., Variant], first: Tensor, *options: Hashable) -> Launcher:
+    """Of `write(*options)`, on the device of `first`."""
+    return _load(write, first.device, take_snapshot(), options, False)
+
+
+def get_attention_launcher(
+    write: Callable[..., Variant], q: Tensor, *options: Hashable
+) -> Launcher:
+    """Of `write(q.dtype, *options)`, batch-invariant if the environment says so."""
+    return _load(write, q.device, take_snapshot(), (q.dtype, *options), True)
 
 
 @functools.cache
@@ -26,11 +33,12 @@ def _load(
     write: Callable[..., Variant],
     device: torch.device,
     snapshot: Snapshot,
-    dtype: torch.dtype,
     options: tuple[Hashable, ...],
+    attends: bool,
 ) -> Launcher:
     settings = Settings.decode(snapshot)
-    name, source = write(dtype, *options, batch_invariant=settings.batch_invariant)
+    modes = {"batch_invariant": settings.batch_invariant} if attends else {}
+    name, source = write(*options, **modes)
     return load_variant(name, source, device, settings)
 
 
@@ -41,6 +49,12 @@ def get_shape(name: str, tensor: object, rank: int) -> torch.Size:
     if len(shape) != rank:
         raise ArgumentError(f"'{name}' must be a tensor of rank {rank}, found rank {len(shape)}")
     return shape
+
+
+def check_shape(name: str, tensor: object, *shape: int) -> None:
+    """For a tensor that the runtime sees only through a view."""
+    if (found := get_shape(name, tensor, len(shape))) != shape:
+        raise ArgumentError(f"'{name}' must have shape {list(shape)}, found {list(found)}")
 
 
 def check_int(name: str, value: object) -> int:
@@ -74,11 +88,7 @@ def _choose_format(
 ) -> Format:
     if dtype in (torch.bfloat16, torch.float16):
         return formats.plain(width, dtype)
-    if dtype in (torch.float8_e4m3fn, torch.float8_e4m3fnuz):
-        fnuz = dtype == torch.float8_e4m3fnuz
-    elif dtype not in (torch.int8, torch.uint8):
-        raise ArgumentError(f"'{name}' must have type bf16, f16, e4m3 or bytes, found {dtype}")
-
+    fnuz = is_fnuz(name, dtype, fnuz)
     named = (formats.fp8(width, fnuz), formats.deepseek_v32(fnuz), formats.deepseek_v4(fnuz))
     fitting = {
         known.row_size: known
@@ -91,3 +101,12 @@ def _choose_format(
             f"'{name}' must have FP8 rows of {sizes} bytes, as 'q' is {width} wide; found {size}"
         )
     return fitting[size]
+
+
+def is_fnuz(name: str, dtype: torch.dtype, fnuz: bool) -> bool:
+    """Of a cache of FP8. The caller's `fnuz` counts only if the type does not say."""
+    if dtype in (torch.float8_e4m3fn, torch.float8_e4m3fnuz):
+        return dtype == torch.float8_e4m3fnuz
+    if dtype not in (torch.int8, torch.uint8):
+        raise ArgumentError(f"'{name}' must hold e4m3 or bytes, found {dtype}")
+    return fnuz

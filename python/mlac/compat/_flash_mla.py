@@ -7,7 +7,13 @@ from torch import Tensor
 
 from mlac import variants
 from mlac._workspace import Workspace
-from mlac.compat._dispatch import append_scale, check_int, get_format, get_launcher, get_shape
+from mlac.compat._dispatch import (
+    append_scale,
+    check_int,
+    get_attention_launcher,
+    get_format,
+    get_shape,
+)
 from mlac.errors import ArgumentError
 
 
@@ -44,7 +50,9 @@ def flash_mla_sparse_fwd(
         arguments.append(attn_sink)
     if lengths := topk_length is not None:
         arguments.append(topk_length)
-    launcher = get_launcher(variants.sparse_prefill, q, width, check_int("d_v", d_v), sink, lengths)
+    launcher = get_attention_launcher(
+        variants.sparse_prefill, q, width, check_int("d_v", d_v), sink, lengths
+    )
     out, max_logits, lse = launcher(arguments, (out,), workspace)
     return out, max_logits, lse
 
@@ -134,7 +142,7 @@ def flash_mla_with_kvcache(
     # As in FlashMLA, the dense lse is contiguous and the sparse one is a transposed view.
     if indices is None:
         options = (cache, head_dim_v, bool(causal), sink, *scales)
-        launcher = get_launcher(variants.dense_decode, q, *options)
+        launcher = get_attention_launcher(variants.dense_decode, q, *options)
         if queries == 1:  # Then the two are the same, and this is quicker.
             out, lse = launcher(arguments, (out,), workspace)
             return out, lse.mT
@@ -151,7 +159,7 @@ def flash_mla_with_kvcache(
         arguments += (extra_k_cache, extra_indices)
     if extra_lengths := extra_topk_length is not None:
         arguments.append(extra_topk_length)
-    launcher = get_launcher(
+    launcher = get_attention_launcher(
         variants.sparse_decode,
         q,
         cache,

@@ -8,7 +8,13 @@ from torch import Tensor
 
 from mlac import formats, variants
 from mlac._workspace import Workspace
-from mlac.compat._dispatch import append_scale, check_int, get_format, get_launcher, get_shape
+from mlac.compat._dispatch import (
+    append_scale,
+    check_int,
+    get_attention_launcher,
+    get_format,
+    get_shape,
+)
 from mlac.errors import ArgumentError
 from mlac.formats import Format
 
@@ -51,7 +57,7 @@ def mla_decode_ragged(
     else:
         cache = get_format("kv", kv, 3, width, fnuz)
         kind = append_scale(arguments, "kv_scale", kv_scale)
-    launcher = get_launcher(variants.ragged_decode, q, cache, check_int("d_v", d_v), kind)
+    launcher = get_attention_launcher(variants.ragged_decode, q, cache, check_int("d_v", d_v), kind)
     return launcher(arguments, (out,), workspace)[0]
 
 

@@ -4,7 +4,7 @@ from torch import Tensor
 
 from mlac import variants
 from mlac._workspace import Workspace
-from mlac.compat._dispatch import check_int, get_format, get_launcher, get_shape
+from mlac.compat._dispatch import check_int, get_attention_launcher, get_format, get_shape
 from mlac.compat._flash_mla import flash_mla_with_kvcache
 
 
@@ -25,7 +25,7 @@ def tilelang_sparse_fwd(
         The output alone, as [1, queries, heads, d_v]. `out` may lack the first axis.
     """
     cache = get_format("kv", kv, 3, get_shape("q", q, 3)[2], fnuz)
-    launcher = get_launcher(variants.sparse_attention, q, cache, check_int("d_v", d_v))
+    launcher = get_attention_launcher(variants.sparse_attention, q, cache, check_int("d_v", d_v))
     arguments = (q, kv, indices, sm_scale)
     if isinstance(out, Tensor) and out.dim() == 4:
         launcher(arguments, (out.squeeze(0),), workspace)

@@ -5,9 +5,9 @@ import torch
 from mlac import formats
 from mlac.errors import ArgumentError
 from mlac.formats import Format
-from mlac.variants._writer import AttentionWriter, ScaleKind, Variant
+from mlac.variants._attention_writer import AttentionWriter, ScaleKind
+from mlac.variants._writer import INTEGERS, Variant
 
-_INTEGERS = "tensor<?xi32>"
 _SINK = "tensor<?xf32>"
 
 
@@ -25,7 +25,7 @@ def sparse_prefill(
         raise ArgumentError(f"'q' must have type bf16 or f16, found {dtype}")
     writer = _start_sparse("sparse_prefill", dtype, formats.plain(d_qk, dtype), d_v)
     writer.add_option(sink, "sink", attn_sink=_SINK)
-    writer.add_option(lengths, "lengths", topk_length=_INTEGERS)
+    writer.add_option(lengths, "lengths", topk_length=INTEGERS)
     writer.gather("kv", "indices", lengths="topk_length")
     return writer.attend(
         "sm_scale", ["out", "max_logits", "lse"], sink="attn_sink", batch_invariant=batch_invariant
@@ -62,7 +62,7 @@ def dense_decode(
     """The program of flash_mla_with_kvcache without `indices`."""
     writer = AttentionWriter("dense_decode", dtype, 4, cache, d_v, "head_dim_v")
     writer.add_cache("k_cache", "?x?x1" if cache.several_planes else "?x?x?", cache)
-    writer.add(block_table="tensor<?x?xi32>", cache_seqlens=_INTEGERS)
+    writer.add(block_table="tensor<?x?xi32>", cache_seqlens=INTEGERS)
     _add_decode_scalars(writer, sink, descale_q, descale_k)
     writer.gather(
         "k_cache",
@@ -93,13 +93,13 @@ def sparse_decode(
     writer.add_cache("k_cache", "?x?x1", cache)
     writer.add(indices=indices)
     _add_decode_scalars(writer, sink, descale_q, descale_k)
-    writer.add_option(lengths, "lengths", topk_length=_INTEGERS)
+    writer.add_option(lengths, "lengths", topk_length=INTEGERS)
     writer.gather("k_cache", "indices", paged=True, tensor_scale="descale_k", lengths="topk_length")
     if extra_cache:
         writer.mark(f"extra_{extra_cache.name}")
         writer.add_cache("extra_k_cache", "?x?x1", extra_cache)
         writer.add(extra_indices_in_kvcache=indices)
-        writer.add_option(extra_lengths, "lengths", extra_topk_length=_INTEGERS)
+        writer.add_option(extra_lengths, "lengths", extra_topk_length=INTEGERS)
         writer.gather(
             "extra_k_cache",
             "extra_indices_in_kvcache",
@@ -141,7 +141,7 @@ def ragged_decode(
     """The program of mla_decode_ragged. A format's own scales take the place of `kv_scale`."""
     writer = AttentionWriter("ragged_decode", dtype, 3, cache, d_v, "d_v")
     writer.add_cache("kv", "?x1", cache)
-    writer.add(qo_indptr=_INTEGERS, kv_indptr=_INTEGERS, sm_scale="f32")
+    writer.add(qo_indptr=INTEGERS, kv_indptr=INTEGERS, sm_scale="f32")
     if cache.scales_apart:
         writer.add(kv_scale="tensor<?x1x?xi8>")
         writer.gather("kv", scales="kv_scale", offsets="kv_indptr")

@@ -1,0 +1,156 @@
+"""Top-k against a full sort, on the CPU, each family of GPU in the simulator, and a real GPU."""
+
+import math
+import os
+
+import pytest
+import torch
+
+import mlac
+from mlac.compat import fast_topk_v2
+from places import INT_MAX, INT_MIN, NATIVE, SIMULATED, enter, name_place, needs_gpu, spread
+
+FAMILIES = [*NATIVE, "cpu:sm_90a", "cpu:gfx942"]
+
+
+@pytest.fixture(params=FAMILIES, ids=name_place)
+def device(request, monkeypatch):
+    torch.manual_seed(0)
+    return enter(request.param, monkeypatch)
+
+
+def sort_fully(score, lengths, k, starts=None):
+    expected = torch.full((len(score), k), -1, dtype=torch.int32)
+    for row, length in enumerate(lengths):
+        start = max(starts[row], 0) if starts else 0
+        window = score[row, start : start + max(length, 0)].double()
+        ranks = window.clamp(-1e300, 1e300).nan_to_num(nan=-1e301)
+        chosen = ranks.argsort(descending=True, stable=True)[:k].sort().values
+        expected[row, : len(chosen)] = chosen
+    return expected
+
+
+def check(device, score, k, lengths=None, starts=None):
+    lengths = [score.shape[1]] * len(score) if lengths is None else lengths
+    tensors = [torch.tensor(v, dtype=torch.int32, device=device) for v in (lengths, starts or [])]
+    out = torch.full((len(score), k), 7, dtype=torch.int32, device=device)
+    fast_topk_v2(score.to(device), tensors[0], k, tensors[1] if starts else None, out=out)
+    assert torch.equal(out.cpu(), sort_fully(score.cpu(), lengths, k, starts))
+
+
+def pick(values, count):
+    return torch.tensor(values)[torch.randint(len(values), (count,))]
+
+
+def sprinkle(values, count):
+    return torch.where(torch.rand(count) < torch.rand(()), pick(values, count), torch.randn(count))
+
+
+def from_bits(low, high, count):
+    return torch.randint(low, high, (count,)).int().view(torch.float32)
+
+
+DISTRIBUTIONS = {
+    "normal": torch.randn,
+    "ties": lambda n: torch.randint(-3, 4, (n,)).float(),
+    "constant": lambda n: torch.full((n,), -2.5),
+    "clusters": lambda n: pick([-1.0, 1.0, 1000.0], n) + 1e-5 * torch.randn(n),
+    "infinities": lambda n: sprinkle([math.inf, -math.inf], n),
+    "nan": lambda n: sprinkle([math.nan, -math.nan, -math.inf], n),
+    "only nan": lambda n: pick([math.nan, -math.nan], n),
+    "zeros": lambda n: pick([0.0, -0.0, 0.0, -0.0, 1e-45, -1e-45], n),
+    "any bits": lambda n: from_bits(INT_MIN, INT_MAX, n),
+    "ascending": lambda n: torch.arange(n).float(),
+    "descending": lambda n: -torch.arange(n).float(),
+}
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=["f32", "bf16"])
+@pytest.mark.parametrize(("seed", "k"), list(enumerate([1, 16, 2048, 4096])))
+def test_every_distribution_matches_a_full_sort(device, dtype, seed, k):
+    torch.manual_seed(seed)
+    columns = 9000 + seed
+    score = torch.stack([draw(columns) for draw in DISTRIBUTIONS.values()] * 2).to(dtype)
+    count = len(DISTRIBUTIONS)
+    check(device, score, k, [columns] * count + torch.randint(k, columns, (count,)).tolist())
+
+
+@pytest.mark.parametrize("name", ["normal", "ties", "nan"])
+def test_lengths_around_k(device, name):
+    lengths = [INT_MIN, -1, 0, 1, 63, 64, 65, 66, 200, 201, INT_MAX]
+    check(device, torch.stack([DISTRIBUTIONS[name](200) for _ in lengths]), 64, lengths)
+
+
+@pytest.mark.parametrize("name", ["normal", "ties", "nan", "ascending"])
+def test_a_long_row_spreads_over_blocks(device, name):
+    score = torch.stack([DISTRIBUTIONS[name](70_001) for _ in range(2)])
+    check(device, score, 512, [70_001, 600])
+    if device != "cpu" or os.environ["MLAC_TARGET"]:
+        lengths = torch.zeros(2, dtype=torch.int32, device=device)
+        assert mlac.workspace_size(fast_topk_v2, score.to(device), lengths, 512) > 0
+
+
+def test_few_positive_scores_among_zeros(device):
+    score = torch.zeros(1, 8320)
+    score[0, torch.randperm(8320)[:100]] = torch.rand(100) + 0.1
+    check(device, score, 2048)
+
+
+def test_scores_that_differ_in_their_low_bits(device):
+    check(device, from_bits(0x3F800000, 0x3F800400, 2**18)[None], 2048)
+
+
+def test_windows_are_clamped_and_count_from_their_start(device):
+    starts, lengths = [0, 7, 450, 500, 501, -3, INT_MAX], [100, 493, 100, 5, 5, 40, INT_MAX]
+    check(device, torch.randn(len(starts), 500), 32, lengths, starts)
+
+
+@pytest.mark.parametrize(("rows", "columns", "k"), [(0, 10, 4), (3, 0, 4), (3, 10, 0)])
+def test_empty_shapes(device, rows, columns, k):
+    check(device, torch.randn(rows, columns), k)
+
+
+def test_rows_beyond_4_gib(device):
+    check(device, spread(torch.randn(3, 301, device=device), 2**31 + 4), 20)
+
+
+@pytest.mark.parametrize("device", SIMULATED, ids=name_place, indirect=True)
+def test_every_target(device):
+    check(device, DISTRIBUTIONS["ties"](7000).view(1, -1), 100)
+
+
+@pytest.mark.parametrize("device", NATIVE, ids=name_place, indirect=True)
+def test_many_rows(device):
+    score = torch.randn(70_000, 9)
+    lengths = torch.full((len(score),), 9, dtype=torch.int32, device=device)
+    found = fast_topk_v2(score.to(device), lengths, 3)
+    assert torch.equal(found.cpu().long(), score.topk(3).indices.sort().values)
+
+
+@needs_gpu
+def test_a_graph_replays_with_new_lengths():
+    score = torch.randn(2, 200_000, device="cuda")
+    lengths = torch.tensor([5, 200_000], dtype=torch.int32, device="cuda")
+    fast_topk_v2(score, lengths, 2048)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        found = fast_topk_v2(score, lengths, 2048)
+    lengths.copy_(torch.tensor([150_000, 3000]))
+    graph.replay()
+    assert torch.equal(found.cpu(), sort_fully(score.cpu(), [150_000, 3000], 2048))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"topk": 4097}, "'topk' is 4097, but must be from 0 to 4096"),
+        ({"topk": -1}, "'topk' is -1, but must be from 0 to 4096"),
+        ({"score": torch.zeros(2, 8, dtype=torch.float64)}, "'score' must have type f32"),
+        ({"score": torch.zeros(8)}, "'score' must be a tensor of rank 2"),
+        ({"lengths": torch.zeros(3, dtype=torch.int32)}, "'lengths' has 3 rows, but 'score' has 2"),
+        ({"lengths": torch.zeros(2, dtype=torch.int64)}, "'lengths' must have type i32"),
+    ],
+)
+def test_bad_arguments_are_named(change, message):
+    good = {"score": torch.zeros(2, 8), "lengths": torch.zeros(2, dtype=torch.int32), "topk": 4}
+    with pytest.raises(mlac.ArgumentError, match=message):
+        fast_topk_v2(**good | change)
