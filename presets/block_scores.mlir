@@ -5,7 +5,7 @@
 #many_decoders = #mla_tile.role<"producer", warps = 8, steps = [
   query, locate.keys lead 1, locate.columns lead 1 depth 4, index lead 2, gather lead 1 depth 3, await gather.keys]>
 #decoder = #mla_tile.role<"producer", warps = 4, registers = 120, steps = [
-  query, locate.keys lead 1, locate.columns lead 1 depth 4, index lead 2, gather lead 1 depth 3, await gather.keys]>
+  locate.keys lead 1, locate.columns lead 1 depth 4, index lead 2, gather lead 1 depth 3, await gather.keys]>
 #copier = #mla_tile.role<"producer", warps = 4, steps = [
   query, locate.keys, locate.columns depth 4, gather depth 4, index lead 1]>
 #lean_copier = #mla_tile.role<"producer", warps = 4, registers = 88, steps = [
@@ -16,7 +16,7 @@ mla_tile.preset "streamed" for block_scores needs ["async_mma"] {encoded, max_he
   heads = 64, tokens = 128, resident = 1, roles = [#many_decoders, #narrow]>
 mla_tile.preset "streamed" for block_scores needs ["async_mma"] {encoded, max_key_bytes = 256} = <
   heads = 256, tokens = 128, resident = 1,
-  roles = [#decoder, <"consumer", warps = 8, registers = 192, steps = [score, reduce, output]>]>
+  roles = [#decoder, <"consumer", warps = 8, registers = 192, steps = [query, score, reduce, output]>]>
 mla_tile.preset "streamed" for block_scores needs ["async_mma"] {max_heads = 64, max_key_bytes = 256} = <
   heads = 64, tokens = 128, resident = 1, roles = [#copier, #narrow]>
 mla_tile.preset "streamed" for block_scores needs ["async_mma"] {max_key_bytes = 256} = <

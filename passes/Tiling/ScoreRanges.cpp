@@ -7,16 +7,15 @@ using namespace mlac::tile;
 
 namespace mlac {
 
-SmallVector<Value> Scores::locate(const Sequence &sequence, Value query) const {
+SmallVector<Value> Scores::locate(Value request, Value query) const {
   if (op.isBatched())
-    return {sequence.request, query};
+    return {request, query};
   return {query};
 }
 
-Value Scores::getNumber(const Sequence &sequence, Value query) const {
+Value Scores::getNumber(Value request, Value query) const {
   Emitter &b = reader.b;
-  return op.isBatched() ? b.add(b.mul(sequence.request, reader.queries), query)
-                        : query;
+  return op.isBatched() ? b.add(b.mul(request, reader.queries), query) : query;
 }
 
 Range Scores::getChunk() const {
@@ -30,7 +29,7 @@ Range Scores::getChunk() const {
 Range Scores::getRange(const Sequence &sequence, Value query) const {
   Emitter &b = reader.b;
   auto load = [&](Value tensor) {
-    return emitLoad(b, reader.scope[tensor], locate(sequence, query));
+    return emitLoad(b, reader.scope[tensor], locate(sequence.request, query));
   };
   Value keys = Keys(sequence, /*tokens=*/1).getKeyCount();
   Value start =
@@ -53,12 +52,12 @@ Value Scores::getColumn(Value position, Value start) const {
                           : b.div(position, op.getBlockSize());
 }
 
-void Scores::store(Value score, const Sequence &sequence, Value query,
-                   Value group, Value column) const {
+void Scores::store(Value score, Value request, Value query, Value group,
+                   Value column) const {
   Emitter &b = reader.b;
-  SmallVector<Value> at = locate(sequence, query);
+  SmallVector<Value> at = locate(request, query);
   if (chunk.number)
-    at = {b.sub(getNumber(sequence, query), chunk.getFirst(b))};
+    at = {b.sub(getNumber(request, query), chunk.getFirst(b))};
   at.append({group, column});
   emitStore(b, score, chunk.scores, at);
 }
@@ -105,7 +104,7 @@ static void emitRanges(const Scores &scores, Value groups, Value spans) {
       if (Value lengths = reader.scope[op.getLengths()])
         b.when(b.equal(b.bitOr(span, group), 0), [&] {
           emitStore(b, length, lengths,
-                    scores.locate(sequence, sequence.firstQuery));
+                    scores.locate(sequence.request, sequence.firstQuery));
         });
       return length;
     });
@@ -114,16 +113,21 @@ static void emitRanges(const Scores &scores, Value groups, Value spans) {
   if (!scores.cleans())
     return;
 
+  auto find = [&](Value Sequence::*field) {
+    return emitMap(b, patch.queries, {.tiles = {numbers}}, [&](MapScalars in) {
+      return Sequence::ofQuery(reader, in[0]).*field;
+    });
+  };
+  Value requests = find(&Sequence::request);
+  Value queries = find(&Sequence::firstQuery);
   auto clean = [&](Value firstColumn, Emitter::State) {
     emitMap(b, {patch.queries, patch.columnsAtOnce},
-            {.rows = {numbers, starts, ends}}, [&](MapScalars in) {
+            {.rows = {starts, ends, requests, queries}}, [&](MapScalars in) {
               Value column = b.add(firstColumn, in.coordinates[1]);
               Value isOutside =
-                  b.bitOr(b.less(column, in[1]), b.atLeast(column, in[2]));
+                  b.bitOr(b.less(column, in[0]), b.atLeast(column, in[1]));
               b.when(b.bitAnd(isOutside, b.less(column, scores.columns)), [&] {
-                Sequence sequence = Sequence::ofQuery(reader, in[0]);
-                scores.store(b.f32(-kInfinity), sequence, sequence.firstQuery,
-                             group, column);
+                scores.store(b.f32(-kInfinity), in[2], in[3], group, column);
               });
               return column;
             });

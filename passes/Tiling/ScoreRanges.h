@@ -17,10 +17,10 @@ struct Range {
 /// numbers are i32.
 struct Scores {
   /// The indices of a query of `sequence`, in a tensor with the queries' axes.
-  llvm::SmallVector<mlir::Value> locate(const Sequence &sequence,
+  llvm::SmallVector<mlir::Value> locate(mlir::Value request,
                                         mlir::Value query) const;
   /// Counted across requests.
-  mlir::Value getNumber(const Sequence &sequence, mlir::Value query) const;
+  mlir::Value getNumber(mlir::Value request, mlir::Value query) const;
   /// The chunk's queries, counted likewise.
   Range getChunk() const;
 
@@ -29,7 +29,7 @@ struct Scores {
   /// The column of the key at `position`, in a range from `start`.
   mlir::Value getColumn(mlir::Value position, mlir::Value start) const;
 
-  void store(mlir::Value score, const Sequence &sequence, mlir::Value query,
+  void store(mlir::Value score, mlir::Value request, mlir::Value query,
              mlir::Value group, mlir::Value column) const;
   bool cleans() const { return op.getClean() && chunk.scores; }
 

@@ -69,7 +69,7 @@ ScoreUnit ScoreWork::findUnit(Value number) const {
                 b.min(b.add(origin, unitQueries), sequence.end)};
   if (scores.chunk.number) {
     auto [first, end] = scores.getChunk();
-    Value before = scores.getNumber(sequence, b.i32(0));
+    Value before = scores.getNumber(sequence.request, b.i32(0));
     queries = {b.max(queries.start, b.sub(first, before)),
                b.min(queries.end, b.sub(end, before))};
   }

@@ -122,7 +122,7 @@ void ScoresItem::findSpan(const Item &item) {
 
 Value ScoresItem::emitQueries() {
   Rows rows{.axis = op.getHeadAxis().index};
-  for (Value index : scores.locate(sequence, b.i32(0)))
+  for (Value index : scores.locate(sequence.request, b.i32(0)))
     rows.origin.push_back(b.toIndex(index));
   rows.origin.push_back(b.index(0));
   rows.rows = emitVector(b, heads, [&](Value row) {
@@ -135,7 +135,7 @@ Value ScoresItem::emitQueries() {
 /// `factor` times the scales that are the same all along a row. It may be null,
 /// and so may the result.
 Value ScoresItem::applyRowScales(Value factor, Value row) {
-  SmallVector<Value> at = scores.locate(sequence, getQuery(row));
+  SmallVector<Value> at = scores.locate(sequence.request, getQuery(row));
   at.push_back(getHead(row));
   for (Value scale :
        {keys.getPendingScale(),
@@ -174,7 +174,7 @@ void ScoresItem::emitTokenScores(Value queries) {
   int64_t count = work.schedule.getQueries().value_or(1);
   Value weights = emitStage(b, "weights", [&] {
     return emitVector(b, heads, [&](Value row) {
-      SmallVector<Value> at = scores.locate(sequence, getQuery(row));
+      SmallVector<Value> at = scores.locate(sequence.request, getQuery(row));
       at.push_back(getHead(row));
       Value weight = emitLoad(b, reader.scope[op.getWeights()], at);
       return b.select(isUsed(row), applyRowScales(weight, row), 0);
@@ -201,8 +201,9 @@ void ScoresItem::emitTokenScores(Value queries) {
       Value score = b.select(b.atLeast(position, 0), sum, -kInfinity);
       Value key = b.add(columns.getFirst(), in.coordinates[1]);
       b.when(b.bitAnd(b.atLeast(key, start), b.less(key, end)), [&] {
-        scores.store(score, sequence, b.add(firstQuery, in.coordinates[0]),
-                     sequence.kvHead, scores.getColumn(key, start));
+        scores.store(score, sequence.request,
+                     b.add(firstQuery, in.coordinates[0]), sequence.kvHead,
+                     scores.getColumn(key, start));
       });
       return score;
     };
@@ -261,7 +262,7 @@ void ScoresItem::emitBlockScores(Value queries) {
         emitMap(b, heads, {.tiles = {maxima, ends, rowQueries, rowHeads}},
                 [&](MapScalars in) {
                   b.when(b.less(key, in[1]), [&] {
-                    scores.store(in[0], sequence, in[2], in[3],
+                    scores.store(in[0], sequence.request, in[2], in[3],
                                  scores.getColumn(key, nullptr));
                   });
                   return in[0];
