@@ -116,6 +116,21 @@ TEST(ThreadLayout, CoversOnlyIfEachElementHasOneOwner) {
   EXPECT_EQ(answers.size(), 2U);
 }
 
+TEST(ThreadLayout, FoldedGivesEachSumOneOwner) {
+  forEachBlocked([](const ThreadLayout &layout, Coord shape) {
+    for (int64_t group = 1; group <= shape.row(); group *= 2)
+      EXPECT_TRUE(givesOneOwner(layout.fold(shape, group),
+                                {shape.row() / group, shape.column()}))
+          << group;
+  });
+}
+
+TEST(ThreadLayout, FoldedLanesTakeOverRegisters) {
+  ThreadLayout layout({{1, 0}, {2, 0}, {0, 1}}, {});
+  EXPECT_EQ(layout.fold({8, 8}, 8).getReplicaMask(), 0);
+  EXPECT_EQ(layout.fold({8, 4}, 8).getReplicaMask(), 2);
+}
+
 TEST(ThreadLayout, FindsEachElementsRegister) {
   forEachBlocked([](const ThreadLayout &layout, Coord shape) {
     for (auto [index, element] : llvm::enumerate(layout.getRegisters(shape)))

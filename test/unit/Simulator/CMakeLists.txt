@@ -4,6 +4,7 @@ add_mlac_tool(SimulatorTest
   ClusterTest.cpp
   ConversionTest.cpp
   CounterTest.cpp
+  Fp8ProductTest.cpp
   Kernel.cpp
   LaunchTest.cpp
   MfmaTest.cpp

@@ -165,7 +165,7 @@ TEST(Bundle, SaysWhereAManifestIsWrong) {
       {launch + "/blocks", R"(["dim",1,0])", "a tensor, found 'factor'"},
       {launch + "/blocks", R"(["scalar",1])", "an integer, found an f32"},
       {launch + "/parameters/0", R"({"scalar":0})", "a scalar, found 'x'"},
-      {launch + "/parameters/0", "{}", "has no 'pointer', 'scalar', 'i64' or"},
+      {launch + "/parameters/0", "{}", "has no 'pointer', 'scalar', 'i64', "},
       {launch + "/parameters", json(257, {{"i64", 0}}).dump(), "limit is 256"},
       {"/functions/1",
        makeManifest(makeScaleFunction(), {{}})["functions"][0].dump(),

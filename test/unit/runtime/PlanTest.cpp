@@ -72,6 +72,23 @@ TEST(Plan, RunsStepsInOrderAndSkipsEmptyOnes) {
   EXPECT_EQ(total, 15);
 }
 
+TEST(Plan, RepeatsStepsAndPassesTheTrip) {
+  json function = makeIntegerFunction("add", "1");
+  json shift = makeIntegerFunction("multiply", "10")["steps"][0];
+  json addTrip = function["steps"][0];
+  addTrip["launch"]["parameters"][1] = {{"trip", true}};
+  function["steps"].push_back(
+      {{"repeat", {{"count", {"scalar", 1}}, {"steps", {shift, addTrip}}}}});
+  function["steps"].push_back(shift);
+  TestBundle bundle(function);
+  ASSERT_THAT(bundle.load(), succeeds());
+  for (auto [count, expected] : {std::pair(4, 101230), {0, 10}, {-1, 10}}) {
+    int64_t total = 0;
+    EXPECT_THAT(bundle.update(total, 0, count), succeeds());
+    EXPECT_EQ(total, expected);
+  }
+}
+
 TEST(Plan, EvaluatesValuesOnceACallAndOnlyIfNeeded) {
   json function = makeIntegerFunction("add", R"(["value", 1023])");
   function["values"] = json::parse(R"([["div", 1, 0], ["scalar", 1]])");

@@ -1,0 +1,39 @@
+// RUN: mla-opt --mla-lower='target=sm_90a to=tiles' --split-input-file --verify-diagnostics %s | FileCheck %s
+
+// Scores that only top-k reads are workspace, filled a chunk at a time.
+// CHECK-LABEL: func.func @chunked
+// CHECK:         %[[SCORES:.*]] = mla_tile.workspace{{.*}}xf32>
+// CHECK:         scf.for %[[CHUNK:[a-z0-9]+]] =
+// CHECK:           mla_tile.launch {{.*}}%[[SCORES]],{{.*}}%[[CHUNK]]
+// CHECK:           mla_tile.launch {{.*}}%[[SCORES]],{{.*}}%[[CHUNK]]
+// CHECK:         return
+// CHECK:       mla_tile.stage "reduce"
+// CHECK:       mla_tile.tally
+func.func @chunked(%q: tensor<?x4x128xbf16>, %cache: tensor<?x1x128xbf16>) -> tensor<?x4x16xi32> {
+  %keys = mla.gather_kv %cache : tensor<?x1x128xbf16> -> !mla.kv<128xbf16>
+  %scores = mla.index_scores %q, %keys block(128) : tensor<?x4x128xbf16>, !mla.kv<128xbf16> -> tensor<?x4x?xf32>
+  %indices = mla.topk %scores : tensor<?x4x?xf32> -> tensor<?x4x16xi32>
+  return %indices : tensor<?x4x16xi32>
+}
+
+// -----
+
+// CHECK-LABEL: func.func @returned
+// CHECK-NOT:     scf.for
+// CHECK:         return
+func.func @returned(%q: tensor<?x4x128xbf16>, %cache: tensor<?x1x128xbf16>)
+    -> (tensor<?x4x?xf32>, tensor<?x4x16xi32>) {
+  %keys = mla.gather_kv %cache : tensor<?x1x128xbf16> -> !mla.kv<128xbf16>
+  %scores = mla.index_scores %q, %keys block(128) : tensor<?x4x128xbf16>, !mla.kv<128xbf16> -> tensor<?x4x?xf32>
+  %indices = mla.topk %scores : tensor<?x4x?xf32> -> tensor<?x4x16xi32>
+  return %scores, %indices : tensor<?x4x?xf32>, tensor<?x4x16xi32>
+}
+
+// -----
+
+func.func @computed_k(%scores: tensor<?x?xf32>, %half: i32) -> tensor<?x?xi32> {
+  %k = arith.addi %half, %half : i32
+  // expected-error @below {{expects each size to be an argument of the function, or a constant}}
+  %indices = mla.topk %scores k(%k) : tensor<?x?xf32> -> tensor<?x?xi32>
+  return %indices : tensor<?x?xi32>
+}
