@@ -24,6 +24,15 @@ void IndexScoresOp::getAsmResultNames(OpAsmSetValueNameFn setName) {
     setName(getLengths(), "lengths");
 }
 
+bool IndexScoresOp::cleans() {
+  auto leavesRange = [&](Operation *user) {
+    auto top = dyn_cast<TopKOp>(user);
+    return top && (!getLengths() || top.getLengths() != getLengths() ||
+                   top.getStarts() || (getStarts() && !getRelative()));
+  };
+  return getClean() || llvm::any_of(getScores().getUsers(), leavesRange);
+}
+
 /// The operands and results with an element for each query, present or not.
 static std::array<Named, 3> listPerQuery(IndexScoresOp op) {
   return {{{op.getStarts(), "starts"},

@@ -33,9 +33,9 @@ def MLA_IndexScoresOp : MLA_Op<"index_scores", [
     A query's *range* is the positions from `starts` to below `ends` that are
     within the view's length, are visible, and have a column. Requests, `causal`,
     `offset` and `key_stride` are as for `mla.attention`. With `relative`, column 0
-    is the range's start. Columns outside the range are -inf with `clean`, and
-    otherwise unspecified. `lengths` counts the columns up to the range's end,
-    and is 0 if that is empty.
+    is the range's start. Columns outside the range are -inf with `clean`, or if
+    an `mla.topk` may read them, and otherwise unspecified. `lengths` counts the
+    columns up to the range's end, and is 0 if that is empty.
 
     There are as many columns as the type or `columns` says, or else as cover
     the view's capacity. Scores that only an `mla.topk` reads are computed for as
@@ -100,6 +100,8 @@ def MLA_IndexScoresOp : MLA_Op<"index_scores", [
     Cache getStorage() {
       return {getQuery(), getQueryScales(), getQueryFormatAttr(), false, "query", "query_scales"};
     }
+    /// Whether columns outside a query's range are -inf.
+    bool cleans();
     /// The keys of one column.
     int64_t getBlockSize() { return getBlock().value_or(1); }
     ::llvm::SmallVector<AxisMatch> getAxisMatches();

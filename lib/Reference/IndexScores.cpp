@@ -83,7 +83,7 @@ Stretch IndexScores::getRange(int64_t row) {
 
 /// NaN stands for unspecified.
 std::vector<double> IndexScores::computeGroup(int64_t row, int64_t group) {
-  std::vector<double> scores(columns, op.getClean() ? -kInfinity : NAN);
+  std::vector<double> scores(columns, op.cleans() ? -kInfinity : NAN);
   Stretch range = getRange(row), written = toColumns(range);
   if (range.getSize() == 0)
     return scores;

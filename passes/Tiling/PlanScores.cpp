@@ -14,17 +14,21 @@ using llvm::formatv;
 
 namespace mlac {
 
-mla::TopKOp getChunkReader(mla::IndexScoresOp op) {
+/// Null if any other op reads the scores.
+static mla::TopKOp getOnlyReader(mla::IndexScoresOp op) {
   auto top = op.getScores().hasOneUse()
                  ? dyn_cast<mla::TopKOp>(*op.getScores().user_begin())
                  : nullptr;
+  return top && !top->use_empty() ? top : nullptr;
+}
+
+mla::TopKOp getChunkReader(mla::IndexScoresOp op) {
+  mla::TopKOp top = getOnlyReader(op);
   auto isReady = [&](Value operand) {
     Operation *source = operand.getDefiningOp();
     return !source || mla::isScalarOp(source) || !op->isBeforeInBlock(source);
   };
-  return top && !top->use_empty() && llvm::all_of(top->getOperands(), isReady)
-             ? top
-             : nullptr;
+  return top && llvm::all_of(top->getOperands(), isReady) ? top : nullptr;
 }
 
 /// A query's heads must fit one tile, of the variant that serves the most.
@@ -113,6 +117,11 @@ void planScores(Plan &plan, mla::IndexScoresOp op) {
 
   mla::TopKOp top = getChunkReader(op);
   if (!top) {
+    if (getOnlyReader(op))
+      emitWarning(
+          op.getLoc(),
+          "these scores are computed whole, whatever their budget; move "
+          "the ops that their top-k needs before them");
     plan.addResult(op.getScores(), sizes);
     return launchScores(plan, {reader,
                                op,

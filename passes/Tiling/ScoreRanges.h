@@ -31,7 +31,7 @@ struct Scores {
 
   void store(mlir::Value score, mlir::Value request, mlir::Value query,
              mlir::Value group, mlir::Value column) const;
-  bool cleans() const { return op.getClean() && chunk.scores; }
+  bool cleans() const { return op.cleans() && chunk.scores; }
 
   Scores passTo(Kernel &kernel, const Reader &own) const {
     return {own, op, chunk.passTo(kernel), kernel.receive(columns)};

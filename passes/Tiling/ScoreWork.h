@@ -28,7 +28,7 @@ public:
   ScoreWork(Kernel &kernel, const Scores &scores, const ScoreWork &ofPlan);
 
   Workload describe() const;
-  ScoreUnit findUnit(mlir::Value sequence) const;
+  ScoreUnit findUnit(mlir::Value number) const;
 
   const Scores &scores;
   tile::ScheduleAttr schedule;

@@ -163,3 +163,16 @@ func.func @chunked_batch(%q: tensor<?x?x?x128xbf16>, %keys: tensor<?x?x1x128xbf1
   %indices = mla.topk %scores first(1) : tensor<?x?x?x?xf32> -> tensor<?x?x?x5xi32>
   return %indices : tensor<?x?x?x5xi32>
 }
+
+// Top-k reads the columns before each start, where an earlier chunk left its scores.
+// REDEFINE: %{targets} = sm_90a
+// REDEFINE: %{case} = --function=stale --shape=q=9x8x? --shape=keys=300x1x? --range=starts=0:280
+// RUN: %{each}
+func.func @stale(%q: !q, %weights: !weights, %keys: tensor<?x1x128xf8E4M3FN>, %starts: !list)
+    -> tensor<?x1x8xi32> {
+  %view = mla.gather_kv %keys : tensor<?x1x128xf8E4M3FN> -> !kv
+  %scores, %visible = mla.index_scores %q, %view weights(%weights : !weights) starts(%starts : !list)
+      budget(1200) : !q, !kv -> tensor<?x1x?xf32>, !list
+  %indices = mla.topk %scores lengths(%visible : !list) : tensor<?x1x?xf32> -> tensor<?x1x8xi32>
+  return %indices : tensor<?x1x8xi32>
+}

@@ -145,6 +145,7 @@ def test_a_graph_replays_with_new_lengths():
         ({"topk": 4097}, "'topk' is 4097, but must be from 0 to 4096"),
         ({"topk": -1}, "'topk' is -1, but must be from 0 to 4096"),
         ({"score": torch.zeros(2, 8, dtype=torch.float64)}, "'score' must have type f32"),
+        ({"out": torch.zeros(2, 4)}, "'out' must have type i32"),
         ({"score": torch.zeros(8)}, "'score' must be a tensor of rank 2"),
         ({"lengths": torch.zeros(3, dtype=torch.int32)}, "'lengths' has 3 rows, but 'score' has 2"),
         ({"lengths": torch.zeros(2, dtype=torch.int64)}, "'lengths' must have type i32"),

@@ -109,7 +109,8 @@ def fp8_paged_mqa_logits(
 
 def choose_scaled_format(k: Tensor, rank: int, width: int, fnuz: bool) -> Format:
     """Of FP8 keys with an f32 scale each, apart."""
-    get_shape("k", k, rank)
+    if (found := get_shape("k", k, rank)[-1]) != width:
+        raise ArgumentError(f"'k' must be {width} wide, as 'q' is; found {found}")
     return _get_scaled_format(width, is_fnuz("k", k.dtype, bool(fnuz)))
 
 

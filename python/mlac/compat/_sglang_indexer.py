@@ -28,7 +28,7 @@ def act_quant(
     """Quantises each `block_size` elements of the last axis of `x` with a scale of their own.
 
     Args:
-        x: bf16, f16 or f32, of any shape.
+        x: bf16, f16 or f32. Its last axis is a multiple of `block_size` and of 64.
         block_size: 16, 32, or a multiple of 64 up to 576.
         scale_fmt: If not None, scales are rounded up to a power of two.
         fnuz: Whether to write e4m3fnuz. The type of `out`, which is contiguous, overrules it.

@@ -93,10 +93,13 @@ class Writer:
         return view
 
     def finish(self, *returned: str) -> Variant:
+        """Messages call the first result `out`, as the keyword does."""
         name = "_".join(self._name)
         arguments = ",\n    ".join(f"%{key}: {self.types[key]}" for key in self._arguments)
         values, types = self._list(returned)
-        lines = [f"func.func @{name}(", f"    {arguments})", f"    -> ({types}) {{", *self._body]
+        first, *others = (self.types[value] for value in returned)
+        results = ", ".join([f'{first} {{mla.name = "out"}}', *others])
+        lines = [f"func.func @{name}(", f"    {arguments})", f"    -> ({results}) {{", *self._body]
         return Variant(name, "\n".join([*lines, f"  return {values} : {types}", "}\n"]))
 
     def _list(self, names: Sequence[str]) -> tuple[str, str]:

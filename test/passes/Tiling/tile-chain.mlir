@@ -37,3 +37,17 @@ func.func @computed_k(%scores: tensor<?x?xf32>, %half: i32) -> tensor<?x?xi32> {
   %indices = mla.topk %scores k(%k) : tensor<?x?xf32> -> tensor<?x?xi32>
   return %indices : tensor<?x?xi32>
 }
+
+// -----
+
+// CHECK-LABEL: func.func @late_table
+func.func @late_table(%q: tensor<?x4x128xbf16>, %cache: tensor<?x1x128xbf16>, %ranks: tensor<?x?xf32>,
+                      %size: i32) -> tensor<?x4x16xi32> {
+  %keys = mla.gather_kv %cache : tensor<?x1x128xbf16> -> !mla.kv<128xbf16>
+  // expected-warning @below {{these scores are computed whole, whatever their budget}}
+  %scores = mla.index_scores %q, %keys block(128) : tensor<?x4x128xbf16>, !mla.kv<128xbf16> -> tensor<?x4x?xf32>
+  %table = mla.topk %ranks : tensor<?x?xf32> -> tensor<?x8xi32>
+  %indices = mla.topk %scores table(%table : tensor<?x8xi32>) page_size(%size)
+      : tensor<?x4x?xf32> -> tensor<?x4x16xi32>
+  return %indices : tensor<?x4x16xi32>
+}
