@@ -83,8 +83,13 @@ namespace {
 /// Finds the largest value that makes sense for an operand.
 struct Limits {
   int64_t count(const mla::Axis &axis) const {
-    return std::max<int64_t>(getSize(axis.tensor, axis.index, shapes), 1) -
-           axis.surplus;
+    int64_t size = getSize(axis.tensor, axis.index, shapes);
+    // Another op's result has the size of some argument.
+    for (auto [other, otherAxis, surplus] :
+         groups.members(AxisKey(axis.tensor, axis.index, axis.surplus)))
+      if (ShapedType::isDynamic(size) && surplus == axis.surplus)
+        size = getSize(other, otherAxis, shapes);
+    return std::max<int64_t>(size, 1) - axis.surplus;
   }
   int64_t countPages(const mla::Cache &cache) const {
     return count(cache.paged ? cache.getOuterAxis() : cache.getRowAxis());
@@ -155,20 +160,22 @@ struct Limits {
   }
 
   ArrayRef<Shape> shapes;
+  llvm::EquivalenceClasses<AxisKey> groups;
 };
 
 } // namespace
 
 std::optional<Range<int64_t>> getSensibleRange(BlockArgument argument,
                                                ArrayRef<Shape> shapes) {
+  Limits limits{shapes, groupAxes(cast<func::FuncOp>(
+                            argument.getOwner()->getParentOp()))};
   std::optional<int64_t> smallest;
   for (Operation *user : argument.getUsers()) {
     std::optional<int64_t> largest =
         TypeSwitch<Operation *, std::optional<int64_t>>(user)
             .Case<mla::GatherKVOp, mla::ReaderOp, mla::TopKOp, mla::LoadKVOp,
-                  mla::StoreKVOp>([&](auto known) {
-              return Limits{shapes}.getLargest(known, argument);
-            })
+                  mla::StoreKVOp>(
+                [&](auto known) { return limits.getLargest(known, argument); })
             .Default(std::nullopt);
     if (largest)
       smallest = std::min(*largest, smallest.value_or(INT32_MAX));
