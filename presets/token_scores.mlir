@@ -57,16 +57,14 @@ mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_key_bytes =
 #eight_warps = #mla_tile.role<"all", warps = 8, steps = [
   query, weights, locate.keys lead 1, locate.columns lead 1 depth 2 to [output], gather lead 1 depth 2,
   index lead 2, score, fold, output]>
-#four_warps = #mla_tile.role<"all", warps = 4, steps = [
-  query, weights, locate.keys lead 1, locate.columns lead 1 depth 2 to [output], gather lead 1 depth 2,
-  index lead 2, score, fold, output]>
 
 mla_tile.preset "looped" for token_scores needs ["warp_mma"] {max_heads = 32, max_key_bytes = 256} = <
   heads = 128, queries = 4, tokens = 128, resident = 1, swap = [score], roles = [#eight_warps]>
 mla_tile.preset "looped" for token_scores needs ["warp_mma"] {max_heads = 64, max_key_bytes = 256} = <
   heads = 128, queries = 2, tokens = 128, resident = 1, swap = [score], roles = [#eight_warps]>
+// Unswapped, a warp takes half as many keys, so that 256 heads fit its registers.
 mla_tile.preset "looped" for token_scores needs ["warp_mma"] {max_key_bytes = 256} = <
-  heads = 256, tokens = 64, resident = 1, swap = [score], roles = [#four_warps]>
+  heads = 256, tokens = 64, resident = 1, roles = [#eight_warps]>
 
 //===- Waves that multiply in registers -----------------------------------===//
 
