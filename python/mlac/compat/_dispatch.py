@@ -88,7 +88,7 @@ def _choose_format(
 ) -> Format:
     if dtype in (torch.bfloat16, torch.float16):
         return formats.plain(width, dtype)
-    fnuz = is_fnuz(name, dtype, fnuz)
+    fnuz = is_fnuz(name, dtype, fnuz, "bf16, f16, e4m3 or bytes")
     named = (formats.fp8(width, fnuz), formats.deepseek_v32(fnuz), formats.deepseek_v4(fnuz))
     fitting = {
         known.row_size: known
@@ -103,10 +103,10 @@ def _choose_format(
     return fitting[size]
 
 
-def is_fnuz(name: str, dtype: torch.dtype, fnuz: bool) -> bool:
+def is_fnuz(name: str, dtype: torch.dtype, fnuz: bool, accepted: str = "e4m3 or bytes") -> bool:
     """Of a cache of FP8. The caller's `fnuz` counts only if the type does not say."""
     if dtype in (torch.float8_e4m3fn, torch.float8_e4m3fnuz):
         return dtype == torch.float8_e4m3fnuz
     if dtype not in (torch.int8, torch.uint8):
-        raise ArgumentError(f"'{name}' must hold e4m3 or bytes, found {dtype}")
+        raise ArgumentError(f"'{name}' must have type {accepted}, found {dtype}")
     return fnuz
