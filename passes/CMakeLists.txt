@@ -28,6 +28,7 @@ add_mlac_library(MlacPasses
   Lowering/Products.cpp
   Lowering/RowAddresses.cpp
   Lowering/Scalars.cpp
+  Lowering/Seek.cpp
   Lowering/SharedMemory.cpp
   Lowering/Thread.cpp
   Lowering/ThreadOps.cpp
@@ -64,6 +65,7 @@ add_mlac_library(MlacPasses
   Tiling/Selection.cpp
   Tiling/Split.cpp
   Tiling/SplitK.cpp
+  Tiling/Splitter.cpp
   Tiling/StoredRows.cpp
   Tiling/Threads.cpp
   Tiling/Tile.cpp

@@ -57,11 +57,15 @@ def TileProgram : MlacPass<"mla-tile"> {
 }
 
 def Split : MlacPass<"mla-split"> {
-  let summary = "Splits the output's columns into the schedule's parts";
+  let summary = "Splits the output into the schedule's parts";
   let description = [{
-    Every stage that works on those columns, or on columns tied to them, becomes
-    one stage for each part. A contraction that sums over them becomes a chain.
-    The last part takes the keys' columns that lie beyond the values'.
+    An output that is accumulated is split by columns. Every stage that works on
+    those, or on columns tied to them, becomes one stage for each part. A
+    contraction that sums over them becomes a chain. The last part takes the
+    keys' columns that lie beyond the values'.
+
+    In a kernel that accumulates nothing, the rows of its product are split
+    likewise, into equal parts.
   }];
   let dependentDialects = [Arith];
 }

@@ -2,17 +2,22 @@
 // matrix unit. Such rows are narrow, so the output is not split, and tiles are
 // long. Other chips' schedules serve these views as they are.
 
-#gatherer = #mla_tile.role<"producer", warps = 4, steps = [
-  query depth 2, locate depth 3, gather depth 3, index lead 1]>
 #shallow_gatherer = #mla_tile.role<"producer", warps = 4, steps = [
   query, locate depth 2, gather depth 2, index lead 1]>
 #scorer = #mla_tile.role<"scores", warps = 4, steps = [
   score to [mask], await score, mask, softmax, round, normalize, statistics]>
 #accumulator = #mla_tile.role<"output", warps = 4, steps = [accumulate, output]>
 
-// Few heads read the same keys: a sparse query's, or a decoding request's.
+// Few heads read the same keys: a sparse query's, or a decoding request's. A trip
+// is then mostly latency, which more roles overlap.
 mla_tile.preset "transposed" needs ["async_mma"] {own_values, max_heads = 16, max_key_bytes = 256, max_value_width = 128} = <
-  heads = 16, tokens = 128, resident = 1, swap = [score, accumulate], roles = [#gatherer, #scorer, #accumulator]>
+  heads = 16, tokens = 128, resident = 1, swap = [score, accumulate],
+  roles = [
+    <"locator", warps = 4, steps = [query depth 2, locate depth 4, index lead 1]>,
+    <"gatherer", warps = 4, steps = [gather depth 3]>,
+    <"scores", warps = 4, steps = [score depth 2]>,
+    <"softmax", warps = 4, steps = [mask, softmax, round, normalize, statistics]>,
+    #accumulator]>
 mla_tile.preset "transposed" needs ["async_mma"] {own_values, max_heads = 32} = <
   heads = 32, tokens = 64, resident = 1, swap = [score, accumulate], roles = [#shallow_gatherer, #scorer, #accumulator]>
 

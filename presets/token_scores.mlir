@@ -4,8 +4,7 @@
 //===- Asynchronous matrix units ------------------------------------------===//
 
 // Keys take the instruction's 64 rows, so that a thread holds many heads of few
-// keys. Each half of the consumer scores its own keys, and drifts out of step
-// with the other: one folds while the other multiplies.
+// keys. Each half of the consumer scores its own keys.
 #consumer = #mla_tile.role<"consumer", warps = 8, steps = [score, fold, output]>
 
 // Encoded keys pass through the producer's registers, a tile ahead.
@@ -24,25 +23,45 @@ mla_tile.preset "streamed" for token_scores needs ["async_mma"] {encoded, max_he
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {encoded, max_key_bytes = 256} = <
   heads = 256, tokens = 64, resident = 1, swap = [score], roles = [#decoder, #half_consumer]>
 
-// FP8 leaves room for the next item's queries, and for more keys in flight. The
-// widest instruction reads the least from shared memory, but few queries would
-// leave it half empty.
-#lean_copier = #mla_tile.role<"producer", warps = 4, registers = 56, steps = [
-  query depth 2, weights depth 2, locate.keys, locate.columns depth 6, gather depth 6, index lead 1]>
-#wide_consumer = #mla_tile.role<"consumer", warps = 8, registers = 224, steps = [score, fold, output]>
-#deep_copier = #mla_tile.role<"producer", warps = 4, steps = [
-  query depth 2, weights depth 2, locate.keys, locate.columns depth 8, gather depth 8, index lead 1]>
+// Decode is bound by memory. One thread locates each key for those that copy it,
+// and a role of its own loads the queries, so that the first keys need not wait.
+#locator = #mla_tile.role<"producer", warps = 4, steps = [
+  locate.keys lead 1 depth 2 to [gather], locate.columns lead 1 depth 4, index lead 2, gather depth 4]>
+#questioner = #mla_tile.role<"queries", warps = 4, steps = [query depth 2, weights depth 2]>
+
+// In prefill, 256 rows share each tile of keys, as two products. A role folds one
+// while the other runs, or with more rows to write, leaves it to a second role.
+#lean_copier = #mla_tile.role<"producer", warps = 4, registers = 40, steps = [
+  query depth 2, weights depth 2,
+  locate.keys lead 1 depth 2 to [gather], locate.columns lead 1 depth 8, index lead 2, gather depth 8]>
+#alternating = #mla_tile.role<"consumer", warps = 8, registers = 232, steps = [
+  score.right, fold.left, await score.right, score.left lead 1, fold.right, output, await score.left lead 1]>
 
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 32, max_queries = 4, max_key_bytes = 128} = <
-  heads = 128, queries = 4, tokens = 128, resident = 1, swap = [score], roles = [#deep_copier, #consumer]>
+  heads = 128, queries = 4, tokens = 128, resident = 1, swap = [score], roles = [#locator, #consumer, #questioner]>
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 32, max_key_bytes = 128} = <
-  heads = 256, queries = 8, tokens = 128, resident = 1, swap = [score], roles = [#lean_copier, #wide_consumer]>
+  heads = 256, queries = 8, tokens = 128, resident = 1, split = [left, right], swap = [score],
+  roles = [
+    <"producer", warps = 4, registers = 32, steps = [
+      locate.keys to [gather], locate.columns depth 8, index lead 1, gather depth 8]>,
+    <"left", warps = 8, registers = 112, steps = [query.left, weights.left to [fold], score.left, fold.left, output.left]>,
+    <"right", warps = 8, registers = 112, steps = [
+      query.right, weights.right to [fold], score.right, fold.right, output.right]>]>
+mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 64, max_queries = 1, max_key_bytes = 128} = <
+  heads = 64, tokens = 256, resident = 1, swap = [score], roles = [#locator, #consumer, #questioner]>
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 64, max_queries = 2, max_key_bytes = 128} = <
-  heads = 128, queries = 2, tokens = 128, resident = 1, swap = [score], roles = [#deep_copier, #consumer]>
+  heads = 128, queries = 2, tokens = 256, resident = 1, swap = [score],
+  roles = [
+    <"producer", warps = 4, registers = 88, steps = [
+      query depth 2, weights depth 2,
+      locate.keys lead 1 depth 2 to [gather], locate.columns lead 1 depth 4, index lead 2, gather depth 4]>,
+    <"consumer", warps = 8, registers = 208, steps = [score, fold, output]>]>
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 64, max_key_bytes = 128} = <
-  heads = 256, queries = 4, tokens = 128, resident = 1, swap = [score], roles = [#lean_copier, #wide_consumer]>
+  heads = 256, queries = 4, tokens = 128, resident = 1, split = [left, right], swap = [score],
+  roles = [#lean_copier, #alternating]>
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_key_bytes = 128} = <
-  heads = 256, tokens = 128, resident = 1, swap = [score], roles = [#lean_copier, #wide_consumer]>
+  heads = 256, tokens = 128, resident = 1, swap = [score],
+  roles = [#lean_copier, <"consumer", warps = 8, registers = 232, steps = [score, fold, output]>]>
 
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 32, max_key_bytes = 256} = <
   heads = 128, queries = 4, tokens = 128, resident = 1, swap = [score], roles = [#copier, #consumer]>

@@ -43,15 +43,50 @@ LogicalResult KernelOp::verify() {
   return success();
 }
 
+void SeekOp::build(OpBuilder &builder, OperationState &state, Value count,
+                   SeekFn measure, SeekFn targets) {
+  OpBuilder::InsertionGuard guard(builder);
+  auto addRegion = [&](SeekFn body) {
+    Block *block = builder.createBlock(state.addRegion(), {}, count.getType(),
+                                       state.location);
+    return YieldOp::create(builder, state.location, body(block->getArgument(0)))
+        .getNumOperands();
+  };
+  size_t sums = addRegion(measure);
+  state.addOperands(count);
+  state.types.assign(1 + addRegion(targets) * (2 + sums), count.getType());
+}
+
+static size_t countYielded(Region &region) {
+  return region.front().getTerminator()->getNumOperands();
+}
+
+Sought SeekOp::getSought(size_t target) {
+  size_t size = 2 + countYielded(getMeasure());
+  ValueRange own = getFound().slice(target * size, size);
+  return {own[0], own[1], own.drop_front(2)};
+}
+
 LogicalResult SeekOp::verifyRegions() {
-  auto yield = dyn_cast<YieldOp>(getBody()->back());
-  if (!llvm::equal(getBody()->getArgumentTypes(),
-                   ArrayRef<Type>(getIndex().getType())))
-    return emitOpError("expects its region to take one i32");
-  if (getSums().empty() || getInitial().size() != getSums().size() || !yield ||
-      !llvm::equal(yield.getOperandTypes(), getSums().getTypes()))
-    return emitOpError("expects at least one sum, each with an initial value "
-                       "and an i32 that its region yields");
+  auto areI32 = [](TypeRange types) {
+    return !types.empty() && llvm::all_of(types, [](Type type) {
+      return type.isSignlessInteger(32);
+    });
+  };
+  for (Region *region : getRegions()) {
+    if (region->getNumArguments() != 1 ||
+        !areI32(region->front().getArgumentTypes()))
+      return emitOpError("expects each region to take one i32");
+    auto yield = dyn_cast<YieldOp>(region->front().back());
+    if (!yield || !areI32(yield.getOperandTypes()))
+      return emitOpError("expects each region to yield one or more i32");
+  }
+  size_t expected =
+      countYielded(getTargets()) * (2 + countYielded(getMeasure()));
+  if (getFound().size() != expected)
+    return emitOpError("expects ")
+           << expected << " results after the total, but found "
+           << getFound().size();
   return success();
 }
 

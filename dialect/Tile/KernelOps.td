@@ -101,40 +101,49 @@ def Tile_BlockCountOp : Tile_GridOp<"block_count", "the number of blocks">;
 
 def Tile_BlockRankOp : Tile_GridOp<"block_rank", "this block's place in its cluster">;
 
-def Tile_SeekOp : Tile_Op<"seek", [
-    AttrSizedOperandSegments, RecursiveMemoryEffects, RecursivelySpeculatable,
-    SingleBlock]> {
-  let summary = "Finds where a running sum passes a target";
+def Tile_SeekOp : Tile_Op<"seek", [RecursiveMemoryEffects, RecursivelySpeculatable]> {
+  let summary = "Finds where a running sum passes some targets";
   let description = [{
     ```text
-    index = start; sums = initial
-    while index < end and sums[0] + region(index)[0] <= target:
-      sums += region(index); index += 1
+    total = sum_i measure(i)[0], for i below count
+    for target in targets(total):
+      index = 0; sums = 0, ...
+      while index < count and sums[0] + measure(index)[0] <= target:
+        sums += measure(index); index += 1
+      found += index, (measure(index)[0] if index < count, else 0), sums
     ```
 
-    Without a `target` it runs to `end`. The region's values are not negative,
-    and it may also run on indices past `end`. All of a warp's lanes take part.
+    No value is negative. `measure` may also run on indices past `count`. All of
+    a warp's lanes take part.
 
     ```mlir
-    func.func @total(%lengths: memref<?xi32>, %zero: i32, %count: i32) {
-      %index, %total = mla_tile.seek %zero to %count sums(%zero) -> i32 {
+    func.func @middle(%lengths: memref<?xi32>, %count: i32, %one: i32) {
+      %total, %found:3 = mla_tile.seek %count -> i32, i32, i32 measure {
       ^bb0(%i: i32):
         %at = arith.index_cast %i : i32 to index
         %length = mla_tile.load %lengths[%at] : memref<?xi32>
         mla_tile.yield %length : i32
+      } targets {
+      ^bb0(%all: i32):
+        %half = arith.shrui %all, %one : i32
+        mla_tile.yield %half : i32
       }
       return
     }
     ```
   }];
-  let arguments = (ins I32:$start, I32:$end, Optional<I32>:$target, Variadic<I32>:$initial);
-  let results = (outs I32:$index, Variadic<I32>:$sums);
-  let regions = (region SizedRegion<1>:$region);
+  let arguments = (ins I32:$count);
+  let results = (outs I32:$total, Variadic<I32>:$found);
+  let regions = (region SizedRegion<1>:$measure, SizedRegion<1>:$targets);
+  let builders = [OpBuilder<(ins "::mlir::Value":$count, "SeekFn":$measure, "SeekFn":$targets)>];
   let assemblyFormat = [{
-    $start `to` $end (`target` $target^)? `sums` `(` $initial `)` `->` type($sums)
-    attr-dict-with-keyword $region
+    $count `->` type($found) attr-dict-with-keyword `measure` $measure `targets` $targets
   }];
   let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    /// The results for target number `target`.
+    Sought getSought(size_t target);
+  }];
 }
 
 def Tile_CountTilesOp : Tile_Op<"count_tiles", [Pure]> {

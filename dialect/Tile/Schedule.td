@@ -70,7 +70,7 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
     | `cluster` | Blocks that take neighbouring tiles of heads together: a power of two |
     | `share` | Stages whose work a cluster's blocks divide, each sending its rows to all |
     | `partials` | The type of a split row's partial outputs: f32, the default, or bf16 |
-    | `split` | Splits the output's columns into these parts |
+    | `split` | Splits attention's output columns, or the rows of index scores, into these parts |
     | `unroll` | Unrolls the token loop into these copies |
     | `commute` | Stages that accumulate before their predecessor does |
     | `swap` | Stages whose products put `rhs` on the matrix unit's long side, M, so that few heads need no padding |

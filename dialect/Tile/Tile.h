@@ -36,6 +36,15 @@ struct MapScalars {
   mlir::Value operator[](size_t index) const { return elements[index]; }
 };
 
+/// Emits one of a `seek`'s regions.
+using SeekFn = llvm::function_ref<llvm::SmallVector<mlir::Value>(mlir::Value)>;
+
+/// What a `seek` finds for one target.
+struct Sought {
+  mlir::Value index, own;
+  llvm::SmallVector<mlir::Value, 2> sums;
+};
+
 /// A factor of a product.
 struct Side {
   mlir::Value factor;

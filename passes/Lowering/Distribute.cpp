@@ -132,8 +132,13 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
 
   int64_t cluster = kernel.getClusterSize();
   Value rank = cluster > 1 ? gpu.getClusters()->getRank(b) : b.i32(0);
-  if (gpu.getLimits().overlapsLaunches)
+  if (gpu.getLimits().overlapsLaunches) {
+    // Setting up barriers need not wait.
+    b.setInsertionPoint(&*llvm::find_if(*kernel.getBody(), [](Operation &op) {
+      return holds<LoadOp, RoleOp>(&op);
+    }));
     gpu.awaitEarlierLaunch(b);
+  }
   for (RoleOp role : roles) {
     b.setInsertionPointToStart(role.getBody());
     int64_t initial = gpu.getInitialRegisters(threads);

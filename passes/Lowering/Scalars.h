@@ -23,8 +23,9 @@ struct BlockNumbers {
 void lowerScalarOps(mlir::func::FuncOp function, BlockNumbers block,
                     const GpuTarget *gpu);
 
-/// The part of that for tables, and for threads' numbers and exchanges.
+/// The parts of that for tables, threads and exchanges; and for a search.
 void lowerThreadOps(mlir::func::FuncOp function, const GpuTarget *gpu);
+void lowerSeek(tile::SeekOp op, const GpuTarget *gpu);
 
 } // namespace mlac
 

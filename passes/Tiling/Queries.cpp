@@ -90,13 +90,16 @@ Value Reader::findLastRequest(function_ref<Value(Value)> isReached) const {
 }
 
 Sequence::Sequence(const Reader &reader, Value number) : Sequence(reader) {
-  kvHead = b.rem(number, reader.kvHeads);
-  request = b.div(number, reader.kvHeads);
   if (reader.isIndexed) {
-    findRequest(request);
+    // One KV head at a time, whose keys the cache may then hold.
+    Value queries = b.max(reader.countQueries(), 1);
+    kvHead = b.rem(b.div(number, queries), reader.kvHeads);
+    findRequest(b.sub(number, b.mul(kvHead, queries)));
     rows = reader.group;
     return;
   }
+  kvHead = b.rem(number, reader.kvHeads);
+  request = b.div(number, reader.kvHeads);
   std::tie(begin, end) = reader.getStretch(request);
   // The outermost sequences also take the queries beyond all stretches.
   firstQuery = b.select(b.less(b.i32(0), request), begin, 0);

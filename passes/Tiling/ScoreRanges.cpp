@@ -52,14 +52,28 @@ Value Scores::getColumn(Value position, Value start) const {
                           : b.div(position, op.getBlockSize());
 }
 
-void Scores::store(Value score, Value request, Value query, Value group,
-                   Value column) const {
+Value Scores::findRow(Value request, Value query, Value group) const {
   Emitter &b = reader.b;
   SmallVector<Value> at = locate(request, query);
   if (chunk.number)
     at = {b.sub(getNumber(request, query), chunk.getFirst(b))};
-  at.append({group, column});
-  emitStore(b, score, chunk.scores, at);
+  at.push_back(group);
+  auto layout = memref::ExtractStridedMetadataOp::create(b, chunk.scores);
+  Value row = b.index(0);
+  for (auto [index, stride] : llvm::zip(at, layout.getStrides()))
+    row = b.add(row, b.mul(b.toIndex(index), stride));
+  return b.toI64(row);
+}
+
+void Scores::store(Value score, Value row, Value column) const {
+  Emitter &b = reader.b;
+  auto layout = memref::ExtractStridedMetadataOp::create(b, chunk.scores);
+  Value flat = memref::ReinterpretCastOp::create(
+      b, chunk.scores, getAsOpFoldResult(b.toIndex(row)),
+      layout.getConstifiedMixedSizes().back(),
+      layout.getConstifiedMixedStrides().back());
+  Value index = b.createOrFold<arith::IndexCastUIOp>(b.getIndexType(), column);
+  emitStore(b, score, flat, index);
 }
 
 namespace {
@@ -113,22 +127,19 @@ static void emitRanges(const Scores &scores, Value groups, Value spans) {
   if (!scores.cleans())
     return;
 
-  auto find = [&](Value Sequence::*field) {
-    return emitMap(b, patch.queries, {.tiles = {numbers}}, [&](MapScalars in) {
-      return Sequence::ofQuery(reader, in[0]).*field;
-    });
-  };
-  Value requests = find(&Sequence::request);
-  Value queries = find(&Sequence::firstQuery);
+  Value rows =
+      emitMap(b, patch.queries, {.tiles = {numbers}}, [&](MapScalars in) {
+        Sequence sequence = Sequence::ofQuery(reader, in[0]);
+        return scores.findRow(sequence.request, sequence.firstQuery, group);
+      });
   auto clean = [&](Value firstColumn, Emitter::State) {
     emitMap(b, {patch.queries, patch.columnsAtOnce},
-            {.rows = {starts, ends, requests, queries}}, [&](MapScalars in) {
+            {.rows = {starts, ends, rows}}, [&](MapScalars in) {
               Value column = b.add(firstColumn, in.coordinates[1]);
               Value isOutside =
                   b.bitOr(b.less(column, in[0]), b.atLeast(column, in[1]));
-              b.when(b.bitAnd(isOutside, b.less(column, scores.columns)), [&] {
-                scores.store(b.f32(-kInfinity), in[2], in[3], group, column);
-              });
+              b.when(b.bitAnd(isOutside, b.less(column, scores.columns)),
+                     [&] { scores.store(b.f32(-kInfinity), in[2], column); });
               return column;
             });
   };

@@ -29,8 +29,11 @@ struct Scores {
   /// The column of the key at `position`, in a range from `start`.
   mlir::Value getColumn(mlir::Value position, mlir::Value start) const;
 
-  void store(mlir::Value score, mlir::Value request, mlir::Value query,
-             mlir::Value group, mlir::Value column) const;
+  /// Where the scores of a query and a group start, as an i64. Finding that
+  /// costs more than a store, so it is done once.
+  mlir::Value findRow(mlir::Value request, mlir::Value query,
+                      mlir::Value group) const;
+  void store(mlir::Value score, mlir::Value row, mlir::Value column) const;
   bool cleans() const { return op.cleans() && chunk.scores; }
 
   Scores passTo(Kernel &kernel, const Reader &own) const {

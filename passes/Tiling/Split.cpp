@@ -1,6 +1,7 @@
 #include "dialect/MLA/MLA.h"
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
+#include "passes/Tiling/Splitter.h"
 #include "llvm/ADT/EquivalenceClasses.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -13,7 +14,7 @@ namespace mlac {
 #include "passes/Passes.h.inc"
 
 /// The tiles whose columns line up with those of `seed`.
-static DenseSet<Value> findAlignedTiles(KernelOp kernel, Value seed) {
+static DenseSet<Value> findAlignedColumns(KernelOp kernel, Value seed) {
   llvm::EquivalenceClasses<Value> aligned;
   auto tie = [&](Value a, Value b) { aligned.unionSets(a, b); };
   forEachForwardedTile(kernel, tie);
@@ -38,208 +39,127 @@ static DenseSet<Value> findAlignedTiles(KernelOp kernel, Value seed) {
   return {llvm::from_range, aligned.members(seed)};
 }
 
-namespace {
-
-class Splitter {
-public:
-  Splitter(ArrayRef<StringAttr> names, ArrayRef<int64_t> starts,
-           DenseSet<Value> tiles)
-      : names(names), starts(starts), tiles(std::move(tiles)),
-        parts(names.size()) {}
-
-  LogicalResult run(KernelOp kernel);
-
-private:
-  LogicalResult splitBlock(Block &block);
-  LogicalResult splitLoop(scf::ForOp loop);
-  LogicalResult splitOp(Operation *op);
-  LogicalResult narrow(Operation *original, size_t part);
-
-  bool isSplit(Value value) const { return tiles.contains(value); }
-  bool touchesSplitTile(Operation *root) const;
-  /// `values`, with each split tile's parts in its place.
-  SmallVector<Value> expand(ValueRange values) const;
-  /// The reverse: gives each of `values` its parts among `expanded`.
-  void bind(ValueRange values, ValueRange expanded);
-
-  ArrayRef<StringAttr> names;
-  ArrayRef<int64_t> starts;
-  DenseSet<Value> tiles;
-  SmallVector<IRMapping> parts;
-  SmallVector<Operation *> replaced;
-};
-
-} // namespace
-
-LogicalResult Splitter::run(KernelOp kernel) {
-  if (failed(splitBlock(*kernel.getBody())))
-    return failure();
-  for (Operation *op : replaced)
-    op->dropAllReferences();
-  for (Operation *op : replaced)
-    op->erase();
-  return success();
+/// The same for rows. A vector counts as one column.
+static DenseSet<Value> findAlignedRows(KernelOp kernel, Value seed) {
+  llvm::EquivalenceClasses<Value> aligned;
+  forEachForwardedTile(kernel,
+                       [&](Value a, Value b) { aligned.unionSets(a, b); });
+  kernel.walk([&](Operation *op) {
+    auto tie = [&](ValueRange operands) {
+      for (Value operand : operands)
+        if (getTileType(operand.getType()))
+          aligned.unionSets(operand, op->getResult(0));
+    };
+    llvm::TypeSwitch<Operation *>(op)
+        .Case([&](MapOp map) {
+          tie(map.getOperands().drop_back(map.getColumns().size()));
+        })
+        .Case([&](ContractOp contract) { tie(contract.getLhs()); })
+        .Case<GatherOp, FetchOp, DecodeOp, ReduceOp, FoldOp>(
+            [&](auto) { tie(op->getOperands()); });
+  });
+  return {llvm::from_range, aligned.members(seed)};
 }
 
-bool Splitter::touchesSplitTile(Operation *root) const {
-  auto isSplit = [&](Value value) { return this->isSplit(value); };
-  return root
-      ->walk([&](Operation *op) {
-        return llvm::any_of(op->getOperands(), isSplit) ||
-                       llvm::any_of(op->getResults(), isSplit)
-                   ? WalkResult::interrupt()
-                   : WalkResult::advance();
-      })
-      .wasInterrupted();
+/// Gives `tile` `size` on `axis`, from `start` on.
+static void narrowType(Value tile, int axis, int64_t start, int64_t size) {
+  RankedTensorType type = getTileType(tile.getType());
+  SmallVector<int64_t> shape(type.getShape());
+  shape[axis] = size;
+  type = type.clone(shape);
+  if (auto packed = dyn_cast<PackedType>(tile.getType()); packed && axis == 1)
+    tile.setType(PackedType::get(type.getContext(), type, packed.getFormat(),
+                                 packed.getFirstColumn() + start));
+  else
+    tile.setType(withTileType(tile.getType(), type));
 }
 
-SmallVector<Value> Splitter::expand(ValueRange values) const {
-  SmallVector<Value> expanded;
-  for (Value value : values) {
-    if (!isSplit(value))
-      expanded.push_back(value);
-    else
-      for (const IRMapping &part : parts)
-        expanded.push_back(part.lookup(value));
-  }
-  return expanded;
-}
-
-void Splitter::bind(ValueRange values, ValueRange expanded) {
-  auto next = expanded.begin();
-  for (Value value : values) {
-    if (!isSplit(value))
-      value.replaceAllUsesWith(*next++);
-    else
-      for (IRMapping &part : parts)
-        part.map(value, *next++);
-  }
-}
-
-LogicalResult Splitter::splitBlock(Block &block) {
-  for (Operation &op : llvm::make_early_inc_range(block.without_terminator())) {
-    if (!touchesSplitTile(&op))
-      continue;
-    auto loop = dyn_cast<scf::ForOp>(op);
-    if (failed(loop ? splitLoop(loop) : splitOp(&op)))
-      return failure();
-    replaced.push_back(&op);
-  }
-  return success();
-}
-
-LogicalResult Splitter::splitLoop(scf::ForOp loop) {
-  Emitter b(loop.getLoc(), loop);
-  auto wider = scf::ForOp::create(b, loop.getLowerBound(), loop.getUpperBound(),
-                                  loop.getStep(), expand(loop.getInitArgs()));
-  Block &body = *wider.getBody();
-  body.clear();
-  body.getOperations().splice(body.end(), loop.getBody()->getOperations());
-  loop.getInductionVar().replaceAllUsesWith(wider.getInductionVar());
-  bind(loop.getRegionIterArgs(), wider.getRegionIterArgs());
-  bind(loop.getResults(), wider.getResults());
-  if (failed(splitBlock(body)))
-    return failure();
-  Operation *yield = body.getTerminator();
-  yield->setOperands(expand(yield->getOperands()));
-  return success();
-}
-
-LogicalResult Splitter::splitOp(Operation *op) {
-  OpBuilder b(op);
-  Operation *previous = nullptr;
-  for (auto [index, part] : llvm::enumerate(parts)) {
-    Operation *copy = b.clone(*op, part);
-    size_t number = index;
-    if (op->walk([&](Operation *inner) {
-            return WalkResult(narrow(inner, number));
-          }).wasInterrupted())
-      return failure();
-    if (auto stage = dyn_cast<StageOp>(copy))
-      stage.setName((stage.getName() + "." + names[index].getValue()).str());
-
-    // A result that is not split is a sum over the columns, part by part.
-    for (OpResult result : op->getResults()) {
-      if (isSplit(result))
-        continue;
-      auto sum = getStagedOp<ContractOp>(part.lookup(Value(result)));
-      if (!sum)
-        return op->emitOpError("cannot be split: a result is neither split nor "
-                               "a contraction over the split columns");
-      if (previous)
-        sum.getAccMutable().assign(
-            previous->getResult(result.getResultNumber()));
-      part.erase(Value(result));
-    }
-    previous = copy;
-  }
-  for (OpResult result : op->getResults())
-    if (!isSplit(result))
-      result.replaceAllUsesWith(previous->getResult(result.getResultNumber()));
-  return success();
-}
-
-/// Makes the copy of `original` work on its part's columns.
-LogicalResult Splitter::narrow(Operation *original, size_t part) {
-  Operation *op = parts[part].lookup(original);
-  int64_t start = starts[part];
-  for (auto [whole, result] :
-       llvm::zip(original->getResults(), op->getResults())) {
-    if (!isSplit(whole))
-      continue;
-    auto type = getTileType(whole.getType());
-    int64_t end =
-        part + 1 < starts.size() ? starts[part + 1] : type.getDimSize(1);
-    RankedTensorType narrow = type.clone({type.getDimSize(0), end - start});
-    if (auto packed = dyn_cast<PackedType>(whole.getType()))
-      result.setType(PackedType::get(op->getContext(), narrow,
-                                     packed.getFormat(),
-                                     packed.getFirstColumn() + start));
-    else
-      result.setType(narrow);
-  }
-
-  Emitter b(op->getLoc(), op);
-  auto moveOrigin = [&](const MutableOperandRange &origin) {
-    OpOperand &column = origin[origin.size() - 1];
-    column.set(b.add(column.get(), start));
+/// Parts are whole granules, the wider ones first, since the last one also
+/// takes the rest of the key.
+static LogicalResult splitColumns(KernelOp kernel, ArrayRef<StringAttr> names,
+                                  Value seed) {
+  int64_t width = getShape(seed).column(), count = names.size();
+  int64_t granules = width / mla::kWidthGranule;
+  if (granules < count)
+    return kernel.emitError()
+           << "cannot split " << width << " columns into " << count
+           << " parts of at least " << mla::kWidthGranule;
+  auto getStart = [&](int64_t part) -> int64_t {
+    return llvm::divideCeil(granules * part, count) * mla::kWidthGranule;
   };
-  if (auto gather = dyn_cast<GatherOp>(op);
-      gather && isSplit(original->getResult(0)))
-    moveOrigin(gather.getOriginMutable());
-  if (auto scatter = dyn_cast<ScatterOp>(op);
-      scatter && isSplit(original->getOperand(0)))
-    moveOrigin(scatter.getOriginMutable());
-  if (auto map = dyn_cast<MapOp>(original); map && isSplit(map))
-    if (!map.getColumns().empty() || !map.getBody()->getArgument(1).use_empty())
-      return map.emitOpError("cannot be split: it depends on the column");
-  if (isa<ReduceOp>(op) && isSplit(original->getOperand(0)))
-    return op->emitOpError("cannot be split: it needs whole rows");
-  return success();
+
+  DenseSet<Value> tiles = findAlignedColumns(kernel, seed);
+  auto narrow = [&](Operation *original, Operation *op,
+                    int64_t part) -> LogicalResult {
+    int64_t start = getStart(part);
+    for (auto [whole, own] :
+         llvm::zip(original->getResults(), op->getResults())) {
+      if (!tiles.contains(whole))
+        continue;
+      int64_t end =
+          part + 1 < count ? getStart(part + 1) : getShape(whole).column();
+      narrowType(own, 1, start, end - start);
+    }
+
+    Emitter b(op->getLoc(), op);
+    auto moveOrigin = [&](const MutableOperandRange &origin) {
+      OpOperand &column = origin[origin.size() - 1];
+      column.set(b.add(column.get(), start));
+    };
+    if (auto gather = dyn_cast<GatherOp>(op);
+        gather && tiles.contains(original->getResult(0)))
+      moveOrigin(gather.getOriginMutable());
+    if (auto scatter = dyn_cast<ScatterOp>(op);
+        scatter && tiles.contains(original->getOperand(0)))
+      moveOrigin(scatter.getOriginMutable());
+    if (auto map = dyn_cast<MapOp>(original); map && tiles.contains(map))
+      if (!map.getColumns().empty() ||
+          !map.getBody()->getArgument(1).use_empty())
+        return map.emitOpError("cannot be split: it depends on the column");
+    if (isa<ReduceOp>(op) && tiles.contains(original->getOperand(0)))
+      return op->emitOpError("cannot be split: it needs whole rows");
+    return success();
+  };
+  return splitTiles(kernel, names, tiles, narrow);
+}
+
+/// Parts are equal, so each tile that sums groups of rows has its own sums.
+static LogicalResult splitRows(KernelOp kernel, ArrayRef<StringAttr> names,
+                               Value seed) {
+  int64_t count = names.size();
+  DenseSet<Value> tiles = findAlignedRows(kernel, seed);
+  auto narrow = [&](Operation *original, Operation *op,
+                    int64_t part) -> LogicalResult {
+    for (auto [whole, own] :
+         llvm::zip(original->getResults(), op->getResults())) {
+      if (!tiles.contains(whole))
+        continue;
+      int64_t rows = getShape(whole).row(), start = part * rows / count;
+      if (rows % count != 0)
+        return op->emitOpError()
+               << "cannot be split: its " << rows << " rows do not make "
+               << count << " equal parts";
+      narrowType(own, 0, start, rows / count);
+      if (auto map = dyn_cast<MapOp>(op); map && start != 0) {
+        Emitter b(map.getLoc(), map.getBody(), map.getBody()->begin());
+        Value row = map.getBody()->getArgument(0), moved = b.add(row, start);
+        row.replaceAllUsesExcept(moved, moved.getDefiningOp());
+      }
+    }
+    return success();
+  };
+  return splitTiles(kernel, names, tiles, narrow);
 }
 
 static LogicalResult split(KernelOp kernel, ScheduleAttr schedule) {
   ArrayRef<StringAttr> names = schedule.getSplit();
   if (names.empty())
     return success();
-  SmallVector<mla::AccumulateOp> seeds = collect<mla::AccumulateOp>(kernel);
-  if (seeds.empty())
-    return kernel.emitError("the schedule splits, but nothing is accumulated");
-
-  // Parts are whole granules, the wider ones first, since the last one also
-  // takes the rest of the key.
-  int64_t width = getShape(seeds.front()).column(), count = names.size();
-  int64_t granules = width / mla::kWidthGranule;
-  if (granules < count)
-    return kernel.emitError()
-           << "cannot split " << width << " columns into " << count
-           << " parts of at least " << mla::kWidthGranule;
-  SmallVector<int64_t> starts;
-  for (int64_t part : llvm::seq(count))
-    starts.push_back(llvm::divideCeil(granules * part, count) *
-                     mla::kWidthGranule);
-  return Splitter(names, starts, findAlignedTiles(kernel, seeds.front()))
-      .run(kernel);
+  if (auto sums = collect<mla::AccumulateOp>(kernel); !sums.empty())
+    return splitColumns(kernel, names, sums.front());
+  if (auto products = collect<ContractOp>(kernel); !products.empty())
+    return splitRows(kernel, names, products.front());
+  return kernel.emitError("the schedule splits, but nothing is multiplied");
 }
 
 namespace {

@@ -198,15 +198,12 @@ void planCombine(Plan &plan, mla::CombineOp op) {
 
 /// The team of split unit `number`, or the number of teams if there is none.
 static Value findSplit(Emitter &b, Value splits, Value number) {
-  Value zero = b.i32(0);
   Value teams = b.toI32(b.createOrFold<memref::DimOp>(splits, 1));
-  auto op = SeekOp::create(b, b.getI32Type(), TypeRange(b.getI32Type()), zero,
-                           teams, number, zero);
-  OpBuilder::InsertionGuard guard(b);
-  Block *body = b.createBlock(&op.getRegion());
-  Value team = body->addArgument(b.getI32Type(), b.getLoc());
-  YieldOp::create(b, b.min(emitLoad(b, splits, {b.i32(Parts), team}), 1));
-  return op.getIndex();
+  auto isSplit = [&](Value team) -> SmallVector<Value> {
+    return {b.min(emitLoad(b, splits, {b.i32(Parts), team}), 1)};
+  };
+  auto getTarget = [&](Value) { return SmallVector<Value>{number}; };
+  return SeekOp::create(b, teams, isSplit, getTarget).getSought(0).index;
 }
 
 /// Merges tile `tile` of the unit that `team` has the second part of, if any.

@@ -185,6 +185,10 @@ void ScoresItem::emitTokenScores(Value queries) {
   });
   Value ends = emitVector(
       b, count, [&](Value index) { return getEnd(b.add(firstQuery, index)); });
+  Value rows = emitVector(b, count, [&](Value index) {
+    return scores.findRow(sequence.request, b.add(firstQuery, index),
+                          sequence.kvHead);
+  });
 
   emitTrips(queries, [&](Value products, const Columns &columns) {
     Value sums = emitStage(b, "fold", [&] {
@@ -195,23 +199,20 @@ void ScoresItem::emitTokenScores(Value queries) {
           weights);
     });
     auto store = [&](MapScalars in) {
-      auto [sum, start, end, position] = std::array{in[0], in[1], in[2], in[3]};
-      if (columns.facts.size() > 1)
-        sum = b.mul(sum, in[4]);
+      Value start = in[1], end = in[2], row = in[3], position = in[4];
+      Value sum = columns.facts.size() > 1 ? b.mul(in[0], in[5]) : in[0];
       Value score = b.select(b.atLeast(position, 0), sum, -kInfinity);
       Value key = b.add(columns.getFirst(), in.coordinates[1]);
-      b.when(b.bitAnd(b.atLeast(key, start), b.less(key, end)), [&] {
-        scores.store(score, sequence.request,
-                     b.add(firstQuery, in.coordinates[0]), sequence.kvHead,
-                     scores.getColumn(key, start));
-      });
+      b.when(b.bitAnd(b.atLeast(key, start), b.less(key, end)),
+             [&] { scores.store(score, row, scores.getColumn(key, start)); });
       return score;
     };
     emitEffectStage(b, "output", [&] {
-      emitMap(
-          b, {count, tokens},
-          {.tiles = {sums}, .rows = {starts, ends}, .columns = columns.facts},
-          store);
+      emitMap(b, {count, tokens},
+              {.tiles = {sums},
+               .rows = {starts, ends, rows},
+               .columns = columns.facts},
+              store);
     });
   });
 }
@@ -244,10 +245,9 @@ void ScoresItem::emitBlockScores(Value queries) {
   if (keys.getPendingScale() || queryRows.haveScales())
     rowFacts.push_back(emitVector(
         b, heads, [&](Value row) { return applyRowScales(nullptr, row); }));
-  Value rowQueries =
-      emitVector(b, heads, [&](Value row) { return getQuery(row); });
-  Value rowHeads =
-      emitVector(b, heads, [&](Value row) { return getHead(row); });
+  Value rows = emitVector(b, heads, [&](Value row) {
+    return scores.findRow(sequence.request, getQuery(row), getHead(row));
+  });
 
   int64_t size = op.getBlockSize();
   emitTrips(queries, [&](Value products, const Columns &columns) {
@@ -259,14 +259,12 @@ void ScoresItem::emitBlockScores(Value queries) {
     emitEffectStage(b, "output", [&] {
       for (auto [block, maxima] : llvm::enumerate(reduce.getResults())) {
         Value key = b.add(columns.getFirst(), block * size);
-        emitMap(b, heads, {.tiles = {maxima, ends, rowQueries, rowHeads}},
-                [&](MapScalars in) {
-                  b.when(b.less(key, in[1]), [&] {
-                    scores.store(in[0], sequence.request, in[2], in[3],
-                                 scores.getColumn(key, nullptr));
-                  });
-                  return in[0];
-                });
+        emitMap(b, heads, {.tiles = {maxima, ends, rows}}, [&](MapScalars in) {
+          b.when(b.less(key, in[1]), [&] {
+            scores.store(in[0], in[2], scores.getColumn(key, nullptr));
+          });
+          return in[0];
+        });
       }
     });
   });

@@ -97,8 +97,8 @@ namespace {
 struct Boundary {
   /// The unit that it is in, and how many of that unit's steps come before it.
   Value unit, steps;
-  /// The unit's sequence, and the units and the cost before that.
-  Value sequence, unitsBefore, costBefore;
+  /// The unit's sequence, and the units before that.
+  Value sequence, unitsBefore;
   /// The cost before the unit's first step, and up to its end.
   Value firstStep, end;
 };
@@ -106,10 +106,11 @@ struct Boundary {
 /// Costs are counted in steps, each some trips of the loop over keys.
 class Balancer {
 public:
-  Balancer(const Units &units, const Grid &grid);
+  Balancer(const Units &units, const Grid &grid, Value team);
 
-  /// The start of team `team`'s stretch, which is not before `earlier`.
-  Boundary findStart(Value team, const Boundary *earlier);
+  /// Of the team's stretch.
+  Boundary start, end;
+
   /// The team whose stretch has the step at `cost`.
   Value findTeam(Value cost) { return b.div(cost, quota); }
   Value countTokens(Value steps) {
@@ -119,13 +120,13 @@ public:
 private:
   /// The cost of each of a sequence's units, and their number.
   std::pair<Value, Value> measure(Value number);
-  Boundary seek(const Boundary *from, Value target);
+  Value chooseQuota(Value total);
+  Boundary describe(Value target, const Sought &sequence);
 
   const Units &units;
   Emitter &b;
   /// A step is 2^grain trips.
-  Value sequences, grain, overhead;
-  Value total, quota;
+  Value grain, overhead, teams, quota;
 };
 
 } // namespace
@@ -142,22 +143,49 @@ static Value chooseGrain(const Units &units) {
       b.zeroExtend(b.atLeast(most, int64_t(1) << kCostBits), b.getI32Type()));
 }
 
-Balancer::Balancer(const Units &units, const Grid &grid)
-    : units(units), b(units.b),
-      sequences(b.select(grid.isBalanced, units.sequences, 0)),
-      grain(chooseGrain(units)), overhead(grid.overhead) {
-  total = seek(nullptr, nullptr).costBefore;
-  // So that no stretch lies wholly within one item's overhead.
-  quota = b.max(b.ceilDiv(total, grid.teams), b.add(overhead, 1));
-  if (!units.isMerged || units.haveEqualLengths || !units.haveEqualRows)
+Balancer::Balancer(const Units &units, const Grid &grid, Value team)
+    : units(units), b(units.b), grain(chooseGrain(units)),
+      overhead(grid.overhead), teams(grid.teams) {
+  Value sequences = b.select(grid.isBalanced, units.sequences, 0);
+  auto getTargets = [&](Value total) -> SmallVector<Value> {
+    quota = chooseQuota(total);
+    Value first = b.mul(team, quota);
+    return {b.min(first, total), b.min(b.add(first, quota), total)};
+  };
+  std::array boundaries{&start, &end};
+  if (units.haveEqualLengths && units.haveEqualRows) {
+    Value cost = b.mul(measure(b.i32(0)).first, units.perSequence);
+    for (auto [boundary, target] :
+         llvm::zip(boundaries, getTargets(b.mul(sequences, cost)))) {
+      Value index = b.div(target, cost);
+      *boundary = describe(target, {index, cost, {b.mul(index, cost)}});
+    }
     return;
+  }
+  auto measureAll = [&](Value sequence) {
+    auto [cost, count] = measure(sequence);
+    SmallVector<Value> values{b.mul(cost, count)};
+    if (!units.haveEqualRows)
+      values.push_back(count);
+    return values;
+  };
+  auto op = SeekOp::create(b, sequences, measureAll, getTargets);
+  for (auto [number, target] : llvm::enumerate(getTargets(op.getTotal())))
+    *boundaries[number] = describe(target, op.getSought(number));
+}
+
+Value Balancer::chooseQuota(Value total) {
+  // So that no stretch lies wholly within one item's overhead.
+  Value even = b.max(b.ceilDiv(total, teams), b.add(overhead, 1));
+  if (!units.isMerged || units.haveEqualLengths || !units.haveEqualRows)
+    return even;
   // If the lengths look equal after all, a little idling can spare the merge.
   Value count = b.max(units.bound, 1), mean = b.max(b.div(total, count), 1);
-  Value whole = b.mul(b.ceilDiv(quota, mean), mean);
-  Value isCheap = b.less(b.sub(whole, quota),
+  Value whole = b.mul(b.ceilDiv(even, mean), mean);
+  Value isCheap = b.less(b.sub(whole, even),
                          llvm::divideCeil(kMergeTokens, units.tripTokens));
-  quota = b.select(b.bitAnd(isCheap, b.equal(b.mul(mean, count), total)), whole,
-                   quota);
+  return b.select(b.bitAnd(isCheap, b.equal(b.mul(mean, count), total)), whole,
+                  even);
 }
 
 std::pair<Value, Value> Balancer::measure(Value number) {
@@ -167,44 +195,20 @@ std::pair<Value, Value> Balancer::measure(Value number) {
   return {b.add(steps, overhead), units.countIn(rows)};
 }
 
-/// Finds the sequence that has `target`; without one, the end of all.
-Boundary Balancer::seek(const Boundary *from, Value target) {
-  Value zero = b.i32(0);
-  Boundary found;
-  if (units.haveEqualLengths && units.haveEqualRows) {
-    Value cost = b.mul(measure(zero).first, units.perSequence);
-    found.sequence = target ? b.div(target, cost) : sequences;
-    found.costBefore = b.mul(found.sequence, cost);
-  } else {
-    SmallVector<Value> sums{from ? from->costBefore : zero};
-    if (target && !units.haveEqualRows)
-      sums.push_back(from ? from->unitsBefore : zero);
-    auto op =
-        SeekOp::create(b, b.getI32Type(), ValueRange(sums).getTypes(),
-                       from ? from->sequence : zero, sequences, target, sums);
-    OpBuilder::InsertionGuard guard(b);
-    Block *body = b.createBlock(&op.getRegion());
-    auto [cost, count] = measure(body->addArgument(b.getI32Type(), b.getLoc()));
-    YieldOp::create(
-        b, ArrayRef<Value>{b.mul(cost, count), count}.take_front(sums.size()));
-    found.sequence = op.getIndex();
-    found.costBefore = op.getSums().front();
-    found.unitsBefore = op.getSums().back();
-  }
-  if (units.haveEqualRows)
-    found.unitsBefore = b.mul(found.sequence, units.perSequence);
-  return found;
-}
-
-Boundary Balancer::findStart(Value team, const Boundary *earlier) {
-  Value target = b.min(b.mul(team, quota), total);
-  Boundary found = seek(earlier, target);
-  Value cost = measure(found.sequence).first;
-  Value inSequence = b.div(b.sub(target, found.costBefore), cost);
-  Value start = b.add(found.costBefore, b.mul(inSequence, cost));
+Boundary Balancer::describe(Value target, const Sought &sequence) {
+  Boundary found{.sequence = sequence.index,
+                 .unitsBefore = units.haveEqualRows
+                                    ? b.mul(sequence.index, units.perSequence)
+                                    : sequence.sums.back()};
+  Value cost = units.haveEqualRows
+                   ? b.max(b.div(sequence.own, units.perSequence), 1)
+                   : measure(sequence.index).first;
+  Value before = sequence.sums.front();
+  Value inSequence = b.div(b.sub(target, before), cost);
+  Value first = b.add(before, b.mul(inSequence, cost));
   found.unit = b.add(found.unitsBefore, inSequence);
-  found.firstStep = b.add(start, overhead);
-  found.end = b.add(start, cost);
+  found.firstStep = b.add(first, overhead);
+  found.end = b.add(first, cost);
   found.steps =
       units.maySplit ? b.max(b.sub(target, found.firstStep), 0) : b.i32(0);
   return found;
@@ -252,9 +256,8 @@ void emitItems(const Units &units, const Grid &grid, Value splits,
   auto countShares = [&](Value count) { return b.mul(count, units.teamSize); };
 
   // Without balancing, both boundaries are at step 0 of unit 0.
-  Balancer balancer(units, grid);
-  Boundary start = balancer.findStart(team, nullptr);
-  Boundary end = balancer.findStart(b.add(team, 1), &start);
+  Balancer balancer(units, grid, team);
+  const Boundary &start = balancer.start, &end = balancer.end;
   Value lower =
       b.select(isBalanced, b.add(countShares(start.unit), member), block);
   Value upper = countShares(

@@ -90,39 +90,38 @@ mla_tile.kernel @block_rank_type() {
 // -----
 
 mla_tile.kernel @seek_argument(%n: i32) {
-  // expected-error @below {{'mla_tile.seek' op expects its region to take one i32}}
-  %index, %sum = mla_tile.seek %n to %n sums(%n) -> i32 {
+  // expected-error @below {{'mla_tile.seek' op expects each region to take one i32}}
+  %total, %found:3 = mla_tile.seek %n -> i32, i32, i32 measure {
   ^bb0(%i: index):
+    mla_tile.yield %n : i32
+  } targets {
+  ^bb0(%all: i32):
     mla_tile.yield %n : i32
   }
 }
 
 // -----
 
-mla_tile.kernel @seek_initial_values(%n: i32) {
-  // expected-error @below {{'mla_tile.seek' op expects at least one sum, each with an initial value}}
-  %index, %sum = mla_tile.seek %n to %n sums(%n, %n) -> i32 {
+mla_tile.kernel @seek_yield(%n: i32, %x: f32) {
+  // expected-error @below {{'mla_tile.seek' op expects each region to yield one or more i32}}
+  %total, %found:3 = mla_tile.seek %n -> i32, i32, i32 measure {
   ^bb0(%i: i32):
     mla_tile.yield %i : i32
-  }
-}
-
-// -----
-
-mla_tile.kernel @seek_yield(%n: i32, %x: f32) {
-  // expected-error @below {{and an i32 that its region yields}}
-  %index, %sum = mla_tile.seek %n to %n target %n sums(%n) -> i32 {
-  ^bb0(%i: i32):
+  } targets {
+  ^bb0(%all: i32):
     mla_tile.yield %x : f32
   }
 }
 
 // -----
 
-mla_tile.kernel @seek_nothing(%n: i32) {
-  // expected-error @below {{'mla_tile.seek' op expects at least one sum}}
-  %index = "mla_tile.seek"(%n, %n) <{operandSegmentSizes = array<i32: 1, 1, 0, 0>}> ({
+mla_tile.kernel @seek_results(%n: i32) {
+  // expected-error @below {{'mla_tile.seek' op expects 6 results after the total, but found 3}}
+  %total, %found:3 = mla_tile.seek %n -> i32, i32, i32 measure {
   ^bb0(%i: i32):
-    mla_tile.yield
-  }) : (i32, i32) -> i32
+    mla_tile.yield %i : i32
+  } targets {
+  ^bb0(%all: i32):
+    mla_tile.yield %n, %all : i32, i32
+  }
 }

@@ -151,9 +151,12 @@ mla_tile.kernel @through_registers(
 // CHECK:        mla_tile.wait %gather.channel
 mla_tile.kernel @decoded(%in: memref<?x64xi8>, %out: memref<?x64xf16>, %rows: tensor<64xi32>,
     %n: i32) attributes {schedule = #schedule} {
-  %found, %sum = mla_tile.seek %n to %n target %n sums(%n) -> i32 {
+  %found, %others:3 = mla_tile.seek %n -> i32, i32, i32 measure {
   ^bb0(%i: i32):
     mla_tile.yield %i : i32
+  } targets {
+  ^bb0(%total: i32):
+    mla_tile.yield %total : i32
   }
   %origin = arith.index_cast %found : i32 to index
   %keys = mla_tile.stage "gather" -> !tile {

@@ -108,7 +108,7 @@ mla_tile.kernel @narrow(%tile: tensor<64x64xf32>) attributes {schedule = #schedu
 // -----
 
 #schedule = #mla_tile.schedule<heads = 16, tokens = 16, split = [left, right]>
-// expected-error @below {{the schedule splits, but nothing is accumulated}}
+// expected-error @below {{the schedule splits, but nothing is multiplied}}
 mla_tile.kernel @no_output() attributes {schedule = #schedule} {
   mla_tile.yield
 }

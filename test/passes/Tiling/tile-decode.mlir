@@ -25,12 +25,13 @@ mla_tile.preset "narrow" needs [] = <heads = 8, tokens = 32, partials = bf16>
 // CHECK:         mla_tile.launch {{.*}}_1 {{.*}} %[[OUT]], {{.*}}%[[SUMS]], %[[SOFTMAXES]], %[[SPLITS]],
 
 // A block sums the batch's cost from the lengths, and finds where its stretch
-// starts and, from there, where it ends.
+// starts and ends.
 // CHECK-LABEL: mla_tile.kernel @mlac_paged_0
-// CHECK:         mla_tile.seek %{{[^ ]*}} to %[[REQUESTS:[^ ]*]] sums(
+// CHECK:         mla_tile.seek %{{.*}} measure {
 // CHECK:           mla_tile.load %arg3
-// CHECK:         %[[START:.*]], %[[BEFORE:.*]] = mla_tile.seek %{{[^ ]*}} to %[[REQUESTS]] target
-// CHECK:         mla_tile.seek %[[START]] to %[[REQUESTS]] target %{{.*}} sums(%[[BEFORE]])
+// CHECK:         } targets {
+// CHECK:           mla_tile.yield %{{.*}}, %{{.*}} : i32, i32
+// CHECK-NOT:     mla_tile.seek
 // CHECK:         mla_tile.stage "statistics.splits"
 // CHECK:           mla_tile.stage "gather"
 // CHECK:             %[[PACKED:.*]] = mla_tile.fetch %arg1[{{.*}}] rows %locate#1 of %locate#2 along 1
