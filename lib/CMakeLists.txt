@@ -3,6 +3,7 @@ add_subdirectory(Support)
 add_subdirectory(Target)
 
 add_subdirectory(Compiler)
+add_subdirectory(Model)
 add_subdirectory(Reference)
 add_subdirectory(Simulator)
 

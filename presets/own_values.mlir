@@ -9,12 +9,13 @@
 #accumulator = #mla_tile.role<"output", warps = 4, steps = [accumulate, output]>
 
 // Few heads read the same keys: a sparse query's, or a decoding request's. A trip
-// is then mostly latency, which more roles overlap.
+// is then mostly latency, which more roles overlap. A deeper gather is slower once
+// the keys outgrow the cache.
 mla_tile.preset "transposed" needs ["async_mma"] {own_values, max_heads = 16, max_key_bytes = 256, max_value_width = 128} = <
   heads = 16, tokens = 128, resident = 1, swap = [score, accumulate],
   roles = [
     <"locator", warps = 4, steps = [query depth 2, locate depth 4, index lead 1]>,
-    <"gatherer", warps = 4, steps = [gather depth 3]>,
+    <"gatherer", warps = 4, steps = [gather depth 2]>,
     <"scores", warps = 4, steps = [score depth 2]>,
     <"softmax", warps = 4, steps = [mask, softmax, round, normalize, statistics]>,
     #accumulator]>
