@@ -1,5 +1,6 @@
 #include "lib/Target/BackEnd.h"
 
+#include "lib/Target/Tools.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -11,6 +12,7 @@ namespace mlac {
 
 static Expected<std::unique_ptr<TargetMachine>>
 createMachine(const BackEnd &backEnd) {
+  initializeBackEnds();
   Triple triple(backEnd.triple);
   std::string error;
   const llvm::Target *target = TargetRegistry::lookupTarget(triple, error);
@@ -52,8 +54,7 @@ Error BackEnd::optimize(Module &module) const {
   ModulePassManager passes;
   if (Error error = builder.parsePassPipeline(passes, kPipeline))
     return error;
-  passes.run(module, modules);
-  return Error::success();
+  return catchErrors(module.getContext(), [&] { passes.run(module, modules); });
 }
 
 Expected<std::string> BackEnd::emit(Module &module,
@@ -66,7 +67,10 @@ Expected<std::string> BackEnd::emit(Module &module,
   legacy::PassManager passes;
   if ((*machine)->addPassesToEmitFile(passes, stream, nullptr, type))
     return createStringError("LLVM cannot emit code for " + processor);
-  passes.run(module);
+  if (Error error =
+          catchErrors(module.getContext(), [&] { passes.run(module); }))
+    return createStringError("cannot generate code for " + processor + ": " +
+                             toString(std::move(error)));
   return std::string(code);
 }
 

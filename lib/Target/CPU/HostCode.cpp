@@ -3,21 +3,15 @@
 #include "lib/Target/CPU/HostBuiltins.h"
 #include "lib/Target/Tools.h"
 
-#include "llvm/ADT/ScopeExit.h"
-#include "llvm/IR/DiagnosticInfo.h"
-#include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Object/ELFObjectFile.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/SubtargetFeature.h"
-
-#include <mutex>
 
 using namespace llvm;
 
@@ -35,13 +29,7 @@ std::vector<std::string> selectFeatures() {
 
 Expected<std::unique_ptr<TargetMachine>>
 createMachine(ArrayRef<std::string> features, CodeGenOptLevel level) {
-  static std::once_flag initialized;
-  std::call_once(initialized, [] {
-    InitializeNativeTarget();
-    InitializeNativeTargetAsmPrinter();
-    InitializeNativeTargetAsmParser();
-  });
-
+  mlac::initializeBackEnds();
   Triple triple(sys::getProcessTriple());
   std::string problem;
   const Target *target = TargetRegistry::lookupTarget(triple, problem);
@@ -89,46 +77,22 @@ void optimize(Module &module, TargetMachine &machine, unsigned optLevel) {
   builder.buildPerModuleDefaultPipeline(levels[optLevel]).run(module, modules);
 }
 
-/// Keeps errors, which a context would otherwise print before it exits.
-struct ErrorCollector : DiagnosticHandler {
-  explicit ErrorCollector(std::string &errors) : stream(errors) {}
-
-  bool handleDiagnostics(const DiagnosticInfo &info) override {
-    if (info.getSeverity() == DS_Error) {
-      DiagnosticPrinterRawOStream printer(stream);
-      info.print(printer);
-    }
-    return true;
-  }
-
-  raw_string_ostream stream;
-};
-
 Error writeObject(Module &module, TargetMachine &machine, unsigned optLevel,
                   StringRef path) {
-  LLVMContext &context = module.getContext();
-  std::string errors;
-  std::unique_ptr<DiagnosticHandler> previous = context.getDiagnosticHandler();
-  context.setDiagnosticHandler(std::make_unique<ErrorCollector>(errors));
-  scope_exit restore(
-      [&] { context.setDiagnosticHandler(std::move(previous)); });
-
-  retarget(module, machine);
-  optimize(module, machine, optLevel);
-
   SmallString<0> bytes;
   raw_svector_ostream stream(bytes);
   legacy::PassManager passes;
   if (machine.addPassesToEmitFile(passes, stream, nullptr,
                                   CodeGenFileType::ObjectFile))
     return createStringError("LLVM cannot write object files for this host");
-  passes.run(module);
-  if (!errors.empty())
-    return createStringError("cannot generate host code: " + errors);
-  return writeToOutput(path, [&](raw_ostream &file) {
-    file << bytes;
-    return Error::success();
-  });
+  if (Error error = mlac::catchErrors(module.getContext(), [&] {
+        retarget(module, machine);
+        optimize(module, machine, optLevel);
+        passes.run(module);
+      }))
+    return createStringError("cannot generate host code: " +
+                             toString(std::move(error)));
+  return mlac::writeFile(path, bytes);
 }
 
 /// Back ends name their support routines with two underscores; no function of
