@@ -58,3 +58,30 @@ function(mlac_tablegen source)
   add_custom_target(${name} DEPENDS ${TABLEGEN_OUTPUT})
   add_dependencies(mlac-headers ${name})
 endfunction()
+
+# Makes a shared library export the C functions named mlac_*, and nothing else.
+function(mlac_export_c_api name file)
+  set(exports ${PROJECT_SOURCE_DIR}/runtime/exports.map)
+  set_target_properties(${name} PROPERTIES
+    OUTPUT_NAME ${file} LINK_DEPENDS ${exports}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  target_link_options(${name} PRIVATE LINKER:--version-script=${exports} LINKER:-z,defs)
+  target_include_directories(${name} PUBLIC
+                             $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+endfunction()
+
+# mlac_get_own_libraries(variable library...) lists those libraries, and all of
+# ours that they need.
+function(mlac_get_own_libraries variable)
+  set(pending ${ARGN})
+  set(found)
+  while(pending)
+    list(POP_FRONT pending library)
+    if(library MATCHES "^Mlac" AND NOT library IN_LIST found)
+      list(APPEND found ${library})
+      get_property(needed TARGET ${library} PROPERTY INTERFACE_LINK_LIBRARIES)
+      list(APPEND pending ${needed})
+    endif()
+  endwhile()
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()

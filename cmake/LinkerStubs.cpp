@@ -12,8 +12,3 @@ MLAC_UNUSED_BACK_ENDS
 
 /// Only link-time optimisation asks for it.
 llvm::PassPluginLibraryInfo getPollyPluginInfo() { return {}; }
-
-/// Each link calls cl::ResetAllOptionOccurrences, which would put the tool's
-/// own command-line options back to their defaults.
-void keepOptions() asm("__wrap__ZN4llvm2cl25ResetAllOptionOccurrencesEv");
-void keepOptions() {}

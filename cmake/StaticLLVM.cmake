@@ -51,7 +51,5 @@ list(JOIN unused_back_ends " " unused_back_ends)
 add_library(MlacLinkerStubs STATIC ${CMAKE_CURRENT_LIST_DIR}/LinkerStubs.cpp)
 target_compile_definitions(MlacLinkerStubs PRIVATE
                            "MLAC_UNUSED_BACK_ENDS=${unused_back_ends}")
-target_link_options(MlacLinkerStubs INTERFACE
-                    LINKER:--wrap=_ZN4llvm2cl25ResetAllOptionOccurrencesEv)
 llvm_map_components_to_libnames(back_end_libraries ${MLAC_BACK_ENDS})
 target_link_libraries(lldELF INTERFACE MlacLinkerStubs ${back_end_libraries})

@@ -1,2 +1,3 @@
 add_subdirectory(MLA)
+add_subdirectory(Runtime)
 add_subdirectory(Tile)

@@ -34,6 +34,10 @@ add_mlac_library(MlacPasses
   Lowering/ThreadOps.cpp
   Lowering/TilePatterns.cpp
   Lowering/ToLLVM.cpp
+  Outlining/Chains.cpp
+  Outlining/Extract.cpp
+  Outlining/Outline.cpp
+  Outlining/Sink.cpp
   Placement/Allocate.cpp
   Placement/AssignLayouts.cpp
   Placement/Events.cpp
@@ -77,8 +81,9 @@ add_mlac_library(MlacPasses
   Tiling/Unroll.cpp
   Tiling/Work.cpp
   Tiling/Writer.cpp
-  LINK MlacMLADialect MlacTarget MlacTileDialect
-       MLIRArithToLLVM MLIRArithTransforms MLIRControlFlowToLLVM MLIRFuncToLLVM
+  LINK MlacMLADialect MlacRuntimeDialect MlacTarget MlacTileDialect
+       MLIRAnalysis MLIRArithToLLVM MLIRArithTransforms MLIRArithUtils
+       MLIRControlFlowToLLVM MLIRFuncToLLVM
        MLIRMathToLLVM MLIRMathTransforms MLIRMemRefToLLVM MLIRNVVMToLLVM
        MLIRPass MLIRSCFToControlFlow MLIRSCFTransforms MLIRTransforms
        MLIRUBToLLVM MLIRVectorToLLVM)

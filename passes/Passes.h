@@ -18,6 +18,9 @@
 
 namespace mlac {
 
+/// What `mla-outline` leaves in the module.
+enum class Outlined { Both, Callers, Programs };
+
 #define GEN_PASS_DECL
 #include "passes/Passes.h.inc"
 
@@ -33,6 +36,10 @@ struct PipelineOptions {
 llvm::Error buildPipeline(mlir::OpPassManager &passes,
                           const PipelineOptions &options,
                           Level level = Level::LLVM);
+
+/// Takes out of `module` the programs that `mla-outline` made, as a module to
+/// compile. Null if there are none.
+mlir::OwningOpRef<mlir::ModuleOp> takePrograms(mlir::ModuleOp module);
 
 /// Makes the passes, and the pipeline as `mla-lower`, available by name.
 void registerPasses();

@@ -16,6 +16,27 @@ defvar Machine = [Arith, LLVM, NVVM, ROCDL, SCF, Vector];
 
 class MlacPass<string name> : Pass<name, "::mlir::ModuleOp">;
 
+//===- Outlining ----------------------------------------------------------===//
+
+def Outline : MlacPass<"mla-outline"> {
+  let summary = "Moves the `mla` ops of mixed functions into programs, and calls those";
+  let description = [{
+    The programs, and the module's presets, go into a nested module named
+    `mla_programs`. An `mla_rt.call` takes each one's place.
+
+    Ops that can pass their results through a program's workspace stay together,
+    unless another op reads such a result first or may write memory. Each
+    `mla.store_kv` is a program of its own. Equal programs are made once.
+  }];
+  let options = [
+    Option<"keep", "keep", "::mlac::Outlined", "::mlac::Outlined::Both",
+           "What to leave in the module", [{::llvm::cl::values(
+      clEnumValN(::mlac::Outlined::Both, "both", "The callers and the programs"),
+      clEnumValN(::mlac::Outlined::Callers, "callers", "Only the callers"),
+      clEnumValN(::mlac::Outlined::Programs, "programs", "Only the programs"))}]>];
+  let dependentDialects = [Arith, Func, "::mlac::rt::RuntimeDialect"];
+}
+
 //===- Tiling -------------------------------------------------------------===//
 
 def SplitK : MlacPass<"mla-split-k"> {

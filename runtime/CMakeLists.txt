@@ -32,13 +32,10 @@ target_link_libraries(MlacRuntimeObjects PRIVATE
 add_library(MlacRuntime SHARED)
 add_library(MlacRuntimeStatic STATIC)
 foreach(library MlacRuntime MlacRuntimeStatic)
-  target_include_directories(${library} PUBLIC include)
   target_link_libraries(${library} PRIVATE MlacRuntimeObjects MlacSimulatorRuntime)
 endforeach()
+target_include_directories(MlacRuntimeStatic PUBLIC include)
 
-set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(MlacRuntime PROPERTIES
-  OUTPUT_NAME mlac_runtime LINK_DEPENDS ${exports})
+mlac_export_c_api(MlacRuntime mlac_runtime)
 # The pool's threads never leave the library's code, so it is never unloaded.
-target_link_options(MlacRuntime PRIVATE
-  LINKER:--version-script=${exports} LINKER:-z,defs LINKER:-z,nodelete)
+target_link_options(MlacRuntime PRIVATE LINKER:-z,nodelete)

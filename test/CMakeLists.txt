@@ -1,9 +1,14 @@
 add_subdirectory(unit)
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
+if(TARGET MlacPlugin)
+  set(plugin ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libmlac_plugin.so)
+endif()
+get_directory_property(link_flags LINK_OPTIONS)
+list(JOIN link_flags " " link_flags)
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 add_custom_target(check-mlac-lit
   COMMAND Python3::Interpreter ${LLVM_TOOLS_BINARY_DIR}/lit -sv
           ${CMAKE_CURRENT_BINARY_DIR}
-  DEPENDS mla-compile mla-opt mla-run
+  DEPENDS ${MLAC_INSTALLED_TARGETS}
   USES_TERMINAL)

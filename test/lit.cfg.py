@@ -1,5 +1,6 @@
 # ruff: noqa: F821 (lit defines `config`)
 import os
+import shlex
 import sys
 from pathlib import Path
 
@@ -22,7 +23,14 @@ for name in ("CUDA_HOME", "MLAC_PTXAS"):
     if name in os.environ:
         config.environment[name] = os.environ[name]
 
+if config.plugin:
+    config.available_features.add("plugin")
+
 config.substitutions += [
+    ("%build", str(binary)),
+    ("%cmake", config.cmake),
+    ("%configure", shlex.join([config.cmake, *config.cmake_options])),
+    ("%plugin", config.plugin),
     ("%examples", str(source / "examples")),
     ("%python", sys.executable),
     ("%sweep", f"{sys.executable} {source}/test/numerics/Inputs/sweep.py"),

@@ -54,10 +54,8 @@ SmallVector<AxisMatch> StoreKVOp::getAxisMatches() {
 
 LogicalResult StoreKVOp::verify() {
   for (auto buffer : {getCache(), getScales()})
-    if (buffer && (!buffer.getType().getLayout().isIdentity() ||
-                   buffer.getType().getMemorySpace()))
-      return emitOpError("expects memrefs with no layout or memory space, "
-                         "since callers choose the strides, but found ")
+    if (buffer && !buffer.getType().isStrided())
+      return emitOpError("expects strided memrefs, but found ")
              << buffer.getType();
   if (getCache() == getScales())
     return emitOpError("expects 'scales' to be another buffer than 'cache'");

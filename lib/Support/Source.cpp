@@ -33,23 +33,27 @@ static bool nestsTooDeeply(StringRef text) {
   return false;
 }
 
+llvm::Expected<std::unique_ptr<MemoryBuffer>> copySource(StringRef text,
+                                                         StringRef name) {
+  if (text.size() > kMaxMiB << 20)
+    return createStringError("'" + name + "' is larger than the limit of " +
+                             Twine(kMaxMiB) + " MiB");
+  if (llvm::hasUTF16ByteOrderMark({text.data(), text.size()}))
+    return createStringError("'" + name + "' is UTF-16; save it as UTF-8");
+  text.consume_front("\xEF\xBB\xBF");
+  if (nestsTooDeeply(text))
+    return createStringError("'" + name +
+                             "' nests brackets deeper than the limit of " +
+                             Twine(kMaxNesting));
+  return MemoryBuffer::getMemBufferCopy(text, name);
+}
+
 llvm::Expected<std::unique_ptr<MemoryBuffer>> readSource(StringRef path) {
   auto file = MemoryBuffer::getFileOrSTDIN(path);
   if (!file)
     return createStringError("cannot read '" + path +
                              "': " + file.getError().message());
-  StringRef text = (*file)->getBuffer();
-  if (text.size() > kMaxMiB << 20)
-    return createStringError("'" + path + "' is larger than the limit of " +
-                             Twine(kMaxMiB) + " MiB");
-  if (llvm::hasUTF16ByteOrderMark({text.data(), text.size()}))
-    return createStringError("'" + path + "' is UTF-16; save it as UTF-8");
-  text.consume_front("\xEF\xBB\xBF");
-  if (nestsTooDeeply(text))
-    return createStringError("'" + path +
-                             "' nests brackets deeper than the limit of " +
-                             Twine(kMaxNesting));
-  return MemoryBuffer::getMemBufferCopy(text, (*file)->getBufferIdentifier());
+  return copySource((*file)->getBuffer(), (*file)->getBufferIdentifier());
 }
 
 llvm::Error openSource(StringRef path, llvm::SourceMgr &sources) {

@@ -11,8 +11,12 @@
 
 namespace mlac {
 
-/// Reads the text at `path`, or standard input for "-", without its byte-order
-/// mark. Refuses text that is too large or too deeply nested to parse safely.
+/// Copies `text` without its byte-order mark. Refuses text that is too large or
+/// too deeply nested to parse safely.
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+copySource(llvm::StringRef text, llvm::StringRef name);
+
+/// Likewise for the text at `path`, or standard input for "-".
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 readSource(llvm::StringRef path);
 

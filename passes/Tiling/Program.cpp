@@ -36,9 +36,14 @@ static LogicalResult verifySignature(func::FuncOp function) {
   SmallVector<std::string> names;
   for (BlockArgument argument : function.getArguments()) {
     names.push_back(mla::getArgumentName(function, argument.getArgNumber()));
-    bool isWritten =
-        isa<MemRefType>(argument.getType()) &&
-        llvm::any_of(argument.getUsers(), llvm::IsaPred<mla::StoreKVOp>);
+    auto buffer = dyn_cast<MemRefType>(argument.getType());
+    if (buffer && (!buffer.getLayout().isIdentity() || buffer.getMemorySpace()))
+      return emitError(argument.getLoc())
+             << "argument '" << names.back() << "' is " << buffer
+             << ", but must have no layout or memory space, since callers "
+                "choose the strides";
+    bool isWritten = buffer && llvm::any_of(argument.getUsers(),
+                                            llvm::IsaPred<mla::StoreKVOp>);
     if (!isWritten && !canBePassed(argument.getType()))
       return emitError(argument.getLoc())
              << "argument '" << names.back() << "' is " << argument.getType()

@@ -1,5 +1,6 @@
 // Runs passes on `.mlir` files.
 
+#include "lib/Calls/Calls.h"
 #include "lib/Compiler/Compiler.h"
 #include "lib/Support/Source.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -12,6 +13,7 @@ int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   mlir::DialectRegistry registry;
   mlac::registerDialects(registry);
+  mlac::registerCalls(registry);
   mlac::registerPasses();
   mlir::registerCanonicalizerPass();
   mlir::registerCSEPass();

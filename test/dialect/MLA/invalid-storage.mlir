@@ -50,11 +50,11 @@ func.func @kv_heads(%rows: tensor<?x2x64xf16>, %cache: memref<?x1x64xf16>, %slot
 
 // -----
 
-func.func @layout(%rows: tensor<?x1x64xf16>, %cache: memref<?x1x64xf16, strided<[128, 64, 1]>>,
-                  %slots: tensor<?xi32>) {
-  // expected-error @below {{'mla.store_kv' op expects memrefs with no layout or memory space}}
+!tiled = memref<?x1x64xf16, affine_map<(i, j, k) -> (i floordiv 8, j, k, i mod 8)>>
+func.func @layout(%rows: tensor<?x1x64xf16>, %cache: !tiled, %slots: tensor<?xi32>) {
+  // expected-error @below {{'mla.store_kv' op expects strided memrefs}}
   mla.store_kv %rows to %cache[%slots]
-      : tensor<?x1x64xf16>, memref<?x1x64xf16, strided<[128, 64, 1]>>, tensor<?xi32>
+      : tensor<?x1x64xf16>, !tiled, tensor<?xi32>
   return
 }
 
