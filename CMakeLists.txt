@@ -24,6 +24,7 @@ include(cmake/AddMlac.cmake)
 add_subdirectory(dialect)
 add_subdirectory(lib)
 add_subdirectory(passes)
+add_subdirectory(python/native)
 add_subdirectory(runtime)
 add_subdirectory(tools)
 

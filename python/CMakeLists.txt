@@ -11,6 +11,7 @@ if("$ENV{MLAC_BUILD_DIR}" STREQUAL "")
   execute_process(
     COMMAND ${CMAKE_COMMAND} -S ${root} -B ${native} -G ${CMAKE_GENERATOR}
             -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM} -DMLAC_BUILD_TESTS=OFF
+            -DPython_EXECUTABLE=${Python_EXECUTABLE}
     COMMAND_ERROR_IS_FATAL ANY)
 else()
   file(REAL_PATH $ENV{MLAC_BUILD_DIR} native BASE_DIRECTORY ${root})
@@ -18,10 +19,13 @@ endif()
 
 find_program(MLAC_STRIP NAMES strip llvm-strip-22 REQUIRED)
 add_custom_target(binaries ALL
-  COMMAND ${CMAKE_COMMAND} --build ${native} --target mla-compile MlacRuntime
+  COMMAND ${CMAKE_COMMAND} --build ${native} --target mla-compile MlacPython
   COMMAND ${MLAC_STRIP} -o mla-compile ${native}/bin/mla-compile
   COMMAND ${MLAC_STRIP} -o libmlac_runtime.so ${native}/lib/libmlac_runtime.so
+  COMMAND ${MLAC_STRIP} -o mlac_python.so ${native}/lib/mlac_python.so
   USES_TERMINAL VERBATIM)
 
 install(PROGRAMS ${PROJECT_BINARY_DIR}/mla-compile DESTINATION mlac/bin)
-install(PROGRAMS ${PROJECT_BINARY_DIR}/libmlac_runtime.so DESTINATION mlac/lib)
+install(PROGRAMS ${PROJECT_BINARY_DIR}/libmlac_runtime.so
+                 ${PROJECT_BINARY_DIR}/mlac_python.so DESTINATION mlac/lib)
+install(PROGRAMS mla_compile.py RENAME mla-compile DESTINATION ${SKBUILD_SCRIPTS_DIR})

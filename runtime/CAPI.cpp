@@ -118,6 +118,11 @@ const char *mlac_function_kind(const mlac_function *function) {
   return unwrap(function)->object->getKindName();
 }
 
+void mlac_function_driver(const mlac_function *function, int32_t *major,
+                          int32_t *minor) {
+  std::tie(*major, *minor) = unwrap(function)->object->driver;
+}
+
 size_t mlac_function_argument_count(const mlac_function *function) {
   return unwrap(function)->getArguments().size();
 }

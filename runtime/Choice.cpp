@@ -59,9 +59,15 @@ static std::string listNames(std::span<const Function> functions) {
   return names.empty() ? "none" : names;
 }
 
-/// Empty if each of the function's kernels fits the device.
+/// Empty if the device's driver is new enough, and each kernel fits.
 static std::string describeExcess(const Function &function,
                                   const Device &device) {
+  if (Version needed = function.object->driver,
+      found = device.getDriverVersion();
+      needed > found)
+    return concat(", which needs a driver for version ", needed.first, ".",
+                  needed.second, " where this one is for ", found.first, ".",
+                  found.second);
   for (const LaunchStep &step : function.steps)
     if (step.sharedBytes > device.getSharedBytes())
       return concat(", whose kernel '", step.kernel, "' needs ",

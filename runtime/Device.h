@@ -53,6 +53,8 @@ public:
   virtual std::string getArchitecture() const = 0;
   /// The most shared memory that a block can have.
   virtual int64_t getSharedBytes() const = 0;
+  /// Of CUDA or ROCm.
+  virtual Version getDriverVersion() const { return {}; }
   /// 0 if the device cannot run the object; otherwise higher is better.
   virtual int rate(const CodeObject &object) const = 0;
   virtual std::unique_ptr<Module> load(const CodeObject &object) = 0;

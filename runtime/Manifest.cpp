@@ -269,6 +269,13 @@ static CodeObject parseObject(const JsonNode &node, std::string_view &code) {
       static_cast<CodeObject::Kind>(&kind - CodeObject::kKindNames.data())};
   for (const JsonNode &feature : node["features"].asList())
     object.features.push_back(feature.asString());
+  if (node.has("driver")) {
+    std::vector<JsonNode> parts = node["driver"].asList();
+    if (parts.size() != 2)
+      node["driver"].reject("must be a major and a minor version");
+    object.driver = {parts[0].asInteger(0, INT32_MAX),
+                     parts[1].asInteger(0, INT32_MAX)};
+  }
 
   auto size = static_cast<size_t>(node["size"].asInteger(1));
   if (size > code.size())

@@ -14,6 +14,9 @@ namespace mlac::runtime {
 /// Bounds the buffers that a launch keeps on its stack.
 inline constexpr size_t kMaxParameters = 256;
 
+/// Major and minor.
+using Version = std::pair<int, int>;
+
 struct CodeObject {
   enum class Kind : uint8_t { Cubin, Ptx, Hsaco, Host, Simulated };
   static constexpr std::array<const char *, 5> kKindNames = {
@@ -23,6 +26,8 @@ struct CodeObject {
   Kind kind;
   std::vector<std::string> features;
   std::string bytes;
+  /// The least version of CUDA or ROCm that loads it.
+  Version driver;
 
   const char *getKindName() const {
     return kKindNames[static_cast<size_t>(kind)];

@@ -8,7 +8,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 readonly llvm_version=22
 readonly venv=$PWD/build/venv
 readonly build_packages=(
-  ca-certificates ccache cmake g++ ninja-build python3
+  ca-certificates ccache cmake g++ ninja-build python3 python3-dev
   libgmock-dev libgtest-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
   {clang,lld}-"$llvm_version" {llvm,mlir}-"$llvm_version"-tools
   {liblld,libmlir,llvm}-"$llvm_version"-dev

@@ -53,9 +53,10 @@ def MLA_AttentionOp : MLA_Op<"attention", [
     `tensor.dim`, its tensors. A read outside a tensor gives 0.
 
     `schedule` overrides the compiler's choice of schedule, by a preset's name
-    or a `#mla_tile.schedule`. It never changes what is computed. With
-    `batch_invariant`, a query's bits do not depend on the rest of the call, so
-    its keys are always one part.
+    or a `#mla_tile.schedule`. It never changes what is computed, and nor does
+    `typical_heads`, which leaves out the presets for other numbers of heads to a
+    KV head. With `batch_invariant`, a query's bits do not depend on the rest of
+    the call, so its keys are always one part.
 
     Over `mla.split_k`, each result has a first axis of parts, `out` is f32, and
     `sink`, `base2` and `empty_lse` belong to the `mla.combine` that follows.
@@ -92,6 +93,7 @@ def MLA_AttentionOp : MLA_Op<"attention", [
     UnitAttr:$base2,
     OptionalAttr<F32Attr>:$empty_lse,
     UnitAttr:$batch_invariant,
+    OptionalAttr<ConfinedAttr<I32Attr, [IntPositive]>>:$typical_heads,
     OptionalAttr<AnyAttr>:$schedule);
   let results = (outs RankedTensorOf<[BF16, F16, F32]>:$out,
                       RankedTensorOf<[F32]>:$lse,
@@ -108,6 +110,7 @@ def MLA_AttentionOp : MLA_Op<"attention", [
          | `base2` $base2
          | `empty_lse` `(` $empty_lse `)`
          | `batch_invariant` $batch_invariant
+         | `typical_heads` `(` $typical_heads `)`
          | `schedule` `(` $schedule `)`)
     attr-dict `:` type($query) `,` qualified(type($view))
     `->` type($out) `,` type($lse) (`,` type($max_logits)^)?

@@ -32,10 +32,10 @@ def MLA_IndexScoresOp : MLA_Op<"index_scores", [
 
     A query's *range* is the positions from `starts` to below `ends` that are
     within the view's length, are visible, and have a column. Requests, `causal`,
-    `offset` and `key_stride` are as for `mla.attention`. With `relative`, column 0
-    is the range's start. Columns outside the range are -inf with `clean`, or if
-    an `mla.topk` may read them, and otherwise unspecified. `lengths` counts the
-    columns up to the range's end, and is 0 if that is empty.
+    `offset`, `key_stride` and `typical_heads` are as for `mla.attention`. With
+    `relative`, column 0 is the range's start. Columns outside the range are -inf
+    with `clean`, or if an `mla.topk` may read them, and otherwise unspecified.
+    `lengths` counts the columns up to the range's end, and is 0 if that is empty.
 
     There are as many columns as the type or `columns` says, or else as cover
     the view's capacity. Scores that only an `mla.topk` reads are computed for as
@@ -72,6 +72,7 @@ def MLA_IndexScoresOp : MLA_Op<"index_scores", [
     UnitAttr:$relative,
     UnitAttr:$clean,
     DefaultValuedOptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1 << 29">:$budget,
+    OptionalAttr<ConfinedAttr<I32Attr, [IntPositive]>>:$typical_heads,
     OptionalAttr<AnyAttr>:$schedule);
   let results = (outs RankedTensorOf<[F32]>:$scores, Optional<RankedTensorOf<[I32]>>:$lengths);
   let assemblyFormat = [{
@@ -90,6 +91,7 @@ def MLA_IndexScoresOp : MLA_Op<"index_scores", [
          | `relative` $relative
          | `clean` $clean
          | `budget` `(` $budget `)`
+         | `typical_heads` `(` $typical_heads `)`
          | `schedule` `(` $schedule `)`)
     attr-dict `:` type($query) `,` qualified(type($view))
     `->` type($scores) (`,` type($lengths)^)?

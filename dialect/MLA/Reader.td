@@ -16,6 +16,7 @@ def MLA_ReaderOp : OpInterface<"ReaderOp"> {
     InterfaceMethod<"", "::mlir::Value", "getOffset">,
     InterfaceMethod<"", "bool", "getCausal">,
     InterfaceMethod<"", "uint32_t", "getKeyStride">,
+    InterfaceMethod<"", "std::optional<uint32_t>", "getTypicalHeads">,
     InterfaceMethod<"", "::mlir::Attribute", "getScheduleAttr">,
     InterfaceMethod<"", "void", "setScheduleAttr", (ins "::mlir::Attribute":$schedule)>,
     InterfaceMethod<"The axes, of the op's operands and results and of its view's, that must be of one size.",

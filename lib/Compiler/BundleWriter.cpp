@@ -12,10 +12,14 @@ void BundleWriter::add(json::Object function, const Target &target,
                        const CodeObject &object) {
   function["object"] = objects.size();
   functions.push_back(std::move(function));
-  objects.push_back(json::Object{{"target", target.getName()},
-                                 {"kind", object.kind},
-                                 {"size", object.bytes.size()},
-                                 {"features", object.features}});
+  json::Object entry{{"target", target.getName()},
+                     {"kind", object.kind},
+                     {"size", object.bytes.size()},
+                     {"features", object.features}};
+  if (!object.driver.empty())
+    entry["driver"] = json::Array{object.driver.getMajor(),
+                                  object.driver.getMinor().value_or(0)};
+  objects.push_back(std::move(entry));
   code += object.bytes;
 }
 

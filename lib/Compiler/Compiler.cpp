@@ -10,6 +10,9 @@
 #include "mlir/Target/LLVMIR/Export.h"
 #include "passes/Passes.h"
 #include "passes/Tiling/Program.h"
+#include "llvm/ADT/StringSet.h"
+
+#include <mutex>
 
 using namespace mlir;
 
@@ -28,6 +31,38 @@ struct Unit {
 struct Lowered {
   SmallVector<OwningOpRef<ModuleOp>> modules;
   std::vector<Unit> units;
+};
+
+/// Counts steps from any thread: two for each function and target.
+class Progress {
+public:
+  Progress(ModuleOp program, const CompileOptions &options)
+      : show(options.progress),
+        total(2 * llvm::range_size(program.getOps<func::FuncOp>()) *
+              llvm::StringSet<>(llvm::from_range, options.targets).size()) {}
+
+  void step() {
+    std::scoped_lock lock(mutex);
+    if (show)
+      show(++done, total);
+  }
+
+private:
+  const std::function<void(size_t, size_t)> &show;
+  size_t total, done = 0;
+  std::mutex mutex;
+};
+
+struct StepPass : PassWrapper<StepPass, OperationPass<ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(StepPass)
+
+  explicit StepPass(Progress &progress) : progress(progress) {}
+  void runOnOperation() override {
+    progress.step();
+    markAllAnalysesPreserved();
+  }
+
+  Progress &progress;
 };
 
 } // namespace
@@ -54,8 +89,8 @@ static LogicalResult verifyOnlyPrograms(ModuleOp module) {
   return success();
 }
 
-static FailureOr<Lowered> lower(ModuleOp program,
-                                const CompileOptions &options) {
+static FailureOr<Lowered> lower(ModuleOp program, const CompileOptions &options,
+                                Progress &progress) {
   Location nowhere = UnknownLoc::get(program.getContext());
   if (options.targets.empty())
     return emitError(nowhere, "no target was given");
@@ -75,6 +110,7 @@ static FailureOr<Lowered> lower(ModuleOp program,
     // The simulator reports faults by source location.
     if (options.simulate)
       passes.nest<ModuleOp>().addPass(LLVM::createDIScopeForLLVMFuncOpPass());
+    passes.nest<ModuleOp>().addPass(std::make_unique<StepPass>(progress));
     ModuleOp module = *lowered.modules.emplace_back(program.clone());
     if (failed(passes.run(module)))
       return failure();
@@ -89,7 +125,7 @@ static FailureOr<Lowered> lower(ModuleOp program,
 
 /// Calls `emit` on each unit's optimised LLVM IR, in parallel.
 static LogicalResult
-emitUnits(MutableArrayRef<Unit> units,
+emitUnits(MutableArrayRef<Unit> units, Progress &progress,
           function_ref<llvm::Error(Unit &, llvm::Module &)> emit) {
   return failableParallelForEach(
       units.front().plan.getContext(), units, [&](Unit &unit) {
@@ -97,9 +133,11 @@ emitUnits(MutableArrayRef<Unit> units,
         std::unique_ptr<llvm::Module> module =
             translateModuleToLLVMIR(unit.kernels, context, "mlac");
         Location loc = unit.plan.getLoc();
-        return failure(!module ||
-                       failed(report(loc, unit.target->optimize(*module))) ||
-                       failed(report(loc, emit(unit, *module))));
+        if (!module || failed(report(loc, unit.target->optimize(*module))) ||
+            failed(report(loc, emit(unit, *module))))
+          return failure();
+        progress.step();
+        return success();
       });
 }
 
@@ -113,21 +151,20 @@ static llvm::Expected<CodeObject> emitObject(const Target &target,
     return CodeObject{"simulated", std::move(object->bytes),
                       std::move(object->features)};
   }
-  if (!options.keepPtx || target.getFlavor() != Target::NVVM)
-    return target.emitObject(module);
-  CodeObject object{"ptx"};
-  if (llvm::Error error = target.emitAssembly(module).moveInto(object.bytes))
-    return error;
-  return object;
+  return options.keepPtx ? target.emitPortable(module)
+                         : target.emitObject(module);
 }
 
 FailureOr<std::string> compileToBundle(ModuleOp program,
                                        const CompileOptions &options) {
-  FailureOr<Lowered> lowered = lower(program, options);
+  Progress progress(program, options);
+  FailureOr<Lowered> lowered = lower(program, options, progress);
   if (failed(lowered) ||
-      failed(emitUnits(lowered->units, [&](Unit &unit, llvm::Module &module) {
-        return emitObject(*unit.target, module, options).moveInto(unit.code);
-      })))
+      failed(emitUnits(lowered->units, progress,
+                       [&](Unit &unit, llvm::Module &module) {
+                         return emitObject(*unit.target, module, options)
+                             .moveInto(unit.code);
+                       })))
     return failure();
 
   BundleWriter bundle;
@@ -157,8 +194,9 @@ compileToText(ModuleOp program, const CompileOptions &options, StringRef form) {
                                      "' cannot be written as " + form);
     return unit.target->emitAssembly(module).moveInto(unit.code.bytes);
   };
-  FailureOr<Lowered> lowered = lower(program, options);
-  if (failed(lowered) || failed(emitUnits(lowered->units, emit)))
+  Progress progress(program, options);
+  FailureOr<Lowered> lowered = lower(program, options, progress);
+  if (failed(lowered) || failed(emitUnits(lowered->units, progress, emit)))
     return failure();
   std::string text;
   for (const Unit &unit : lowered->units)

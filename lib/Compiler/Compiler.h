@@ -29,6 +29,8 @@ struct CompileOptions {
   llvm::raw_ostream *report = nullptr;
   /// Makes every attention op batch-invariant.
   bool batchInvariant = false;
+  /// If set, is called after each step of the work, from one thread at a time.
+  std::function<void(size_t done, size_t total)> progress;
 };
 
 /// Returns the bytes of a bundle with each function for each target. `program`

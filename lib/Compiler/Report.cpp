@@ -57,16 +57,4 @@ void Report::add(StringRef function, const Target &target, ModuleOp kernels,
   }
 }
 
-void Report::print(raw_ostream &os) const {
-  SmallVector<size_t> widths(rows.front().size());
-  for (const Row &row : rows)
-    for (auto [width, cell] : llvm::zip(widths, row))
-      width = std::max(width, cell.size());
-  for (const Row &row : rows) {
-    for (auto [width, cell] : llvm::zip(widths, llvm::drop_end(row)))
-      os << llvm::left_justify(cell, width + 2);
-    os << row.back() << "\n";
-  }
-}
-
 } // namespace mlac

@@ -3,6 +3,7 @@
 #ifndef MLAC_LIB_COMPILER_REPORT_H
 #define MLAC_LIB_COMPILER_REPORT_H
 
+#include "lib/Support/Table.h"
 #include "lib/Target/Target.h"
 #include "mlir/IR/BuiltinOps.h"
 
@@ -16,12 +17,12 @@ class Report {
 public:
   void add(llvm::StringRef function, const Target &target,
            mlir::ModuleOp kernels, const CodeObject &code);
-  void print(llvm::raw_ostream &os) const;
+  void print(llvm::raw_ostream &os) const { printTable(rows, os); }
 
 private:
-  using Row = llvm::SmallVector<std::string, 9>;
-  std::vector<Row> rows{{"function", "target", "schedule", "code", "threads",
-                         "registers", "spilled", "shared", "resident"}};
+  std::vector<TableRow> rows{{"function", "target", "schedule", "code",
+                              "threads", "registers", "spilled", "shared",
+                              "resident"}};
 };
 
 } // namespace mlac

@@ -8,6 +8,7 @@
 #include "llvm/ADT/StringRef.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/Error.h"
+#include "llvm/Support/VersionTuple.h"
 
 namespace mlac {
 
@@ -25,6 +26,8 @@ struct CodeObject {
   std::string bytes;
   /// The host's processor extensions that the code needs.
   std::vector<std::string> features;
+  /// The least version of CUDA or ROCm that loads it; empty on the host.
+  llvm::VersionTuple driver;
   /// By kernel name. Empty if no assembler ran.
   llvm::StringMap<KernelResources> resources;
   /// Signs that the code is right but slower than it should be.
@@ -59,6 +62,13 @@ public:
   virtual llvm::Expected<CodeObject> emitObject(llvm::Module &module) const = 0;
   virtual llvm::Expected<std::string>
   emitAssembly(llvm::Module &module) const = 0;
+
+  /// Code that the driver compiles, if the target has such a form.
+  virtual llvm::Expected<CodeObject> emitPortable(llvm::Module &module) const {
+    return emitObject(module);
+  }
+  /// Whether this machine has the tools that `emitObject` needs.
+  virtual bool canEmitObject() const { return true; }
 
   /// What `emitAssembly` writes, such as "ptx"; empty if it writes nothing.
   virtual llvm::StringRef getAssemblyName() const = 0;

@@ -104,6 +104,23 @@ static bool shadows(PresetOp earlier, PresetOp later) {
              later.getMaxQueries().value_or(UINT64_MAX);
 }
 
+/// Keeps the presets that calls with `heads` to a KV head can reach.
+static void keepReachable(SmallVectorImpl<PresetOp> &presets, uint64_t heads,
+                          mla::ReaderOp op) {
+  PresetOp last = presets.back();
+  llvm::erase_if(presets, [&](PresetOp preset) {
+    return preset != last && preset.getMaxHeads().value_or(heads) < heads;
+  });
+  // Otherwise a request's queries count towards `max_heads`.
+  if (getPurpose(op) != Purpose::TokenScores &&
+      !mla::getGathers(op.getView()).front().getIndices())
+    return;
+  auto *sure = llvm::find_if(presets, [&](PresetOp preset) {
+    return preset == last || !preset.getMaxQueries();
+  });
+  presets.erase(sure + 1, presets.end());
+}
+
 FailureOr<SmallVector<VariantAttr>>
 Presets::select(StringRef name, const Target &target, mla::ReaderOp user) {
   Facts facts(user, target);
@@ -118,6 +135,8 @@ Presets::select(StringRef name, const Target &target, mla::ReaderOp user) {
             chosen, [&](PresetOp earlier) { return shadows(earlier, preset); }))
       chosen.push_back(preset);
   }
+  if (auto heads = user.getTypicalHeads(); heads && !chosen.empty())
+    keepReachable(chosen, *heads, user);
   if (!chosen.empty())
     return llvm::map_to_vector(chosen, [&](PresetOp preset) {
       auto limit = [&](std::optional<int64_t> own) {

@@ -1,7 +1,11 @@
 """Compiles sparse attention and runs it on PyTorch tensors. See docs/python.md."""
 
-from mlac import compat, formats, variants
+from mlac import compat, distributed
+from mlac._attention import attention, decode, merge
+from mlac._indexing import block_scores, token_scores, topk
 from mlac._program import Function, Program, compile, load
+from mlac._storage import gather, quantize, store
+from mlac._view import View
 from mlac._workspace import workspace_size
 from mlac.errors import ArgumentError, BundleError, CompileError, Error, NotFoundError
 
@@ -13,10 +17,19 @@ __all__ = [
     "Function",
     "NotFoundError",
     "Program",
+    "View",
+    "attention",
+    "block_scores",
     "compat",
     "compile",
-    "formats",
+    "decode",
+    "distributed",
+    "gather",
     "load",
-    "variants",
+    "merge",
+    "quantize",
+    "store",
+    "token_scores",
+    "topk",
     "workspace_size",
 ]

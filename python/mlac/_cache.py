@@ -10,27 +10,37 @@ import signal
 import stat
 import subprocess
 from pathlib import Path
+from typing import NamedTuple
 
 from mlac import _environment, _runtime
 from mlac.errors import BundleError, CompileError, Error, NotFoundError
 
-_OPTIONS_FOR_KIND = {"simulated": ["--simulate"], "ptx": ["--ptx"]}
+
+class StockKernel(NamedTuple):
+    """A program that mla-compile writes itself."""
+
+    name: str
 
 
 def get_bundle(
-    source: str | Path, code: _runtime.Code, settings: _environment.Settings
+    source: str | Path | StockKernel, code: _runtime.Code, settings: _environment.Settings
 ) -> _runtime.Bundle:
     """Compiles a program's text or file, unless the cache has it."""
     compiler = _environment.locate("bin/mla-compile")
     if not compiler.exists():
         raise NotFoundError(_environment.describe_missing(compiler))
 
-    options = [f"--target={code.target}", *_OPTIONS_FOR_KIND.get(code.kind, [])]
+    assembler = _find_ptxas() if code.kind == "cubin" else []
+    if code.kind == "cubin" and not assembler:
+        code = code._replace(kind="ptx")
+    options = code.list_options()
     if settings.schedule:
         options.append(f"--schedule={settings.schedule}")
     if settings.batch_invariant:
         options.append("--batch-invariant")
-    tools = [compiler, *_find_ptxas()] if code.kind == "cubin" else [compiler]
+    if isinstance(source, StockKernel):
+        options.append(f"--kernel={source.name}")
+        source = ""
 
     try:
         text = source.encode() if isinstance(source, str) else source.read_bytes()
@@ -39,7 +49,7 @@ def get_bundle(
         raise CompileError(f"{error.filename}: {error.strerror}") from None
     key = [
         options,
-        [_runtime.fingerprint(tool) for tool in tools],
+        [_runtime.fingerprint(tool) for tool in (compiler, *assembler)],
         [hashlib.sha256(content).hexdigest() for content in inputs],
     ]
     name = hashlib.sha256(json.dumps(key).encode()).hexdigest()

@@ -1,171 +1,154 @@
-"""Calls a loaded function on PyTorch tensors. The runtime does the checking."""
+"""Checks once what a kind of call has in common, and serves python/native/Binding.h."""
 
-import ctypes
-import struct
-from collections.abc import Sequence
-from ctypes import byref, c_size_t, c_void_p
-from typing import Any
+import re
+from collections.abc import Callable, Sequence
+from ctypes import c_void_p
+from typing import NamedTuple, NoReturn
 
 import torch
 from torch import Tensor
 
 from mlac import _runtime, _workspace
+from mlac._operand import ABSENT, Operand
 from mlac.errors import ArgumentError
 
-_TYPES = {
-    torch.bfloat16: 1,
-    torch.float16: 2,
-    torch.float32: 3,
-    torch.bool: 4,
-    torch.int8: 5,
-    torch.uint8: 5,  # MLIR's integers have no sign.
-    torch.int16: 6,
-    torch.int32: 7,
-    torch.int64: 8,
-    torch.float8_e4m3fn: 9,
-    torch.float8_e4m3fnuz: 10,
+# By mlac_type. MLIR's integers have no sign.
+DTYPES = {
+    1: torch.bfloat16,
+    2: torch.float16,
+    3: torch.float32,
+    4: torch.bool,
+    5: torch.int8,
+    6: torch.int16,
+    7: torch.int32,
+    8: torch.int64,
+    9: torch.float8_e4m3fn,
+    10: torch.float8_e4m3fnuz,
 }
-_I8 = _TYPES[torch.int8]
-# What a tensor counts as where i8 is expected: callers type packed bytes in many ways.
-_TYPES_AS_BYTES = _TYPES | {
-    dtype: _I8
-    for dtype in vars(torch).values()
-    if isinstance(dtype, torch.dtype) and dtype.itemsize == 1
-}
-_DTYPES = {code: dtype for dtype, code in reversed(_TYPES.items())}
-
-# An mlac_value is: type, rank, device kind and index; address or number; shape; strides.
-# `struct` writes one far faster than a ctypes.Structure is filled.
-_MAX_RANK = 6
 _SCALAR = -1
-_ADDRESS_OFFSET = 16
-_SHAPE_OFFSET = 24
-_VALUE_SIZE = _SHAPE_OFFSET + 2 * 8 * _MAX_RANK
-_PACK_TENSOR = [
-    struct.Struct("<4iQ" + f"{rank}q{8 * (_MAX_RANK - rank)}x" * 2).pack
-    for rank in range(_MAX_RANK + 1)
-]
-_PACK_SCALAR = {
-    _TYPES[dtype]: struct.Struct(f"<2i8x{field}{2 * 8 * _MAX_RANK}x").pack
-    for dtype, field in ((torch.float32, "f4x"), (torch.int32, "i4x"), (torch.int64, "q"))
-}
-_PACK_ADDRESS = struct.Struct("Q").pack_into
-_UNPACK_SHAPE = [
-    struct.Struct(f"{_SHAPE_OFFSET}x{rank}q").unpack_from for rank in range(_MAX_RANK + 1)
-]
+_MAX_OPERANDS = 64
+
+Sizes = tuple[int, ...]
+Allocator = Callable[[Sizes, Sizes, torch.dtype], Tensor]
+
+
+class Result(NamedTuple):
+    dtype: torch.dtype
+    shape: Sequence[int]
+    """As the kernel sees it."""
+    given: Operand = ABSENT
+    """The caller's tensor for it, if any; its `axes` count either way."""
 
 
 class Launcher:
-    """One function on one device."""
+    """One function on one device, with a source for each of its operands."""
 
-    def __init__(self, handle: c_void_p, device: torch.device) -> None:
-        library = _runtime.get_library()
-        function = library.mlac_callable_function(handle)
-        arguments = library.mlac_function_argument_count(function)
-        results = library.mlac_function_result_count(function)
-        operands = [
-            library.mlac_function_operand(function, i).contents for i in range(arguments + results)
-        ]
-        self._handle = handle
-        self._infer = library.mlac_infer
-        self._launch = library.mlac_launch
-        self._device = device
-        self._on_gpu = device.type != "cpu"
-        identity = _runtime.identify(device)
-        self._kind, self._index = identity.kind, identity.index
-        self._arguments = operands[:arguments]
-        self._results = operands[arguments:]
-        self._argument_count = c_size_t(arguments)
-        self._result_count = c_size_t(results)
-        self._result_array = ctypes.c_char * (_VALUE_SIZE * results)
-        self._result_slots = [
-            (i * _VALUE_SIZE, _DTYPES[result.type], _UNPACK_SHAPE[result.rank])
-            for i, result in enumerate(self._results)
-        ]
+    byte_type = torch.uint8
 
-    def __call__(
+    def __init__(
         self,
-        arguments: Sequence[Any],
-        given: Sequence[Tensor | None],
-        workspace: _workspace.Workspace,
-    ) -> list[Tensor]:
-        """`given` holds the caller's own tensors for the first results."""
-        if len(arguments) != len(self._arguments):
-            raise _count_error("arguments", self._arguments, arguments)
-        if len(given) > len(self._results):
-            raise _count_error("results", self._results, given)
+        handle: c_void_p,
+        device: torch.device,
+        arguments: Sequence[Operand],
+        results: Sequence[Result],
+    ) -> None:
+        expected_arguments, expected_results = _runtime.list_operands(handle)
+        self._expected = [*expected_arguments, *expected_results]
+        self._given = [*arguments, *(result.given for result in results)]
+        self._device = device
+        if len(self._expected) > _MAX_OPERANDS:
+            raise ArgumentError(f"a function may have at most {_MAX_OPERANDS} operands")
+        for i, (expected, given) in enumerate(zip(self._expected, self._given, strict=True)):
+            if given or i < len(arguments):
+                _check(expected, given, device)
 
-        packed = b"".join(map(self._pack, self._arguments, arguments))
-        described = self._result_array()
-        call = (self._handle, packed, self._argument_count, described, self._result_count)
-        size = c_size_t()
-        if status := self._infer(*call, byref(size)):
-            _runtime.check(status)
+        self.handle = handle.value
+        identity = _runtime.identify(device)
+        self.identity = (identity.kind, identity.index)
+        self.layouts = [
+            (given.position, 0, None, _list_axes(expected, given))
+            for expected, given in zip(expected_arguments, arguments, strict=True)
+        ] + [
+            (
+                result.given.position if result.given else -1,
+                len(result.given.to_own_axes(result.shape, 1)),
+                result.dtype,
+                _list_axes(expected, result.given),
+            )
+            for expected, result in zip(expected_results, results, strict=True)
+        ]
+        # Inductor's own allocators take half the time, but know only the current device.
+        self._index = device.index
+        self._quick: Allocator = getattr(torch._C._dynamo.guards, f"_empty_strided_{device.type}")
 
-        device = self._device
-        address = stream = None
-        if (scratch := _workspace.obtain(workspace, size.value, device)) is not None:
-            address, size.value = c_void_p(scratch.data_ptr()), scratch.nbytes
+    def get_allocator(self) -> Allocator:
+        if self._index is None or torch._C._cuda_getDevice() == self._index:
+            return self._quick
+        return self._allocate
 
-        results = []
-        for i, (offset, dtype, unpack_shape) in enumerate(self._result_slots):
-            result = given[i] if i < len(given) else None
-            if result is None:
-                shape = unpack_shape(described, offset)
-                result = torch.empty(size=shape, dtype=dtype, device=device)
-                _PACK_ADDRESS(described, offset + _ADDRESS_OFFSET, result.data_ptr())
-            else:
-                described[offset : offset + _VALUE_SIZE] = self._pack(self._results[i], result)
-            results.append(result)
+    def _allocate(self, shape: Sizes, strides: Sizes, dtype: torch.dtype) -> Tensor:
+        return torch.empty_strided(shape, strides, dtype=dtype, device=self._device)
 
-        if self._on_gpu:
-            # torch.cuda.current_stream() builds an object, which takes microseconds.
-            stream = c_void_p(torch._C._cuda_getCurrentRawStream(self._index))
-        if status := self._launch(*call, address, size, stream):
-            _runtime.check(status)
-        return results
+    def get_workspace(self, workspace: _workspace.Workspace, size: int) -> Tensor:
+        return _workspace.obtain(workspace, size, self._device)
 
-    def _pack(self, operand: _runtime.Operand, value: Any) -> bytes:
-        """An mlac_value."""
-        try:
-            if not isinstance(value, Tensor):
-                return _PACK_SCALAR[operand.type](operand.type, _SCALAR, value)
-            if value.device == self._device:
-                shape = value.shape
-                rank = len(shape)
-                types = _TYPES_AS_BYTES if operand.type == _I8 else _TYPES
-                code, address = types[value.dtype], value.data_ptr()
-                return _PACK_TENSOR[rank](
-                    code, rank, self._kind, self._index, address, *shape, *value.stride()
-                )
-        except (LookupError, OverflowError, RuntimeError, struct.error):
-            raise _explain(operand, value) from None
-        if operand.rank == _SCALAR:
-            raise _explain(operand, value)
-        raise _operand_error(operand, f"be on {self._device}", value.device)
+    def fail(self, status: int, message: bytes) -> NoReturn:
+        """Raises the runtime's error, with the caller's names and axes for the operands."""
+        pairs = zip(self._expected, self._given, strict=True)
+        named = {expected.name.decode(): given for expected, given in pairs if given.name}
 
+        def reshape(match: re.Match[str]) -> str:
+            given = named.get(match[1], ABSENT)
+            wanted, found = (
+                ", ".join(given.to_own_axes(s.split(", "), "1")) for s in match.groups()[1:]
+            )
+            # The two are alike if what is wrong is an axis that the caller's tensor lacks.
+            return (
+                match[0]
+                if wanted == found
+                else f"'{match[1]}' must have shape [{wanted}], found [{found}]"
+            )
 
-def _count_error(
-    role: str, operands: Sequence[_runtime.Operand], values: Sequence[Any]
-) -> ArgumentError:
-    names = ", ".join(operand.name.decode() for operand in operands)
-    return ArgumentError(f"expected {len(operands)} {role} ({names}), found {len(values)}")
+        text = message.decode(errors="replace")
+        text = re.sub(r"'(\w+)' must have shape \[(.*?)\], found \[(.*?)\]", reshape, text)
+        text = re.sub(
+            r"'(\w+)'", lambda m: f"'{named[m[1]].name}'" if m[1] in named else m[0], text
+        )
+        raise _runtime.make_error(status, text)
+
+    def reject(self, index: int, value: object) -> NoReturn:
+        """For a number that does not fit, or an axis that must have size 1 and has not."""
+        expected, given = self._expected[index], self._given[index]
+        if not isinstance(value, Tensor):
+            raise _refuse_number(expected, given, repr(value))
+        shape = [size if i in (given.axes or ()) else 1 for i, size in enumerate(value.shape)]
+        raise given.refuse(f"have shape {shape}", list(value.shape))
 
 
-def _operand_error(operand: _runtime.Operand, expected: str, found: object) -> ArgumentError:
-    return ArgumentError(f"'{operand.name.decode()}' must {expected}, found {found}")
+def _list_axes(expected: _runtime.Operand, given: Operand) -> tuple[int, ...]:
+    return tuple(-1 if axis is None else axis for axis in given.axes or range(expected.rank))
 
 
-def _explain(operand: _runtime.Operand, value: object) -> ArgumentError:
-    """Why no mlac_value can describe `value`."""
-    type_name = _runtime.get_library().mlac_type_name(operand.type).decode()
-    if operand.rank == _SCALAR:
-        found = repr(value) if isinstance(value, int | float) else type(value).__name__
-        return _operand_error(operand, f"be a number that fits {type_name}", found)
-    if not isinstance(value, Tensor):
-        return _operand_error(operand, "be a tensor", type(value).__name__)
-    if value.dtype not in (_TYPES_AS_BYTES if operand.type == _I8 else _TYPES):
-        return _operand_error(operand, f"have type {type_name}", value.dtype)
-    if value.dim() != operand.rank:
-        return _operand_error(operand, f"be a tensor of rank {operand.rank}", f"rank {value.dim()}")
-    return _operand_error(operand, "be a strided tensor with storage", value.layout)
+def _name_type(code: int) -> str:
+    return str(_runtime.get_library().mlac_type_name(code).decode())
+
+
+def _refuse_number(expected: _runtime.Operand, given: Operand, found: str) -> ArgumentError:
+    return given.refuse(f"be a number that fits {_name_type(expected.type)}", found)
+
+
+def _check(expected: _runtime.Operand, given: Operand, device: torch.device) -> None:
+    if expected.rank == _SCALAR:
+        if not isinstance(given.value, int | float):
+            raise _refuse_number(expected, given, type(given.value).__name__)
+        return
+    tensor, dtype = given.tensor, DTYPES[expected.type]
+    if tensor.device != device:
+        raise given.refuse(f"be on {device}", tensor.device)
+    if tensor.layout != torch.strided:
+        raise given.refuse("be a strided tensor", tensor.layout)
+    given.get_rank(expected.rank)
+    # Callers type packed bytes in many ways.
+    if tensor.dtype != dtype and not (dtype == torch.int8 and tensor.itemsize == 1):
+        names = {known: _name_type(code) for code, known in DTYPES.items()}
+        raise given.refuse(f"have type {names[dtype]}", names.get(tensor.dtype, tensor.dtype))

@@ -1,17 +1,21 @@
 """Programs and their functions, which get their code when they first meet a device."""
 
 import contextlib
+import itertools
 import os
 from collections.abc import Callable, Iterable, Sequence
 from ctypes import c_void_p
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from mlac import _cache, _environment, _runtime
+from mlac import _cache, _runtime
+from mlac._dispatch import make_dispatcher
 from mlac._environment import Settings
-from mlac._launcher import Launcher
+from mlac._launcher import DTYPES, Launcher, Result
+from mlac._operand import Operand
 from mlac._workspace import Workspace
 from mlac.errors import ArgumentError, NotFoundError
 
@@ -27,7 +31,7 @@ class Function:
     def __init__(self, name: str, loader: Loader) -> None:
         self.name = name
         self._loader = loader
-        self._launchers: dict[torch.device, Launcher] = {}
+        self._dispatch = make_dispatcher("o", self._prepare)
 
     def __call__(
         self,
@@ -41,15 +45,33 @@ class Function:
         the first result to, or one for each; None leaves a result to be allocated.
         `workspace` is scratch memory to use instead of PyTorch's; see workspace_size.
         """
-        device = next((a.device for a in arguments if isinstance(a, Tensor)), None)
+        given = () if out is None else out if isinstance(out, Sequence) else (out,)
+        results = self._dispatch(len(arguments), *arguments, *given, workspace)
+        return results[0] if len(results) == 1 else results
+
+    def _prepare(self, count: int, *values: Any) -> Launcher:
+        """`values` are `count` arguments, and then tensors for the first results."""
+        device = next((value.device for value in values if isinstance(value, Tensor)), None)
         if device is None:
             raise ArgumentError(f"'{self.name}' needs a tensor among its arguments, found none")
-        launcher = self._launchers.get(device)
-        if launcher is None:
-            launcher = self._launchers[device] = Launcher(self._loader(self.name, device), device)
-        given = () if out is None else out if isinstance(out, Sequence) else (out,)
-        results = launcher(arguments, given, workspace)
-        return results[0] if len(results) == 1 else tuple(results)
+        handle = self._loader(self.name, device)
+        arguments, results = _runtime.list_operands(handle)
+        if count != len(arguments):
+            raise _refuse_count("arguments", arguments, count)
+        if len(values) - count > len(results):
+            raise _refuse_count("results", results, len(values) - count)
+        pairs = itertools.zip_longest([*arguments, *results], values)
+        given = [Operand(o.name.decode(), i, value) for i, (o, value) in enumerate(pairs, 1)]
+        described = [
+            Result(DTYPES[result.type], [0] * result.rank, out)
+            for result, out in zip(results, given[count:], strict=True)
+        ]
+        return Launcher(handle, device, given[:count], described)
+
+
+def _refuse_count(role: str, operands: Sequence[_runtime.Operand], found: int) -> ArgumentError:
+    names = ", ".join(operand.name.decode() for operand in operands)
+    return ArgumentError(f"expected {len(operands)} {role} ({names}), found {found}")
 
 
 class Program:
@@ -85,7 +107,7 @@ def compile(
     The code for `device`, by default the current GPU if it can run the target, is
     compiled now. That for another device is compiled when it is first called there.
     """
-    defaults = Settings.decode(_environment.take_snapshot())
+    defaults = Settings.read()
     files = [presets] if isinstance(presets, str | os.PathLike) else presets
     settings = defaults._replace(
         target=target or defaults.target,
@@ -121,27 +143,5 @@ def _get_default_device(target: str | None) -> torch.device:
 def load(path: StrPath, target: str | None = None) -> Program:
     """Opens a bundle. `target`, by default MLAC_TARGET, narrows the choice of code."""
     bundle = _runtime.open_bundle(Path(path))
-    target = target or Settings.decode(_environment.take_snapshot()).target
+    target = target or Settings.read().target
     return Program(bundle.list_functions(), lambda name, device: bundle.load(name, device, target))
-
-
-def load_variant(name: str, source: str, device: torch.device, settings: Settings) -> Launcher:
-    """Takes a function from the first prebuilt bundle that has it, or compiles it."""
-    # The simulator is slow, so it stands in for the CPU only on request.
-    target = settings.target or ("cpu" if device.type == "cpu" else None)
-    misses = []
-    for path in settings.bundles:
-        try:
-            return Launcher(_runtime.open_bundle(path).load(name, device, target), device)
-        except NotFoundError as error:
-            misses.append(f"{path}: {error}")
-    code = _runtime.choose_code(device, target)
-    try:
-        bundle = _cache.get_bundle(source, code, settings)
-    except NotFoundError as error:
-        reasons = "".join(f"\n  {reason}" for reason in (*misses, error))
-        raise NotFoundError(
-            f"no code for '{name}' on {device}:{reasons}\n"
-            f"Compile this with mla-compile, and name the bundle in MLAC_BUNDLE:\n{source}"
-        ) from None
-    return Launcher(bundle.load(name, device, None), device)

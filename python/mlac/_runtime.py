@@ -1,10 +1,12 @@
-"""The C API of mlac/runtime.h, through ctypes."""
+"""The C API of mlac/runtime.h: through ctypes, and for launches through python/native."""
 
 import ctypes
 import functools
+import importlib.util
 import os
 from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_size_t, c_void_p
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import torch
@@ -42,31 +44,49 @@ _SIGNATURES: dict[str, list[Any]] = {
     "mlac_callable_function": [_HANDLE, _HANDLE],
     "mlac_device_target": [c_int, Device, _OUT],
     "mlac_device_object_kind": [c_int, Device, c_char_p, _OUT],
-    # Converting arguments is half of a call's cost, so Launcher passes these two
-    # ctypes objects and bytes only.
-    "mlac_infer": [c_int],
-    "mlac_launch": [c_int],
 }
+
+
+def _find(binary: str) -> Path:
+    path = _environment.locate(binary)
+    if not path.exists():
+        raise Error(_environment.describe_missing(path))
+    return path
 
 
 @functools.cache
 def get_library() -> ctypes.CDLL:
-    path = _environment.locate("lib/libmlac_runtime.so")
-    if not path.exists():
-        raise Error(_environment.describe_missing(path))
-    library = ctypes.CDLL(str(path))
+    library = ctypes.CDLL(str(_find("lib/libmlac_runtime.so")))
     for name, (result, *parameters) in _SIGNATURES.items():
         function = getattr(library, name)
-        function.restype = result
-        if parameters:
-            function.argtypes = parameters
+        function.restype, function.argtypes = result, parameters
     return library
+
+
+@functools.cache
+def get_extension() -> ModuleType:
+    spec = importlib.util.spec_from_file_location("mlac_python", _find("lib/mlac_python.so"))
+    assert spec is not None
+    return importlib.util.module_from_spec(spec)
+
+
+def make_error(status: int, message: str) -> Error:
+    return _ERRORS.get(status, Error)(message)
 
 
 def check(status: int) -> None:
     if status:
-        message = get_library().mlac_last_error().decode(errors="replace")
-        raise _ERRORS.get(status, Error)(message)
+        raise make_error(status, get_library().mlac_last_error().decode(errors="replace"))
+
+
+def list_operands(handle: c_void_p) -> tuple[list[Operand], list[Operand]]:
+    """The arguments and the results of an mlac_callable."""
+    library = get_library()
+    function = library.mlac_callable_function(handle)
+    arguments = library.mlac_function_argument_count(function)
+    count = arguments + library.mlac_function_result_count(function)
+    operands = [library.mlac_function_operand(function, i).contents for i in range(count)]
+    return operands[:arguments], operands[arguments:]
 
 
 def identify(device: torch.device) -> Device:
@@ -83,6 +103,11 @@ class Code(NamedTuple):
 
     target: str
     kind: str
+
+    def list_options(self) -> list[str]:
+        """Of mla-compile."""
+        flags = {"simulated": ["--simulate"], "ptx": ["--ptx"]}
+        return [f"--target={self.target}", *flags.get(self.kind, [])]
 
 
 def choose_code(device: torch.device, target: str | None) -> Code:

@@ -11,12 +11,8 @@ Workspace = Tensor | Callable[[int], Tensor] | None
 """Contiguous memory of any type, or a function that is given the bytes needed and returns it."""
 
 
-def obtain(workspace: Workspace, size: int, device: torch.device) -> Tensor | None:
-    """The runtime checks its size and its alignment."""
-    if workspace is None:
-        # PyTorch's allocator reuses memory in the order of the current stream, and keeps a
-        # captured graph's for that graph. So this may be dropped once the call is queued.
-        return torch.empty(size=(size,), dtype=torch.uint8, device=device) if size else None
+def obtain(workspace: Workspace, size: int, device: torch.device) -> Tensor:
+    """As a row of bytes. The runtime checks its size and its alignment."""
     memory: object = workspace(size) if callable(workspace) else workspace
     if not isinstance(memory, Tensor):
         raise ArgumentError(f"'workspace' must be a tensor, found {type(memory).__name__}")
@@ -24,7 +20,8 @@ def obtain(workspace: Workspace, size: int, device: torch.device) -> Tensor | No
         raise ArgumentError(f"'workspace' must be on {device}, found {memory.device}")
     if memory.layout != torch.strided or not memory.is_contiguous():
         raise ArgumentError("'workspace' must be contiguous")
-    return memory
+    is_row = memory.dim() == memory.itemsize == 1
+    return memory if is_row else memory.view(-1).view(torch.uint8)
 
 
 class _Asked(Exception):
@@ -37,7 +34,7 @@ class _Asked(Exception):
 def workspace_size(function: Callable[..., object], /, *args: object, **kwargs: object) -> int:
     """The bytes that `function(*args, **kwargs)` needs as its `workspace`.
 
-    `function` is a program's, or one of mlac.compat. It is compiled if need be, but does not run.
+    `function` is mlac's, or a program's. It is compiled if need be, but does not run.
     """
 
     def stop(size: int) -> Tensor:

@@ -65,6 +65,9 @@ public:
   const Driver &getDriver() const override { return driver; }
   int getProcessorCount() const override { return processors; }
   int64_t getSharedBytes() const override { return sharedBytes; }
+  Version getDriverVersion() const override {
+    return driver.findVersion(1000, 10);
+  }
   std::string getArchitecture() const override {
     return concat("sm_", capability);
   }

@@ -20,6 +20,7 @@ inline constexpr int kCaptureModeRelaxed = 2;
 /// address as a 64-bit integer, which is passed as a pointer is.
 #define MLAC_GPU_FUNCTIONS(X)                                                  \
   X(start, cuInit, hipInit, (unsigned))                                        \
+  X(getVersion, cuDriverGetVersion, hipRuntimeGetVersion, (int *))             \
   X(countDevices, cuDeviceGetCount, hipGetDeviceCount, (int *))                \
   X(exchangeCaptureMode, cuThreadExchangeStreamCaptureMode,                    \
     hipThreadExchangeStreamCaptureMode, (int *))                               \
@@ -63,6 +64,12 @@ public:
 
   /// Starts the library, and counts its GPUs.
   int findGpus() const;
+  /// The library's version, whose parts it multiplies by these factors.
+  std::pair<int, int> findVersion(int major, int minor) const {
+    int version = 0;
+    check(getVersion(&version), "query the version of ", title);
+    return {version / major, version % major / minor};
+  }
 
 protected:
   /// `library` is what dlopen just returned, and `title` names it in messages.

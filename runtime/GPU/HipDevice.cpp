@@ -80,6 +80,9 @@ public:
   int64_t getSharedBytes() const override {
     return static_cast<int64_t>(properties.sharedBytesPerBlock);
   }
+  Version getDriverVersion() const override {
+    return driver.findVersion(10'000'000, 100'000);
+  }
 
   /// Without the modes after the colon: code is compiled to suit any of them.
   std::string getArchitecture() const override {

@@ -4,7 +4,6 @@ import pytest
 import torch
 
 from mlac import _environment
-from mlac.compat import _dispatch
 
 
 @pytest.fixture(autouse=True)
@@ -52,5 +51,4 @@ def compiler(monkeypatch, tmp_path):
     counted = CountedCompiler(tmp_path / "build")
     monkeypatch.setenv("MLAC_BUILD_DIR", str(tmp_path / "build"))
     monkeypatch.setenv("MLAC_CACHE_DIR", str(tmp_path / "cache"))
-    _dispatch._load.cache_clear()
     return counted

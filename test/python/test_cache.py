@@ -2,8 +2,8 @@
 
 import multiprocessing
 import os
+import shlex
 import stat
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,8 +12,9 @@ import torch
 import mlac
 from mlac import _runtime
 from sparse_case import make_case, run_and_check
+from stock import name_prefill, run_compiler, write_source
 
-SOURCE = mlac.variants.sparse_prefill(torch.bfloat16, 64, 64).source
+SOURCE = write_source(name_prefill(64, 64))
 
 
 def get_folder(root):
@@ -72,7 +73,7 @@ def test_the_key_covers_every_input(compiler, tmp_path, monkeypatch):
         assert len(compiler.runs) == before + 1
 
     assert_compiles_once()
-    assert_compiles_once(SOURCE.replace("%kv", "%cache"))
+    assert_compiles_once(SOURCE.replace("%cache", "%kv"))
     monkeypatch.setenv("MLAC_TARGET", "sm_90a")
     assert_compiles_once()
     monkeypatch.setenv("MLAC_SCHEDULE", "mine")
@@ -130,7 +131,7 @@ def test_without_jit_the_cache_still_serves(compiler, monkeypatch):
     mlac.compile(SOURCE, "cpu")
     monkeypatch.setenv("MLAC_JIT", "0")
     mlac.compile(SOURCE, "cpu")
-    with pytest.raises(mlac.NotFoundError, match=r"(?s)MLAC_JIT is 0.*MLAC_BUNDLE.*func\.func"):
+    with pytest.raises(mlac.NotFoundError, match=r"(?s)MLAC_JIT is 0.*--kernel.*MLAC_BUNDLE"):
         run_and_check(make_case())
     monkeypatch.setenv("MLAC_JIT", "no")
     with pytest.raises(mlac.Error, match="MLAC_JIT must be 0 or 1, found 'no'"):
@@ -140,9 +141,7 @@ def test_without_jit_the_cache_still_serves(compiler, monkeypatch):
 
 def test_a_prebuilt_bundle_needs_no_compiler(compiler, tmp_path, monkeypatch):
     bundle = tmp_path / "model.mlab"
-    source = mlac.variants.sparse_prefill(torch.bfloat16, 576).source
-    command = [compiler.real, "-", "--target=cpu", "-o", bundle]
-    subprocess.run(command, input=source, text=True, check=True)
+    run_compiler("--kernel", name_prefill(), "--target=cpu", "-o", bundle)
     monkeypatch.setenv("MLAC_BUNDLE", str(bundle))
 
     run_and_check(make_case(d_qk=512))
@@ -151,5 +150,19 @@ def test_a_prebuilt_bundle_needs_no_compiler(compiler, tmp_path, monkeypatch):
     compiler.script.unlink()
     monkeypatch.setenv("MLAC_JIT", "0")
     run_and_check(make_case())
-    with pytest.raises(mlac.NotFoundError, match="no function 'sparse_prefill_f16_576_512'"):
+    with pytest.raises(mlac.NotFoundError, match=r"model\.mlab does not have it") as error:
         run_and_check(make_case(dtype=torch.float16))
+
+    # The error's advice works.
+    [command] = (line for line in str(error.value).splitlines() if "mla-compile --kernel" in line)
+    monkeypatch.chdir(tmp_path)
+    run_compiler(*shlex.split(command)[1:])
+    monkeypatch.setenv("MLAC_BUNDLE", f"{bundle}:more.mlab")
+    run_and_check(make_case(dtype=torch.float16))
+
+
+def test_a_gpu_gets_ptx_where_there_is_no_ptxas(compiler, monkeypatch):
+    monkeypatch.setattr(_runtime, "choose_code", lambda *_: _runtime.Code("sm_90a", "cubin"))
+    monkeypatch.setenv("MLAC_PTXAS", "absent")
+    mlac.compile(SOURCE, device="cpu")
+    assert compiler.runs[0].startswith("--target=sm_90a --ptx ")

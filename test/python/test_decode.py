@@ -8,6 +8,7 @@ import torch
 import layouts
 import mlac
 import sparse_case
+import stock
 from decode_case import BF16, Dense, Ragged, Sparse
 from layouts import FN, FNUZ, Layout
 from mlac import compat
@@ -155,11 +156,11 @@ def test_a_split_uses_the_workspace_and_refuses_a_small_one(monkeypatch):
 
 def test_batch_invariance_is_a_program_of_its_own(compiler, monkeypatch):
     monkeypatch.setenv("MLAC_BATCH_INVARIANT", "1")
-    mlac.compile(mlac.variants.sparse_prefill(torch.bfloat16, 64, 64).source, "cpu")
+    mlac.compile(stock.write_source(stock.name_prefill(64, 64)), "cpu")
     assert "--batch-invariant" in compiler.runs[0].split()
 
     monkeypatch.setenv("MLAC_JIT", "0")
-    wanted = r"(?s)no code for '\w+_batch_invariant'.*\sbatch_invariant\s"
+    wanted = r"no code for 'attention\.batch_invariant\."
     for case in (Dense("cpu"), Sparse("cpu", BF16), Ragged("cpu")):
         with pytest.raises(mlac.NotFoundError, match=wanted):
             case.run()

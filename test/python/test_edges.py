@@ -8,10 +8,12 @@ import torch
 import mlac
 from places import INT_MAX, INT_MIN, NATIVE, SIMULATED, assert_same_bits, enter, name_place, spread
 from sparse_case import assert_right, make_case
+from stock import name_prefill, write_source
 
 # The options are always passed, so that each target compiles one program.
-NAME, SOURCE = mlac.variants.sparse_prefill(torch.bfloat16, 576, sink=True, lengths=True)
-ARGUMENTS = ("q", "kv", "indices", "sm_scale", "attn_sink", "topk_length")
+NAME = name_prefill(extras=True)
+SOURCE = write_source(NAME)
+ARGUMENTS = ("q", "kv", "indices", "topk_length", "sm_scale", "attn_sink")
 
 
 class Place:
@@ -35,7 +37,8 @@ class Place:
         results = [out, *torch.empty(2, *shape, device=self.device)]
         for result in results:
             result.fill_(math.nan)
-        return self.function(*(case[name] for name in ARGUMENTS), out=results)
+        out, lse, max_logits = self.function(*(case[name] for name in ARGUMENTS), out=results)
+        return out, max_logits, lse
 
     def check(self, case, out=None):
         results = self.run(case, out)

@@ -8,99 +8,62 @@ import torch
 import layouts
 import mlac
 from layouts import E2M1, FN, FNUZ, Layout
-from mlac import formats
 from places import INT_MAX, INT_MIN, NATIVE, enter, name_place, spread
+from stock import run_compiler
 
-FP8_NAMES = {FN: "f8E4M3FN", FNUZ: "f8E4M3FNUZ"}
+SUFFIXES = {FN: "", FNUZ: "_fnuz"}
 
 
 def list_fp8_formats(element):
-    fnuz = element == FNUZ
-    v32 = formats.deepseek_v32(fnuz)
-    pairs = {
-        "fp8": (formats.fp8(576, fnuz), Layout(element, 576)),
-        "v32": (v32, layouts.v32(element)),
-        "v32_unrounded": (
-            v32._replace(attribute=v32.attribute.replace(", power_of_two = true", "")),
-            layouts.v32(element, layouts.unrounded_cache_rule),
-        ),
-        "v4": (formats.deepseek_v4(fnuz), layouts.v4(element)),
-        "activations": (
-            formats.blockwise_fp8(256, 128, fnuz),
-            Layout(element, 256, 0, 128, torch.float32, layouts.activation_rule),
-        ),
-        "indexer": (formats.indexer_fp8(128, fnuz), layouts.indexer_fp8(element)),
+    named = {
+        "fp8": Layout(element, 576),
+        "deepseek_v32": layouts.v32(element),
+        "deepseek_v32_unrounded": layouts.v32(element, layouts.unrounded_cache_rule),
+        "deepseek_v4": layouts.v4(element),
+        "fp8_by_128": Layout(element, 256, 0, 128, torch.float32, layouts.activation_rule),
+        "indexer_fp8": layouts.indexer_fp8(element),
     }
-    return {f"{key}_{'fnuz' if fnuz else 'fn'}": pair for key, pair in pairs.items()}
+    return {name + SUFFIXES[element]: layout for name, layout in named.items()}
 
 
 FORMATS = {
-    "bf16": (formats.plain(576), Layout(torch.bfloat16, 576)),
-    "mxfp4": (formats.mxfp4(576), layouts.mxfp4()),
-    "nvfp4": (formats.nvfp4(576), layouts.nvfp4()),
-    "indexer_mxfp4": (formats.indexer_mxfp4(), layouts.indexer_mxfp4()),
+    "bf16": Layout(torch.bfloat16, 576),
+    "mxfp4": layouts.mxfp4(),
+    "nvfp4": layouts.nvfp4(),
+    "indexer_mxfp4": layouts.indexer_mxfp4(),
     **list_fp8_formats(FN),
     **list_fp8_formats(FNUZ),
 }
-QUANTIZED = [name for name, (_, layout) in FORMATS.items() if layout.group and not layout.tail]
-
-
-def write_functions(name):
-    """store_NAME, load_NAME, and if it can be, quantize_NAME."""
-    stored, layout = FORMATS[name]
-    rows, cache = f"tensor<?x1x{stored.width}xbf16>", stored.get_type("?x?x1")
-    scales = f"tensor<?x?x1x{layout.sizes['scales']}xi8>"
-    packed = f"format({stored.attribute})" if stored.attribute else ""
-    arguments, clauses = f"%cache: {cache}, %slots: tensor<?xi32>", f"paged {packed}"
-    if stored.scales_apart:
-        arguments += f", %scales: {scales}"
-        clauses += f" scales(%scales : {scales})"
-
-    source = f"""
-func.func @store_{name}(%rows: {rows}, {arguments}) {{
-  mla.store_kv %rows to %cache[%slots] {clauses} : {rows}, {cache}, tensor<?xi32>
-  return
-}}""".replace("tensor<?x?x1", "memref<?x?x1")
-    source += f"""
-func.func @load_{name}({arguments}) -> {rows} {{
-  %rows = mla.load_kv %cache[%slots] {clauses} : {cache}, tensor<?xi32> -> {rows}
-  return %rows : {rows}
-}}"""
-    if name in QUANTIZED:
-        values, types = "%codes", stored.get_type("?x1")
-        if stored.scales_apart:
-            values, types = "%codes, %scales", f"{types}, {scales.replace('?x?', '?')}"
-        source += f"""
-func.func @quantize_{name}(%rows: {rows}) -> ({types}) {{
-  {values} = mla.quantize %rows {packed} : {rows} -> {types}
-  return {values} : {types}
-}}"""
-    return source
-
-
-def write_whole_tensor_function(element):
-    types = f"tensor<?x576x{FP8_NAMES[element]}>, tensor<1xf32>"
-    return f"""
-func.func @quantize_{FP8_NAMES[element]}(%rows: tensor<?x576xbf16>) -> ({types}) {{
-  %codes, %scale = mla.quantize %rows : tensor<?x576xbf16> -> {types}
-  return %codes, %scale : {types}
-}}"""
-
-
-SOURCE = "".join([*map(write_functions, FORMATS), *map(write_whole_tensor_function, FP8_NAMES)])
+SCALES = {"mxfp4": torch.uint8, "nvfp4": FN, "fp8_by_128": torch.float32}
+QUANTIZED = [name for name, layout in FORMATS.items() if layout.group and not layout.tail]
 # One of each family of conversions.
 PLACES = [*NATIVE, "cpu:sm_80", "cpu:sm_90a", "cpu:sm_120a", "cpu:gfx942", "cpu:gfx950"]
 
 
+def list_kernels():
+    for name, layout in FORMATS.items():
+        rows = f"rows=bf16.width={layout.width}"
+        yield from (f"{move}.cache={name}.paged.slots=i32.{rows}" for move in ("store", "gather"))
+        if name in QUANTIZED:
+            yield f"quantize.format={name}.{rows}"
+
+
 @functools.cache
-def compile_for(place):
-    return mlac.compile(SOURCE, device=place.split(":")[0])
+def build_bundle(folder, target):
+    """Only to save time: one run of the compiler for all."""
+    path = folder / f"formats-{target}.mlab"
+    kernels = (f"--kernel={name}" for name in list_kernels())
+    run_compiler(*kernels, f"--target={target}", "--simulate", "-o", path)
+    return path
 
 
 @pytest.fixture(params=PLACES, ids=name_place)
-def place(request, monkeypatch):
-    """A device, and the program for it."""
-    return enter(request.param, monkeypatch), compile_for(request.param)
+def device(request, monkeypatch, tmp_path_factory):
+    device, target = request.param.split(":")
+    if device == "cpu":
+        bundle = build_bundle(tmp_path_factory.getbasetemp(), target or "cpu")
+        monkeypatch.setenv("MLAC_BUNDLE", str(bundle))
+    return enter(request.param, monkeypatch)
 
 
 def make_rows(width):
@@ -133,38 +96,40 @@ class Cache:
     """Pages of one KV head, with gaps between them."""
 
     def __init__(self, name, device, tokens, scales, gap=None):
-        self.stored, self.layout = FORMATS[name]
+        self.layout = FORMATS[name]
         self.bytes = layouts.align_pages(self.layout.to_pages(tokens).to(device))
         self.bytes = spread(self.bytes, gap) if gap else self.bytes
-        self.scales = [] if scales is None else [scales.to(device)]
-
-    def list_arguments(self, slots):
-        cache = self.bytes if self.stored.attribute else self.bytes.view(self.layout.element)
-        return [cache, slots.to(cache.device), *self.scales]
+        self.tensor = self.bytes.view(torch.bfloat16) if name == "bf16" else self.bytes
+        self.scales = (
+            None if scales is None else scales.to(device).view(SCALES[name.removesuffix("_fnuz")])
+        )
 
     def read_back(self):
-        return [self.layout.from_pages(self.bytes.cpu()), *(s.cpu() for s in self.scales)]
+        scales = [] if self.scales is None else [self.scales.cpu().view(torch.uint8)]
+        return [self.layout.from_pages(self.bytes.cpu()), *scales]
 
 
-def check_store(place, name, pages, page_size, gap=None):
-    (device, program), layout = place, FORMATS[name][1]
+def check_store(device, name, pages, page_size, gap=None):
+    layout = FORMATS[name]
     rows = make_rows(layout.width)[: pages * page_size]
     slots = make_slots(len(rows), pages * page_size)
     encoded = [part for part in layout.encode(rows, pad=0xA5) if part is not None]
     expected = [part.new_full((pages, page_size, *part.shape[1:]), 0xA5) for part in encoded]
     cache = Cache(name, device, *[*(part.clone() for part in expected), None][:2], gap)
     skipped = rows.new_ones(len(slots) - len(rows), *rows.shape[1:])
-    program[f"store_{name}"](torch.cat([rows, skipped]).to(device), *cache.list_arguments(slots))
+    written = torch.cat([rows, skipped]).to(device)
+    mlac.store(written, cache.tensor, slots.to(device), format=name, scales=cache.scales)
     for actual, wanted, part in zip(cache.read_back(), expected, encoded, strict=True):
         wanted.flatten(0, 1)[slots[: len(rows)].long()] = part
         torch.testing.assert_close(actual, wanted, rtol=0, atol=0)
 
 
-def check_load(place, name, tokens, scales, page_size, gap=None):
-    (device, program), layout = place, FORMATS[name][1]
+def check_load(device, name, tokens, scales, page_size, gap=None):
+    layout = FORMATS[name]
     slots = make_slots(len(tokens), len(tokens))
     paged = [None if p is None else p.unflatten(0, (-1, page_size)) for p in (tokens, scales)]
-    rows = program[f"load_{name}"](*Cache(name, device, *paged, gap).list_arguments(slots)).cpu()
+    cache, fnuz = Cache(name, device, *paged, gap), layout.element == FNUZ
+    rows = mlac.gather(cache.tensor, slots.to(device), scales=cache.scales, fnuz=fnuz).cpu()
     expected = layout.decode(tokens, scales)[slots[: len(tokens)].long()]
     assert not rows[len(tokens) :].view(torch.int16).any()
     if layout.rule in (layouts.unrounded_cache_rule, layouts.activation_rule):
@@ -177,36 +142,33 @@ def check_load(place, name, tokens, scales, page_size, gap=None):
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_store_kv(place, name):
-    check_store(place, name, pages=7, page_size=5)
+def test_store_kv(device, name):
+    check_store(device, name, pages=7, page_size=5)
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_load_kv(place, name):
-    layout = FORMATS[name][1]
+def test_load_kv(device, name):
+    layout = FORMATS[name]
     tokens, scales = layout.encode(make_rows(layout.width), pad=0xFF)
     if layout.element in (FN, FNUZ, E2M1):
         layouts.fill_with_every_code(layout, tokens[:8])
-    check_load(place, name, tokens, scales, page_size=3)
+    check_load(device, name, tokens, scales, page_size=3)
 
 
 @pytest.mark.parametrize("name", QUANTIZED)
-def test_quantize(place, name):
-    (device, program), layout = place, FORMATS[name][1]
+def test_quantize(device, name):
+    layout = FORMATS[name]
     rows = make_rows(layout.width)
-    results = program[f"quantize_{name}"](rows.to(device))
+    results = [part for part in mlac.quantize(rows.to(device), name) if part is not None]
     expected = [part for part in layout.encode(rows) if part is not None]
-    for actual, wanted in zip(
-        [results] if torch.is_tensor(results) else results, expected, strict=True
-    ):
+    for actual, wanted in zip(results, expected, strict=True):
         torch.testing.assert_close(actual.cpu().view(torch.uint8), wanted, rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("element", FP8_NAMES, ids=FP8_NAMES.get)
-def test_quantize_a_whole_tensor(place, element):
-    device, program = place
+@pytest.mark.parametrize("element", SUFFIXES, ids=str)
+def test_quantize_a_whole_tensor(device, element):
     rows = make_rows(576)[11:, 0]
-    codes, scale = program[f"quantize_{FP8_NAMES[element]}"](rows.to(device))
+    codes, scale = mlac.quantize(rows.to(device), "fp8" + SUFFIXES[element])
     expected = rows.float().abs().max() / layouts.LIMITS[element]
     assert (codes.dtype, scale.tolist()) == (element, [expected.item()])
     wanted = layouts.to_bytes(rows.float() / expected, element)
@@ -214,11 +176,11 @@ def test_quantize_a_whole_tensor(place, element):
 
 
 @pytest.mark.parametrize("page_size", [1, 2, 61, 256])
-def test_page_sizes(place, page_size):
-    check_store(place, "v4_fn", pages=1 + 30 // page_size, page_size=page_size)
+def test_page_sizes(device, page_size):
+    check_store(device, "deepseek_v4", pages=1 + 30 // page_size, page_size=page_size)
 
 
-def test_pages_beyond_2_and_4_gib(place):
+def test_pages_beyond_2_and_4_gib(device):
     gap, layout = 2**31 + 2**20, layouts.v4()
-    check_store(place, "v4_fn", pages=3, page_size=2, gap=gap)
-    check_load(place, "v4_fn", *layout.encode(make_rows(512)[:6]), page_size=2, gap=gap)
+    check_store(device, "deepseek_v4", pages=3, page_size=2, gap=gap)
+    check_load(device, "deepseek_v4", *layout.encode(make_rows(512)[:6]), page_size=2, gap=gap)

@@ -13,12 +13,14 @@ import torch
 import mlac
 from mlac.compat import flash_mla_sparse_fwd
 from sparse_case import make_case
+from stock import name_prefill, run_compiler
 
 pytestmark = pytest.mark.skipif(bool(torch.version.hip), reason="the real HIP is loaded")
 
 ROOT = Path(__file__).parents[2]
 GFX942, GFX950, GFX90A = 1, 2, 3
 STREAM = 0x5000
+DLPACK_ROCM = 10
 
 
 class Launch(ctypes.Structure):
@@ -43,10 +45,57 @@ def hip(tmp_path_factory):
     return ctypes.CDLL(str(library))
 
 
+Describe = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.POINTER(ctypes.c_int32))
+GetStream = ctypes.PYFUNCTYPE(
+    ctypes.c_int, ctypes.c_int32, ctypes.c_int32, ctypes.POINTER(ctypes.c_void_p)
+)
+
+
+class Exchange(ctypes.Structure):
+    """As in python/native/DLPack.h."""
+
+    _fields_ = (("head", ctypes.c_void_p * 5), ("describe", Describe), ("get_stream", GetStream))
+
+
+def call_python(name, result, **arguments):
+    types = [getattr(ctypes, kind.rstrip("_")) for kind in arguments]
+    return ctypes.PYFUNCTYPE(result, *types)((name, ctypes.pythonapi))(*arguments.values())
+
+
+def describe(tensor, words):
+    status = REAL.describe(tensor, words)
+    words[2], words[3] = DLPACK_ROCM, tensor.claimed.index
+    return status
+
+
+def get_stream(kind, index, stream):
+    stream[0] = STREAM + index if kind == DLPACK_ROCM else None
+    return 0
+
+
+CAPSULE = b"dlpack_exchange_api"
+REAL = Exchange.from_address(
+    call_python(
+        "PyCapsule_GetPointer",
+        ctypes.c_void_p,
+        py_object=torch.Tensor.__dlpack_c_exchange_api__,
+        c_char_p=CAPSULE,
+    )
+)
+FAKE = Exchange(REAL.head, Describe(describe), GetStream(get_stream))
+
+
 class GpuTensor(torch.Tensor):
     """Host memory that claims to be on a GPU."""
 
     __torch_function__ = torch._C._disabled_torch_function_impl
+    __dlpack_c_exchange_api__ = call_python(
+        "PyCapsule_New",
+        ctypes.py_object,
+        c_void_p=ctypes.addressof(FAKE),
+        c_char_p=CAPSULE,
+        c_void_p_=None,
+    )
 
     @property
     def device(self):
@@ -70,7 +119,7 @@ def relabel(bundle, target):
     (size,) = struct.unpack_from("<Q", bundle, 16)
     manifest = json.loads(bundle[24 : 24 + size])
     manifest["objects"][0] |= {"target": target, "kind": "hsaco", "features": []}
-    parameters = [{"pointer": operand} for operand in (0, 1, 2, 4, 6)] + [{"scalar": 3}]
+    parameters = [{"pointer": operand} for operand in (0, 1, 2, 4, 5)] + [{"scalar": 3}]
     launch = {"shared_bytes": 65536, "parameters": parameters}
     manifest["functions"][0]["steps"][0]["launch"] |= launch
     text = json.dumps(manifest).encode()
@@ -80,26 +129,27 @@ def relabel(bundle, target):
 
 @pytest.fixture(autouse=True)
 def _rocm(hip, compiler, monkeypatch, tmp_path):
-    source = mlac.variants.sparse_prefill(torch.bfloat16, 576).source
-    command = [compiler.real, "-", "--target=cpu", "-o", "-"]
-    bundle = subprocess.run(command, input=source.encode(), capture_output=True, check=True).stdout
+    bundle = run_compiler("--kernel", name_prefill(), "--target=cpu", "-o", "-")
     for target in ("gfx942", "gfx950"):
         (tmp_path / target).write_bytes(relabel(bundle, target))
     compiler.rewrite(
         f'echo "$@" >> "$0.log"\nfor last; do :; done\ncp "{tmp_path}/${{1#--target=}}" "$last"'
     )
 
-    empty = torch.empty
+    def fake(make):
+        return lambda *arguments, device, **options: claim(make(*arguments, **options), device)
+
     monkeypatch.setattr(torch.version, "hip", "7.1")
-    monkeypatch.setattr(torch, "empty", lambda *a, device, **k: claim(empty(*a, **k), device))
-    monkeypatch.setattr(torch._C, "_cuda_getCurrentRawStream", lambda i: STREAM + i, raising=False)
+    monkeypatch.setattr(torch, "empty", fake(torch.empty))
+    monkeypatch.setattr(torch, "empty_strided", fake(torch.empty_strided))
+    monkeypatch.setattr(torch._C, "_cuda_getDevice", lambda: 0, raising=False)
 
 
 @pytest.mark.parametrize(("gpu", "target"), [(GFX942, "gfx942"), (GFX950, "gfx950")])
 def test_launches_through_the_loaded_library(hip, compiler, gpu, target):
     case = make_gpu_case(gpu)
     out, _, lse = flash_mla_sparse_fwd(**case)
-    assert [run.split()[:2] for run in compiler.runs] == [[f"--target={target}", "-"]]
+    assert [run.split()[0] for run in compiler.runs] == [f"--target={target}"]
 
     launch = Launch.in_dll(hip, "standIn")
     assert (launch.gpu, launch.shared_bytes, launch.stream) == (gpu, 65536, STREAM + gpu)

@@ -9,7 +9,18 @@ import torch
 import mlac
 from sparse_case import assert_right, make_case
 
-NAME, SOURCE = mlac.variants.sparse_prefill(torch.bfloat16, 576)
+NAME = "prefill"
+SOURCE = """
+!heads = tensor<?x?xf32>
+func.func @prefill(%q: tensor<?x?x576xbf16>, %kv: tensor<?x?x576xbf16>, %indices: tensor<?x?x?xi32>,
+                   %sm_scale: f32) -> (tensor<?x?x512xbf16>, !heads, !heads) {
+  %view = mla.gather_kv %kv[%indices]
+      : tensor<?x?x576xbf16>, tensor<?x?x?xi32> -> !mla.kv<576xbf16>
+  %out, %lse, %max = mla.attention %q, %view scale(%sm_scale) empty_lse(0x7F800000)
+      : tensor<?x?x576xbf16>, !mla.kv<576xbf16> -> tensor<?x?x512xbf16>, !heads, !heads
+  return %out, %max, %lse : tensor<?x?x512xbf16>, !heads, !heads
+}
+"""
 
 ONLY_LSE = """
 func.func @only_lse(%q: tensor<?x?x64xf16>, %kv: tensor<?x1x64xf16>,

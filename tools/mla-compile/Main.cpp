@@ -1,89 +1,181 @@
-// Compiles an `.mlir` file to a bundle, or to text.
+// Compiles `.mlir` files and a model's kernels to a bundle, or to text.
 
 #include "lib/Compiler/Compiler.h"
+#include "lib/Model/ModelKernels.h"
 #include "lib/Support/Source.h"
 #include "lib/Target/Target.h"
+#include "tools/mla-compile/Inputs.h"
+#include "tools/mla-compile/Listing.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/InitLLVM.h"
 
+using namespace mlac;
 namespace cl = llvm::cl;
+
+static std::string describeTargets() {
+  std::string help = "A chip to compile for; may be repeated:";
+  for (const Target *target : Target::getAll())
+    help += " " + target->getName().str();
+  return help;
+}
+
+namespace {
+struct Flags {
+  std::string targetHelp = describeTargets();
+  cl::OptionCategory category{"Options"};
+  cl::cat shown{category};
+
+  cl::list<std::string> inputs{cl::Positional, cl::desc("<input.mlir>..."),
+                               shown};
+  cl::opt<std::string> model{
+      "model", cl::value_desc("config.json"),
+      cl::desc("Add all the kernels of a model, given its config or folder"),
+      shown};
+  cl::opt<int> gpus{"tp", cl::init(1), cl::value_desc("n"),
+                    cl::desc("The GPUs that share the model's heads"), shown};
+  cl::list<std::string> formats{
+      "cache-format", cl::CommaSeparated, cl::value_desc("name"),
+      cl::desc("A format of the model's caches; may be repeated"), shown};
+  cl::list<std::string> kernels{"kernel", cl::value_desc("name"),
+                                cl::desc("Add a stock kernel; may be repeated"),
+                                shown};
+  cl::opt<std::string> output{
+      "o", cl::value_desc("file"),
+      cl::desc("Where to write; text goes to standard output by default"),
+      shown};
+  cl::list<std::string> targets{"target", cl::CommaSeparated,
+                                cl::value_desc("name"), cl::desc(targetHelp),
+                                shown};
+  cl::opt<std::string> schedule{"schedule", cl::value_desc("preset"),
+                                cl::desc("The preset for ops that name none"),
+                                shown};
+  cl::list<std::string> presets{
+      "presets", cl::value_desc("file"),
+      cl::desc("A file of presets to prefer to the built-in ones"), shown};
+  cl::opt<std::string> form{
+      "emit", cl::init("bundle"), cl::value_desc("form"),
+      cl::desc("bundle (the default), mlir, llvm, ptx or amdgcn"), shown};
+  cl::opt<bool> simulate{
+      "simulate", cl::desc("Build GPU targets' code for the simulator"), shown};
+  cl::opt<bool> ptx{
+      "ptx",
+      cl::desc("Bundle PTX, for the driver to compile, and not machine code"),
+      shown};
+  cl::opt<bool> report{
+      "report", cl::desc("Print what each kernel of the bundle needs"), shown};
+  cl::opt<bool> batchInvariant{
+      "batch-invariant",
+      cl::desc("Keep each query's bits independent of its batch"), shown};
+  cl::opt<std::string> list{
+      "list", cl::value_desc("bundle"),
+      cl::desc("List a bundle, and say whether it runs on this machine's GPUs"),
+      shown};
+
+  bool hasInput() const {
+    return !inputs.empty() || !model.empty() || !kernels.empty();
+  }
+  /// Empty if the flags make sense together.
+  llvm::StringRef findConflict() const;
+};
+} // namespace
+
+llvm::StringRef Flags::findConflict() const {
+  if (!list.empty())
+    return hasInput() || !output.empty()
+               ? "--list takes a bundle and nothing else"
+               : "";
+  if (!hasInput())
+    return "give a .mlir file, --model or --kernel; see --help";
+  if (model.empty() && (gpus.getNumOccurrences() || !formats.empty()))
+    return "--tp and --cache-format need --model";
+  if (form != "mlir" && targets.empty())
+    return "name a chip with --target; --help lists them";
+  if (form == "bundle")
+    return output.empty() ? "name the bundle to write with -o" : "";
+  return simulate || ptx || report
+             ? "--simulate, --ptx and --report need --emit=bundle"
+             : "";
+}
+
+/// In place on a terminal, and else a line for each tenth.
+static void showProgress(size_t done, size_t total) {
+  bool isTerminal = llvm::errs().is_displayed();
+  if (isTerminal || 10 * done / total != 10 * (done - 1) / total)
+    llvm::errs() << "Compiling: " << 100 * done / total << "%"
+                 << (isTerminal && done < total ? "\r" : "\n");
+}
+
+static llvm::ExitOnError check("mla-compile: error: ");
+
+static void addSources(const Flags &flags, llvm::SourceMgr &sources) {
+  for (const std::string &input : flags.inputs)
+    check(openSource(input, sources));
+  std::vector<model::StockKernel> kernels;
+  if (!flags.model.empty()) {
+    model::ModelConfig config = check(model::ModelConfig::read(flags.model));
+    check(config.shard(flags.gpus));
+    kernels = check(model::listKernels(config, flags.formats));
+    llvm::errs() << config.describe() << "\n";
+  }
+  for (const std::string &name : flags.kernels)
+    kernels.push_back({check(model::KernelName::parse(name))});
+  check(compile::addKernels(kernels, flags.batchInvariant, sources));
+}
+
+static mlir::FailureOr<std::string>
+translate(Flags &flags, llvm::SourceMgr &sources, llvm::raw_ostream &tables) {
+  mlir::DialectRegistry registry;
+  registerDialects(registry);
+  mlir::MLIRContext context(registry);
+  context.printOpOnDiagnostic(false);
+  mlir::SourceMgrDiagnosticHandler diagnostics(sources, &context);
+  mlir::OwningOpRef<mlir::ModuleOp> program =
+      compile::parseAll(sources, context);
+  if (!program)
+    return mlir::failure();
+  if (flags.form == "mlir")
+    return compile::joinText(sources);
+
+  CompileOptions options{.targets = flags.targets,
+                         .schedule = flags.schedule,
+                         .presetFiles = flags.presets,
+                         .simulate = flags.simulate,
+                         .keepPtx = flags.ptx,
+                         .report = flags.report ? &tables : nullptr,
+                         .batchInvariant = flags.batchInvariant,
+                         .progress =
+                             flags.model.empty() ? nullptr : showProgress};
+  return flags.form == "bundle" ? compileToBundle(*program, options)
+                                : compileToText(*program, options, flags.form);
+}
 
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
-  std::string targetHelp = "A chip to compile for; may be repeated:";
-  for (const mlac::Target *target : mlac::Target::getAll())
-    targetHelp += " " + target->getName().str();
-
-  cl::OptionCategory category("Options");
-  cl::opt<std::string> input(cl::Positional, cl::Required,
-                             cl::desc("<input.mlir>"), cl::cat(category));
-  cl::opt<std::string> output("o", cl::value_desc("file"),
-                              cl::desc("Where to write; text goes to standard "
-                                       "output by default"),
-                              cl::cat(category));
-  cl::list<std::string> targets("target", cl::OneOrMore, cl::CommaSeparated,
-                                cl::value_desc("name"), cl::desc(targetHelp),
-                                cl::cat(category));
-  cl::opt<std::string> schedule("schedule", cl::value_desc("preset"),
-                                cl::desc("The preset for ops that name none"),
-                                cl::cat(category));
-  cl::list<std::string> presets(
-      "presets", cl::value_desc("file"),
-      cl::desc("A file of presets to prefer to the built-in ones"),
-      cl::cat(category));
-  cl::opt<std::string> form(
-      "emit", cl::init("bundle"), cl::value_desc("form"),
-      cl::desc("bundle (the default), llvm, ptx or amdgcn"), cl::cat(category));
-  cl::opt<bool> simulate("simulate",
-                         cl::desc("Build GPU targets' code for the simulator"),
-                         cl::cat(category));
-  cl::opt<bool> ptx(
-      "ptx",
-      cl::desc(
-          "Bundle PTX, for the driver to compile, even if there is a ptxas"),
-      cl::cat(category));
-  cl::opt<bool> report("report",
-                       cl::desc("Print what each kernel of the bundle needs"),
-                       cl::cat(category));
-  cl::opt<bool> batchInvariant(
-      "batch-invariant",
-      cl::desc("Keep each query's bits independent of its batch"),
-      cl::cat(category));
-  cl::HideUnrelatedOptions(category);
+  Flags flags;
+  cl::HideUnrelatedOptions(flags.category);
   cl::SetVersionPrinter(
       [](llvm::raw_ostream &os) { os << "mla-compile " MLAC_VERSION "\n"; });
   cl::ParseCommandLineOptions(argc, argv, "Compiles sparse attention\n");
+  if (llvm::StringRef conflict = flags.findConflict(); !conflict.empty())
+    check(llvm::createStringError(conflict));
+  if (!flags.list.empty()) {
+    check(compile::listFile(flags.list, llvm::outs()));
+    return EXIT_SUCCESS;
+  }
 
-  llvm::ExitOnError check("mla-compile: error: ");
-  bool isBundle = form == "bundle";
-  if (isBundle && output.empty())
-    check(llvm::createStringError("name the bundle to write with -o"));
-  if (!isBundle && (simulate || ptx || report))
-    check(llvm::createStringError(
-        "--simulate, --ptx and --report need --emit=bundle"));
-
-  mlir::DialectRegistry registry;
-  mlac::registerDialects(registry);
-  mlir::MLIRContext context(registry);
-  context.printOpOnDiagnostic(false);
   llvm::SourceMgr sources;
-  check(mlac::openSource(input, sources));
-  mlir::SourceMgrDiagnosticHandler diagnostics(sources, &context);
-  mlir::OwningOpRef<mlir::ModuleOp> program =
-      mlac::parseProgram(sources, context);
-  if (!program)
-    return EXIT_FAILURE;
-
-  llvm::raw_ostream &table = output == "-" ? llvm::errs() : llvm::outs();
-  mlac::CompileOptions options{targets,       schedule,
-                               presets,       simulate,
-                               ptx,           report ? &table : nullptr,
-                               batchInvariant};
-  mlir::FailureOr<std::string> result =
-      isBundle ? mlac::compileToBundle(*program, options)
-               : mlac::compileToText(*program, options, form);
+  addSources(flags, sources);
+  std::string output = flags.output.empty() ? "-" : flags.output.getValue();
+  llvm::raw_ostream &tables = output == "-" ? llvm::errs() : llvm::outs();
+  mlir::FailureOr<std::string> result = translate(flags, sources, tables);
   if (mlir::failed(result))
     return EXIT_FAILURE;
-  check(mlac::writeOutput(output.empty() ? "-" : output.getValue(), *result));
+  check(writeOutput(output, *result));
+  if (!flags.model.empty() && flags.form == "bundle") {
+    check(compile::listContents(*result, tables));
+    tables << llvm::formatv("Wrote {0}, of {1:f1} MB.\n", output,
+                            static_cast<double>(result->size()) / 1e6);
+  }
   return EXIT_SUCCESS;
 }

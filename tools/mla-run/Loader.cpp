@@ -1,6 +1,7 @@
 #include "tools/mla-run/Loader.h"
 
 #include "lib/Compiler/Compiler.h"
+#include "lib/Target/Target.h"
 #include "tools/mla-run/Call.h"
 
 using namespace mlir;
@@ -107,6 +108,12 @@ struct Choice {
 };
 } // namespace
 
+static bool lacksAssembler(StringRef name) {
+  return llvm::any_of(Target::getAll(), [&](const Target *target) {
+    return target->getName() == name && !target->canEmitObject();
+  });
+}
+
 /// A GPU that can run `wanted`, or any target if that is empty; else the host.
 static Choice chooseDevice(const std::string &wanted) {
   for (mlac_device gpu : findGpus(wanted)) {
@@ -114,7 +121,7 @@ static Choice chooseDevice(const std::string &wanted) {
     const char *kind = nullptr;
     if ((!wanted.empty() || mlac_device_target(gpu, &target) == MLAC_OK) &&
         mlac_device_object_kind(gpu, target, &kind) == MLAC_OK)
-      return {gpu, target, StringRef(kind) == "ptx"};
+      return {gpu, target, StringRef(kind) == "ptx" || lacksAssembler(target)};
   }
   return {kHost, wanted.empty() ? kHostTarget.str() : wanted};
 }

@@ -79,7 +79,9 @@ Expected<CodeObject> AmdTarget::emitObject(Module &module) const {
   if (!folder)
     return folder.takeError();
   std::string input = *folder / "kernel.o", output = *folder / "kernel.hsaco";
-  CodeObject code{"hsaco"};
+  // The first major releases that know each chip.
+  CodeObject code{.kind = "hsaco",
+                  .driver = VersionTuple(isCdna4OrLater() ? 7 : 6, 0)};
   if (Error error = writeOutput(input, *object))
     return error;
   if (Error error = linkSharedObject({input.c_str(), "-o", output.c_str()}))

@@ -5,7 +5,8 @@ namespace mlac::nvidia {
 constexpr int64_t kKiB = 1024;
 
 NvidiaTarget::NvidiaTarget(llvm::StringRef name, int generation,
-                           llvm::StringRef ptxVersion, int64_t sharedKiB,
+                           llvm::StringRef ptxVersion,
+                           llvm::VersionTuple ptxDriver, int64_t sharedKiB,
                            int64_t warpsPerProcessor,
                            llvm::ArrayRef<const MatrixAtom *> atoms)
     : GpuTarget(
@@ -24,16 +25,22 @@ NvidiaTarget::NvidiaTarget(llvm::StringRef name, int generation,
            .hasAsyncCopy = true,
            .overlapsLaunches = generation >= 90}),
       generation(generation), backEnd{"nvptx64-nvidia-cuda", name, ptxVersion},
-      atoms(atoms) {}
+      ptxDriver(ptxDriver), atoms(atoms) {}
 
 llvm::ArrayRef<NvidiaTarget> getTargets() {
+  using Cuda = llvm::VersionTuple;
   static const NvidiaTarget targets[] = {
-      {"sm_80", 80, "+ptx80", 163, 64, getMmaSyncAtoms(/*hasFp8=*/false)},
-      {"sm_86", 86, "+ptx80", 99, 48, getMmaSyncAtoms(/*hasFp8=*/false)},
-      {"sm_89", 89, "+ptx84", 99, 48, getMmaSyncAtoms(/*hasFp8=*/true)},
-      {"sm_90a", 90, "+ptx81", 227, 64, getWgmmaAtoms()},
-      {"sm_100a", 100, "+ptx86", 227, 64, getMmaSyncAtoms(/*hasFp8=*/true)},
-      {"sm_120a", 120, "+ptx87", 99, 48, getMmaSyncAtoms(/*hasFp8=*/true)},
+      {"sm_80", 80, "+ptx80", Cuda(12, 0), 163, 64,
+       getMmaSyncAtoms(/*hasFp8=*/false)},
+      {"sm_86", 86, "+ptx80", Cuda(12, 0), 99, 48,
+       getMmaSyncAtoms(/*hasFp8=*/false)},
+      {"sm_89", 89, "+ptx84", Cuda(12, 4), 99, 48,
+       getMmaSyncAtoms(/*hasFp8=*/true)},
+      {"sm_90a", 90, "+ptx81", Cuda(12, 1), 227, 64, getWgmmaAtoms()},
+      {"sm_100a", 100, "+ptx86", Cuda(12, 7), 227, 64,
+       getMmaSyncAtoms(/*hasFp8=*/true)},
+      {"sm_120a", 120, "+ptx87", Cuda(12, 8), 99, 48,
+       getMmaSyncAtoms(/*hasFp8=*/true)},
   };
   return targets;
 }

@@ -66,33 +66,46 @@ static void readLog(StringRef log, CodeObject &object) {
   }
 }
 
-static Expected<CodeObject> assemble(StringRef ptxas, StringRef chip,
-                                     StringRef ptx) {
-  Expected<ScratchFolder> folder = ScratchFolder::create();
-  if (!folder)
-    return folder.takeError();
-  std::string input = *folder / "kernel.ptx", output = *folder / "kernel.cubin",
-              logPath = *folder / "log";
-  if (Error error = writeOutput(input, ptx))
-    return error;
-
-  std::string failure;
+/// Returns what it printed.
+static Expected<std::string> runPtxas(const ScratchFolder &folder,
+                                      ArrayRef<StringRef> options) {
+  std::string ptxas = findPtxas(), logPath = folder / "log", failure;
+  if (ptxas.empty())
+    return createStringError(
+        "machine code for NVIDIA GPUs needs ptxas, from the CUDA toolkit or "
+        "the nvidia-cuda-nvcc wheel; name it in MLAC_PTXAS, or pass --ptx to "
+        "leave that step to the driver");
+  SmallVector<StringRef> command{ptxas};
+  append_range(command, options);
   int status = sys::ExecuteAndWait(
-      ptxas, {ptxas, "-v", "--gpu-name", chip, input, "-o", output},
-      std::nullopt, {StringRef(""), StringRef(logPath), StringRef(logPath)},
+      ptxas, command, std::nullopt,
+      {StringRef(""), StringRef(logPath), StringRef(logPath)},
       /*SecondsToWait=*/0, /*MemoryLimit=*/0, &failure);
   if (status < 0)
     return createStringError("cannot run ptxas at '" + ptxas + "': " + failure);
   Expected<std::string> log = readFile(logPath);
-  if (!log)
-    return log.takeError();
-  if (status > 0)
+  if (log && status > 0)
     return createStringError("'" + ptxas + "' failed:\n" + *log);
+  return log;
+}
 
-  CodeObject object{"cubin"};
-  if (Error error = readFile(output).moveInto(object.bytes))
+/// Any driver of ptxas's major version loads its code.
+static Expected<VersionTuple> findDriver(const ScratchFolder &folder) {
+  Expected<std::string> text = runPtxas(folder, {"--version"});
+  if (!text)
+    return text.takeError();
+  unsigned major = 0;
+  if (StringRef(*text).split("release ").second.consumeInteger(10, major))
+    return createStringError("ptxas --version names no release:\n" + *text);
+  return VersionTuple(major, 0);
+}
+
+bool NvidiaTarget::canEmitObject() const { return !findPtxas().empty(); }
+
+Expected<CodeObject> NvidiaTarget::emitPortable(Module &module) const {
+  CodeObject object{.kind = "ptx", .driver = ptxDriver};
+  if (Error error = emitAssembly(module).moveInto(object.bytes))
     return error;
-  readLog(*log, object);
   return object;
 }
 
@@ -100,10 +113,24 @@ Expected<CodeObject> NvidiaTarget::emitObject(Module &module) const {
   Expected<std::string> ptx = emitAssembly(module);
   if (!ptx)
     return ptx.takeError();
-  std::string ptxas = findPtxas();
-  if (ptxas.empty())
-    return CodeObject{"ptx", std::move(*ptx)};
-  return assemble(ptxas, getName(), *ptx);
+  Expected<ScratchFolder> folder = ScratchFolder::create();
+  if (!folder)
+    return folder.takeError();
+  std::string input = *folder / "kernel.ptx", output = *folder / "kernel.cubin";
+  if (Error error = writeOutput(input, *ptx))
+    return error;
+  Expected<std::string> log =
+      runPtxas(*folder, {"-v", "--gpu-name", getName(), input, "-o", output});
+  if (!log)
+    return log.takeError();
+
+  CodeObject object{"cubin"};
+  if (Error error = readFile(output).moveInto(object.bytes))
+    return error;
+  if (Error error = findDriver(*folder).moveInto(object.driver))
+    return error;
+  readLog(*log, object);
+  return object;
 }
 
 } // namespace mlac::nvidia

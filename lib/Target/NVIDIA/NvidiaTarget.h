@@ -9,7 +9,8 @@ namespace mlac::nvidia {
 class NvidiaTarget final : public GpuTarget {
 public:
   NvidiaTarget(llvm::StringRef name, int generation, llvm::StringRef ptxVersion,
-               int64_t sharedKiB, int64_t warpsPerProcessor,
+               llvm::VersionTuple ptxDriver, int64_t sharedKiB,
+               int64_t warpsPerProcessor,
                llvm::ArrayRef<const MatrixAtom *> atoms);
 
   llvm::ArrayRef<const MatrixAtom *> getMatrixAtoms() const override {
@@ -22,6 +23,8 @@ public:
   llvm::Error optimize(llvm::Module &module) const override;
   llvm::Expected<CodeObject> emitObject(llvm::Module &module) const override;
   llvm::Expected<std::string> emitAssembly(llvm::Module &module) const override;
+  llvm::Expected<CodeObject> emitPortable(llvm::Module &module) const override;
+  bool canEmitObject() const override;
 
   // Threads.cpp
   mlir::Value getThreadId(Emitter &b) const override;
@@ -73,6 +76,8 @@ private:
   /// The compute capability, times ten.
   int generation;
   BackEnd backEnd;
+  /// The first version of CUDA that reads the back end's version of PTX.
+  llvm::VersionTuple ptxDriver;
   llvm::ArrayRef<const MatrixAtom *> atoms;
 };
 

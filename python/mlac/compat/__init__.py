@@ -26,6 +26,7 @@ from mlac.compat._sglang_indexer import (
     tilelang_fp8_paged_mqa_logits,
 )
 from mlac.compat._tilelang import dpsk_v4_fp8_attention_fwd, tilelang_sparse_fwd
+from mlac.engines import install
 
 __all__ = [
     "FlashMLASchedMeta",
@@ -41,6 +42,7 @@ __all__ = [
     "fp8_paged_mqa_logits",
     "get_mla_metadata",
     "get_paged_mqa_logits_metadata",
+    "install",
     "mla_decode_ragged",
     "tilelang_fp8_paged_mqa_logits",
     "tilelang_sparse_fwd",

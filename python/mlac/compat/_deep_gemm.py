@@ -1,16 +1,16 @@
 """DeepGEMM's token scores: k_scale * the sum over heads of weights * relu(q . k)."""
 
-import functools
-from typing import Any
-
-import torch
 from torch import Tensor
 
-from mlac import formats, variants
+from mlac import _formats
+from mlac._entry import Array, Int, Out, Rows, entry
+from mlac._indexing import spell_scores, weigh
+from mlac._kernel import Kernel
+from mlac._operand import Operand
+from mlac._view import Keys
 from mlac._workspace import Workspace
-from mlac.compat._dispatch import check_int, check_shape, get_launcher, get_shape, is_fnuz
+from mlac.compat._shapes import check_shape, get_shape
 from mlac.errors import ArgumentError
-from mlac.formats import Format
 
 
 def fp8_mqa_logits(
@@ -42,18 +42,57 @@ def fp8_mqa_logits(
     if not isinstance(kv, tuple | list) or len(kv) != 2:
         raise ArgumentError(f"'kv' must be a pair of keys and scales, found {type(kv).__name__}")
     k, k_scale = kv
-    keys = choose_scaled_format(k, 2, get_shape("q", q, 3)[2], fnuz)
-    get_shape("k_scale", k_scale, 1)
-    arguments: list[Any] = [q, k.unsqueeze(1), k_scale[:, None, None], weights]
-    arguments += (cu_seq_len_k_start, cu_seq_len_k_end)
-    if relative := check_int("max_seqlen_k", max_seqlen_k) != 0:
-        arguments.append(max_seqlen_k)
-    launcher = get_launcher(variants.ranged_scores, q, q.dtype, keys, bool(clean_logits), relative)
-    if out is None:
-        return launcher(arguments, (), workspace)[0].squeeze(1)
-    check_shape("out", out, q.shape[0], max_seqlen_k or k.shape[0])
-    launcher(arguments, (out.unsqueeze(1),), workspace)
-    return out
+    columns = max_seqlen_k or get_shape("k", k, 2)[0]
+    return _deep_gemm_ranges(
+        q,
+        k,
+        k_scale,
+        weights,
+        cu_seq_len_k_start,
+        cu_seq_len_k_end,
+        columns,
+        max_seqlen_k != 0,
+        clean_logits,
+        fnuz,
+        out,
+        workspace,
+    )[0]
+
+
+@entry
+def _deep_gemm_ranges(
+    q: Rows,
+    k: Rows,
+    k_scale: Array,
+    weights: Array,
+    cu_seq_len_k_start: Array,
+    cu_seq_len_k_end: Array,
+    max_seqlen_k: Int,
+    relative: bool,
+    clean: bool,
+    fnuz: bool,
+    out: Out,
+) -> Kernel:
+    q.get_rank(3)
+    keys = Keys(k.insert_axis(2, 1), scales=k_scale.arrange(1, 0, None, None), fnuz=fnuz)
+    kernel = spell_scaled_keys(q, keys, weights, max_seqlen_k, out)
+    kernel.set(starts=True, ends=True, relative=relative, clean=clean)
+    kernel.bind(starts=cu_seq_len_k_start, ends=cu_seq_len_k_end)
+    return kernel
+
+
+def spell_scaled_keys(
+    q: Operand, keys: Keys, weights: Operand, columns: Operand, out: Operand
+) -> Kernel:
+    """For FP8 keys with an f32 scale each, apart."""
+    keys.scales.get_rank(3, 4)
+    if keys.cache.width != q.width:
+        raise keys.cache.refuse(f"be {q.width} wide, as 'q' is", keys.cache.width)
+    if keys.cache.dtype in _formats.HALVES:
+        raise keys.cache.refuse("have type e4m3 or bytes", keys.cache.dtype)
+    kernel = spell_scores(q, keys, columns)
+    weigh(kernel, q, weights, columns, out)
+    return kernel
 
 
 def get_paged_mqa_logits_metadata(context_lens: Tensor, block_kv: int, num_sms: int) -> Tensor:
@@ -91,41 +130,49 @@ def fp8_paged_mqa_logits(
     Returns:
         [requests * queries, max_context_len], f32.
     """
-    requests, queries, heads, width = get_shape("q", q, 4)
-    row_size = get_shape("kv_cache", kv_cache, 4)[3]
-    keys = _choose_paged_format(kv_cache.dtype, row_size, width, bool(fnuz))
+    requests, queries, heads, _ = get_shape("q", q, 4)
     check_shape("weights", weights, requests * queries, heads)
-    check_int("max_context_len", max_context_len)
-    by_query = isinstance(context_lens, Tensor) and context_lens.dim() == 2
-    launcher = get_launcher(variants.paged_scores, q, q.dtype, keys, bool(clean_logits), by_query)
-    weights = weights.view(requests, queries, heads)
-    arguments = (q, kv_cache, weights, context_lens, block_table, max_context_len)
-    if out is None:
-        return launcher(arguments, (), workspace)[0].view(requests * queries, max_context_len)
-    check_shape("out", out, requests * queries, max_context_len)
-    launcher(arguments, (out.view(requests, queries, 1, max_context_len),), workspace)
-    return out
+    by_request = None
+    if out is not None:
+        check_shape("out", out, requests * queries, max_context_len)
+        by_request = out.view(requests, queries, max_context_len)
+    [scores] = _deep_gemm_pages(
+        q,
+        kv_cache,
+        weights.view(requests, queries, heads),
+        context_lens,
+        block_table,
+        max_context_len,
+        clean_logits,
+        fnuz,
+        by_request,
+        workspace,
+    )
+    return scores.flatten(0, 1) if out is None else out
 
 
-def choose_scaled_format(k: Tensor, rank: int, width: int, fnuz: bool) -> Format:
-    """Of FP8 keys with an f32 scale each, apart."""
-    if (found := get_shape("k", k, rank)[-1]) != width:
-        raise ArgumentError(f"'k' must be {width} wide, as 'q' is; found {found}")
-    return _get_scaled_format(width, is_fnuz("k", k.dtype, bool(fnuz)))
-
-
-@functools.cache
-def _get_scaled_format(width: int, fnuz: bool) -> Format:
-    return formats.blockwise_fp8(width, width, fnuz)
-
-
-@functools.cache
-def _choose_paged_format(dtype: torch.dtype, row_size: int, width: int, fnuz: bool) -> Format:
-    fp8 = formats.indexer_fp8(width, is_fnuz("kv_cache", dtype, fnuz))
-    mxfp4 = formats.indexer_mxfp4(width)
-    if row_size not in (fp8.row_size, mxfp4.row_size):
-        raise ArgumentError(
-            f"'kv_cache' must have rows of {fp8.row_size} or {mxfp4.row_size} bytes, as 'q' is "
-            f"{width} wide; found {row_size}"
+@entry
+def _deep_gemm_pages(
+    q: Rows,
+    kv_cache: Rows,
+    weights: Array,
+    context_lens: Array,
+    block_table: Array,
+    max_context_len: Int,
+    clean: bool,
+    fnuz: bool,
+    out: Out,
+) -> Kernel:
+    kv_cache.get_rank(4)
+    block_table.get_rank(2)
+    fp8, mxfp4 = _formats.measure_index_rows(q.width)
+    if kv_cache.width not in (fp8, mxfp4):
+        raise kv_cache.refuse(
+            f"have rows of {fp8} or {mxfp4} bytes, as 'q' is {q.width} wide", kv_cache.width
         )
-    return fp8 if row_size == fp8.row_size else mxfp4
+    kernel = spell_scores(q, Keys(kv_cache, table=block_table, fnuz=fnuz), max_context_len)
+    weigh(kernel, q, weights, max_context_len, out)
+    by_query = context_lens.get_rank(1, 2) == 2
+    kernel.offer(**{"ends" if by_query else "lengths": context_lens})
+    kernel.set(clean=clean, causal=not by_query)
+    return kernel

@@ -1,19 +1,17 @@
 """FlashMLA's interface."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
-from mlac import variants
+from mlac import _formats
+from mlac._attention import spell_attention
+from mlac._entry import Array, ArrayOrFloat, Float, Out, Rows, entry
+from mlac._kernel import Kernel
+from mlac._launcher import Result
+from mlac._operand import ABSENT
+from mlac._view import Keys
 from mlac._workspace import Workspace
-from mlac.compat._dispatch import (
-    append_scale,
-    check_int,
-    get_attention_launcher,
-    get_format,
-    get_shape,
-)
+from mlac.compat._shapes import get_shape
 from mlac.errors import ArgumentError
 
 
@@ -44,17 +42,33 @@ def flash_mla_sparse_fwd(
         out [queries, heads, d_v], max_logits [queries, heads] and lse [queries, heads].
         A query with nothing to attend to gets 0, -inf and +inf.
     """
-    width = get_shape("q", q, 3)[2]
-    arguments: list[Any] = [q, kv, indices, sm_scale]
-    if sink := attn_sink is not None:
-        arguments.append(attn_sink)
-    if lengths := topk_length is not None:
-        arguments.append(topk_length)
-    launcher = get_attention_launcher(
-        variants.sparse_prefill, q, width, check_int("d_v", d_v), sink, lengths
+    out, lse, max_logits = _flash_mla_prefill(
+        q, kv, indices, sm_scale, d_v, attn_sink, topk_length, out, workspace
     )
-    out, max_logits, lse = launcher(arguments, (out,), workspace)
     return out, max_logits, lse
+
+
+@entry
+def _flash_mla_prefill(
+    q: Rows,
+    kv: Rows,
+    indices: Array,
+    sm_scale: Float,
+    d_v: int,
+    attn_sink: Array,
+    topk_length: Array,
+    out: Out,
+) -> Kernel:
+    for operand in (q, kv, indices):
+        operand.get_rank(3)
+    element = _formats.name_type(q, _formats.HALVES)
+    if kv.dtype != q.dtype:
+        raise kv.refuse(f"have type {element}", _formats.HALVES.get(kv.dtype, kv.dtype))
+    keys = Keys(kv, indices, lengths=topk_length)
+    kernel = spell_attention(q, keys, sm_scale, d_v, out, sink=attn_sink)
+    kernel.set(empty_positive=True, max_logits=True)
+    kernel.results.append(Result(torch.float32, q.shape[:2]))
+    return kernel
 
 
 class FlashMLASchedMeta:
@@ -114,66 +128,131 @@ def flash_mla_with_kvcache(
         A query with nothing to attend to gets 0 and +inf.
     """
     requests, queries, heads, width = get_shape("q", q, 4)
-    cache = get_format("k_cache", k_cache, 4, width, fnuz)
-    check_int("head_dim_v", head_dim_v)
     if softmax_scale is None:
         softmax_scale = max(width, 1) ** -0.5
-    if extra_k_cache is None and not (extra_indices_in_kvcache is extra_topk_length is None):
+    if indices is not None:
+        if causal:
+            raise ArgumentError("'causal' must be False with 'indices', which are not positions")
+        out, lse = _flash_mla_sparse_decode(
+            q,
+            k_cache,
+            indices,
+            topk_length,
+            fnuz,
+            extra_k_cache,
+            extra_indices_in_kvcache,
+            extra_topk_length,
+            fnuz if extra_fnuz is None else extra_fnuz,
+            softmax_scale,
+            head_dim_v,
+            attn_sink,
+            descale_q,
+            descale_k,
+            out,
+            workspace,
+        )
+        return out, lse
+
+    if not (topk_length is extra_k_cache is extra_indices_in_kvcache is extra_topk_length is None):
+        raise ArgumentError("'topk_length' and the 'extra_' arguments need 'indices'")
+    # As in FlashMLA, this lse is contiguous and the sparse one is a transposed view.
+    whole = None if queries == 1 else q.new_empty(requests, heads, queries, dtype=torch.float32)
+    out, lse = _flash_mla_dense_decode(
+        q,
+        k_cache,
+        block_table,
+        cache_seqlens,
+        fnuz,
+        softmax_scale,
+        head_dim_v,
+        causal,
+        attn_sink,
+        descale_q,
+        descale_k,
+        out,
+        whole,
+        workspace,
+    )
+    return out, lse
+
+
+@entry
+def _flash_mla_dense_decode(
+    q: Rows,
+    k_cache: Rows,
+    block_table: Array,
+    cache_seqlens: Array,
+    fnuz: bool,
+    softmax_scale: Float,
+    head_dim_v: int,
+    causal: bool,
+    attn_sink: Array,
+    descale_q: ArrayOrFloat,
+    descale_k: ArrayOrFloat,
+    out: Out,
+    lse: Out,
+) -> Kernel:
+    for operand, rank in ((k_cache, 4), (block_table, 2), (cache_seqlens, 1)):
+        operand.get_rank(rank)
+    keys = Keys(
+        k_cache, table=block_table, lengths=cache_seqlens, tensor_scale=descale_k, fnuz=fnuz
+    )
+    kernel = spell_attention(
+        q,
+        keys,
+        softmax_scale,
+        head_dim_v,
+        out,
+        lse.arrange(3, 0, 2, 1),
+        d_v_name="head_dim_v",
+        sink=attn_sink,
+        q_scale=descale_q,
+    )
+    kernel.set(empty_positive=True, causal=causal)
+    return kernel
+
+
+@entry
+def _flash_mla_sparse_decode(
+    q: Rows,
+    k_cache: Rows,
+    indices: Array,
+    topk_length: Array,
+    fnuz: bool,
+    extra_k_cache: Rows,
+    extra_indices_in_kvcache: Array,
+    extra_topk_length: Array,
+    extra_fnuz: bool,
+    softmax_scale: Float,
+    head_dim_v: int,
+    attn_sink: Array,
+    descale_q: ArrayOrFloat,
+    descale_k: ArrayOrFloat,
+    out: Out,
+) -> Kernel:
+    def view(cache: Rows, slots: Array, lengths: Array, fnuz: bool) -> Keys:
+        cache.get_rank(4)
+        slots.get_rank(3)
+        return Keys(cache, slots, lengths=lengths, tensor_scale=descale_k, fnuz=fnuz)
+
+    extra = None
+    if extra_k_cache:
+        extra = view(extra_k_cache, extra_indices_in_kvcache, extra_topk_length, extra_fnuz)
+    elif extra_indices_in_kvcache or extra_topk_length:
         raise ArgumentError(
             "'extra_indices_in_kvcache' and 'extra_topk_length' need 'extra_k_cache'"
         )
-
-    arguments: list[Any]
-    if indices is None:
-        if not (topk_length is extra_k_cache is None):
-            raise ArgumentError("'topk_length' and 'extra_k_cache' need 'indices'")
-        arguments = [q, k_cache, block_table, cache_seqlens, softmax_scale]
-    elif causal:
-        raise ArgumentError("'causal' must be False with 'indices', which are not positions")
-    else:
-        arguments = [q, k_cache, _add_kv_head_axis("indices", indices), softmax_scale]
-    if sink := attn_sink is not None:
-        arguments.append(attn_sink)
-    scales = (
-        append_scale(arguments, "descale_q", descale_q),
-        append_scale(arguments, "descale_k", descale_k),
-    )
-
-    # As in FlashMLA, the dense lse is contiguous and the sparse one is a transposed view.
-    if indices is None:
-        options = (cache, head_dim_v, bool(causal), sink, *scales)
-        launcher = get_attention_launcher(variants.dense_decode, q, *options)
-        if queries == 1:  # Then the two are the same, and this is quicker.
-            out, lse = launcher(arguments, (out,), workspace)
-            return out, lse.mT
-        lse = torch.empty(size=(requests, heads, queries), dtype=torch.float32, device=q.device)
-        return launcher(arguments, (out, lse.mT), workspace)[0], lse
-
-    if lengths := topk_length is not None:
-        arguments.append(topk_length)
-    extra_cache = None
-    if extra_k_cache is not None:
-        extra_fnuz = fnuz if extra_fnuz is None else extra_fnuz
-        extra_cache = get_format("extra_k_cache", extra_k_cache, 4, width, extra_fnuz)
-        extra_indices = _add_kv_head_axis("extra_indices_in_kvcache", extra_indices_in_kvcache)
-        arguments += (extra_k_cache, extra_indices)
-    if extra_lengths := extra_topk_length is not None:
-        arguments.append(extra_topk_length)
-    launcher = get_attention_launcher(
-        variants.sparse_decode,
+    kernel = spell_attention(
         q,
-        cache,
+        view(k_cache, indices, topk_length, fnuz),
+        softmax_scale,
         head_dim_v,
-        sink,
-        lengths,
-        extra_cache,
-        extra_lengths,
-        *scales,
+        out,
+        ABSENT.arrange(3, 0, 2, 1),
+        d_v_name="head_dim_v",
+        extra=extra,
+        sink=attn_sink,
+        q_scale=descale_q,
     )
-    out, lse = launcher(arguments, (out,), workspace)
-    return out, lse.mT
-
-
-def _add_kv_head_axis(name: str, indices: Any) -> Any:
-    get_shape(name, indices, 3)
-    return indices.unsqueeze(2)
+    kernel.set(empty_positive=True)
+    return kernel

@@ -1,17 +1,21 @@
 """MiniMax's FP4 indexer, which scores blocks of 128 keys."""
 
 import math
-from typing import Any
 
 import torch
 from torch import Tensor
 
-from mlac import variants
+from mlac._entry import Array, Int, Out, Rows, entry
+from mlac._indexing import spell_scores
+from mlac._kernel import Kernel
+from mlac._launcher import Result
+from mlac._view import Keys
 from mlac._workspace import Workspace
-from mlac.compat._dispatch import check_int, check_shape, get_launcher, get_shape
+from mlac.compat._shapes import check_shape, get_shape
 from mlac.errors import ArgumentError
-from mlac.variants._indexer import PAGE_SIZE, count_interleaved_bytes, count_scales
 
+_PAGE_SIZE = 128
+_GROUPS = {"mxfp4": 32, "nvfp4": 16}
 # How the scales of 128 rows lie, four to a row.
 _ATOM = (32, 4, 4)
 
@@ -57,37 +61,87 @@ def fp4_indexer_block_scores(
     """
     queries, heads, row_size = get_shape("q_fp4", q_fp4, 3)
     pages, kv_heads = get_shape("k_fp4", k_fp4, 4)[:2]
-    check_shape("k_fp4", k_fp4, pages, kv_heads, PAGE_SIZE, row_size)
-    groups = count_scales(fp4_format, 2 * row_size)
-    arguments: list[Any] = [q_fp4, k_fp4.transpose(1, 2)]
+    check_shape("k_fp4", k_fp4, pages, kv_heads, _PAGE_SIZE, row_size)
+    if fp4_format not in _GROUPS:
+        raise ArgumentError(f"'fp4_format' must be 'mxfp4' or 'nvfp4', found {fp4_format!r}")
+    groups = 2 * row_size // _GROUPS[fp4_format]
     if interleaved := scale_layout == "preordered_mma":
-        size = count_interleaved_bytes(groups)
-        arguments += (
-            _view("q_scale", q_scale, heads, _count_pages(queries), 1, size).permute(1, 2, 0, 3),
-            _view("k_scale", k_scale, pages, 1, kv_heads, size),
-            queries,
-        )
+        size = _count_interleaved_bytes(groups)
+        q_scale = _view("q_scale", q_scale, heads, _count_pages(queries), size)
+        k_scale = _view("k_scale", k_scale, pages, kv_heads, 1, size)
     elif scale_layout == "public":
-        check_shape("k_scale", k_scale, pages, kv_heads, PAGE_SIZE, groups)
-        arguments += (q_scale, k_scale.transpose(1, 2))
+        check_shape("k_scale", k_scale, pages, kv_heads, _PAGE_SIZE, groups)
     else:
         raise ArgumentError(
             f"'scale_layout' must be 'public' or 'preordered_mma', found {scale_layout!r}"
         )
-    if check_int("max_seqlen_k", max_seqlen_k) < 0:
+    if max_seqlen_k < 0:
         raise ArgumentError(f"'max_seqlen_k' must not be negative, found {max_seqlen_k}")
     blocks = _count_pages(max_seqlen_k)
-    arguments += (cu_seqlens_q, cu_seqlens_k, cu_page_offsets, kv_indices, blocks)
-    if offset := bool(causal) and qo_offset is not None:
-        arguments.append(qo_offset)
-
     if out is None:
-        out = torch.empty(heads, blocks, queries, dtype=torch.float32, device=q_fp4.device)
+        out = q_fp4.new_empty(heads, blocks, queries, dtype=torch.float32)
     check_shape("out", out, heads, blocks, queries)
-    options = (fp4_format, 2 * row_size, interleaved, bool(causal), offset)
-    launcher = get_launcher(variants.block_scores, q_fp4, *options)
-    launcher(arguments, (out.permute(2, 0, 1),), workspace)
-    return out
+    return _fp4_block_scores(
+        q_fp4,
+        k_fp4,
+        q_scale,
+        k_scale,
+        cu_seqlens_q,
+        cu_seqlens_k,
+        cu_page_offsets,
+        kv_indices,
+        qo_offset if causal else None,
+        queries,
+        blocks,
+        fp4_format,
+        interleaved,
+        causal,
+        out,
+        workspace,
+    )[0]
+
+
+@entry
+def _fp4_block_scores(
+    q_fp4: Rows,
+    k_fp4: Rows,
+    q_scale: Array,
+    k_scale: Array,
+    cu_seqlens_q: Array,
+    cu_seqlens_k: Array,
+    cu_page_offsets: Array,
+    kv_indices: Array,
+    qo_offset: Array,
+    queries: Int,
+    blocks: Int,
+    format: str,
+    interleaved: bool,
+    causal: bool,
+    out: Out,
+) -> Kernel:
+    for operand in (cu_seqlens_q, cu_seqlens_k, cu_page_offsets, kv_indices):
+        operand.get_rank(1)
+    cache, scales = (operand.arrange(4, 0, 2, 1, 3) for operand in (k_fp4, k_scale))
+    keys = Keys(
+        cache, table=kv_indices, lengths=cu_seqlens_k, offsets=cu_page_offsets, scales=scales
+    )
+    if interleaved:
+        q_scale = q_scale.arrange(3, 1, None, 0, 2)
+    formats = format, format + "_interleaved" * interleaved
+    kernel = spell_scores(q_fp4, keys, blocks, q_scale, formats)
+    kernel.set(
+        score_block=_PAGE_SIZE,
+        cumulative=True,
+        clean=True,
+        causal=causal,
+        q_interleaved=interleaved,
+    )
+    kernel.set(page_size=_PAGE_SIZE)
+    kernel.offer(query_offsets=cu_seqlens_q, offset=qo_offset)
+    kernel.bind(queries=queries)
+    shape = (*q_fp4.shape[:2], blocks.value)
+    kernel.results = [Result(torch.float32, shape, out.arrange(3, 2, 0, 1))]
+    return kernel
 
 
 def fp4_indexer_reorder_scales(q_scale: Tensor, k_scale: Tensor) -> tuple[Tensor, Tensor]:
@@ -99,19 +153,35 @@ def fp4_indexer_reorder_scales(q_scale: Tensor, k_scale: Tensor) -> tuple[Tensor
     """
     queries, heads, groups = get_shape("q_scale", q_scale, 3)
     pages, kv_heads = get_shape("k_scale", k_scale, 4)[:2]
-    check_shape("k_scale", k_scale, pages, kv_heads, PAGE_SIZE, groups)
-    size = count_interleaved_bytes(groups)
-    q_out = q_scale.new_empty(heads, _count_pages(queries), 1, size)
-    k_out = k_scale.new_empty(pages, 1, kv_heads, size)
-    get_launcher(variants.interleave_scales, q_scale, groups)(
-        (q_scale, k_scale.transpose(1, 2)), (q_out.permute(1, 2, 0, 3), k_out), None
-    )
+    check_shape("k_scale", k_scale, pages, kv_heads, _PAGE_SIZE, groups)
+    size = _count_interleaved_bytes(groups)
+    q_out = q_scale.new_empty(heads, _count_pages(queries), size)
+    k_out = k_scale.new_empty(pages, kv_heads, size)
+    _interleave_scales(q_scale, q_out.transpose(0, 1), None)
+    _interleave_scales(k_scale.transpose(1, 2), k_out, None)
     atoms = (size // math.prod(_ATOM), *_ATOM)
     return q_out.view(*q_out.shape[:2], *atoms), k_out.view(pages * kv_heads, 1, *atoms)
 
 
+@entry
+def _interleave_scales(scales: Rows, out: Out) -> Kernel:
+    """From [tokens, heads, scales], or the same in pages, to [pages, heads, bytes]."""
+    *rows, heads, _ = scales.shape
+    kernel = Kernel("interleave", count=scales.width, paged=len(rows) == 2)
+    kernel.bind(scales=scales)
+    pages = rows[0] if len(rows) == 2 else _count_pages(rows[0])
+    shape = (pages, 1, heads, _count_interleaved_bytes(scales.width))
+    kernel.results = [Result(scales.dtype, shape, out.insert_axis(3, 1))]
+    return kernel
+
+
+def _count_interleaved_bytes(groups: int) -> int:
+    """Of one page and head, whose rows' scales are padded to a multiple of 4."""
+    return _PAGE_SIZE * (groups + -groups % 4)
+
+
 def _count_pages(rows: int) -> int:
-    return -(-rows // PAGE_SIZE)
+    return -(-rows // _PAGE_SIZE)
 
 
 def _view(name: str, scales: object, *shape: int) -> Tensor:

@@ -1,22 +1,12 @@
 """Decode over a cache that holds each request's rows in one stretch."""
 
-import functools
-from typing import Any
-
-import torch
 from torch import Tensor
 
-from mlac import formats, variants
+from mlac._attention import spell_attention
+from mlac._entry import Array, ArrayOrFloat, Float, Out, Rows, entry
+from mlac._kernel import Kernel
+from mlac._view import Keys
 from mlac._workspace import Workspace
-from mlac.compat._dispatch import (
-    append_scale,
-    check_int,
-    get_attention_launcher,
-    get_format,
-    get_shape,
-)
-from mlac.errors import ArgumentError
-from mlac.formats import Format
 
 
 def mla_decode_ragged(
@@ -47,22 +37,31 @@ def mla_decode_ragged(
     Returns:
         [queries, heads, d_v]. A query with nothing to attend to gets 0.
     """
-    width = get_shape("q", q, 3)[2]
-    arguments: list[Any] = [q, kv, qo_indptr, kv_indptr, sm_scale]
-    if 2 * get_shape("kv", kv, 3)[2] == width and kv.itemsize == 1:
-        scales: Any = kv_scale
-        get_shape("kv_scale", scales, 2)
-        arguments.append(scales.unsqueeze(1))
-        cache, kind = _choose_fp4_format(scales.dtype, width), None
+    return _ragged_decode(
+        q, kv, qo_indptr, kv_indptr, sm_scale, kv_scale, d_v, fnuz, out, workspace
+    )[0]
+
+
+@entry
+def _ragged_decode(
+    q: Rows,
+    kv: Rows,
+    qo_indptr: Array,
+    kv_indptr: Array,
+    sm_scale: Float,
+    kv_scale: ArrayOrFloat,
+    d_v: int,
+    fnuz: bool,
+    out: Out,
+) -> Kernel:
+    for operand, rank in ((q, 3), (kv, 3), (qo_indptr, 1), (kv_indptr, 1)):
+        operand.get_rank(rank)
+    keys = Keys(kv, offsets=kv_indptr, fnuz=fnuz)
+    if 2 * kv.width == q.width and kv.tensor.itemsize == 1:
+        keys = keys._replace(scales=kv_scale.insert_axis(2, 1))
     else:
-        cache = get_format("kv", kv, 3, width, fnuz)
-        kind = append_scale(arguments, "kv_scale", kv_scale)
-    launcher = get_attention_launcher(variants.ragged_decode, q, cache, check_int("d_v", d_v), kind)
-    return launcher(arguments, (out,), workspace)[0]
-
-
-@functools.cache
-def _choose_fp4_format(scales: torch.dtype, width: int) -> Format:
-    if scales == torch.float8_e4m3fnuz:
-        raise ArgumentError(f"'kv_scale' must hold e4m3fn or the bytes of e8m0, found {scales}")
-    return formats.nvfp4(width) if scales == torch.float8_e4m3fn else formats.mxfp4(width)
+        keys = keys._replace(tensor_scale=kv_scale)
+    kernel = spell_attention(q, keys, sm_scale, d_v, out)
+    kernel.set(causal=True, one_head=True)
+    kernel.offer(query_offsets=qo_indptr)
+    return kernel

@@ -1,18 +1,20 @@
 """The steps of SGLang's indexer for DeepSeek's sparse attention."""
 
-import functools
 import math
-from typing import Any
 
 import torch
 from torch import Tensor
 
-from mlac import formats, variants
+from mlac import _formats
+from mlac._entry import Array, Int, Out, Rows, entry
+from mlac._indexing import spell_topk
+from mlac._kernel import Kernel
+from mlac._storage import spell_quantize
+from mlac._view import Keys
 from mlac._workspace import Workspace
-from mlac.compat._deep_gemm import choose_scaled_format, fp8_paged_mqa_logits
-from mlac.compat._dispatch import check_int, check_shape, get_launcher, get_shape, is_fnuz
+from mlac.compat._deep_gemm import fp8_paged_mqa_logits, spell_scaled_keys
+from mlac.compat._shapes import check_shape, get_shape
 from mlac.errors import ArgumentError
-from mlac.formats import Format
 
 _BLOCK_SIZES = (16, 32, *range(64, 577, 64))
 
@@ -38,32 +40,30 @@ def act_quant(
     """
     if not isinstance(x, Tensor) or x.dim() == 0:
         raise ArgumentError("'x' must be a tensor of rank 1 or more")
-    if out is None:
-        dtype = torch.float8_e4m3fnuz if fnuz else torch.float8_e4m3fn
-        out = torch.empty(x.shape, dtype=dtype, device=x.device)
-    check_shape("out", out, *x.shape)
-    if not out.is_contiguous():
-        raise ArgumentError("'out' must be contiguous")
-    fnuz = is_fnuz("out", out.dtype, bool(fnuz))
-    stored = _get_format(check_int("block_size", block_size), fnuz, scale_fmt is not None)
-    *leading, size = x.shape
-    if size % stored.width:
-        raise ArgumentError(
-            f"the last axis of 'x' must be a multiple of {stored.width}, found {size}"
-        )
-    rows = (math.prod(leading), size // stored.width, stored.width)
-    launcher = get_launcher(variants.quantize, x, x.dtype, stored, stored.width // block_size)
-    scales = launcher((x.reshape(rows),), (out.view(rows),), None)[1]
-    return out, scales.view(*leading, size // block_size)
-
-
-@functools.cache
-def _get_format(block_size: int, fnuz: bool, power_of_two: bool) -> Format:
     if block_size not in _BLOCK_SIZES:
         raise ArgumentError(
             f"'block_size' must be 16, 32 or a multiple of 64 up to 576, found {block_size}"
         )
-    return formats.blockwise_fp8(max(block_size, 64), block_size, fnuz, power_of_two)
+    *leading, size = shape = x.shape
+    if size % (width := max(block_size, 64)):
+        raise ArgumentError(f"the last axis of 'x' must be a multiple of {width}, found {size}")
+    rows, in_rows = (math.prod(leading), size // width, width), None
+    if out is not None:
+        check_shape("out", out, *shape)
+        if not out.is_contiguous():
+            raise ArgumentError("'out' must be contiguous")
+        in_rows = out.view(rows)
+        fnuz = out.dtype == torch.float8_e4m3fnuz if out.dtype in _formats.FP8 else fnuz
+    codes, scales = _act_quant(
+        x.reshape(rows), block_size, scale_fmt is not None, fnuz, in_rows, None
+    )
+    return codes.view(shape) if out is None else out, scales.view(*leading, size // block_size)
+
+
+@entry
+def _act_quant(x: Rows, block_size: int, power_of_two: bool, fnuz: bool, out: Out) -> Kernel:
+    variant = ("_pow2" if power_of_two else "") + ("_fnuz" if fnuz else "")
+    return spell_quantize(x, f"fp8_by_{block_size}{variant}", out)
 
 
 def fp8_index(
@@ -87,15 +87,18 @@ def fp8_index(
     Returns:
         [requests, queries, keys], f32.
     """
-    keys = choose_scaled_format(k, 3, get_shape("q", q, 4)[3], fnuz)
-    get_shape("k_s", k_s, 2)
-    launcher = get_launcher(variants.batched_scores, q, q.dtype, keys)
-    arguments = (q, q_s, k.unsqueeze(2), k_s[:, :, None, None])
-    if out is None:
-        return launcher(arguments, (), workspace)[0].squeeze(2)
-    check_shape("out", out, *q.shape[:2], k.shape[1])
-    launcher(arguments, (out.unsqueeze(2),), workspace)
-    return out
+    return _fp8_index(q, q_s, k, k_s, get_shape("k", k, 3)[1], fnuz, out, workspace)[0]
+
+
+@entry
+def _fp8_index(
+    q: Rows, q_s: Array, k: Rows, k_s: Array, columns: Int, fnuz: bool, out: Out
+) -> Kernel:
+    q.get_rank(4)
+    keys = Keys(
+        k.insert_axis(3, 2), scales=k_s.arrange(2, 0, 1, None, None), by_request=True, fnuz=fnuz
+    )
+    return spell_scaled_keys(q, keys, q_s, columns, out)
 
 
 def tilelang_fp8_paged_mqa_logits(
@@ -147,9 +150,11 @@ def fast_topk_v2(
     Returns:
         [rows, topk], int32: positions in the window, ascending, and then -1.
     """
-    get_shape("score", score, 2)
-    arguments: list[Any] = [score, lengths, topk]
-    if row_starts is not None:
-        arguments.append(row_starts)
-    launcher = get_launcher(variants.topk, score, score.dtype, row_starts is not None)
-    return launcher(arguments, (out,), workspace)[0]
+    return _fast_topk(score, lengths, topk, row_starts, out, workspace)[0]
+
+
+@entry
+def _fast_topk(score: Array, lengths: Array, topk: Int, row_starts: Array, out: Out) -> Kernel:
+    score.get_rank(2)
+    lengths.get_rank(1)
+    return spell_topk(score, topk, lengths, row_starts, out)

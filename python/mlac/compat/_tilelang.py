@@ -2,10 +2,13 @@
 
 from torch import Tensor
 
-from mlac import variants
+from mlac._attention import spell_attention
+from mlac._entry import Array, Float, Out, Rows, entry
+from mlac._kernel import Kernel
+from mlac._view import Keys
 from mlac._workspace import Workspace
-from mlac.compat._dispatch import check_int, get_attention_launcher, get_format, get_shape
 from mlac.compat._flash_mla import flash_mla_with_kvcache
+from mlac.compat._shapes import get_shape
 
 
 def tilelang_sparse_fwd(
@@ -24,13 +27,18 @@ def tilelang_sparse_fwd(
     Returns:
         The output alone, as [1, queries, heads, d_v]. `out` may lack the first axis.
     """
-    cache = get_format("kv", kv, 3, get_shape("q", q, 3)[2], fnuz)
-    launcher = get_attention_launcher(variants.sparse_attention, q, cache, check_int("d_v", d_v))
-    arguments = (q, kv, indices, sm_scale)
-    if isinstance(out, Tensor) and out.dim() == 4:
-        launcher(arguments, (out.squeeze(0),), workspace)
-        return out
-    return launcher(arguments, (out,), workspace)[0].unsqueeze(0)
+    if isinstance(out, Tensor) and out.dim() == 3:
+        out = out.unsqueeze(0)
+    return _tilelang_sparse(q, kv, indices, sm_scale, d_v, fnuz, out, workspace)[0]
+
+
+@entry
+def _tilelang_sparse(
+    q: Rows, kv: Rows, indices: Array, sm_scale: Float, d_v: int, fnuz: bool, out: Out
+) -> Kernel:
+    for operand in (q, kv, indices):
+        operand.get_rank(3)
+    return spell_attention(q, Keys(kv, indices, fnuz=fnuz), sm_scale, d_v, out.arrange(4, 1, 2, 3))
 
 
 def dpsk_v4_fp8_attention_fwd(

@@ -134,6 +134,9 @@ MLAC_API const char *mlac_function_name(const mlac_function *function);
 MLAC_API const char *mlac_function_target(const mlac_function *function);
 /// "cubin", "ptx", "hsaco", "host" or "simulated".
 MLAC_API const char *mlac_function_kind(const mlac_function *function);
+/// The least version of CUDA or ROCm that loads its code; 0.0 on the host.
+MLAC_API void mlac_function_driver(const mlac_function *function,
+                                   int32_t *major, int32_t *minor);
 MLAC_API size_t mlac_function_argument_count(const mlac_function *function);
 MLAC_API size_t mlac_function_result_count(const mlac_function *function);
 /// Operands are numbered through the arguments and then the results. Null if

@@ -76,6 +76,18 @@ TEST_F(Gpu, PassesOverCodeThatNeedsTooMuchSharedMemory) {
                         "of shared memory where the GPU has 101376)"));
 }
 
+TEST_F(Gpu, PassesOverCodeThatNeedsANewerDriver) {
+  json manifest =
+      makeManifest(makeGpuFunction(), {makePtx("sm_80"), makePtx("sm_86")});
+  manifest["objects"][0]["driver"] = {12, 8};
+  manifest["objects"][1]["driver"] = {12, 9};
+  bundle = TestBundle::open(pack(manifest.dump(), "texttext"));
+  EXPECT_EQ(pick(Sm86), "sm_80 ptx");
+  EXPECT_THAT(pick(Sm86, "sm_86"),
+              HasSubstr("sm_86 (ptx, which needs a driver for version 12.9 "
+                        "where this one is for 12.8)"));
+}
+
 TEST_F(Gpu, KeepsTheLargestSharedMemoryOfAKernel) {
   json function = makeGpuFunction(200000);
   function["steps"][1] = makeGpuFunction()["steps"][0];

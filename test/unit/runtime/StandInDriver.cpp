@@ -79,6 +79,15 @@ Result start(unsigned flags) {
   return initialized ? kSuccess : InvalidValue;
 }
 
+Result getVersion(int *version) {
+#ifdef MLAC_STAND_IN_HIP
+  *version = 70'125'424;
+#else
+  *version = 12'080;
+#endif
+  return kSuccess;
+}
+
 Result countDevices(int *count) {
   *count = static_cast<int>(getStandInGpus().size());
   return initialized ? kSuccess : NotInitialized;

@@ -1,0 +1,27 @@
+// The name of a stock kernel, which says all that its program depends on. See
+// docs/models.md.
+
+#ifndef MLAC_LIB_MODEL_KERNELNAME_H
+#define MLAC_LIB_MODEL_KERNELNAME_H
+
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+
+#include <map>
+
+namespace mlac::model {
+
+/// `family.flag.option=value`, with the options in any order.
+struct KernelName {
+  static llvm::Expected<KernelName> parse(llvm::StringRef text);
+  /// With the options sorted, as callers look it up.
+  std::string str() const;
+
+  std::string family;
+  /// A flag's value is empty.
+  std::map<std::string, std::string> options;
+};
+
+} // namespace mlac::model
+
+#endif // MLAC_LIB_MODEL_KERNELNAME_H

@@ -1,0 +1,217 @@
+"""Attention, and the merging of its parts."""
+
+import torch
+from torch import Tensor
+
+from mlac import _formats
+from mlac._entry import Array, ArrayOrFloat, ArrayOrInt, Float, Out, Rows, entry
+from mlac._formats import FLOATS, FP8, HALVES, WIDTH_GRANULE
+from mlac._kernel import Kernel
+from mlac._launcher import Result
+from mlac._operand import ABSENT, Operand
+from mlac._view import Keys, View, add_view, as_one_scale
+from mlac._workspace import Workspace
+from mlac.errors import ArgumentError
+
+_NO_VIEW = (None,) * 9 + (False, False)
+
+
+def attention(
+    q: Tensor,
+    view: View,
+    scale: float,
+    *,
+    d_v: int | None = None,
+    extra: View | None = None,
+    sink: Tensor | None = None,
+    causal: bool = False,
+    offset: Tensor | int | None = None,
+    query_offsets: Tensor | None = None,
+    q_scale: Tensor | float | None = None,
+    f32: bool = False,
+    out: Tensor | None = None,
+    lse: Tensor | None = None,
+    workspace: Workspace = None,
+) -> tuple[Tensor, Tensor]:
+    """Attends each query to its rows of a view.
+
+    Args:
+        q: [requests?, queries, heads, width]: bf16, f16 or e4m3.
+        scale: Multiplies the scores.
+        d_v: How many of a row's first elements are its value, such as 512 for MLA. By default
+            all of them, or of `view.values`.
+        extra: A second view, under the same softmax.
+        sink: [heads], f32. Multiplies the output by sigmoid(lse - sink).
+        causal: Hides the keys after a query's position.
+        offset: Query t is at t + offset: one number, or [requests]. By default a request's last
+            query is at its last key.
+        query_offsets: [requests + 1]: each request's stretch of a `q` with no axis of requests.
+        q_scale: One f32 that multiplies all of `q`.
+        f32: Leaves the output unrounded, as a part to merge.
+        out, lse: Tensors to write the results to.
+        workspace: Scratch memory; see workspace_size.
+
+    Returns:
+        The output, [requests?, queries, heads, d_v]; and f32 [requests?, queries, heads], the
+        natural logarithm of each sum of exponentials, without the sink. A query with nothing to
+        attend to gets 0 and -inf.
+    """
+    out, lse = _attention(
+        q,
+        *view,
+        *(extra or _NO_VIEW),
+        scale,
+        d_v,
+        sink,
+        causal,
+        offset,
+        query_offsets,
+        q_scale,
+        f32,
+        out,
+        lse,
+        workspace,
+    )
+    return out, lse
+
+
+def decode(
+    q: Tensor,
+    cache: Tensor,
+    scale: float,
+    *,
+    table: Tensor | None = None,
+    lengths: Tensor | None = None,
+    indices: Tensor | None = None,
+    d_v: int | None = None,
+    sink: Tensor | None = None,
+    out: Tensor | None = None,
+    lse: Tensor | None = None,
+    workspace: Workspace = None,
+) -> tuple[Tensor, Tensor]:
+    """`attention` for [requests, queries, heads, width] over a paged cache.
+
+    With `indices`, each query attends to those. Without, it attends causally to its request's
+    `lengths` keys in the pages of `table`.
+    """
+    view, causal = View(cache, indices, table, lengths), indices is None
+    return attention(
+        q, view, scale, d_v=d_v, sink=sink, causal=causal, out=out, lse=lse, workspace=workspace
+    )
+
+
+def merge(
+    outs: Tensor,
+    lses: Tensor,
+    *,
+    sink: Tensor | None = None,
+    dtype: torch.dtype | None = None,
+    out: Tensor | None = None,
+    lse: Tensor | None = None,
+) -> tuple[Tensor, Tensor]:
+    """From the results of attention to disjoint sets of keys, those of attention to all.
+
+    Args:
+        outs: [parts, requests?, queries, heads, d_v]: f32, bf16 or f16, made with no sink.
+        lses: [parts, requests?, queries, heads], f32.
+        sink: As for attention.
+        dtype: Of the output; by default that of `outs`.
+    """
+    if dtype is not None and dtype not in FLOATS:
+        raise ArgumentError(f"'dtype' must be f32, bf16 or f16, found {dtype}")
+    out, lse = _merge(outs, lses, sink, dtype and FLOATS[dtype], out, lse, None)
+    return out, lse
+
+
+def spell_attention(
+    q: Operand,
+    keys: Keys,
+    scale: Operand,
+    d_v: int | None,
+    out: Operand,
+    lse: Operand = ABSENT,
+    *,
+    d_v_name: str = "d_v",
+    extra: Keys | None = None,
+    sink: Operand = ABSENT,
+    q_scale: Operand = ABSENT,
+    f32: bool = False,
+) -> Kernel:
+    query_axes = q.get_rank(3, 4) - 2
+    kernel = Kernel("attention", q=_formats.name_type(q, HALVES | FP8), batched=query_axes == 2)
+    width = _formats.check_width(q, q.width)
+    kernel.bind(q=q, scale=scale)
+    kernel.offer(sink=sink)
+    kernel.offer_either(q_scale=as_one_scale(q_scale))
+
+    dtype = q.dtype if q.dtype in HALVES else keys.cache.dtype
+    dtype = dtype if dtype in HALVES else torch.bfloat16
+    for prefix, part in [("", keys)] + ([("extra_", extra)] if extra else []):
+        part.cache.get_rank(2, 3, 4)
+        format = _formats.infer(part.cache, part.scales, width, part.fnuz)
+        held = "bf16" if format.startswith("deepseek") else format
+        if held in HALVES.values() and held != HALVES[dtype]:
+            raise part.cache.refuse(f"hold {HALVES[dtype]}", held)
+        add_view(kernel, part, format, query_axes, prefix)
+
+    if keys.values:
+        keys.values.get_rank(2, 3, 4)
+        if d_v not in (None, keys.values.width):
+            raise ArgumentError(f"'{d_v_name}' must be the width of '{keys.values.name}'")
+        d_v = _formats.check_width(keys.values, keys.values.width)
+    elif d_v is None:
+        d_v = width
+    elif d_v % WIDTH_GRANULE or not 0 < d_v <= width:
+        raise ArgumentError(
+            f"'{d_v_name}' must be a multiple of {WIDTH_GRANULE} up to the width of 'q', "
+            f"{width}; found {d_v}"
+        )
+    kernel.set(width=width, d_v=d_v, extra=bool(extra), out="f32" if f32 else None)
+    kernel.results = [
+        Result(torch.float32 if f32 else dtype, (*q.shape[:-1], d_v), out),
+        Result(torch.float32, q.shape[:-1], lse),
+    ]
+    return kernel
+
+
+@entry
+def _attention(
+    q: Rows,
+    view: Keys,
+    extra: Keys,
+    scale: Float,
+    d_v: int | None,
+    sink: Array,
+    causal: bool,
+    offset: ArrayOrInt,
+    query_offsets: Array,
+    q_scale: ArrayOrFloat,
+    f32: bool,
+    out: Out,
+    lse: Out,
+) -> Kernel:
+    second = extra if extra.cache else None
+    kernel = spell_attention(
+        q, view, scale, d_v, out, lse, extra=second, sink=sink, q_scale=q_scale, f32=f32
+    )
+    kernel.set(causal=causal)
+    kernel.offer(query_offsets=query_offsets)
+    kernel.offer_either(offset=offset)
+    return kernel
+
+
+@entry
+def _merge(outs: Rows, lses: Array, sink: Array, element: str | None, out: Out, lse: Out) -> Kernel:
+    batched = outs.get_rank(4, 5) == 5
+    own = _formats.name_type(outs, FLOATS)
+    kernel = Kernel(
+        "merge", outs=own, d_v=outs.width, batched=batched, out=element != own and element
+    )
+    kernel.bind(outs=outs, lses=lses)
+    kernel.offer(sink=sink)
+    dtype = next(dtype for dtype, name in FLOATS.items() if name == (element or own))
+    kernel.results = [
+        Result(dtype, outs.shape[1:], out),
+        Result(torch.float32, outs.shape[1:-1], lse),
+    ]
+    return kernel

@@ -1,0 +1,263 @@
+"""Scoring keys, and choosing the best. docs/indexing.md has the formulas and the limits."""
+
+import torch
+from torch import Tensor
+
+from mlac import _formats
+from mlac._entry import Array, ArrayOrInt, Int, Out, Rows, entry
+from mlac._formats import FLOATS, FP8, HALVES
+from mlac._kernel import Kernel
+from mlac._launcher import Result
+from mlac._operand import ABSENT, Operand
+from mlac._view import Keys, View, add_view
+from mlac._workspace import Workspace
+from mlac.errors import ArgumentError
+
+_MAX_SCORE_RANK = 4
+
+
+def token_scores(
+    q: Tensor,
+    view: View,
+    weights: Tensor,
+    *,
+    columns: int | None = None,
+    causal: bool = False,
+    offset: Tensor | int | None = None,
+    key_stride: int | None = None,
+    query_offsets: Tensor | None = None,
+    starts: Tensor | None = None,
+    ends: Tensor | None = None,
+    relative: bool = False,
+    clean: bool = True,
+    out: Tensor | None = None,
+    workspace: Workspace = None,
+) -> Tensor:
+    """For each query and key, the sum over heads of weight * relu(q . k).
+
+    Args:
+        q: [requests?, queries, heads, width]: e4m3, bf16 or f16.
+        view: Of one KV head, with no indices or values.
+        weights: [requests?, queries, heads], f32. Multiply a quantised query's scale into them.
+        columns: The width of the result; by default the view's capacity.
+        causal, offset, query_offsets: As for attention.
+        key_stride: The positions that a key of a compressed cache stands for.
+        starts, ends: [requests?, queries]: each query's range of keys.
+        relative: Column 0 is the range's start.
+        clean: Whether the scores of keys that are hidden or out of range are -inf, and not
+            unspecified.
+
+    Returns:
+        [requests?, queries, columns], f32.
+    """
+    columns = _count_keys(view) if columns is None else columns
+    return _token_scores(
+        q,
+        *view,
+        weights,
+        columns,
+        causal,
+        offset,
+        key_stride,
+        query_offsets,
+        starts,
+        ends,
+        relative,
+        clean,
+        out,
+        workspace,
+    )[0]
+
+
+def block_scores(
+    q: Tensor,
+    view: View,
+    block: int = 128,
+    *,
+    q_scales: Tensor | None = None,
+    columns: int | None = None,
+    causal: bool = False,
+    offset: Tensor | int | None = None,
+    query_offsets: Tensor | None = None,
+    out: Tensor | None = None,
+    workspace: Workspace = None,
+) -> Tensor:
+    """For each query, head and block of keys, the largest q . k of a visible key.
+
+    Args:
+        q: [requests?, queries, heads, row]: bf16, f16 or e4m3; or with `q_scales`, what `quantize`
+            returns.
+        view: With no indices or values.
+        block: 16, 32, 64 or 128 keys.
+        columns: The number of blocks; by default enough for the view's capacity.
+        causal, offset, query_offsets: As for attention.
+
+    Returns:
+        [requests?, queries, heads, columns], f32; -inf where no key is visible.
+    """
+    columns = -(-_count_keys(view) // max(block, 1)) if columns is None else columns
+    return _block_scores(
+        q, *view, block, q_scales, columns, causal, offset, query_offsets, out, workspace
+    )[0]
+
+
+def topk(
+    scores: Tensor,
+    k: int,
+    *,
+    lengths: Tensor | None = None,
+    starts: Tensor | None = None,
+    first: int = 0,
+    last: int = 0,
+    table: Tensor | None = None,
+    page_size: int | None = None,
+    out: Tensor | None = None,
+    workspace: Workspace = None,
+) -> Tensor:
+    """Finds the `k` largest of each row, exactly. Ties go to the lower position.
+
+    Args:
+        scores: [rows..., columns] of rank 2 to 4: f32, bf16 or f16.
+        k: Up to 4096.
+        lengths, starts: int32, with the first axis of `scores` or more of them. Each row's
+            window, from whose start positions count.
+        first, last: That many of the window's first or last positions rank above all others.
+        table, page_size: With the axes of `lengths` and one of pages. Position i becomes the slot
+            table[i // page_size] * page_size + i % page_size.
+
+    Returns:
+        [rows..., k], int32: the positions in ascending order, and then -1.
+    """
+    return _topk(scores, k, lengths, starts, first, last, table, page_size, out, workspace)[0]
+
+
+def _count_keys(view: View) -> int:
+    """The most that a request can have."""
+    shape: tuple[int, ...] = getattr(
+        view.cache, "shape", ()
+    )  # The entry point refuses what has none.
+    if len(shape) != 4:
+        return shape[0] if shape else 0
+    if view.by_request:
+        return shape[1]
+    return shape[1] * (shape[0] if view.table is None else view.table.shape[-1])
+
+
+def spell_scores(
+    q: Operand,
+    keys: Keys,
+    columns: Operand,
+    q_scales: Operand = ABSENT,
+    formats: tuple[str, str] | None = None,
+) -> Kernel:
+    """`formats` are those of `q` and the cache, if they are not to be inferred."""
+    query_axes = q.get_rank(3, 4) - 2
+    keys.cache.get_rank(2, 3, 4)
+    is_fp4 = formats and "fp4" in formats[0]
+    width = _formats.check_width(
+        q, 2 * q.width if is_fp4 else _formats.infer_width(q, q_scales) if q_scales else q.width
+    )
+    of_q, of_cache = formats or (
+        _formats.infer(q, q_scales, width, keys.fnuz)
+        if q_scales
+        else _formats.name_type(q, FP8 | HALVES),
+        _formats.infer(keys.cache, keys.scales, width, keys.fnuz),
+    )
+    kernel = Kernel("scores", q=of_q, width=width, batched=query_axes == 2)
+    kernel.bind(q=q, columns=columns, q_scales=q_scales)
+    add_view(kernel, keys, of_cache, query_axes)
+    return kernel
+
+
+def weigh(kernel: Kernel, q: Operand, weights: Operand, columns: Operand, out: Operand) -> None:
+    """Makes the scores those of tokens, for one KV head, whose axis `out` lacks."""
+    query_axes = len(q.shape) - 2
+    kernel.set(weights=True, one_head=True)
+    kernel.bind(weights=weights)
+    shape = (*q.shape[:query_axes], 1, columns.value)
+    kernel.results = [Result(torch.float32, shape, out.insert_axis(query_axes + 1, query_axes))]
+
+
+@entry
+def _token_scores(
+    q: Rows,
+    view: Keys,
+    weights: Array,
+    columns: Int,
+    causal: bool,
+    offset: ArrayOrInt,
+    key_stride: int | None,
+    query_offsets: Array,
+    starts: Array,
+    ends: Array,
+    relative: bool,
+    clean: bool,
+    out: Out,
+) -> Kernel:
+    kernel = spell_scores(q, view, columns)
+    weigh(kernel, q, weights, columns, out)
+    kernel.set(causal=causal, key_stride=key_stride, relative=relative, clean=clean)
+    kernel.offer(query_offsets=query_offsets, starts=starts, ends=ends)
+    kernel.offer_either(offset=offset)
+    return kernel
+
+
+@entry
+def _block_scores(
+    q: Rows,
+    view: Keys,
+    block: int,
+    q_scales: Rows,
+    columns: Int,
+    causal: bool,
+    offset: ArrayOrInt,
+    query_offsets: Array,
+    out: Out,
+) -> Kernel:
+    if block not in (16, 32, 64, 128):
+        raise ArgumentError(f"'block' must be 16, 32, 64 or 128, found {block}")
+    kernel = spell_scores(q, view, columns, q_scales)
+    kernel.set(score_block=block, causal=causal, clean=True)
+    kernel.offer(query_offsets=query_offsets)
+    kernel.offer_either(offset=offset)
+    kernel.results = [Result(torch.float32, (*q.shape[:-1], columns.value), out)]
+    return kernel
+
+
+def spell_topk(
+    scores: Operand, k: Operand, lengths: Operand, starts: Operand, out: Operand
+) -> Kernel:
+    rank = scores.get_rank(*range(2, _MAX_SCORE_RANK + 1))
+    kernel = Kernel("topk", scores=_formats.name_type(scores, FLOATS), rank=rank)
+    kernel.bind(scores=scores, k=k)
+    kernel.offer(lengths=lengths, starts=starts)
+    kernel.results = [Result(torch.int32, (*scores.shape[:-1], k.value), out)]
+    return kernel
+
+
+@entry
+def _topk(
+    scores: Array,
+    k: Int,
+    lengths: Array,
+    starts: Array,
+    first: int,
+    last: int,
+    table: Array,
+    page_size: Int,
+    out: Out,
+) -> Kernel:
+    if bool(table) != bool(page_size):
+        raise ArgumentError("'table' and 'page_size' need each other")
+    if min(first, last) < 0:
+        raise ArgumentError("'first' and 'last' must not be negative")
+    kernel = spell_topk(scores, k, lengths, starts, out)
+    ranks = range(1, len(scores.shape))
+    if window := lengths or starts:
+        window_rank = window.get_rank(*ranks)
+    else:
+        window_rank = table.get_rank(*(rank + 1 for rank in ranks)) - 1 if table else 1
+    kernel.set(window_rank=window_rank > 1 and window_rank, first=first or None, last=last or None)
+    kernel.offer(table=table)
+    kernel.bind(page_size=page_size)
+    return kernel

@@ -1,0 +1,96 @@
+"""Which rows of a cache each query reads: for callers, and as a part of a kernel."""
+
+from typing import NamedTuple
+
+from torch import Tensor
+
+from mlac import _formats
+from mlac._entry import Array, ArrayOrFloat, Rows
+from mlac._kernel import Kernel
+from mlac._operand import ABSENT, Operand
+
+
+class View(NamedTuple):
+    """The rows of a cache that each query attends to or scores. All integers are int32.
+
+    An index or page outside the cache is ignored, and lengths and offsets are clamped.
+    """
+
+    cache: Tensor
+    """[pages, page_size, kv_heads, row], [keys, kv_heads, row] or [keys, row].
+
+    Its type and `row`, and `scales`, give its format.
+    """
+    indices: Tensor | None = None
+    """[requests?, queries, kv_heads?, slots]: each query's positions. By default it has all."""
+    table: Tensor | None = None
+    """[requests, pages]: the page of each stretch of positions. Without it they are slots."""
+    lengths: Tensor | None = None
+    """[requests] or, with `indices`, [requests?, queries]: later entries are ignored."""
+    offsets: Tensor | None = None
+    """[requests + 1]: each request's stretch of the cache, or of a flat `table`."""
+    values: Tensor | None = None
+    """Like `cache`. Without it, a row's value is its first elements."""
+    scales: Tensor | None = None
+    """Like `cache`, with each row's scales: f32 for FP8, bytes for MXFP4, e4m3 for NVFP4."""
+    tensor_scale: Tensor | float | None = None
+    """One f32 that multiplies the whole cache."""
+    block: int | None = None
+    """Each index names a block of this many positions."""
+    by_request: bool = False
+    """The cache is [requests, keys, kv_heads, row]."""
+    fnuz: bool = False
+    """A cache of int8 or uint8 holds e4m3fnuz rather than e4m3fn."""
+
+
+class Keys(NamedTuple):
+    """A View, while a kernel is spelled."""
+
+    cache: Rows
+    indices: Array = ABSENT
+    table: Array = ABSENT
+    lengths: Array = ABSENT
+    offsets: Array = ABSENT
+    values: Rows = ABSENT
+    scales: Rows = ABSENT
+    tensor_scale: ArrayOrFloat = ABSENT
+    block: int | None = None
+    by_request: bool = False
+    fnuz: bool = False
+
+
+def add_cache(kernel: Kernel, keys: Keys, format: str, prefix: str = "") -> None:
+    cache, values, scales = keys.cache, keys.values, keys.scales
+    rank = (
+        cache.get_rank(4)
+        if keys.by_request or _formats.has_planes(format)
+        else cache.get_rank(2, 3, 4)
+    )
+    if rank == 2:
+        cache, values, scales = (o.insert_axis(2, 1) for o in (cache, values, scales))
+    paged = rank == 4 and not keys.by_request
+    kernel.set(prefix, cache=format, paged=paged, by_request=keys.by_request, one_head=rank == 2)
+    kernel.bind(prefix, cache=cache, scales=scales)
+    kernel.offer(prefix, values=values)
+    kernel.offer_either(prefix, tensor_scale=as_one_scale(keys.tensor_scale))
+
+
+def add_view(kernel: Kernel, keys: Keys, format: str, query_axes: int, prefix: str = "") -> None:
+    add_cache(kernel, keys, format, prefix)
+    indices = keys.indices
+    if indices and indices.get_rank(query_axes + 1, query_axes + 2) == query_axes + 1:
+        indices = indices.insert_axis(query_axes + 1, query_axes)
+        kernel.set(prefix, one_head=True)
+    kernel.offer(
+        prefix, indices=indices, table=keys.table, lengths=keys.lengths, offsets=keys.offsets
+    )
+    by_query = bool(keys.lengths and indices) and keys.lengths.get_rank(1, 2) == 2
+    kernel.set(prefix, block=keys.block, by_query=by_query, one_head=_formats.has_planes(format))
+
+
+def as_one_scale(scale: Operand) -> Operand:
+    if not isinstance(scale.value, Tensor):
+        return scale
+    if scale.value.numel() != 1:
+        raise scale.refuse("have one element", f"shape {list(scale.shape)}")
+    return scale.arrange(scale.value.dim(), None)
