@@ -28,6 +28,8 @@ add_subdirectory(python/native)
 add_subdirectory(runtime)
 add_subdirectory(tools)
 
+include(cmake/Install.cmake)
+
 if(MLAC_BUILD_TESTS)
   enable_testing()
   add_subdirectory(test)

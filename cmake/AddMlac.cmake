@@ -62,9 +62,7 @@ endfunction()
 # Makes a shared library export the C functions named mlac_*, and nothing else.
 function(mlac_export_c_api name file)
   set(exports ${PROJECT_SOURCE_DIR}/runtime/exports.map)
-  set_target_properties(${name} PROPERTIES
-    OUTPUT_NAME ${file} LINK_DEPENDS ${exports}
-    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  set_target_properties(${name} PROPERTIES OUTPUT_NAME ${file} LINK_DEPENDS ${exports})
   target_link_options(${name} PRIVATE LINKER:--version-script=${exports} LINKER:-z,defs)
   target_include_directories(${name} PUBLIC
                              $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

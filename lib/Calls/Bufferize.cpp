@@ -17,6 +17,8 @@ static Type getResultBufferType(Type type) {
 
 namespace {
 
+// A model replaces its defaults by hiding them.
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
 struct BufferizableCall
     : BufferizableOpInterface::ExternalModel<BufferizableCall, rt::CallOp> {
   bool bufferizesToAllocation(Operation *, Value) const { return true; }
@@ -63,6 +65,7 @@ struct BufferizableCall
     return success();
   }
 };
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 } // namespace
 
