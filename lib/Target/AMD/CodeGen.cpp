@@ -2,12 +2,10 @@
 
 #include "lib/Target/AMD/AmdTarget.h"
 
-#include "lib/Support/Source.h"
 #include "lib/Target/Tools.h"
 #include "llvm/BinaryFormat/MsgPackDocument.h"
 #include "llvm/Object/ELF.h"
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Support/TargetSelect.h"
 
 using namespace llvm;
 
@@ -16,10 +14,6 @@ namespace mlac::amd {
 Error AmdTarget::optimize(Module &module) const {
   static std::once_flag once;
   std::call_once(once, [] {
-    LLVMInitializeAMDGPUTargetInfo();
-    LLVMInitializeAMDGPUTarget();
-    LLVMInitializeAMDGPUTargetMC();
-    LLVMInitializeAMDGPUAsmPrinter();
     // Accumulators are rescaled on every trip, which only ordinary registers
     // allow. LLVM has only this global way to prefer them.
     cl::getRegisteredOptions()["amdgpu-mfma-vgpr-form"]->addOccurrence(0, "",
@@ -82,7 +76,7 @@ Expected<CodeObject> AmdTarget::emitObject(Module &module) const {
   // The first major releases that know each chip.
   CodeObject code{.kind = "hsaco",
                   .driver = VersionTuple(isCdna4OrLater() ? 7 : 6, 0)};
-  if (Error error = writeOutput(input, *object))
+  if (Error error = writeFile(input, *object))
     return error;
   if (Error error = linkSharedObject({input.c_str(), "-o", output.c_str()}))
     return error;

@@ -2,32 +2,26 @@
 
 #include "lib/Target/NVIDIA/NvidiaTarget.h"
 
-#include "lib/Support/Source.h"
 #include "lib/Target/Tools.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
 #include "llvm/Support/Regex.h"
-#include "llvm/Support/TargetSelect.h"
 
 using namespace llvm;
 
 namespace mlac::nvidia {
 
-static void initializeBackEnd() {
+static void configureBackEnd() {
   static std::once_flag once;
   std::call_once(once, [] {
-    LLVMInitializeNVPTXTargetInfo();
-    LLVMInitializeNVPTXTarget();
-    LLVMInitializeNVPTXTargetMC();
-    LLVMInitializeNVPTXAsmPrinter();
     // Shared addresses fit 32 bits. LLVM has only this global way to say so.
     cl::getRegisteredOptions()["nvptx-short-ptr"]->addOccurrence(0, "", "true");
   });
 }
 
 Error NvidiaTarget::optimize(Module &module) const {
-  initializeBackEnd();
+  configureBackEnd();
   return backEnd.optimize(module);
 }
 
@@ -117,7 +111,7 @@ Expected<CodeObject> NvidiaTarget::emitObject(Module &module) const {
   if (!folder)
     return folder.takeError();
   std::string input = *folder / "kernel.ptx", output = *folder / "kernel.cubin";
-  if (Error error = writeOutput(input, *ptx))
+  if (Error error = writeFile(input, *ptx))
     return error;
   Expected<std::string> log =
       runPtxas(*folder, {"-v", "--gpu-name", getName(), input, "-o", output});
