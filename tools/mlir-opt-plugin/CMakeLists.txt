@@ -6,6 +6,7 @@ set_target_properties(MlacPlugin PROPERTIES OUTPUT_NAME mlac_plugin DEFINE_SYMBO
 # mlir-opt has loaded the shared MLIR and LLVM, and a second copy of either would
 # clash. Naming our archives by file leaves out the archives that they link.
 mlac_get_own_libraries(archives MlacCalls MlacPasses)
+add_dependencies(MlacPlugin ${archives})
 list(APPEND archives lldELF lldCommon)
 list(TRANSFORM archives REPLACE ".+" "$<TARGET_FILE:\\0>")
 list(JOIN archives "," archives)
