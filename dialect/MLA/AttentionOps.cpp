@@ -96,9 +96,10 @@ LogicalResult AttentionOp::verify() {
        query.getElementTypeBitWidth() != 8))
     return emitOpError() << "expects 'query' to have the rows of " << rows
                          << ", but found " << query;
-  if (!isSplit() && out.getElementType() != rows.getElementType())
+  if (!out.getElementType().isF32() &&
+      out.getElementType() != rows.getElementType())
     return emitOpError() << "expects 'out' to hold " << rows.getElementType()
-                         << ", as the view does, but found " << out;
+                         << ", as the view does, or f32, but found " << out;
 
   SmallVector<GatherKVOp> gathers = getGathers(getView());
   int64_t own = gathers.empty() ? 0 : gathers.front().getValueWidth();

@@ -5,6 +5,7 @@
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/Regex.h"
 
 #include <cmath>
 
@@ -203,6 +204,17 @@ static Expected<ModelConfig> interpret(const json::Value &document) {
   return model;
 }
 
+/// Python writes NaN and Infinity, which JSON lacks. Each becomes a null.
+static std::string dropNonFinite(StringRef text) {
+  Regex word("[[:space:]:,[](NaN|-?Infinity)[][:space:],}]");
+  std::string kept;
+  for (SmallVector<StringRef, 2> match; word.match(text, &match);) {
+    kept += text.take_front(match[1].begin() - text.begin()).str() + "null";
+    text = text.drop_front(match[1].end() - text.begin());
+  }
+  return kept + text.str();
+}
+
 Expected<ModelConfig> ModelConfig::read(StringRef path) {
   SmallString<128> file = path;
   if (sys::fs::is_directory(path))
@@ -210,7 +222,8 @@ Expected<ModelConfig> ModelConfig::read(StringRef path) {
   Expected<std::unique_ptr<MemoryBuffer>> text = readSource(file);
   if (!text)
     return text.takeError();
-  Expected<json::Value> document = json::parse((*text)->getBuffer());
+  Expected<json::Value> document =
+      json::parse(dropNonFinite((*text)->getBuffer()));
   if (!document)
     return createStringError(
         "'" + file + "' is not JSON: " + toString(document.takeError()));

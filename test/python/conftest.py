@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from mlac import _environment
+from mlac import _environment, _launcher
 
 
 @pytest.fixture(autouse=True)
@@ -12,6 +12,22 @@ def _clean_environment(monkeypatch, tmp_path_factory):
     for name in ("TARGET", "SCHEDULE", "PRESETS", "BUNDLE", "JIT", "BATCH_INVARIANT"):
         monkeypatch.delenv(f"MLAC_{name}", raising=False)
     monkeypatch.setenv("MLAC_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _poison_new_memory():
+    """Results and workspaces start with all bits set, which is NaN in each float."""
+    get_allocator = _launcher.Launcher.get_allocator
+
+    def get_poisoner(launcher):
+        def allocate(*layout):
+            tensor = get_allocator(launcher)(*layout)
+            tensor.untyped_storage().fill_(0xFF)
+            return tensor
+
+        return allocate
+
+    _launcher.Launcher.get_allocator = get_poisoner
 
 
 @pytest.fixture(params=["cpu", "simulator", "cuda"])
