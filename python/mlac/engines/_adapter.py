@@ -21,6 +21,7 @@ class Adapter:
         self.package = package
         self.release = release
         self.replacements: dict[str, dict[str, Callable[..., Any]]] = {}
+        self._wrappers: set[Callable[..., Any]] = set()
 
     def replaces(self, module: str, name: str) -> Callable[[Function], Function]:
         """Marks the replacement of a function, or of a "Class.method", with the same parameters.
@@ -32,6 +33,18 @@ class Adapter:
         def register(replacement: Function) -> Function:
             self.replacements.setdefault(module, {})[name] = replacement
             return replacement
+
+        return register
+
+    def wraps(self, module: str, name: str) -> Callable[[Function], Function]:
+        """As `replaces`, for a function of which mlac does a part.
+
+        The wrapper takes the original first, and names only the keywords that it needs.
+        """
+
+        def register(wrapper: Function) -> Function:
+            self._wrappers.add(wrapper)
+            return self.replaces(module, name)(wrapper)
 
         return register
 
@@ -58,21 +71,28 @@ class Adapter:
         for name, replacement in replacements.items():
             *classes, attribute = name.split(".")
             owner = functools.reduce(getattr, classes, module)
-            is_static = isinstance(inspect.getattr_static(owner, attribute), staticmethod)
-            setattr(owner, attribute, staticmethod(replacement) if is_static else replacement)
+            original = inspect.getattr_static(owner, attribute)
+            if replacement in self._wrappers:
+                replacement = functools.partial(replacement, original)
+            elif isinstance(original, staticmethod):
+                replacement = staticmethod(replacement)
+            setattr(owner, attribute, replacement)
 
     def _check_function(self, module: ModuleType, name: str, new: Callable[..., Any]) -> None:
         try:
             original: Any = functools.reduce(getattr, name.split("."), module)
         except AttributeError:
             raise self._mismatch(f"{module.__name__} has no {name}") from None
-        if (found := _list_parameters(original)) != (expected := _list_parameters(new)):
-            raise self._mismatch(f"{module.__name__}.{name} takes ({found}), and not ({expected})")
+        path, found = f"{module.__name__}.{name}", list(inspect.signature(original).parameters)
+        if new in self._wrappers:
+            for keyword in inspect.getfullargspec(new).kwonlyargs:
+                if keyword not in found:
+                    raise self._mismatch(f"{path} takes no {keyword}")
+        elif found != (expected := list(inspect.signature(new).parameters)):
+            raise self._mismatch(
+                f"{path} takes ({', '.join(found)}), and not ({', '.join(expected)})"
+            )
 
     def _mismatch(self, difference: str) -> Error:
         release = f"{self.package} {self.release}"
         return Error(f"mlac's adapter is for {release}; in the installed version, {difference}")
-
-
-def _list_parameters(function: Callable[..., Any]) -> str:
-    return ", ".join(inspect.signature(function).parameters)

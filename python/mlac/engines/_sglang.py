@@ -7,6 +7,7 @@ from torch import Tensor
 
 import mlac
 from mlac.engines._adapter import Adapter
+from mlac.errors import ArgumentError
 
 adapter = Adapter("sglang", "1.0.1")
 
@@ -30,7 +31,8 @@ def _attend_to_bf16(self: object, **kwargs: Any) -> tuple[Tensor, Tensor, Tensor
 @adapter.replaces(_ATTENTION, "DeepseekSparseAttnBackend._call_get_mla_metadata")
 def _make_empty_schedule(self: object, **kwargs: Any) -> tuple[Tensor, Tensor]:
     """Nothing reads it, but SGLang slices and copies it before it replays a graph."""
-    lengths = kwargs["cache_seqlens"]
+    if (lengths := kwargs.get("cache_seqlens")) is None:
+        raise ArgumentError("mlac's adapter for SGLang does not serve flashmla_kv with --dcp-size")
     return lengths.new_empty(1, 8), lengths.new_empty(len(lengths) + 1)
 
 
@@ -100,11 +102,12 @@ def _choose_slots_in_prefill(
     topk: int,
     attn_metadata: Any,
     row_starts: Tensor,
-    row_to_batch: Tensor,
+    row_to_batch: Tensor | None = None,
 ) -> Tensor:
-    table, page_size = attn_metadata.real_page_table[row_to_batch], attn_metadata.page_size
+    table, page_size = attn_metadata.real_page_table, attn_metadata.page_size
+    table = table if row_to_batch is None else table[row_to_batch]
     return mlac.topk(
-        logits, topk, lengths=lengths, starts=row_starts, table=table, page_size=page_size
+        logits, topk, lengths=lengths, starts=row_starts.int(), table=table, page_size=page_size
     )
 
 
@@ -122,9 +125,13 @@ def _choose_gathered_rows(
 
 @adapter.replaces(_POOL, "quantize_k_cache_separate")
 def _encode_rows(
-    k_nope: Tensor, k_rope: Tensor, tile_size: int = 128, scale_ue8m0: bool = False
+    k_nope: Tensor, k_rope: Tensor | None, tile_size: int = 128, scale_ue8m0: bool = False
 ) -> tuple[Tensor, Tensor]:
     """SGLang then scatters the two parts, by rules of its own on which slots to skip."""
+    if k_rope is None or (k_nope.shape[-1], k_rope.shape[-1], tile_size) != (512, 64, 128):
+        raise ArgumentError(
+            "mlac's adapter for SGLang encodes rows of 512 + 64 elements, with a scale for each 128"
+        )
     format = "deepseek_v32" if scale_ue8m0 else "deepseek_v32_unrounded"
     rows = torch.cat([k_nope.flatten(1), k_rope.flatten(1)], 1)
     encoded = mlac.quantize(rows[:, None], format)[0]
@@ -143,5 +150,5 @@ def _store_index_keys(
     slots = out_cache_loc
     if dcp_size > 1:  # The ranks take turns at the slots.
         slots = torch.where(slots % dcp_size == dcp_rank, slots // dcp_size, -1)
-    cache = index_k_with_scale.unflatten(1, (page_size, 1, -1))
+    cache = index_k_with_scale.view(len(index_k_with_scale), page_size, 1, -1)
     mlac.store(key.reshape(-1, 1, key.shape[-1]), cache, slots, format="indexer_fp8")

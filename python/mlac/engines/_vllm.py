@@ -1,5 +1,6 @@
 """vLLM's calls for DeepSeek V3.2 on Hopper. Parameters have vLLM's names."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -14,9 +15,11 @@ adapter = Adapter("vllm", "0.35.0")
 _ATTENTION = "vllm.v1.attention.backends.mla.flashmla_sparse"
 _INDEXER = "vllm.model_executor.layers.sparse_attn_indexer"
 _TOPK = "vllm.model_executor.layers.indexer_topk"
+_LAYER = "vllm.models.deepseek_v32.attention"
 _WRITERS = "vllm._custom_ops"
 
 _CACHE_FORMATS = {"auto": None, "bfloat16": None, "fp8_ds_mla": "deepseek_v32"}
+_INDEX_WIDTH = 128
 
 
 @adapter.replaces(_ATTENTION, "FlashMLASparseImpl._fp8_flash_mla_kernel")
@@ -136,6 +139,35 @@ def _choose_in_decode(
     mlac.topk(logits, topk_tokens, lengths=lengths, out=topk_indices)
 
 
+@adapter.wraps(_LAYER, "fused_norm_rope")
+def _normalize_and_store(
+    normalize: Callable[..., Tensor],
+    *arguments: object,
+    slot_mapping: Tensor,
+    mla_kv_cache: Tensor | None,
+    mla_kv_cache_dtype: str,
+    kv_c_out: Tensor,
+    k_pe_out: Tensor,
+    indexer_slot_mapping: Tensor,
+    indexer_k_cache: Tensor | None,
+    indexer_cache_shuffled: bool,
+    index_k_out: Tensor | None,
+    **keywords: object,
+) -> Tensor:
+    """Given no caches, vLLM's kernel leaves the normalised and rotated rows in the `_out`s."""
+    if indexer_cache_shuffled:
+        raise ArgumentError("mlac's adapter for vLLM writes no shuffled cache of index keys")
+    keys = index_k_out
+    if keys is None and indexer_k_cache is not None:
+        keys = kv_c_out.new_empty(len(kv_c_out), _INDEX_WIDTH)
+    q = normalize(*arguments, kv_c_out=kv_c_out, k_pe_out=k_pe_out, index_k_out=keys, **keywords)
+    if mla_kv_cache is not None:
+        _store_rows(kv_c_out, k_pe_out, mla_kv_cache, slot_mapping, mla_kv_cache_dtype, None)
+    if keys is not None and indexer_k_cache is not None:
+        _store_index_keys(keys, indexer_k_cache, indexer_slot_mapping, _INDEX_WIDTH, "ue8m0")
+    return q
+
+
 @adapter.replaces(_WRITERS, "concat_and_cache_mla")
 def _store_rows(
     kv_c: Tensor,
@@ -143,7 +175,7 @@ def _store_rows(
     kv_cache: Tensor,
     slot_mapping: Tensor,
     kv_cache_dtype: str,
-    scale: Tensor,
+    scale: Tensor | None,
     skip_scale: bool = False,
 ) -> None:
     if kv_cache_dtype not in _CACHE_FORMATS:
@@ -158,7 +190,7 @@ def _store_rows(
 def _store_index_keys(
     k: Tensor, kv_cache: Tensor, slot_mapping: Tensor, quant_block_size: int, kv_cache_dtype: str
 ) -> None:
-    if (kv_cache_dtype, quant_block_size) != ("ue8m0", 128):
+    if (kv_cache_dtype, quant_block_size) != ("ue8m0", _INDEX_WIDTH):
         raise ArgumentError(
             "mlac's adapter for vLLM writes index keys with a ue8m0 scale for each 128; "
             f"found {kv_cache_dtype} for each {quant_block_size}"
@@ -167,5 +199,5 @@ def _store_index_keys(
 
 
 def _store(rows: Tensor, cache: Tensor, slots: Tensor, format: str | None) -> None:
-    # Rows that pad a batch to a graph's size may have no slots.
-    mlac.store(rows[: len(slots), None], cache.unsqueeze(2), slots, format=format)
+    # Either may be padded to a graph's size without the other.
+    mlac.store(rows[: len(slots), None], cache.unsqueeze(2), slots[: len(rows)], format=format)
