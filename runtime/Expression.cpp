@@ -56,6 +56,19 @@ static int64_t apply(Kind kind, int64_t a, int64_t b) {
   }
 }
 
+/// Most operands are leaves, and calls for them would be most of a launch's
+/// cost.
+[[gnu::always_inline]] static inline int64_t read(const Expression &operand,
+                                                  const Call &call) {
+  if (operand.kind == Kind::Constant)
+    return operand.constant;
+  if (operand.kind == Kind::Value)
+    return call.getValue(operand.index);
+  if (operand.kind == Kind::Dim)
+    return call.getOperand(operand.index).shape[operand.axis];
+  return operand.evaluate(call);
+}
+
 int64_t Expression::evaluate(const Call &call) const {
   switch (kind) {
   case Kind::Constant:
@@ -73,16 +86,8 @@ int64_t Expression::evaluate(const Call &call) const {
   case Kind::Value:
     return call.getValue(index);
   case Kind::Select:
-    return children[children[0].evaluate(call) != 0 ? 1 : 2].evaluate(call);
+    return read(children[read(children[0], call) != 0 ? 1 : 2], call);
   default:
-    return apply(kind, children[0].evaluate(call), children[1].evaluate(call));
+    return apply(kind, read(children[0], call), read(children[1], call));
   }
-}
-
-int64_t Call::getValue(size_t index) const {
-  if (!isKnown[index]) {
-    known[index] = values[index].evaluate(*this);
-    isKnown[index] = true;
-  }
-  return known[index];
 }

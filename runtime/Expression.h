@@ -76,7 +76,13 @@ public:
   }
 
   /// Evaluates one of the function's values when it is first asked for.
-  int64_t getValue(size_t index) const;
+  int64_t getValue(size_t index) const {
+    if (!isKnown[index]) {
+      known[index] = values[index].evaluate(*this);
+      isKnown[index] = true;
+    }
+    return known[index];
+  }
 
   std::span<const mlac_value> arguments;
   std::span<const mlac_value> results;

@@ -56,6 +56,9 @@ void KernelList::attend(StringRef format, const Twine &options) {
 void KernelList::addAttention(StringRef format) {
   StringRef scale = format.starts_with("fp8") ? "{,.tensor_scale}" : "";
   if (model.kind == Kind::Blocks) {
+    // Values have no format, only a type.
+    if (!scale.empty())
+      format = format == "fp8" ? "e4m3" : "e4m3_fnuz";
     std::string paged =
         (".values.paged.table.causal{.batched,.query_offsets}" + scale).str();
     attend(format, paged + ".lengths");

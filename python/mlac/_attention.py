@@ -152,6 +152,8 @@ def spell_attention(
         held = "bf16" if format.startswith("deepseek") else format
         if held in HALVES.values() and held != HALVES[dtype]:
             raise part.cache.refuse(f"hold {HALVES[dtype]}", held)
+        if part.values:  # They have no format, only a type.
+            format = _formats.name_type(part.cache, HALVES | FP8)
         add_view(kernel, part, format, query_axes, prefix)
 
     if keys.values:

@@ -108,6 +108,8 @@ def test_a_cache_with_one_scale(device):
     for factor in (scale, scale.item()):
         results = mlac.attention(q, View(codes, tensor_scale=factor), 0.1)
         assert_attends(results, attend(q, decoded, decoded))
+    results = mlac.attention(q, View(codes, values=codes, tensor_scale=scale), 0.1)
+    assert_attends(results, attend(q, decoded, decoded))
 
 
 def test_token_scores_and_their_topk(device):

@@ -48,9 +48,9 @@ def assert_close(found, expected, cleaned=True):
     assert (error <= 1e-3 * torch.where(visible, expected, 0).norm(dim=-1)).all()
 
 
-def drop_signs(tensor):
-    """Among thousands of rows of a few scores, some would cancel to less than a sum's rounding."""
-    return tensor.float().abs().to(tensor.dtype)
+def make_exact(*shape):
+    """Small integers. Hopper rounds sums of FP8, which shows among thousands of short rows."""
+    return torch.randint(-4, 5, shape).to(FN)
 
 
 class Ranged:
@@ -151,15 +151,15 @@ def test_the_keys_type_says_fnuz(device):
 @SLOW
 def test_many_queries(device):
     case = Ranged(70_000, 1, 8)
-    case.q, case.k = drop_signs(case.q), drop_signs(case.k)
+    case.q, case.k = make_exact(*case.q.shape), make_exact(*case.k.shape)
     assert_close(case.run(device), case.expect())
 
 
 @SLOW
 def test_many_requests(device):
     case = Paged(torch.randint(5, (8192,)).tolist(), queries=1, heads=2, page_size=4)
-    case.q, case.weights = drop_signs(case.q), drop_signs(case.weights)
-    case.tokens[..., :128] &= 0x7F
+    case.q, case.weights = make_exact(*case.q.shape), case.weights.abs()
+    case.tokens[..., :128] = make_exact(*case.tokens.shape[:3], 128).view(torch.uint8)
     case.check(device)
 
 

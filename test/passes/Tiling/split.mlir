@@ -137,3 +137,44 @@ mla_tile.kernel @unscheduled(%tile: !tile, %slot: !mla_tile.shared<128x128xf32>)
   %sum = mla.accumulate %tile, %tile, %tile : !tile, !tile, !tile
   mla_tile.write %sum to %slot : !tile, <128x128xf32>
 }
+
+// -----
+
+// With nothing to accumulate, the product's rows are split.
+// CHECK-LABEL: @rows
+// CHECK:         ^bb0(%[[ROW:.*]]: i32, %{{.*}}: i32):
+// CHECK-NEXT:      arith.sitofp %[[ROW]]
+// CHECK:         ^bb0(%[[ROW:.*]]: i32, %{{.*}}: i32):
+// CHECK:           %[[MOVED:.*]] = arith.addi %[[ROW]], %c16
+// CHECK-NEXT:      arith.sitofp %[[MOVED]]
+// CHECK-COUNT-2: contract {{.*}} : tensor<16x64xf16>, tensor<8x64xf16> -> tensor<16x8xf32>
+// CHECK-COUNT-2: mla_tile.map tiles({{.*}} : tensor<16x8xf32>)
+#schedule = #mla_tile.schedule<heads = 32, tokens = 16, split = [left, right]>
+mla_tile.kernel @rows(%keys: tensor<8x64xf16>, %out: memref<f32>) attributes {schedule = #schedule} {
+  %queries = mla_tile.map -> tensor<32x64xf16> {
+  ^bb0(%i: i32, %j: i32):
+    %element = arith.sitofp %i : i32 to f16
+    mla_tile.yield %element : f16
+  }
+  %scores = mla_tile.contract %queries, %keys transposed
+      : tensor<32x64xf16>, tensor<8x64xf16> -> tensor<32x8xf32>
+  %stored = mla_tile.map tiles(%scores : tensor<32x8xf32>) -> tensor<32x8xf32> {
+  ^bb0(%i: i32, %j: i32, %score: f32):
+    memref.store %score, %out[] : memref<f32>
+    mla_tile.yield %score : f32
+  }
+}
+
+// -----
+
+#schedule = #mla_tile.schedule<heads = 16, tokens = 16, split = [left, middle, right]>
+mla_tile.kernel @uneven(%keys: tensor<8x64xf16>) attributes {schedule = #schedule} {
+  // expected-error @below {{cannot be split: its 16 rows do not make 3 equal parts}}
+  %queries = mla_tile.map -> tensor<16x64xf16> {
+  ^bb0(%i: i32, %j: i32):
+    %element = arith.sitofp %i : i32 to f16
+    mla_tile.yield %element : f16
+  }
+  %scores = mla_tile.contract %queries, %keys transposed
+      : tensor<16x64xf16>, tensor<8x64xf16> -> tensor<16x8xf32>
+}
