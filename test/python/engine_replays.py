@@ -181,7 +181,8 @@ def replay(name, device, fp8):
         traffic.check_caches((engine.cache, engine.index_cache), engine.first_page)
 
     engine.write(traffic.extend([0, 1], [2490, TOPK - 8], queries=False).to(device))
-    check(engine.prefill, traffic.extend([0, 1, 2], [4, 6, 3]))
+    # The long one is not first, so that its keys do not start at 0.
+    check(engine.prefill, traffic.extend([2, 0, 1], [3, 4, 6]))
 
     for next_n in (1, 3, 4):  # A token and its drafts.
         counts = [next_n] * 4

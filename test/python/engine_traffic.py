@@ -5,12 +5,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from layouts import unrounded_cache_rule
-
 HEADS, INDEX_HEADS, TOPK, SCALE = 16, 64, 2048, 0.135
 PAGE_SIZE, PAGES_EACH, REQUESTS = 64, 40, 3
 PAGES = 1 + REQUESTS * PAGES_EACH  # No request has page 0.
 CAPACITY = PAGES_EACH * PAGE_SIZE
+# Logits of variance 1. Larger ones magnify the rounding of SGLang's scales to bf16.
+Q_SIZE = 576**-0.5 / SCALE
 
 
 class Batch(NamedTuple):
@@ -54,8 +54,6 @@ class Traffic:
         pages = 1 + torch.randperm(PAGES - 1, generator=self.random, dtype=torch.int32)
         self.table = pages.view(REQUESTS, PAGES_EACH)
         self.lengths = [0] * REQUESTS
-        # A decoder may round a scale and its products to bf16, which powers of two survive.
-        self.bound = 1e-2 if layout.rule is unrounded_cache_rule else 5e-3
 
     def normal(self, *shape):
         return torch.randn(shape, generator=self.random)
@@ -88,7 +86,7 @@ class Traffic:
             lengths,
             slots,
             *written,
-            self.normal(asking, HEADS, 576).bfloat16(),
+            (Q_SIZE * self.normal(asking, HEADS, 576)).bfloat16(),
             self.normal(asking, INDEX_HEADS, 128).to(torch.float8_e4m3fn),
             self.normal(asking, INDEX_HEADS),
         )
@@ -116,7 +114,7 @@ class Traffic:
 
             read = rows[slots]
             expected = (SCALE * batch.q[token].double() @ read.T).softmax(1) @ read[:, :512]
-            assert (found - expected).norm() <= self.bound * expected.norm()
+            assert (found - expected).norm() <= 5e-3 * expected.norm()
 
 
 def check_selection(scores, taken, count):
