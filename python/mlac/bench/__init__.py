@@ -1,0 +1,1 @@
+"""`python -m mlac.bench` times mlac beside its peers. See docs/benchmark.md."""

@@ -1,0 +1,5 @@
+import sys
+
+from mlac.bench._command import main
+
+sys.exit(main())

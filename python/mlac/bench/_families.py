@@ -1,0 +1,23 @@
+"""Which workload each kind of shape has."""
+
+from collections.abc import Callable
+from typing import Any
+
+from mlac.bench import _attention, _indexing, _shapes
+from mlac.bench._inputs import Source
+from mlac.bench._workload import Workload
+
+_WORKLOADS: dict[type, Callable[[Any, Source], Workload]] = {
+    _shapes.SparsePrefill: _attention.SparsePrefill,
+    _shapes.SparseDecode: _attention.SparseDecode,
+    _shapes.DenseDecode: _attention.DenseDecode,
+    _shapes.RaggedDecode: _attention.RaggedDecode,
+    _shapes.BlockScores: _indexing.BlockScores,
+    _shapes.TopK: _indexing.TopK,
+    _shapes.PrefillScores: _indexing.PrefillScores,
+    _shapes.DecodeScores: _indexing.DecodeScores,
+}
+
+
+def make_workload(shape: _shapes.Shape, source: Source) -> Workload:
+    return _WORKLOADS[type(shape)](shape, source)
