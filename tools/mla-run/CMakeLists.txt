@@ -1,4 +1,5 @@
 add_mlac_library(MlacRunData
+  Check.cpp
   Comparison.cpp
   Inputs.cpp
   RandomTensor.cpp
@@ -6,9 +7,10 @@ add_mlac_library(MlacRunData
   Uses.cpp
   LINK MlacReference MlacSupport MLIRAsmParser)
 
-add_mlac_tool(mla-run
+add_mlac_library(MlacRun
   Call.cpp
-  Driver.cpp
+  Flags.cpp
   Loader.cpp
-  Main.cpp
   LINK MlacCompiler MlacRunData MlacRuntimeStatic)
+
+add_mlac_tool(mla-run Driver.cpp Main.cpp LINK MlacRun)

@@ -129,6 +129,21 @@ Expected<std::vector<NamedTensor>> Call::run() {
   return copies;
 }
 
+Expected<double> Call::timeBatch(size_t launches) {
+  mlac_timer *timer = nullptr;
+  if (Error error =
+          toError(mlac_timer_start(device, /*stream=*/nullptr, &timer)))
+    return error;
+  Error launched = Error::success();
+  for (size_t count = 0; !launched && count < launches; ++count)
+    launched = launch();
+  double seconds = 0;
+  Error stopped = toError(mlac_timer_stop(timer, &seconds));
+  if (Error error = joinErrors(std::move(launched), std::move(stopped)))
+    return error;
+  return seconds / static_cast<double>(launches);
+}
+
 Expected<std::pair<double, size_t>> Call::time() {
   constexpr size_t kMinLaunches = 3, kMaxLaunches = 51;
   constexpr double kEnoughSeconds = 1;
@@ -137,14 +152,8 @@ Expected<std::pair<double, size_t>> Call::time() {
   double total = 0;
   while (times.size() <
          (total < kEnoughSeconds ? kMaxLaunches : kMinLaunches)) {
-    mlac_timer *timer = nullptr;
-    if (Error error =
-            toError(mlac_timer_start(device, /*stream=*/nullptr, &timer)))
+    if (Error error = timeBatch(1).moveInto(times.emplace_back()))
       return error;
-    Error launched = launch();
-    Error stopped = toError(mlac_timer_stop(timer, &times.emplace_back()));
-    if (launched || stopped)
-      return joinErrors(std::move(launched), std::move(stopped));
     total += times.back();
   }
   llvm::sort(times);

@@ -31,6 +31,9 @@ public:
   /// then the results.
   Expected<std::vector<NamedTensor>> run();
 
+  /// Queues `launches` between two events, and gives the seconds for each.
+  Expected<double> timeBatch(size_t launches);
+
   /// The median time of a launch, in seconds, and how many it is the median of.
   Expected<std::pair<double, size_t>> time();
 

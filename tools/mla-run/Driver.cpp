@@ -1,11 +1,10 @@
 #include "tools/mla-run/Driver.h"
 
-#include "dialect/MLA/MLA.h"
 #include "lib/Compiler/Compiler.h"
 #include "lib/Support/Source.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tools/mla-run/Call.h"
-#include "tools/mla-run/Comparison.h"
+#include "tools/mla-run/Check.h"
 #include "tools/mla-run/TensorFile.h"
 #include "llvm/Support/FileSystem.h"
 
@@ -44,8 +43,6 @@ private:
   Error reportTime(Call &call, std::optional<double> flops);
   Error check(ArrayRef<NamedTensor> outputs,
               const reference::Evaluation &expected);
-  FailureOr<reference::Evaluation> interpret(int64_t rows,
-                                             ArrayRef<NamedTensor> outputs);
 
   const Options &options;
   MLIRContext context;
@@ -142,19 +139,6 @@ Error Driver::makeArguments() {
   return writeTensorFile(options.inputsFile, arguments);
 }
 
-FailureOr<reference::Evaluation>
-Driver::interpret(int64_t rows, ArrayRef<NamedTensor> outputs) {
-  std::vector<Argument> values;
-  for (auto [operand, named] : llvm::zip_equal(signature.arguments, arguments))
-    values.push_back(isa<TensorType>(operand.type)
-                         ? Argument(named.tensor)
-                         : Argument(named.tensor.get(0)));
-  std::vector<Tensor> results;
-  for (const NamedTensor &output : outputs.take_back(signature.results.size()))
-    results.push_back(output.tensor);
-  return reference::interpret(function, values, rows, results);
-}
-
 Error Driver::reportTime(Call &call, std::optional<double> flops) {
   if (loaded.isSimulated()) {
     outs() << "time: not measured in the simulator\n";
@@ -172,33 +156,16 @@ Error Driver::reportTime(Call &call, std::optional<double> flops) {
   return Error::success();
 }
 
-static auto chooseComparison(Value result) -> decltype(&compareRows) {
-  Operation *op = result.getDefiningOp();
-  if (isa<mla::IndexScoresOp>(op))
-    return compareScores;
-  // Logits and their log-sums are no weighted sums of values.
-  bool holdsLogits = isa<mla::AttentionOp, mla::CombineOp>(op) &&
-                     cast<OpResult>(result).getResultNumber() > 0;
-  return holdsLogits ? compareElements : compareRows;
-}
-
 Error Driver::check(ArrayRef<NamedTensor> outputs,
                     const reference::Evaluation &expected) {
   SmallVector<StringRef> failures;
-  auto judge = [&](const reference::Result &wanted, auto compare) {
-    const NamedTensor &found = outputs.consume_front();
-    Verdict verdict = compare(found.tensor, wanted);
-    outs() << formatv("{0}: {1} on {2} rows: {3}\n", found.name,
-                      verdict.passed ? "right" : "WRONG", wanted.rows.size(),
+  for (const auto &[name, rows, verdict] : judge(function, outputs, expected)) {
+    outs() << formatv("{0}: {1} on {2} rows: {3}\n", name,
+                      verdict.passed ? "right" : "WRONG", rows,
                       verdict.description);
     if (!verdict.passed)
-      failures.push_back(found.name);
-  };
-  for (const reference::Result &wanted : expected.written)
-    judge(wanted, compareBits);
-  for (auto [wanted, value] : llvm::zip_equal(
-           expected.results, function.front().getTerminator()->getOperands()))
-    judge(wanted, wanted.isExact ? compareBits : chooseComparison(value));
+      failures.push_back(name);
+  }
   if (!failures.empty())
     return makeError("check failed for {0}", llvm::join(failures, ", "));
   outs() << "check passed\n";
@@ -233,9 +200,11 @@ Error Driver::run() {
 
   std::optional<reference::Evaluation> expected;
   if (function && (options.check || options.time)) {
-    expected = interpret(options.check ? options.checkedRows : 0, *results);
-    if (!expected)
-      return makeError("cannot interpret '{0}'", function.getName());
+    if (Error error =
+            interpret(function, arguments,
+                      options.check ? options.checkedRows : 0, *results)
+                .moveInto(expected))
+      return error;
   }
   if (options.time)
     if (Error error = reportTime(

@@ -48,7 +48,7 @@ static Error loadFile(MutableArrayRef<Given> all, StringRef path,
   for (const auto &[name, tensor] : *tensors) {
     Given *given = lookUp(all, name);
     if (!given) {
-      llvm::WithColor::warning(llvm::errs(), "mla-run")
+      llvm::WithColor::warning()
           << "'" << path << "' holds '" << name << "', which is no argument\n";
       continue;
     }

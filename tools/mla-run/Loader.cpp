@@ -100,13 +100,9 @@ Expected<Loaded> loadFromBundle(const std::string &path,
   return load(std::move(*bundle), *name, options.target, devices);
 }
 
-namespace {
-struct Choice {
-  mlac_device device = kHost;
-  std::string target;
-  bool needsPtx = false;
-};
-} // namespace
+bool Place::isSimulated() const {
+  return device.kind == kHost.kind && target != kHostTarget;
+}
 
 static bool lacksAssembler(StringRef name) {
   return llvm::any_of(Target::getAll(), [&](const Target *target) {
@@ -115,7 +111,7 @@ static bool lacksAssembler(StringRef name) {
 }
 
 /// A GPU that can run `wanted`, or any target if that is empty; else the host.
-static Choice chooseDevice(const std::string &wanted) {
+static Place chooseDevice(const std::string &wanted) {
   for (mlac_device gpu : findGpus(wanted)) {
     const char *target = wanted.c_str();
     const char *kind = nullptr;
@@ -126,11 +122,21 @@ static Choice chooseDevice(const std::string &wanted) {
   return {kHost, wanted.empty() ? kHostTarget.str() : wanted};
 }
 
-Expected<Loaded> loadFromProgram(ModuleOp program, const LoadOptions &options) {
+Expected<Place> choosePlace(const LoadOptions &options) {
+  Place place = chooseDevice(options.target);
+  if (!options.simulate)
+    return place;
+  if (Error error = checkSimulated(place.target))
+    return error;
+  return Place{kHost, place.target};
+}
+
+Expected<OwningOpRef<ModuleOp>> isolateFunction(ModuleOp program,
+                                                StringRef wanted) {
   SetVector<StringRef> names;
   for (auto function : program.getOps<func::FuncOp>())
     names.insert(function.getName());
-  Expected<std::string> name = chooseFunction(names, options.function);
+  Expected<std::string> name = chooseFunction(names, wanted);
   if (!name)
     return name.takeError();
 
@@ -139,25 +145,29 @@ Expected<Loaded> loadFromProgram(ModuleOp program, const LoadOptions &options) {
        llvm::make_early_inc_range(alone->getOps<func::FuncOp>()))
     if (function.getName() != *name)
       function.erase();
+  return alone;
+}
 
-  Choice choice = chooseDevice(options.target);
-  if (options.simulate) {
-    if (Error error = checkSimulated(choice.target))
-      return error;
-    choice = {kHost, choice.target};
-  }
+Expected<Loaded> loadFromProgram(ModuleOp program, const LoadOptions &options) {
+  OwningOpRef<ModuleOp> alone;
+  if (Error error = isolateFunction(program, options.function).moveInto(alone))
+    return error;
+  std::string name = (*alone->getOps<func::FuncOp>().begin()).getName().str();
+  Expected<Place> place = choosePlace(options);
+  if (!place)
+    return place.takeError();
   FailureOr<std::string> bytes =
-      compileToBundle(*alone, {.targets = {choice.target},
+      compileToBundle(*alone, {.targets = {place->target},
                                .schedule = options.schedule,
                                .presetFiles = options.presetFiles,
-                               .simulate = choice.device.kind == kHost.kind,
-                               .keepPtx = choice.needsPtx});
+                               .simulate = place->device.kind == kHost.kind,
+                               .keepPtx = place->needsPtx});
   if (failed(bytes))
-    return makeError("cannot compile '{0}' for {1}", *name, choice.target);
+    return makeError("cannot compile '{0}' for {1}", name, place->target);
   Expected<Bundle> bundle = openBytes(*bytes);
   if (!bundle)
     return bundle.takeError();
-  return load(std::move(*bundle), *name, choice.target, choice.device);
+  return load(std::move(*bundle), name, place->target, place->device);
 }
 
 } // namespace mlac::run

@@ -36,6 +36,22 @@ struct Loaded {
   }
 };
 
+/// Where a program would run.
+struct Place {
+  mlac_device device;
+  std::string target;
+  bool needsPtx = false;
+
+  bool isSimulated() const;
+};
+
+Expected<Place> choosePlace(const LoadOptions &options);
+
+/// A copy of `program` whose only function is `wanted`, which may be empty if
+/// there is no other.
+Expected<mlir::OwningOpRef<mlir::ModuleOp>>
+isolateFunction(mlir::ModuleOp program, llvm::StringRef wanted);
+
 Expected<Loaded> loadFromBundle(const std::string &path,
                                 const LoadOptions &options);
 

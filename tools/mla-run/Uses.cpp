@@ -165,6 +165,11 @@ struct Limits {
 
 } // namespace
 
+int64_t countAlong(const mla::Axis &axis, func::FuncOp function,
+                   ArrayRef<Shape> shapes) {
+  return Limits{shapes, groupAxes(function)}.count(axis);
+}
+
 std::optional<Range<int64_t>> getSensibleRange(BlockArgument argument,
                                                ArrayRef<Shape> shapes) {
   Limits limits{shapes, groupAxes(cast<func::FuncOp>(

@@ -30,6 +30,10 @@ std::optional<mla::Cache> findCache(mlir::BlockArgument argument);
 void inferSizes(mlir::func::FuncOp function,
                 llvm::MutableArrayRef<Shape> shapes);
 
+/// What `axis` counts, once all of `shapes` are known.
+int64_t countAlong(const mla::Axis &axis, mlir::func::FuncOp function,
+                   llvm::ArrayRef<Shape> shapes);
+
 /// The values that make sense in an integer tensor, such as a cache's indices.
 std::optional<Range<int64_t>> getSensibleRange(mlir::BlockArgument argument,
                                                llvm::ArrayRef<Shape> shapes);
