@@ -42,14 +42,20 @@ LogicalResult Presets::addBuiltIn(MLIRContext *context) {
   return success();
 }
 
+static bool isMeasured(PresetOp preset, const Target &target) {
+  return llvm::is_contained(preset.getNeeds().getAsValueRange<StringAttr>(),
+                            target.getName());
+}
+
 static bool suitsTarget(PresetOp preset, const Target &target) {
   const GpuTarget *gpu = target.asGpu();
   if (gpu && preset.getMinSharedBytes().value_or(0) >
                  uint64_t(gpu->getLimits().sharedBytesPerBlock))
     return false;
   return llvm::all_of(
-      preset.getNeeds().getAsValueRange<StringAttr>(),
-      [&](StringRef feature) { return target.hasFeature(feature); });
+      preset.getNeeds().getAsValueRange<StringAttr>(), [&](StringRef feature) {
+        return feature == target.getName() || target.hasFeature(feature);
+      });
 }
 
 Purpose getPurpose(mla::ReaderOp op) {
@@ -59,21 +65,8 @@ Purpose getPurpose(mla::ReaderOp op) {
   return scores.getBlock() ? Purpose::BlockScores : Purpose::TokenScores;
 }
 
-namespace {
-
-/// What presets' conditions ask of an op.
-struct Facts {
-  Facts(mla::ReaderOp op, const Target &target);
-  bool suit(PresetOp preset) const;
-
-  Purpose purpose;
-  uint64_t valueWidth = 0, keyBytes;
-  bool isEncoded = false, hasValues = false;
-};
-
-} // namespace
-
-Facts::Facts(mla::ReaderOp op, const Target &target) : purpose(getPurpose(op)) {
+OpKind::OpKind(mla::ReaderOp op, const Target &target)
+    : purpose(getPurpose(op)) {
   FloatType element = getProductType(op, target);
   keyBytes = op.getView().getType().getWidth() * element.getWidth() / 8;
   auto attention = dyn_cast<mla::AttentionOp>(*op);
@@ -87,13 +80,27 @@ Facts::Facts(mla::ReaderOp op, const Target &target) : purpose(getPurpose(op)) {
   }
 }
 
-bool Facts::suit(PresetOp preset) const {
-  return preset.getPurpose() == purpose &&
-         valueWidth >= preset.getMinValueWidth().value_or(valueWidth) &&
-         valueWidth <= preset.getMaxValueWidth().value_or(valueWidth) &&
-         keyBytes <= preset.getMaxKeyBytes().value_or(keyBytes) &&
-         (isEncoded || !preset.getEncoded()) &&
-         (hasValues || !preset.getOwnValues());
+static bool suitsKind(PresetOp preset, const OpKind &kind, bool mustBeExact) {
+  uint64_t width = kind.valueWidth,
+           keyBytes = preset.getMaxKeyBytes().value_or(kind.keyBytes);
+  auto meets = [&](uint64_t larger, uint64_t smaller) {
+    return mustBeExact ? larger == smaller : larger >= smaller;
+  };
+  return preset.getPurpose() == kind.purpose &&
+         width >= preset.getMinValueWidth().value_or(width) &&
+         width <= preset.getMaxValueWidth().value_or(width) &&
+         meets(keyBytes, kind.keyBytes) &&
+         meets(kind.isEncoded, preset.getEncoded()) &&
+         meets(kind.hasValues, preset.getOwnValues());
+}
+
+SmallVector<PresetOp> Presets::list(const Target &target, mla::ReaderOp user) {
+  OpKind kind(user, target);
+  return llvm::filter_to_vector(
+      presets.getOps<PresetOp>(), [&](PresetOp preset) {
+        return suitsTarget(preset, target) &&
+               suitsKind(preset, kind, isMeasured(preset, target));
+      });
 }
 
 /// Whether `earlier` serves every call that `later` would.
@@ -102,6 +109,28 @@ static bool shadows(PresetOp earlier, PresetOp later) {
              later.getMaxHeads().value_or(UINT64_MAX) &&
          earlier.getMaxQueries().value_or(UINT64_MAX) >=
              later.getMaxQueries().value_or(UINT64_MAX);
+}
+
+/// Puts `measured` before the preset that would serve a call at its limits, so
+/// that those for smaller calls keep them.
+static void insertMeasured(SmallVectorImpl<PresetOp> &presets,
+                           PresetOp measured) {
+  if (presets.empty())
+    return presets.push_back(measured);
+  // The last serves all other calls, whatever its own limits.
+  PresetOp last = presets.back();
+  auto *place = llvm::find_if(presets, [&](PresetOp preset) {
+    return preset == last || shadows(preset, measured);
+  });
+  bool hasLimit = measured.getMaxHeads() || measured.getMaxQueries();
+  place = presets.insert(place, measured);
+  presets.erase(std::remove_if(place + 1, presets.end(),
+                               [&](PresetOp later) {
+                                 return later == last
+                                            ? !hasLimit
+                                            : shadows(measured, later);
+                               }),
+                presets.end());
 }
 
 /// Keeps the presets that calls with `heads` to a KV head can reach.
@@ -123,18 +152,22 @@ static void keepReachable(SmallVectorImpl<PresetOp> &presets, uint64_t heads,
 
 FailureOr<SmallVector<VariantAttr>>
 Presets::select(StringRef name, const Target &target, mla::ReaderOp user) {
-  Facts facts(user, target);
-  SmallVector<PresetOp> chosen;
+  SmallVector<PresetOp> chosen, measured;
   llvm::SetVector<StringRef> others;
-  for (PresetOp preset : presets.getOps<PresetOp>()) {
-    if (!suitsTarget(preset, target) || !facts.suit(preset))
-      continue;
+  for (PresetOp preset : list(target, user)) {
     others.insert(preset.getName());
-    if ((name.empty() || preset.getName() == name) &&
-        llvm::none_of(
-            chosen, [&](PresetOp earlier) { return shadows(earlier, preset); }))
+    if (!name.empty() && preset.getName() != name)
+      continue;
+    if (isMeasured(preset, target))
+      measured.push_back(preset);
+    else if (llvm::none_of(chosen, [&](PresetOp earlier) {
+               return shadows(earlier, preset);
+             }))
       chosen.push_back(preset);
   }
+  // Of two with the same limits, the one inserted later stays.
+  for (PresetOp preset : llvm::reverse(measured))
+    insertMeasured(chosen, preset);
   if (auto heads = user.getTypicalHeads(); heads && !chosen.empty())
     keepReachable(chosen, *heads, user);
   if (!chosen.empty())
@@ -147,15 +180,16 @@ Presets::select(StringRef name, const Target &target, mla::ReaderOp user) {
           limit(preset.getMaxQueries()), preset.getSchedule());
     });
 
+  OpKind kind(user, target);
   InFlightDiagnostic error = emitError(user->getLoc(), "no preset ");
   if (!name.empty())
     error << "named '" << name << "' ";
   error << "applies to target '" << target.getName() << "' ";
-  if (facts.purpose == Purpose::Attention)
-    error << "with values of width " << facts.valueWidth;
+  if (kind.purpose == Purpose::Attention)
+    error << "with values of width " << kind.valueWidth;
   else
-    error << "for " << stringifyPurpose(facts.purpose) << " with keys of "
-          << facts.keyBytes << " bytes";
+    error << "for " << stringifyPurpose(kind.purpose) << " with keys of "
+          << kind.keyBytes << " bytes";
   if (!others.empty())
     error << "; these do: " << others.getArrayRef();
   return error;

@@ -6,13 +6,33 @@
 
 namespace mlac {
 
+/// What presets' conditions ask of an op.
+struct OpKind {
+  OpKind(mla::ReaderOp op, const Target &target);
+  bool operator==(const OpKind &) const = default;
+
+  tile::Purpose purpose;
+  uint64_t valueWidth = 0, keyBytes;
+  bool isEncoded = false, hasValues = false;
+};
+
 /// Named schedules, in order of preference.
+///
+/// One that needs a target by name is *measured*, and says nothing of what was
+/// not: it applies only to exactly the kind of op that it describes, and takes
+/// calls only from the variant that would serve a call at its limits.
 class Presets {
 public:
   /// Each of these adds presets after those already added.
   void takeFrom(mlir::Block &block);
   mlir::LogicalResult addFile(llvm::StringRef path, mlir::MLIRContext *context);
   mlir::LogicalResult addBuiltIn(mlir::MLIRContext *context);
+
+  auto getAll() { return presets.getOps<tile::PresetOp>(); }
+
+  /// All that apply to an op, shadowed or not.
+  llvm::SmallVector<tile::PresetOp> list(const Target &target,
+                                         mla::ReaderOp user);
 
   /// The variants for an op, from the presets that apply and, unless `name` is
   /// empty, have that name. Reports an error at `user` if there are none.
