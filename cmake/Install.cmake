@@ -24,7 +24,7 @@ install(DIRECTORY runtime/include/mlac TYPE INCLUDE COMPONENT Runtime)
 mlac_install(CAPI MlacCompilerCAPI)
 install(DIRECTORY lib/CAPI/include/mlac TYPE INCLUDE COMPONENT CAPI)
 
-set(tools mla-compile mla-lsp-server mla-opt mla-run)
+set(tools mla-compile mla-lsp-server mla-opt mla-run mla-tune)
 if(TARGET MlacPlugin)
   list(APPEND tools MlacPlugin)
   set_target_properties(MlacPlugin PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

@@ -10,5 +10,5 @@ configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 add_custom_target(check-mlac-lit
   COMMAND Python3::Interpreter ${LLVM_TOOLS_BINARY_DIR}/lit -sv
           ${CMAKE_CURRENT_BINARY_DIR}
-  DEPENDS ${MLAC_INSTALLED_TARGETS}
+  DEPENDS ${MLAC_INSTALLED_TARGETS} StandInCuda
   USES_TERMINAL)
