@@ -1,5 +1,6 @@
 #include "tools/mla-tune/ModelCalls.h"
 
+#include "dialect/MLA/Cache.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace llvm;
@@ -129,6 +130,13 @@ run::InputOptions CallWriter::write() {
   for (const char *name : {"offsets", "query_offsets"})
     if (has(name))
       setShape(name, {requests + 1});
+  if (has("q_interleaved")) {
+    setShape("q_scales", {divideCeilSigned(queries, mla::kInterleavedRows), 1,
+                          kInferred, kInferred});
+    // These codes are finite and positive in every type of scale.
+    inputs.ranges.emplace_back("q_scales=120:127");
+    inputs.values.push_back(formatv("queries={0}", queries));
+  }
   if (has("cumulative"))
     inputs.ranges.push_back(formatv("lengths=0:{0}", context + 1));
   else

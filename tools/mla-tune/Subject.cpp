@@ -96,9 +96,11 @@ static std::pair<int64_t, int64_t> measureCall(mla::ReaderOp op,
 }
 
 static Candidate makeCandidate(StringRef name, ScheduleAttr schedule) {
-  return {
-      formatv("{0} {1}x{2}", name, schedule.getHeads(), schedule.getTokens()),
-      schedule};
+  std::string label =
+      formatv("{0} {1}x{2}", name, schedule.getHeads(), schedule.getTokens());
+  if (std::optional<int64_t> queries = schedule.getQueries())
+    label += formatv(" for {0} queries", *queries);
+  return {label, schedule};
 }
 
 static Expected<Subject> makeSubject(mla::ReaderOp op, const Workload &workload,
