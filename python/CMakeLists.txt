@@ -1,6 +1,6 @@
-# Puts the compiler and the runtime into the wheel. They come from the build
-# directory that MLAC_BUILD_DIR names, whose configuration is left as it is, or
-# else from a fresh one.
+# Puts the compiler, the tuner and the runtime into the wheel. They come from the
+# build directory that MLAC_BUILD_DIR names, whose configuration is left as it
+# is, or else from a fresh one.
 
 cmake_minimum_required(VERSION 3.25)
 project(mlac_wheel LANGUAGES NONE)
@@ -19,8 +19,8 @@ endif()
 
 find_program(MLAC_STRIP NAMES strip llvm-strip-22 REQUIRED)
 add_custom_target(binaries ALL
-  COMMAND ${CMAKE_COMMAND} --build ${native} --target mla-compile MlacPython
-  COMMAND ${MLAC_STRIP} -o mla-compile ${native}/bin/mla-compile
+  COMMAND ${CMAKE_COMMAND} --build ${native} --target mla-wheel-tools MlacPython
+  COMMAND ${MLAC_STRIP} -o mla-compile ${native}/bin/mla-wheel-tools
   COMMAND ${MLAC_STRIP} -o libmlac_runtime.so ${native}/lib/libmlac_runtime.so
   COMMAND ${MLAC_STRIP} -o mlac_python.so ${native}/lib/mlac_python.so
   USES_TERMINAL VERBATIM)
@@ -28,4 +28,6 @@ add_custom_target(binaries ALL
 install(PROGRAMS ${PROJECT_BINARY_DIR}/mla-compile DESTINATION mlac/bin)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/libmlac_runtime.so
                  ${PROJECT_BINARY_DIR}/mlac_python.so DESTINATION mlac/lib)
-install(PROGRAMS mla_compile.py RENAME mla-compile DESTINATION ${SKBUILD_SCRIPTS_DIR})
+foreach(command mla-compile mla-tune)
+  install(PROGRAMS mla_command.py RENAME ${command} DESTINATION ${SKBUILD_SCRIPTS_DIR})
+endforeach()
