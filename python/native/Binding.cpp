@@ -1,5 +1,6 @@
 #include "python/native/Binding.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
@@ -123,6 +124,28 @@ Reference Binding::allocate(const Slot &slot, PyObject *allocator,
   return tensor;
 }
 
+static bool haveEqualSizes(const mlac_value &a, const mlac_value &b) {
+  if (a.rank == MLAC_SCALAR)
+    return a.type == MLAC_F32 ||
+           (a.type == MLAC_I32 ? a.i32 == b.i32 : a.i64 == b.i64);
+  return std::equal(a.shape, a.shape + a.rank, b.shape);
+}
+
+size_t Binding::infer(std::span<mlac_value> operands) const {
+  std::span results = operands.subspan(argumentCount);
+  if (!inferred.empty() && std::equal(operands.begin(), results.begin(),
+                                      inferred.begin(), haveEqualSizes)) {
+    std::ranges::copy(std::span(inferred).subspan(argumentCount),
+                      results.begin());
+    return inferredBytes;
+  }
+  size_t bytes = 0;
+  check(mlac_infer(callable, operands.data(), argumentCount, results.data(),
+                   results.size(), &bytes));
+  inferred.assign(operands.begin(), operands.end());
+  return inferredBytes = bytes;
+}
+
 Reference Binding::launch(std::span<const Given> given,
                           PyObject *workspace) const {
   std::array<mlac_value, kMaxArguments> values;
@@ -133,9 +156,8 @@ Reference Binding::launch(std::span<const Given> given,
     anyTensor = argument.exchange ? &argument : anyTensor;
   }
   mlac_value *results = values.data() + argumentCount;
-  size_t resultCount = slots.size() - argumentCount, size = 0;
-  check(mlac_infer(callable, values.data(), argumentCount, results, resultCount,
-                   &size));
+  size_t resultCount = slots.size() - argumentCount;
+  size_t size = infer({values.data(), slots.size()});
 
   // PyTorch reuses memory in the order of the current stream, and keeps a
   // captured graph's for that graph. So this may go once the call is queued.

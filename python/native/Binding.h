@@ -36,6 +36,9 @@ private:
   mlac_value readNumber(const Slot &slot, PyObject *number) const;
   static Reference allocate(const Slot &slot, PyObject *allocator,
                             mlac_value &result);
+  /// Describes the results that follow the arguments, and gives the bytes of
+  /// workspace.
+  size_t infer(std::span<mlac_value> operands) const;
   void check(mlac_status status) const;
   /// Has the launcher say what is wrong.
   [[noreturn]] void reject(const Slot &slot, PyObject *object) const;
@@ -46,6 +49,9 @@ private:
   size_t argumentCount;
   /// The arguments, and then the results.
   std::vector<Slot> slots;
+  /// What `infer` last gave, since a model's layers repeat a call's sizes.
+  mutable std::vector<mlac_value> inferred;
+  mutable size_t inferredBytes = 0;
 };
 
 } // namespace mlac::python
