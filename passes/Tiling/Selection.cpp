@@ -11,6 +11,11 @@ constexpr int64_t kCandidates = mla::kMaxTopK * 3 / 2;
 constexpr int kPartBits = 11, kParts = 1 << kPartBits;
 /// A thread's loads in flight while it counts, and while it lists.
 constexpr int kCountedAtOnce = 8, kWordBits = 32;
+/// The candidates are few, so short runs of them keep all threads busy.
+constexpr int kCandidateRun = 4;
+/// A sample has one in up to `kSparsest` runs of entries, which fill a sector
+/// of memory, and at least `kLeastSample` entries.
+constexpr int64_t kSparsest = 16, kSampledRun = 8, kLeastSample = 2000;
 
 namespace {
 
@@ -34,16 +39,21 @@ struct Marks {
 
 class Selection {
 public:
-  Selection(const Threads &threads, Value wanted)
-      : threads(threads), b(threads.b), wanted(wanted), histogram(b, kParts),
+  explicit Selection(const Threads &threads)
+      : threads(threads), b(threads.b), histogram(b, kParts),
         found(b, kFields) {}
 
   /// Until `room` holds the keys in and above the bin, or those in it are
   /// equal.
-  Bin narrow(const Entries &entries, const Bin &bin, Value room);
+  Bin narrow(const Entries &entries, const Bin &bin, Value wanted, Value room);
+  /// Narrows all keys by a sample of one in `sparsity`. Unless that is 1, the
+  /// bin is only likely to hold from `wanted` to `room` keys.
+  Bin estimate(const Entries &entries, Value sparsity, Value wanted,
+               Value room);
   /// Gives `put` each entry above the bin, and the first in it that `room` has
-  /// left over, each with its place among them. Returns their number.
-  Value list(const Entries &entries, const Bin &bin, Value room,
+  /// left over, each with its place among them. Returns their number. A thread
+  /// takes `run` consecutive entries at a time.
+  Value list(const Entries &entries, int run, const Bin &bin, Value room,
              function_ref<void(Value place, Value entry)> put);
 
 private:
@@ -54,13 +64,13 @@ private:
                     kNoKey);
   }
   void countParts(const Entries &entries, const Bin &bin, Value shift);
-  Bin choosePart(const Bin &bin, Value shift);
-  Marks mark(const Entries &entries, const Bin &bin, Value groupFirst);
+  Bin choosePart(const Bin &bin, Value shift, Value wanted);
+  Marks compare(const Bin &bin, int count, function_ref<Value(int)> getKeyAt);
+  Marks markWord(const Entries &entries, const Bin &bin, Value groupFirst);
   Value countBits(Value word) { return math::CtPopOp::create(b, word); }
 
   const Threads &threads;
   Emitter &b;
-  Value wanted;
   Table histogram;
   /// What the thread that has the chosen part tells the others.
   enum Field { Part, Above, Size, kFields };
@@ -87,7 +97,7 @@ void Selection::countParts(const Entries &entries, const Bin &bin,
   threads.sync();
 }
 
-Bin Selection::choosePart(const Bin &bin, Value shift) {
+Bin Selection::choosePart(const Bin &bin, Value shift, Value wanted) {
   // Each thread has a run of parts, from the highest down.
   int64_t run = kParts / threads.getCount();
   auto addUp = [&](Value sum, function_ref<void(Value, Value, Value)> visit) {
@@ -119,7 +129,8 @@ Bin Selection::choosePart(const Bin &bin, Value shift) {
           found.get(b.i32(Above)), found.get(b.i32(Size))};
 }
 
-Bin Selection::narrow(const Entries &entries, const Bin &bin, Value room) {
+Bin Selection::narrow(const Entries &entries, const Bin &bin, Value wanted,
+                      Value room) {
   return Bin::of(b.loopWhile(
       bin.list(),
       [&](Emitter::State state) {
@@ -133,32 +144,75 @@ Bin Selection::narrow(const Entries &entries, const Bin &bin, Value room) {
             math::CountLeadingZerosOp::create(b, b.sub(now.high, now.low));
         Value shift = b.max(b.sub(b.i32(kWordBits - kPartBits), unused), 0);
         countParts(entries, now, shift);
-        llvm::copy(choosePart(now, shift).list(), state.begin());
+        llvm::copy(choosePart(now, shift, wanted).list(), state.begin());
       }));
 }
 
-/// Neighbouring lanes load neighbouring entries, and then trade their marks.
-Marks Selection::mark(const Entries &entries, const Bin &bin,
-                      Value groupFirst) {
-  const Lanes &lanes = threads.lanes;
-  Value none = b.i32(0);
-  auto compare = [&]() -> SmallVector<Value> {
-    Value first = b.add(groupFirst, lanes.own), reaching = none, above = none;
-    for (int index : llvm::seq(kWordBits)) {
-      Value key = getKey(entries, b.add(first, index * lanes.count));
-      Value bit = b.i32(int32_t(1U << index));
-      reaching = b.bitOr(reaching, b.select(b.atLeast(key, bin.low), bit, 0));
-      above = b.bitOr(above, b.select(b.less(bin.high, key), bit, 0));
-    }
-    return {reaching, above};
+Bin Selection::estimate(const Entries &entries, Value sparsity, Value wanted,
+                        Value room) {
+  Value isExact = b.equal(sparsity, 1), stride = b.mul(sparsity, kSampledRun);
+  auto getKey = [&](Value entry) {
+    return entries.getKey(b.add(b.mul(b.div(entry, kSampledRun), stride),
+                                b.rem(entry, kSampledRun)));
   };
-  ValueRange words =
-      b.choose(b.less(groupFirst, entries.count), compare, {none, none});
+  Value count = b.select(isExact, entries.count,
+                         b.mul(b.div(entries.count, stride), kSampledRun));
+  // The margins are over three standard deviations of the sample's count.
+  Value least = b.ceilDiv(wanted, sparsity), most = b.div(room, sparsity);
+  least = b.min(b.add(b.add(least, b.div(least, 4)), 16), count);
+  most = b.sub(most, b.div(most, 6));
+  Value top = b.i32(INT32_MAX), zero = b.i32(0);
+  Bin bin =
+      narrow({count, getKey}, {b.i32(kNoKey + 1), top, zero, count},
+             b.select(isExact, wanted, least), b.select(isExact, room, most));
+  return {bin.low, b.select(isExact, bin.high, top),
+          b.select(isExact, bin.above, zero), bin.size};
+}
+
+Marks Selection::compare(const Bin &bin, int count,
+                         function_ref<Value(int)> getKeyAt) {
+  Marks marks{b.i32(0), b.i32(0)};
+  for (int index : llvm::seq(count)) {
+    Value key = getKeyAt(index), bit = b.i32(int32_t(1U << index));
+    marks.reaching =
+        b.bitOr(marks.reaching, b.select(b.atLeast(key, bin.low), bit, 0));
+    marks.above = b.bitOr(marks.above, b.select(b.less(bin.high, key), bit, 0));
+  }
+  return marks;
+}
+
+/// Neighbouring lanes load neighbouring entries, and then trade their marks.
+Marks Selection::markWord(const Entries &entries, const Bin &bin,
+                          Value groupFirst) {
+  const Lanes &lanes = threads.lanes;
+  Value none = b.i32(0), first = b.add(groupFirst, lanes.own);
+  auto getEntry = [&](int index) { return b.add(first, index * lanes.count); };
+  // Usually no entry is past the end and no key above the bin, which halves the
+  // work.
+  Value left = b.sub(entries.count, groupFirst);
+  Value isPlain = b.bitAnd(b.atLeast(left, kWordBits * lanes.count),
+                           b.equal(bin.high, INT32_MAX));
+  auto markPlainly = [&]() -> SmallVector<Value> {
+    Marks marks = compare(bin, kWordBits, [&](int index) {
+      return entries.getKey(getEntry(index));
+    });
+    return {marks.reaching, none};
+  };
+  auto markFully = [&]() -> SmallVector<Value> {
+    Marks marks = compare(bin, kWordBits, [&](int index) {
+      return getKey(entries, getEntry(index));
+    });
+    return {marks.reaching, marks.above};
+  };
+  ValueRange words = b.choose(isPlain, markPlainly, {none, none});
+  words = b.choose(b.bitAnd(b.equal(isPlain, 0), b.less(none, left)), markFully,
+                   words);
+  // A warp may hold several groups, which must all take part in an exchange.
   return {lanes.transposeBits(words[0]), lanes.transposeBits(words[1])};
 }
 
-Value Selection::list(const Entries &entries, const Bin &bin, Value room,
-                      function_ref<void(Value, Value)> put) {
+Value Selection::list(const Entries &entries, int run, const Bin &bin,
+                      Value room, function_ref<void(Value, Value)> put) {
   // One scan counts both kinds of entry, in the halves of a word.
   constexpr int kHalf = kWordBits / 2;
   auto addHalves = [&](ValueRange counts, Value both) {
@@ -168,16 +222,20 @@ Value Selection::list(const Entries &entries, const Bin &bin, Value room,
   Value quota = b.sub(room, bin.above), zero = b.i32(0);
   // `seen` counts the entries above the bin, and those in it.
   auto listSome = [&](Value first, Emitter::State seen) {
-    Marks marks = mark(
-        entries, bin,
-        b.add(first, b.mul(threads.group, threads.lanes.count * kWordBits)));
+    Value own = b.add(first, b.mul(threads.id, run));
+    Marks marks = run == kWordBits
+                      ? markWord(entries, bin,
+                                 b.add(first, b.mul(threads.group,
+                                                    threads.lanes.count * run)))
+                      : compare(bin, run, [&](int index) {
+                          return getKey(entries, b.add(own, index));
+                        });
     Value within = b.bitXor(marks.reaching, marks.above);
     Sums sums = threads.scan(
         b.bitOr(countBits(marks.above), b.shift(countBits(within), kHalf)));
     auto [aboveBefore, withinBefore] = addHalves(seen, sums.before);
     std::tie(seen[0], seen[1]) = addHalves(seen, sums.total);
 
-    Value own = b.add(first, b.mul(threads.id, kWordBits));
     enum { Bits, Place, Left };
     b.loopWhile(
         {marks.reaching, b.add(aboveBefore, b.min(withinBefore, quota)),
@@ -195,7 +253,7 @@ Value Selection::list(const Entries &entries, const Bin &bin, Value room,
           state[Left] = b.sub(state[Left], countBits(b.bitAnd(bit, within)));
         });
   };
-  ValueRange seen = b.loop(zero, entries.count, threads.getCount() * kWordBits,
+  ValueRange seen = b.loop(zero, entries.count, threads.getCount() * run,
                            {zero, zero}, listSome);
   threads.sync();
   return b.add(seen[0], b.min(seen[1], quota));
@@ -204,28 +262,38 @@ Value Selection::list(const Entries &entries, const Bin &bin, Value room,
 Table emitSelection(const Threads &threads, const Entries &entries,
                     Value wanted) {
   Emitter &b = threads.b;
-  Selection selection(threads, wanted);
+  Selection selection(threads);
   Table candidates(b, kCandidates), keys(b, kCandidates);
   Value room = b.i32(kCandidates);
-  Bin bin = selection.narrow(
-      entries, {b.i32(kNoKey + 1), b.i32(INT32_MAX), b.i32(0), entries.count},
-      room);
-  Value count =
-      selection.list(entries, bin, room, [&](Value place, Value entry) {
-        candidates.set(place, entry);
-      });
+  Value sparsity =
+      b.select(b.less(room, entries.count),
+               b.min(b.div(entries.count, kLeastSample), kSparsest), 1);
+  auto listCandidates = [&](Emitter::State state) {
+    Value tried = std::exchange(state.back(), b.i32(1));
+    Bin bin = selection.estimate(entries, tried, wanted, room);
+    Value count = selection.list(
+        entries, kWordBits, bin, room,
+        [&](Value place, Value entry) { candidates.set(place, entry); });
+    bin.size = b.sub(count, bin.above);
+    llvm::copy(bin.list(), state.begin());
+    return b.bitAnd(b.less(b.i32(1), tried),
+                    b.bitOr(b.less(count, wanted), b.equal(count, room)));
+  };
+  // The state is a bin, and the sparsity to try.
+  Bin bin = Bin::of(b.repeat(SmallVector<Value>(5, sparsity), listCandidates));
+  Value count = b.add(bin.above, bin.size);
   threads.forEach(count, [&](Value place) {
     keys.set(place, entries.getKey(candidates.get(place)));
   });
   threads.sync();
 
   auto getKey = [&](Value place) { return keys.get(place); };
-  bin.size = b.sub(count, bin.above);
-  bin = selection.narrow({count, getKey}, bin, wanted);
+  bin = selection.narrow({count, getKey}, bin, wanted, wanted);
   // The list takes the keys' place. It never gets ahead of those still unread.
-  selection.list({count, getKey}, bin, wanted, [&](Value place, Value entry) {
-    keys.set(place, candidates.get(entry));
-  });
+  selection.list({count, getKey}, kCandidateRun, bin, wanted,
+                 [&](Value place, Value entry) {
+                   keys.set(place, candidates.get(entry));
+                 });
   return keys;
 }
 

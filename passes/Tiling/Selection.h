@@ -5,6 +5,9 @@
 // above it, usually after one pass, a second pass lists those candidates. The
 // same two steps then finish the job in shared memory.
 //
+// The first histogram is of a sample. If the second pass then finds too few
+// candidates or too many, both are repeated with all the keys.
+//
 // Counting does not depend on the threads' order, and listing goes by prefix
 // sums, so the result never varies.
 
@@ -15,7 +18,7 @@
 
 namespace mlac {
 
-/// The key of an entry that is never chosen.
+/// Below the key of any entry.
 inline constexpr int32_t kNoKey = INT32_MIN;
 
 /// All numbers are i32, and keys compare as signed.
@@ -26,7 +29,7 @@ struct Entries {
 };
 
 /// Lists the `wanted` entries with the largest keys, ascending; ties go to the
-/// earlier. At least that many have a key, and unless there are no entries it
+/// earlier. There are at least that many, and unless there are none it
 /// is from 1 to `mla::kMaxTopK`.
 Table emitSelection(const Threads &threads, const Entries &entries,
                     mlir::Value wanted);

@@ -32,12 +32,10 @@ static Value countParts(Emitter &b, Value length, Value k, Value most) {
 
 /// An integer that ranks as `score` does, and is above `kNoKey`.
 static Value toKey(Emitter &b, Value score) {
-  constexpr int32_t kInfinityBits = 0x7F800000;
-  Value bits = arith::BitcastOp::create(b, b.getI32Type(),
-                                        b.convert(score, b.getF32Type()));
-  Value magnitude = b.bitAnd(bits, INT32_MAX);
-  Value key = b.select(b.less(bits, 0), b.sub(b.i32(0), magnitude), magnitude);
-  return b.select(b.atLeast(b.i32(kInfinityBits), magnitude), key, kNoKey + 1);
+  score = b.convert(score, b.getF32Type());
+  Value bits = arith::BitcastOp::create(b, b.getI32Type(), score);
+  Value key = b.select(b.less(bits, 0), b.sub(b.i32(INT32_MIN), bits), bits);
+  return b.select(b.equal(score, score), key, kNoKey + 1);
 }
 
 /// The indices of row `number` of `tensor`, whose last axis has the columns.

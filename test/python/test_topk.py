@@ -155,3 +155,10 @@ def test_bad_arguments_are_named(change, message):
     good = {"score": torch.zeros(2, 8), "lengths": torch.zeros(2, dtype=torch.int32), "topk": 4}
     with pytest.raises(mlac.ArgumentError, match=message):
         fast_topk_v2(**good | change)
+
+
+@pytest.mark.parametrize("boost", [-8.0, 8.0], ids=["too many candidates", "too few"])
+def test_a_misleading_sample(device, boost):
+    score = torch.randn(1, 32768)
+    score.view(-1, 128)[:, :8] += boost
+    check(device, score, 2048)
