@@ -3,6 +3,8 @@
 #include "runtime/Error.h"
 #include "runtime/Operands.h"
 
+#include <optional>
+
 using namespace mlac::runtime;
 
 static constexpr size_t kWorkspaceAlignment = 16;
@@ -36,6 +38,28 @@ static ParameterValue evaluate(const Parameter &parameter, int64_t trip,
   if (value.type == MLAC_I32)
     return {.i32 = value.i32};
   return {.i64 = value.i64};
+}
+
+/// Nothing if the sizes or strides are beyond what a map can say.
+static std::optional<TensorMap> describe(const MappedTensor &tensor,
+                                         const Call &call,
+                                         std::span<std::byte> workspace) {
+  constexpr int64_t kGranule = 16, kMaxStride = (int64_t{1} << 40) - 1;
+  TensorMap map{evaluate(tensor.start, 0, call, workspace).pointer,
+                static_cast<uint32_t>(tensor.axes.size())};
+  for (size_t i = 0; const MappedTensor::Axis &axis : tensor.axes) {
+    int64_t size = axis.size.evaluate(call);
+    int64_t stride = size == 1 ? kGranule : axis.stride.evaluate(call);
+    if (size < 1 || size > INT32_MAX || stride < 1 ||
+        stride > kMaxStride / tensor.elementBytes)
+      return std::nullopt;
+    map.box[i] = axis.box;
+    map.sizes[i] = i == 0 ? size * tensor.elementBytes : size;
+    if (i > 0)
+      map.strides[i - 1] = stride * tensor.elementBytes;
+    ++i;
+  }
+  return map;
 }
 
 Callable::Callable(const Function &function, mlac_device device, Module &module)
@@ -94,10 +118,21 @@ void Callable::launchStep(size_t index, int64_t trip, const Call &call,
          " blocks; a launch has from 0 to ", INT32_MAX);
 
   std::array<ParameterValue, kMaxParameters> values;
-  std::array<void *, kMaxParameters> addresses;
+  std::array<void *, kMaxParameters + (2 * kMaxTensorMaps)> addresses;
   for (size_t i = 0; i < step.parameters.size(); ++i) {
     values[i] = evaluate(step.parameters[i], trip, call, workspace);
     addresses[i] = &values[i];
+  }
+  std::array<EncodedMap, kMaxTensorMaps> maps;
+  std::array<int32_t, kMaxTensorMaps> areMade;
+  for (size_t i = 0, next = step.parameters.size(); i < step.tensorMaps.size();
+       ++i) {
+    std::optional<TensorMap> map =
+        describe(step.tensorMaps[i], call, workspace);
+    maps[i] = {};
+    areMade[i] = map && module.encode(*map, maps[i]);
+    addresses[next++] = &maps[i];
+    addresses[next++] = &areMade[i];
   }
   module.launch({function, call, workspace, step, kernels[index],
                  static_cast<int32_t>(blocks), addresses.data(), stream});

@@ -4,6 +4,7 @@
 #define MLAC_RUNTIME_DEVICE_H
 
 #include "runtime/Manifest.h"
+#include "runtime/TensorMap.h"
 
 #include <memory>
 
@@ -32,6 +33,8 @@ public:
   virtual int64_t getProcessorCount() const = 0;
   /// Does all that the step's first launch would otherwise have to do.
   virtual void *getKernel(const LaunchStep &step) = 0;
+  /// False if the device has no such map.
+  virtual bool encode(const TensorMap &, EncodedMap &) const { return false; }
   /// May be called from several threads at once.
   virtual void launch(const Launch &launch) const = 0;
 };

@@ -3,6 +3,7 @@
 #include "runtime/Manifest.h"
 
 #include "runtime/JsonNode.h"
+#include "runtime/TensorMap.h"
 #include "runtime/Types.h"
 
 #include <bit>
@@ -206,6 +207,26 @@ static Parameter parseParameter(const JsonNode &node,
   node.reject("has no 'pointer', 'scalar', 'i64', 'workspace' or 'trip'");
 }
 
+static MappedTensor parseTensorMap(const JsonNode &node,
+                                   const Function &function) {
+  MappedTensor tensor{parseParameter(node["start"], function),
+                      node["element_bytes"].asInteger(1, 8)};
+  if (!node["start"].has("pointer") && !node["start"].has("workspace"))
+    node["start"].reject("has no 'pointer' or 'workspace'");
+  for (const JsonNode &axis : node["axes"].asList())
+    tensor.axes.insert(tensor.axes.begin(),
+                       {parseExpression(axis["size"], function),
+                        parseExpression(axis["stride"], function),
+                        static_cast<uint32_t>(
+                            axis["box"].asInteger(1, TensorMap::kMaxBoxSize))});
+  if (tensor.axes.empty() || tensor.axes.size() > TensorMap::kMaxRank ||
+      tensor.axes.front().box != TensorMap::kRowBytes)
+    node["axes"].reject("must have 1 to ", TensorMap::kMaxRank,
+                        " entries, the last with a box of ",
+                        TensorMap::kRowBytes);
+  return tensor;
+}
+
 static LaunchStep parseLaunch(const JsonNode &node, const Function &function) {
   LaunchStep step{
       node["kernel"].asString(), parseExpression(node["blocks"], function),
@@ -217,6 +238,12 @@ static LaunchStep parseLaunch(const JsonNode &node, const Function &function) {
   if (step.parameters.size() > kMaxParameters)
     node.reject("has ", step.parameters.size(), " parameters; the limit is ",
                 kMaxParameters);
+  if (node.has("tensor_maps"))
+    for (const JsonNode &map : node["tensor_maps"].asList())
+      step.tensorMaps.push_back(parseTensorMap(map, function));
+  if (step.tensorMaps.size() > kMaxTensorMaps)
+    node.reject("has ", step.tensorMaps.size(), " tensor maps; the limit is ",
+                kMaxTensorMaps);
   return step;
 }
 

@@ -12,7 +12,7 @@
 namespace mlac::runtime {
 
 /// Bounds the buffers that a launch keeps on its stack.
-inline constexpr size_t kMaxParameters = 256;
+inline constexpr size_t kMaxParameters = 256, kMaxTensorMaps = 8;
 
 /// Major and minor.
 using Version = std::pair<int, int>;
@@ -62,6 +62,19 @@ struct Parameter {
   Expression integer;
 };
 
+/// What a `TensorMap` is made from.
+struct MappedTensor {
+  struct Axis {
+    Expression size, stride;
+    uint32_t box;
+  };
+
+  Parameter start;
+  int64_t elementBytes;
+  /// The last first.
+  std::vector<Axis> axes;
+};
+
 struct LaunchStep {
   std::string kernel;
   Expression blocks;
@@ -70,6 +83,7 @@ struct LaunchStep {
   /// Whether it may start before the stream's previous kernel has ended.
   bool overlaps;
   std::vector<Parameter> parameters;
+  std::vector<MappedTensor> tensorMaps;
 };
 
 /// Consecutive steps, which run `count` times.

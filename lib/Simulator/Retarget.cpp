@@ -43,7 +43,9 @@ void loadParameters(Function &kernel, Function &entry) {
     Value *address = b.CreateLoad(
         b.getPtrTy(), b.CreateConstGEP1_64(b.getPtrTy(), entry.getArg(0),
                                            parameter.getArgNo()));
-    parameter.replaceAllUsesWith(b.CreateLoad(parameter.getType(), address));
+    parameter.replaceAllUsesWith(
+        parameter.hasByValAttr() ? address
+                                 : b.CreateLoad(parameter.getType(), address));
   }
 }
 

@@ -6,6 +6,7 @@
 #include "runtime/GPU/Driver.h"
 
 #include <array>
+#include <cstdint>
 
 namespace mlac::runtime::gpu {
 
@@ -17,6 +18,11 @@ inline constexpr int kMaxDynamicSharedBytes = 8;
 inline constexpr int kJitErrorLog = 5;
 inline constexpr int kJitErrorLogSize = 6;
 inline constexpr int kProgrammaticStreamSerialization = 6;
+inline constexpr int kMapOfBytes = 0;
+inline constexpr int kMapNotInterleaved = 0;
+inline constexpr int kMapSwizzle128 = 3;
+inline constexpr int kMapPromotion256 = 3;
+inline constexpr int kMapFillsZeros = 0;
 
 /// CUlaunchAttribute.
 struct LaunchAttribute {
@@ -48,6 +54,9 @@ struct LaunchConfig {
     Result(Handle *, const void *, unsigned, int *, void **))                  \
   X(launchConfigured, cuLaunchKernelEx,                                        \
     Result(void *, Handle, void **, void **))                                  \
+  X(encodeTensorMap, cuTensorMapEncodeTiled,                                   \
+    Result(void *, int, uint32_t, void *, const uint64_t *, const uint64_t *,  \
+           const uint32_t *, const uint32_t *, int, int, int, int))            \
   X(setKernelAttribute, cuFuncSetAttribute, Result(Handle, int, int))
 
 } // namespace mlac::runtime::gpu

@@ -119,6 +119,16 @@ public:
     return driver.setKernelAttribute(kernel, kMaxDynamicSharedBytes, bytes);
   }
 
+  bool encode(const TensorMap &map, EncodedMap &encoded) const override {
+    static constexpr std::array<uint32_t, TensorMap::kMaxRank> kSteps{1, 1, 1,
+                                                                      1, 1};
+    return driver.encodeTensorMap(&encoded, kMapOfBytes, map.rank, map.start,
+                                  map.sizes.data(), map.strides.data(),
+                                  map.box.data(), kSteps.data(),
+                                  kMapNotInterleaved, kMapSwizzle128,
+                                  kMapPromotion256, kMapFillsZeros) == kSuccess;
+  }
+
   Result enqueue(const Launch &launch) const override {
     // Code for an earlier chip cannot wait for its predecessor, whichever GPU
     // it runs on.

@@ -93,6 +93,11 @@ public:
     return kernel;
   }
 
+  bool encode(const TensorMap &map, EncodedMap &encoded) const override {
+    ScopedDevice scope(device);
+    return device.encode(map, encoded);
+  }
+
   void launch(const Launch &launch) const override {
     ScopedDevice scope(device);
     driver.check(device.enqueue(launch), "launch kernel '", launch.step.kernel,

@@ -36,6 +36,7 @@ public:
   /// Lets launches of `kernel` ask for that much shared memory.
   virtual Result allowSharedBytes(Handle kernel, int bytes) = 0;
   /// By default, the kernel overlaps no other.
+  virtual bool encode(const TensorMap &, EncodedMap &) const { return false; }
   virtual Result enqueue(const Launch &launch) const;
 };
 

@@ -5,6 +5,8 @@
 #include "runtime/Operands.h"
 #include "runtime/simulator/Simulator.h"
 
+#include <cstring>
+
 using namespace mlac;
 using namespace mlac::runtime;
 
@@ -45,6 +47,12 @@ public:
 
   /// The simulator finds kernels by name.
   void *getKernel(const LaunchStep &) override { return nullptr; }
+
+  bool encode(const TensorMap &map, EncodedMap &encoded) const override {
+    static_assert(sizeof map <= sizeof encoded);
+    std::memcpy(encoded.bytes.data(), &map, sizeof map);
+    return true;
+  }
 
   void launch(const Launch &launch) const override {
     const LaunchStep &step = launch.step;

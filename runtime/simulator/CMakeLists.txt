@@ -26,6 +26,7 @@ add_library(MlacSimulatorRuntime STATIC
   nvidia/Mma.cpp
   nvidia/Registers.cpp
   nvidia/RemoteMemory.cpp
+  nvidia/TensorCopy.cpp
   nvidia/Warp.cpp
   nvidia/Warpgroup.cpp
   nvidia/Wgmma.cpp)

@@ -32,8 +32,8 @@ std::vector<Entry> buildTable() {
               nvidia::getBarrierModels(), nvidia::getClusterBarrierModels(),
               nvidia::getMatrixMoveModels(), nvidia::getMBarrierModels(),
               nvidia::getMmaModels(), nvidia::getRegisterModels(),
-              nvidia::getRemoteMemoryModels(), nvidia::getWarpModels(),
-              nvidia::getWgmmaModels()});
+              nvidia::getRemoteMemoryModels(), nvidia::getTensorCopyModels(),
+              nvidia::getWarpModels(), nvidia::getWgmmaModels()});
   return table;
 }
 

@@ -59,6 +59,7 @@ Models getMBarrierModels();
 Models getMmaModels();
 Models getRegisterModels();
 Models getRemoteMemoryModels();
+Models getTensorCopyModels();
 Models getWarpModels();
 Models getWgmmaModels();
 } // namespace nvidia

@@ -29,7 +29,12 @@ void MBarrier::arriveLater(Warp &warp, std::function<void()> finish) {
 void MBarrier::trackStore(const Thread &thread, std::uint32_t target,
                           std::uint32_t size) {
   stores.push_back({&thread.getSite(), target, size, thread.getWarp().now()});
-  thread.getWarp().release(storing);
+  orderAfter(thread.getWarp());
+}
+
+void MBarrier::trackCopy(const Thread &thread, std::uint32_t target,
+                         std::uint32_t size) {
+  stores.push_back({&thread.getSite(), target, size});
 }
 
 void MBarrier::finishLateWork(SharedMemory &shared) {

@@ -24,6 +24,11 @@ public:
   /// count, only when nothing else keeps an awaited phase from completing.
   void trackStore(const Thread &thread, std::uint32_t target,
                   std::uint32_t size);
+  /// The same for a copy, which the matrix unit sees without a proxy fence.
+  void trackCopy(const Thread &thread, std::uint32_t target,
+                 std::uint32_t size);
+  /// Makes what has been taken over release all that `warp` has done.
+  void orderAfter(Warp &warp) { warp.release(storing); }
 
   /// One of the stores that have not landed, or null.
   const Site *getStoreInFlight() const {
@@ -60,7 +65,7 @@ private:
   struct Store {
     const Site *site;
     std::uint32_t address, size;
-    Time time;
+    std::optional<Time> time;
   };
 
   void countDown(std::uint32_t count);

@@ -140,6 +140,14 @@ Behavior decodeArrive(const Qualifiers &qualifiers) {
   };
 }
 
+/// Operands: address, bytes.
+void expectBytes(Thread &thread, Operands operands) {
+  thread.getBlock()
+      .getUnit<MBarriers>()
+      .find(thread, operands.get(0))
+      .expectBytes(operands.get(1));
+}
+
 /// Operands: result, address, parity, and optionally a time limit.
 void tryWait(Thread &thread, Operands operands) {
   operands.set(0, thread.getBlock().getUnit<MBarriers>().tryWait(
@@ -162,6 +170,8 @@ Models getMBarrierModels() {
       {"mbarrier.arrive(.expect_tx)?(?:.release.(?:cta|cluster))?.(shared|"
        "shared::cta|shared::cluster).b64",
        decodeArrive, kFromSm90},
+      {"llvm.nvvm.mbarrier.expect.tx.scope.cta.space.cta", always(expectBytes),
+       kFromSm90},
       // It differs from try_wait only in that the chip never suspends it.
       {"llvm.nvvm.mbarrier.test.wait.parity.scope.cta.space.cta",
        always(tryWait)},

@@ -11,7 +11,7 @@ namespace mlac::sim::nvidia {
 constexpr unsigned kRankShift = 24;
 constexpr std::uint32_t kLocalBits = (1U << kRankShift) - 1;
 
-static Block &getPeer(const Thread &thread, std::uint32_t rank) {
+Block &getPeer(const Thread &thread, std::uint32_t rank) {
   std::deque<Block> &cluster = thread.getBlock().getCluster();
   if (rank >= cluster.size())
     violate("rank ", rank, " is outside the cluster, which has ",

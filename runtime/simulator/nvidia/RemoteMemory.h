@@ -17,6 +17,9 @@ struct ClusterAddress {
 /// must still be running.
 ClusterAddress resolve(const Thread &thread, std::uint32_t address);
 
+/// The block of that rank in the thread's cluster.
+Block &getPeer(const Thread &thread, std::uint32_t rank);
+
 } // namespace mlac::sim::nvidia
 
 #endif // MLAC_RUNTIME_SIMULATOR_NVIDIA_REMOTEMEMORY_H

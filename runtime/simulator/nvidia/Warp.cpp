@@ -1,4 +1,4 @@
-// Exchanges between the lanes of a warp: shfl, vote, elect and bar.warp.
+// Exchanges between the lanes of a warp: shfl, vote, redux, elect and bar.warp.
 
 #include "runtime/simulator/Model.h"
 
@@ -59,6 +59,21 @@ auto vote(std::uint32_t (*tally)(LaneMask, LaneMask)) {
   });
 }
 
+/// Operands: result, value, members.
+void sum(Thread &thread, Operands operands) {
+  Warp &warp = thread.getWarp();
+  LaneMask members = operands.get(2);
+  thread.meet(members, [&] {
+    std::uint32_t total = 0;
+    warp.forEachLane(members, [&](const Thread &member) {
+      total += member.getOperands().get(1);
+    });
+    warp.forEachLane(members, [&](const Thread &member) {
+      member.getOperands().set(0, total);
+    });
+  });
+}
+
 /// Operands: the leader's lane, whether this thread is it, members.
 void elect(Thread &thread, Operands operands) {
   Warp &warp = thread.getWarp();
@@ -95,6 +110,7 @@ Models getWarpModels() {
        vote([](LaneMask ayes, LaneMask all) -> Tally {
          return !ayes || ayes == all;
        })},
+      {"llvm.nvvm.redux.sync.add", always(sum)},
       {"llvm.nvvm.elect.sync", always(elect), kFromSm90},
       {"(?:llvm.nvvm.)?bar.warp.sync", always(synchronize)},
   };
