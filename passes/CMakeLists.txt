@@ -13,6 +13,7 @@ add_mlac_library(MlacPasses
   Kernels.cpp
   Lanes.cpp
   Pipelines.cpp
+  Lowering/Boxes.cpp
   Lowering/ConvertToHost.cpp
   Lowering/ConvertToNVVM.cpp
   Lowering/ConvertToROCDL.cpp

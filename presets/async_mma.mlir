@@ -26,33 +26,40 @@ mla_tile.preset "transposed" needs ["async_mma"] {encoded, max_heads = 32, min_v
   roles = [#decoder, #lean_scorer, #wide_accumulator]>
 
 // One consumer scores every tile, and passes the weights to the other.
-#left = #mla_tile.role<"left", warps = 4, registers = 200, steps = [
+#left = #mla_tile.role<"left", warps = 4, registers = 208, steps = [
   score, await score, mask, softmax, round, accumulate.left, normalize, output.left, statistics]>
 #right = #mla_tile.role<"right", warps = 4, registers = 160, steps = [accumulate.right, output.right]>
 
-// Four warps have the registers for one tile of encoded rows, so they decode one
-// half while the loads of the other are in flight.
-#decoding_halves = #mla_tile.schedule<
+// Decoding sets the pace, so it has eight warps, with the registers for one tile.
+#decoding_alone = #mla_tile.schedule<
+  heads = 64, tokens = 64, resident = 1, partials = bf16, slack = 3, split = [left, right],
+  roles = [
+    <"producer", warps = 8, registers = 72, steps = [
+      query, locate lead 1 depth 4, index lead 2, await gather, gather lead 1 depth 2]>,
+    #left, #right]>
+// Those would spill in finding runs of rows. Four warps decode one half of a tile
+// while the loads of the other are in flight.
+mla_tile.preset "split-d" needs ["async_mma"] {encoded, runs, max_heads = 64, min_value_width = 128, max_value_width = 512} = <
   heads = 64, tokens = 64, resident = 1, partials = bf16, split = [left, right],
   roles = [
-    <"producer", warps = 4, registers = 144, steps = [
+    <"producer", warps = 4, registers = 136, steps = [
       query, locate lead 1 depth 4, index lead 2,
       await gather.left, gather.left lead 1 depth 2, await gather.right, gather.right lead 1 depth 2]>,
     #left, #right]>
 mla_tile.preset "split-d" needs ["async_mma"] {encoded, max_heads = 64, min_value_width = 128, max_value_width = 512}
-    = #decoding_halves
+    = #decoding_alone
 
 // Two blocks each decode half the rows for both. That leaves registers to start
 // the next tile's loads before this one is decoded.
 mla_tile.preset "shared-gather" needs ["async_mma"] {encoded, min_value_width = 128, max_value_width = 512} = <
-  heads = 64, tokens = 64, resident = 1, cluster = 2, share = [locate, gather], partials = bf16,
+  heads = 64, tokens = 64, resident = 1, cluster = 2, share = [locate, gather], partials = bf16, slack = 3,
   split = [left, right],
   roles = [
-    <"producer", warps = 4, registers = 144, steps = [
+    <"producer", warps = 4, registers = 136, steps = [
       query, locate lead 1 depth 4, index lead 2, gather lead 1 depth 2, await gather]>,
     #left, #right]>
 mla_tile.preset "split-d" needs ["async_mma"] {encoded, min_value_width = 128, max_value_width = 512}
-    = #decoding_halves
+    = #decoding_alone
 
 mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 8, min_value_width = 128} = <
   heads = 8, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
@@ -65,10 +72,32 @@ mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 32, min_value_widt
   roles = [#gatherer, #scorer, #accumulator]>
 
 // Two consumers each hold half of the output, and take turns to score a tile of
-// keys, so that one's softmax overlaps the other's products. Each starts on the
-// half of its own tile that it also accumulates, which is the first to be freed.
+// keys, so that one's softmax overlaps the other's products. Both accumulate a tile
+// as soon as it has weights, which frees its slot early. The `to` makes all of
+// left's warps finish scoring before the weights are written over the keys.
+mla_tile.preset "alternating" needs ["async_mma"] {min_value_width = 128, max_value_width = 512} = <
+  heads = 64, tokens = 64, resident = 1, slack = 3,
+  split = [left, right], unroll = [even, odd], commute = [score.right.odd],
+  roles = [
+    <"producer", warps = 4, registers = 72, steps = [
+      query, locate,
+      gather.left.even, gather.right.even, gather.right.odd, gather.left.odd,
+      index lead 1]>,
+    <"left", warps = 4, registers = 216, steps = [
+      score.even, await score.even, mask.even,
+      softmax.max.even to [softmax.sum.even], softmax.weights.even, softmax.sum.even, round.even,
+      accumulate.left.even, accumulate.left.odd,
+      normalize, output.left]>,
+    <"right", warps = 4, registers = 216, steps = [
+      score.odd, await score.odd, mask.odd, softmax.max.odd,
+      accumulate.right.even, softmax.weights.odd, round.odd, await accumulate.right.even,
+      accumulate.right.odd, softmax.sum.odd, await accumulate.right.odd,
+      normalize, output.right, statistics]>]>
+
+// The same two consumers, but each accumulates its own tile first, so the right
+// one rescales only once a trip.
 mla_tile.preset "seesaw" needs ["async_mma"] {min_value_width = 128, max_value_width = 512} = <
-  heads = 64, tokens = 64, resident = 1,
+  heads = 64, tokens = 64, resident = 1, slack = 3,
   split = [left, right], unroll = [even, odd],
   commute = [score.right.odd, accumulate.right.odd],
   roles = [

@@ -33,7 +33,7 @@ mla_tile.preset "streamed" for token_scores needs ["async_mma"] {encoded, max_ke
 // while the other runs, or with more rows to write, leaves it to a second role.
 #lean_copier = #mla_tile.role<"producer", warps = 4, registers = 40, steps = [
   query depth 2, weights depth 2,
-  locate.keys lead 1 depth 2 to [gather], locate.columns lead 1 depth 8, index lead 2, gather depth 8]>
+  locate.keys lead 1 depth 2 to [gather], locate.columns lead 1 depth 8, index lead 2, gather depth 8 in boxes]>
 #alternating = #mla_tile.role<"consumer", warps = 8, registers = 232, steps = [
   score.right, fold.left, await score.right, score.left lead 1, fold.right, output, await score.left lead 1]>
 

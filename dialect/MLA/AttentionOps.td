@@ -24,7 +24,7 @@ def MLA_AttentionOp : MLA_Op<"attention", [
     | `query_offsets` | `[requests + 1]` |
     | `sink` | `[heads]` |
     | `offset` | a scalar, or `[requests]` |
-    | `out` | `[requests?, queries, heads, d_v]` |
+    | `out` | `[requests?, queries, heads, d_v]`, of the view's type or f32 |
     | `lse`, `max_logits` | `[requests?, queries, heads]` |
 
     `v_j` is the row of the view's `values`, or else `k_j[0 : d_v]`. `d_v` is a

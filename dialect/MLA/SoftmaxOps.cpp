@@ -9,9 +9,16 @@ void OnlineSoftmaxOp::getAsmResultNames(OpAsmSetValueNameFn setName) {
   setName(getAlpha(), "alpha");
   setName(getNewMax(), "max");
   setName(getNewSum(), "sum");
+  if (getNewPeak())
+    setName(getNewPeak(), "peak");
 }
 
 LogicalResult OnlineSoftmaxOp::verify() {
+  for (Value peak : {getPeak(), getNewPeak()})
+    if ((getPeak() || getNewPeak()) &&
+        (!peak || peak.getType() != getMax().getType()))
+      return emitOpError(
+          "expects 'peak' and its result to have the type of 'max'");
   return verifyAxisMatches(
       *this,
       AxisMatch{"rows", {getMax(), "max", 0}, {getScores(), "scores", 0}});

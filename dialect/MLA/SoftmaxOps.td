@@ -13,7 +13,7 @@ class MLA_TileOf<list<Type> elements, int rank>
                      "statically shaped " # rank # "D tensor">;
 
 def MLA_OnlineSoftmaxOp : MLA_Op<"online_softmax", [
-    Pure, AllTypesMatch<["scores", "weights"]>,
+    Pure, AttrSizedOperandSegments, AllTypesMatch<["scores", "weights"]>,
     AllTypesMatch<["max", "sum", "alpha", "new_max", "new_sum"]>,
     DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmResultNames"]>]> {
   let summary = "Folds a tile of scores into a running softmax";
@@ -21,11 +21,16 @@ def MLA_OnlineSoftmaxOp : MLA_Op<"online_softmax", [
     For each row, in base 2:
 
     ```text
-    new_max    = max(max, max_j scores[j])
+    largest    = max_j scores[j] * scale
+    new_max    = largest if largest > max + slack, else max
     alpha      = 2^(max - new_max)
-    weights[j] = 2^(scores[j] - new_max)
+    weights[j] = 2^(scores[j] * scale - new_max)
     new_sum    = sum * alpha + sum_j weights[j]
+    new_peak   = max(peak, largest)
     ```
+
+    `scale` is positive, and 1 by default. With a `slack`, `max` may lag behind
+    the largest score, which `peak` then tracks; in return, `alpha` is mostly 1.
 
     A softmax starts from `max = -inf` and `sum = 0`. While `new_max` is still
     -inf, `alpha` and `weights` are 0.
@@ -39,11 +44,16 @@ def MLA_OnlineSoftmaxOp : MLA_Op<"online_softmax", [
     ```
   }];
   let arguments = (ins MLA_TileOf<[F32], 2>:$scores, MLA_TileOf<[F32], 1>:$max,
-                       MLA_TileOf<[F32], 1>:$sum);
+                       MLA_TileOf<[F32], 1>:$sum, Optional<MLA_TileOf<[F32], 1>>:$peak,
+                       Optional<F32>:$scale, DefaultValuedAttr<I32Attr, "0">:$slack);
   let results = (outs MLA_TileOf<[F32], 2>:$weights, MLA_TileOf<[F32], 1>:$alpha,
-                      MLA_TileOf<[F32], 1>:$new_max, MLA_TileOf<[F32], 1>:$new_sum);
-  let assemblyFormat =
-      "$scores `,` $max `,` $sum attr-dict `:` type($scores) `,` type($max)";
+                      MLA_TileOf<[F32], 1>:$new_max, MLA_TileOf<[F32], 1>:$new_sum,
+                      Optional<MLA_TileOf<[F32], 1>>:$new_peak);
+  let assemblyFormat = [{
+    $scores `,` $max `,` $sum (`scale` `(` $scale^ `)`)?
+    (`peak` `(` $peak^ `:` type($peak) `->` type($new_peak) `)`)?
+    attr-dict `:` type($scores) `,` type($max)
+  }];
   let hasVerifier = 1;
 }
 

@@ -54,6 +54,23 @@ LogicalResult MapOp::verifyRegions() {
   Type element = getType().getElementType();
   if (!yield || !llvm::equal(yield.getOperandTypes(), ArrayRef(element)))
     return emitOpError("expects its region to yield one ") << element;
+
+  auto startWith = [](ValueRange vectors, Type type) {
+    return !vectors.empty() && getElementTypeOrSelf(vectors.front()) == type;
+  };
+  Builder b(getContext());
+  if ((getUnlessOne() || getUnlessInRange()) &&
+      !llvm::equal(getTiles().getTypes(), getOperation()->getResultTypes()))
+    return emitOpError(
+        "may be skipped, so expects one tile, of its result's type");
+  if (getUnlessOne() &&
+      (getUnlessInRange() || !startWith(getRows(), b.getF32Type())))
+    return emitOpError("expects 'unless_one' alone, and with 'rows' of f32");
+  if (getUnlessInRange() &&
+      (!startWith(getColumns(), b.getI32Type()) ||
+       (!getRows().empty() && !startWith(getRows(), b.getI32Type()))))
+    return emitOpError(
+        "expects 'unless_in_range' to have 'columns', and any 'rows', of i32");
   return success();
 }
 

@@ -19,6 +19,14 @@ def Tile_MapOp : Tile_Op<"map", [
     elementwise arithmetic. If the region stores, so do all threads that hold a
     copy of the element.
 
+    Either of two attributes promises that the region often returns its one
+    tile's element as it is, so that a thread may skip all of its own at once:
+
+    | Attribute | Nothing changes where |
+    |---|---|
+    | `unless_one` | The first of `rows` is 1. |
+    | `unless_in_range` | The first of `columns` is not negative, and is less than the first of any `rows`. |
+
     ```mlir
     func.func @rescale(%acc: tensor<64x256xf32>, %alpha: tensor<64xf32>) {
       %scaled = mla_tile.map tiles(%acc : tensor<64x256xf32>) rows(%alpha : tensor<64xf32>)
@@ -32,7 +40,8 @@ def Tile_MapOp : Tile_Op<"map", [
     ```
   }];
   let arguments = (ins Variadic<Tile_Tile>:$tiles, Variadic<Tile_Vector>:$rows,
-                       Variadic<Tile_Vector>:$columns);
+                       Variadic<Tile_Vector>:$columns, UnitAttr:$unless_one,
+                       UnitAttr:$unless_in_range);
   let results = (outs Tile_Tile:$result);
   let regions = (region SizedRegion<1>:$region);
   let builders = [OpBuilder<(ins "::llvm::ArrayRef<int64_t>":$shape,

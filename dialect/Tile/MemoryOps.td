@@ -190,7 +190,10 @@ def Tile_CopyOp : Tile_RowsOp<"copy"> {
     slot = gather(tensor, origin, rows), by the time that the next commit is waited for
     ```
 
-    `threads` says which thread moves which element.
+    `threads` says which thread moves which element. With `boxes`, a warp whose
+    rows are consecutive in an argument of the kernel may move them a panel at a
+    time. Lowering the channel sets the `barrier` that counts those bytes, and
+    in a shared channel `multicast`: one block moves each box for all.
 
     ```mlir
     func.func @keys(%cache: memref<?x576xbf16>, %rows: tensor<64xi32>, %zero: index,
@@ -203,9 +206,11 @@ def Tile_CopyOp : Tile_RowsOp<"copy"> {
   }];
   let arguments = !con((ins AnyMemRef:$tensor), rowArguments,
                        (ins Arg<Tile_SharedType, "", [MemWrite]>:$slot,
-                            OptionalAttr<Tile_ThreadsAttr>:$threads));
+                            OptionalAttr<Tile_ThreadsAttr>:$threads, UnitAttr:$boxes,
+                            UnitAttr:$multicast, Optional<AnyType>:$barrier));
   let assemblyFormat = rowFormat # [{
-    `to` $slot (`by` `(` qualified($threads)^ `)`)? attr-dict
+    `to` $slot (`by` `(` qualified($threads)^ `)`)?
+    (`barrier` `(` $barrier^ `:` type($barrier) `)`)? attr-dict
     `:` type($tensor) `,` type($rows) `,` type($slot)
   }];
 }

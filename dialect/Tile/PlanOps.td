@@ -23,7 +23,8 @@ def Tile_PresetOp : Tile_Op<"preset"> {
               and min_value_width <= d_v <= max_value_width,
               and a key, as the product takes it, has at most `max_key_bytes`,
               and, if it has `encoded`, the view's rows must be decoded,
-              and, if it has `own_values`, the view has `values`
+              and, if it has `own_values`, the view has `values`,
+              and, if it has `runs`, the view has no `indices` of single rows
     ```
 
     An op gets the first preset that applies, among those of the name it asks
@@ -43,6 +44,7 @@ def Tile_PresetOp : Tile_Op<"preset"> {
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<256>]>>:$max_queries,
                        Tile_Bound:$min_value_width, Tile_Bound:$max_value_width,
                        Tile_Bound:$max_key_bytes, UnitAttr:$encoded, UnitAttr:$own_values,
+                       UnitAttr:$runs,
                        Tile_ScheduleAttr:$schedule);
   let assemblyFormat = "$name (`for` $purpose^)? `needs` $needs attr-dict `=` $schedule";
   let hasVerifier = 1;

@@ -81,8 +81,9 @@ Attribute StepAttr::parse(AsmParser &parser, Type) {
       (has("lead") && parser.parseInteger(lead)) ||
       (has("depth") && parser.parseInteger(depth.emplace())))
     return {};
-  bool inRegisters = has("in");
-  if (inRegisters && parser.parseKeyword("registers"))
+  bool isIn = has("in"), inBoxes = isIn && has("boxes");
+  bool inRegisters = isIn && !inBoxes;
+  if (inRegisters && parser.parseKeyword("registers", " or 'boxes'"))
     return {};
   FailureOr<SmallVector<StringAttr>> to =
       has("to") ? parseList<StringAttr>(parser) : SmallVector<StringAttr>();
@@ -90,7 +91,7 @@ Attribute StepAttr::parse(AsmParser &parser, Type) {
     return {};
   return parser.getChecked<StepAttr>(loc, parser.getContext(),
                                      StringRef(pattern), await, lead, depth,
-                                     inRegisters, ArrayRef(*to));
+                                     inRegisters, inBoxes, ArrayRef(*to));
 }
 
 void StepAttr::print(AsmPrinter &printer) const {
@@ -103,6 +104,8 @@ void StepAttr::print(AsmPrinter &printer) const {
     printer << " depth " << *depth;
   if (getInRegisters())
     printer << " in registers";
+  if (getInBoxes())
+    printer << " in boxes";
   if (!getTo().empty()) {
     printer << " to ";
     printList(printer, getTo());
@@ -111,8 +114,9 @@ void StepAttr::print(AsmPrinter &printer) const {
 
 LogicalResult StepAttr::verify(ErrorFn emitError, StringRef, bool await,
                                int64_t lead, std::optional<int64_t> depth,
-                               bool inRegisters, ArrayRef<StringAttr> to) {
-  if (await && (depth || inRegisters || !to.empty()))
+                               bool inRegisters, bool inBoxes,
+                               ArrayRef<StringAttr> to) {
+  if (await && (depth || inRegisters || inBoxes || !to.empty()))
     return emitError() << "expects an 'await' step to have only a lead";
   return failure(
       failed(verifyRange(emitError, "lead", lead, 0, kMaxLead)) ||
@@ -142,10 +146,15 @@ bool ScheduleAttr::hasStep(StringRef word) const {
   });
 }
 
+constexpr int64_t kMaxSplits = 256;
+/// More would let one key outweigh all before it while its weight is rounded.
+constexpr int64_t kMaxSlack = 4;
+
 LogicalResult ScheduleAttr::verify(
     ErrorFn emitError, int64_t heads, int64_t tokens,
     std::optional<int64_t> queries, std::optional<int64_t> resident,
     std::optional<int64_t> cluster, ArrayRef<StringAttr> share, Type partials,
+    std::optional<int64_t> splits, std::optional<int64_t> slack,
     ArrayRef<StringAttr> split, ArrayRef<StringAttr> unroll,
     ArrayRef<StringAttr>, ArrayRef<StringAttr>, ArrayRef<RoleAttr> roles) {
   if (failed(verifyPowerOfTwo(emitError, "heads", heads, kMaxTile)) ||
@@ -155,7 +164,10 @@ LogicalResult ScheduleAttr::verify(
       failed(verifyRange(emitError, "resident", resident.value_or(1), 1,
                          kMaxResident)) ||
       failed(verifyPowerOfTwo(emitError, "cluster", cluster.value_or(1),
-                              kMaxCluster)))
+                              kMaxCluster)) ||
+      failed(verifyRange(emitError, "splits", splits.value_or(1), 1,
+                         kMaxSplits)) ||
+      failed(verifyRange(emitError, "slack", slack.value_or(1), 1, kMaxSlack)))
     return failure();
   if (share.empty() != (cluster.value_or(1) == 1))
     return emitError() << "expects both a 'cluster' of several blocks and "

@@ -9,7 +9,7 @@ def Tile_StepAttr : Tile_Attr<"Step", "step"> {
   let summary = "One entry in a role's order";
   let description = [{
     ```text
-    step ::= pattern (`lead` n)? (`depth` n)? (`in` `registers`)? (`to` `[` pattern, ... `]`)?
+    step ::= pattern (`lead` n)? (`depth` n)? (`in` (`registers` | `boxes`))? (`to` `[` pattern, ... `]`)?
            | `await` pattern (`lead` n)?
     ```
 
@@ -21,6 +21,7 @@ def Tile_StepAttr : Tile_Attr<"Step", "step"> {
     | `lead` | The step works this many trips ahead. |
     | `depth` | The slots in each channel that carries the stage's results; 1 by default. |
     | `in registers` | The stage gathers into registers, not into a channel. |
+    | `in boxes` | Each warp copies neighbouring rows of the tile; where they are also neighbours in the tensor, whole panels at a time. |
     | `to` | These stages of the same role get its results through a channel, as other roles do. That is how a tile changes layout. |
 
     A stage finishes before the next step begins, unless a later step awaits
@@ -29,7 +30,7 @@ def Tile_StepAttr : Tile_Attr<"Step", "step"> {
   }];
   let parameters = (ins StringRefParameter<>:$pattern, "bool":$await,
                         "int64_t":$lead, "std::optional<int64_t>":$depth,
-                        "bool":$inRegisters,
+                        "bool":$inRegisters, "bool":$inBoxes,
                         ArrayRefParameter<"::mlir::StringAttr">:$to);
   let hasCustomAssemblyFormat = 1;
   let genVerifyDecl = 1;
@@ -70,6 +71,8 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
     | `cluster` | Blocks that take neighbouring tiles of heads together: a power of two |
     | `share` | Stages whose work a cluster's blocks divide, each sending its rows to all |
     | `partials` | The type of a split row's partial outputs: f32, the default, or bf16 |
+    | `splits` | The most teams of blocks that share one unit's keys, on average. By default all the chip's take part. |
+    | `slack` | How far, in powers of two, a softmax's maximum may lag, so that most trips need not rescale |
     | `split` | Splits attention's output columns, or the rows of index scores, into these parts |
     | `unroll` | Unrolls the token loop into these copies |
     | `commute` | Stages that accumulate before their predecessor does |
@@ -92,6 +95,8 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
     OptionalParameter<"std::optional<int64_t>">:$cluster,
     Tile_ListParameter<"::mlir::StringAttr", "List">:$share,
     OptionalParameter<"::mlir::Type">:$partials,
+    OptionalParameter<"std::optional<int64_t>">:$splits,
+    OptionalParameter<"std::optional<int64_t>">:$slack,
     Tile_ListParameter<"::mlir::StringAttr", "List">:$split,
     Tile_ListParameter<"::mlir::StringAttr", "List">:$unroll,
     Tile_ListParameter<"::mlir::StringAttr", "List">:$commute,

@@ -36,6 +36,10 @@ public:
 private:
   json::Object describeOperand(Value operand, std::string name);
   json::Object describeLaunch(LaunchOp launch);
+  json::Object describeTensorMap(Value tensor, ArrayRef<int64_t> box);
+  json::Object expressAddress(Value tensor);
+  json::Value expressSize(Value tensor, int64_t axis);
+  json::Value expressStride(Value tensor, int64_t axis);
   json::Array describeSteps(Block &block);
   json::Value express(Value value);
   json::Value spellOut(Value value);
@@ -207,6 +211,39 @@ void PlanWriter::placeWorkspace() {
   }
 }
 
+json::Object PlanWriter::expressAddress(Value tensor) {
+  if (tensor.getDefiningOp<WorkspaceOp>())
+    return json::Object{{"workspace", *offsets[tensor]}};
+  return json::Object{{"pointer", getNumber(tensor)}};
+}
+
+json::Value PlanWriter::expressSize(Value tensor, int64_t axis) {
+  if (auto scratch = tensor.getDefiningOp<WorkspaceOp>())
+    return express(scratch.getSizes()[axis]);
+  return json::Array{"dim", getNumber(tensor), axis};
+}
+
+json::Value PlanWriter::expressStride(Value tensor, int64_t axis) {
+  if (tensor.getDefiningOp<WorkspaceOp>())
+    return getStrides(tensor)[axis + 1];
+  return json::Array{"stride", getNumber(tensor), axis};
+}
+
+json::Object PlanWriter::describeTensorMap(Value tensor,
+                                           ArrayRef<int64_t> box) {
+  json::Array axes;
+  for (auto [axis, size] : llvm::enumerate(box))
+    axes.push_back(
+        json::Object{{"size", expressSize(tensor, int64_t(axis))},
+                     {"stride", expressStride(tensor, int64_t(axis))},
+                     {"box", size}});
+  return json::Object{
+      {"start", expressAddress(tensor)},
+      {"element_bytes",
+       getElementTypeOrSelf(tensor).getIntOrFloatBitWidth() / 8},
+      {"axes", std::move(axes)}};
+}
+
 json::Object PlanWriter::describeLaunch(LaunchOp launch) {
   json::Array parameters;
   auto pass = [&](StringRef kind, json::Value value) {
@@ -225,17 +262,13 @@ json::Object PlanWriter::describeLaunch(LaunchOp launch) {
       continue;
     }
     // MLIR passes a memref as two pointers, an offset, sizes and strides.
-    auto scratch = argument.getDefiningOp<WorkspaceOp>();
     for (int copy = 0; copy < 2; ++copy)
-      pass(scratch ? "workspace" : "pointer",
-           scratch ? *offsets[argument] : number);
+      parameters.push_back(expressAddress(argument));
     pass("i64", 0);
     for (int64_t axis : llvm::seq(tensor.getRank()))
-      pass("i64", scratch ? express(scratch.getSizes()[axis])
-                          : json::Array{"dim", number, axis});
+      pass("i64", expressSize(argument, axis));
     for (int64_t axis : llvm::seq(tensor.getRank()))
-      pass("i64", scratch ? getStrides(argument)[axis + 1]
-                          : json::Array{"stride", number, axis});
+      pass("i64", expressStride(argument, axis));
   }
   Operation *kernel =
       SymbolTable::lookupNearestSymbolFrom(launch, launch.getKernel());
@@ -247,6 +280,14 @@ json::Object PlanWriter::describeLaunch(LaunchOp launch) {
                      {"parameters", std::move(parameters)}};
   if (kernel->hasAttr(TileDialect::kOverlapsAttr))
     entry["overlaps"] = true;
+  if (auto maps =
+          kernel->getAttrOfType<ArrayAttr>(TileDialect::kTensorMapsAttr))
+    entry["tensor_maps"] = json::Array(llvm::map_range(
+        maps.getAsRange<DenseI64ArrayAttr>(),
+        [&](ArrayRef<int64_t> map) -> json::Value {
+          return describeTensorMap(launch.getArguments()[map.front()],
+                                   map.drop_front());
+        }));
   return entry;
 }
 

@@ -110,6 +110,8 @@ public:
   static constexpr int64_t kChunkBytes = 16;
   /// One pass over all banks.
   static constexpr int64_t kLineBytes = 128;
+  /// The lines after which a swizzle repeats.
+  static constexpr int64_t kSwizzleRows = kLineBytes / kChunkBytes;
 
   /// Row-major panels of at most a line's width, in which a chunk's place in
   /// its line is XORed with the line's number. Eight rows' chunks of one column

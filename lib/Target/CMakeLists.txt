@@ -18,6 +18,7 @@ add_mlac_library(MlacTarget
   NVIDIA/InlinePtx.cpp
   NVIDIA/MmaSync.cpp
   NVIDIA/Moves.cpp
+  NVIDIA/TensorMaps.cpp
   NVIDIA/Threads.cpp
   NVIDIA/Wgmma.cpp
   LINK MlacHostCode MlacLayout MlacSupport MLIRNVVMDialect MLIRROCDLDialect

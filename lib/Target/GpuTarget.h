@@ -66,6 +66,28 @@ public:
                                 int64_t blocks) const = 0;
 };
 
+/// Copies of whole boxes of a tensor, which the launch describes in a *map*, to
+/// swizzled panels in shared memory.
+class TensorMaps {
+public:
+  virtual ~TensorMaps() = default;
+
+  static constexpr int64_t kMaxRank = 5, kMaxRows = 256;
+
+  virtual void prefetch(Emitter &b, mlir::Value map) const = 0;
+  /// Whether `condition` holds in every lane.
+  virtual mlir::Value agree(Emitter &b, mlir::Value condition) const = 0;
+  /// Holds in one lane of the warp.
+  virtual mlir::Value elect(Emitter &b) const = 0;
+  /// Makes the phase also wait for that many bytes of boxes.
+  virtual void expect(Emitter &b, mlir::Value barrier, int64_t bytes) const = 0;
+  /// `origin` is i32, and its last axis counts bytes. The box goes to that many
+  /// `blocks`, all of the cluster's or this one.
+  virtual void startCopy(Emitter &b, mlir::Value to, mlir::Value map,
+                         mlir::ValueRange origin, mlir::Value barrier,
+                         int64_t blocks) const = 0;
+};
+
 class GpuTarget : public Target {
 public:
   GpuTarget(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> features,
@@ -111,6 +133,10 @@ public:
   /// The 32-bit `value` of lane `lane ^ mask`.
   virtual mlir::Value shuffleXor(Emitter &b, mlir::Value value,
                                  int mask) const = 0;
+  /// The sum of an i32 over all lanes. Null if no one instruction gives it.
+  virtual mlir::Value sumLanes(Emitter &b, mlir::Value value) const {
+    return nullptr;
+  }
   virtual void syncBlock(Emitter &b) const = 0;
   virtual void tradeRegisters(Emitter &b, int64_t from, int64_t to) const {
     llvm_unreachable("this target has no tradingWarps");
@@ -169,6 +195,9 @@ public:
                          int64_t bytes, mlir::Value valid) const {
     llvm_unreachable("this target has no asynchronous copy");
   }
+
+  /// Null if the chip cannot copy boxes.
+  virtual const TensorMaps *getTensorMaps() const { return nullptr; }
 
   /// Starts bringing whole chunks of global memory closer, if the chip has a
   /// cheap way.

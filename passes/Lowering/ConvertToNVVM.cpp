@@ -25,6 +25,19 @@ static void addMathPatterns(RewritePatternSet &patterns) {
   patterns.add(useInstruction<math::Log2Op>);
 }
 
+static void passTensorMap(func::FuncOp kernel, unsigned argument) {
+  constexpr int64_t kBytes = 128, kAlignment = 64;
+  using LLVM::LLVMDialect;
+  Builder b(kernel);
+  kernel.setArgAttr(
+      argument, LLVMDialect::getByValAttrName(),
+      TypeAttr::get(LLVM::LLVMArrayType::get(b.getI8Type(), kBytes)));
+  kernel.setArgAttr(argument, LLVMDialect::getAlignAttrName(),
+                    b.getI64IntegerAttr(kAlignment));
+  kernel.setArgAttr(argument, NVVM::NVVMDialect::getGridConstantAttrName(),
+                    b.getUnitAttr());
+}
+
 static void annotate(func::FuncOp kernel, int64_t threads) {
   // ptxas lets roles trade registers only if it knows the block's share.
   using NVVM::NVVMDialect;
@@ -37,6 +50,9 @@ static void annotate(func::FuncOp kernel, int64_t threads) {
           kernel->getAttrOfType<IntegerAttr>(tile::TileDialect::kClusterAttr))
     kernel->setAttr(NVVMDialect::getClusterDimAttrName(),
                     b.getDenseI32ArrayAttr({int32_t(cluster.getInt()), 1, 1}));
+  for (BlockArgument argument : kernel.getArguments())
+    if (isa<LLVM::LLVMPointerType>(argument.getType()))
+      passTensorMap(kernel, argument.getArgNumber());
 }
 
 /// The others become inline assembly.

@@ -1,6 +1,7 @@
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
 #include "passes/Kernels.h"
+#include "passes/Lowering/Boxes.h"
 #include "passes/Lowering/Packed.h"
 #include "passes/Lowering/Scalars.h"
 #include "passes/Lowering/TilePatterns.h"
@@ -129,6 +130,8 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
   Emitter b(kernel.getLoc(), kernel.getBody(), kernel.getBody()->begin());
   Value memory = gpu.getSharedMemory(b), thread = gpu.getThreadId(b);
   Value warp = gpu.makeUniform(b, b.div(thread, warpSize));
+  Boxes boxes(kernel, gpu);
+  boxes.prefetch(b);
 
   int64_t cluster = kernel.getClusterSize();
   Value rank = cluster > 1 ? gpu.getClusters()->getRank(b) : b.i32(0);
@@ -146,7 +149,8 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
       gpu.tradeRegisters(b, initial, own);
     Value id = b.add(b.sub(thread, role.getFirstWarp() * warpSize),
                      b.mul(rank, role.getWarps() * warpSize));
-    Thread inRole{gpu, id, b.sub(warp, role.getFirstWarp()), rank, cluster};
+    Thread inRole{gpu,  boxes,   id,     b.sub(warp, role.getFirstWarp()),
+                  rank, cluster, initial};
     if (failed(distributeTiles(role, inRole, memory)))
       return failure();
   }
@@ -156,6 +160,7 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
   int64_t sharedBytes = kernel.getSharedBytes().value_or(0);
   eraseDeadOps(kernel);
   func::FuncOp function = convertToFunction(kernel);
+  boxes.declare(function);
   function->setAttr(TileDialect::kThreadsAttr, b.getI64IntegerAttr(threads));
   function->setAttr(TileDialect::kSharedBytesAttr,
                     b.getI64IntegerAttr(sharedBytes));

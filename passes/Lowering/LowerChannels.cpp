@@ -3,7 +3,8 @@
 // slot n mod depth, in round n div depth.
 //
 // In a shared channel, a commit also counts the bytes that the other blocks
-// send, and each reading warp releases at every block.
+// send, and each reading warp releases at every block. The bytes of boxes are
+// counted likewise.
 //
 // A kernel of one role with no copies in flight needs none of that: its
 // channels become barriers of the whole block.
@@ -43,7 +44,7 @@ public:
 
   void initialize(Emitter &b);
   void lowerSignal(Operation *signal);
-  void addBarriersToWrites();
+  void addBarriersToTransfers();
 
 private:
   Value getBarrier(Emitter &b, Barrier barrier, Value slot);
@@ -83,7 +84,7 @@ void ChannelLowering::lowerSignal(Operation *signal) {
                     arrivals[getBarrierKind(signal)]);
     // A writer cannot fence what it has only started to send.
     if (isa<WaitOp>(signal) && channel.getShared() &&
-        channel.isAccessedBy<MmaOp>())
+        channel.isAccessedBy<WriteOp>() && channel.isAccessedBy<MmaOp>())
       gpu.fenceForMatrixUnit(b);
   } else {
     arrive(b, signal, barrier);
@@ -93,7 +94,9 @@ void ChannelLowering::lowerSignal(Operation *signal) {
 
 void ChannelLowering::arrive(Emitter &b, Operation *signal, Value barrier) {
   bool commits = isa<CommitOp>(signal);
-  if (channel.getShared() && commits) {
+  if (commits && channel.isAccessedBy<CopyOp>()) {
+    gpu.arriveAfterCopies(b, barrier);
+  } else if (commits && channel.getShared()) {
     int64_t bytes = 0;
     for (Type ring : channel.getRings().getTypes())
       bytes +=
@@ -103,8 +106,6 @@ void ChannelLowering::arrive(Emitter &b, Operation *signal, Value barrier) {
                                        b.select(isFirst, b.i32(bytes), 0));
   } else if (channel.getShared()) {
     gpu.getClusters()->arriveEverywhere(b, barrier, blocks);
-  } else if (commits && channel.isAccessedBy<CopyOp>()) {
-    gpu.arriveAfterCopies(b, barrier);
   } else {
     if (commits && channel.isAccessedBy<MmaOp>())
       gpu.fenceForMatrixUnit(b);
@@ -112,15 +113,20 @@ void ChannelLowering::arrive(Emitter &b, Operation *signal, Value barrier) {
   }
 }
 
-void ChannelLowering::addBarriersToWrites() {
-  for (Operation *access : channel.getAccesses()) {
-    auto write = dyn_cast<WriteOp>(access);
-    if (!write)
-      continue;
-    Emitter b(write.getLoc(), write);
-    Value message = write.getSlot().getDefiningOp<SlotOp>().getMessage();
-    write.getBarrierMutable().assign(
+void ChannelLowering::addBarriersToTransfers() {
+  auto add = [&](auto op) {
+    Emitter b(op.getLoc(), op);
+    Value message = cast<SlotOp>(op.getSlot().getDefiningOp()).getMessage();
+    op.getBarrierMutable().assign(
         getBarrier(b, Committed, b.rem(message, channel.getDepth())));
+  };
+  for (Operation *access : channel.getAccesses()) {
+    if (auto write = dyn_cast<WriteOp>(access); write && channel.getShared())
+      add(write);
+    if (auto copy = dyn_cast<CopyOp>(access); copy && copy.getBoxes()) {
+      add(copy);
+      copy.setMulticast(channel.getShared());
+    }
   }
 }
 
@@ -173,8 +179,7 @@ static void lowerToSlotBarriers(KernelOp kernel, ArrayRef<ChannelOp> channels,
     gpu.getClusters()->sync(b);
   }
   for (auto [channel, lowering] : llvm::zip(channels, lowerings)) {
-    if (ChannelOp(channel).getShared())
-      lowering.addBarriersToWrites();
+    lowering.addBarriersToTransfers();
     for (Operation *signal : llvm::to_vector(channel->getUsers()))
       lowering.lowerSignal(signal);
   }
@@ -190,11 +195,15 @@ static LogicalResult verifyLowerable(ChannelOp channel, const GpuTarget &gpu) {
            << "carries copies, which '" << gpu.getName() << "' cannot make";
   if (channel.isAccessedBy<CopyOp>() && channel.isAccessedBy<WriteOp>())
     return channel.emitOpError("cannot carry both copies and writes");
+  auto copiesRows = [](Operation *access) {
+    auto copy = dyn_cast<CopyOp>(access);
+    return copy && !copy.getBoxes();
+  };
   if (channel.getShared() &&
-      (channel.isAccessedBy<CopyOp>() ||
+      (llvm::any_of(channel.getAccesses(), copiesRows) ||
        channel->getParentOfType<KernelOp>().getClusterSize() == 1))
     return channel.emitOpError(
-        "is shared, so needs a cluster and cannot carry copies");
+        "is shared, so needs a cluster and cannot carry copies but of boxes");
   return success();
 }
 

@@ -60,7 +60,7 @@ public:
   Product(Emitter &b, const Thread &thread, MmaOp op, const Factor &factorA,
           const Factor &factorB, Registers &result)
       : b(b), op(op), atom(*thread.gpu.findMatrixAtom(op.getAtom())),
-        result(result),
+        result(result), registers(thread.registers),
         as(b, thread, atom, atom.getShape().a, op.getA(), factorA, result),
         bs(b, thread, atom, atom.getShape().b, op.getB(), factorB, result) {}
 
@@ -84,6 +84,7 @@ private:
   MmaOp op;
   const MatrixAtom &atom;
   Registers &result;
+  int64_t registers;
   Fragments as, bs;
   SmallVector<Chain, 0> chains;
 };
@@ -154,9 +155,14 @@ void Product::planChains() {
         own.push_back(start);
     return own;
   };
+  // An assembler wants room for an instruction before any registers are traded.
+  int64_t widest = shape.maxN;
+  while (widest > shape.nStep &&
+         std::ssize(atom.getAccumulatorElements(widest)) >= registers)
+    widest /= 2;
   for (int64_t m : getOwn(op.getA(), shape.m))
     for (int64_t n : getOwn(op.getB(), shape.nStep)) {
-      if (chains.empty() || chains.back().width == shape.maxN ||
+      if (chains.empty() || chains.back().width == widest ||
           chains.back().m != m || chains.back().n + chains.back().width != n)
         chains.push_back({m, n, 0});
       chains.back().width += shape.nStep;

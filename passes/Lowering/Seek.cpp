@@ -39,6 +39,10 @@ private:
   Value toUniform(Value value) {
     return gpu ? gpu->makeUniform(b, value) : value;
   }
+  Value sumLanes(Value value) {
+    Value sum = gpu ? gpu->sumLanes(b, value) : Value();
+    return sum ? sum : toUniform(warp.scan(value).total);
+  }
   Value advance(Emitter::State state, Value target, ValueRange values,
                 Value before, Value stride);
 
@@ -64,7 +68,7 @@ SmallVector<Value> Search::measure(Value index) {
 Value Search::advance(Emitter::State state, Value target, ValueRange values,
                       Value before, Value stride) {
   auto sumWhere = [&](Value condition, Value value) {
-    return toUniform(warp.scan(b.select(condition, value, 0)).total);
+    return sumLanes(b.select(condition, value, 0));
   };
   Value rest = b.sub(b.sub(target, state[FirstSum]), before);
   Value isPassed = b.atLeast(rest, values.front());
@@ -89,7 +93,7 @@ SmallVector<Value> Search::emit() {
       });
   Sums all = warp.scan(ofStretch.front());
 
-  SmallVector<Value> results{toUniform(all.total)};
+  SmallVector<Value> results{sumLanes(ofStretch.front())};
   for (Value target : inlineRegion(b, op.getTargets(), results.front())) {
     SmallVector<Value> coarse(FirstSum + zeros.size(), zero);
     advance(coarse, target, ofStretch, all.before, stride);

@@ -49,14 +49,19 @@ struct Slot {
   SharedLayout getLayout() const { return type.getOffsets().getLayout(); }
 };
 
+class Boxes;
+
 /// The thread that code is being emitted for.
 struct Thread {
   const GpuTarget &gpu;
+  const Boxes &boxes;
   /// Counted within the role. `id` goes on through the cluster's blocks.
   mlir::Value id, warp;
   /// The block's place in its cluster, and that cluster's size.
   mlir::Value rank;
   int64_t blocks;
+  /// What it starts with.
+  int64_t registers;
 
   /// This thread's first element's coordinate on `axis`.
   mlir::Value getCoordinate(Emitter &b, const ThreadLayout &layout,

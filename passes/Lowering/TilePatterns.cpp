@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
 #include "mlir/Transforms/DialectConversion.h"
+#include "passes/Lowering/Boxes.h"
 #include "passes/Lowering/Packed.h"
 
 using namespace mlir;
@@ -71,6 +72,8 @@ struct Lowering {
   Value memory;
 
   SmallVector<Value> lower(Emitter &b, MapOp op, Operands operands) const;
+  SmallVector<Value> emitElements(Emitter &b, MapOp op,
+                                  Operands operands) const;
   SmallVector<Value> lower(Emitter &b, ReduceOp op, Operands operands) const;
 
   SmallVector<Value> lower(Emitter &b, FoldOp op, Operands operands) const {
@@ -123,8 +126,10 @@ struct Lowering {
   }
 
   SmallVector<Value> lower(Emitter &b, CopyOp op, Operands operands) const {
-    emitCopy(b, thread, op, operands.getRows(op),
-             operands.getSlot(op.getSlot()));
+    RowNumbers rows = operands.getRows(op);
+    Slot slot = operands.getSlot(op.getSlot());
+    thread.boxes.emitCopy(b, thread, op, rows, slot,
+                          [&] { emitCopy(b, thread, op, rows, slot); });
     return {};
   }
 
@@ -182,8 +187,44 @@ struct TilePattern : ConversionPattern {
 
 } // namespace
 
+/// Whether a map that may be skipped changes any of this thread's elements.
+static Value isNeeded(Emitter &b, MapOp op, Operands operands) {
+  auto reduce = [&](ValueRange vectors, auto combine) {
+    SmallVector<Value> values = operands.getTile(vectors.front()).values;
+    for (size_t index = 0; index + 1 < values.size(); index += 2)
+      values.push_back(combine(values[index], values[index + 1]));
+    return values.back();
+  };
+  Value isIdle = b.constant(b.getI1Type(), 1);
+  if (op.getUnlessOne()) {
+    for (Value factor : operands.getTile(op.getRows().front()).values)
+      isIdle = b.bitAnd(b.equal(factor, 1), isIdle);
+  } else if (op.getRows().empty()) {
+    isIdle = b.atLeast(reduce(op.getColumns(),
+                              [&](Value x, Value y) { return b.bitOr(x, y); }),
+                       0);
+  } else {
+    Value last = reduce(op.getColumns(), [&](Value x, Value y) -> Value {
+      return arith::MaxUIOp::create(b, x, y);
+    });
+    Value end =
+        reduce(op.getRows(), [&](Value x, Value y) { return b.min(x, y); });
+    isIdle = b.inRange(last, b.max(end, 0));
+  }
+  return b.equal(isIdle, 0);
+}
+
 SmallVector<Value> Lowering::lower(Emitter &b, MapOp op,
                                    Operands operands) const {
+  if (!op.getUnlessOne() && !op.getUnlessInRange())
+    return emitElements(b, op, operands);
+  return b.choose(
+      isNeeded(b, op, operands), [&] { return emitElements(b, op, operands); },
+      operands.getTile(op.getTiles().front()).values);
+}
+
+SmallVector<Value> Lowering::emitElements(Emitter &b, MapOp op,
+                                          Operands operands) const {
   Registers result = Registers::of(op);
   SmallVector<Value, 2> origin;
   for (int axis : llvm::seq<int>(op.getType().getRank()))

@@ -62,6 +62,19 @@ static ThreadLayout getRowMoveLayout(Value tile, int warpSize, int warps) {
       SharedLayout::kLineBytes / SharedLayout::kChunkBytes, warpSize, warps);
 }
 
+/// The same, but with neighbouring rows in one warp.
+static ThreadLayout getBoxLayout(Value tile, int warpSize, int warps) {
+  ThreadLayout layout = getRowMoveLayout(tile, warpSize, warps);
+  int64_t rows = getShape(tile).row();
+  if (rows < warps * SharedLayout::kSwizzleRows ||
+      layout.getThreadMask(0) >= warps * SharedLayout::kSwizzleRows)
+    return layout;
+  SmallVector<Coord> images;
+  for (int64_t row = rows / warps; row < rows; row *= 2)
+    images.emplace_back(row, 0);
+  return {layout.getLanes(), images};
+}
+
 /// The layout in which neighbouring threads decode one granule of a row. None
 /// has columns of two segments, and each has as many as a chunk of bytes.
 /// Writes to another block are quick only if they fill whole lines, so if the
@@ -216,8 +229,8 @@ LogicalResult LayoutAssigner::anchor(MmaOp op) {
 }
 
 LogicalResult LayoutAssigner::anchor(CopyOp op) {
-  ThreadLayout layout =
-      getRowMoveLayout(op.getSlot(), gpu.getLimits().warpSize, role.getWarps());
+  ThreadLayout layout = (op.getBoxes() ? getBoxLayout : getRowMoveLayout)(
+      op.getSlot(), gpu.getLimits().warpSize, role.getWarps());
   op.setThreadsAttr(ThreadsAttr::get(op.getContext(), layout));
   return require(op.getRows(), layout.project(0));
 }

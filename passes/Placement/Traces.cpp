@@ -62,8 +62,11 @@ private:
 } // namespace
 
 void Execution::access(Runner &runner, const Event &event) {
-  auto write = dyn_cast<WriteOp>(event.op);
-  ChannelOp channel = write ? getChannel(write.getSlot()) : nullptr;
+  ChannelOp channel;
+  if (auto write = dyn_cast<WriteOp>(event.op))
+    channel = getChannel(write.getSlot());
+  else if (auto copy = dyn_cast<CopyOp>(event.op))
+    channel = getChannel(copy.getSlot());
   bool isShared = channel && channel.getShared();
   BitVector &pending = isShared                ? runner.sends[channel]
                        : isa<CopyOp>(event.op) ? runner.copies
@@ -101,8 +104,19 @@ SmallVector<Execution::Signal> Execution::getAwaited(const Runner &runner) {
 bool Execution::receive(Runner &runner, ArrayRef<Signal> awaited) {
   if (!llvm::all_of(awaited, [&](Signal s) { return signals.contains(s); }))
     return false;
-  for (Signal signal : awaited)
-    runner.known |= signals[signal];
+  for (Signal signal : awaited) {
+    auto [channel, message, releaser, block] = signal;
+    BitVector carried = signals[signal];
+    // Another block's copies may never come here, so they order nothing else.
+    if (!releaser && block != runner.block &&
+        cast<ChannelOp>(channel).isAccessedBy<CopyOp>())
+      for (unsigned index : signals[signal].set_bits())
+        carried[index] =
+            accesses[index].isShared &&
+            llvm::is_contained(cast<ChannelOp>(channel).getAccesses(),
+                               accesses[index].op);
+    runner.known |= carried;
+  }
   return true;
 }
 

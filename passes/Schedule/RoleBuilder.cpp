@@ -285,7 +285,8 @@ void RoleBuilder::emitSends(StageOp stage, bool areAcquired) {
                      llvm::map_to_vector(gather.getOrigin(), toLocal),
                      lookUp(gather.getRowsMutable()), outer, gather.getAxis(),
                      slot,
-                     /*threads=*/nullptr);
+                     /*threads=*/nullptr, role.find(stage)->step.getInBoxes(),
+                     /*multicast=*/false, /*barrier=*/nullptr);
     }
     CommitOp::create(b, channel.op, message);
   }

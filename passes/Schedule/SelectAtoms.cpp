@@ -84,11 +84,15 @@ static LogicalResult selectAtoms(KernelOp kernel, const GpuTarget &gpu) {
     if (failed(selectAtom(op, swapped.contains(op), gpu)))
       return failure();
 
-  for (CopyOp copy : collect<CopyOp>(kernel))
+  for (CopyOp copy : collect<CopyOp>(kernel)) {
     if (!gpu.getLimits().hasAsyncCopy)
       return emitError(copy.getLoc())
              << "'" << gpu.getName() << "' cannot copy into shared memory "
              << "asynchronously; gather 'in registers'";
+    if (copy.getBoxes() && !gpu.getTensorMaps())
+      return emitError(copy.getLoc())
+             << "'" << gpu.getName() << "' cannot copy 'in boxes'";
+  }
   return success();
 }
 

@@ -82,9 +82,10 @@ static LogicalResult verifyShares(KernelOp kernel, ScheduleAttr schedule,
     };
     if (dependsOnRank(transfer.stage))
       return error() << "it differs between a cluster's blocks";
-    if (transfer.writer->copies(transfer.tiles.front()))
+    if (transfer.writer->copies(transfer.tiles.front()) &&
+        !transfer.writer->find(transfer.stage)->step.getInBoxes())
       return error() << "a copy reaches only its own block; gather 'in "
-                        "registers'";
+                        "registers' or 'in boxes'";
   }
   return success();
 }

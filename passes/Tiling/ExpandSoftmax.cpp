@@ -33,19 +33,37 @@ static void expand(mla::OnlineSoftmaxOp op) {
                    body);
   };
   // Subtracting -inf from -inf would give NaN.
-  auto weigh = [&](MapScalars in) {
-    Value shift = b.max(in[1], double(std::numeric_limits<float>::lowest()));
-    return math::Exp2Op::create(b, b.sub(in[0], shift));
+  auto getShift = [&](Value max) {
+    return b.max(max, double(std::numeric_limits<float>::lowest()));
   };
+  Value scale = op.getScale();
 
-  SmallVector<Value> maxima = emitStep("max", [&]() -> SmallVector<Value> {
+  SmallVector<Value> maxima = emitStep("max", [&] {
     Value own =
         ReduceOp::create(b, rowType, ReductionKind::Max, op.getScores());
-    Value max = perRow({op.getMax(), own},
-                       [&](MapScalars in) { return b.max(in[0], in[1]); });
-    return {perRow({op.getMax(), max}, weigh), max};
+    if (scale)
+      own = perRow(own, [&](MapScalars in) { return b.mul(in[0], scale); });
+    auto takeLarger = [&](MapScalars in) { return b.max(in[0], in[1]); };
+    Value max = perRow({op.getMax(), own}, [&](MapScalars in) {
+      if (op.getSlack() == 0)
+        return takeLarger(in);
+      return b.select(b.less(b.add(in[0], op.getSlack()), in[1]), in[1], in[0]);
+    });
+    Value alpha = perRow({op.getMax(), max}, [&](MapScalars in) {
+      return math::Exp2Op::create(b, b.sub(in[0], getShift(in[1])));
+    });
+    SmallVector<Value> results{alpha, max};
+    if (op.getPeak())
+      results.push_back(perRow({op.getPeak(), own}, takeLarger));
+    return results;
   });
   Value alpha = maxima[0], max = maxima[1];
+  auto weigh = [&](MapScalars in) {
+    if (!scale)
+      return math::Exp2Op::create(b, b.sub(in[0], getShift(in[1])));
+    Value shift = arith::NegFOp::create(b, getShift(in[1]));
+    return math::Exp2Op::create(b, math::FmaOp::create(b, in[0], scale, shift));
+  };
   Value weights = emitStep("weights", [&]() -> SmallVector<Value> {
     return {emitMap(b, getShape(op.getScores()),
                     {.tiles = {op.getScores()}, .rows = {max}}, weigh)};
@@ -56,16 +74,22 @@ static void expand(mla::OnlineSoftmaxOp op) {
       return math::FmaOp::create(b, in[0], in[1], in[2]);
     })};
   })[0];
-  replaced->replaceAllUsesWith(ValueRange{weights, alpha, max, sum});
+  SmallVector<Value> results{weights, alpha, max, sum};
+  llvm::append_range(results, llvm::drop_begin(maxima, 2));
+  replaced->replaceAllUsesWith(results);
   replaced->erase();
 }
 
 static void expand(mla::AccumulateOp op) {
   Emitter b(op.getLoc(), op);
   Value acc = op.getAcc();
-  if (op.getAlpha())
+  if (op.getAlpha()) {
     acc = emitMap(b, getShape(op), {.tiles = {acc}, .rows = {op.getAlpha()}},
                   [&](MapScalars in) { return b.mul(in[0], in[1]); });
+    auto kernel = op->getParentOfType<KernelOp>();
+    acc.getDefiningOp<MapOp>().setUnlessOne(kernel && kernel.getSchedule() &&
+                                            kernel.getSchedule()->getSlack());
+  }
   op.replaceAllUsesWith(ContractOp::create(b, op.getType(), op.getWeights(),
                                            op.getValues(), acc,
                                            /*transposed=*/false)

@@ -90,8 +90,14 @@ void planAttention(Plan &plan, mla::AttentionOp op) {
       op.getBatchInvariant() ? host.i32(1) : reader.countTypicalQueries();
   std::vector<Variant> variants =
       findVariants(reader, host.mul(reader.group, queries), queries,
-                   [&](ScheduleAttr schedule) {
-                     return describeAttention(reader, schedule);
+                   [&](VariantAttr variant) {
+                     ScheduleAttr schedule = variant.getSchedule();
+                     Workload work = describeAttention(reader, schedule);
+                     work.fitsOneCluster =
+                         !op.getBatchInvariant() &&
+                         variant.getMaxHeads().value_or(INT64_MAX) <=
+                             schedule.getHeads() * schedule.getClusterSize();
+                     return work;
                    });
   llvm::MapVector<Type, SmallVector<const Variant *>> splitting;
   for (const Variant &variant : variants) {

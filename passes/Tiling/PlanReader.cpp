@@ -71,7 +71,7 @@ void Variant::launch(Plan &plan, function_ref<void(Kernel &)> emitBody) const {
 
 std::vector<Variant>
 findVariants(const Reader &reader, Value heads, Value queries,
-             function_ref<Workload(ScheduleAttr)> describe) {
+             function_ref<Workload(VariantAttr)> describe) {
   Emitter &b = reader.b;
   auto all = cast<ArrayAttr>(reader.op.getScheduleAttr());
   // However many queries there are, there are a group's heads.
@@ -92,7 +92,7 @@ findVariants(const Reader &reader, Value heads, Value queries,
         exceeds = b.bitOr(b.less(b.i32(*limit), size), exceeds);
       }
     if (!matchPattern(isChosen, m_Zero())) {
-      Units units(describe(attr.getSchedule()));
+      Units units(describe(attr));
       variants.push_back(
           {attr, units, Grid(units), b.bitAnd(hasWork, isChosen)});
     }

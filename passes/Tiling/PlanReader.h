@@ -28,7 +28,7 @@ struct Variant {
 /// i32.
 std::vector<Variant>
 findVariants(const Reader &reader, mlir::Value heads, mlir::Value queries,
-             llvm::function_ref<Workload(tile::ScheduleAttr)> describe);
+             llvm::function_ref<Workload(tile::VariantAttr)> describe);
 
 } // namespace mlac
 

@@ -70,8 +70,8 @@ static void launchScores(Plan &plan, const Scores &scores) {
   Value queries = host.min(reader.countTypicalQueries(), scores.chunk.size);
   Value heads =
       scores.op.getBlock() ? host.mul(reader.group, queries) : reader.group;
-  auto describe = [&](ScheduleAttr schedule) {
-    return ScoreWork(scores, schedule).describe();
+  auto describe = [&](VariantAttr variant) {
+    return ScoreWork(scores, variant.getSchedule()).describe();
   };
   Type element = getProductType(scores.op, plan.getTarget());
   for (const Variant &variant : findVariants(reader, heads, queries, describe))

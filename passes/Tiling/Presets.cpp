@@ -77,6 +77,7 @@ OpKind::OpKind(mla::ReaderOp op, const Target &target)
                      ? !view.isPlain()
                      : !isStoredAs(view.getStorage().getFormat(), element);
     hasValues |= view.getValues() != nullptr;
+    hasRuns &= !view.getIndices() || view.getBlockSize() > 1;
   }
 }
 
@@ -91,7 +92,8 @@ static bool suitsKind(PresetOp preset, const OpKind &kind, bool mustBeExact) {
          width <= preset.getMaxValueWidth().value_or(width) &&
          meets(keyBytes, kind.keyBytes) &&
          meets(kind.isEncoded, preset.getEncoded()) &&
-         meets(kind.hasValues, preset.getOwnValues());
+         meets(kind.hasValues, preset.getOwnValues()) &&
+         meets(kind.hasRuns, preset.getRuns());
 }
 
 SmallVector<PresetOp> Presets::list(const Target &target, mla::ReaderOp user) {

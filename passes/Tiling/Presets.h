@@ -13,7 +13,7 @@ struct OpKind {
 
   tile::Purpose purpose;
   uint64_t valueWidth = 0, keyBytes;
-  bool isEncoded = false, hasValues = false;
+  bool isEncoded = false, hasValues = false, hasRuns = true;
 };
 
 /// Named schedules, in order of preference.

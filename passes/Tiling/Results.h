@@ -19,6 +19,9 @@ struct Results {
   /// The op's own or, if it attends in parts, those of its `mla.combine`.
   static Results of(mla::AttentionOp op);
 
+  /// Whether the largest score is returned.
+  bool hasPeak() const { return maxLogits && !maxLogits.use_empty(); }
+
   /// The vector of `count` rows' sinks. `getHead` maps a row to its head.
   mlir::Value
   loadSinks(Emitter &b, const Scope &scope, int64_t count,
@@ -50,7 +53,8 @@ struct Partials {
   mlir::Value sums;
   /// Their softmaxes: `[slots, fields, rows]`.
   mlir::Value softmaxes;
-  enum Field { Max, Sum, kFields };
+  /// `Peak` is the largest score, which `Max` may lag behind.
+  enum Field { Max, Sum, Peak, kFields };
   /// Which units are split: `[SplitField, teams]`.
   mlir::Value splits;
 

@@ -27,12 +27,18 @@ private:
   Value emitQueries();
   SmallVector<Value> emitTrip(Value trip, Value queries, ValueRange carried);
   Value emitMask(Value products, Value positions);
+  Value emitQuickMask(Value products, Value positions);
   Value emitScore(Value product, Value key, ValueRange ofRow);
   Value emitFactor(Value max, Value sum, Value sinks);
   void emitOutput(Value acc, Value factor);
-  void emitStatistics(Value max, Value sum);
+  void emitStatistics(ValueRange softmax);
 
   Value getEndKey(Value query) { return sequence.getEndKey(query, keyCount); }
+  /// Given a product, its row's facts and its key's position.
+  Value isVisible(MapScalars in) {
+    Value key = in.elements.back();
+    return hasEndKeys ? b.inRange(key, in[1]) : b.atLeast(key, 0);
+  }
   /// The vector of `element(row)`, for the sequence's rows in this tile.
   Value mapRows(function_ref<Value(Value)> element) {
     return emitVector(b, heads, [&](Value index) {
@@ -63,6 +69,9 @@ private:
   Value keyCount, length;
   /// What multiplies the products, and if not null, the values.
   Value scale, valueScale;
+  /// If not null, two factors of the scale in base 2: one that is mostly 1, and
+  /// a positive one that the softmax applies at no cost.
+  Value earlyScale, lateScale;
   /// Vectors for the mask: each row's `getEndKey`, if rows differ in that; then
   /// its head and its position, if there is a score region.
   SmallVector<Value, 2> rowFacts;
@@ -83,6 +92,16 @@ AttentionItem::AttentionItem(const Reader &reader, const Item &item,
   for (Value factor : {valueScale, loadScale(b, scope[op.getQueryScale()])})
     if (factor)
       scale = b.mul(scale, factor);
+  if (schedule.getSlack() && op.getScore().empty()) {
+    // Applied late, a large scale could overflow a weight by its rounding
+    // alone.
+    Value whole = b.mul(scale, log2e), one = b.f32(1);
+    Value isLate =
+        b.bitAnd(b.less(b.f32(std::numeric_limits<float>::min()), whole),
+                 b.less(whole, 1));
+    earlyScale = b.select(isLate, one, whole);
+    lateScale = b.select(isLate, whole, one);
+  }
   limitKeys();
   describeRows();
 }
@@ -118,6 +137,8 @@ void AttentionItem::emit() {
   SmallVector<Value> initial{emitFill(b, {heads, op.getValueWidth()}, 0),
                              emitFill(b, heads, -kInfinity),
                              emitFill(b, heads, 0)};
+  if (schedule.getSlack() && results.hasPeak())
+    initial.push_back(emitFill(b, heads, -kInfinity));
   Value trips = CountTilesOp::create(b, length, tokens);
   Value zero = b.i32(0), one = b.i32(1);
   auto loop = scf::ForOp::create(
@@ -131,7 +152,8 @@ void AttentionItem::emit() {
   Value factor =
       emitStage(b, "normalize", [&] { return emitFactor(max, sum, sinks); });
   emitEffectStage(b, "output", [&] { emitOutput(acc, factor); });
-  emitEffectStage(b, "statistics", [&] { emitStatistics(max, sum); });
+  emitEffectStage(b, "statistics",
+                  [&] { emitStatistics(loop.getResults().drop_front()); });
 }
 
 Value AttentionItem::emitQueries() {
@@ -153,10 +175,18 @@ SmallVector<Value> AttentionItem::emitTrip(Value trip, Value queries,
                       schedule.hasStep("prefetch"));
   Value products = emitStage(
       b, "score", [&] { return emitProducts(b, queries, tile.rows); });
-  Value scores =
-      emitStage(b, "mask", [&] { return emitMask(products, tile.positions); });
+  Value scores = emitStage(b, "mask", [&] {
+    return lateScale ? emitQuickMask(products, tile.positions)
+                     : emitMask(products, tile.positions);
+  });
   auto softmax = StageOp::create(b, "softmax", [&]() -> SmallVector<Value> {
-    return mla::OnlineSoftmaxOp::create(b, scores, max, sum).getResults();
+    Value peak = carried.size() > 3 ? carried[3] : Value();
+    SmallVector<Type> types{scores.getType(), max.getType()};
+    llvm::append_range(types, carried.drop_front().getTypes());
+    return mla::OnlineSoftmaxOp::create(b, types, scores, max, sum, peak,
+                                        lateScale,
+                                        schedule.getSlack().value_or(0))
+        .getResults();
   });
   Value weights = emitStage(
       b, "round", [&] { return roundFor(b, softmax.getResult(0), tile.rows); });
@@ -164,7 +194,9 @@ SmallVector<Value> AttentionItem::emitTrip(Value trip, Value queries,
     return mla::AccumulateOp::create(b, acc, softmax.getResult(1), weights,
                                      tile.values);
   });
-  return {acc, softmax.getResult(2), softmax.getResult(3)};
+  SmallVector<Value> next{acc};
+  llvm::append_range(next, softmax.getResults().drop_front(2));
+  return next;
 }
 
 Value AttentionItem::emitMask(Value products, Value positions) {
@@ -174,9 +206,24 @@ Value AttentionItem::emitMask(Value products, Value positions) {
       [&](MapScalars in) {
         Value key = in.elements.back();
         Value score = emitScore(in[0], key, in.elements.drop_back());
-        return b.select(hasEndKeys ? b.inRange(key, in[1]) : b.atLeast(key, 0),
-                        score, -kInfinity);
+        return b.select(isVisible(in), score, -kInfinity);
       });
+}
+
+/// In two steps, both of which most tiles skip.
+Value AttentionItem::emitQuickMask(Value products, Value positions) {
+  Value factors = emitVector(b, heads, [&](Value) { return earlyScale; });
+  auto scaled = MapOp::create(
+      b, getShape(products), MapInputs{.tiles = {products}, .rows = {factors}},
+      [&](MapScalars in) { return b.mul(in[0], in[1]); });
+  scaled.setUnlessOne(true);
+  auto masked = MapOp::create(
+      b, getShape(products), MapInputs{{scaled}, rowFacts, {positions}},
+      [&](MapScalars in) {
+        return b.select(isVisible(in), in[0], -kInfinity);
+      });
+  masked.setUnlessInRange(true);
+  return masked;
 }
 
 /// `ofRow` ends with the row's facts.
@@ -231,20 +278,22 @@ void AttentionItem::emitOutput(Value acc, Value factor) {
       });
 }
 
-void AttentionItem::emitStatistics(Value max, Value sum) {
+/// `softmax` is in the order of the fields of partial results.
+void AttentionItem::emitStatistics(ValueRange softmax) {
   // A tile from another role arrives at an op that is directly in a stage.
   auto receive = [&](Value vector) {
     return emitMap(b, heads, {.tiles = {vector}},
                    [](MapScalars in) { return in[0]; });
   };
-  std::array<Value, Partials::kFields> fields;
-  fields[Partials::Max] = max = receive(max);
-  fields[Partials::Sum] = sum = receive(sum);
+  auto fields = llvm::map_to_vector(softmax, receive);
+  if (results.hasPeak() && fields.size() == Partials::Peak)
+    fields.push_back(fields[Partials::Max]);
   ifWhole(
       [&] {
         auto getRows = [&] { return locateRows(); };
-        results.writeLse(b, scope, max, sum, getRows);
-        results.writeMaxLogits(b, scope, max, getRows);
+        results.writeLse(b, scope, fields[Partials::Max], fields[Partials::Sum],
+                         getRows);
+        results.writeMaxLogits(b, scope, fields.back(), getRows);
       },
       [&] {
         for (auto [number, field] : llvm::enumerate(fields))

@@ -32,13 +32,15 @@ struct MergeShape {
 /// Some keys' softmax, as vectors, and their weighted sum of values, as a tile.
 struct Part {
   Value max, sum, values;
+  /// If not null, their largest score.
+  Value peak;
 };
 
 } // namespace
 
 /// Merges `count` parts. `load` gives part `number`, or an empty one if that is
 /// past them.
-static Part emitMerge(Emitter &b, MergeShape shape, Value count,
+static Part emitMerge(Emitter &b, MergeShape shape, Value count, bool hasPeak,
                       function_ref<Part(Value number)> load) {
   auto perRow = [&](ArrayRef<Value> inputs,
                     function_ref<Value(MapScalars)> body) {
@@ -48,10 +50,13 @@ static Part emitMerge(Emitter &b, MergeShape shape, Value count,
     SmallVector<Part> parts{{carried[0], carried[1], carried[2]}};
     for (int64_t index : llvm::seq(shape.partsAtOnce))
       parts.push_back(load(b.add(first, index)));
-    Value max = parts.front().max;
-    for (const Part &part : llvm::drop_begin(parts))
-      max = perRow({max, part.max},
-                   [&](MapScalars in) { return b.max(in[0], in[1]); });
+    auto takeLargest = [&](Value first, Value Part::*field) {
+      for (const Part &part : llvm::drop_begin(parts))
+        first = perRow({first, part.*field},
+                       [&](MapScalars in) { return b.max(in[0], in[1]); });
+      return first;
+    };
+    Value max = takeLargest(carried[0], &Part::max);
 
     Value sum = emitFill(b, shape.rows, 0);
     Value values = emitFill(b, {shape.rows, shape.columns}, 0);
@@ -70,14 +75,20 @@ static Part emitMerge(Emitter &b, MergeShape shape, Value count,
                        {.tiles = {values, part.values}, .rows = {weight}},
                        addWeighted);
     }
-    scf::YieldOp::create(b, ValueRange{max, sum, values});
+    SmallVector<Value> next{max, sum, values};
+    if (hasPeak)
+      next.push_back(takeLargest(carried.back(), &Part::peak));
+    scf::YieldOp::create(b, next);
   };
   SmallVector<Value> initial{emitFill(b, shape.rows, -kInfinity),
                              emitFill(b, shape.rows, 0),
                              emitFill(b, {shape.rows, shape.columns}, 0)};
+  if (hasPeak)
+    initial.push_back(emitFill(b, shape.rows, -kInfinity));
   Value zero = b.i32(0), step = b.i32(shape.partsAtOnce);
   auto loop = scf::ForOp::create(b, zero, count, step, initial, emitBody);
-  return {loop.getResult(0), loop.getResult(1), loop.getResult(2)};
+  return {loop.getResult(0), loop.getResult(1), loop.getResult(2),
+          hasPeak ? loop.getResult(3) : Value()};
 }
 
 static void writeOut(Emitter &b, const Scope &scope, const Results &results,
@@ -139,25 +150,28 @@ static void emitCombine(Emitter &b, const Scope &scope, mla::CombineOp op,
   };
 
   Value count = b.toI32(scope.getSize(b, op.getPartAxis()));
-  Part merged = emitMerge(b, shape, count, [&](Value number) {
-    Value part = b.toIndex(number);
-    Value max = emitMap(b, shape.rows, {.tiles = {heads}}, [&](MapScalars in) {
-      SmallVector<Value> at = locate(part, heads).origin;
-      at.back() = in[0];
-      Value lse = emitLoad(b, scope[op.getLses()], at);
-      Value isEmpty =
-          b.bitOr(b.equal(lse, kInfinity), b.atLeast(number, count));
-      return b.select(isEmpty, b.f32(-kInfinity), b.mul(lse, log2e));
-    });
-    // What an empty part's output holds is never read.
-    Value rows =
-        emitMap(b, shape.rows, {.tiles = {max, heads}}, [&](MapScalars in) {
-          return b.select(b.equal(in[0], -kInfinity), b.i32(-1), in[1]);
-        });
-    return Part{max, emitFill(b, shape.rows, 1),
-                locate(part, rows)
-                    .gather(b, scope[op.getOuts()], b.index(0), shape.columns)};
-  });
+  Part merged =
+      emitMerge(b, shape, count, /*hasPeak=*/false, [&](Value number) {
+        Value part = b.toIndex(number);
+        Value max =
+            emitMap(b, shape.rows, {.tiles = {heads}}, [&](MapScalars in) {
+              SmallVector<Value> at = locate(part, heads).origin;
+              at.back() = in[0];
+              Value lse = emitLoad(b, scope[op.getLses()], at);
+              Value isEmpty =
+                  b.bitOr(b.equal(lse, kInfinity), b.atLeast(number, count));
+              return b.select(isEmpty, b.f32(-kInfinity), b.mul(lse, log2e));
+            });
+        // What an empty part's output holds is never read.
+        Value rows =
+            emitMap(b, shape.rows, {.tiles = {max, heads}}, [&](MapScalars in) {
+              return b.select(b.equal(in[0], -kInfinity), b.i32(-1), in[1]);
+            });
+        return Part{
+            max, emitFill(b, shape.rows, 1),
+            locate(part, rows)
+                .gather(b, scope[op.getOuts()], b.index(0), shape.columns)};
+      });
 
   Results results(op);
   auto getRows = [&] { return locate({}, heads); };
@@ -218,6 +232,7 @@ static void mergeUnit(const Reader &reader, const Partials &partials,
   Value count = getField(Parts);
   Sequence sequence(reader, getField(SequenceNumber));
   auto op = cast<mla::AttentionOp>(reader.op);
+  Results results = Results::of(op);
   int64_t columnTiles = op.getValueWidth() / shape.columns;
   Value column = b.toIndex(b.mul(b.rem(tile, columnTiles), shape.columns));
   Value rowInUnit = b.mul(b.div(tile, columnTiles), shape.rows);
@@ -246,20 +261,20 @@ static void mergeUnit(const Reader &reader, const Partials &partials,
     };
     return Part{loadField(Partials::Max), loadField(Partials::Sum),
                 Rows{{slot, b.index(0)}, rows, nullptr, 1}.gather(
-                    b, partials.sums, column, shape.columns)};
+                    b, partials.sums, column, shape.columns),
+                results.hasPeak() ? loadField(Partials::Peak) : Value()};
   };
   b.when(b.less(b.i32(0), b.min(count, validRows)), [&] {
-    Results results = Results::of(op);
     Value sinks = results.loadSinks(b, scope, shape.rows, [&](Value index) {
       return sequence.getHead(b.add(firstRow, index));
     });
-    Part merged = emitMerge(b, shape, count, load);
+    Part merged = emitMerge(b, shape, count, results.hasPeak(), load);
     sequence.rows = b.add(firstRow, validRows);
     auto getRows = [&] { return sequence.locate(firstRow, shape.rows); };
     writeOut(b, scope, results, merged, sinks, getRows, column);
     b.when(b.equal(column, 0), [&] {
       results.writeLse(b, scope, merged.max, merged.sum, getRows);
-      results.writeMaxLogits(b, scope, merged.max, getRows);
+      results.writeMaxLogits(b, scope, merged.peak, getRows);
     });
   });
 }

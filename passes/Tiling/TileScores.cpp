@@ -235,6 +235,9 @@ Value ScoresItem::emitBlockMaxima(Value products, const Columns &columns,
           counts, b.equal(b.div(in.coordinates[1], op.getBlockSize()), block));
     return b.select(counts, score, -kInfinity);
   });
+  visible.getDefiningOp<MapOp>().setUnlessInRange(
+      inputs.rows.size() + inputs.columns.size() == 2 &&
+      op.getBlockSize() == tokens);
   return emitRowMax(b, visible);
 }
 

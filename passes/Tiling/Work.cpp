@@ -27,7 +27,8 @@ Units::Units(const Workload &work)
                  std::max<int64_t>(schedule.getUnroll().size(), 1)) {
   int64_t cluster = schedule.getClusterSize();
   int64_t clusterRows = schedule.getHeads() * cluster;
-  Value tiles = b.max(b.ceilDiv(typicalRows, clusterRows), 1);
+  Value tiles =
+      fitsOneCluster ? b.i32(1) : b.max(b.ceilDiv(typicalRows, clusterRows), 1);
   perSequence = b.ceilDiv(tiles, kMaxTeamBlocks / cluster);
   teamSize = b.ceilDiv(tiles, perSequence);
   rows = b.mul(teamSize, clusterRows);
@@ -73,6 +74,9 @@ Grid::Grid(const Units &units) {
   std::optional<int64_t> resident = units.schedule.getResident();
   Value balanced =
       countTeams(std::min(resident.value_or(1), kMaxBalancedResident));
+  if (std::optional<int64_t> splits = units.schedule.getSplits())
+    balanced =
+        b.min(balanced, b.mul(b.min(b.max(units.bound, 1), balanced), *splits));
   isBalanced = units.maySplit && !units.mustBalance
                    ? isWorthBalancing(units, balanced)
                    : b.constant(b.getI1Type(), units.mustBalance);

@@ -31,6 +31,9 @@ struct Workload {
   mlir::Value sequences, typicalRows, maxLength;
   /// Whether that is known of all sequences.
   bool haveEqualRows = false, haveEqualLengths = false;
+  /// Whether one cluster is known to take `typicalRows`, which spares a kernel
+  /// many divisions.
+  bool fitsOneCluster = false;
   /// Whether rows may be split, and whether teams must balance.
   bool maySplit = false, mustBalance = false;
   /// Whether split rows are then merged.

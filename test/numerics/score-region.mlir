@@ -9,6 +9,7 @@
 
 // RUN: %{run} --target=cpu
 // RUN: %{run} --target=cpu --schedule=rearranged
+// RUN: %{gpu} --schedule=alternating
 // RUN: %{gpu} --schedule=seesaw
 // RUN: %{gpu} --schedule=split-d
 // RUN: %{gpu} --schedule=pipelined

@@ -273,3 +273,13 @@ def test_act_quant_matches_an_independent_encoder(device, block, scale_fmt, elem
 def test_bad_arguments_are_named(call, message):
     with pytest.raises(mlac.ArgumentError, match=message):
         call()
+
+
+@FEW
+def test_keys_whose_stride_allows_no_tensor_map(device):
+    case = Ranged(8, 64, 300)
+    key = case.k[:1]
+    case.k = key.to(device).expand(300, 128)
+    found = case.run(device)
+    case.k = key.expand(300, 128)
+    assert_close(found, case.expect())

@@ -34,12 +34,16 @@ public:
   mlir::Value makeUniform(Emitter &b, mlir::Value value) const override;
   mlir::Value shuffleXor(Emitter &b, mlir::Value value,
                          int mask) const override;
+  mlir::Value sumLanes(Emitter &b, mlir::Value value) const override;
   void syncBlock(Emitter &b) const override;
   void tradeRegisters(Emitter &b, int64_t from, int64_t to) const override;
   void awaitEarlierLaunch(Emitter &b) const override;
 
   // Clusters.cpp
   const Clusters *getClusters() const override;
+
+  // TensorMaps.cpp
+  const TensorMaps *getTensorMaps() const override;
 
   // Conversions.cpp
   mlir::Value widenPair(Emitter &b, mlir::Value word, int pair,
@@ -70,7 +74,8 @@ public:
                      mlir::ValueRange elements) const override;
 
 private:
-  /// Hopper brought `stmatrix`, clusters, and a wait that suspends the thread.
+  /// Hopper brought `stmatrix`, clusters, tensor maps, and a wait that suspends
+  /// the thread.
   bool isHopperOrLater() const { return generation >= 90; }
 
   /// The compute capability, times ten.

@@ -36,6 +36,11 @@ Value NvidiaTarget::shuffleXor(Emitter &b, Value value, int mask) const {
   return shuffle(b, NVVM::ShflKind::bfly, value, mask);
 }
 
+Value NvidiaTarget::sumLanes(Emitter &b, Value value) const {
+  return NVVM::ReduxOp::create(b, value.getType(), value, NVVM::ReduxKind::ADD,
+                               b.i32(-1));
+}
+
 void NvidiaTarget::syncBlock(Emitter &b) const { NVVM::Barrier0Op::create(b); }
 
 void NvidiaTarget::tradeRegisters(Emitter &b, int64_t from, int64_t to) const {

@@ -63,3 +63,12 @@ func.func @element_types(%acc: tensor<16x64xf32>, %alpha: tensor<16xf32>,
       : tensor<16x64xf32>, tensor<16x32xf16>, tensor<32x64xbf16>
   return
 }
+
+// -----
+
+func.func @peak(%scores: tensor<8x32xf32>, %max: tensor<8xf32>, %peak: tensor<4xf32>) {
+  // expected-error @below {{'mla.online_softmax' op expects 'peak' and its result to have the type of 'max'}}
+  %results:5 = mla.online_softmax %scores, %max, %max peak(%peak : tensor<4xf32> -> tensor<4xf32>)
+      : tensor<8x32xf32>, tensor<8xf32>
+  return
+}

@@ -153,3 +153,36 @@ func.func @fold_columns(%tile: tensor<64x16xf32>, %weights: tensor<64xf32>) {
   %sums = mla_tile.fold %tile by %weights : tensor<64x16xf32>, tensor<64xf32> -> tensor<2x8xf32>
   return
 }
+
+// -----
+
+func.func @nothing_to_keep(%v: tensor<4xf32>) {
+  // expected-error @below {{'mla_tile.map' op may be skipped, so expects one tile, of its result's type}}
+  %map = mla_tile.map rows(%v : tensor<4xf32>) -> tensor<4x8xf32> attributes {unless_one} {
+  ^bb0(%i: i32, %j: i32, %x: f32):
+    mla_tile.yield %x : f32
+  }
+  return
+}
+
+// -----
+
+func.func @no_factor(%t: tensor<4x8xf32>) {
+  // expected-error @below {{'mla_tile.map' op expects 'unless_one' alone, and with 'rows' of f32}}
+  %map = mla_tile.map tiles(%t : tensor<4x8xf32>) -> tensor<4x8xf32> attributes {unless_one} {
+  ^bb0(%i: i32, %j: i32, %x: f32):
+    mla_tile.yield %x : f32
+  }
+  return
+}
+
+// -----
+
+func.func @no_positions(%t: tensor<4x8xf32>) {
+  // expected-error @below {{'mla_tile.map' op expects 'unless_in_range' to have 'columns', and any 'rows', of i32}}
+  %map = mla_tile.map tiles(%t : tensor<4x8xf32>) -> tensor<4x8xf32> attributes {unless_in_range} {
+  ^bb0(%i: i32, %j: i32, %x: f32):
+    mla_tile.yield %x : f32
+  }
+  return
+}

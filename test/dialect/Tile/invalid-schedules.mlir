@@ -125,3 +125,19 @@
 
 // expected-error @below {{expected ','}}
 #attribute = #mla_tile.variant<"few", max_heads = 8>
+
+// -----
+
+// expected-error @below {{expects 'splits' to be from 1 to 256, but found 0}}
+#attribute = #mla_tile.schedule<heads = 16, tokens = 16, splits = 0>
+
+// -----
+
+// expected-error @below {{expects 'slack' to be from 1 to 4, but found 8}}
+#attribute = #mla_tile.schedule<heads = 16, tokens = 16, slack = 8>
+
+// -----
+
+// expected-error @+2 {{expected 'registers' or 'boxes'}}
+// expected-error @+1 {{failed to parse Tile_RoleAttr parameter 'steps'}}
+#attribute = #mla_tile.role<"all", warps = 4, steps = [gather in crates]>

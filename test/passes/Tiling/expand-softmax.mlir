@@ -51,3 +51,23 @@ func.func @accumulate(%acc: !acc, %alpha: !row, %weights: !scores, %values: tens
   %plain = mla.accumulate %scaled, %weights, %values : !acc, !scores, tensor<32x128xf32>
   return %plain : !acc
 }
+
+// The maximum moves only when it is passed by more than the slack, and the scale
+// joins the subtraction.
+// CHECK-LABEL: @lagging
+// CHECK:      mla_tile.reduce max %arg0
+// CHECK:      %[[LARGEST:.*]] = mla_tile.map
+// CHECK:        arith.mulf %{{.*}}, %arg4
+// CHECK:      %[[MAX:.*]] = mla_tile.map tiles(%arg1, %[[LARGEST]] :
+// CHECK:        arith.constant 3.0
+// CHECK:        arith.select
+// CHECK:      %[[PEAK:.*]] = mla_tile.map tiles(%arg3, %[[LARGEST]] :
+// CHECK:        arith.maxnumf
+// CHECK:      mla_tile.map tiles(%arg0 : {{.*}}) rows(%[[MAX]] :
+// CHECK:        math.fma %{{.*}}, %arg4,
+// CHECK:      return %{{.*}}, %[[MAX]], %[[PEAK]]
+func.func @lagging(%scores: !scores, %max: !row, %sum: !row, %peak: !row, %scale: f32) -> (!scores, !row, !row) {
+  %new:5 = mla.online_softmax %scores, %max, %sum scale(%scale) peak(%peak : !row -> !row) {slack = 3 : i32}
+      : !scores, !row
+  return %new#0, %new#2, %new#4 : !scores, !row, !row
+}

@@ -1,0 +1,41 @@
+// Copies in boxes. Each warp looks at its own rows of a tile, so a box needs no
+// promise from the view: pages, ranges and blocks all give runs of rows, and
+// what is not a run is copied row by row.
+
+#ifndef MLAC_PASSES_LOWERING_BOXES_H
+#define MLAC_PASSES_LOWERING_BOXES_H
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "passes/Lowering/Thread.h"
+
+namespace mlac {
+
+/// The tensor maps of one kernel.
+class Boxes {
+public:
+  /// Adds their arguments to the kernel's body.
+  Boxes(tile::KernelOp kernel, const GpuTarget &gpu);
+  void prefetch(Emitter &b) const;
+  /// Adds them to the type and attributes of what the kernel has become.
+  void declare(mlir::func::FuncOp function) const;
+
+  /// Starts `op`, with `byRows` for the warps that cannot move boxes.
+  void emitCopy(Emitter &b, const Thread &thread, tile::CopyOp op,
+                const RowNumbers &rows, Slot slot,
+                llvm::function_ref<void()> byRows) const;
+
+private:
+  struct Map {
+    mlir::BlockArgument address;
+    /// An i32, which is 0 if the tensor's strides allow no map.
+    mlir::Value isMade;
+  };
+
+  const TensorMaps *instructions;
+  /// By their entries in the function's attribute.
+  llvm::MapVector<mlir::Attribute, Map> maps;
+};
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_LOWERING_BOXES_H
