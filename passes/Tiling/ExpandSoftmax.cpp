@@ -13,6 +13,40 @@ namespace mlac {
 
 /// A stage that is only a softmax becomes three, so that a schedule can send
 /// the maximum early and leave the sum for later.
+/// Subtracting -inf from -inf would give NaN.
+static Value getShift(Emitter &b, Value max) {
+  return b.max(max, double(std::numeric_limits<float>::lowest()));
+}
+
+static Value weigh(Emitter &b, Value score, Value max) {
+  return math::Exp2Op::create(b, b.sub(score, getShift(b, max)));
+}
+
+/// The scale joins the subtraction, which then keeps the rounding error of
+/// `max`. Where that could overflow a weight, scores are scaled first.
+static Value weighWithScale(Emitter &b, Value scores, Value scale, Value max) {
+  constexpr double kHuge = 1 << 20;
+  auto chooseFactor = [&](Value usual, Value ifHuge) {
+    return emitMap(
+        b, getShape(max).row(), {.tiles = {max}}, [&](MapScalars in) {
+          return b.select(b.less(math::AbsFOp::create(b, in[0]), kHuge), usual,
+                          ifHuge);
+        });
+  };
+  Value one = b.f32(1);
+  Value early = chooseFactor(one, scale), late = chooseFactor(scale, one);
+  auto scaled = MapOp::create(
+      b, getShape(scores), MapInputs{.tiles = {scores}, .rows = {early}},
+      [&](MapScalars in) { return b.mul(in[0], in[1]); });
+  scaled.setUnlessOne(true);
+  return emitMap(b, getShape(scores), {.tiles = {scaled}, .rows = {late, max}},
+                 [&](MapScalars in) {
+                   Value shift = arith::NegFOp::create(b, getShift(b, in[2]));
+                   return math::Exp2Op::create(
+                       b, math::FmaOp::create(b, in[0], in[1], shift));
+                 });
+}
+
 static void expand(mla::OnlineSoftmaxOp op) {
   auto stage = dyn_cast<StageOp>(op->getParentOp());
   bool isStage = stage && llvm::equal(stage.getYielded(), op.getResults()) &&
@@ -32,10 +66,6 @@ static void expand(mla::OnlineSoftmaxOp op) {
     return emitMap(b, rowType.getShape(), {.tiles = llvm::to_vector<2>(inputs)},
                    body);
   };
-  // Subtracting -inf from -inf would give NaN.
-  auto getShift = [&](Value max) {
-    return b.max(max, double(std::numeric_limits<float>::lowest()));
-  };
   Value scale = op.getScale();
 
   SmallVector<Value> maxima = emitStep("max", [&] {
@@ -49,24 +79,20 @@ static void expand(mla::OnlineSoftmaxOp op) {
         return takeLarger(in);
       return b.select(b.less(b.add(in[0], op.getSlack()), in[1]), in[1], in[0]);
     });
-    Value alpha = perRow({op.getMax(), max}, [&](MapScalars in) {
-      return math::Exp2Op::create(b, b.sub(in[0], getShift(in[1])));
-    });
+    Value alpha = perRow({op.getMax(), max},
+                         [&](MapScalars in) { return weigh(b, in[0], in[1]); });
     SmallVector<Value> results{alpha, max};
     if (op.getPeak())
       results.push_back(perRow({op.getPeak(), own}, takeLarger));
     return results;
   });
   Value alpha = maxima[0], max = maxima[1];
-  auto weigh = [&](MapScalars in) {
-    if (!scale)
-      return math::Exp2Op::create(b, b.sub(in[0], getShift(in[1])));
-    Value shift = arith::NegFOp::create(b, getShift(in[1]));
-    return math::Exp2Op::create(b, math::FmaOp::create(b, in[0], scale, shift));
-  };
   Value weights = emitStep("weights", [&]() -> SmallVector<Value> {
+    if (scale)
+      return {weighWithScale(b, op.getScores(), scale, max)};
     return {emitMap(b, getShape(op.getScores()),
-                    {.tiles = {op.getScores()}, .rows = {max}}, weigh)};
+                    {.tiles = {op.getScores()}, .rows = {max}},
+                    [&](MapScalars in) { return weigh(b, in[0], in[1]); })};
   })[0];
   Value sum = emitStep("sum", [&]() -> SmallVector<Value> {
     Value own = ReduceOp::create(b, rowType, ReductionKind::Add, weights);

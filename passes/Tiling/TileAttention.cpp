@@ -93,12 +93,8 @@ AttentionItem::AttentionItem(const Reader &reader, const Item &item,
     if (factor)
       scale = b.mul(scale, factor);
   if (schedule.getSlack() && op.getScore().empty()) {
-    // Applied late, a large scale could overflow a weight by its rounding
-    // alone.
     Value whole = b.mul(scale, log2e), one = b.f32(1);
-    Value isLate =
-        b.bitAnd(b.less(b.f32(std::numeric_limits<float>::min()), whole),
-                 b.less(whole, 1));
+    Value isLate = b.less(b.f32(std::numeric_limits<float>::min()), whole);
     earlyScale = b.select(isLate, one, whole);
     lateScale = b.select(isLate, whole, one);
   }

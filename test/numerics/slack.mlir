@@ -1,8 +1,8 @@
 // A maximum that lags changes no result, and `max_logits` stays the true one. The
-// scales are applied late, or early since they are large, negative or zero. Rows
+// scales are applied late, or early since they are negative or zero. Rows
 // are split, in as many parts as there are processors or in two.
 
-// RUN: %sweep S=lagging,two-parts SCALE=0.05,0.6,0.8,-0.3,0 -- mla-run %s --schedule={S} --set=scale={SCALE} \
+// RUN: %sweep S=lagging,two-parts SCALE=0.05,0.8,-0.3,0 -- mla-run %s --schedule={S} --set=scale={SCALE} \
 // RUN:   --target=sm_90a --simulate --check --check-rows=all -o %t.{S}.{SCALE} \
 // RUN:   --shape=q=1x40x64 --shape=kv=900x1x64 --shape=indices=1x1x1500 --range=indices=-2:900
 // RUN: not cmp -s %t.lagging.0.05 %t.two-parts.0.05

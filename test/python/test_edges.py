@@ -169,6 +169,14 @@ def test_scales(place, scale):
     assert_right(place.run(case), case, logit_rtol=1e-6)
 
 
+@pytest.mark.parametrize("magnitude", [2.0**10, 2.0**36])
+def test_huge_logits_with_many_heads(place, magnitude):
+    case = place.make_case(heads=40, slots=140) | {"sm_scale": 0.135}
+    case["q"], case["kv"] = case["q"].round() * magnitude, case["kv"].round()
+    case["attn_sink"].fill_(-math.inf)
+    assert_right(place.run(case), case, logit_rtol=1e-6)
+
+
 def test_strided_operands(place):
     case = place.make_case(queries=4, heads=6, slots=140, keys=180)
     case["q"] = torch.nn.functional.pad(case["q"], (8, 0))[::2, ::2, 8:]

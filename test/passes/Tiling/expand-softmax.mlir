@@ -63,8 +63,9 @@ func.func @accumulate(%acc: !acc, %alpha: !row, %weights: !scores, %values: tens
 // CHECK:        arith.select
 // CHECK:      %[[PEAK:.*]] = mla_tile.map tiles(%arg3, %[[LARGEST]] :
 // CHECK:        arith.maxnumf
-// CHECK:      mla_tile.map tiles(%arg0 : {{.*}}) rows(%[[MAX]] :
-// CHECK:        math.fma %{{.*}}, %arg4,
+// CHECK:      %[[SCALED:.*]] = mla_tile.map tiles(%arg0 : {{.*}}unless_one
+// CHECK:      mla_tile.map tiles(%[[SCALED]] : {{.*}}) rows(%{{.*}}, %[[MAX]] :
+// CHECK:        math.fma
 // CHECK:      return %{{.*}}, %[[MAX]], %[[PEAK]]
 func.func @lagging(%scores: !scores, %max: !row, %sum: !row, %peak: !row, %scale: f32) -> (!scores, !row, !row) {
   %new:5 = mla.online_softmax %scores, %max, %sum scale(%scale) peak(%peak : !row -> !row) {slack = 3 : i32}
