@@ -65,11 +65,13 @@ LogicalResult Role::place(KernelOp kernel) {
 /// A clause that has no effect is probably a mistake.
 LogicalResult Role::verifyClauses(StageOp stage) const {
   StepAttr step = find(stage)->step;
-  if ((step.getInRegisters() || step.getInBoxes()) &&
-      !holds<GatherOp, FetchOp>(stage))
-    return emitError(stage) << "has '" << stage.getName() << "' in "
-                            << (step.getInBoxes() ? "boxes" : "registers")
-                            << ", but that stage gathers nothing";
+  if (step.getInRegisters() && !holds<GatherOp, FetchOp>(stage))
+    return emitError(stage) << "has '" << stage.getName()
+                            << "' in registers, but that stage gathers nothing";
+  if (step.getInBoxes() && !holds<GatherOp>(stage))
+    return emitError(stage)
+           << "has '" << stage.getName()
+           << "' in boxes, but that stage gathers no plain rows";
   for (StringRef pattern : step.getTo())
     if (llvm::none_of(stages, [&](const auto &other) {
           return cast<StageOp>(other.first).matches(pattern);
