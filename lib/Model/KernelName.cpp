@@ -24,7 +24,7 @@ Expected<KernelName> KernelName::parse(StringRef text) {
 std::string KernelName::str() const {
   std::string text = family;
   for (const auto &[key, value] : options)
-    text += "." + key + (value.empty() ? "" : "=") + value;
+    text.append(".").append(key).append(value.empty() ? "" : "=").append(value);
   return text;
 }
 

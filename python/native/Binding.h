@@ -17,7 +17,7 @@ inline constexpr size_t kMaxArguments = 64;
 /// `Launcher`, of mlac/_launcher.py, has checked.
 class Binding {
 public:
-  explicit Binding(Reference launcher);
+  explicit Binding(Reference owner);
 
   /// Returns a tuple of the results.
   Reference launch(std::span<const Given> given, PyObject *workspace) const;

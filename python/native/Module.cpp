@@ -140,7 +140,7 @@ static PyObject *makeDispatcher(PyObject *, PyObject *arguments) {
     return nullptr;
   static PyMethodDef method{
       "dispatch",
-      reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(dispatch)),
+      reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(dispatch)),
       METH_FASTCALL};
   Reference capsule(PyCapsule_New(
       new Dispatcher(tensorType, kinds, prepare, convert), nullptr,

@@ -35,8 +35,8 @@ public:
                             std::span<char> log) = 0;
   /// Lets launches of `kernel` ask for that much shared memory.
   virtual Result allowSharedBytes(Handle kernel, int bytes) = 0;
-  /// By default, the kernel overlaps no other.
   virtual bool encode(const TensorMap &, EncodedMap &) const { return false; }
+  /// By default, the kernel overlaps no other.
   virtual Result enqueue(const Launch &launch) const;
 };
 

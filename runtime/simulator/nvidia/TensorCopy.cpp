@@ -57,7 +57,8 @@ void copyBox(Thread &thread, const TensorMap &map, const Coordinates &origin,
 Behavior decodeCopy(const Qualifiers &qualifiers) {
   std::uint32_t rank = std::stoul(qualifiers[0]);
   return [=](Thread &thread, Operands operands) {
-    const TensorMap &map = *operands.get<const TensorMap *>(2);
+    const TensorMap &map =
+        *std::bit_cast<const TensorMap *>(operands.get<Slot>(2));
     if (map.rank != rank)
       violate("has ", rank, " coordinates for a map of rank ", map.rank);
     Coordinates origin{};

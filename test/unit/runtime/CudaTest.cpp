@@ -79,13 +79,13 @@ TEST_F(Gpu, PassesOverCodeThatNeedsTooMuchSharedMemory) {
 TEST_F(Gpu, PassesOverCodeThatNeedsANewerDriver) {
   json manifest =
       makeManifest(makeGpuFunction(), {makePtx("sm_80"), makePtx("sm_86")});
-  manifest["objects"][0]["driver"] = {12, 8};
-  manifest["objects"][1]["driver"] = {12, 9};
+  manifest["objects"][0]["driver"] = {13, 1};
+  manifest["objects"][1]["driver"] = {13, 2};
   bundle = TestBundle::open(pack(manifest.dump(), "texttext"));
   EXPECT_EQ(pick(Sm86), "sm_80 ptx");
   EXPECT_THAT(pick(Sm86, "sm_86"),
-              HasSubstr("sm_86 (ptx, which needs a driver for version 12.9 "
-                        "where this one is for 12.8)"));
+              HasSubstr("sm_86 (ptx, which needs a driver for version 13.2 "
+                        "where this one is for 13.1)"));
 }
 
 TEST_F(Gpu, KeepsTheLargestSharedMemoryOfAKernel) {

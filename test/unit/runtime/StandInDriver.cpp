@@ -83,7 +83,7 @@ Result getVersion(int *version) {
 #ifdef MLAC_STAND_IN_HIP
   *version = 70'125'424;
 #else
-  *version = 12'080;
+  *version = 13'010;
 #endif
   return kSuccess;
 }
