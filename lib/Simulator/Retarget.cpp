@@ -12,6 +12,7 @@
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/IntrinsicsAMDGPU.h"
 #include "llvm/IR/Verifier.h"
 
 using namespace llvm;
@@ -76,6 +77,22 @@ SmallVector<Value *> emitOpaque(SiteBuilder &b, const CallInst &call,
   });
 }
 
+/// LLVM selects the MFMA that has no scales if both are the constant 0, which
+/// as a value at run time means 2^-127.
+void spellOutUnitScales(CallInst &call) {
+  if (!is_contained({Intrinsic::amdgcn_mfma_scale_f32_16x16x128_f8f6f4,
+                     Intrinsic::amdgcn_mfma_scale_f32_32x32x64_f8f6f4},
+                    call.getIntrinsicID()))
+    return;
+  Use *scales[] = {&call.getArgOperandUse(6), &call.getArgOperandUse(8)};
+  if (all_of(scales, [](Use *scale) {
+        auto *constant = dyn_cast<ConstantInt>(scale->get());
+        return constant && constant->isZero();
+      }))
+    for (Use *scale : scales)
+      scale->set(ConstantInt::get(scale->get()->getType(), 0x7f7f7f7f));
+}
+
 SmallVector<Value *> emitCall(SiteBuilder &b, CallInst &call) {
   if (auto *assembly = dyn_cast<InlineAsm>(call.getCalledOperand())) {
     if (auto outputs = emitInlineAssembly(b, call))
@@ -91,6 +108,7 @@ SmallVector<Value *> emitCall(SiteBuilder &b, CallInst &call) {
       !all_of(call.getFunctionType()->params(), fitsSlot))
     return emitOpaque(b, call, "call " + name);
 
+  spellOutUnitScales(call);
   ModelCall model{.instruction = name.str()};
   for (Type *type : getResultTypes(call))
     model.operands.push_back({.resultType = type});

@@ -10,10 +10,14 @@ add_library(MlacSimulatorRuntime STATIC
   Traps.cpp
   amd/Arithmetic.cpp
   amd/Barrier.cpp
+  amd/Conversion.cpp
   amd/Counters.cpp
   amd/CrossLane.cpp
+  amd/DirectLoad.cpp
   amd/Mfma.cpp
   amd/Registers.cpp
+  amd/ScaledMfma.cpp
+  amd/TransposedRead.cpp
   nvidia/Accumulators.cpp
   nvidia/Arithmetic.cpp
   nvidia/AsyncCopy.cpp

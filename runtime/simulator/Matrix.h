@@ -17,6 +17,11 @@ constexpr unsigned getBits(float (*)(Bits)) {
   return 8 * sizeof(Bits);
 }
 
+/// Either scale alone may take the sum out of f32's range.
+inline float applyScales(float sum, float first, float second) {
+  return static_cast<float>(static_cast<double>(sum) * first * second);
+}
+
 /// d += a * b.
 template <std::size_t Rows, std::size_t Columns, std::size_t Depth>
 void accumulateProduct(const Matrix<Rows, Depth> &a,

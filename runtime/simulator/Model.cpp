@@ -26,8 +26,10 @@ std::vector<Entry> buildTable() {
   };
   add("", {getTrapModels()});
   add("gfx", {amd::getArithmeticModels(), amd::getBarrierModels(),
-              amd::getCounterModels(), amd::getCrossLaneModels(),
-              amd::getMfmaModels(), amd::getRegisterModels()});
+              amd::getConversionModels(), amd::getCounterModels(),
+              amd::getCrossLaneModels(), amd::getDirectLoadModels(),
+              amd::getMfmaModels(), amd::getRegisterModels(),
+              amd::getScaledMfmaModels(), amd::getTransposedReadModels()});
   add("sm_", {nvidia::getArithmeticModels(), nvidia::getAsyncCopyModels(),
               nvidia::getBarrierModels(), nvidia::getClusterBarrierModels(),
               nvidia::getMatrixMoveModels(), nvidia::getMBarrierModels(),

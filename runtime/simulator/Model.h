@@ -42,10 +42,14 @@ Models getTrapModels();
 namespace amd {
 Models getArithmeticModels();
 Models getBarrierModels();
+Models getConversionModels();
 Models getCounterModels();
 Models getCrossLaneModels();
+Models getDirectLoadModels();
 Models getMfmaModels();
 Models getRegisterModels();
+Models getScaledMfmaModels();
+Models getTransposedReadModels();
 } // namespace amd
 namespace nvidia {
 inline constexpr const char *kFromSm90 = R"(sm_(90|1\d\d)[af]?)";

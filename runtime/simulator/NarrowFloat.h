@@ -57,20 +57,44 @@ inline float decodeE8m0(std::uint8_t bits) {
   return bits == 0xff ? NAN : std::ldexp(1.0F, bits - 127);
 }
 
+/// The inverse of decodeFinite, rounding to nearest even. Ignores the sign, and
+/// gives at most `limit`.
+inline unsigned encodeFinite(float value, int fractionBits, int bias,
+                             int limit) {
+  if (!std::isfinite(value))
+    return limit;
+  int minExponent = 1 - bias;
+  int exponent = std::max(std::ilogb(value), minExponent);
+  auto steps = static_cast<int>(
+      std::lrint(std::ldexp(std::fabs(value), fractionBits - exponent)));
+  return std::min(limit, ((exponent - minExponent) << fractionBits) + steps);
+}
+
 /// Rounds to nearest even in the format with `fractionBits`: 7 for bf16, 10 for
 /// f16.
 inline std::uint16_t encodeNarrow(float value, int fractionBits) {
   if (std::isnan(value))
     return 0x7fff;
-  int minExponent = 2 - (1 << (14 - fractionBits));
-  int bits = 0x8000 - (1 << fractionBits);
-  if (std::isfinite(value)) {
-    int exponent = std::max(std::ilogb(value), minExponent);
-    auto steps = static_cast<int>(
-        std::lrint(std::ldexp(std::fabs(value), fractionBits - exponent)));
-    bits = std::min(bits, ((exponent - minExponent) << fractionBits) + steps);
-  }
-  return bits | (std::signbit(value) ? 0x8000 : 0);
+  int bias = (1 << (14 - fractionBits)) - 1;
+  int infinity = 0x8000 - (1 << fractionBits);
+  return encodeFinite(value, fractionBits, bias, infinity) |
+         (std::signbit(value) ? 0x8000 : 0);
+}
+
+/// Overflows to NaN.
+inline std::uint8_t encodeE4m3fn(float value) {
+  return encodeFinite(value, 3, 7, 0x7f) | (std::signbit(value) ? 0x80 : 0);
+}
+
+/// Overflows to NaN, which has the code that a negative zero would.
+inline std::uint8_t encodeE4m3fnuz(float value) {
+  unsigned magnitude = encodeFinite(value, 3, 8, 0x80);
+  return magnitude | (magnitude && std::signbit(value) ? 0x80 : 0);
+}
+
+/// Saturates.
+inline std::uint8_t encodeE2m1(float value) {
+  return encodeFinite(value, 1, 1, 7) | (std::signbit(value) ? 8 : 0);
 }
 
 } // namespace mlac::sim

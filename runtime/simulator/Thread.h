@@ -38,6 +38,14 @@ public:
     return value;
   }
 
+  /// Element `index` of the vector that starts at slot `first`. `bits` is a
+  /// power of two, up to 32.
+  std::uint32_t getElement(std::size_t first, unsigned index,
+                           unsigned bits) const {
+    unsigned start = index * bits;
+    return at(first + start / 64) >> start % 64 & ((Slot{1} << bits) - 1);
+  }
+
   template <typename T>
   void set(std::size_t index, T value) const {
     Slot slot = 0;

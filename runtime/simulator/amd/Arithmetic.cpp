@@ -1,6 +1,6 @@
 // Instructions that one lane computes from its registers.
 
-#include "runtime/simulator/Block.h"
+#include "runtime/simulator/Model.h"
 #include "runtime/simulator/NarrowFloat.h"
 
 namespace mlac::sim::amd {
@@ -14,24 +14,6 @@ auto approximate(float (*function)(float)) {
   });
 }
 
-/// Operands: result, four codes, whether to take the upper two. The chip
-/// decides which format they are in.
-void widenFp8Pair(Thread &thread, Operands operands) {
-  std::string_view chip = thread.getBlock().getImage().chip;
-  auto *decode = chip == "gfx942" ? decodeE4m3fnuz : decodeE4m3fn;
-  std::uint32_t pair = operands.get(1) >> (operands.get(2) ? 16 : 0);
-  operands.set(0, std::array{decode(pair), decode(pair >> 8)});
-}
-
-/// Operands: result, eight codes, scale, the byte to take. Only the scale's
-/// exponent counts.
-void widenScaledFp4Pair(Thread &, Operands operands) {
-  std::uint32_t pair = operands.get(1) >> 8 * operands.get(3);
-  float scale = decodeE8m0(operands.get(2) >> 23);
-  operands.set(
-      0, std::array{decodeE2m1(pair) * scale, decodeE2m1(pair >> 4) * scale});
-}
-
 } // namespace
 
 Models getArithmeticModels() {
@@ -41,9 +23,6 @@ Models getArithmeticModels() {
       {"llvm.amdgcn.log.f32",
        approximate([](float x) { return std::log2(x); })},
       {"llvm.amdgcn.rcp.f32", approximate([](float x) { return 1 / x; })},
-      {"llvm.amdgcn.cvt.pk.f32.fp8", always(widenFp8Pair)},
-      {"llvm.amdgcn.cvt.scalef32.pk.f32.fp4", always(widenScaledFp4Pair),
-       "gfx950"},
   };
 }
 

@@ -4,11 +4,14 @@ add_mlac_tool(SimulatorTest
   ClusterTest.cpp
   ConversionTest.cpp
   CounterTest.cpp
+  DirectLoadTest.cpp
   Fp8ProductTest.cpp
   Kernel.cpp
   LaunchTest.cpp
   MfmaTest.cpp
   MmaTest.cpp
+  NarrowMfmaTest.cpp
+  NarrowingTest.cpp
   WarpTest.cpp
   WaveTest.cpp
   WgmmaTest.cpp

@@ -97,6 +97,46 @@ TEST(Conversion, AmdScalesFp4ByAnExponent) {
       .expectFault(HasSubstr("gfx942 lacks this instruction"));
 }
 
+TEST(Conversion, AmdWidensOneByte) {
+  const char *code = R"(
+    %second = call float @llvm.amdgcn.cvt.f32.fp8(i32 %x, i32 1)
+    %fourth = call float @llvm.amdgcn.cvt.f32.fp8(i32 %x, i32 3)
+    %half = insertelement <2 x float> poison, float %second, i32 0
+    %y = insertelement <2 x float> %half, float %fourth, i32 1)";
+  for (auto [chip, format] : {std::pair{"gfx942", &APFloat::Float8E4M3FNUZ()},
+                              {"gfx950", &APFloat::Float8E4M3FN()}})
+    checkPairs(code, chip, everyCode, [&](uint32_t x, unsigned element) {
+      return toFloat(*format, x >> (8 + 16 * element));
+    });
+}
+
+TEST(Conversion, AmdScalesIntoEachWideType) {
+  // The scales reach past both ends of f16's range. The codes are the top pair.
+  auto input = [](uint32_t i) { return i * 0x01030000 + 100 + i % 47; };
+  for (auto [name, type, wide] :
+       {std::tuple{"f32", "float", &APFloat::IEEEsingle()},
+        {"bf16", "bfloat", &APFloat::BFloat()},
+        {"f16", "half", &APFloat::IEEEhalf()}})
+    for (unsigned bits : {8, 4})
+      checkPairs(formatv(R"(
+        %exponent = shl i32 %x, 23
+        %scale = bitcast i32 %exponent to float
+        %wide = call <2 x {1}> @llvm.amdgcn.cvt.scalef32.pk.{0}.fp{2}(i32 %x, float %scale, {3})
+        %y = {4} <2 x {1}> %wide to <2 x float>)",
+                         name, type, bits, bits == 8 ? "i1 true" : "i32 3",
+                         wide == &APFloat::IEEEsingle() ? "bitcast" : "fpext"),
+                 "gfx950", input, [&](uint32_t x, unsigned element) {
+                   APFloat value(toFloat(bits == 8 ? APFloat::Float8E4M3FN()
+                                                   : APFloat::Float4E2M1FN(),
+                                         x >> (32 - (2 - element) * bits)) *
+                                 toFloat(APFloat::Float8E8M0FNU(), x));
+                   bool isInexact = false;
+                   value.convert(*wide, APFloat::rmNearestTiesToEven,
+                                 &isInexact);
+                   return value.convertToFloat();
+                 });
+}
+
 /// Decoding in software puts a code in the low bits and scales it up.
 TEST(Conversion, NarrowProductsKeepSubnormals) {
   for (auto [type, format, large, small] :

@@ -109,8 +109,13 @@ Kernel::countWrong(llvm::function_ref<std::uint32_t(std::uint32_t)> expected) {
 }
 
 std::string without(std::string text, llvm::StringRef part) {
+  return replaced(std::move(text), part, "");
+}
+
+std::string replaced(std::string text, llvm::StringRef part,
+                     llvm::StringRef replacement) {
   EXPECT_EQ(llvm::StringRef(text).count(part), 1U) << part.str();
-  return text.erase(text.find(part), part.size());
+  return text.replace(text.find(part), part.size(), replacement);
 }
 
 } // namespace mlac::test

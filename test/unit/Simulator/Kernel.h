@@ -49,6 +49,10 @@ private:
 /// `text` without its one occurrence of `part`.
 std::string without(std::string text, llvm::StringRef part);
 
+/// `text` with `replacement` for its one occurrence of `part`.
+std::string replaced(std::string text, llvm::StringRef part,
+                     llvm::StringRef replacement);
+
 } // namespace mlac::test
 
 #endif // MLAC_TEST_UNIT_SIMULATOR_KERNEL_H
