@@ -23,6 +23,7 @@ add_library(MlacSimulatorRuntime STATIC
   nvidia/AsyncCopy.cpp
   nvidia/Barrier.cpp
   nvidia/ClusterBarrier.cpp
+  nvidia/Conversion.cpp
   nvidia/MBarrier.cpp
   nvidia/MBarriers.cpp
   nvidia/MatrixDescriptor.cpp

@@ -32,10 +32,11 @@ std::vector<Entry> buildTable() {
               amd::getScaledMfmaModels(), amd::getTransposedReadModels()});
   add("sm_", {nvidia::getArithmeticModels(), nvidia::getAsyncCopyModels(),
               nvidia::getBarrierModels(), nvidia::getClusterBarrierModels(),
-              nvidia::getMatrixMoveModels(), nvidia::getMBarrierModels(),
-              nvidia::getMmaModels(), nvidia::getRegisterModels(),
-              nvidia::getRemoteMemoryModels(), nvidia::getTensorCopyModels(),
-              nvidia::getWarpModels(), nvidia::getWgmmaModels()});
+              nvidia::getConversionModels(), nvidia::getMatrixMoveModels(),
+              nvidia::getMBarrierModels(), nvidia::getMmaModels(),
+              nvidia::getRegisterModels(), nvidia::getRemoteMemoryModels(),
+              nvidia::getTensorCopyModels(), nvidia::getWarpModels(),
+              nvidia::getWgmmaModels()});
   return table;
 }
 

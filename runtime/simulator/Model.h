@@ -58,6 +58,7 @@ Models getArithmeticModels();
 Models getAsyncCopyModels();
 Models getBarrierModels();
 Models getClusterBarrierModels();
+Models getConversionModels();
 Models getMatrixMoveModels();
 Models getMBarrierModels();
 Models getMmaModels();

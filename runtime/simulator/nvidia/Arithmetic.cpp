@@ -24,23 +24,6 @@ Behavior decodeApproximation(const Qualifiers &qualifiers) {
   };
 }
 
-/// The first source goes to the upper half.
-Behavior decodePackedConvert(const Qualifiers &qualifiers) {
-  int fractionBits = qualifiers[0] == "bf16" ? 7 : 10;
-  return [=](Thread &, Operands operands) {
-    std::uint32_t upper = encodeNarrow(operands.get<float>(1), fractionBits);
-    std::uint32_t lower = encodeNarrow(operands.get<float>(2), fractionBits);
-    operands.set(0, upper << 16 | lower);
-  };
-}
-
-/// The upper byte goes to the upper half.
-void widenE4m3Pair(Thread &, Operands operands) {
-  std::uint32_t pair = operands.get(1);
-  std::uint32_t upper = encodeNarrow(decodeE4m3fn(pair >> 8), 10);
-  operands.set(0, upper << 16 | encodeNarrow(decodeE4m3fn(pair), 10));
-}
-
 /// Each nibble of the selector picks one of eight bytes; its top bit asks for
 /// that byte's sign instead.
 void permuteBytes(Thread &, Operands operands) {
@@ -62,10 +45,6 @@ Models getArithmeticModels() {
   return {
       {"(?:llvm.nvvm.)?(ex2|lg2|rcp|tanh).approx(.ftz)?.f(?:32)?",
        decodeApproximation},
-      {"llvm.nvvm.ff2(bf16|f16)x2.rn", decodePackedConvert},
-      {"cvt.rn.(bf16|f16)x2.f32", decodePackedConvert},
-      {"llvm.nvvm.e4m3x2.to.f16x2.rn|cvt.rn.f16x2.e4m3x2",
-       always(widenE4m3Pair), R"(sm_(89|90|1\d\d)[af]?)"},
       {"llvm.nvvm.prmt|prmt.b32", always(permuteBytes)},
   };
 }

@@ -63,6 +63,24 @@ TEST(Conversion, NvidiaWidensEveryFp8Code) {
       .expectFault(HasSubstr("sm_86 lacks this instruction"));
 }
 
+TEST(Conversion, NvidiaWidensFp4AndScales) {
+  for (auto [name, type, format] :
+       {std::tuple{"e2m1x2.to.f16x2.rn", "half", &APFloat::Float4E2M1FN()},
+        {"ue8m0x2.to.bf16x2", "bfloat", &APFloat::Float8E8M0FNU()}}) {
+    std::string code = formatv(R"(
+      %codes = trunc i32 %x to i16
+      %wide = call <2 x {1}> @llvm.nvvm.{0}(i16 %codes)
+      %y = fpext <2 x {1}> %wide to <2 x float>)",
+                               name, type);
+    for (const char *chip : {"sm_100a", "sm_120a"})
+      checkPairs(code, chip, everyCode, [&](uint32_t x, unsigned element) {
+        return toFloat(*format, x >> APFloat::getSizeInBits(*format) * element);
+      });
+    Kernel(1, "%x = add i32 0, 0" + code, "sm_90a")
+        .expectFault(HasSubstr("sm_90a lacks this instruction"));
+  }
+}
+
 TEST(Conversion, AmdWidensItsOwnFp8) {
   for (auto [chip, format] : {std::pair{"gfx942", &APFloat::Float8E4M3FNUZ()},
                               {"gfx950", &APFloat::Float8E4M3FN()}})

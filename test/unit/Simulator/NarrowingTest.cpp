@@ -58,6 +58,72 @@ uint32_t saturate(const llvm::fltSemantics &format, double value) {
   return encode(format, std::clamp(value, -largest, largest));
 }
 
+/// Checks a call that makes an i16, and that the chip `before` lacks it.
+void checkNvidia(const std::string &call, const char *chip, const char *before,
+                 const std::vector<float> &samples,
+                 llvm::function_ref<uint32_t(float a, float b)> expected) {
+  std::string code =
+      "%halves = fptrunc <2 x float> %pair to <2 x half>\n%codes = call i16 " +
+      call + "\n%y = zext i16 %codes to i32";
+  checkSamples(code, chip, samples, expected);
+  Kernel(1, R"(
+    %pair = bitcast i64 0 to <2 x float>
+    %a = bitcast i32 0 to float
+    %b = bitcast i32 0 to float
+  )" + code,
+         before)
+      .expectFault(HasSubstr("lacks this instruction"));
+}
+
+TEST(Narrowing, NvidiaSaturatesFp8) {
+  auto pack = [](float upper, float lower) {
+    auto narrow = [](float value) {
+      return std::isnan(value) ? 0x7f
+                               : saturate(APFloat::Float8E4M3FN(), value);
+    };
+    return narrow(upper) << 8 | narrow(lower);
+  };
+  for (
+      const char *call :
+      {"@llvm.nvvm.ff.to.e4m3x2.rn(float %a, float %b)",
+       R"(asm "cvt.rn.satfinite.e4m3x2.f32 $0, $1, $2;", "=h,f,f"(float %a, float %b))"})
+    checkNvidia(call, "sm_89", "sm_86", getSamplesAndNan(), pack);
+  checkNvidia("@llvm.nvvm.f16x2.to.e4m3x2.rn(<2 x half> %halves)", "sm_90a",
+              "sm_86", getSamplesAndNan(),
+              [&](float a, float b) { return pack(b, a); });
+}
+
+TEST(Narrowing, NvidiaSaturatesFp4AndMakesNanSix) {
+  auto narrow = [](float value) {
+    return saturate(APFloat::Float4E2M1FN(), std::isnan(value) ? 6 : value);
+  };
+  for (const char *chip : {"sm_100a", "sm_120a"})
+    checkNvidia("@llvm.nvvm.ff.to.e2m1x2.rn.satfinite(float %a, float %b)",
+                chip, "sm_90a", getSamplesAndNan(),
+                [&](float a, float b) { return narrow(a) << 4 | narrow(b); });
+}
+
+TEST(Narrowing, NvidiaRoundsScalesUpOrDown) {
+  std::vector<float> samples = {0,         0x1p-149F,  0x1p-127F, 0x1.8p-127F,
+                                0x1p-126F, 0.75,       1,         0x1.000002p0F,
+                                0x1p127F,  0x1.8p127F, INFINITY,  NAN};
+  for (bool roundsUp : {false, true}) {
+    auto narrow = [&](float value) -> uint32_t {
+      if (std::isnan(value))
+        return 0xff;
+      double exponent = std::log2(std::fabs(double{value}));
+      return 127 +
+             std::clamp(roundsUp ? std::ceil(exponent) : std::floor(exponent),
+                        -127.0, 127.0);
+    };
+    checkNvidia(
+        formatv("@llvm.nvvm.ff.to.ue8m0x2.{0}.satfinite(float %a, float %b)",
+                roundsUp ? "rp" : "rz"),
+        "sm_100a", "sm_90a", samples,
+        [&](float a, float b) { return narrow(a) << 8 | narrow(b); });
+  }
+}
+
 TEST(Narrowing, AmdOverflowsItsOwnFp8ToNan) {
   for (auto [chip, format] : {std::pair{"gfx942", &APFloat::Float8E4M3FNUZ()},
                               {"gfx950", &APFloat::Float8E4M3FN()}})
