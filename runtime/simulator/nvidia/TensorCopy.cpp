@@ -52,25 +52,59 @@ void copyBox(Thread &thread, const TensorMap &map, const Coordinates &origin,
   tracker.orderAfter(thread.getWarp());
 }
 
-/// Operands: destination, mbarrier, map, coordinates, a mask of blocks, a cache
-/// policy, and whether each of those two counts.
+const TensorMap &getMap(Operands operands) {
+  return *std::bit_cast<const TensorMap *>(operands.get<Slot>(2));
+}
+
+/// Calls `copy` for each block that a copy to the cluster reaches. From operand
+/// `first` come a mask of blocks, a cache policy, whether each of those two
+/// counts, and the cta_group.
+template <typename Copy>
+void forEachTarget(Thread &thread, std::size_t first, Copy copy) {
+  Operands operands = thread.getOperands();
+  if (operands.get(first + 4) == 2)
+    violate("the simulator has no model of cta_group::2");
+  unsigned blocks = operands.get(first + 2) ? operands.get<std::uint16_t>(first)
+                                            : 1U << thread.getBlock().getRank();
+  for (; blocks; blocks &= blocks - 1)
+    copy(getPeer(thread, std::countr_zero(blocks)));
+}
+
+/// Operands: destination, mbarrier, map, coordinates, and the targets.
 Behavior decodeCopy(const Qualifiers &qualifiers) {
   std::uint32_t rank = std::stoul(qualifiers[0]);
   return [=](Thread &thread, Operands operands) {
-    const TensorMap &map =
-        *std::bit_cast<const TensorMap *>(operands.get<Slot>(2));
+    const TensorMap &map = getMap(operands);
     if (map.rank != rank)
       violate("has ", rank, " coordinates for a map of rank ", map.rank);
     Coordinates origin{};
     for (std::uint32_t axis = 0; axis < rank; ++axis)
       origin[axis] = operands.get<std::int32_t>(axis + 3);
-    unsigned blocks = operands.get(rank + 5)
-                          ? operands.get<std::uint16_t>(rank + 3)
-                          : 1U << thread.getBlock().getRank();
-    for (; blocks; blocks &= blocks - 1)
-      copyBox(thread, map, origin, getPeer(thread, std::countr_zero(blocks)),
-              operands.get(0), operands.get(1));
+    forEachTarget(thread, rank + 3, [&](Block &block) {
+      copyBox(thread, map, origin, block, operands.get(0), operands.get(1));
+    });
   };
+}
+
+/// Operands: destination, mbarrier, map, a column, and four rows.
+void gatherRows(Thread &thread, Block &block) {
+  Operands operands = thread.getOperands();
+  const TensorMap &map = getMap(operands);
+  if (map.rank != 2 || map.box[1] != 1)
+    violate("gather4 needs a map of rank 2 whose box is one row");
+  for (std::uint32_t row = 0; row < 4; ++row)
+    copyBox(
+        thread, map,
+        {operands.get<std::int32_t>(3), operands.get<std::int32_t>(4 + row)},
+        block, operands.get(0) + row * map.box[0], operands.get(1));
+}
+
+void gatherToOwnBlock(Thread &thread, Operands) {
+  gatherRows(thread, thread.getBlock());
+}
+
+void gatherToCluster(Thread &thread, Operands) {
+  forEachTarget(thread, 8, [&](Block &block) { gatherRows(thread, block); });
 }
 
 } // namespace
@@ -79,6 +113,10 @@ Models getTensorCopyModels() {
   return {
       {"llvm.nvvm.cp.async.bulk.tensor.g2s.tile.([1-5])d", decodeCopy,
        kFromSm90},
+      {"llvm.nvvm.cp.async.bulk.tensor.g2s.tile.gather4.2d",
+       always(gatherToCluster), "sm_100a"},
+      {"llvm.nvvm.cp.async.bulk.tensor.g2s.cta.tile.gather4.2d",
+       always(gatherToOwnBlock), R"(sm_1\d\d[af]?)"},
       {"llvm.nvvm.prefetch.tensormap.p0", always(doNothing), kFromSm90},
   };
 }

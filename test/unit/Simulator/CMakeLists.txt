@@ -6,6 +6,7 @@ add_mlac_tool(SimulatorTest
   CounterTest.cpp
   DirectLoadTest.cpp
   Fp8ProductTest.cpp
+  GatherTest.cpp
   Kernel.cpp
   LaunchTest.cpp
   MfmaTest.cpp

@@ -12,7 +12,7 @@ namespace {
 constexpr std::uint64_t kSeeds = 8;
 
 constexpr const char *kNvidiaStart = R"(
-    target datalayout = "e-p3:32:32-p4:32:32-p5:32:32-i64:64-i128:128-n16:32:64"
+    target datalayout = "e-p3:32:32-p4:32:32-p5:32:32-p6:32:32-i64:64-i128:128-n16:32:64"
     target triple = "nvptx64-nvidia-cuda"
     define ptx_kernel void @kernel(ptr addrspace(1) %in, ptr %out)
         "target-cpu"="{0}" "nvvm.reqntid"="{1}" {2} !dbg !3 {{
@@ -116,6 +116,26 @@ std::string replaced(std::string text, llvm::StringRef part,
                      llvm::StringRef replacement) {
   EXPECT_EQ(llvm::StringRef(text).count(part), 1U) << part.str();
   return text.replace(text.find(part), part.size(), replacement);
+}
+
+std::string when(const std::string &condition, const std::string &code) {
+  static unsigned next = 0;
+  return llvm::formatv(R"(
+      %holds{0} = icmp {1}
+      br i1 %holds{0}, label %then{0}, label %after{0}
+    then{0}:
+      {2}
+      br label %after{0}
+    after{0}:
+  )",
+                       next++, condition, code);
+}
+
+std::string awaitPhase(llvm::StringRef barrier, unsigned parity) {
+  return llvm::formatv(R"(
+    call void asm sideeffect "{{ .reg .pred p; AGAIN: mbarrier.try_wait.parity.shared.b64 p, [$0], $1; @p bra.uni DONE; bra.uni AGAIN; DONE: }", "r,r"({0}, i32 {1})
+  )",
+                       barrier, parity);
 }
 
 } // namespace mlac::test

@@ -53,6 +53,12 @@ std::string without(std::string text, llvm::StringRef part);
 std::string replaced(std::string text, llvm::StringRef part,
                      llvm::StringRef replacement);
 
+/// Code that runs `code` only where the comparison `condition` holds.
+std::string when(const std::string &condition, const std::string &code);
+
+/// Code that waits for a phase of the mbarrier at `barrier`, a typed operand.
+std::string awaitPhase(llvm::StringRef barrier, unsigned parity = 0);
+
 } // namespace mlac::test
 
 #endif // MLAC_TEST_UNIT_SIMULATOR_KERNEL_H
