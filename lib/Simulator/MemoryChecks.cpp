@@ -12,6 +12,7 @@ namespace {
 
 /// NVPTX and AMDGPU agree on the number.
 constexpr unsigned kSharedSpace = 3;
+constexpr unsigned kTensorMemorySpace = 6;
 
 /// The host computes with 64 bits where the chip wraps at 32.
 Value *getSharedAddress(IRBuilderBase &b, Value *pointer) {
@@ -63,6 +64,27 @@ Value *convertSharedPointer(IRBuilderBase &b, Instruction &cast) {
                              cast.getType());
 }
 
+bool isTensorAddress(const Type *type) {
+  return type->isPointerTy() &&
+         type->getPointerAddressSpace() == kTensorMemorySpace;
+}
+
+/// An address in tensor memory has 32 bits, where a host's pointer has 64.
+void narrowTensorAddress(IRBuilderBase &b, Instruction &access) {
+  if (auto *store = dyn_cast<StoreInst>(&access)) {
+    if (Value *value = store->getValueOperand();
+        isTensorAddress(value->getType()))
+      store->setOperand(0, b.CreatePtrToInt(value, b.getInt32Ty()));
+  } else if (isa<LoadInst>(access) && isTensorAddress(access.getType())) {
+    auto *address = new IntToPtrInst(b.getInt32(0), access.getType(), "",
+                                     std::next(access.getIterator()));
+    access.replaceAllUsesWith(address);
+    access.mutateType(b.getInt32Ty());
+    access.dropUnknownNonDebugMetadata();
+    address->setOperand(0, &access);
+  }
+}
+
 } // namespace
 
 bool isShared(const Value *value) {
@@ -88,6 +110,7 @@ Error placeSharedMemory(Module &module) {
 }
 
 bool rewriteMemoryUse(SiteBuilder &b, Instruction &instruction) {
+  narrowTensorAddress(b, instruction);
   if (auto *load = dyn_cast<LoadInst>(&instruction)) {
     // Among tensors, only writable ones allow AccessKind::Atomic.
     bool isAtomic = load->isAtomic() && isShared(load->getPointerOperand());

@@ -34,7 +34,14 @@ add_library(MlacSimulatorRuntime STATIC
   nvidia/TensorCopy.cpp
   nvidia/Warp.cpp
   nvidia/Warpgroup.cpp
-  nvidia/Wgmma.cpp)
+  nvidia/Wgmma.cpp
+  nvidia/tcgen05/Allocation.cpp
+  nvidia/tcgen05/InstructionDescriptor.cpp
+  nvidia/tcgen05/Mma.cpp
+  nvidia/tcgen05/Moves.cpp
+  nvidia/tcgen05/Ordering.cpp
+  nvidia/tcgen05/Synchronization.cpp
+  nvidia/tcgen05/TensorMemory.cpp)
 set_target_properties(MlacSimulatorRuntime PROPERTIES
                       CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 

@@ -15,7 +15,8 @@ inline constexpr unsigned kMaxClusterWarps = 64;
 inline constexpr unsigned kWarpsPerGroup = 4;
 
 /// An agent does things in order: it is a warp, or the asynchronous matrix unit
-/// of a warpgroup. The warps of a cluster come first, block by block.
+/// of a warpgroup, or of a thread that issues tcgen05.mma. The warps of a
+/// cluster come first, block by block.
 inline constexpr unsigned kMaxAgents =
     kMaxClusterWarps + kMaxClusterWarps / kWarpsPerGroup;
 

@@ -1,10 +1,12 @@
-// The small matrices that one warp's instruction multiplies.
+// The small matrices that one instruction multiplies.
 
 #ifndef MLAC_RUNTIME_SIMULATOR_MATRIX_H
 #define MLAC_RUNTIME_SIMULATOR_MATRIX_H
 
 #include <array>
 #include <cstddef>
+#include <cstring>
+#include <span>
 
 namespace mlac::sim {
 
@@ -35,6 +37,29 @@ void accumulateProduct(const Matrix<Rows, Depth> &a,
         sums[n] += a[m][k] * b[k][n];
     d[m] = sums;
   }
+}
+
+/// d += a * b, on tiles small enough for the host's registers. Both `a` and `b`
+/// are indexed by k first. `d` is row-major, in whole tiles of 4 by 8.
+template <typename LineOfA, typename LineOfB>
+void multiplyPanels(std::span<LineOfA> a, std::span<LineOfB> b,
+                    std::span<float> d, std::size_t columns) {
+  using Eight = float __attribute__((vector_size(32)));
+  constexpr std::size_t kTileRows = 4;
+  for (std::size_t m = 0; m * columns < d.size(); m += kTileRows)
+    for (std::size_t n = 0; n < columns; n += 8) {
+      std::array<Eight, kTileRows> sums;
+      for (std::size_t i = 0; i < kTileRows; ++i)
+        std::memcpy(&sums[i], &d[(m + i) * columns + n], sizeof(Eight));
+      for (std::size_t k = 0; k < a.size(); ++k) {
+        Eight row;
+        std::memcpy(&row, &b[k][n], sizeof(Eight));
+        for (std::size_t i = 0; i < kTileRows; ++i)
+          sums[i] += a[k][m + i] * row;
+      }
+      for (std::size_t i = 0; i < kTileRows; ++i)
+        std::memcpy(&d[(m + i) * columns + n], &sums[i], sizeof(Eight));
+    }
 }
 
 } // namespace mlac::sim

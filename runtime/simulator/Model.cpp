@@ -37,6 +37,9 @@ std::vector<Entry> buildTable() {
               nvidia::getRegisterModels(), nvidia::getRemoteMemoryModels(),
               nvidia::getTensorCopyModels(), nvidia::getWarpModels(),
               nvidia::getWgmmaModels()});
+  add("sm_", {nvidia::tcgen05::getAllocationModels(),
+              nvidia::tcgen05::getMmaModels(), nvidia::tcgen05::getMoveModels(),
+              nvidia::tcgen05::getSynchronizationModels()});
   return table;
 }
 

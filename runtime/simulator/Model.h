@@ -53,6 +53,7 @@ Models getTransposedReadModels();
 } // namespace amd
 namespace nvidia {
 inline constexpr const char *kFromSm90 = R"(sm_(90|1\d\d)[af]?)";
+inline constexpr const char *kWithTensorMemory = "sm_100a";
 
 Models getArithmeticModels();
 Models getAsyncCopyModels();
@@ -67,6 +68,12 @@ Models getRemoteMemoryModels();
 Models getTensorCopyModels();
 Models getWarpModels();
 Models getWgmmaModels();
+namespace tcgen05 {
+Models getAllocationModels();
+Models getMmaModels();
+Models getMoveModels();
+Models getSynchronizationModels();
+} // namespace tcgen05
 } // namespace nvidia
 
 } // namespace mlac::sim

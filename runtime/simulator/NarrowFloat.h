@@ -47,6 +47,8 @@ inline float decodeE4m3fnuz(std::uint8_t bits) {
   return bits & 0x80 ? -magnitude : magnitude;
 }
 
+inline float decodeE5m2(std::uint8_t bits) { return decodeF16(bits << 8); }
+
 /// Reads the low nibble.
 inline float decodeE2m1(std::uint8_t bits) {
   float magnitude = decodeFinite(bits & 7, 1, 1);

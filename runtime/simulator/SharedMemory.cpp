@@ -15,6 +15,7 @@ void SharedMemory::reset() {
     line.words.fill(kPoison);
   for (std::vector<Record> &cell : cells)
     cell.clear();
+  agentNames.clear();
 }
 
 std::byte *SharedMemory::access(const Accessor &accessor, AccessKind kind,
@@ -117,6 +118,8 @@ void SharedMemory::checkOrder(const Record &earlier, const Record &access,
 }
 
 std::string SharedMemory::describeAgent(unsigned agent) const {
+  if (auto named = agentNames.find(agent); named != agentNames.end())
+    return named->second;
   bool isWarp = agent < kMaxClusterWarps;
   unsigned warp = isWarp ? agent : (agent - kMaxClusterWarps) * kWarpsPerGroup;
   std::string rank;

@@ -7,6 +7,7 @@
 #include "runtime/simulator/Image.h"
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -47,6 +48,11 @@ public:
   /// its agent; without, it keeps its starting time and needs no proxy fence.
   void landCopy(std::uint32_t address, std::optional<Time> storeTime);
 
+  /// Says what reports call a matrix agent that is not a warpgroup's.
+  void nameAgent(unsigned agent, std::string name) {
+    agentNames[agent] = std::move(name);
+  }
+
 private:
   static constexpr std::uint32_t kCellBytes = 16;
 
@@ -75,6 +81,7 @@ private:
 
   std::uint32_t size;
   unsigned blockAgents;
+  std::map<unsigned, std::string> agentNames;
   std::vector<Line> lines;
   std::vector<std::vector<Record>> cells;
 };

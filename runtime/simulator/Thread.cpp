@@ -17,7 +17,8 @@ void WaitQueue::wakeAll() {
 }
 
 /// Lanes must reach the very same instruction if it is aligned, as every mma
-/// is; otherwise any with the same name will do.
+/// and every tcgen05 of a whole warp is; otherwise any with the same name will
+/// do.
 bool Thread::isMeetingWith(const Thread &other) const {
   if (meetingMask != other.meetingMask)
     return false;
@@ -26,7 +27,8 @@ bool Thread::isMeetingWith(const Thread &other) const {
   std::string_view name = site->instruction;
   return name == other.site->instruction &&
          name.find(".aligned") == std::string_view::npos &&
-         !name.starts_with("llvm.nvvm.mma.");
+         !name.starts_with("llvm.nvvm.mma.") &&
+         !name.starts_with("llvm.nvvm.tcgen05.");
 }
 
 LaneMask Thread::gather(LaneMask mask) {

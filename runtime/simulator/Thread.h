@@ -53,6 +53,13 @@ public:
     at(index) = slot;
   }
 
+  /// Sets element `index` of the vector of words that starts at slot `first`.
+  void setWord(std::size_t first, unsigned index, std::uint32_t word) const {
+    Slot &slot = at(first + index / 2);
+    unsigned shift = index % 2 * 32;
+    slot = (slot & ~(Slot{UINT32_MAX} << shift)) | Slot{word} << shift;
+  }
+
 private:
   Slot &at(std::size_t index) const {
     if (index >= slots.size())

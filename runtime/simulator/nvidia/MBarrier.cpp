@@ -21,8 +21,9 @@ void MBarrier::arrive(Warp &warp, std::uint32_t count) {
   countDown(count);
 }
 
-void MBarrier::arriveLater(Warp &warp, std::function<void()> finish) {
-  late.push_back({.finish = std::move(finish)});
+void MBarrier::arriveLater(Warp &warp, std::function<void()> finish,
+                           const Clock &completes) {
+  late.push_back({completes, std::move(finish)});
   warp.release(late.back().clock);
 }
 

@@ -38,8 +38,10 @@ public:
   void arrive(Warp &warp, std::uint32_t count);
 
   /// Arrives once for `warp` as it is now, but only when some thread cannot go
-  /// on without that. `finish` is called first.
-  void arriveLater(Warp &warp, std::function<void()> finish);
+  /// on without that. `finish` is called first. The arrival also releases
+  /// `completes`.
+  void arriveLater(Warp &warp, std::function<void()> finish,
+                   const Clock &completes = {});
 
   /// Whether the phase with `parity` is the one before the current one. If so,
   /// `warp` is ordered after its arrivals.

@@ -6,11 +6,15 @@
 
 namespace mlac::sim::nvidia {
 
-MatrixDescriptor::MatrixDescriptor(std::uint64_t bits) {
+MatrixDescriptor::MatrixDescriptor(std::uint64_t bits, Version version) {
   constexpr std::uint64_t kModelledBits = 0xc000'3fff'3fff'3fff;
-  if (bits & ~kModelledBits)
+  std::uint64_t versionBit = std::uint64_t{version == Version::Tcgen05} << 46;
+  if (versionBit & ~bits)
     violate("matrix descriptor 0x", std::hex, bits,
-            " sets reserved bits, or a base offset, which has no model");
+            " lacks bit 46, which tcgen05 requires");
+  if (bits & ~(kModelledBits | versionBit))
+    violate("matrix descriptor 0x", std::hex, bits,
+            " sets reserved bits, or a base offset or mode that has no model");
   auto field = [&](unsigned position) {
     return static_cast<std::uint32_t>(bits >> position & 0x3fff) * kChunkBytes;
   };

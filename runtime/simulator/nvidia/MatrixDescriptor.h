@@ -1,4 +1,4 @@
-// Where a wgmma finds an operand in shared memory.
+// Where a wgmma or a tcgen05 instruction finds an operand in shared memory.
 
 #ifndef MLAC_RUNTIME_SIMULATOR_NVIDIA_MATRIXDESCRIPTOR_H
 #define MLAC_RUNTIME_SIMULATOR_NVIDIA_MATRIXDESCRIPTOR_H
@@ -13,12 +13,16 @@ class MatrixDescriptor {
 public:
   static constexpr std::uint32_t kChunkBytes = 16;
 
-  explicit MatrixDescriptor(std::uint64_t bits);
+  /// tcgen05 keeps wgmma's fields, and adds this version.
+  enum class Version : std::uint8_t { Wgmma, Tcgen05 };
+
+  explicit MatrixDescriptor(std::uint64_t bits,
+                            Version version = Version::Wgmma);
 
   /// K-major: the first or second half of a row.
   std::uint32_t locateAlongK(unsigned row, unsigned half) const;
 
-  /// MN-major: element `k` of the eight rows from `8 * rowGroup`.
+  /// MN-major: element `k` of the rows that fill chunk `rowGroup`.
   std::uint32_t locateAlongRows(unsigned rowGroup, unsigned k) const;
 
 private:

@@ -44,27 +44,6 @@ struct MatrixUnits : Unit {
   Panel<kMaxColumns> b{};
 };
 
-/// d += a * b, on tiles small enough for the host's registers.
-void multiply(const Panel<kWgmmaRows> &a, const Panel<kMaxColumns> &b,
-              std::span<float> d, std::size_t columns, std::size_t depth) {
-  using Eight = float __attribute__((vector_size(32)));
-  constexpr std::size_t kTileRows = 4;
-  for (std::size_t m = 0; m < kWgmmaRows; m += kTileRows)
-    for (std::size_t n = 0; n < columns; n += 8) {
-      std::array<Eight, kTileRows> sums;
-      for (std::size_t i = 0; i < kTileRows; ++i)
-        std::memcpy(&sums[i], &d[(m + i) * columns + n], sizeof(Eight));
-      for (std::size_t k = 0; k < depth; ++k) {
-        Eight row;
-        std::memcpy(&row, &b[k][n], sizeof(Eight));
-        for (std::size_t i = 0; i < kTileRows; ++i)
-          sums[i] += a[k][m + i] * row;
-      }
-      for (std::size_t i = 0; i < kTileRows; ++i)
-        std::memcpy(&d[(m + i) * columns + n], &sums[i], sizeof(Eight));
-    }
-}
-
 /// The operands that follow the accumulator, which all threads must agree on.
 struct Controls {
   /// After the accumulator come A (a descriptor or four registers), B, scale-d,
@@ -195,10 +174,11 @@ private:
     if (controls.aSign != controls.bSign)
       for (auto &values : units.a)
         std::ranges::transform(values, values.begin(), std::negate());
-    multiply(units.a, units.b,
-             units.groups[group.index].accumulators.acquire(
-                 group, columns, time, controls.accumulates),
-             columns, kDepth);
+    multiplyPanels(std::span(units.a).first(kDepth),
+                   std::span(units.b).first(kDepth),
+                   units.groups[group.index].accumulators.acquire(
+                       group, columns, time, controls.accumulates),
+                   columns);
   }
 
   unsigned columns;

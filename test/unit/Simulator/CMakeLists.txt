@@ -13,6 +13,10 @@ add_mlac_tool(SimulatorTest
   MmaTest.cpp
   NarrowMfmaTest.cpp
   NarrowingTest.cpp
+  Tcgen05.cpp
+  TensorMemoryTest.cpp
+  TensorMmaTest.cpp
+  TensorOrderTest.cpp
   WarpTest.cpp
   WaveTest.cpp
   WgmmaTest.cpp

@@ -1,0 +1,45 @@
+// tcgen05.alloc, tcgen05.dealloc and tcgen05.relinquish_alloc_permit.
+
+#include "runtime/simulator/nvidia/tcgen05/TensorMemory.h"
+#include "runtime/simulator/nvidia/tcgen05/WholeWarp.h"
+
+namespace mlac::sim::nvidia::tcgen05 {
+namespace {
+
+/// Operands: where in shared memory the address goes, and the columns.
+void allocate(Thread &thread) {
+  Block &block = thread.getBlock();
+  std::uint32_t target = getUniform(thread.getWarp(), 0);
+  std::uint32_t address = block.getUnit<TensorMemory>().allocate(
+      thread, getUniform(thread.getWarp(), 1));
+  std::memcpy(block.getShared().access(thread.getAccessor(), AccessKind::Write,
+                                       target, sizeof(address),
+                                       sizeof(address)),
+              &address, sizeof(address));
+}
+
+/// Operands: address, columns.
+void deallocate(Thread &thread) {
+  std::uint32_t address = getUniform(thread.getWarp(), 0);
+  thread.getBlock().getUnit<TensorMemory>().free(
+      thread, address, getUniform(thread.getWarp(), 1));
+}
+
+void relinquishPermit(Thread &thread) {
+  thread.getBlock().getUnit<TensorMemory>().relinquishPermit(thread.getSite());
+}
+
+} // namespace
+
+Models getAllocationModels() {
+  return {
+      {"llvm.nvvm.tcgen05.alloc.shared.cg1", always(oncePerWarp(allocate)),
+       kWithTensorMemory},
+      {"llvm.nvvm.tcgen05.dealloc.cg1", always(oncePerWarp(deallocate)),
+       kWithTensorMemory},
+      {"llvm.nvvm.tcgen05.relinq.alloc.permit.cg1",
+       always(oncePerWarp(relinquishPermit)), kWithTensorMemory},
+  };
+}
+
+} // namespace mlac::sim::nvidia::tcgen05
