@@ -44,6 +44,7 @@ add_mlac_library(MlacPasses
   Placement/Events.cpp
   Placement/Traces.cpp
   Placement/VerifySync.cpp
+  Schedule/CommonOps.cpp
   Schedule/Pipeline.cpp
   Schedule/RoleBuilder.cpp
   Schedule/Roles.cpp
@@ -61,6 +62,7 @@ add_mlac_library(MlacPasses
   Tiling/Presets.cpp
   Tiling/Program.cpp
   Tiling/Queries.cpp
+  Tiling/Reciprocals.cpp
   Tiling/ReorderScales.cpp
   Tiling/Results.cpp
   Tiling/Scope.cpp

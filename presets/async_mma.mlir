@@ -49,15 +49,20 @@ mla_tile.preset "split-d" needs ["async_mma"] {encoded, runs, max_heads = 64, mi
 mla_tile.preset "split-d" needs ["async_mma"] {encoded, max_heads = 64, min_value_width = 128, max_value_width = 512}
     = #decoding_alone
 
-// Two blocks each decode half the rows for both. That leaves registers to start
-// the next tile's loads before this one is decoded.
+// Two blocks each decode half the rows for both. That leaves registers for a role
+// that only scores.
 mla_tile.preset "shared-gather" needs ["async_mma"] {encoded, min_value_width = 128, max_value_width = 512} = <
   heads = 64, tokens = 64, resident = 1, cluster = 2, share = [locate, gather], partials = bf16, slack = 3,
   split = [left, right],
   roles = [
-    <"producer", warps = 4, registers = 136, steps = [
-      query, locate lead 1 depth 4, index lead 2, gather lead 1 depth 2, await gather]>,
-    #left, #right]>
+    <"producer", warps = 4, registers = 104, steps = [
+      query, locate lead 1 depth 4, index lead 2,
+      await gather.left, gather.left lead 1 depth 2, await gather.right, gather.right lead 1 depth 2]>,
+    <"scores", warps = 4, registers = 88, steps = [
+      score, mask.keys, await score, mask.scores, softmax.max, softmax.weights, round, softmax.sum,
+      normalize, statistics]>,
+    <"left", warps = 4, registers = 160, steps = [accumulate.left, output.left]>,
+    #right]>
 mla_tile.preset "split-d" needs ["async_mma"] {encoded, min_value_width = 128, max_value_width = 512}
     = #decoding_alone
 
@@ -73,9 +78,19 @@ mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 32, min_value_widt
 
 // Two consumers each hold half of the output, and take turns to score a tile of
 // keys, so that one's softmax overlaps the other's products. Both accumulate a tile
-// as soon as it has weights, which frees its slot early. The `to` makes all of
-// left's warps finish scoring before the weights are written over the keys.
-mla_tile.preset "alternating" needs ["async_mma"] {min_value_width = 128, max_value_width = 512} = <
+// as soon as it has weights, which frees its slot early. The `to` makes all the
+// even one's warps finish scoring before the weights are written over the keys.
+#even_scorer = #mla_tile.role<"left", warps = 4, registers = 216, steps = [
+  score.even, mask.keys.even, await score.even, mask.scores.even,
+  softmax.max.even to [softmax.weights.even], softmax.weights.even, round.even,
+  accumulate.left.even, await round.even, softmax.sum.even, await accumulate.left.even,
+  accumulate.left.odd, normalize, output.left]>
+#odd_scorer = #mla_tile.role<"right", warps = 4, registers = 216, steps = [
+  score.odd, mask.keys.odd, await score.odd, mask.scores.odd, softmax.max.odd,
+  accumulate.right.even, softmax.weights.odd, round.odd, await accumulate.right.even,
+  accumulate.right.odd, softmax.sum.odd, await accumulate.right.odd,
+  normalize, output.right, statistics]>
+#alternating = #mla_tile.schedule<
   heads = 64, tokens = 64, resident = 1, slack = 3,
   split = [left, right], unroll = [even, odd], commute = [score.right.odd],
   roles = [
@@ -83,16 +98,20 @@ mla_tile.preset "alternating" needs ["async_mma"] {min_value_width = 128, max_va
       query, locate,
       gather.left.even, gather.right.even, gather.right.odd, gather.left.odd,
       index lead 1]>,
-    <"left", warps = 4, registers = 216, steps = [
-      score.even, await score.even, mask.even,
-      softmax.max.even to [softmax.sum.even], softmax.weights.even, softmax.sum.even, round.even,
-      accumulate.left.even, accumulate.left.odd,
-      normalize, output.left]>,
-    <"right", warps = 4, registers = 216, steps = [
-      score.odd, await score.odd, mask.odd, softmax.max.odd,
-      accumulate.right.even, softmax.weights.odd, round.odd, await accumulate.right.even,
-      accumulate.right.odd, softmax.sum.odd, await accumulate.right.odd,
-      normalize, output.right, statistics]>]>
+    #even_scorer, #odd_scorer]>
+mla_tile.preset "alternating" needs ["async_mma"] {runs, max_heads = 64, min_value_width = 128, max_value_width = 512}
+    = #alternating
+// More heads read each run of rows, so two blocks load half its boxes each.
+mla_tile.preset "shared-boxes" needs ["async_mma"] {runs, min_value_width = 128, max_value_width = 512} = <
+  heads = 64, tokens = 64, resident = 1, cluster = 2, share = [gather], slack = 3,
+  split = [left, right], unroll = [even, odd], commute = [score.right.odd],
+  roles = [
+    <"producer", warps = 4, registers = 72, steps = [
+      query, locate,
+      gather.left.even in boxes, gather.right.even in boxes, gather.right.odd in boxes, gather.left.odd in boxes,
+      prefetch lead 1, index lead 1]>,
+    #even_scorer, #odd_scorer]>
+mla_tile.preset "alternating" needs ["async_mma"] {min_value_width = 128, max_value_width = 512} = #alternating
 
 // The same two consumers, but each accumulates its own tile first, so the right
 // one rescales only once a trip.

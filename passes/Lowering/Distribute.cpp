@@ -108,6 +108,16 @@ static void branchToRoles(Emitter &b, Value warp, ArrayRef<RoleOp> roles) {
     role.erase();
 }
 
+/// An assembler does not see that all lanes read the same entry of a table, and
+/// would give the value a register in each.
+static void markCommonValues(KernelOp kernel, const GpuTarget &gpu) {
+  for (GetOp get : kernel.getBody()->getOps<GetOp>()) {
+    Emitter b(get.getLoc(), get->getNextNode());
+    Value uniform = gpu.makeUniform(b, get);
+    get.getResult().replaceAllUsesExcept(uniform, uniform.getDefiningOp());
+  }
+}
+
 static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
   SmallVector<RoleOp> roles = collect<RoleOp>(kernel);
   if (roles.empty())
@@ -142,6 +152,7 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
     }));
     gpu.awaitEarlierLaunch(b);
   }
+  markCommonValues(kernel, gpu);
   for (RoleOp role : roles) {
     b.setInsertionPointToStart(role.getBody());
     int64_t initial = gpu.getInitialRegisters(threads);

@@ -83,30 +83,49 @@ Value Search::advance(Emitter::State state, Value target, ValueRange values,
 }
 
 SmallVector<Value> Search::emit() {
+  constexpr int kMeasuredAtOnce = 2;
   Value zero = b.i32(0), stride = b.ceilDiv(op.getCount(), warp.count);
   SmallVector<Value> zeros(op.getSought(0).sums.size(), zero);
-  ValueRange ofStretch =
-      b.loop(zero, stride, 1, zeros, [&](Value step, Emitter::State sums) {
-        Value index = b.add(b.mul(warp.own, stride), step);
-        for (auto [sum, value] : llvm::zip(sums, measure(index)))
-          sum = b.add(sum, value);
-      });
+  auto addSome = [&](Value first, Emitter::State sums) {
+    for (int number : llvm::seq(kMeasuredAtOnce)) {
+      Value step = b.add(first, number);
+      Value index =
+          b.select(b.less(step, stride), b.add(b.mul(warp.own, stride), step),
+                   op.getCount());
+      for (auto [sum, value] : llvm::zip(sums, measure(index)))
+        sum = b.add(sum, value);
+    }
+  };
+  ValueRange ofStretch = b.loop(zero, stride, kMeasuredAtOnce, zeros, addSome);
   Sums all = warp.scan(ofStretch.front());
-
   SmallVector<Value> results{sumLanes(ofStretch.front())};
-  for (Value target : inlineRegion(b, op.getTargets(), results.front())) {
-    SmallVector<Value> coarse(FirstSum + zeros.size(), zero);
-    advance(coarse, target, ofStretch, all.before, stride);
-    auto refine = [&]() -> SmallVector<Value> {
-      return b.repeat(coarse, [&](Emitter::State state) {
-        SmallVector<Value> values = measure(b.add(state[Index], warp.own));
-        return advance(state, target, values, warp.scan(values.front()).before,
-                       b.i32(1));
-      });
-    };
-    llvm::append_range(results,
-                       b.choose(b.less(b.i32(1), stride), refine, coarse));
-  }
+
+  // Each step is mostly latency, so all targets take theirs together.
+  SmallVector<Value> targets =
+      inlineRegion(b, op.getTargets(), results.front());
+  size_t fields = FirstSum + zeros.size();
+  SmallVector<Value> coarse(fields * targets.size(), zero);
+  for (auto [number, target] : llvm::enumerate(targets))
+    advance(Emitter::State(coarse).slice(number * fields, fields), target,
+            ofStretch, all.before, stride);
+  auto refine = [&](Emitter::State states) {
+    Value goesOn = b.constant(b.getI1Type(), 0);
+    auto measured =
+        llvm::map_to_vector(llvm::seq(targets.size()), [&](size_t number) {
+          return measure(b.add(states[number * fields + Index], warp.own));
+        });
+    for (auto [number, target, values] : llvm::enumerate(targets, measured))
+      goesOn =
+          b.bitOr(advance(states.slice(number * fields, fields), target, values,
+                          warp.scan(values.front()).before, b.i32(1)),
+                  goesOn);
+    return goesOn;
+  };
+  auto refineAll = [&]() -> SmallVector<Value> {
+    return b.repeat(coarse, refine);
+  };
+  llvm::append_range(results,
+                     b.choose(b.less(b.i32(1), stride), refineAll, coarse));
   return results;
 }
 

@@ -4,6 +4,7 @@
 // Trips before 0 form the prologue. A value that is computed in an earlier trip
 // than it is used in is carried around the loop.
 
+#include "mlir/Transforms/RegionUtils.h"
 #include "passes/Passes.h"
 #include "passes/Schedule/Steps.h"
 
@@ -91,6 +92,32 @@ void LoopPipeliner::bindCarried(ValueRange carriedValues) {
     values[instance] = value;
 }
 
+/// Moves `op` and what it needs to before `stage`, if nothing impure is among
+/// that.
+static bool hoist(Operation *op, StageOp stage) {
+  if (op->getBlock() != stage->getBlock() || op->isBeforeInBlock(stage))
+    return true;
+  SetVector<Value> needed(llvm::from_range, op->getOperands());
+  getUsedValuesDefinedAbove(op->getRegions(), needed);
+  if (op == stage || !isPure(op) || !llvm::all_of(needed, [&](Value value) {
+        return isa<BlockArgument>(value) || hoist(value.getDefiningOp(), stage);
+      }))
+    return false;
+  op->moveBefore(stage);
+  return true;
+}
+
+/// Moves the ops between `before` and `loop` ahead of the item's other stages,
+/// so that their loads are in flight during those.
+static void startEarly(Operation *before, scf::ForOp loop) {
+  auto stages = loop->getBlock()->getOps<StageOp>();
+  if (stages.empty() || loop->isBeforeInBlock(*stages.begin()))
+    return;
+  for (Operation &op : llvm::make_early_inc_range(llvm::make_range(
+           std::next(before->getIterator()), loop->getIterator())))
+    hoist(&op, *stages.begin());
+}
+
 void LoopPipeliner::emitPrologue() {
   for (auto [argument, initial] :
        llvm::zip(loop.getRegionIterArgs(), loop.getInitArgs()))
@@ -100,8 +127,13 @@ void LoopPipeliner::emitPrologue() {
     longestLead = std::max(longestLead, step.lead);
   for (int64_t trip = -longestLead; trip < 0; ++trip)
     for (const Step &step : steps.get())
-      if (int64_t iteration = trip + step.lead; iteration >= 0)
+      if (int64_t iteration = trip + step.lead; iteration >= 0) {
+        Operation *before = loop->getPrevNode();
         emitStep(step, iteration, loop.getLowerBound(), iteration > 0);
+        if (iteration == 0 && step.inputs.empty() &&
+            llvm::all_of(step.ops, isPure))
+          startEarly(before, loop);
+      }
 }
 
 void LoopPipeliner::emitSteadyLoop() {

@@ -70,6 +70,10 @@ static bool readsInPlace(OpOperand &use) {
 }
 
 void RoleBuilder::planReadings(Block &body) {
+  // Whether another role could soon fill the slot again.
+  auto isAwaited = [&](Channel &channel) {
+    return channel.writer != &role && channel.op.getDepth() == 1;
+  };
   for (Channel &channel : channels) {
     if (!llvm::is_contained(channel.readers, &role))
       continue;
@@ -77,7 +81,7 @@ void RoleBuilder::planReadings(Block &body) {
     role.forEachUse(body, [&](OpOperand &use) {
       if (!llvm::is_contained(channel.tiles, use.get()) || !role.receives(use))
         return;
-      // A use inside a deeper loop holds the slot for that whole loop.
+      // A use inside a deeper loop holds the slot from before that loop.
       Operation *anchor =
           channel.getBlock()->findAncestorOpInBlock(*use.getOwner());
       if (isa<StageOp>(anchor))
@@ -85,7 +89,7 @@ void RoleBuilder::planReadings(Block &body) {
       if (!reading.first)
         reading.first = anchor;
       if (readsInPlace(use))
-        reading.last = anchor;
+        reading.last = isAwaited(channel) ? use.getOwner() : anchor;
       else
         reading.read.insert(use.get());
     });
@@ -311,10 +315,21 @@ void RoleBuilder::emitWaits(Operation *before) {
 }
 
 void RoleBuilder::emitReleases(Operation *after) {
-  for (Reading &reading : readings)
-    if (reading.last == after)
-      ReleaseOp::create(b, reading.channel->op,
-                        getMessage(reading.channel->getBlock()));
+  for (Reading &reading : readings) {
+    if (reading.last != after)
+      continue;
+    Block *block = reading.channel->getBlock();
+    auto release = [&] {
+      ReleaseOp::create(b, reading.channel->op, getMessage(block));
+    };
+    auto loop = dyn_cast<scf::ForOp>(block->findAncestorOpInBlock(*after));
+    if (!loop || loop == after) {
+      release();
+      continue;
+    }
+    Value next = b.add(local.lookup(loop.getInductionVar()), 1);
+    b.when(b.equal(next, local.lookupOrDefault(loop.getUpperBound())), release);
+  }
 }
 
 void emitRole(Emitter &b, const Role &role, MutableArrayRef<Channel> channels,

@@ -3,6 +3,7 @@
 
 #include "mlir/Analysis/SliceAnalysis.h"
 #include "passes/Passes.h"
+#include "passes/Schedule/CommonOps.h"
 #include "passes/Schedule/RoleBuilder.h"
 
 using namespace mlir;
@@ -105,18 +106,6 @@ static Channel declareChannel(Emitter &b, Transfer transfer,
   return {std::move(transfer),
           ChannelOp::create(b, stage.getName(), rings,
                             isShared(stage, schedule), /*offset=*/nullptr)};
-}
-
-/// Moves to `common` the scalars that the kernel starts with, whose code may be
-/// too long to repeat in each role.
-static void takeCommonOps(Block &body, Block &common) {
-  auto isScalar = [](Operation &op) {
-    return !isa<StageOp, scf::ForOp, YieldOp>(op) &&
-           llvm::none_of(op.getResultTypes(), getTileType);
-  };
-  common.getOperations().splice(common.end(), body.getOperations(),
-                                body.begin(),
-                                llvm::find_if_not(body, isScalar));
 }
 
 static LogicalResult specialize(KernelOp kernel, ScheduleAttr schedule) {

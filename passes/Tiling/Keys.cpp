@@ -81,7 +81,6 @@ Keys::Part Keys::describe(mla::GatherKVOp op, const Extent &extent,
             .table = scope[op.getTable()],
             .pages = extent.pages,
             .pageSize = extent.pageSize,
-            .pageReciprocal = extent.pageReciprocal,
             .op = op};
   part.keys = extent.capacity;
   if (op.getOffsets()) {
@@ -152,7 +151,7 @@ Keys::Part Keys::pick(Parts alike, Value first) {
     for (Value Part::*field :
          {&Part::start, &Part::end, &Part::keys, &Part::cache, &Part::scales,
           &Part::values, &Part::indices, &Part::table, &Part::offset,
-          &Part::pages, &Part::pageSize, &Part::pageReciprocal}) {
+          &Part::pages, &Part::pageSize}) {
       Value own = later.*field, other = picked.*field;
       if (own && own.getType() != other.getType())
         unifyTypes(b, own, other);
@@ -163,25 +162,12 @@ Keys::Part Keys::pick(Parts alike, Value first) {
   return picked;
 }
 
-/// The quotient and the remainder, without a division for each key.
-std::pair<Value, Value> Keys::divideByPage(const Part &part, Value number) {
-  if (!part.op.getPaged())
-    return {number, b.i32(0)};
-  // At most 1 too low.
-  Value guess =
-      arith::MulUIExtendedOp::create(b, number, part.pageReciprocal).getHigh();
-  Value rest = b.sub(number, b.mul(guess, part.pageSize));
-  Value isRight = b.less(rest, part.pageSize);
-  return {b.select(isRight, guess, b.add(guess, 1)),
-          b.select(isRight, rest, b.sub(rest, part.pageSize))};
-}
-
 Value Keys::getSlot(const Part &part, Value position) {
   return part.offset && !part.table ? b.add(position, part.offset) : position;
 }
 
 Value Keys::lookUpPage(const Part &part, Value position) {
-  Value listed = divideByPage(part, position).first;
+  Value listed = b.div(position, part.pageSize);
   return part.offset ? emitLoad(b, part.table, b.add(listed, part.offset))
                      : emitLoad(b, part.table, {sequence.request, listed});
 }
@@ -230,7 +216,7 @@ SmallVector<Value> Keys::emitLocate(const Part &part, Value first,
     return {positions};
 
   Value rows = map({positions, pages}, [&](MapScalars in) {
-    Value row = isPaged      ? divideByPage(part, getSlot(part, in[0])).second
+    Value row = isPaged      ? b.rem(getSlot(part, in[0]), part.pageSize)
                 : part.table ? in[1]
                              : getSlot(part, in[0]);
     return b.select(b.atLeast(in[0], 0), row, -1);
@@ -239,7 +225,7 @@ SmallVector<Value> Keys::emitLocate(const Part &part, Value first,
     return {positions, rows};
   return {positions, rows, map({positions, pages}, [&](MapScalars in) {
             return part.table ? in[1]
-                              : divideByPage(part, getSlot(part, in[0])).first;
+                              : b.div(getSlot(part, in[0]), part.pageSize);
           })};
 }
 
@@ -250,7 +236,8 @@ void Keys::emitPrefetch(const Part &part, Value first) {
   Value entry = b.sub(first, part.start);
   Value count =
       b.select(b.atLeast(entry, 0), b.min(b.sub(part.end, first), tokens), 0);
-  auto [page, row] = divideByPage(part, getSlot(part, entry));
+  Value slot = getSlot(part, entry);
+  Value page = b.div(slot, part.pageSize), row = b.rem(slot, part.pageSize);
   if (part.table) {
     page = lookUpPage(part, entry);
     count = b.select(b.inRange(page, part.pages), count, 0);

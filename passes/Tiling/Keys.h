@@ -62,7 +62,7 @@ private:
     /// Positions from this one on are invalid.
     mlir::Value keys;
     mlir::Value cache, scales, values, indices, table, offset;
-    mlir::Value pages, pageSize, pageReciprocal;
+    mlir::Value pages, pageSize;
     mutable mla::GatherKVOp op;
   };
   using Parts = llvm::ArrayRef<Part>;
@@ -71,8 +71,6 @@ private:
   /// The one of `alike` that the tile at entry `first` is in.
   Part pick(Parts alike, mlir::Value first);
 
-  std::pair<mlir::Value, mlir::Value> divideByPage(const Part &part,
-                                                   mlir::Value number);
   /// The slot of a position, in a view without a table.
   mlir::Value getSlot(const Part &part, mlir::Value position);
   mlir::Value lookUpPage(const Part &part, mlir::Value position);

@@ -4,6 +4,7 @@
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
 #include "passes/Kernels.h"
+#include "passes/Tiling/Reciprocals.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -284,6 +285,13 @@ Value Kernel::addArgument(Value ofPlan) {
   return op.getArgument(index);
 }
 
+Value Kernel::getPassed(Value own) {
+  auto argument = dyn_cast<BlockArgument>(own);
+  return argument && argument.getOwner() == op.getBody()
+             ? passed[argument.getArgNumber()]
+             : nullptr;
+}
+
 Value Kernel::receive(Value ofPlan) {
   if (!ofPlan)
     return nullptr;
@@ -317,6 +325,7 @@ void Plan::launch(const Twine &label, ScheduleAttr schedule, Value blocks,
       kernel.scope.bind(model, kernel.addArgument(scope[model]));
   kernel.scope.emitScalars(kernel.b, program.front());
   emitBody(kernel);
+  divideByReciprocals(kernel);
 
   // Each parameter costs the host time in every call.
   eraseDeadOps(op);

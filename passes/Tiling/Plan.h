@@ -19,6 +19,13 @@ public:
   /// Its copy of one of the plan's tensors or integers, which may be null.
   /// What the host works out costs a kernel neither time nor registers.
   mlir::Value receive(mlir::Value ofPlan);
+  /// The same for a tensor or an index, which emits nothing.
+  mlir::Value addArgument(mlir::Value ofPlan);
+  /// The reverse. Null unless `own` is an argument.
+  mlir::Value getPassed(mlir::Value own);
+
+  tile::KernelOp getOp() const { return op; }
+  Emitter &getHost() const { return host; }
 
   Emitter b;
   Scope scope;
@@ -28,7 +35,6 @@ private:
   Kernel(tile::KernelOp op, Emitter &host)
       : b(host.getLoc(), op.getBody(), op.getBody()->begin()), op(op),
         host(host) {}
-  mlir::Value addArgument(mlir::Value ofPlan);
 
   tile::KernelOp op;
   Emitter &host;

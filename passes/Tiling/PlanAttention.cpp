@@ -54,18 +54,17 @@ static void launchSplit(Plan &plan, const Reader &reader,
     Value splits = b.bitAnd(variant->isChosen, variant->grid.isBalanced);
     sizes = {b.select(splits, variant->grid.teams, sizes.teams),
              b.select(splits, variant->units.rows, sizes.unitRows),
-             b.select(splits, variant->units.bound, sizes.units)};
+             b.select(b.bitAnd(splits, variant->grid.hasFewUnits),
+                      variant->units.bound, sizes.fewUnits)};
   }
-  Value teams = b.toIndex(sizes.teams), slots = b.index(2);
-  Value rows = b.mul(teams, b.toIndex(sizes.unitRows));
+  Value teams = b.toIndex(sizes.teams);
+  Value rows = b.mul(b.mul(teams, b.toIndex(sizes.unitRows)), 2);
   Partials partials{
       plan.addWorkspace(
-          {slots, rows,
-           b.index(cast<mla::AttentionOp>(reader.op).getValueWidth())},
+          {rows, b.index(cast<mla::AttentionOp>(reader.op).getValueWidth())},
           getPartialType(*variants.front())),
-      plan.addWorkspace({slots, b.index(Partials::kFields), rows},
-                        b.getF32Type()),
-      plan.addWorkspace({b.index(kSplitFields), teams}, b.getI32Type())};
+      plan.addWorkspace({rows, b.index(Partials::kFields)}, b.getF32Type()),
+      plan.addWorkspace({teams, b.index(kSplitFields)}, b.getI32Type())};
   for (const Variant *variant : variants)
     launchVariant(plan, reader, *variant, partials);
   launchMerge(plan, reader, partials, sizes);

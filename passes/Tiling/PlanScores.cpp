@@ -113,7 +113,7 @@ void planScores(Plan &plan, mla::IndexScoresOp op) {
                                : host.toIndex(reader.kvHeads);
   Value columns = countColumns(plan, reader, op);
   sizes.append({groups, columns});
-  Value queries = reader.countQueries();
+  Value queries = reader.allQueries;
 
   mla::TopKOp top = getChunkReader(op);
   if (!top) {

@@ -17,9 +17,6 @@ Extent::Extent(Emitter &b, const Scope &scope, mla::GatherKVOp view)
   Value rows = scope.getSize(b, cache.getRowAxis());
   pages = b.toI32(cache.paged ? scope.getSize(b, cache.getOuterAxis()) : rows);
   pageSize = cache.paged ? b.toI32(rows) : b.i32(1);
-  pageReciprocal = cache.paged
-                       ? b.toI32(b.div(b.index(UINT32_MAX), b.max(rows, 1)))
-                       : nullptr;
   listed = hasTable ? b.toI32(scope.getSize(
                           b, mla::Axis::fromEnd(view.getTable(), "table", 1)))
                     : b.mul(pages, pageSize);
@@ -42,6 +39,7 @@ Reader::Reader(Emitter &b, const Scope &scope, mla::ReaderOp op)
   if (isRagged())
     requests = b.max(requests, 1);
   queries = getSize(op.getQueryAxis());
+  allQueries = op.isBatched() ? b.mul(requests, queries) : queries;
   kvHeads = getSize(views.front().getKVHeadAxis());
   group = b.div(getSize(op.getHeadAxis()), kvHeads);
   for (mla::GatherKVOp view : views)
@@ -51,9 +49,9 @@ Reader::Reader(Emitter &b, const Scope &scope, mla::ReaderOp op)
 Reader::Reader(Kernel &kernel, const Reader &ofPlan)
     : Reader(kernel.b, kernel.scope, ofPlan.op) {
   group = kernel.receive(ofPlan.group);
+  allQueries = kernel.receive(ofPlan.allQueries);
   for (auto [own, known] : llvm::zip(extents, ofPlan.extents))
-    for (Value Extent::*size :
-         {&Extent::pageReciprocal, &Extent::listed, &Extent::capacity})
+    for (Value Extent::*size : {&Extent::listed, &Extent::capacity})
       own.*size = kernel.receive(known.*size);
 }
 
@@ -92,7 +90,7 @@ Value Reader::findLastRequest(function_ref<Value(Value)> isReached) const {
 Sequence::Sequence(const Reader &reader, Value number) : Sequence(reader) {
   if (reader.isIndexed) {
     // One KV head at a time, whose keys the cache may then hold.
-    Value queries = b.max(reader.countQueries(), 1);
+    Value queries = b.max(reader.allQueries, 1);
     kvHead = b.rem(b.div(number, queries), reader.kvHeads);
     findRequest(b.sub(number, b.mul(kvHead, queries)));
     rows = reader.group;

@@ -19,8 +19,6 @@ struct Extent {
   bool hasTable;
   /// A cache without pages has a page for each row.
   mlir::Value pages, pageSize;
-  /// (2^32 - 1) / `pageSize`.
-  mlir::Value pageReciprocal;
   /// What `offsets` point into: the table's pages, or else the cache's slots.
   mlir::Value listed;
   /// The positions that all of those have room for.
@@ -41,10 +39,6 @@ struct Reader {
   /// Likewise its queries.
   mlir::Value countTypicalQueries() const;
   mlir::Value countSequences() const;
-  /// Of all requests.
-  mlir::Value countQueries() const {
-    return op.isBatched() ? b.mul(requests, queries) : queries;
-  }
   /// A request's first query, and its end.
   std::pair<mlir::Value, mlir::Value> getStretch(mlir::Value request) const;
   /// Bisects for the last request for which `isReached` holds, or else gives 0.
@@ -62,9 +56,9 @@ struct Reader {
   mutable mla::ReaderOp op;
   llvm::SmallVector<mla::GatherKVOp> views;
   bool isIndexed;
-  /// All i32. `queries` is the size of that axis, and `group` the heads to a KV
-  /// head.
-  mlir::Value requests, queries, kvHeads, group;
+  /// All i32. `queries` is the size of that axis, `allQueries` those of all
+  /// requests, and `group` the heads to a KV head.
+  mlir::Value requests, queries, allQueries, kvHeads, group;
   /// The sizes of each view.
   llvm::SmallVector<Extent, 2> extents;
 };

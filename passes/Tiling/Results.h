@@ -48,14 +48,14 @@ struct Results {
 
 /// The workspace of split rows.
 struct Partials {
-  /// Weighted sums that are not yet normalised: `[slots, rows, d_v]`. Each
-  /// team has a unit's rows.
+  /// Weighted sums that are not yet normalised: `[rows, d_v]`. In each of two
+  /// slots, each team has a unit's rows.
   mlir::Value sums;
-  /// Their softmaxes: `[slots, fields, rows]`.
+  /// Their softmaxes: `[rows, Field]`.
   mlir::Value softmaxes;
   /// `Peak` is the largest score, which `Max` may lag behind.
   enum Field { Max, Sum, Peak, kFields };
-  /// Which units are split: `[SplitField, teams]`.
+  /// Which units are split: `[teams, SplitField]`.
   mlir::Value splits;
 
   Partials passTo(Kernel &kernel) const {

@@ -22,7 +22,7 @@ Range Scores::getChunk() const {
   Emitter &b = reader.b;
   Value first = chunk.getFirst(b);
   return {first, chunk.number
-                     ? b.min(b.add(first, chunk.size), reader.countQueries())
+                     ? b.min(b.add(first, chunk.size), reader.allQueries)
                      : chunk.size};
 }
 

@@ -10,12 +10,13 @@ namespace mlac {
 constexpr int64_t kCandidates = mla::kMaxTopK * 3 / 2;
 constexpr int kPartBits = 11, kParts = 1 << kPartBits;
 /// A thread's loads in flight while it counts, and while it lists.
-constexpr int kCountedAtOnce = 8, kWordBits = 32;
-/// The candidates are few, so short runs of them keep all threads busy.
-constexpr int kCandidateRun = 4;
-/// A sample has one in up to `kSparsest` runs of entries, which fill a sector
-/// of memory, and at least `kLeastSample` entries.
-constexpr int64_t kSparsest = 16, kSampledRun = 8, kLeastSample = 2000;
+constexpr int kCountedAtOnce = 4, kWordBits = 32;
+/// The candidates are few, so short runs of them keep all threads busy. An odd
+/// length spreads a warp's reads over the banks.
+constexpr int kCandidateRun = 5;
+/// A sample has one in up to `2^kMostHalvings` runs of entries, which fill a
+/// sector of memory, and at least `kLeastSample` entries.
+constexpr int64_t kMostHalvings = 4, kSampledRun = 8, kLeastSample = 2000;
 
 namespace {
 
@@ -46,9 +47,9 @@ public:
   /// Until `room` holds the keys in and above the bin, or those in it are
   /// equal.
   Bin narrow(const Entries &entries, const Bin &bin, Value wanted, Value room);
-  /// Narrows all keys by a sample of one in `sparsity`. Unless that is 1, the
-  /// bin is only likely to hold from `wanted` to `room` keys.
-  Bin estimate(const Entries &entries, Value sparsity, Value wanted,
+  /// Narrows all keys by a sample of one in `2^halvings`. Unless that is all,
+  /// the bin is only likely to hold from `wanted` to `room` keys.
+  Bin estimate(const Entries &entries, Value halvings, Value wanted,
                Value room);
   /// Gives `put` each entry above the bin, and the first in it that `room` has
   /// left over, each with its place among them. Returns their number. A thread
@@ -65,7 +66,9 @@ private:
   }
   void countParts(const Entries &entries, const Bin &bin, Value shift);
   Bin choosePart(const Bin &bin, Value shift, Value wanted);
-  Marks compare(const Bin &bin, int count, function_ref<Value(int)> getKeyAt);
+  Value packBits(int count, function_ref<Value(int)> holds);
+  Marks markRun(const Entries &entries, const Bin &bin, Value first, int count,
+                int64_t stride);
   Marks markWord(const Entries &entries, const Bin &bin, Value groupFirst);
   Value countBits(Value word) { return math::CtPopOp::create(b, word); }
 
@@ -100,25 +103,24 @@ void Selection::countParts(const Entries &entries, const Bin &bin,
 Bin Selection::choosePart(const Bin &bin, Value shift, Value wanted) {
   // Each thread has a run of parts, from the highest down.
   int64_t run = kParts / threads.getCount();
-  auto addUp = [&](Value sum, function_ref<void(Value, Value, Value)> visit) {
-    Value first = b.mul(threads.id, run);
-    return b.loop(first, b.add(first, run), 1, sum,
-                  [&](Value rank, Emitter::State above) {
-                    Value part = b.sub(b.i32(kParts - 1), rank);
-                    Value size = histogram.get(part);
-                    visit(part, above[0], size);
-                    above[0] = b.add(above[0], size);
-                  })[0];
-  };
-  Value own = addUp(b.i32(0), [](Value, Value, Value) {});
-  addUp(b.add(bin.above, threads.scan(own).before),
-        [&](Value part, Value above, Value size) {
-          b.when(b.inRange(b.sub(b.sub(wanted, 1), above), size), [&] {
-            found.set(b.i32(Part), part);
-            found.set(b.i32(Above), above);
-            found.set(b.i32(Size), size);
-          });
+  Value last = b.sub(b.i32(kParts - 1), b.mul(threads.id, run)), own = b.i32(0);
+  int64_t atOnce = std::min<int64_t>(run, kCountedAtOnce);
+  own = b.loop(own, run, atOnce, own, [&](Value rank, Emitter::State sum) {
+    for (int64_t index : llvm::seq(atOnce))
+      sum[0] = b.add(sum[0], histogram.get(b.sub(last, b.add(rank, index))));
+  })[0];
+  Value before = b.add(bin.above, threads.scan(own).before);
+  b.when(b.inRange(b.sub(b.sub(wanted, 1), before), own), [&] {
+    ValueRange fields =
+        b.repeat({b.add(last, 1), before, b.i32(0)}, [&](Emitter::State state) {
+          state[Part] = b.sub(state[Part], 1);
+          state[Above] = b.add(state[Above], state[Size]);
+          state[Size] = histogram.get(state[Part]);
+          return b.less(b.add(state[Above], state[Size]), wanted);
         });
+    for (auto [field, value] : llvm::enumerate(fields))
+      found.set(b.i32(field), value);
+  });
   threads.sync();
 
   Value low =
@@ -148,37 +150,48 @@ Bin Selection::narrow(const Entries &entries, const Bin &bin, Value wanted,
       }));
 }
 
-Bin Selection::estimate(const Entries &entries, Value sparsity, Value wanted,
+Bin Selection::estimate(const Entries &entries, Value halvings, Value wanted,
                         Value room) {
-  Value isExact = b.equal(sparsity, 1), stride = b.mul(sparsity, kSampledRun);
-  auto getKey = [&](Value entry) {
-    return entries.getKey(b.add(b.mul(b.div(entry, kSampledRun), stride),
-                                b.rem(entry, kSampledRun)));
+  auto thin = [&](Value number) {
+    return arith::ShRUIOp::create(b, number, halvings);
   };
+  auto getKey = [&](Value entry) {
+    Value inRun = b.rem(entry, kSampledRun);
+    return entries.getKey(
+        b.add(arith::ShLIOp::create(b, b.sub(entry, inRun), halvings), inRun));
+  };
+  Value isExact = b.equal(halvings, 0);
   Value count = b.select(isExact, entries.count,
-                         b.mul(b.div(entries.count, stride), kSampledRun));
+                         b.bitAnd(thin(entries.count), -kSampledRun));
   // The margins are over three standard deviations of the sample's count.
-  Value least = b.ceilDiv(wanted, sparsity), most = b.div(room, sparsity);
+  Value least = thin(wanted), most = thin(room);
   least = b.min(b.add(b.add(least, b.div(least, 4)), 16), count);
   most = b.sub(most, b.div(most, 6));
   Value top = b.i32(INT32_MAX), zero = b.i32(0);
   Bin bin =
-      narrow({count, getKey}, {b.i32(kNoKey + 1), top, zero, count},
+      narrow({count, getKey}, {b.i32(kLeastKey), top, zero, count},
              b.select(isExact, wanted, least), b.select(isExact, room, most));
   return {bin.low, b.select(isExact, bin.high, top),
           b.select(isExact, bin.above, zero), bin.size};
 }
 
-Marks Selection::compare(const Bin &bin, int count,
-                         function_ref<Value(int)> getKeyAt) {
-  Marks marks{b.i32(0), b.i32(0)};
-  for (int index : llvm::seq(count)) {
-    Value key = getKeyAt(index), bit = b.i32(int32_t(1U << index));
-    marks.reaching =
-        b.bitOr(marks.reaching, b.select(b.atLeast(key, bin.low), bit, 0));
-    marks.above = b.bitOr(marks.above, b.select(b.less(bin.high, key), bit, 0));
-  }
-  return marks;
+Value Selection::packBits(int count, function_ref<Value(int)> holds) {
+  Value word = b.i32(0);
+  for (int index : llvm::seq(count))
+    word =
+        b.bitOr(word, b.select(holds(index), b.i32(int32_t(1U << index)), 0));
+  return word;
+}
+
+Marks Selection::markRun(const Entries &entries, const Bin &bin, Value first,
+                         int count, int64_t stride) {
+  auto keys = llvm::map_to_vector(llvm::seq(count), [&](int index) {
+    return getKey(entries, b.add(first, index * stride));
+  });
+  return {packBits(count,
+                   [&](int index) { return b.atLeast(keys[index], bin.low); }),
+          packBits(count,
+                   [&](int index) { return b.less(bin.high, keys[index]); })};
 }
 
 /// Neighbouring lanes load neighbouring entries, and then trade their marks.
@@ -186,29 +199,38 @@ Marks Selection::markWord(const Entries &entries, const Bin &bin,
                           Value groupFirst) {
   const Lanes &lanes = threads.lanes;
   Value none = b.i32(0), first = b.add(groupFirst, lanes.own);
-  auto getEntry = [&](int index) { return b.add(first, index * lanes.count); };
-  // Usually no entry is past the end and no key above the bin, which halves the
-  // work.
+  // Usually no entry is past the end and no key above the bin, which spares
+  // most of the work.
   Value left = b.sub(entries.count, groupFirst);
-  Value isPlain = b.bitAnd(b.atLeast(left, kWordBits * lanes.count),
-                           b.equal(bin.high, INT32_MAX));
+  Value hasAbove = b.less(bin.high, INT32_MAX);
+  Value isPlain = b.bitAnd(b.bitAnd(b.atLeast(left, kWordBits * lanes.count),
+                                    b.less(b.i32(kLeastKey), bin.low)),
+                           b.equal(hasAbove, 0));
+  auto reaches = [&](int index) {
+    Value entry = b.add(first, index * lanes.count);
+    return entries.reaches ? entries.reaches(entry, bin.low)
+                           : b.atLeast(entries.getKey(entry), bin.low);
+  };
   auto markPlainly = [&]() -> SmallVector<Value> {
-    Marks marks = compare(bin, kWordBits, [&](int index) {
-      return entries.getKey(getEntry(index));
-    });
-    return {marks.reaching, none};
+    return {packBits(kWordBits, reaches), none};
   };
   auto markFully = [&]() -> SmallVector<Value> {
-    Marks marks = compare(bin, kWordBits, [&](int index) {
-      return getKey(entries, getEntry(index));
-    });
-    return {marks.reaching, marks.above};
+    auto markSome = [&](Value bit, Emitter::State words) {
+      Marks marks = markRun(entries, bin, b.add(first, b.mul(bit, lanes.count)),
+                            8, lanes.count);
+      for (auto [word, own] :
+           llvm::zip(words, std::array{marks.reaching, marks.above}))
+        word = b.bitOr(word, arith::ShLIOp::create(b, own, bit));
+    };
+    return b.loop(none, kWordBits, kCountedAtOnce, {none, none}, markSome);
   };
   ValueRange words = b.choose(isPlain, markPlainly, {none, none});
   words = b.choose(b.bitAnd(b.equal(isPlain, 0), b.less(none, left)), markFully,
                    words);
   // A warp may hold several groups, which must all take part in an exchange.
-  return {lanes.transposeBits(words[0]), lanes.transposeBits(words[1])};
+  auto tradeAbove = [&] { return SmallVector{lanes.transposeBits(words[1])}; };
+  return {lanes.transposeBits(words[0]),
+          b.choose(hasAbove, tradeAbove, none).front()};
 }
 
 Value Selection::list(const Entries &entries, int run, const Bin &bin,
@@ -227,9 +249,7 @@ Value Selection::list(const Entries &entries, int run, const Bin &bin,
                       ? markWord(entries, bin,
                                  b.add(first, b.mul(threads.group,
                                                     threads.lanes.count * run)))
-                      : compare(bin, run, [&](int index) {
-                          return getKey(entries, b.add(own, index));
-                        });
+                      : markRun(entries, bin, own, run, 1);
     Value within = b.bitXor(marks.reaching, marks.above);
     Sums sums = threads.scan(
         b.bitOr(countBits(marks.above), b.shift(countBits(within), kHalf)));
@@ -265,26 +285,28 @@ Table emitSelection(const Threads &threads, const Entries &entries,
   Selection selection(threads);
   Table candidates(b, kCandidates), keys(b, kCandidates);
   Value room = b.i32(kCandidates);
-  Value sparsity =
+  Value unused =
+      math::CountLeadingZerosOp::create(b, b.div(entries.count, kLeastSample));
+  Value halvings =
       b.select(b.less(room, entries.count),
-               b.min(b.div(entries.count, kLeastSample), kSparsest), 1);
+               b.min(b.sub(b.i32(kWordBits - 1), unused), kMostHalvings), 0);
   auto listCandidates = [&](Emitter::State state) {
-    Value tried = std::exchange(state.back(), b.i32(1));
+    Value tried = std::exchange(state.back(), b.i32(0));
     Bin bin = selection.estimate(entries, tried, wanted, room);
     Value count = selection.list(
         entries, kWordBits, bin, room,
         [&](Value place, Value entry) { candidates.set(place, entry); });
     bin.size = b.sub(count, bin.above);
     llvm::copy(bin.list(), state.begin());
-    return b.bitAnd(b.less(b.i32(1), tried),
+    return b.bitAnd(b.less(b.i32(0), tried),
                     b.bitOr(b.less(count, wanted), b.equal(count, room)));
   };
-  // The state is a bin, and the sparsity to try.
-  Bin bin = Bin::of(b.repeat(SmallVector<Value>(5, sparsity), listCandidates));
+  // The state is a bin, and the halvings to try.
+  Bin bin = Bin::of(b.repeat(SmallVector<Value>(5, halvings), listCandidates));
   Value count = b.add(bin.above, bin.size);
-  threads.forEach(count, [&](Value place) {
-    keys.set(place, entries.getKey(candidates.get(place)));
-  });
+  threads.load(
+      count, [&](Value place) { return entries.getKey(candidates.get(place)); },
+      [&](Value place, Value key) { keys.set(place, key); });
   threads.sync();
 
   auto getKey = [&](Value place) { return keys.get(place); };

@@ -18,14 +18,17 @@
 
 namespace mlac {
 
-/// Below the key of any entry.
-inline constexpr int32_t kNoKey = INT32_MIN;
+/// Below the key of any entry, and the least that one may have.
+inline constexpr int32_t kNoKey = INT32_MIN, kLeastKey = kNoKey + 1;
 
 /// All numbers are i32, and keys compare as signed.
 struct Entries {
   mlir::Value count;
   /// Of an entry below `count`.
   llvm::function_ref<mlir::Value(mlir::Value)> getKey;
+  /// If not null, a quicker way to tell whether an entry's key is at least
+  /// `low`, which is above `kLeastKey`.
+  llvm::function_ref<mlir::Value(mlir::Value entry, mlir::Value low)> reaches;
 };
 
 /// Lists the `wanted` entries with the largest keys, ascending; ties go to the

@@ -48,4 +48,20 @@ void Threads::forEach(Emitter::Operand end,
          [&](Value index, Emitter::State) { body(index); });
 }
 
+void Threads::load(Value end, function_ref<Value(Value)> get,
+                   function_ref<void(Value, Value)> put) const {
+  constexpr int kAtOnce = 4;
+  b.loop(id, end, getCount() * kAtOnce, {}, [&](Value first, Emitter::State) {
+    // Indices past the end repeat the last, so that no load is guarded.
+    auto indices = llvm::map_to_vector(llvm::seq(kAtOnce), [&](int number) {
+      return b.min(b.add(first, number * getCount()), b.sub(end, 1));
+    });
+    for (auto [number, value] :
+         llvm::enumerate(llvm::map_to_vector(indices, get))) {
+      Value index = b.add(first, number * getCount());
+      b.when(b.less(index, end), [&] { put(index, value); });
+    }
+  });
+}
+
 } // namespace mlac

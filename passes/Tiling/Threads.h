@@ -45,6 +45,9 @@ public:
   /// Shares out the indices below `end`.
   void forEach(Emitter::Operand end,
                llvm::function_ref<void(mlir::Value)> body) const;
+  /// The same, but `get`s the values of several indices before it `put`s any.
+  void load(mlir::Value end, llvm::function_ref<mlir::Value(mlir::Value)> get,
+            llvm::function_ref<void(mlir::Value index, mlir::Value)> put) const;
 
   Emitter &b;
   mlir::Value id;

@@ -46,8 +46,8 @@ private:
     });
   }
   Rows locateRows() { return sequence.locate(item.firstRow, heads); }
-  /// The same rows in the workspace, at `origin` and along its last axis.
-  Rows locatePartial(SmallVector<Value> origin);
+  /// The same rows in the workspace, as its first axis.
+  Rows locatePartial();
   /// Emits the first for an item that has all its keys, else the second.
   void ifWhole(function_ref<void()> whole, function_ref<void()> partial) {
     item.isWhole ? b.branch(item.isWhole, whole, partial) : whole();
@@ -171,9 +171,14 @@ SmallVector<Value> AttentionItem::emitTrip(Value trip, Value queries,
                       schedule.hasStep("prefetch"));
   Value products = emitStage(
       b, "score", [&] { return emitProducts(b, queries, tile.rows); });
-  Value scores = emitStage(b, "mask", [&] {
-    return lateScale ? emitQuickMask(products, tile.positions)
-                     : emitMask(products, tile.positions);
+  // A schedule may have the positions arrive while the product runs.
+  Value positions = emitStage(b, "mask.keys", [&] {
+    return emitMap(b, tokens, {.tiles = {tile.positions}},
+                   [](MapScalars in) { return in[0]; });
+  });
+  Value scores = emitStage(b, "mask.scores", [&] {
+    return lateScale ? emitQuickMask(products, positions)
+                     : emitMask(products, positions);
   });
   auto softmax = StageOp::create(b, "softmax", [&]() -> SmallVector<Value> {
     Value peak = carried.size() > 3 ? carried[3] : Value();
@@ -250,13 +255,12 @@ Value AttentionItem::emitFactor(Value max, Value sum, Value sinks) {
   });
 }
 
-Rows AttentionItem::locatePartial(SmallVector<Value> origin) {
-  origin.push_back(b.toIndex(item.slotRow));
+Rows AttentionItem::locatePartial() {
   Value rows = emitVector(b, heads, [&](Value index) {
     return b.select(b.less(b.add(item.firstRow, index), sequence.rows), index,
                     -1);
   });
-  return {origin, rows, nullptr, int64_t(origin.size()) - 1};
+  return {{b.toIndex(item.partialRow)}, rows, nullptr, 0};
 }
 
 void AttentionItem::emitOutput(Value acc, Value factor) {
@@ -269,8 +273,7 @@ void AttentionItem::emitOutput(Value acc, Value factor) {
       },
       [&] {
         Value rounded = roundFor(b, values, partials.sums);
-        locatePartial({b.toIndex(item.slot)})
-            .scatter(b, rounded, partials.sums, b.index(0));
+        locatePartial().scatter(b, rounded, partials.sums, b.index(0));
       });
 }
 
@@ -293,8 +296,8 @@ void AttentionItem::emitStatistics(ValueRange softmax) {
       },
       [&] {
         for (auto [number, field] : llvm::enumerate(fields))
-          locatePartial({b.toIndex(item.slot), b.index(number)})
-              .scatter(b, field, partials.softmaxes);
+          locatePartial().scatter(b, field, partials.softmaxes,
+                                  b.index(number));
       });
 }
 

@@ -210,26 +210,19 @@ void planCombine(Plan &plan, mla::CombineOp op) {
 
 //===- Parts from split rows ----------------------------------------------===//
 
-/// The team of split unit `number`, or the number of teams if there is none.
-static Value findSplit(Emitter &b, Value splits, Value number) {
-  Value teams = b.toI32(b.createOrFold<memref::DimOp>(splits, 1));
-  auto isSplit = [&](Value team) -> SmallVector<Value> {
-    return {b.min(emitLoad(b, splits, {b.i32(Parts), team}), 1)};
-  };
-  auto getTarget = [&](Value) { return SmallVector<Value>{number}; };
-  return SeekOp::create(b, teams, isSplit, getTarget).getSought(0).index;
-}
-
-/// Merges tile `tile` of the unit that `team` has the second part of, if any.
+/// Merges tile `tile` of the unit in row `entry` of the table of splits, if
+/// any.
 static void mergeUnit(const Reader &reader, const Partials &partials,
-                      MergeShape shape, Value unitRows, Value team,
+                      MergeShape shape, const SplitSizes &sizes, Value entry,
                       Value tile) {
   Emitter &b = reader.b;
   const Scope &scope = reader.scope;
-  auto getField = [&](SplitField field) {
-    return emitLoad(b, partials.splits, {b.i32(field), team});
+  auto getField = [&](SplitField field) -> Value {
+    return memref::LoadOp::create(b, partials.splits,
+                                  ValueRange{b.toIndex(entry), b.index(field)});
   };
-  Value count = getField(Parts);
+  Value count = getField(Parts), team = getField(FirstTeam),
+        unitRows = sizes.unitRows;
   Sequence sequence(reader, getField(SequenceNumber));
   auto op = cast<mla::AttentionOp>(reader.op);
   Results results = Results::of(op);
@@ -243,24 +236,24 @@ static void mergeUnit(const Reader &reader, const Partials &partials,
   // Parts and rows past the end repeat the last, so that no load is guarded.
   auto load = [&](Value number) {
     Value part = b.min(number, b.sub(count, 1));
-    Value slot = b.select(b.equal(number, 0), b.index(1), 0);
-    Value first =
-        b.add(b.mul(b.add(b.sub(team, 1), part), unitRows), rowInUnit);
+    part = b.select(b.equal(number, 0), sizes.teams, part);
     Value rows = emitVector(b, shape.rows, [&](Value index) {
-      return b.max(b.add(first, b.min(index, b.sub(validRows, 1))), 0);
+      Value row = b.add(rowInUnit, b.min(index, b.sub(validRows, 1)));
+      return b.max(
+          b.add(b.mul(part, unitRows), b.add(b.mul(team, unitRows), row)), 0);
     });
     auto loadField = [&](Partials::Field field) {
       return emitMap(b, shape.rows, {.tiles = {rows}}, [&](MapScalars in) {
         Value stored = memref::LoadOp::create(
             b, partials.softmaxes,
-            ValueRange{slot, b.index(field), b.toIndex(in[0])});
+            ValueRange{b.toIndex(in[0]), b.index(field)});
         return field == Partials::Max
                    ? b.select(b.less(number, count), stored, -kInfinity)
                    : stored;
       });
     };
     return Part{loadField(Partials::Max), loadField(Partials::Sum),
-                Rows{{slot, b.index(0)}, rows, nullptr, 1}.gather(
+                Rows{{b.index(0)}, rows, nullptr, 0}.gather(
                     b, partials.sums, column, shape.columns),
                 results.hasPeak() ? loadField(Partials::Peak) : Value()};
   };
@@ -281,7 +274,6 @@ static void mergeUnit(const Reader &reader, const Partials &partials,
 
 void launchMerge(Plan &plan, const Reader &reader, const Partials &partials,
                  const SplitSizes &sizes) {
-  constexpr int64_t kManyParts = 8;
   Emitter &host = plan.getEmitter();
   int64_t width = cast<mla::AttentionOp>(reader.op).getValueWidth();
   auto launch = [&](bool isDeep, Value candidates) {
@@ -293,20 +285,18 @@ void launchMerge(Plan &plan, const Reader &reader, const Partials &partials,
       Emitter &b = kernel.b;
       Partials own = partials.passTo(kernel);
       Value block = BlockIdOp::create(b), count = kernel.receive(tiles);
-      Value candidate = b.div(block, count);
       mergeUnit(Reader(kernel, reader), own, shape,
-                kernel.receive(sizes.unitRows),
-                isDeep ? findSplit(b, own.splits, candidate) : candidate,
-                b.rem(block, count));
+                {kernel.receive(sizes.teams), kernel.receive(sizes.unitRows)},
+                b.div(block, count), b.rem(block, count));
     };
     plan.launch(isDeep ? "combine (few rows)" : "combine", nullptr,
                 host.toIndex(host.mul(candidates, tiles)), emitBody);
   };
+  Value areFew = host.less(host.i32(0), sizes.fewUnits);
   if (!plan.getTarget().asGpu())
-    return launch(/*isDeep=*/false, sizes.teams);
-  // Few units are searched for, so that no block is launched in vain.
-  Value areFew = host.atLeast(host.div(sizes.teams, kManyParts), sizes.units);
-  launch(/*isDeep=*/true, host.select(areFew, sizes.units, 0));
+    return launch(/*isDeep=*/false,
+                  host.select(areFew, sizes.fewUnits, sizes.teams));
+  launch(/*isDeep=*/true, sizes.fewUnits);
   launch(/*isDeep=*/false, host.select(areFew, host.i32(0), sizes.teams));
 }
 

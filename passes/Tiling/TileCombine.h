@@ -11,7 +11,9 @@ void planCombine(Plan &plan, mla::CombineOp op);
 
 /// Of the launch that may have split rows, as i32; all 0 if there is none.
 struct SplitSizes {
-  mlir::Value teams, unitRows, units;
+  mlir::Value teams, unitRows;
+  /// Its units if they are few, and otherwise 0.
+  mlir::Value fewUnits;
 };
 
 /// Adds the launches that merge the rows that `reader` has split.

@@ -30,12 +30,21 @@ static Value countParts(Emitter &b, Value length, Value k, Value most) {
   return parts;
 }
 
-/// An integer that ranks as `score` does, and is above `kNoKey`.
+/// From a sign and a magnitude to two's complement, or back.
+static Value swapSignForm(Emitter &b, Value bits) {
+  return b.select(b.less(bits, 0), b.sub(b.i32(INT32_MIN), bits), bits);
+}
+
+/// An integer that ranks as the f32 `score` does.
 static Value toKey(Emitter &b, Value score) {
-  score = b.convert(score, b.getF32Type());
   Value bits = arith::BitcastOp::create(b, b.getI32Type(), score);
-  Value key = b.select(b.less(bits, 0), b.sub(b.i32(INT32_MIN), bits), bits);
-  return b.select(b.equal(score, score), key, kNoKey + 1);
+  return b.select(b.equal(score, score), swapSignForm(b, bits), kLeastKey);
+}
+
+/// The least f32 whose key is `key` or more, or NaN if there is none.
+static Value toScore(Emitter &b, Value key) {
+  Value bits = swapSignForm(b, b.max(key, toKey(b, b.f32(-kInfinity))));
+  return arith::BitcastOp::create(b, b.getF32Type(), bits);
 }
 
 /// The indices of row `number` of `tensor`, whose last axis has the columns.
@@ -59,7 +68,15 @@ public:
   Row(Emitter &b, const Scope &scope, mla::TopKOp op, Value scores,
       Value number, Value inChunk);
 
-  Value getKey(Value position) const;
+  Value getKey(Value position) const {
+    return b.select(isForced(position), b.i32(INT32_MAX),
+                    toKey(b, getScore(position)));
+  }
+  /// As `Entries` defines it.
+  Value reaches(Value position, Value low) const {
+    return b.bitOr(b.atLeast(getScore(position), toScore(b, low)),
+                   isForced(position));
+  }
   /// Writes the first `count` of `positions`, and then -1.
   void write(const Threads &threads, Value count,
              function_ref<Value(Value)> getPosition) const;
@@ -67,6 +84,8 @@ public:
   Value k, length;
 
 private:
+  Value getScore(Value position) const;
+  Value isForced(Value position) const;
   /// From a tensor with some leading axes of the rows, and then `rest`.
   Value loadOwn(Value tensor, ValueRange rest = {}) const;
   Value mapThroughTable(Value position) const;
@@ -128,16 +147,19 @@ Value Row::loadOwn(Value tensor, ValueRange rest) const {
   return emitLoad(b, scope[tensor], at);
 }
 
-Value Row::getKey(Value position) const {
+Value Row::getScore(Value position) const {
   SmallVector<Value> at = inScores;
   at.push_back(b.toIndex(b.add(start, position)));
-  Value key = toKey(b, memref::LoadOp::create(b, scores, at));
+  return b.convert(memref::LoadOp::create(b, scores, at), b.getF32Type());
+}
+
+Value Row::isForced(Value position) const {
+  Value forced = b.constant(b.getI1Type(), 0);
   if (op.getFirst() > 0)
-    key = b.select(b.atLeast(position, op.getFirst()), key, INT32_MAX);
+    forced = b.less(position, op.getFirst());
   if (op.getLast() > 0)
-    key =
-        b.select(b.less(position, b.sub(length, op.getLast())), key, INT32_MAX);
-  return key;
+    forced = b.bitOr(b.atLeast(position, b.sub(length, op.getLast())), forced);
+  return forced;
 }
 
 Value Row::mapThroughTable(Value position) const {
@@ -155,13 +177,16 @@ Value Row::mapThroughTable(Value position) const {
 
 void Row::write(const Threads &threads, Value count,
                 function_ref<Value(Value)> getPosition) const {
-  threads.forEach(k, [&](Value place) {
-    auto get = [&] { return SmallVector{mapThroughTable(getPosition(place))}; };
+  auto put = [&](Value place, Value index) {
     SmallVector<Value> at = inIndices;
     at.push_back(b.toIndex(place));
-    Value index = b.choose(b.less(place, count), get, b.i32(-1)).front();
     memref::StoreOp::create(b, index, indices, at);
-  });
+  };
+  threads.load(
+      count, [&](Value place) { return mapThroughTable(getPosition(place)); },
+      put);
+  threads.forEach(b.sub(k, count),
+                  [&](Value spare) { put(b.add(count, spare), b.i32(-1)); });
 }
 
 void TopK::withRow(Kernel &kernel, Value inChunk,
@@ -172,8 +197,11 @@ void TopK::withRow(Kernel &kernel, Value inChunk,
                      : inChunk;
   b.when(b.less(number, rows), [&] {
     Row row(b, kernel.scope, op, chunk.scores, number, inChunk);
-    body(row, b.toI32(countParts(b, b.toIndex(row.length), b.toIndex(row.k),
-                                 b.toIndex(parts))));
+    auto count = [&] {
+      return SmallVector{b.toI32(countParts(
+          b, b.toIndex(row.length), b.toIndex(row.k), b.toIndex(parts)))};
+    };
+    body(row, b.choose(b.atLeast(parts, 2), count, parts).front());
   });
 }
 
@@ -187,14 +215,16 @@ static void emitParts(Kernel &kernel, const Target &target, const TopK &top) {
     Value count = b.min(size, b.sub(row.length, first));
     Value wanted = b.min(row.k, count);
     auto getKey = [&](Value entry) { return row.getKey(b.add(first, entry)); };
-    Table chosen = emitSelection(threads, {count, getKey}, wanted);
-    auto keep = [&](Value place) {
+    auto reaches = [&](Value entry, Value low) {
+      return row.reaches(b.add(first, entry), low);
+    };
+    Table chosen = emitSelection(threads, {count, getKey, reaches}, wanted);
+    auto keep = [&](Value place, Value key) {
       SmallVector<Value> at{b.toIndex(inChunk),
                             b.toIndex(b.add(b.mul(part, row.k), place))};
-      Value entry = chosen.get(place);
-      memref::StoreOp::create(b, getKey(entry), top.choices.keys, at);
-      memref::StoreOp::create(b, b.add(first, entry), top.choices.positions,
-                              at);
+      memref::StoreOp::create(b, key, top.choices.keys, at);
+      memref::StoreOp::create(b, b.add(first, chosen.get(place)),
+                              top.choices.positions, at);
     };
     b.branch(
         b.equal(parts, 1),
@@ -203,7 +233,11 @@ static void emitParts(Kernel &kernel, const Target &target, const TopK &top) {
                     [&](Value place) { return chosen.get(place); });
         },
         // Every part is longer than k.
-        [&] { threads.forEach(row.k, keep); });
+        [&] {
+          threads.load(
+              row.k, [&](Value place) { return getKey(chosen.get(place)); },
+              keep);
+        });
   };
   top.withRow(kernel, inChunk, [&](const Row &row, Value parts) {
     b.when(b.less(part, parts), [&] { select(row, parts); });

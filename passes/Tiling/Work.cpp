@@ -20,6 +20,8 @@ constexpr int64_t kAmpleUnits = 16;
 constexpr int64_t kItemTokens = 128, kMergeTokens = 256;
 /// In steps, which must all be countable.
 constexpr int64_t kMaxOverhead = 3;
+/// Units are few if there are no more than these, with that many teams to each.
+constexpr int64_t kFewUnits = 32, kManyParts = 8;
 
 Units::Units(const Workload &work)
     : Workload(work),
@@ -38,6 +40,7 @@ Units::Units(const Workload &work)
 
 Units::Units(Kernel &kernel, const Workload &work, const Units &ofPlan)
     : Units(work) {
+  fitsOneCluster = ofPlan.fitsOneCluster;
   for (Value Units::*size :
        {&Units::teamSize, &Units::rows, &Units::perSequence,
         &Units::sharesPerSequence, &Units::bound})
@@ -83,6 +86,8 @@ Grid::Grid(const Units &units) {
   teams = b.select(isBalanced, balanced,
                    resident ? b.min(units.bound, countTeams(*resident))
                             : units.bound);
+  hasFewUnits =
+      b.atLeast(b.min(b.div(teams, kManyParts), kFewUnits), units.bound);
   // With few units, stretches that fit them evenly matter more.
   overhead =
       b.min(b.div(b.mul(units.bound, 2), balanced),
@@ -92,6 +97,7 @@ Grid::Grid(const Units &units) {
 
 Grid::Grid(Kernel &kernel, const Grid &ofPlan)
     : isBalanced(kernel.receive(ofPlan.isBalanced)),
+      hasFewUnits(kernel.receive(ofPlan.hasFewUnits)),
       teams(kernel.receive(ofPlan.teams)),
       overhead(kernel.receive(ofPlan.overhead)) {}
 
@@ -115,13 +121,15 @@ public:
   /// Of the team's stretch.
   Boundary start, end;
 
-  /// The team whose stretch has the step at `cost`.
-  Value findTeam(Value cost) { return b.div(cost, quota); }
+  /// Writes the team's share of that table, if this block `isWriter`.
+  void recordSplits(const Grid &grid, Value team, Value isWriter, Value splits);
   Value countTokens(Value steps) {
     return b.mul(arith::ShLIOp::create(b, steps, grain), units.tripTokens);
   }
 
 private:
+  /// The team whose stretch has the step at `cost`.
+  Value findTeam(Value cost) { return b.div(cost, quota); }
   /// The cost of each of a sequence's units, and their number.
   std::pair<Value, Value> measure(Value number);
   Value chooseQuota(Value total);
@@ -208,7 +216,8 @@ Boundary Balancer::describe(Value target, const Sought &sequence) {
                    ? b.max(b.div(sequence.own, units.perSequence), 1)
                    : measure(sequence.index).first;
   Value before = sequence.sums.front();
-  Value inSequence = b.div(b.sub(target, before), cost);
+  bool isOnlyUnit = units.haveEqualRows && units.fitsOneCluster;
+  Value inSequence = isOnlyUnit ? b.i32(0) : b.div(b.sub(target, before), cost);
   Value first = b.add(before, b.mul(inSequence, cost));
   found.unit = b.add(found.unitsBefore, inSequence);
   found.firstStep = b.add(first, overhead);
@@ -218,31 +227,42 @@ Boundary Balancer::describe(Value target, const Sought &sequence) {
   return found;
 }
 
-static void recordSplit(const Units &units, Balancer &balancer,
-                        const Boundary &start, Value team, Value isWriter,
-                        Value splits) {
-  Emitter &b = units.b;
-  Value first = balancer.findTeam(start.firstStep);
-  Value last = balancer.findTeam(b.sub(start.end, 1));
+void Balancer::recordSplits(const Grid &grid, Value team, Value isWriter,
+                            Value splits) {
+  Value first = findTeam(start.firstStep), last = findTeam(b.sub(start.end, 1));
   Value isSecond =
       b.bitAnd(b.less(b.i32(0), start.steps), b.equal(b.add(first, 1), team));
   std::array<Value, kSplitFields> fields;
   fields[Parts] = b.select(isSecond, b.add(b.sub(last, first), 1), 0);
+  fields[FirstTeam] = first;
   fields[SequenceNumber] = start.sequence;
   fields[FirstRow] = b.mul(b.sub(start.unit, start.unitsBefore), units.rows);
-
-  int64_t size = llvm::PowerOf2Ceil(kSplitFields);
-  Value values = emitVector(b, size, [&](Value index) {
+  Value values = emitVector(b, kSplitFields, [&](Value index) {
     Value value = b.i32(0);
     for (auto [number, field] : llvm::enumerate(fields))
       value = b.select(b.equal(index, number), field, value);
     return value;
   });
-  Value rows = emitVector(b, size, [&](Value index) {
-    return b.select(b.bitAnd(isWriter, b.less(index, int(kSplitFields))), index,
+  Value hasRow =
+      b.bitAnd(isWriter, b.bitOr(isSecond, b.equal(grid.hasFewUnits, 0)));
+  Value columns = emitVector(b, kSplitFields, [&](Value index) {
+    return b.select(hasRow, index, -1);
+  });
+  Value row = b.select(grid.hasFewUnits, start.unit, team);
+  Rows{{b.toIndex(row), b.index(0)}, columns, nullptr, 1}.scatter(b, values,
+                                                                  splits);
+
+  // The last team also answers for the units that the call turns out to lack.
+  Value firstWhole = b.add(start.unit, b.min(start.steps, 1));
+  Value endWhole =
+      b.select(b.equal(b.add(team, 1), teams), units.bound, end.unit);
+  Value whole = emitVector(b, kFewUnits, [&](Value unit) {
+    Value isOwn = b.bitAnd(b.atLeast(unit, firstWhole), b.less(unit, endWhole));
+    return b.select(b.bitAnd(isOwn, b.bitAnd(isWriter, grid.hasFewUnits)), unit,
                     -1);
   });
-  Rows{{b.index(0), b.toIndex(team)}, rows, nullptr, 0}.scatter(b, values,
+  Value zeros = emitVector(b, kFewUnits, [&](Value) { return b.i32(0); });
+  Rows{{b.index(0), b.index(Parts)}, whole, nullptr, 0}.scatter(b, zeros,
                                                                 splits);
 }
 
@@ -276,9 +296,9 @@ void emitItems(const Units &units, const Grid &grid, Value splits,
     place.append({start.sequence, countShares(start.unitsBefore)});
   if (units.isMerged)
     emitEffectStage(b, "statistics.splits", [&] {
-      recordSplit(units, balancer, start, team,
-                  b.bitAnd(b.equal(b.add(member, rank), 0), isBalanced),
-                  splits);
+      balancer.recordSplits(
+          grid, team, b.bitAnd(b.equal(b.add(member, rank), 0), isBalanced),
+          splits);
     });
 
   auto emitBody = [&](OpBuilder &, Location, Value share, ValueRange kept) {
@@ -295,8 +315,9 @@ void emitItems(const Units &units, const Grid &grid, Value splits,
       item.end = b.select(b.atLeast(next, upper), lastEnd, INT32_MAX);
       Value begins = b.equal(item.begin, 0);
       item.isWhole = b.bitAnd(begins, b.equal(item.end, INT32_MAX));
-      item.slot = b.zeroExtend(begins, b.getI32Type());
-      item.slotRow = b.mul(b.add(b.mul(block, cluster), rank), heads);
+      Value slot = b.select(begins, b.mul(grid.teams, units.teamSize), 0);
+      item.partialRow =
+          b.mul(b.add(b.mul(b.add(block, slot), cluster), rank), heads);
     }
     emitItem(item);
     SmallVector<Value> carried{b.i32(0)};

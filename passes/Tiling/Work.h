@@ -64,8 +64,8 @@ struct Grid {
   explicit Grid(const Units &units);
   Grid(Kernel &kernel, const Grid &ofPlan);
 
-  /// An i1.
-  mlir::Value isBalanced;
+  /// Both i1. With few units, each is split into many parts.
+  mlir::Value isBalanced, hasFewUnits;
   /// Both i32. An item costs `overhead` more than its steps through the keys.
   mlir::Value teams, overhead;
 };
@@ -77,14 +77,15 @@ struct Item {
   mlir::Value firstRow, lastRow;
   /// The item's entries. `end` is null if there is no end but the sequence's.
   mlir::Value begin, end;
-  /// Null if rows are never split. `slotRow` is the block's first in the slot.
-  mlir::Value isWhole, slot, slotRow;
+  /// Null if rows are never split. `partialRow` is the block's first in both
+  /// slots, laid end to end.
+  mlir::Value isWhole, partialRow;
 };
 
-/// The rows of a table with a column for each team. If the team before began a
-/// unit that this one goes on with, it says which, and how many teams share it.
-/// Otherwise `Parts` is 0.
-enum SplitField { Parts, SequenceNumber, FirstRow, kSplitFields };
+/// The columns of a table of split units, which says how many teams share each.
+/// A unit has the row of its second team or, if the grid `hasFewUnits`, that of
+/// its own number. In other rows that could have one, `Parts` is 0.
+enum SplitField { Parts, FirstTeam, SequenceNumber, FirstRow, kSplitFields };
 
 /// Emits a kernel's loop over its items. `splits` is that table, if split rows
 /// are merged.
