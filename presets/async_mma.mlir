@@ -55,10 +55,10 @@ mla_tile.preset "shared-gather" needs ["async_mma"] {encoded, min_value_width = 
   heads = 64, tokens = 64, resident = 1, cluster = 2, share = [locate, gather], partials = bf16, slack = 3,
   split = [left, right],
   roles = [
-    <"producer", warps = 4, registers = 104, steps = [
+    <"producer", warps = 4, registers = 112, steps = [
       query, locate lead 1 depth 4, index lead 2,
       await gather.left, gather.left lead 1 depth 2, await gather.right, gather.right lead 1 depth 2]>,
-    <"scores", warps = 4, registers = 88, steps = [
+    <"scores", warps = 4, registers = 80, steps = [
       score, mask.keys, await score, mask.scores, softmax.max, softmax.weights, round, softmax.sum,
       normalize, statistics]>,
     <"left", warps = 4, registers = 160, steps = [accumulate.left, output.left]>,
