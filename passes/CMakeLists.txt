@@ -1,7 +1,7 @@
 mlac_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name Mlac")
 
 # The built-in presets, in order of preference, as {name, text} pairs.
-foreach(name own_values async_mma warp_mma wave_mma host token_scores block_scores)
+foreach(name lossy own_values async_mma warp_mma wave_mma tensor_memory host token_scores block_scores)
   set(path ${PROJECT_SOURCE_DIR}/presets/${name}.mlir)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} text)
@@ -14,6 +14,7 @@ add_mlac_library(MlacPasses
   Lanes.cpp
   Pipelines.cpp
   Lowering/Boxes.cpp
+  Lowering/Codes.cpp
   Lowering/ConvertToHost.cpp
   Lowering/ConvertToNVVM.cpp
   Lowering/ConvertToROCDL.cpp
@@ -25,12 +26,14 @@ add_mlac_library(MlacPasses
   Lowering/LowerChannels.cpp
   Lowering/LowerToLoops.cpp
   Lowering/Packed.cpp
+  Lowering/Placed.cpp
   Lowering/PortableMath.cpp
   Lowering/Products.cpp
   Lowering/RowAddresses.cpp
   Lowering/Scalars.cpp
   Lowering/Seek.cpp
   Lowering/SharedMemory.cpp
+  Lowering/TensorMemory.cpp
   Lowering/Thread.cpp
   Lowering/ThreadOps.cpp
   Lowering/TilePatterns.cpp
@@ -42,9 +45,11 @@ add_mlac_library(MlacPasses
   Placement/Allocate.cpp
   Placement/AssignLayouts.cpp
   Placement/Events.cpp
+  Placement/Layouts.cpp
   Placement/Traces.cpp
   Placement/VerifySync.cpp
   Schedule/CommonOps.cpp
+  Schedule/IssueProducts.cpp
   Schedule/Pipeline.cpp
   Schedule/RoleBuilder.cpp
   Schedule/Roles.cpp
@@ -54,6 +59,7 @@ add_mlac_library(MlacPasses
   Tiling/Commute.cpp
   Tiling/Encode.cpp
   Tiling/ExpandSoftmax.cpp
+  Tiling/Factors.cpp
   Tiling/Keys.cpp
   Tiling/Plan.cpp
   Tiling/PlanAttention.cpp

@@ -116,6 +116,19 @@ def ExpandSoftmax : MlacPass<"mla-expand-softmax"> {
 
 //===- Schedule -----------------------------------------------------------===//
 
+def IssueProducts : MlacPass<"mla-issue-products"> {
+  let summary = "Sends the products of the stages in `issue` through tensor memory";
+  let description = [{
+    Such a product's result becomes a channel's message, which the stage that uses
+    it waits for and reads. Products that add to each other share the message.
+
+    A sum over all trips stays in one slot. A new stage named `rescale` is that
+    channel's reader: it scales the slot in place, and releases it to the next
+    trip's product.
+  }];
+  let dependentDialects = [Arith, SCF];
+}
+
 def SpecializeWarps : MlacPass<"mla-specialize-warps"> {
   let summary = "Gives each role its stages, and joins the roles by channels";
   let description = [{
@@ -153,7 +166,7 @@ def AssignLayouts : MlacPass<"mla-assign-layouts"> {
 }
 
 def Allocate : MlacPass<"mla-allocate"> {
-  let summary = "Places rings, channels and tables in shared memory";
+  let summary = "Places rings, channels and tables in shared and tensor memory";
   let description = [{
     If they do not fit side by side, small rings move into parts of large ones
     that the channels prove to be idle at the time.

@@ -30,8 +30,8 @@ llvm::Error buildPipeline(OpPassManager &passes, const PipelineOptions &options,
   add(Level::Tiles, createSplit(), createUnroll(), createCommute());
   add(Level::Roles, createExpandSoftmax());
   if (target->asGpu()) {
-    add(Level::Roles, createSpecializeWarps(), createSelectAtoms(),
-        createPipeline());
+    add(Level::Roles, createIssueProducts(), createSpecializeWarps(),
+        createSelectAtoms(), createPipeline());
     add(Level::Placed, createAssignLayouts(), createAllocate(),
         createVerifySync());
     add(Level::Threads, createLowerChannels(), createDistribute());

@@ -31,12 +31,15 @@ mla_tile.preset "looped" for block_scores needs ["warp_mma"] {max_key_bytes = 25
     score, reduce, output]>]>
 
 // Swapped, a lane holds a quarter of a row's keys.
+#waves = #mla_tile.role<"all", warps = 4, steps = [
+  query in registers to [score], await locate.columns, await gather,
+  locate.keys lead 1, locate.columns lead 1 to [reduce], gather lead 1 in registers to [score, reduce],
+  index lead 2, score, reduce, output]>
+
+mla_tile.preset "scaled-factors" for block_scores needs ["wave_mma"] {max_key_bytes = 256} = <
+  heads = 64, tokens = 128, resident = 1, factors = scaled, swap = [score], roles = [#waves]>
 mla_tile.preset "looped" for block_scores needs ["wave_mma"] {max_key_bytes = 256} = <
-  heads = 64, tokens = 128, resident = 1, swap = [score],
-  roles = [<"all", warps = 4, steps = [
-    query in registers to [score], await locate.columns, await gather,
-    locate.keys lead 1, locate.columns lead 1 to [reduce], gather lead 1 in registers to [score, reduce],
-    index lead 2, score, reduce, output]>]>
+  heads = 64, tokens = 128, resident = 1, swap = [score], roles = [#waves]>
 
 mla_tile.preset "sequential" for block_scores needs ["host"] {max_heads = 8} = <heads = 8, tokens = 128>
 mla_tile.preset "sequential" for block_scores needs ["host"] = <heads = 128, tokens = 128>

@@ -43,10 +43,11 @@ mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 32,
   heads = 256, queries = 8, tokens = 128, resident = 1, split = [left, right], swap = [score],
   roles = [
     <"producer", warps = 4, registers = 32, steps = [
-      locate.keys to [gather], locate.columns depth 8, index lead 1, gather depth 8]>,
-    <"left", warps = 8, registers = 112, steps = [query.left, weights.left to [fold], score.left, fold.left, output.left]>,
+      index, locate.keys to [gather], locate.columns depth 8, gather depth 8]>,
+    <"left", warps = 8, registers = 112, steps = [
+      query.left depth 2, weights.left to [fold], score.left, fold.left, output.left]>,
     <"right", warps = 8, registers = 112, steps = [
-      query.right, weights.right to [fold], score.right, fold.right, output.right]>]>
+      query.right depth 2, weights.right to [fold], score.right, fold.right, output.right]>]>
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 64, max_queries = 1, max_key_bytes = 128} = <
   heads = 64, tokens = 256, resident = 1, swap = [score], roles = [#locator, #consumer, #questioner]>
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 64, max_queries = 2, max_key_bytes = 128} = <
@@ -92,6 +93,13 @@ mla_tile.preset "looped" for token_scores needs ["warp_mma"] {max_key_bytes = 25
   query in registers to [score], weights, await locate.columns, await gather,
   locate.keys lead 1, locate.columns lead 1 to [output], gather lead 1 in registers to [score, output],
   index lead 2, score, fold, output]>
+
+mla_tile.preset "scaled-factors" for token_scores needs ["wave_mma"] {max_heads = 32, max_key_bytes = 256} = <
+  heads = 128, queries = 4, tokens = 64, resident = 1, factors = scaled, roles = [#waves]>
+mla_tile.preset "scaled-factors" for token_scores needs ["wave_mma"] {max_heads = 64, max_key_bytes = 256} = <
+  heads = 128, queries = 2, tokens = 64, resident = 1, factors = scaled, roles = [#waves]>
+mla_tile.preset "scaled-factors" for token_scores needs ["wave_mma"] {max_key_bytes = 256} = <
+  heads = 256, tokens = 64, resident = 1, factors = scaled, roles = [#waves]>
 
 mla_tile.preset "looped" for token_scores needs ["wave_mma"] {max_heads = 32, max_key_bytes = 256} = <
   heads = 128, queries = 4, tokens = 64, resident = 1, roles = [#waves]>

@@ -4,6 +4,11 @@
 include "dialect/MLA/Reader.td"
 include "dialect/MLA/ViewOps.td"
 
+def MLA_Lossy : I32EnumAttr<"Lossy", "narrowest type that queries may be rounded to", [
+    I32EnumAttrCase<"Fp8", 0, "fp8">, I32EnumAttrCase<"Fp4", 1, "fp4">]> {
+  let cppNamespace = "::mlac::mla";
+}
+
 def MLA_AttentionOp : MLA_Op<"attention", [
     AttrSizedOperandSegments, RecursiveMemoryEffects, RecursivelySpeculatable, MLA_ReaderOp,
     DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmResultNames"]>]> {
@@ -52,8 +57,22 @@ def MLA_AttentionOp : MLA_Op<"attention", [
     and may read the function's scalars and, through `tensor.extract` and
     `tensor.dim`, its tensors. A read outside a tensor gives 0.
 
+    **`lossy`** permits a target to multiply a cache's codes as they are stored.
+    The queries and the weights are then rounded to nearest, as below. Where no
+    schedule does that, the compiler says so in a remark, and the op is exact.
+
+    | Cache | A query is divided by a power of two | and becomes |
+    |---|---|---|
+    | FP8, with at most a `tensor_scale` | For each head | The cache's type |
+    | MXFP4 | For each 32 elements | `f8E4M3FN`, or with `lossy(fp4)` `f4E2M1FN` |
+
+    The power is the least that brings the elements within the type's range. Each
+    `exp(s_j)` keeps four significant bits, in `lse` too. A weight below 2^-10 of
+    the largest may keep fewer, and so may MXFP4 values whose scale is below
+    2^-14 of a neighbouring key's.
+
     `schedule` overrides the compiler's choice of schedule, by a preset's name
-    or a `#mla_tile.schedule`. It never changes what is computed, and nor does
+    or a `#mla_tile.schedule`. Beyond `lossy`, it never changes what is computed, and nor does
     `typical_heads`, which leaves out the presets for other numbers of heads to a
     KV head. With `batch_invariant`, a query's bits do not depend on the rest of
     the call, so its keys are always one part.
@@ -94,7 +113,8 @@ def MLA_AttentionOp : MLA_Op<"attention", [
     OptionalAttr<F32Attr>:$empty_lse,
     UnitAttr:$batch_invariant,
     OptionalAttr<ConfinedAttr<I32Attr, [IntPositive]>>:$typical_heads,
-    OptionalAttr<AnyAttr>:$schedule);
+    OptionalAttr<AnyAttr>:$schedule,
+    OptionalAttr<MLA_Lossy>:$lossy);
   let results = (outs RankedTensorOf<[BF16, F16, F32]>:$out,
                       RankedTensorOf<[F32]>:$lse,
                       Optional<RankedTensorOf<[F32]>>:$max_logits);
@@ -110,6 +130,7 @@ def MLA_AttentionOp : MLA_Op<"attention", [
          | `base2` $base2
          | `empty_lse` `(` $empty_lse `)`
          | `batch_invariant` $batch_invariant
+         | `lossy` `(` $lossy `)`
          | `typical_heads` `(` $typical_heads `)`
          | `schedule` `(` $schedule `)`)
     attr-dict `:` type($query) `,` qualified(type($view))

@@ -177,6 +177,20 @@ ScaleAttr FormatAttr::getRowScale() const {
              : nullptr;
 }
 
+SegmentAttr FormatAttr::getScaledFp4() const {
+  SegmentAttr first = getSegments().front();
+  bool holds = getSegments().size() == 1 && first.getScale() &&
+               isa<Float4E2M1FNType>(first.getType());
+  return holds ? first : nullptr;
+}
+
+FloatType FormatAttr::getPlainFp8() const {
+  SegmentAttr first = getSegments().front();
+  bool holds = getSegments().size() == 1 && !first.getScale() &&
+               first.getType().getWidth() == 8;
+  return holds ? first.getType() : nullptr;
+}
+
 FormatAttr FormatAttr::dropRowScale() const {
   if (!getRowScale())
     return *this;

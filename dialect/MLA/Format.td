@@ -103,7 +103,11 @@ def MLA_FormatAttr : MLA_Attr<"Format", "format"> {
     bool isInterleaved() const;
     /// The scale, if it is one f32 for the whole row; otherwise null.
     ScaleAttr getRowScale() const;
-    /// This format, with any such scale ignored.
+    /// The segment, if it is the only one and of FP4 with scales; otherwise null.
+    SegmentAttr getScaledFp4() const;
+    /// The type, if the one segment is of FP8 with no scale; otherwise null.
+    ::mlir::FloatType getPlainFp8() const;
+    /// This format, with any scale of the whole row ignored.
     FormatAttr dropRowScale() const;
     /// The plane that holds byte `offset` of the row.
     Plane getPlaneAt(int64_t offset) const;

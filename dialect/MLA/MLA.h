@@ -27,6 +27,9 @@
 
 namespace mlac::mla {
 
+/// The elements that share a scale in the MX formats.
+inline constexpr int64_t kMxGroup = 32;
+
 /// Whether `op` is one that a score region may hold: scalar arithmetic, or a
 /// read of a tensor's element or size.
 bool isScalarOp(mlir::Operation *op);

@@ -12,6 +12,8 @@ class MLA_TileOf<list<Type> elements, int rank>
     : RankedTensorOf<elements, [HasStaticShapePred, HasAnyRankOfPred<[rank]>],
                      "statically shaped " # rank # "D tensor">;
 
+def MLA_Fp8 : AnyTypeOf<[F8E4M3FN, F8E4M3FNUZ], "", "::mlir::FloatType">;
+
 def MLA_OnlineSoftmaxOp : MLA_Op<"online_softmax", [
     Pure, AttrSizedOperandSegments, AllTypesMatch<["scores", "weights"]>,
     AllTypesMatch<["max", "sum", "alpha", "new_max", "new_sum"]>,
@@ -32,6 +34,11 @@ def MLA_OnlineSoftmaxOp : MLA_Op<"online_softmax", [
     `scale` is positive, and 1 by default. With a `slack`, `max` may lag behind
     the largest score, which `peak` then tracks; in return, `alpha` is mostly 1.
 
+    With `rounding`, the weights keep only that type's significant bits, and
+    `new_max` is taken from `ceil(largest) - headroom`, which puts the largest
+    weight that the slack allows at the type's last power of two. Every `alpha` is
+    then a power of two, so the order of the tiles does not change the roundings.
+
     A softmax starts from `max = -inf` and `sum = 0`. While `new_max` is still
     -inf, `alpha` and `weights` are 0.
 
@@ -45,7 +52,8 @@ def MLA_OnlineSoftmaxOp : MLA_Op<"online_softmax", [
   }];
   let arguments = (ins MLA_TileOf<[F32], 2>:$scores, MLA_TileOf<[F32], 1>:$max,
                        MLA_TileOf<[F32], 1>:$sum, Optional<MLA_TileOf<[F32], 1>>:$peak,
-                       Optional<F32>:$scale, DefaultValuedAttr<I32Attr, "0">:$slack);
+                       Optional<F32>:$scale, DefaultValuedAttr<I32Attr, "0">:$slack,
+                       OptionalAttr<TypeAttrOf<MLA_Fp8>>:$rounding);
   let results = (outs MLA_TileOf<[F32], 2>:$weights, MLA_TileOf<[F32], 1>:$alpha,
                       MLA_TileOf<[F32], 1>:$new_max, MLA_TileOf<[F32], 1>:$new_sum,
                       Optional<MLA_TileOf<[F32], 1>>:$new_peak);
@@ -58,7 +66,7 @@ def MLA_OnlineSoftmaxOp : MLA_Op<"online_softmax", [
 }
 
 def MLA_AccumulateOp : MLA_Op<"accumulate", [
-    Pure, AllTypesMatch<["acc", "result"]>,
+    Pure, AttrSizedOperandSegments, AllTypesMatch<["acc", "result"]>,
     AllElementTypesMatch<["weights", "values"]>]> {
   let summary = "Adds a tile of weighted values to a running output";
   let description = [{
@@ -67,7 +75,7 @@ def MLA_AccumulateOp : MLA_Op<"accumulate", [
     ```
 
     `alpha` defaults to 1. `values` may have more columns than `acc`; the rest
-    are not used. Columns are independent, so `d` may be split. Two steps
+    are not used. Each of any `value_scales` multiplies a block of the values. Columns are independent, so `d` may be split. Two steps
     commute, up to rounding:
 
     ```text
@@ -86,11 +94,13 @@ def MLA_AccumulateOp : MLA_Op<"accumulate", [
   }];
   let arguments = (ins MLA_TileOf<[F32], 2>:$acc,
                        Optional<MLA_TileOf<[F32], 1>>:$alpha,
-                       MLA_TileOf<[BF16, F16, F32], 2>:$weights,
-                       MLA_TileOf<[BF16, F16, F32], 2>:$values);
+                       MLA_TileOf<[BF16, F16, F32, MLA_Fp8], 2>:$weights,
+                       MLA_TileOf<[BF16, F16, F32, MLA_Fp8], 2>:$values,
+                       Optional<MLA_TileOf<[F8E8M0FNU], 2>>:$value_scales);
   let results = (outs MLA_TileOf<[F32], 2>:$result);
   let assemblyFormat = [{
     $acc (`scale` `(` $alpha^ `:` type($alpha) `)`)? `,` $weights `,` $values
+    (`value_scales` `(` $value_scales^ `:` type($value_scales) `)`)?
     attr-dict `:` type($acc) `,` type($weights) `,` type($values)
   }];
   let hasVerifier = 1;

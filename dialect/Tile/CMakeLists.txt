@@ -12,12 +12,14 @@ mlac_tablegen(Tile.td
 
 add_mlac_library(MlacTileDialect
   ChannelOps.cpp
+  CodeOps.cpp
   ComputeOps.cpp
   Dialect.cpp
   KernelOps.cpp
   Layouts.cpp
   MemoryOps.cpp
   PlanOps.cpp
+  ProductOps.cpp
   Schedule.cpp
   LINK MlacLayout MlacMLADialect MlacSupport MLIRFunctionInterfaces MLIRIR
        MLIRInferTypeOpInterface MLIRSideEffectInterfaces)

@@ -8,6 +8,26 @@ void RingOp::getAsmResultNames(OpAsmSetValueNameFn setName) {
   setName(getRing(), (getName() + ".ring").str());
 }
 
+LogicalResult RingOp::verify() {
+  SharedType slot = getType().getSlot();
+  if (!getInTensorMemory())
+    return getAtom() || getSwapped()
+               ? emitOpError("has an 'atom' only in tensor memory")
+               : success();
+  if (slot.getRank() != 2 || !slot.getElementType().isF32() ||
+      slot.getOffsets())
+    return emitOpError("expects tensor memory to hold 2D tiles of f32 with no "
+                       "offsets, but found ")
+           << slot;
+  return success();
+}
+
+RingOp getTensorRing(Value slot) {
+  auto op = slot.getDefiningOp<SlotOp>();
+  RingOp ring = op ? op.getRingOp() : nullptr;
+  return ring && ring.getInTensorMemory() ? ring : nullptr;
+}
+
 void ChannelOp::getAsmResultNames(OpAsmSetValueNameFn setName) {
   setName(getChannel(), (getName() + ".channel").str());
 }
@@ -15,6 +35,14 @@ void ChannelOp::getAsmResultNames(OpAsmSetValueNameFn setName) {
 LogicalResult SlotOp::verify() {
   if (!getRingOp())
     return emitOpError("expects its ring to come from 'mla_tile.ring'");
+  if (getRingOp().getInTensorMemory())
+    for (OpOperand &use : getSlot().getUses()) {
+      auto issue = dyn_cast<IssueOp>(use.getOwner());
+      if (issue ? &use != &issue.getSlotMutable()
+                : !isa<ReadOp, RescaleOp>(use.getOwner()))
+        return emitOpError("is in tensor memory, so can only be issued to, "
+                           "rescaled and read");
+    }
   return success();
 }
 
@@ -68,7 +96,8 @@ LogicalResult verifySignal(Operation *op) {
   if (!op->getOperand(0).getDefiningOp<ChannelOp>())
     return op->emitOpError(
         "expects its channel to come from 'mla_tile.channel'");
-  if (!op->getParentOfType<RoleOp>())
+  // A stage has yet to be given its role.
+  if (!op->getParentOfType<RoleOp>() && !op->getParentOfType<StageOp>())
     return op->emitOpError("expects to be inside a role");
   return success();
 }

@@ -11,13 +11,17 @@ include "dialect/Tile/Layouts.td"
 def Tile_RingOp : Tile_Op<"ring", [
     HasParent<"KernelOp">,
     DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmResultNames"]>]> {
-  let summary = "Declares shared memory";
+  let summary = "Declares shared or tensor memory";
   let description = [{
     ```text
     slot s is the bytes from offset + s * sizeof(slot)
     ```
 
     Allocation sets `offset`. Rings may overlap if their uses never do.
+
+    In tensor memory, `offset` counts columns. Products write the slots there, so
+    a slot is laid out as the results of the target's `atom`, with `rhs` as the
+    instruction's A if it is `swapped`.
 
     ```mlir
     mla_tile.kernel @buffers() {
@@ -26,9 +30,14 @@ def Tile_RingOp : Tile_Op<"ring", [
     ```
   }];
   let arguments = (ins StrAttr:$name,
-                       OptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative]>>:$offset);
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative]>>:$offset,
+                       UnitAttr:$in_tensor_memory, OptionalAttr<StrAttr>:$atom, UnitAttr:$swapped);
   let results = (outs Res<Tile_RingType, "", [MemAlloc]>:$ring);
-  let assemblyFormat = "$name (`at` $offset^)? attr-dict `:` type($ring)";
+  let assemblyFormat = [{
+    $name (`in_tensor_memory` $in_tensor_memory^)? (`atom` $atom^)? (`swapped` $swapped^)?
+    (`at` $offset^)? attr-dict `:` type($ring)
+  }];
+  let hasVerifier = 1;
 }
 
 def Tile_SlotOp : Tile_Op<"slot", [
@@ -99,10 +108,10 @@ def Tile_ChannelOp : Tile_Op<"channel", [
     /// The roles that wait or release, in the kernel's order.
     ::llvm::SmallVector<RoleOp, 2> getReaders();
 
-    /// Whether some op of type `OpT` touches one of the rings' slots.
-    template <typename OpT>
+    /// Whether some op of one of the types `OpTs` touches one of the rings' slots.
+    template <typename... OpTs>
     bool isAccessedBy() {
-      return ::llvm::any_of(getAccesses(), ::llvm::IsaPred<OpT>);
+      return ::llvm::any_of(getAccesses(), ::llvm::IsaPred<OpTs...>);
     }
     ::llvm::SmallVector<::mlir::Operation *> getAccesses();
   }];

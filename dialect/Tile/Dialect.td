@@ -40,7 +40,9 @@ def Tile_Dialect : Dialect {
     static constexpr ::llvm::StringLiteral kSharedBytesAttr = "mla_tile.shared_bytes";
     static constexpr ::llvm::StringLiteral kClusterAttr = "mla_tile.cluster";
     /// On such a function: for each tensor map, which adds two arguments, its
-    /// tensor's argument and then its box. The last axis counts bytes.
+    /// tensor's argument and then its box. The last axis counts bytes. An
+    /// axis with a box of 0 is folded into the last one before the columns that has
+    /// another.
     static constexpr ::llvm::StringLiteral kTensorMapsAttr = "mla_tile.tensor_maps";
     /// On such a function: it may start before the launch ahead of it has ended.
     static constexpr ::llvm::StringLiteral kOverlapsAttr = "mla_tile.overlaps";

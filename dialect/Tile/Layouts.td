@@ -64,7 +64,8 @@ def Tile_SharedType : TypeDef<Tile_Dialect, "Shared", [ShapedTypeInterface]> {
   let summary = "tile in shared memory";
   let description = [{
     `!mla_tile.shared<64x256xbf16>`, with `#mla_tile.offsets` after a comma
-    once layouts are assigned.
+    once layouts are assigned. The slots of a ring in tensor memory have this
+    type too, and never any offsets.
   }];
   let parameters = (ins ArrayRefParameter<"int64_t">:$shape,
                         "::mlir::Type":$elementType,

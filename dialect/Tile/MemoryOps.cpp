@@ -75,6 +75,17 @@ LogicalResult FetchOp::verify() {
                  failed(verifyStoredRows(*this, format)));
 }
 
+LogicalResult GatherScalesOp::verify() {
+  mla::SegmentAttr segment = getFormat().getScaledFp4();
+  if (!segment || getType().getElementType() != segment.getScale().getType() ||
+      getType().getDimSize(1) != segment.getScaleBytes())
+    return emitOpError("expects a format of FP4 alone, and a column for each "
+                       "of its scales, but found ")
+           << getType();
+  return failure(failed(verifyRowNumbers(*this, getType())) ||
+                 failed(verifyAddresses(*this, /*hasColumns=*/true)));
+}
+
 LogicalResult PrefetchOp::verify() {
   return verifyStoredRows(*this, getFormat());
 }

@@ -131,6 +131,34 @@ def Tile_DecodeOp : Tile_Op<"decode", [
   let assemblyFormat = "$packed attr-dict `:` type($packed)";
 }
 
+def Tile_GatherScalesOp : Tile_RowsOp<"gather_scales", [Pure]> {
+  let summary = "Reads the scales of rows of FP4";
+  let description = [{
+    ```text
+    result[i, g] = the scale of group g of the row that gather(tensor, origin, rows) has at i,
+                   or all zero bits if rows[i] < 0
+    ```
+
+    `tensor` is the buffer in which `format` keeps them. They need no alignment.
+
+    ```mlir
+    #mxfp4 = #mla.format<planes = [32], segments = [
+      <width = 64, type = f4E2M1FN, offset = 0,
+       scale = <type = f8E8M0FNU, group = 32, offset = 0, apart = true>>]>
+    func.func @scales(%scales: memref<?x2xi8>, %rows: tensor<64xi32>, %zero: index) {
+      %tile = mla_tile.gather_scales %scales[%zero, %zero] rows %rows along 0 as(#mxfp4)
+          : memref<?x2xi8>, tensor<64xi32> -> tensor<64x2xf8E8M0FNU>
+      return
+    }
+    ```
+  }];
+  let arguments = !con((ins AnyMemRef:$tensor), rowArguments, (ins Tile_Format:$format));
+  let results = (outs Tile_TileOf<[F8E8M0FNU, F8E4M3FN], [2], "2D tile">:$result);
+  let assemblyFormat = rowFormat # [{
+    `as` `(` qualified($format) `)` attr-dict `:` type($tensor) `,` type($rows) `->` type($result)
+  }];
+}
+
 def Tile_PrefetchOp : Tile_Op<"prefetch"> {
   let summary = "Starts bringing consecutive rows of an input closer";
   let description = [{
@@ -217,7 +245,7 @@ def Tile_CopyOp : Tile_RowsOp<"copy"> {
 
 def Tile_ReadOp : Tile_Op<"read", [
     AllShapesMatch<["slot", "tile"]>, AllElementTypesMatch<["slot", "tile"]>]> {
-  let summary = "Moves a tile from shared memory to registers";
+  let summary = "Moves a tile from a slot to registers";
   let description = [{
     ```text
     tile = slot

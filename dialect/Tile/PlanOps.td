@@ -24,7 +24,8 @@ def Tile_PresetOp : Tile_Op<"preset"> {
               and a key, as the product takes it, has at most `max_key_bytes`,
               and, if it has `encoded`, the view's rows must be decoded,
               and, if it has `own_values`, the view has `values`,
-              and, if it has `runs`, the view has no `indices` of single rows
+              and, if it has `runs`, the view has no `indices` of single rows,
+              and the op's tensors are stored as any `factors` of the schedule need
     ```
 
     An op gets the first preset that applies, among those of the name it asks

@@ -155,8 +155,9 @@ LogicalResult ScheduleAttr::verify(
     std::optional<int64_t> queries, std::optional<int64_t> resident,
     std::optional<int64_t> cluster, ArrayRef<StringAttr> share, Type partials,
     std::optional<int64_t> splits, std::optional<int64_t> slack,
-    ArrayRef<StringAttr> split, ArrayRef<StringAttr> unroll,
-    ArrayRef<StringAttr>, ArrayRef<StringAttr>, ArrayRef<RoleAttr> roles) {
+    std::optional<Factors>, ArrayRef<StringAttr> split,
+    ArrayRef<StringAttr> unroll, ArrayRef<StringAttr>, ArrayRef<StringAttr>,
+    ArrayRef<StringAttr>, ArrayRef<RoleAttr> roles) {
   if (failed(verifyPowerOfTwo(emitError, "heads", heads, kMaxTile)) ||
       failed(verifyPowerOfTwo(emitError, "tokens", tokens, kMaxTile)) ||
       failed(

@@ -60,6 +60,11 @@ class Tile_ListParameter<string element, string directive>
   let printer = "print" # directive # "($_printer, $_self)";
 }
 
+def Tile_Factors : I32Enum<"Factors", "form in which a cache's codes are multiplied", [
+    I32EnumCase<"Fp8", 0, "fp8">, I32EnumCase<"Scaled", 1, "scaled">]> {
+  let cppNamespace = "::mlac::tile";
+}
+
 def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
   let summary = "How to run a kernel's stages";
   let description = [{
@@ -73,10 +78,12 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
     | `partials` | The type of a split row's partial outputs: f32, the default, or bf16 |
     | `splits` | The most teams of blocks that share one unit's keys, on average. By default all the chip's take part. |
     | `slack` | How far, in powers of two, a softmax's maximum may lag, so that most trips need not rescale |
+    | `factors` | Multiplies a cache's codes as they are stored: `fp8`, or FP4 that is `scaled` by the instruction. Attention must be `lossy`. |
     | `split` | Splits attention's output columns, or the rows of index scores, into these parts |
     | `unroll` | Unrolls the token loop into these copies |
     | `commute` | Stages that accumulate before their predecessor does |
     | `swap` | Stages whose products put `rhs` on the matrix unit's long side, M, so that few heads need no padding |
+    | `issue` | Stages whose products go to tensor memory, from where the stages that use them read |
     | `roles` | Who runs which stages, in which order. Processors without warps need none. |
 
     A part or copy of a stage has its name as a suffix: `gather.left.even`.
@@ -97,10 +104,12 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
     OptionalParameter<"::mlir::Type">:$partials,
     OptionalParameter<"std::optional<int64_t>">:$splits,
     OptionalParameter<"std::optional<int64_t>">:$slack,
+    OptionalParameter<"std::optional<Factors>">:$factors,
     Tile_ListParameter<"::mlir::StringAttr", "List">:$split,
     Tile_ListParameter<"::mlir::StringAttr", "List">:$unroll,
     Tile_ListParameter<"::mlir::StringAttr", "List">:$commute,
     Tile_ListParameter<"::mlir::StringAttr", "List">:$swap,
+    Tile_ListParameter<"::mlir::StringAttr", "List">:$issue,
     Tile_ListParameter<"RoleAttr", "List">:$roles);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;

@@ -45,13 +45,40 @@ struct Sought {
   llvm::SmallVector<mlir::Value, 2> sums;
 };
 
+/// Whether an element is two FP4 codes.
+inline bool isPair(mlir::Type element) { return element.isInteger(8); }
+
+/// The size of a matrix in registers or in a slot, with each pair as two.
+Coord countCodes(mlir::Value matrix);
+
+/// The type of each of those.
+mlir::FloatType getCodeType(mlir::Value matrix);
+
 /// A factor of a product.
 struct Side {
-  mlir::Value factor;
+  /// `scales` may be null.
+  mlir::Value factor, scales;
   /// The factor's axis that is summed over, and the result's axis that its
   /// other one becomes.
   int reductionAxis, resultAxis;
+
+  mlir::Type getElement() const;
+  /// The block of codes that one element of `factor` or of `scales` is for.
+  Coord getUnit(mlir::Value operand) const;
 };
+
+/// A product, with its factors as the instructions' A and B.
+struct Product {
+  Side a, b;
+  /// Of the result, and of the sum.
+  Coord size;
+  int64_t depth;
+};
+
+/// The effects of an op that reads those of its operands that are slots.
+void readSlots(
+    mlir::Operation *op,
+    llvm::SmallVectorImpl<mlir::MemoryEffects::EffectInstance> &effects);
 
 /// Checks that a channel op's signal is sent from a role, to a known channel.
 mlir::LogicalResult verifySignal(mlir::Operation *op);
@@ -72,6 +99,9 @@ mlir::Type withTileType(mlir::Type type, mlir::RankedTensorType tile);
 
 /// The size of a tile, a future or a slot.
 Coord getShape(mlir::Value value);
+
+/// The ring of `slot`, if that is in tensor memory; otherwise null.
+RingOp getTensorRing(mlir::Value slot);
 
 /// The layout of a tile or a future, which must have one.
 ThreadLayout getThreadLayout(mlir::Value value);

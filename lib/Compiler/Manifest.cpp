@@ -232,11 +232,23 @@ json::Value PlanWriter::expressStride(Value tensor, int64_t axis) {
 json::Object PlanWriter::describeTensorMap(Value tensor,
                                            ArrayRef<int64_t> box) {
   json::Array axes;
-  for (auto [axis, size] : llvm::enumerate(box))
+  // What the folded axes span, in elements.
+  std::optional<json::Value> folded;
+  for (auto [axis, boxSize] : llvm::enumerate(box)) {
+    json::Value size = expressSize(tensor, int64_t(axis));
+    json::Value stride = expressStride(tensor, int64_t(axis));
+    if (boxSize == 0 && axes.empty())
+      folded = json::Array{"add", folded.value_or(0),
+                           json::Array{"mul", size, stride}};
+    if (boxSize == 0)
+      continue;
+    if (folded && axes.empty())
+      size = json::Array{
+          "add", size,
+          json::Array{"div", *folded, json::Array{"max", stride, 1}}};
     axes.push_back(
-        json::Object{{"size", expressSize(tensor, int64_t(axis))},
-                     {"stride", expressStride(tensor, int64_t(axis))},
-                     {"box", size}});
+        json::Object{{"size", size}, {"stride", stride}, {"box", boxSize}});
+  }
   return json::Object{
       {"start", expressAddress(tensor)},
       {"element_bytes",

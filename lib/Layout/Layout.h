@@ -34,6 +34,12 @@ struct Coord : std::array<int64_t, 2> {
   Coord operator+(Coord other) const {
     return {row() + other.row(), column() + other.column()};
   }
+  Coord operator*(Coord other) const {
+    return {row() * other.row(), column() * other.column()};
+  }
+  Coord operator/(Coord other) const {
+    return {row() / other.row(), column() / other.column()};
+  }
 };
 
 /// Spreads a tile over the threads of a role.
@@ -84,6 +90,10 @@ public:
 
   ThreadLayout transpose() const;
 
+  /// The layout of a tile that has an element for each block of `unit`. The
+  /// threads that share a block hold copies.
+  ThreadLayout coarsen(Coord unit) const;
+
   /// The layout of a tile of `shape` once each `group` of its rows is one. A
   /// thread bit that told those apart takes over a register's bit, if any is
   /// left.
@@ -117,6 +127,9 @@ public:
   /// its line is XORed with the line's number. Eight rows' chunks of one column
   /// then fall in different banks.
   static SharedLayout getSwizzled(Coord shape, int64_t elementBytes);
+
+  /// The same panels, row-major.
+  SharedLayout withoutSwizzle() const;
 
   llvm::ArrayRef<int64_t> getRows() const { return rows; }
   llvm::ArrayRef<int64_t> getColumns() const { return columns; }

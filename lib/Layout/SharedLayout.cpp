@@ -21,6 +21,15 @@ SharedLayout SharedLayout::getSwizzled(Coord shape, int64_t elementBytes) {
   return {rows, columns};
 }
 
+SharedLayout SharedLayout::withoutSwizzle() const {
+  SharedLayout result = *this;
+  for (auto [bit, image] : enumerate(result.columns))
+    image = int64_t(1) << bit;
+  for (auto [bit, image] : enumerate(result.rows))
+    image = getPanelWidth() << bit;
+  return result;
+}
+
 bool SharedLayout::covers(Coord shape) const {
   constexpr size_t kMaxBits = 31;
   if (rows.size() + columns.size() > kMaxBits ||

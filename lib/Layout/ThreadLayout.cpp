@@ -99,7 +99,7 @@ int64_t ThreadLayout::getRegister(Coord shape, Coord element) const {
 
 int64_t ThreadLayout::getRun(Coord shape, int axis) const {
   int64_t mask = getThreadMask(axis);
-  return mask == 0 ? shape[axis] : mask & -mask;
+  return mask == 0 ? shape[axis] : std::min(mask & -mask, shape[axis]);
 }
 
 ThreadLayout ThreadLayout::project(int axis) const {
@@ -116,11 +116,16 @@ ThreadLayout ThreadLayout::transpose() const {
   return result;
 }
 
-ThreadLayout ThreadLayout::fold(Coord shape, int64_t group) const {
+ThreadLayout ThreadLayout::coarsen(Coord unit) const {
   ThreadLayout result = *this;
-  shape[0] /= group;
   for (Coord &image : concat<Coord>(result.lanes, result.warps))
-    image[0] /= group;
+    image = image / unit;
+  return result;
+}
+
+ThreadLayout ThreadLayout::fold(Coord shape, int64_t group) const {
+  ThreadLayout result = coarsen({group, 1});
+  shape[0] /= group;
   auto findRegisterBit = [&] {
     for (int axis : {1, 0})
       if (int64_t bit =

@@ -95,6 +95,16 @@ std::string ProgramWriter::count(StringRef keyword, StringRef prefix) {
   return formatv("{0}({1})", keyword, getNumber(prefix + keyword));
 }
 
+std::string ProgramWriter::choice(StringRef keyword,
+                                  ArrayRef<StringRef> words) {
+  const std::string *word = find(keyword);
+  if (!word)
+    return "";
+  if (!is_contained(words, *word))
+    reject("needs '" + keyword + "=' and one of " + join(words, ", "));
+  return (keyword + "(" + *word + ")").str();
+}
+
 std::string ProgramWriter::formatClause(StringRef keyword,
                                         const NamedFormat &format) {
   if (format.attribute.empty())

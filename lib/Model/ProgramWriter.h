@@ -43,6 +43,9 @@ public:
   /// `keyword`; and `keyword(n)`.
   std::string flag(llvm::StringRef keyword, llvm::StringRef prefix = "");
   std::string count(llvm::StringRef keyword, llvm::StringRef prefix = "");
+  /// `keyword(word)`, for one of `words`.
+  std::string choice(llvm::StringRef keyword,
+                     llvm::ArrayRef<llvm::StringRef> words);
   /// `keyword(#mla.format<...>)`, unless the format needs no attribute.
   std::string formatClause(llvm::StringRef keyword, const NamedFormat &format);
 

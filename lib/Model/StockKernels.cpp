@@ -142,7 +142,7 @@ static Program writeAttention(ProgramWriter &w, int64_t typicalHeads) {
   parts.append({w.optionalClause("sink", "sink", "tensor<?xf32>"),
                 w.optionalClause("query_scale", "q_scale", kOneScale, "f32"),
                 w.has("empty_positive") ? "empty_lse(0x7F800000)  // +inf" : "",
-                w.flag("batch_invariant")});
+                w.flag("batch_invariant"), w.choice("lossy", {"fp8", "fp4"})});
 
   std::string ofHeads = makeTensor(reader.queryAxes + 1, "f32");
   SmallVector<ProgramWriter::Result, 3> results{

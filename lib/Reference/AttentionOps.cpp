@@ -16,6 +16,42 @@ struct Key {
   Entry entry;
 };
 
+/// How `lossy` lets a query be rounded.
+struct QueryRounding {
+  static std::optional<QueryRounding> find(mla::AttentionOp op) {
+    SmallVector<mla::GatherKVOp> parts = mla::getGathers(op.getView());
+    if (!op.getLossy() || parts.size() != 1)
+      return std::nullopt;
+    mla::FormatAttr format = parts.front().getStorage().getFormat();
+    if (FloatType type = format.getPlainFp8())
+      return QueryRounding{type, format.getWidth()};
+    mla::SegmentAttr codes = format.getScaledFp4();
+    if (!codes || !isa<Float8E8M0FNUType>(codes.getScale().getType()))
+      return std::nullopt;
+    return QueryRounding{op.getLossy() == mla::Lossy::Fp4
+                             ? codes.getType()
+                             : Float8E4M3FNType::get(op.getContext()),
+                         mla::kMxGroup};
+  }
+
+  void apply(MutableArrayRef<double> query) {
+    double limit =
+        APFloat::getLargest(type.getFloatSemantics()).convertToDouble();
+    for (; !query.empty(); query = query.drop_front(group)) {
+      double scale = 0x1p-126;
+      for (double element : query.take_front(group))
+        while (std::isfinite(element) && std::abs(element) > limit * scale)
+          scale *= 2;
+      for (double &element : query.take_front(group))
+        if (std::isfinite(element))
+          element = roundTo(type, element / scale).convertToDouble() * scale;
+    }
+  }
+
+  FloatType type;
+  int64_t group;
+};
+
 /// One `mla.attention` whose operands are known to be sound.
 class Attention {
 public:
@@ -24,7 +60,8 @@ public:
         query(frame.getTensor(op.getQuery())),
         view(frame.getView(op.getView())), heads(queries.heads),
         width(query.getSizeFromEnd(1)), kvHeads(queries.kvHeads),
-        results(op, frame) {}
+        results(op, frame),
+        rounding(frame.isLossy ? QueryRounding::find(op) : std::nullopt) {}
 
   LogicalResult run();
 
@@ -42,6 +79,7 @@ private:
   const View &view;
   int64_t heads, width, kvHeads;
   SoftmaxResults results;
+  std::optional<QueryRounding> rounding;
   std::optional<ScalarRegion> scoreRegion;
 };
 
@@ -64,6 +102,8 @@ Attention::computeScores(int64_t row, int64_t head, ArrayRef<Key> keys,
   std::vector<double> q(width);
   for (int64_t d = 0; d < width; ++d)
     q[d] = query.getFloat((row * heads + head) * width + d);
+  if (rounding)
+    rounding->apply(q);
   double scale =
       frame.getFactor(op.getScale()) * frame.getFactor(op.getQueryScale());
 
@@ -99,9 +139,9 @@ LogicalResult Attention::computeGroup(int64_t index, int64_t kvHead) {
         computeScores(row, head, keys, rows);
     if (failed(scores))
       return failure();
-    results.store(
-        index, head,
-        {*scores, values.empty() ? rows : values, op.getValueWidth()});
+    results.store(index, head,
+                  {*scores, values.empty() ? rows : values, op.getValueWidth(),
+                   rounding.has_value()});
   }
   return success();
 }
@@ -120,7 +160,7 @@ LogicalResult Attention::run() {
                    llvm::any_of(view, [](const Gather &part) {
                      return part.storage.hasInexactScale();
                    });
-  if (failed(results.create(shape, isRounded)))
+  if (failed(results.create(shape, isRounded, rounding.has_value())))
     return failure();
 
   int64_t flopsPerKey = 2 * heads / kvHeads * (width + op.getValueWidth());

@@ -36,8 +36,9 @@ LogicalResult evaluate(mla::CombineOp op, Frame &frame) {
   Shape shape(frame.getShape(op.getLses()).drop_front());
   auto outs = frame.results.find(op.getOuts());
   SoftmaxResults results(op, frame);
-  if (failed(results.create(shape, outs != frame.results.end() &&
-                                       outs->second.hasInexactScale)))
+  bool isComputed = outs != frame.results.end();
+  if (failed(results.create(shape, isComputed && outs->second.hasInexactScale,
+                            isComputed && outs->second.isLossy)))
     return failure();
 
   for (auto [index, row] : llvm::enumerate(results.getRows())) {

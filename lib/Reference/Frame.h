@@ -41,6 +41,8 @@ struct Frame {
   mlir::LogicalResult addExactResult(mlir::Value value, const Shape &shape);
 
   int64_t maxRows;
+  /// Whether ops round as far as their `lossy` permits.
+  bool isLossy = false;
   llvm::DenseMap<mlir::Value, Scalar> scalars;
   /// Arguments, and results that have all their rows.
   llvm::DenseMap<mlir::Value, Tensor> tensors;

@@ -60,12 +60,10 @@ static LogicalResult evaluateOp(Operation &op, Frame &frame) {
       .Default([&](Operation *other) { return evaluateScalar(other, frame); });
 }
 
-FailureOr<Evaluation> interpret(func::FuncOp function,
-                                ArrayRef<Argument> arguments, int64_t maxRows,
-                                ArrayRef<Tensor> proposals) {
-  if (!function.getBody().hasOneBlock())
-    return emitError(function.getLoc(), "expected a body of one block");
-  Frame frame(maxRows);
+static FailureOr<Evaluation> evaluateBody(func::FuncOp function,
+                                          ArrayRef<Argument> arguments,
+                                          ArrayRef<Tensor> proposals,
+                                          Frame frame) {
   if (failed(bindArguments(function, arguments, frame)))
     return failure();
 
@@ -90,6 +88,29 @@ FailureOr<Evaluation> interpret(func::FuncOp function,
     if (isa<MemRefType>(argument.getType()))
       evaluation.written.push_back(Result::getExact(frame.getTensor(argument)));
   return evaluation;
+}
+
+FailureOr<Evaluation> interpret(func::FuncOp function,
+                                ArrayRef<Argument> arguments, int64_t maxRows,
+                                ArrayRef<Tensor> proposals) {
+  if (!function.getBody().hasOneBlock())
+    return emitError(function.getLoc(), "expected a body of one block");
+  Frame frame(maxRows);
+  std::optional<Evaluation> exact =
+      evaluateBody(function, arguments, proposals, frame);
+  if (!exact)
+    return failure();
+  if (llvm::any_of(
+          function.getOps<mla::AttentionOp>(),
+          [](mla::AttentionOp op) { return op.getLossy().has_value(); })) {
+    frame.isLossy = true;
+    std::optional<Evaluation> lossy =
+        evaluateBody(function, arguments, proposals, frame);
+    if (!lossy)
+      return failure();
+    exact->lossyResults = std::move(lossy->results);
+  }
+  return std::move(*exact);
 }
 
 } // namespace mlac::reference

@@ -27,12 +27,16 @@ struct Result {
   bool isExact = false;
   /// Whether it comes from a cache whose scales a decoder may round.
   bool hasInexactScale = false;
+  /// Whether it has the roundings that `lossy` permits.
+  bool isLossy = false;
 
   static Result getExact(const Tensor &values);
 };
 
 struct Evaluation {
   std::vector<Result> results;
+  /// The same with all that `lossy` permits rounded, if any op has that.
+  std::vector<Result> lossyResults;
   /// What each memref argument holds afterwards, in order.
   std::vector<Result> written;
   /// The multiplications and additions in the contractions of all rows,

@@ -7,8 +7,14 @@ using namespace mlir;
 
 namespace mlac::reference {
 
+static double keepFourBits(double value) {
+  int exponent = 0;
+  double fraction = std::frexp(value, &exponent);
+  return std::ldexp(std::nearbyint(std::ldexp(fraction, 4)), exponent - 4);
+}
+
 Softmax::Softmax(ArrayRef<double> scores, ArrayRef<std::vector<double>> values,
-                 int64_t width)
+                 int64_t width, bool isLossy)
     : out(width) {
   for (double score : scores)
     if (score > max || std::isnan(score))
@@ -16,21 +22,29 @@ Softmax::Softmax(ArrayRef<double> scores, ArrayRef<std::vector<double>> values,
   if (max == -kInfinity)
     return;
 
+  // Dividing by a power of two leaves the significant bits as they are.
+  using std::numbers::ln2;
+  double shift = isLossy ? std::ceil(max / ln2) * ln2 : max;
+  auto weigh = [&](double score) {
+    double weight = std::exp(score - shift);
+    return isLossy ? keepFourBits(weight) : weight;
+  };
   double sum = 0;
   for (double score : scores)
-    sum += std::exp(score - max);
-  lse = max + std::log(sum);
+    sum += weigh(score);
+  lse = shift + std::log(sum);
 
   for (auto [score, value] : llvm::zip_equal(scores, values)) {
     if (score == -kInfinity)
       continue;
-    double weight = std::exp(score - max) / sum;
+    double weight = weigh(score) / sum;
     for (int64_t d = 0; d < width; ++d)
       out[d] += weight * value[d];
   }
 }
 
-LogicalResult SoftmaxResults::create(const Shape &shape, bool hasInexactScale) {
+LogicalResult SoftmaxResults::create(const Shape &shape, bool hasInexactScale,
+                                     bool isLossy) {
   ArrayRef<int64_t> rowAxes = ArrayRef(shape).drop_back();
   heads = shape.back();
   rows = frame.selectRows(op, ShapedType::getNumElements(rowAxes));
@@ -44,6 +58,7 @@ LogicalResult SoftmaxResults::create(const Shape &shape, bool hasInexactScale) {
       return failure();
     tensors.push_back(*tensor);
     frame.results.at(value).hasInexactScale = hasInexactScale;
+    frame.results.at(value).isLossy = isLossy;
   }
   return success();
 }

@@ -11,9 +11,11 @@ inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// One head of one query, before the sink and the options of `lse` apply.
 struct Softmax {
-  /// Weighs the first `width` elements of each of `values`.
+  /// Weighs the first `width` elements of each of `values`. If it `isLossy`,
+  /// each exponential keeps four significant bits.
   Softmax(llvm::ArrayRef<double> scores,
-          llvm::ArrayRef<std::vector<double>> values, int64_t width);
+          llvm::ArrayRef<std::vector<double>> values, int64_t width,
+          bool isLossy = false);
 
   std::vector<double> out;
   double lse = -kInfinity;
@@ -30,7 +32,8 @@ public:
         valueWidth(op.getValueWidth()) {}
 
   /// Makes room. `shape` is that of `lse`: the rows' axes, then the heads.
-  mlir::LogicalResult create(const Shape &shape, bool hasInexactScale);
+  mlir::LogicalResult create(const Shape &shape, bool hasInexactScale,
+                             bool isLossy);
   /// The rows to compute.
   llvm::ArrayRef<int64_t> getRows() const { return rows; }
   /// Sets one head of `getRows()[index]`.

@@ -143,6 +143,13 @@ SmallVector<Value> Emitter::fromWords(ValueRange words, Type element) {
   return elements;
 }
 
+Value Emitter::call(const Twine &intrinsic, ValueRange operands, Type result) {
+  StringAttr name = getStringAttr(intrinsic);
+  return (result ? LLVM::CallIntrinsicOp::create(*this, result, name, operands)
+                 : LLVM::CallIntrinsicOp::create(*this, name, operands))
+      .getResults();
+}
+
 Value Emitter::advance(Value pointer, Operand bytes) {
   if (!bytes.value && bytes.integer == 0)
     return pointer;

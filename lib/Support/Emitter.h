@@ -85,6 +85,10 @@ public:
   llvm::SmallVector<mlir::Value> fromWords(mlir::ValueRange words,
                                            mlir::Type element);
 
+  /// Calls one of LLVM's intrinsics. With no `result`, it returns null.
+  mlir::Value call(const llvm::Twine &intrinsic, mlir::ValueRange operands,
+                   mlir::Type result = {});
+
   /// `pointer` moved by `bytes`.
   mlir::Value advance(mlir::Value pointer, Operand bytes);
 

@@ -8,6 +8,7 @@ add_mlac_library(MlacTarget
   AMD/Conversions.cpp
   AMD/Mfma.cpp
   AMD/Moves.cpp
+  AMD/ScaledMfma.cpp
   AMD/Threads.cpp
   CPU/CpuTarget.cpp
   NVIDIA/Barriers.cpp
@@ -15,10 +16,13 @@ add_mlac_library(MlacTarget
   NVIDIA/Clusters.cpp
   NVIDIA/CodeGen.cpp
   NVIDIA/Conversions.cpp
+  NVIDIA/Descriptors.cpp
   NVIDIA/InlinePtx.cpp
   NVIDIA/MmaSync.cpp
   NVIDIA/Moves.cpp
+  NVIDIA/Tcgen05.cpp
   NVIDIA/TensorMaps.cpp
+  NVIDIA/TensorMemory.cpp
   NVIDIA/Threads.cpp
   NVIDIA/Wgmma.cpp
   LINK MlacHostCode MlacLayout MlacSupport MLIRNVVMDialect MLIRROCDLDialect

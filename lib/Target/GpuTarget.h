@@ -24,20 +24,24 @@ struct GpuLimits {
   int64_t minTradedRegisters = 0;
   /// Whether global memory can be copied to shared without passing registers.
   bool hasAsyncCopy = false;
+  /// Whether such a copy puts a warp's lanes' bytes one after another.
+  bool copiesInLaneOrder = false;
   /// Whether a launch can start before the one ahead of it has ended.
   bool overlapsLaunches = false;
 };
 
-/// An instruction that moves small matrices of 16-bit elements between shared
+/// An instruction that moves small matrices between shared
 /// memory and lanes, where each lane addresses other elements than it holds.
 struct MatrixMove {
+  int64_t elementBytes;
   Coord size;
   /// What the low bits of the lane number select in registers. Lanes that
   /// differ in higher bits move matrices of their own.
   llvm::SmallVector<Coord, 5> lanes;
-  /// A lane holds `run` elements of each matrix, along `runAxis`.
+  /// The block that a lane holds of each matrix, with `runAxis` changing
+  /// fastest.
+  Coord held;
   int runAxis;
-  int64_t run;
   /// A lane addresses `addressedRun` columns, from what its low bits select.
   /// The remaining bits of `lanes` select among the instruction's matrices.
   llvm::SmallVector<Coord> addressLanes;
@@ -75,10 +79,6 @@ public:
   static constexpr int64_t kMaxRank = 5, kMaxRows = 256;
 
   virtual void prefetch(Emitter &b, mlir::Value map) const = 0;
-  /// Whether `condition` holds in every lane.
-  virtual mlir::Value agree(Emitter &b, mlir::Value condition) const = 0;
-  /// Holds in one lane of the warp.
-  virtual mlir::Value elect(Emitter &b) const = 0;
   /// Makes the phase also wait for that many bytes of boxes.
   virtual void expect(Emitter &b, mlir::Value barrier, int64_t bytes) const = 0;
   /// `origin` is i32, and its last axis counts bytes. The box goes to that many
@@ -86,6 +86,54 @@ public:
   virtual void startCopy(Emitter &b, mlir::Value to, mlir::Value map,
                          mlir::ValueRange origin, mlir::Value barrier,
                          int64_t blocks) const = 0;
+
+  /// How many rows, from anywhere, one copy can gather; 0 if none can.
+  virtual int64_t getGatheredRows() const = 0;
+  /// The map has two axes, and a box of one row. A row outside it is zeros.
+  virtual void startGather(Emitter &b, mlir::Value to, mlir::Value map,
+                           mlir::ValueRange rows, mlir::Value byte,
+                           mlir::Value barrier) const = 0;
+};
+
+/// A block's memory for the results of products, in which an atom's D takes a
+/// column for each n. A block has all of it.
+class TensorMemory {
+public:
+  virtual ~TensorMemory() = default;
+
+  /// The last `kScaleColumns` are set aside if any product has scales.
+  static constexpr int64_t kColumns = 512, kScaleColumns = 32;
+  /// What `allocate` writes to shared memory.
+  static constexpr int64_t kReceiptBytes = 4;
+  /// Scales are moved in blocks of this shape.
+  static constexpr Coord kScaleBlock{128, 4};
+
+  // These two are run by one whole warp.
+  virtual void allocate(Emitter &b, mlir::Value receipt) const = 0;
+  virtual void free(Emitter &b) const = 0;
+
+  /// Around a barrier that orders accesses.
+  virtual void fenceBeforeSignal(Emitter &b) const = 0;
+  virtual void fenceAfterWait(Emitter &b) const = 0;
+  /// Arrives once all that this thread has issued has finished.
+  virtual void arriveAfterProducts(Emitter &b, mlir::Value barrier) const = 0;
+
+  /// Start moving a thread's share of the `n` columns of `atom`'s D from
+  /// `column` on, in the order of its accumulator's elements.
+  virtual llvm::SmallVector<mlir::Value> load(Emitter &b,
+                                              const MatrixAtom &atom,
+                                              mlir::Value column,
+                                              int64_t n) const = 0;
+  virtual void store(Emitter &b, const MatrixAtom &atom, mlir::Value column,
+                     mlir::ValueRange values) const = 0;
+  virtual void awaitLoads(Emitter &b) const = 0;
+  virtual void awaitStores(Emitter &b) const = 0;
+
+  /// Of a tile of scales in shared memory, whose blocks follow one another.
+  virtual SharedLayout getScaleLayout(int64_t rows) const = 0;
+  /// Issues the copy of such a block, which takes a column for each of its own.
+  virtual void copyScales(Emitter &b, int64_t column,
+                          mlir::Value address) const = 0;
 };
 
 class GpuTarget : public Target {
@@ -137,6 +185,14 @@ public:
   virtual mlir::Value sumLanes(Emitter &b, mlir::Value value) const {
     return nullptr;
   }
+  /// Whether `condition` holds in every lane.
+  virtual mlir::Value agree(Emitter &b, mlir::Value condition) const {
+    llvm_unreachable("only tensor maps and tensor memory need this");
+  }
+  /// Holds in one lane of the warp, always the same.
+  virtual mlir::Value elect(Emitter &b) const {
+    llvm_unreachable("only tensor maps and tensor memory need this");
+  }
   virtual void syncBlock(Emitter &b) const = 0;
   virtual void tradeRegisters(Emitter &b, int64_t from, int64_t to) const {
     llvm_unreachable("this target has no tradingWarps");
@@ -157,6 +213,12 @@ public:
   virtual mlir::Value widenPair(Emitter &b, mlir::Value word, int pair,
                                 mlir::FloatType from,
                                 mlir::FloatType to) const = 0;
+
+  virtual bool narrowsTo(mlir::FloatType type) const = 0;
+  /// A word of the nearest codes to `values`, which are f32 in the type's
+  /// range.
+  virtual mlir::Value narrow(Emitter &b, mlir::ValueRange values,
+                             mlir::FloatType to) const = 0;
 
   // Barriers in shared memory. A phase ends with the last of its arrivals.
 
@@ -182,7 +244,7 @@ public:
   /// The address of the block's shared memory.
   mlir::Value getSharedMemory(Emitter &b) const;
 
-  /// Lets the matrix unit see this thread's writes to shared memory.
+  /// Lets an atom that `readsShared` see this thread's writes.
   virtual void fenceForMatrixUnit(Emitter &b) const {}
 
   /// Adds to an i32 there, atomically and ordering nothing.
@@ -190,7 +252,8 @@ public:
                            mlir::Value value) const = 0;
 
   /// Starts copying a word or a chunk, or zeros if not `valid`, to shared
-  /// memory.
+  /// memory. If the chip `copiesInLaneOrder`, `to` is the first lane's place,
+  /// and `valid` is null.
   virtual void startCopy(Emitter &b, mlir::Value to, mlir::Value from,
                          int64_t bytes, mlir::Value valid) const {
     llvm_unreachable("this target has no asynchronous copy");
@@ -198,6 +261,9 @@ public:
 
   /// Null if the chip cannot copy boxes.
   virtual const TensorMaps *getTensorMaps() const { return nullptr; }
+
+  /// Null if the chip has none.
+  virtual const TensorMemory *getTensorMemory() const { return nullptr; }
 
   /// Starts bringing whole chunks of global memory closer, if the chip has a
   /// cheap way.

@@ -19,14 +19,18 @@ struct SharedFragment {
   Coord origin;
   /// The tile's axis that k runs along.
   int reductionAxis;
+  /// If it has scales, the first one's place in tensor memory.
+  int64_t scaleColumn = 0, scaleByte = 0;
 };
 
-/// An instruction's A or B: a thread's words, or a place in shared memory.
+/// An instruction's A or B: a thread's words, the last of them its scale if it
+/// has one; or a place in shared memory.
 using Fragment = std::variant<llvm::SmallVector<mlir::Value>, SharedFragment>;
 
 class MatrixAtom {
 public:
-  /// Who holds an instruction's A or B in registers, as (m or n, k).
+  /// Who holds an instruction's A or B in registers, as (m or n, k). Here
+  /// and below, a byte of FP4 counts as two.
   struct Operand {
     llvm::SmallVector<Coord, 6> lanes;
     /// Lane 0's elements, in the order of the instruction's registers.
@@ -44,9 +48,29 @@ public:
     return element.isBF16() || element.isF16();
   }
 
+  static bool isE4m3(mlir::Type element) {
+    return llvm::isa<mlir::Float8E4M3FNType>(element);
+  }
+  static bool isE8m0(mlir::Type element) {
+    return llvm::isa<mlir::Float8E8M0FNUType>(element);
+  }
+  /// Two `f4E2M1FN`.
+  static bool isPair(mlir::Type element) { return element.isInteger(8); }
+
+  using TypeTest = bool (*)(mlir::Type);
+
+  /// The scales that an instruction can apply to each `group` of k.
+  struct Scaling {
+    TypeTest takes;
+    int64_t group;
+    /// Who holds them, if that is in registers.
+    Operand operand;
+  };
+
   struct Shape {
-    /// Whether A and B can have elements of a type.
-    bool (*takes)(mlir::Type) = isHalf;
+    /// Whether A can have elements of a type. B has the same, unless it has a
+    /// test of its own.
+    TypeTest takes = isHalf, takesB = nullptr;
     int64_t m, k;
     /// n is a multiple of `nStep`, up to `maxN`.
     int64_t nStep, maxN;
@@ -62,7 +86,19 @@ public:
     bool takesResults = true;
     /// Whether k may run across the rows of a factor in shared memory.
     bool readsAcrossRows = true;
+    /// Whether A passes through registers even if it `readsShared`.
+    bool loadsA = false;
+    /// If so, D is in tensor memory, and `accumulator` says who loads it.
+    bool isIssued = false;
+    std::optional<Scaling> scaling;
+
+    bool takesFactors(mlir::Type ofA, mlir::Type ofB) const {
+      return takes(ofA) && (takesB ? takesB(ofB) : ofA == ofB);
+    }
   };
+
+  /// The A and B of each of a chain of instructions.
+  using Steps = llvm::ArrayRef<std::pair<Fragment, Fragment>>;
 
   MatrixAtom(llvm::StringRef name, Shape shape)
       : name(name), shape(std::move(shape)) {}
@@ -77,12 +113,20 @@ public:
   /// Thread 0's elements, in the order of the instruction's registers.
   virtual llvm::SmallVector<Coord> getAccumulatorElements(int64_t n) const = 0;
 
-  /// Emits an instruction for each (A, B), accumulating onto `acc`, or onto
-  /// zero if that is empty.
-  virtual llvm::SmallVector<mlir::Value>
-  multiply(Emitter &b, mlir::Type element, int64_t n,
-           llvm::ArrayRef<std::pair<Fragment, Fragment>> steps,
-           mlir::ValueRange acc) const = 0;
+  /// Emits the instructions, accumulating onto `acc`, or onto zero if that is
+  /// empty. `element` is A's.
+  virtual llvm::SmallVector<mlir::Value> multiply(Emitter &b,
+                                                  mlir::Type element, int64_t n,
+                                                  Steps steps,
+                                                  mlir::ValueRange acc) const {
+    llvm_unreachable("this atom is issued");
+  }
+
+  /// The same for the D at `column` of tensor memory, from one thread.
+  virtual void issue(Emitter &b, mlir::Type element, int64_t n, Steps steps,
+                     mlir::Value column, mlir::Value accumulates) const {
+    llvm_unreachable("this atom is not issued");
+  }
 
   // The rest matter only to asynchronous instructions.
 
@@ -102,7 +146,7 @@ public:
   }
 
 private:
-  llvm::StringRef name;
+  std::string name;
   Shape shape;
 };
 

@@ -1,6 +1,7 @@
 // Copies in boxes. Each warp looks at its own rows of a tile, so a box needs no
 // promise from the view: pages, ranges and blocks all give runs of rows, and
-// what is not a run is copied row by row.
+// what is not a run is gathered a few rows at a time if the chip can, and else
+// copied row by row.
 
 #ifndef MLAC_PASSES_LOWERING_BOXES_H
 #define MLAC_PASSES_LOWERING_BOXES_H
@@ -13,9 +14,8 @@ namespace mlac {
 /// The tensor maps of one kernel.
 class Boxes {
 public:
-  /// Adds their arguments to the kernel's body.
-  Boxes(tile::KernelOp kernel, const GpuTarget &gpu);
-  void prefetch(Emitter &b) const;
+  /// Adds their arguments to the kernel's body, and prepares them at `b`.
+  Boxes(Emitter &b, tile::KernelOp kernel, const GpuTarget &gpu);
   /// Adds them to the type and attributes of what the kernel has become.
   void declare(mlir::func::FuncOp function) const;
 
@@ -29,7 +29,14 @@ private:
     mlir::BlockArgument address;
     /// An i32, which is 0 if the tensor's strides allow no map.
     mlir::Value isMade;
+    /// In a map of single rows, how many of those a step on each axis is.
+    llvm::SmallVector<mlir::Value> steps;
   };
+
+  static void measureSteps(Emitter &b, Map &map, mlir::Value tensor,
+                           llvm::ArrayRef<int64_t> box);
+  void emitGathers(Emitter &b, const Thread &thread, tile::CopyOp op,
+                   const RowNumbers &rows, Slot slot, const Map &map) const;
 
   const TensorMaps *instructions;
   /// By their entries in the function's attribute.

@@ -49,6 +49,19 @@ Value decodeFloat(Emitter &b, Value bits, FloatType type) {
   return b.bitcast(b.bitOr(size, sign), f32);
 }
 
+Value widenPair(Emitter &b, const GpuTarget &gpu, Value word, int pair,
+                FloatType from, FloatType to) {
+  int width = int(from.getWidth());
+  if (from == to)
+    return b.bitcast(word, VectorType::get(2, to));
+  if (width <= 8)
+    if (Value quick = gpu.widenPair(b, word, pair, from, to))
+      return quick;
+  Value low = decodeFloat(b, b.shift(word, -2 * pair * width), from);
+  Value high = decodeFloat(b, b.shift(word, -(2 * pair + 1) * width), from);
+  return b.pack({low, high});
+}
+
 StoredRow::StoredRow(Emitter &b, tile::FetchOp op, mla::SegmentAttr segment,
                      Value row, Value outer)
     : b(b), segment(segment) {

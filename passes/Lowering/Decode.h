@@ -1,9 +1,10 @@
-// Decoding stored elements with ordinary arithmetic, on any target.
+// Decoding stored elements, on any target.
 
 #ifndef MLAC_PASSES_LOWERING_DECODE_H
 #define MLAC_PASSES_LOWERING_DECODE_H
 
 #include "dialect/Tile/Tile.h"
+#include "lib/Target/GpuTarget.h"
 
 namespace mlac {
 
@@ -18,6 +19,10 @@ llvm::SmallVector<Stretch> getStretches(tile::PackedType type);
 
 /// The f32 that the low bits of the i32 `bits` stand for, as a `type`.
 mlir::Value decodeFloat(Emitter &b, mlir::Value bits, mlir::FloatType type);
+
+/// Elements `2 * pair` and the next of `word`, exactly, as f32 or as `to`.
+mlir::Value widenPair(Emitter &b, const GpuTarget &gpu, mlir::Value word,
+                      int pair, mlir::FloatType from, mlir::FloatType to);
 
 /// One segment of one row in the host's memory.
 class StoredRow {

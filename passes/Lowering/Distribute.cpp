@@ -2,7 +2,7 @@
 #include "mlir/Transforms/CSE.h"
 #include "passes/Kernels.h"
 #include "passes/Lowering/Boxes.h"
-#include "passes/Lowering/Packed.h"
+#include "passes/Lowering/Placed.h"
 #include "passes/Lowering/Scalars.h"
 #include "passes/Lowering/TilePatterns.h"
 #include "passes/Passes.h"
@@ -14,77 +14,6 @@ namespace mlac {
 
 #define GEN_PASS_DEF_DISTRIBUTE
 #include "passes/Passes.h.inc"
-
-static bool lacksLayout(Type type) {
-  if (auto slot = dyn_cast<SharedType>(type))
-    return !slot.getOffsets();
-  RankedTensorType tile = getTileType(type);
-  return tile && !isa_and_present<ThreadsAttr>(tile.getEncoding());
-}
-
-static LogicalResult verifyFold(FoldOp op) {
-  if (lacksLayout(op.getTile().getType()))
-    return op.emitOpError("has no layout; run mla-assign-layouts first");
-  ThreadLayout layout = getThreadLayout(op.getTile());
-  for (Coord image : layout.getWarps())
-    if (image.row() > 0 && image.row() < op.getGroup())
-      return op.emitOpError(
-          "cannot sum rows that span warps; 'swap' the product");
-  if (getThreadLayout(op) != layout.fold(getShape(op.getTile()), op.getGroup()))
-    return op.emitOpError("cannot give its result this layout");
-  return success();
-}
-
-/// Fails unless the passes before this one have decided all that it needs.
-static LogicalResult verifyPlaced(Operation *op, const GpuTarget &gpu) {
-  if (isa<ChannelOp, ContractOp, StageOp>(op))
-    return op->emitOpError("must be lowered before mla-distribute");
-  if (auto ring = dyn_cast<RingOp>(op); ring && !ring.getOffset())
-    return op->emitOpError("has no offset; run mla-allocate first");
-  if (auto table = dyn_cast<TableOp>(op); table && !table.getOffset())
-    return op->emitOpError("has no offset; run mla-allocate first");
-  if (auto exchange = dyn_cast<ExchangeOp>(op);
-      exchange && int(exchange.getMask()) >= gpu.getLimits().warpSize)
-    return op->emitOpError("reaches beyond the warp");
-  auto copy = dyn_cast<CopyOp>(op);
-  if (llvm::any_of(op->getResultTypes(), lacksLayout) ||
-      (copy && !copy.getThreads()))
-    return op->emitOpError("has no layout; run mla-assign-layouts first");
-  if (copy && !gpu.getLimits().hasAsyncCopy)
-    return op->emitOpError()
-           << "needs an instruction that '" << gpu.getName() << "' lacks";
-  if (auto mma = dyn_cast<MmaOp>(op); mma && !gpu.findMatrixAtom(mma.getAtom()))
-    return op->emitOpError()
-           << "names an atom that '" << gpu.getName() << "' lacks";
-  if (auto mma = dyn_cast<MmaOp>(op))
-    if (auto role = op->getParentOfType<RoleOp>();
-        !role || int64_t(role.getWarps()) <
-                     gpu.findMatrixAtom(mma.getAtom())->getWarps())
-      return op->emitOpError(
-          "is not in a role with the warps that its atom needs");
-  if (auto role = dyn_cast<RoleOp>(op);
-      role && role.getRegisters() && gpu.getLimits().tradingWarps == 0)
-    return op->emitOpError()
-           << "trades registers, which '" << gpu.getName() << "' cannot do";
-  if (auto fetch = dyn_cast<FetchOp>(op);
-      fetch && !canDecode(getThreadLayout(fetch)))
-    return op->emitOpError("cannot decode in this layout; pass the tile "
-                           "through a channel, with a 'to' on its step");
-  if (auto await = dyn_cast<AwaitOp>(op);
-      await && !await.getFuture().getDefiningOp<MmaOp>())
-    return op->emitOpError("expects its future to come from 'mla_tile.mma'");
-  if (auto reduce = dyn_cast<ReduceOp>(op);
-      reduce && !lacksLayout(reduce.getTile().getType()))
-    for (ThreadLayout layout = getThreadLayout(reduce.getTile());
-         Coord image : layout.getWarps())
-      if (image.column() != 0)
-        return op->emitOpError(
-            "cannot reduce rows that span warps; pass the "
-            "tile through a channel, with a 'to' on its step");
-  if (auto fold = dyn_cast<FoldOp>(op))
-    return verifyFold(fold);
-  return success();
-}
 
 /// Makes the roles the branches of one `if` on the warp's number, which is the
 /// form in which assemblers can give each its own registers.
@@ -108,10 +37,22 @@ static void branchToRoles(Emitter &b, Value warp, ArrayRef<RoleOp> roles) {
     role.erase();
 }
 
+/// One thread issues products. The role's other warps are there only to trade
+/// their registers.
+static void leaveToFirstWarp(Emitter &b, RoleOp role, Value warp) {
+  Block::OpListType &ops = role.getBody()->getOperations();
+  auto branch = scf::IfOp::create(b, b.equal(warp, 0), /*withElseRegion=*/false);
+  branch.thenBlock()->getOperations().splice(branch.thenBlock()->begin(), ops,
+                                             std::next(branch->getIterator()),
+                                             std::prev(ops.end()));
+}
+
 /// An assembler does not see that all lanes read the same entry of a table, and
 /// would give the value a register in each.
 static void markCommonValues(KernelOp kernel, const GpuTarget &gpu) {
-  for (GetOp get : kernel.getBody()->getOps<GetOp>()) {
+  if (!kernel.getSchedule())
+    return;
+  for (GetOp get : collect<GetOp>(kernel)) {
     Emitter b(get.getLoc(), get->getNextNode());
     Value uniform = gpu.makeUniform(b, get);
     get.getResult().replaceAllUsesExcept(uniform, uniform.getDefiningOp());
@@ -122,13 +63,7 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
   SmallVector<RoleOp> roles = collect<RoleOp>(kernel);
   if (roles.empty())
     return kernel.emitOpError("has no roles; run mla-specialize-warps first");
-  if (kernel
-          .walk<WalkOrder::PreOrder>(
-              [&](Operation *op) { return WalkResult(verifyPlaced(op, gpu)); })
-          .wasInterrupted())
-    return failure();
-
-  if (failed(verifyArguments(kernel)))
+  if (failed(verifyPlaced(kernel, gpu)) || failed(verifyArguments(kernel)))
     return failure();
   if (kernel.getClusterSize() > 1 && !gpu.getClusters())
     return kernel.emitOpError()
@@ -140,8 +75,7 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
   Emitter b(kernel.getLoc(), kernel.getBody(), kernel.getBody()->begin());
   Value memory = gpu.getSharedMemory(b), thread = gpu.getThreadId(b);
   Value warp = gpu.makeUniform(b, b.div(thread, warpSize));
-  Boxes boxes(kernel, gpu);
-  boxes.prefetch(b);
+  Boxes boxes(b, kernel, gpu);
 
   int64_t cluster = kernel.getClusterSize();
   Value rank = cluster > 1 ? gpu.getClusters()->getRank(b) : b.i32(0);
@@ -162,6 +96,8 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
                      b.mul(rank, role.getWarps() * warpSize));
     Thread inRole{gpu,  boxes,   id,     b.sub(warp, role.getFirstWarp()),
                   rank, cluster, initial};
+    if (holds<IssueOp>(role))
+      leaveToFirstWarp(b, role, inRole.warp);
     if (failed(distributeTiles(role, inRole, memory)))
       return failure();
   }

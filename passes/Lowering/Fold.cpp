@@ -9,17 +9,11 @@ using namespace mlir;
 
 namespace mlac {
 
-static Registers makeRegisters(Coord shape, const ThreadLayout &layout) {
-  Registers tile{shape, layout};
-  tile.values.resize(tile.getElements().size());
-  return tile;
-}
-
 /// Adds the sums of the lanes that differ in `bit`, which then selects `image`.
 static Registers addAcrossLanes(Emitter &b, const Thread &thread,
                                 const Registers &parts, int bit, Coord image) {
   Registers sums =
-      makeRegisters(parts.shape, parts.layout.withLane(bit, image));
+      Registers::of(parts.shape, parts.layout.withLane(bit, image));
   Value isLow = thread.isFirst(b, 1 << bit);
   for (Coord element : sums.getElements()) {
     Value low = parts[element], high = parts[element + image];
@@ -41,7 +35,7 @@ Registers emitFold(Emitter &b, const Thread &thread, tile::FoldOp op,
       partial = partial.withLane(int(bit), {});
     }
 
-  Registers sums = makeRegisters(tile::getShape(op), partial);
+  Registers sums = Registers::of(tile::getShape(op), partial);
   for (Coord element : tile.getElements()) {
     Value &sum = sums[{element.row() / group, element.column()}];
     Value weight = weights[element.row()];

@@ -1,5 +1,6 @@
 // Moving rows between global memory and a block.
 
+#include "passes/Interleaving.h"
 #include "passes/Lowering/RowAddresses.h"
 #include "passes/Lowering/Thread.h"
 
@@ -12,15 +13,67 @@ using namespace mlac::tile;
 
 namespace mlac {
 
+/// The lanes cannot choose where their chunks go, so each loads the chunk that
+/// the swizzle puts in its place.
+static void copyInLaneOrder(Emitter &b, const Thread &thread, CopyOp op,
+                            const Registers &tile, const RowNumbers &rows,
+                            Slot slot, int64_t chunk) {
+  Type element = slot.type.getElementType();
+  SharedLayout plain = slot.getLayout().withoutSwizzle();
+  Slot inOrder{slot.address,
+               b.getType<SharedType>(slot.type.getShape(), element,
+                                     OffsetsAttr::get(b.getContext(), plain))};
+  auto getSource = [&](Coord place) {
+    return place.column() ^ plain.getOffset(place) ^
+           slot.getLayout().getOffset(place);
+  };
+  Value column = applyLinearMap(
+      b, thread.id,
+      llvm::map_to_vector(tile.layout.getThreadBits(), getSource));
+  ThreadLayout byWarps(SmallVector<Coord>(tile.layout.getLanes().size()),
+                       tile.layout.getWarps());
+  RowAddresses from(b, op, element);
+  int64_t bytes = chunk * from.getElementBytes();
+
+  for (Coord row : rows.getElements()) {
+    auto starts =
+        llvm::filter_to_vector(tile.getRunStarts(1, chunk), [&](Coord first) {
+          return first.row() == row.row();
+        });
+    auto load = [&] {
+      SlotAddresses to(b, thread, inOrder, byWarps);
+      Value start = from.get(rows[row], rows.getOuter(row),
+                             b.bitXor(column, getSource(row)));
+      for (Coord first : starts)
+        thread.gpu.startCopy(
+            b, to[first],
+            b.advance(start, first.column() * from.getElementBytes()), bytes,
+            /*valid=*/nullptr);
+    };
+    auto clear = [&] {
+      SlotAddresses to(b, thread, inOrder, tile.layout);
+      Value zeros = b.pack(SmallVector(bytes / 4, b.i32(0)));
+      for (Coord first : starts)
+        LLVM::StoreOp::create(b, zeros, to[first], bytes);
+    };
+    b.branch(b.atLeast(rows[row], 0), load, clear);
+  }
+}
+
 void emitCopy(Emitter &b, const Thread &thread, CopyOp op,
               const RowNumbers &rows, Slot slot) {
   Registers tile{getShape(op.getSlot()), op.getThreadsAttr().getLayout()};
+  int64_t chunk =
+      std::min(SharedLayout::kChunkBytes / slot.type.getElementBytes(),
+               tile.shape.column());
+  if (thread.gpu.getLimits().copiesInLaneOrder)
+    return b.when(thread.isFirst(b, tile.layout.getReplicaMask()), [&] {
+      copyInLaneOrder(b, thread, op, tile, rows, slot, chunk);
+    });
+
   RowAddresses from(b, op, slot.type.getElementType());
   SlotAddresses to(b, thread, slot, tile.layout);
   Value column = thread.getCoordinate(b, tile.layout, 1);
-  int64_t chunk = std::min(SharedLayout::kChunkBytes / from.getElementBytes(),
-                           tile.shape.column());
-
   b.when(thread.isFirst(b, tile.layout.getReplicaMask()), [&] {
     Value rowStart, isValid;
     for (Coord first : tile.getRunStarts(1, chunk)) {
@@ -69,6 +122,35 @@ void emitGather(Emitter &b, const Thread &thread, GatherOp op,
     auto branch = scf::IfOp::create(b, b.atLeast(rows[row], 0), load, zero);
     for (auto [first, loaded] : llvm::zip(starts, branch.getResults()))
       tile.setRun(first, 1, unpackRun(b, loaded, element));
+  }
+}
+
+void emitGatherScales(Emitter &b, const Thread &thread, GatherScalesOp op,
+                      const RowNumbers &rows, Registers &tile) {
+  mla::ScaleAttr scale = op.getFormat().getScaledFp4().getScale();
+  auto from =
+      RowAddresses::ofScales(b, op, op.getFormat(), scale, op.getTensor());
+  bool isInterleaved = scale.getInterleaved();
+  Value column = thread.getCoordinate(b, tile.layout, 1);
+  if (isInterleaved)
+    column = interleaveScale(b, column);
+
+  for (Coord row : rows.getElements()) {
+    auto own = llvm::filter_to_vector(tile.getElements(), [&](Coord element) {
+      return element.row() == row.row();
+    });
+    auto load = [&] {
+      Value start = from.get(rows[row], rows.getOuter(row), column);
+      return llvm::map_to_vector(own, [&](Coord element) -> Value {
+        int64_t offset = isInterleaved ? interleaveScale(element.column())
+                                       : element.column();
+        return LLVM::LoadOp::create(b, b.getI8Type(), b.advance(start, offset));
+      });
+    };
+    SmallVector<Value> zeros(own.size(), b.constant(b.getI8Type(), 0));
+    for (auto [element, byte] :
+         llvm::zip(own, b.choose(b.atLeast(rows[row], 0), load, zeros)))
+      tile[element] = byte;
   }
 }
 

@@ -6,6 +6,8 @@
 // send, and each reading warp releases at every block. The bytes of boxes are
 // counted likewise.
 //
+// A role that issues products arrives through the matrix unit, just once.
+//
 // A kernel of one role with no copies in flight needs none of that: its
 // channels become barriers of the whole block.
 
@@ -28,6 +30,21 @@ Barrier getBarrierKind(Operation *signal) {
   return isa<CommitOp, WaitOp>(signal) ? Committed : Released;
 }
 
+/// Whether an atom reads the channel's slots itself.
+bool feedsMatrixUnit(ChannelOp channel, const GpuTarget &gpu) {
+  return llvm::any_of(channel.getAccesses(), [&](Operation *access) {
+    auto product = dyn_cast<MmaOp>(access);
+    const MatrixAtom *atom =
+        product ? gpu.findMatrixAtom(product.getAtom()) : nullptr;
+    return isa<IssueOp>(access) || (atom && atom->getShape().readsShared);
+  });
+}
+
+bool isInTensorMemory(ChannelOp channel) {
+  auto ring = channel.getRings().front().getDefiningOp<RingOp>();
+  return ring && ring.getInTensorMemory();
+}
+
 class ChannelLowering {
 public:
   ChannelLowering(ChannelOp channel, const GpuTarget &gpu, Value memory)
@@ -35,11 +52,14 @@ public:
         blocks(channel->getParentOfType<KernelOp>().getClusterSize()),
         firstWriter(channel.getWriter().getFirstWarp() *
                     gpu.getLimits().warpSize) {
+    auto count = [&](RoleOp role, int64_t perWarp) -> int64_t {
+      return holds<IssueOp>(role) ? 1 : role.getWarps() * perWarp;
+    };
     int64_t warpSize = gpu.getLimits().warpSize;
-    arrivals[Committed] = channel.getWriter().getWarps() * warpSize;
+    arrivals[Committed] = count(channel.getWriter(), warpSize);
     for (RoleOp reader : channel.getReaders())
       arrivals[Released] +=
-          reader.getWarps() * (channel.getShared() ? blocks : warpSize);
+          count(reader, channel.getShared() ? blocks : warpSize);
   }
 
   void initialize(Emitter &b);
@@ -84,8 +104,10 @@ void ChannelLowering::lowerSignal(Operation *signal) {
                     arrivals[getBarrierKind(signal)]);
     // A writer cannot fence what it has only started to send.
     if (isa<WaitOp>(signal) && channel.getShared() &&
-        channel.isAccessedBy<WriteOp>() && channel.isAccessedBy<MmaOp>())
+        channel.isAccessedBy<WriteOp>() && feedsMatrixUnit(channel, gpu))
       gpu.fenceForMatrixUnit(b);
+    if (channel.isAccessedBy<IssueOp>())
+      gpu.getTensorMemory()->fenceAfterWait(b);
   } else {
     arrive(b, signal, barrier);
   }
@@ -94,7 +116,10 @@ void ChannelLowering::lowerSignal(Operation *signal) {
 
 void ChannelLowering::arrive(Emitter &b, Operation *signal, Value barrier) {
   bool commits = isa<CommitOp>(signal);
-  if (commits && channel.isAccessedBy<CopyOp>()) {
+  if (holds<IssueOp>(signal->getParentOfType<RoleOp>())) {
+    b.when(gpu.elect(b),
+           [&] { gpu.getTensorMemory()->arriveAfterProducts(b, barrier); });
+  } else if (commits && channel.isAccessedBy<CopyOp>()) {
     gpu.arriveAfterCopies(b, barrier);
   } else if (commits && channel.getShared()) {
     int64_t bytes = 0;
@@ -107,7 +132,9 @@ void ChannelLowering::arrive(Emitter &b, Operation *signal, Value barrier) {
   } else if (channel.getShared()) {
     gpu.getClusters()->arriveEverywhere(b, barrier, blocks);
   } else {
-    if (commits && channel.isAccessedBy<MmaOp>())
+    if (isInTensorMemory(channel))
+      gpu.getTensorMemory()->fenceBeforeSignal(b);
+    else if (commits && feedsMatrixUnit(channel, gpu))
       gpu.fenceForMatrixUnit(b);
     gpu.arrive(b, barrier);
   }
@@ -147,7 +174,7 @@ static void lowerToBlockBarriers(Block &block, const GpuTarget &gpu) {
     Emitter b(op.getLoc(), &op);
     auto channel = op.getOperand(0).getDefiningOp<ChannelOp>();
     Barrier barrier = getBarrierKind(&op);
-    if (isa<CommitOp>(op) && channel.isAccessedBy<MmaOp>())
+    if (isa<CommitOp>(op) && feedsMatrixUnit(channel, gpu))
       gpu.fenceForMatrixUnit(b);
     if (isa<CommitOp, ReleaseOp>(op)) {
       if (unordered)
@@ -158,6 +185,24 @@ static void lowerToBlockBarriers(Block &block, const GpuTarget &gpu) {
     }
     op.erase();
   }
+}
+
+/// The block takes tensor memory at `b`, before its first barrier, and gives it
+/// back at the end.
+static void holdTensorMemory(Emitter &b, KernelOp kernel, const GpuTarget &gpu,
+                             Value memory) {
+  const TensorMemory &tensorMemory = *gpu.getTensorMemory();
+  Value isFirstWarp = b.less(gpu.getThreadId(b), gpu.getLimits().warpSize);
+  int64_t receipt =
+      kernel.getSharedBytes().value_or(0) - TensorMemory::kReceiptBytes;
+  b.when(isFirstWarp,
+         [&] { tensorMemory.allocate(b, b.advance(memory, receipt)); });
+  tensorMemory.fenceBeforeSignal(b);
+
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPoint(kernel.getBody()->getTerminator());
+  gpu.syncBlock(b);
+  b.when(isFirstWarp, [&] { tensorMemory.free(b); });
 }
 
 static void lowerToSlotBarriers(KernelOp kernel, ArrayRef<ChannelOp> channels,
@@ -171,6 +216,8 @@ static void lowerToSlotBarriers(KernelOp kernel, ArrayRef<ChannelOp> channels,
     for (ChannelLowering &lowering : lowerings)
       lowering.initialize(b);
   });
+  if (holds<IssueOp>(kernel))
+    holdTensorMemory(b, kernel, gpu, memory);
   gpu.syncBlock(b);
   // No block may be signalled before it is ready, or after it has ended.
   if (kernel.getClusterSize() > 1) {
@@ -195,6 +242,10 @@ static LogicalResult verifyLowerable(ChannelOp channel, const GpuTarget &gpu) {
            << "carries copies, which '" << gpu.getName() << "' cannot make";
   if (channel.isAccessedBy<CopyOp>() && channel.isAccessedBy<WriteOp>())
     return channel.emitOpError("cannot carry both copies and writes");
+  if ((isInTensorMemory(channel) || channel.isAccessedBy<IssueOp>()) &&
+      (!gpu.getTensorMemory() || channel.getShared()))
+    return channel.emitOpError(
+        "carries issued products, so needs tensor memory and cannot be shared");
   auto copiesRows = [](Operation *access) {
     auto copy = dyn_cast<CopyOp>(access);
     return copy && !copy.getBoxes();
@@ -220,7 +271,13 @@ static LogicalResult lowerChannels(KernelOp kernel, const GpuTarget &gpu) {
     return failure();
 
   SmallVector<RoleOp> roles = collect<RoleOp>(kernel);
-  if (roles.size() == 1 && !holds<CopyOp>(kernel) &&
+  for (RoleOp role : roles)
+    if (holds<IssueOp>(role) &&
+        holds<CopyOp, ReadOp, WriteOp, RescaleOp, MmaOp>(role))
+      return emitError(role.getLoc())
+             << "role '" << role.getName()
+             << "' issues products, so can do nothing else with channels";
+  if (roles.size() == 1 && !holds<CopyOp, IssueOp>(kernel) &&
       kernel.getClusterSize() == 1)
     lowerToBlockBarriers(*roles.front().getBody(), gpu);
   else

@@ -161,20 +161,6 @@ SmallVector<Value> emitFetch(Emitter &b, const Thread &thread, FetchOp op,
   return words;
 }
 
-/// Elements `2 * pair` and the next of `word`, exactly, as f32 or as `to`.
-static Value widenPair(Emitter &b, const GpuTarget &gpu, Value word, int pair,
-                       FloatType from, FloatType to) {
-  int width = int(from.getWidth());
-  if (from == to)
-    return b.bitcast(word, VectorType::get(2, to));
-  if (width <= 8)
-    if (Value quick = gpu.widenPair(b, word, pair, from, to))
-      return quick;
-  Value low = decodeFloat(b, b.shift(word, -2 * pair * width), from);
-  Value high = decodeFloat(b, b.shift(word, -(2 * pair + 1) * width), from);
-  return b.pack({low, high});
-}
-
 /// bf16 has the range of any scale, and f16 that of a scale of FP8. Otherwise
 /// the product is formed in f32.
 static Value scalePair(Emitter &b, Value pair, Value scale, FloatType stored) {

@@ -11,9 +11,8 @@ using namespace mlac::tile;
 
 namespace mlac {
 
-/// Where the warp bits beyond one instruction's move it on the result's `axis`.
-static SmallVector<int64_t>
-getSpareWarps(const MatrixAtom &atom, const ThreadLayout &result, int axis) {
+SmallVector<int64_t> getSpareWarps(const MatrixAtom &atom,
+                                   const ThreadLayout &result, int axis) {
   SmallVector<int64_t> images = llvm::map_to_vector(
       result.getWarps(), [&](Coord image) { return image[axis]; });
   std::fill_n(images.begin(), llvm::Log2_64(atom.getWarps()), 0);
@@ -22,12 +21,13 @@ getSpareWarps(const MatrixAtom &atom, const ThreadLayout &result, int axis) {
 
 namespace {
 
-/// Cuts a factor into the fragments that instructions take.
+/// Cuts a factor, or its scales, into the fragments that instructions take.
 class Fragments {
 public:
+  /// `tile` is the one or the other of `side`.
   Fragments(Emitter &b, const Thread &thread, const MatrixAtom &atom,
-            const MatrixAtom::Operand &operand, Side side, Factor factor,
-            const Registers &result);
+            const MatrixAtom::Operand &operand, Side side, Value tile,
+            FactorFn getFactor, const Registers &result, bool isLoaded);
 
   Fragment get(int64_t outer, int64_t k);
 
@@ -39,13 +39,29 @@ private:
 
   Emitter &b;
   const Thread &thread;
-  const MatrixAtom &atom;
   const MatrixAtom::Operand &operand;
   Side side;
+  Coord unit;
   Factor factor;
+  /// Whether it passes through registers, if it is in shared memory.
+  bool isLoaded;
   /// Shared memory is read in blocks like this one, each at its first use.
   Registers block;
   std::map<Coord, Registers> blocks;
+};
+
+/// An instruction's A or B.
+struct Input {
+  Fragment get(int64_t outer, int64_t k) {
+    Fragment fragment = codes.get(outer, k);
+    if (scales)
+      std::get<SmallVector<Value>>(fragment).append(
+          std::get<SmallVector<Value>>(scales->get(outer, k)));
+    return fragment;
+  }
+
+  Fragments codes;
+  std::optional<Fragments> scales;
 };
 
 /// The instructions that accumulate into one part of the result.
@@ -55,18 +71,20 @@ struct Chain {
   SmallVector<std::pair<Fragment, Fragment>, 0> steps;
 };
 
-class Product {
+class Covering {
 public:
-  Product(Emitter &b, const Thread &thread, MmaOp op, const Factor &factorA,
-          const Factor &factorB, Registers &result)
-      : b(b), op(op), atom(*thread.gpu.findMatrixAtom(op.getAtom())),
-        result(result), registers(thread.registers),
-        as(b, thread, atom, atom.getShape().a, op.getA(), factorA, result),
-        bs(b, thread, atom, atom.getShape().b, op.getB(), factorB, result) {}
+  Covering(Emitter &b, const Thread &thread, MmaOp op, FactorFn getFactor,
+           Registers &result)
+      : b(b), op(op), product(op.describe()),
+        atom(*thread.gpu.findMatrixAtom(op.getAtom())), result(result),
+        registers(thread.registers),
+        as(makeInput(thread, getFactor, /*isA=*/true)),
+        bs(makeInput(thread, getFactor, /*isA=*/false)) {}
 
   void emit();
 
 private:
+  Input makeInput(const Thread &thread, FactorFn getFactor, bool isA);
   void planChains();
   void emitAsynchronous();
   void emitSynchronous();
@@ -76,32 +94,33 @@ private:
     return {as.get(chain.m, k), bs.get(chain.n, k)};
   }
   void multiply(Chain &chain) {
-    chain.acc = atom.multiply(b, op.getLhs().getType().getElementType(),
-                              chain.width, chain.steps, chain.acc);
+    chain.acc = atom.multiply(b, product.a.getElement(), chain.width,
+                              chain.steps, chain.acc);
   }
 
   Emitter &b;
   MmaOp op;
+  Product product;
   const MatrixAtom &atom;
   Registers &result;
   int64_t registers;
-  Fragments as, bs;
+  Input as, bs;
   SmallVector<Chain, 0> chains;
 };
 
 } // namespace
 
 Fragments::Fragments(Emitter &b, const Thread &thread, const MatrixAtom &atom,
-                     const MatrixAtom::Operand &operand, Side side,
-                     Factor factor, const Registers &result)
-    : b(b), thread(thread), atom(atom), operand(operand), side(side),
-      factor(std::move(factor)) {
-  Slot *slot = std::get_if<Slot>(&this->factor);
+                     const MatrixAtom::Operand &operand, Side side, Value tile,
+                     FactorFn getFactor, const Registers &result, bool isLoaded)
+    : b(b), thread(thread), operand(operand), side(side),
+      unit(side.getUnit(tile)), factor(getFactor(tile)), isLoaded(isLoaded) {
+  Slot *slot = std::get_if<Slot>(&factor);
   if (!slot)
     return;
   SmallVector<int64_t> warps =
       getSpareWarps(atom, result.layout, side.resultAxis);
-  if (atom.getShape().readsShared) {
+  if (!isLoaded) {
     for (int64_t &image : warps)
       image = slot->getLayout().getOffset(locate(image, 0)) *
               slot->type.getElementBytes();
@@ -113,10 +132,13 @@ Fragments::Fragments(Emitter &b, const Thread &thread, const MatrixAtom &atom,
   int64_t outer = std::gcd<int64_t>(16, result.shape[side.resultAxis]);
   for (int64_t image : warps)
     outer = std::gcd(outer, image);
-  block = {locate(outer, atom.getShape().k),
-           operand.getFactorLayout(result.layout, side.resultAxis,
-                                   side.reductionAxis)};
-  block.values.resize(block.getElements().size());
+  outer = std::max({outer, unit[1 - side.reductionAxis],
+                    ThreadLayout(operand.lanes, {}).getThreadMask(0) + 1});
+  block = Registers::of(
+      locate(llvm::PowerOf2Ceil(outer), atom.getShape().k) / unit,
+      operand
+          .getFactorLayout(result.layout, side.resultAxis, side.reductionAxis)
+          .coarsen(unit));
 }
 
 Value Fragments::read(Slot slot, Coord element) {
@@ -132,17 +154,37 @@ Value Fragments::read(Slot slot, Coord element) {
 
 Fragment Fragments::get(int64_t outer, int64_t k) {
   const Slot *slot = std::get_if<Slot>(&factor);
-  if (slot && atom.getShape().readsShared)
-    return SharedFragment{slot->address, slot->getLayout(), locate(outer, k),
-                          side.reductionAxis};
-  return b.toWords(llvm::map_to_vector(operand.elements, [&](Coord offset) {
-    Coord element = locate(outer + offset.row(), k + offset.column());
-    return slot ? read(*slot, element) : std::get<Registers>(factor)[element];
-  }));
+  if (slot && !isLoaded)
+    return SharedFragment{slot->address, slot->getLayout(),
+                          locate(outer, k) / unit, side.reductionAxis};
+  SmallVector<Value> elements;
+  for (Coord offset : operand.elements) {
+    if (offset.column() % unit[side.reductionAxis] != 0)
+      continue;
+    Coord element = locate(outer + offset.row(), k + offset.column()) / unit;
+    elements.push_back(slot ? read(*slot, element)
+                            : std::get<Registers>(factor)[element]);
+  }
+  // A scale is a word's low byte.
+  if (elements.size() == 1)
+    return SmallVector{b.zeroExtend(elements.front(), b.getI32Type())};
+  return b.toWords(elements);
+}
+
+Input Covering::makeInput(const Thread &thread, FactorFn getFactor, bool isA) {
+  const MatrixAtom::Shape &shape = atom.getShape();
+  Side side = isA ? product.a : product.b;
+  bool isLoaded = !shape.readsShared || (isA && shape.loadsA);
+  Input input{{b, thread, atom, isA ? shape.a : shape.b, side, side.factor,
+               getFactor, result, isLoaded}};
+  if (side.scales && shape.scaling)
+    input.scales.emplace(b, thread, atom, shape.scaling->operand, side,
+                         side.scales, getFactor, result, isLoaded);
+  return input;
 }
 
 /// Covers the first warps' share of the result with the widest instructions.
-void Product::planChains() {
+void Covering::planChains() {
   const MatrixAtom::Shape &shape = atom.getShape();
   auto getOwn = [&](Side side, int64_t step) {
     int64_t others = 0;
@@ -160,8 +202,8 @@ void Product::planChains() {
   while (widest > shape.nStep &&
          std::ssize(atom.getAccumulatorElements(widest)) >= registers)
     widest /= 2;
-  for (int64_t m : getOwn(op.getA(), shape.m))
-    for (int64_t n : getOwn(op.getB(), shape.nStep)) {
+  for (int64_t m : getOwn(product.a, shape.m))
+    for (int64_t n : getOwn(product.b, shape.nStep)) {
       if (chains.empty() || chains.back().width == widest ||
           chains.back().m != m || chains.back().n + chains.back().width != n)
         chains.push_back({m, n, 0});
@@ -169,19 +211,19 @@ void Product::planChains() {
     }
 }
 
-SmallVector<Value *> Product::getAccumulator(const Chain &chain) {
+SmallVector<Value *> Covering::getAccumulator(const Chain &chain) {
   return llvm::map_to_vector(
       atom.getAccumulatorElements(chain.width), [&](Coord element) {
-        return &result[Coord::along(op.getA().resultAxis,
+        return &result[Coord::along(product.a.resultAxis,
                                     chain.m + element.row(),
                                     chain.n + element.column())];
       });
 }
 
-void Product::emitAsynchronous() {
+void Covering::emitAsynchronous() {
   SmallVector<Value *> written;
   for (Chain &chain : chains) {
-    for (int64_t k = 0; k < op.getReductionSize(); k += atom.getShape().k)
+    for (int64_t k = 0; k < product.depth; k += atom.getShape().k)
       chain.steps.push_back(getStep(chain, k));
     if (op.getAcc() && !isa<FutureType>(op.getAcc().getType()))
       llvm::append_range(written, llvm::make_pointer_range(chain.acc));
@@ -197,7 +239,7 @@ void Product::emitAsynchronous() {
 
 /// One step of every chain at a time, so that a fragment is soon dead, and
 /// consecutive instructions do not wait for each other.
-void Product::emitSynchronous() {
+void Covering::emitSynchronous() {
   // The factor with fewer fragments stays in registers while the other streams.
   auto count = [&](int64_t Chain::*start) {
     return llvm::SmallDenseSet<int64_t>(
@@ -208,14 +250,14 @@ void Product::emitSynchronous() {
     std::ranges::sort(chains, {}, [](const Chain &chain) {
       return std::pair(chain.n, chain.m);
     });
-  for (int64_t k = 0; k < op.getReductionSize(); k += atom.getShape().k)
+  for (int64_t k = 0; k < product.depth; k += atom.getShape().k)
     for (Chain &chain : chains) {
       chain.steps = {getStep(chain, k)};
       multiply(chain);
     }
 }
 
-void Product::emit() {
+void Covering::emit() {
   planChains();
   if (op.getAcc())
     for (Chain &chain : chains)
@@ -230,9 +272,9 @@ void Product::emit() {
       *to = value;
 }
 
-void emitProduct(Emitter &b, const Thread &thread, MmaOp op,
-                 const Factor &factorA, const Factor &factorB, Registers &acc) {
-  Product(b, thread, op, factorA, factorB, acc).emit();
+void emitProduct(Emitter &b, const Thread &thread, MmaOp op, FactorFn getFactor,
+                 Registers &acc) {
+  Covering(b, thread, op, getFactor, acc).emit();
 }
 
 } // namespace mlac

@@ -34,16 +34,6 @@ void RowAddresses::moveToPlane(Value tensor, int64_t axis,
   first = b.add(first, offset - start);
 }
 
-RowAddresses RowAddresses::ofScales(Emitter &b, tile::FetchOp op,
-                                    mla::ScaleAttr scale) {
-  if (!scale.getApart())
-    return {b, op, op.getType().getFormat(), scale.getOffset()};
-  RowAddresses addresses(b, op.getScales(), op.getOrigin(), op.getAxis());
-  addresses.isInterleaved = scale.getInterleaved();
-  addresses.first = b.add(addresses.first, scale.getOffset());
-  return addresses;
-}
-
 Value RowAddresses::areAligned(int64_t bytes) {
   Value bits =
       b.bitOr(first, b.mul(b.bitOr(rowStride, outerStride), strideBytes));

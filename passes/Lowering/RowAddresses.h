@@ -23,8 +23,20 @@ public:
     moveToPlane(op.getTensor(), op.getAxis(), format, offset);
   }
   /// Columns count bytes, from a segment's first scale.
+  template <typename OpT>
+  static RowAddresses ofScales(Emitter &b, OpT op, mla::FormatAttr format,
+                               mla::ScaleAttr scale, mlir::Value apart) {
+    if (!scale.getApart())
+      return {b, op, format, scale.getOffset()};
+    RowAddresses addresses(b, apart, op.getOrigin(), op.getAxis());
+    addresses.isInterleaved = scale.getInterleaved();
+    addresses.first = b.add(addresses.first, scale.getOffset());
+    return addresses;
+  }
   static RowAddresses ofScales(Emitter &b, tile::FetchOp op,
-                               mla::ScaleAttr scale);
+                               mla::ScaleAttr scale) {
+    return ofScales(b, op, op.getType().getFormat(), scale, op.getScales());
+  }
 
   int64_t getElementBytes() const { return elementBytes; }
   /// Whether every row starts at a multiple of `bytes`.

@@ -31,11 +31,23 @@ struct VectorMove {
 } // namespace
 
 static bool canMove(const MatrixMove &move, const Registers &tile, Slot slot) {
-  return slot.type.getElementBytes() == 2 &&
+  return slot.type.getElementBytes() == move.elementBytes &&
          slot.getLayout().getRun(1) >= move.addressedRun &&
          tile.layout.getLanes().take_front(move.lanes.size()) ==
              ArrayRef(move.lanes) &&
-         tile.layout.getRun(tile.shape, move.runAxis) >= move.run;
+         tile.layout.getRun(tile.shape, 0) >= move.held.row() &&
+         tile.layout.getRun(tile.shape, 1) >= move.held.column();
+}
+
+/// A lane's elements of the matrices of `group`, in the instruction's order.
+static SmallVector<Coord> listElements(const MatrixPlan &plan, Coord group) {
+  int axis = plan.move->runAxis;
+  SmallVector<Coord> elements;
+  for (Coord matrix : plan.matrices)
+    for (int64_t slow : llvm::seq(plan.move->held[1 - axis]))
+      for (int64_t fast : llvm::seq(plan.move->held[axis]))
+        elements.push_back(group + matrix + Coord::along(axis, fast, slow));
+  return elements;
 }
 
 static std::optional<MatrixPlan> planMatrixMove(const GpuTarget &gpu,
@@ -87,14 +99,13 @@ void emitRead(Emitter &b, const Thread &thread, Slot slot, Coord origin,
               Registers &tile) {
   Type element = slot.type.getElementType();
   if (auto plan = planMatrixMove(thread.gpu, tile, slot, /*isStore=*/false)) {
-    const MatrixMove &move = *plan->move;
     SlotAddresses addresses(b, thread, slot, plan->addresses);
     for (Coord group : plan->groups) {
       SmallVector<Value> values = thread.gpu.loadMatrices(
-          b, move, element, addresses[origin + group], plan->matrices.size());
-      for (auto [index, matrix] : llvm::enumerate(plan->matrices))
-        tile.setRun(group + matrix, move.runAxis,
-                    ArrayRef(values).slice(index * move.run, move.run));
+          b, *plan->move, getRegisterType(element), addresses[origin + group],
+          plan->matrices.size());
+      for (auto [place, value] : llvm::zip(listElements(*plan, group), values))
+        tile[place] = value;
     }
     return;
   }
@@ -110,13 +121,11 @@ void emitRead(Emitter &b, const Thread &thread, Slot slot, Coord origin,
 static void writeCopy(Emitter &b, const Thread &thread, const Registers &tile,
                       Slot slot) {
   if (auto plan = planMatrixMove(thread.gpu, tile, slot, /*isStore=*/true)) {
-    const MatrixMove &move = *plan->move;
     SlotAddresses addresses(b, thread, slot, plan->addresses);
     for (Coord group : plan->groups) {
-      SmallVector<Value> values;
-      for (Coord matrix : plan->matrices)
-        values.append(tile.getRun(group + matrix, move.runAxis, move.run));
-      thread.gpu.storeMatrices(b, move, addresses[group], values);
+      SmallVector<Value> values = llvm::map_to_vector(
+          listElements(*plan, group), [&](Coord place) { return tile[place]; });
+      thread.gpu.storeMatrices(b, *plan->move, addresses[group], values);
     }
     return;
   }

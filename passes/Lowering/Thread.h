@@ -21,6 +21,11 @@ struct Registers {
     return result;
   }
 
+  static Registers of(Coord shape, const ThreadLayout &layout) {
+    return {shape, layout,
+            llvm::SmallVector<mlir::Value>(layout.getRegisters(shape).size())};
+  }
+
   /// In coordinates that are relative to the thread's first element.
   llvm::SmallVector<Coord> getElements() const {
     return layout.getRegisters(shape);
@@ -135,6 +140,8 @@ void emitCopy(Emitter &b, const Thread &thread, tile::CopyOp op,
               const RowNumbers &rows, Slot slot);
 void emitGather(Emitter &b, const Thread &thread, tile::GatherOp op,
                 const RowNumbers &rows, Registers &tile);
+void emitGatherScales(Emitter &b, const Thread &thread, tile::GatherScalesOp op,
+                      const RowNumbers &rows, Registers &tile);
 void emitPrefetch(Emitter &b, const Thread &thread, tile::PrefetchOp op);
 void emitScatter(Emitter &b, const Thread &thread, tile::ScatterOp op,
                  Registers tile, const RowNumbers &rows);
@@ -144,13 +151,38 @@ void emitScatter(Emitter &b, const Thread &thread, tile::ScatterOp op,
 Registers emitFold(Emitter &b, const Thread &thread, tile::FoldOp op,
                    const Registers &tile, const Registers &weights);
 
+// Codes.cpp
+
+/// The results of `op`, in order.
+llvm::SmallVector<Registers, 2> emitEncode(Emitter &b, const Thread &thread,
+                                           tile::EncodeOp op,
+                                           const Registers &tile);
+llvm::SmallVector<Registers, 2> emitTranscode(Emitter &b, const Thread &thread,
+                                              tile::TranscodeOp op, Slot codes,
+                                              Slot scales);
+
 // Products.cpp
 
+/// Finds a product's factor or scales.
 using Factor = std::variant<Registers, Slot>;
+using FactorFn = llvm::function_ref<Factor(mlir::Value)>;
 
 /// Starts `op`. `acc` holds its accumulator, if it has one, and is updated.
 void emitProduct(Emitter &b, const Thread &thread, tile::MmaOp op,
-                 const Factor &factorA, const Factor &factorB, Registers &acc);
+                 FactorFn getFactor, Registers &acc);
+
+/// Where the warp bits beyond one instruction's move it on the result's `axis`.
+llvm::SmallVector<int64_t> getSpareWarps(const MatrixAtom &atom,
+                                         const ThreadLayout &result, int axis);
+
+// TensorMemory.cpp. `column` is the first of the op's slot.
+
+void emitIssue(Emitter &b, const Thread &thread, tile::IssueOp op,
+               FactorFn getFactor, mlir::Value column);
+void emitRead(Emitter &b, const Thread &thread, tile::ReadOp op,
+              mlir::Value column, Registers &tile);
+void emitRescale(Emitter &b, const Thread &thread, tile::RescaleOp op,
+                 mlir::Value column, const Registers &factors);
 
 } // namespace mlac
 

@@ -4,6 +4,7 @@
 #include "mlir/Transforms/DialectConversion.h"
 #include "passes/Lowering/Boxes.h"
 #include "passes/Lowering/Packed.h"
+#include "passes/TensorSlot.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -66,7 +67,8 @@ private:
   ArrayRef<ValueRange> converted;
 };
 
-/// Each `lower` returns the scalars of its op's result, if it has one.
+/// Each `lower` returns the scalars of its op's result, if it has one, or else
+/// its several results.
 struct Lowering {
   const Thread &thread;
   Value memory;
@@ -85,9 +87,32 @@ struct Lowering {
   SmallVector<Value> lower(Emitter &b, MmaOp op, Operands operands) const {
     Registers acc =
         op.getAcc() ? operands.getTile(op.getAcc()) : Registers::of(op);
-    emitProduct(b, thread, op, operands.getFactor(op.getA().factor),
-                operands.getFactor(op.getB().factor), acc);
+    emitProduct(
+        b, thread, op, [&](Value factor) { return operands.getFactor(factor); },
+        acc);
     return acc.values;
+  }
+
+  SmallVector<Value> lower(Emitter &b, IssueOp op, Operands operands) const {
+    emitIssue(
+        b, thread, op, [&](Value factor) { return operands.getFactor(factor); },
+        operands[op.getSlot()].front());
+    return {};
+  }
+
+  SmallVector<Value> lower(Emitter &b, RescaleOp op, Operands operands) const {
+    emitRescale(b, thread, op, operands[op.getSlot()].front(),
+                operands.getTile(op.getFactors()));
+    return {};
+  }
+
+  auto lower(Emitter &b, EncodeOp op, Operands operands) const {
+    return emitEncode(b, thread, op, operands.getTile(op.getTile()));
+  }
+
+  auto lower(Emitter &b, TranscodeOp op, Operands operands) const {
+    return emitTranscode(b, thread, op, operands.getSlot(op.getCodes()),
+                         operands.getSlot(op.getScales()));
   }
 
   SmallVector<Value> lower(Emitter &b, AwaitOp op, Operands operands) const {
@@ -105,13 +130,21 @@ struct Lowering {
   SmallVector<Value> lower(Emitter &b, SlotOp op, Operands) const {
     RingType ring = op.getRing().getType();
     Value index = b.rem(op.getMessage(), ring.getDepth());
-    return {b.advance(memory, b.add(b.mul(index, ring.getSlot().getBytes()),
-                                    *op.getRingOp().getOffset()))};
+    int64_t offset = *op.getRingOp().getOffset();
+    if (RingOp own = getTensorRing(op))
+      return {
+          b.add(b.mul(index, TensorSlot::of(own, thread.gpu)->countColumns()),
+                offset)};
+    return {b.advance(memory,
+                      b.add(b.mul(index, ring.getSlot().getBytes()), offset))};
   }
 
   SmallVector<Value> lower(Emitter &b, ReadOp op, Operands operands) const {
     Registers tile = Registers::of(op);
-    emitRead(b, thread, operands.getSlot(op.getSlot()), {}, tile);
+    if (getTensorRing(op.getSlot()))
+      emitRead(b, thread, op, operands[op.getSlot()].front(), tile);
+    else
+      emitRead(b, thread, operands.getSlot(op.getSlot()), {}, tile);
     return tile.values;
   }
 
@@ -139,6 +172,13 @@ struct Lowering {
     return tile.values;
   }
 
+  SmallVector<Value> lower(Emitter &b, GatherScalesOp op,
+                           Operands operands) const {
+    Registers tile = Registers::of(op);
+    emitGatherScales(b, thread, op, operands.getRows(op), tile);
+    return tile.values;
+  }
+
   SmallVector<Value> lower(Emitter &b, FetchOp op, Operands operands) const {
     return emitFetch(b, thread, op, operands.getRows(op));
   }
@@ -159,6 +199,15 @@ struct Lowering {
   }
 };
 
+SmallVector<SmallVector<Value>> listResults(const SmallVector<Value> &only) {
+  return {only};
+}
+
+SmallVector<SmallVector<Value>> listResults(ArrayRef<Registers> several) {
+  return llvm::map_to_vector(several,
+                             [](const Registers &tile) { return tile.values; });
+}
+
 template <typename OpT>
 struct TilePattern : ConversionPattern {
   TilePattern(const TypeConverter &types, MLIRContext *context,
@@ -171,14 +220,13 @@ struct TilePattern : ConversionPattern {
   matchAndRewrite(Operation *op, ArrayRef<ValueRange> converted,
                   ConversionPatternRewriter &rewriter) const override {
     Emitter b(op->getLoc(), rewriter);
-    SmallVector<Value> result =
-        lowering.lower(b, cast<OpT>(op), Operands(b, op, converted));
-    if (op->getNumResults() == 0)
-      rewriter.eraseOp(op);
-    else
-      rewriter.replaceOpWithMultiple(
-          op, {countSharedWords(op->getResult(0).getType()) ? b.toWords(result)
-                                                            : result});
+    SmallVector<SmallVector<Value>> results = listResults(
+        lowering.lower(b, cast<OpT>(op), Operands(b, op, converted)));
+    results.resize(op->getNumResults());
+    for (auto [type, scalars] : llvm::zip(op->getResultTypes(), results))
+      if (countSharedWords(type))
+        scalars = b.toWords(scalars);
+    rewriter.replaceOpWithMultiple(op, std::move(results));
     return success();
   }
 
@@ -298,16 +346,22 @@ LogicalResult distributeTiles(RoleOp role, const Thread &thread, Value memory) {
     else if (tile)
       scalars.append(countRegisters(tile),
                      getRegisterType(tile.getElementType()));
+    // A slot with no offsets is a column of tensor memory.
+    else if (auto slot = dyn_cast<SharedType>(type))
+      scalars.push_back(slot.getOffsets()
+                            ? memory.getType()
+                            : IntegerType::get(type.getContext(), 32));
     else
-      scalars.push_back(isa<SharedType>(type) ? memory.getType() : type);
+      scalars.push_back(type);
     return success();
   });
 
   ConversionTarget target(*role.getContext());
   target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
   RewritePatternSet patterns(role.getContext());
-  addPatterns<AwaitOp, CopyOp, DecodeOp, FetchOp, FoldOp, GatherOp, MapOp,
-              MmaOp, PrefetchOp, ReadOp, ReduceOp, ScatterOp, SlotOp, WriteOp>(
+  addPatterns<AwaitOp, CopyOp, DecodeOp, EncodeOp, FetchOp, FoldOp, GatherOp,
+              GatherScalesOp, IssueOp, MapOp, MmaOp, PrefetchOp, ReadOp,
+              ReduceOp, RescaleOp, ScatterOp, SlotOp, TranscodeOp, WriteOp>(
       patterns, target, types, {thread, memory});
   scf::populateSCFStructuralTypeConversionsAndLegality(types, patterns, target);
   return applyPartialConversion(role, target, std::move(patterns));

@@ -1,6 +1,7 @@
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
 #include "passes/Placement/Traces.h"
+#include "passes/TensorSlot.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -23,6 +24,7 @@ class Allocator {
 public:
   explicit Allocator(KernelOp kernel)
       : kernel(kernel), hosts(kernel.getBody()->getOps<RingOp>()) {
+    llvm::erase_if(hosts, std::mem_fn(&RingOp::getInTensorMemory));
     // Largest first, which also leaves no gaps for alignment.
     llvm::sort(hosts, [](RingOp a, RingOp b) {
       std::pair first(getAlignment(a), getBytes(a)),
@@ -72,6 +74,8 @@ int64_t Allocator::layOut() {
   for (ChannelOp channel : kernel.getBody()->getOps<ChannelOp>())
     channel.setOffset(take(2 * channel.getDepth() * GpuTarget::kBarrierBytes,
                            GpuTarget::kBarrierBytes));
+  if (holds<IssueOp>(kernel))
+    take(TensorMemory::kReceiptBytes, TensorMemory::kReceiptBytes);
   return end;
 }
 
@@ -130,14 +134,38 @@ LogicalResult Allocator::run(const GpuTarget &gpu) {
   return error;
 }
 
+static LogicalResult allocateTensorMemory(KernelOp kernel,
+                                          const GpuTarget &gpu) {
+  int64_t end = 0;
+  for (RingOp ring : kernel.getBody()->getOps<RingOp>()) {
+    if (!ring.getInTensorMemory())
+      continue;
+    std::optional<TensorSlot> slot = TensorSlot::of(ring, gpu);
+    if (!slot)
+      return failure();
+    ring.setOffset(end);
+    end += ring.getType().getDepth() * slot->countColumns();
+  }
+  if (llvm::any_of(collect<IssueOp>(kernel),
+                   std::mem_fn(&IssueOp::getLhsScales)))
+    end += TensorMemory::kScaleColumns;
+  if (end <= TensorMemory::kColumns)
+    return success();
+  return emitError(kernel.getLoc())
+         << "the schedule needs " << end << " columns of tensor memory, but '"
+         << gpu.getName() << "' has " << TensorMemory::kColumns;
+}
+
+static LogicalResult allocate(KernelOp kernel, const GpuTarget &gpu) {
+  return failure(failed(allocateTensorMemory(kernel, gpu)) ||
+                 failed(Allocator(kernel).run(gpu)));
+}
+
 namespace {
 
 struct AllocatePass : impl::AllocateBase<AllocatePass> {
   void runOnOperation() override {
-    if (failed(forEachGpuKernel(getOperation(),
-                                [](KernelOp kernel, const GpuTarget &gpu) {
-                                  return Allocator(kernel).run(gpu);
-                                })))
+    if (failed(forEachGpuKernel(getOperation(), allocate)))
       signalPassFailure();
   }
 };

@@ -4,6 +4,8 @@
 
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
+#include "passes/Placement/Layouts.h"
+#include "passes/TensorSlot.h"
 #include "llvm/ADT/EquivalenceClasses.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -15,81 +17,8 @@ namespace mlac {
 #define GEN_PASS_DEF_ASSIGNLAYOUTS
 #include "passes/Passes.h.inc"
 
-namespace {
-/// What the users of a product ask of its layout.
-struct Wishes {
-  /// Warps should take rows before columns; or only rows.
-  bool byRows, wholeRows;
-  /// If not 0, they take columns first, and never divide this many rows.
-  int64_t foldedRows;
-};
-} // namespace
-
-/// Shares a product's result among a role's warps. Those that one instruction
-/// leaves over halve a warp's share towards a square, which reads the least of
-/// the factors, but leave it wide, since each row also keeps registers busy.
-/// They repeat others' work when nothing is left to halve.
-static ThreadLayout spreadAtom(const MatrixAtom &atom, MmaOp op,
-                               int64_t warpCount, Wishes wishes) {
-  const MatrixAtom::Shape &shape = atom.getShape();
-  ThreadLayout own =
-      op.getSwapped() ? shape.accumulator.transpose() : shape.accumulator;
-  Coord unit = Coord::along(op.getA().resultAxis, shape.m, shape.nShare);
-  Coord size = getShape(op);
-  // The highest bits leave each warp the longest runs.
-  Coord next((size.row() & -size.row()) / 2,
-             (size.column() & -size.column()) / 2);
-
-  SmallVector<Coord> warps(own.getWarps());
-  while (warps.size() < llvm::Log2_64(warpCount)) {
-    bool rows = next.row() >= std::max(unit.row(), wishes.foldedRows);
-    bool columns = next.column() >= unit.column() && !wishes.wholeRows;
-    bool prefersRows = !wishes.foldedRows &&
-                       (wishes.byRows || 2 * size.row() >= size.column());
-    int axis = rows && (!columns || prefersRows) ? 0 : 1;
-    warps.push_back(rows || columns ? Coord::along(axis, next[axis]) : Coord());
-    next[axis] /= 2;
-    size[axis] /= 2;
-  }
-  return {own.getLanes(), warps};
-}
-
-/// The layout in which neighbouring threads move one line of a row.
-static ThreadLayout getRowMoveLayout(Value tile, int warpSize, int warps) {
-  int64_t elementBytes = getElementTypeOrSelf(tile).getIntOrFloatBitWidth() / 8;
-  return ThreadLayout::getBlocked(
-      getShape(tile), SharedLayout::kChunkBytes / elementBytes,
-      SharedLayout::kLineBytes / SharedLayout::kChunkBytes, warpSize, warps);
-}
-
-/// The same, but with neighbouring rows in one warp.
-static ThreadLayout getBoxLayout(Value tile, int warpSize, int warps) {
-  ThreadLayout layout = getRowMoveLayout(tile, warpSize, warps);
-  int64_t rows = getShape(tile).row();
-  if (rows < warps * SharedLayout::kSwizzleRows ||
-      layout.getThreadMask(0) >= warps * SharedLayout::kSwizzleRows)
-    return layout;
-  SmallVector<Coord> images;
-  for (int64_t row = rows / warps; row < rows; row *= 2)
-    images.emplace_back(row, 0);
-  return {layout.getLanes(), images};
-}
-
-/// The layout in which neighbouring threads decode one granule of a row. None
-/// has columns of two segments, and each has as many as a chunk of bytes.
-/// Writes to another block are quick only if they fill whole lines, so if the
-/// tile `isSent`, a thread has one chunk of it.
-static ThreadLayout getDecodeLayout(Value tile, int warpSize, int warps,
-                                    bool isSent) {
-  constexpr int64_t kShortestRun = 4;
-  int64_t rows = getShape(tile).row();
-  int64_t longest = SharedLayout::kChunkBytes;
-  if (isSent)
-    longest /= getTileType(tile.getType()).getElementTypeBitWidth() / 8;
-  int64_t run = std::clamp(rows * mla::kWidthGranule / (warpSize * warps),
-                           kShortestRun, longest);
-  return ThreadLayout::getBlocked({rows, mla::kWidthGranule}, run,
-                                  mla::kWidthGranule / run, warpSize, warps);
+static bool isVector(Value tile) {
+  return getTileType(tile.getType()).getRank() == 1;
 }
 
 static bool isShared(WriteOp write) {
@@ -117,14 +46,38 @@ private:
   LogicalResult anchor(MmaOp op);
   LogicalResult anchor(CopyOp op);
   LogicalResult anchor(FoldOp op);
+  LogicalResult anchor(TranscodeOp op);
+  LogicalResult anchor(EncodeOp op);
+  LogicalResult anchor(ReadOp op);
+  LogicalResult anchor(RescaleOp op);
+  template <typename... OpTs>
+  LogicalResult anchorAll() {
+    return success(
+        (llvm::all_of(collect<OpTs>(role),
+                      [&](OpTs op) { return succeeded(anchor(op)); }) &&
+         ...));
+  }
+  FailureOr<ThreadLayout> spreadSlot(Value slot, Value tile);
+  /// `coarse` has an element for each block of `fine`.
+  LogicalResult coarsen(Value coarse, Value fine) {
+    return require(coarse,
+                   settle(fine).coarsen(getShape(fine) / getShape(coarse)));
+  }
   void anchorLoads();
   LogicalResult verifyShares();
-  ThreadLayout getDefault(Value tile);
+  /// The layout that `tile` has, or else gets by default.
+  ThreadLayout settle(Value tile) {
+    return layouts
+        .try_emplace(
+            getClass(tile),
+            getDefaultLayout(tile, gpu.getLimits().warpSize, role.getWarps()))
+        .first->second;
+  }
   LogicalResult require(Value tile, const ThreadLayout &layout);
   void apply(Value tile);
 
   Value getClass(Value tile) { return classes.getOrInsertLeaderValue(tile); }
-  Wishes getWishes(MmaOp op);
+  Wishes getWishes(Value result);
 
   RoleOp role;
   const GpuTarget &gpu;
@@ -141,7 +94,7 @@ template <typename OpT>
 void LayoutAssigner::relateRows(OpT op, Value tile) {
   if (op.getOuter())
     classes.unionSets(op.getRows(), op.getOuter());
-  if (tile && getTileType(tile.getType()).getRank() == 1)
+  if (tile && isVector(tile))
     classes.unionSets(op.getRows(), tile);
   else if (tile)
     projections.push_back({op.getRows(), tile, 0});
@@ -170,7 +123,14 @@ void LayoutAssigner::relate(Operation *op) {
       .Case([&](FoldOp fold) {
         projections.push_back({fold.getWeights(), fold.getTile(), 0});
       })
-      .Case<GatherOp, FetchOp>([&](auto load) { relateRows(load, load); })
+      .Case([&](EncodeOp encode) {
+        if (getShape(encode.getCodes()) == getShape(encode.getTile()))
+          classes.unionSets(encode.getTile(), encode.getCodes());
+        if (encode.getScales() && isVector(encode.getScales()))
+          projections.push_back({encode.getScales(), encode.getTile(), 0});
+      })
+      .Case<GatherOp, GatherScalesOp, FetchOp>(
+          [&](auto load) { relateRows(load, load); })
       .Case([&](CopyOp copy) { relateRows(copy, nullptr); })
       .Case([&](ScatterOp scatter) { relateRows(scatter, scatter.getTile()); })
       .Case([&](DecodeOp decode) {
@@ -185,9 +145,12 @@ void LayoutAssigner::relate(Operation *op) {
           [&](AwaitOp await) { classes.unionSets(await.getFuture(), await); });
 }
 
-Wishes LayoutAssigner::getWishes(MmaOp op) {
-  auto isResult = [&](Value tile) { return getClass(tile) == getClass(op); };
-  Wishes wishes{!isa<SharedType>(op.getLhs().getType()),
+Wishes LayoutAssigner::getWishes(Value result) {
+  auto isResult = [&](Value tile) {
+    return getClass(tile) == getClass(result);
+  };
+  auto op = result.getDefiningOp<MmaOp>();
+  Wishes wishes{op && !isa<SharedType>(op.getLhs().getType()),
                 llvm::any_of(wholeRows, isResult), 0};
   for (FoldOp fold : collect<FoldOp>(role))
     if (isResult(fold.getTile()))
@@ -215,15 +178,24 @@ LogicalResult LayoutAssigner::anchor(MmaOp op) {
   if (!atom)
     return op.emitOpError()
            << "names an atom that '" << gpu.getName() << "' lacks";
-  ThreadLayout result = spreadAtom(*atom, op, role.getWarps(), getWishes(op));
+  Product product = op.describe();
+  const MatrixAtom::Shape &shape = atom->getShape();
+  ThreadLayout result = spreadAtom(*atom, product.size, product.a.resultAxis,
+                                   role.getWarps(), getWishes(op));
+  auto feed = [&](Side side, Value tile, const MatrixAtom::Operand &operand) {
+    return isa<SharedType>(tile.getType()) ||
+           succeeded(require(tile, operand
+                                       .getFactorLayout(result, side.resultAxis,
+                                                        side.reductionAxis)
+                                       .coarsen(side.getUnit(tile))));
+  };
   if (failed(require(op, result)))
     return failure();
-  for (auto [side, fragment] : {std::pair(op.getA(), &atom->getShape().a),
-                                std::pair(op.getB(), &atom->getShape().b)})
-    if (!isa<SharedType>(side.factor.getType()) &&
-        failed(require(side.factor,
-                       fragment->getFactorLayout(result, side.resultAxis,
-                                                 side.reductionAxis))))
+  for (auto [side, operand] :
+       {std::pair(product.a, &shape.a), std::pair(product.b, &shape.b)})
+    if (!feed(side, side.factor, *operand) ||
+        (side.scales && shape.scaling &&
+         !feed(side, side.scales, shape.scaling->operand)))
       return failure();
   return success();
 }
@@ -237,9 +209,54 @@ LogicalResult LayoutAssigner::anchor(CopyOp op) {
 
 LogicalResult LayoutAssigner::anchor(FoldOp op) {
   Value tile = op.getTile();
-  ThreadLayout layout =
-      layouts.try_emplace(getClass(tile), getDefault(tile)).first->second;
-  return require(op, layout.fold(getShape(tile), op.getGroup()));
+  return require(op, settle(tile).fold(getShape(tile), op.getGroup()));
+}
+
+LogicalResult LayoutAssigner::anchor(TranscodeOp op) {
+  if (failed(
+          require(op.getValues(),
+                  getTranscodeLayout(op.getValues(), gpu.getLimits().warpSize,
+                                     role.getWarps()))))
+    return failure();
+  return coarsen(op.getBlockScales(), op.getValues());
+}
+
+LogicalResult LayoutAssigner::anchor(EncodeOp op) {
+  Value scales = op.getScales();
+  if (failed(coarsen(op.getCodes(), op.getTile())))
+    return failure();
+  return scales && !isVector(scales) ? coarsen(scales, op.getTile())
+                                     : success();
+}
+
+/// `tile` is what is read of `slot`, if anything is.
+FailureOr<ThreadLayout> LayoutAssigner::spreadSlot(Value slot, Value tile) {
+  std::optional<TensorSlot> found = TensorSlot::of(getTensorRing(slot), gpu);
+  if (!found)
+    return failure();
+  int64_t warps = found->atom.getWarps();
+  if (int64_t(role.getWarps()) < warps || role.getFirstWarp() % warps != 0)
+    return emitError(role.getLoc())
+           << "role '" << role.getName()
+           << "' reads tensor memory, so needs at least " << warps
+           << " warps, after a multiple of " << warps << " others";
+  return spreadAtom(found->atom, getShape(slot), found->mAxis, role.getWarps(),
+                    tile ? getWishes(tile) : Wishes{});
+}
+
+LogicalResult LayoutAssigner::anchor(ReadOp op) {
+  if (!getTensorRing(op.getSlot()))
+    return success();
+  std::optional<ThreadLayout> layout = spreadSlot(op.getSlot(), op);
+  return layout ? require(op, *layout) : failure();
+}
+
+LogicalResult LayoutAssigner::anchor(RescaleOp op) {
+  std::optional<ThreadLayout> layout = spreadSlot(op.getSlot(), nullptr);
+  if (!layout)
+    return failure();
+  op.setThreadsAttr(ThreadsAttr::get(op.getContext(), *layout));
+  return require(op.getFactors(), layout->project(0));
 }
 
 /// Rows that no product dictates a layout for are loaded in the best one. If
@@ -251,16 +268,18 @@ void LayoutAssigner::anchorLoads() {
       shared.insert(getClass(write.getTile()));
   int64_t cluster = role->getParentOfType<KernelOp>().getClusterSize();
   role.walk([&](Operation *op) {
-    if (!isa<GatherOp, FetchOp>(op))
+    if (!isa<GatherOp, GatherScalesOp, FetchOp>(op))
       return;
     Value tile = op->getResult(0);
-    if (getTileType(tile.getType()).getRank() == 1)
+    if (isVector(tile))
       return;
     bool isSent = shared.contains(getClass(tile));
     int64_t warps = role.getWarps() * (isSent ? cluster : 1);
     int warpSize = gpu.getLimits().warpSize;
+    auto scales = dyn_cast<GatherScalesOp>(op);
     layouts.try_emplace(getClass(tile),
-                        isa<FetchOp>(op)
+                        scales ? getScaleMoveLayout(scales, warpSize, warps)
+                        : isa<FetchOp>(op)
                             ? getDecodeLayout(tile, warpSize, warps, isSent)
                             : getRowMoveLayout(tile, warpSize, warps));
   });
@@ -289,19 +308,6 @@ LogicalResult LayoutAssigner::verifyShares() {
   return failure(walk.wasInterrupted());
 }
 
-/// Where nothing dictates, a row goes to as few threads as keep all of them
-/// busy, and stays within a warp, so that it can be reduced.
-ThreadLayout LayoutAssigner::getDefault(Value tile) {
-  constexpr int64_t kLongestRun = 4;
-  int64_t warpSize = gpu.getLimits().warpSize, warps = role.getWarps();
-  Coord size = getShape(tile);
-  int64_t threads =
-      std::clamp<int64_t>(warpSize * warps / size.row(), 1, warpSize);
-  int64_t run = std::clamp<int64_t>(
-      llvm::bit_floor(uint64_t(size.column() / threads)), 1, kLongestRun);
-  return ThreadLayout::getBlocked(size, run, threads, warpSize, warps);
-}
-
 void LayoutAssigner::apply(Value tile) {
   RankedTensorType type =
       getTileType(tile.getType())
@@ -315,24 +321,16 @@ LogicalResult LayoutAssigner::run() {
                        [&](Value a, Value b) { classes.unionSets(a, b); });
   role.walk([&](Operation *op) { relate(op); });
 
-  for (MmaOp op : collect<MmaOp>(role))
-    if (failed(anchor(op)))
-      return failure();
-  for (CopyOp op : collect<CopyOp>(role))
-    if (failed(anchor(op)))
-      return failure();
+  if (failed(anchorAll<MmaOp, ReadOp, RescaleOp, CopyOp, TranscodeOp>()))
+    return failure();
   anchorLoads();
-  for (FoldOp op : collect<FoldOp>(role))
-    if (failed(anchor(op)))
+  if (failed(anchorAll<FoldOp, EncodeOp>()))
+    return failure();
+  for (auto [vector, matrix, axis] : projections)
+    if (failed(require(vector, settle(matrix).project(axis))))
       return failure();
-  for (auto [vector, matrix, axis] : projections) {
-    ThreadLayout layout =
-        layouts.try_emplace(getClass(matrix), getDefault(matrix)).first->second;
-    if (failed(require(vector, layout.project(axis))))
-      return failure();
-  }
   for (Value tile : tiles)
-    layouts.try_emplace(getClass(tile), getDefault(tile));
+    settle(tile);
   for (Value tile : tiles)
     if (!layouts.at(getClass(tile)).covers(getShape(tile)))
       return emitError(tile.getLoc())
@@ -343,11 +341,24 @@ LogicalResult LayoutAssigner::run() {
   return verifyShares();
 }
 
-static void assignOffsets(RingOp ring) {
+static bool holdsIssuedScales(RingOp ring) {
+  for (Operation *slot : ring->getUsers())
+    for (Operation *user : slot->getUsers())
+      if (auto issue = dyn_cast<IssueOp>(user))
+        if (llvm::is_contained({issue.getLhsScales(), issue.getRhsScales()},
+                               slot->getResult(0)))
+          return true;
+  return false;
+}
+
+static void assignOffsets(RingOp ring, const GpuTarget &gpu) {
   MLIRContext *context = ring.getContext();
   SharedType slot = ring.getType().getSlot();
-  SharedLayout layout = SharedLayout::getSwizzled(
-      Coord::ofShape(slot.getShape()), slot.getElementBytes());
+  Coord size = Coord::ofShape(slot.getShape());
+  SharedLayout layout =
+      gpu.getTensorMemory() && holdsIssuedScales(ring)
+          ? gpu.getTensorMemory()->getScaleLayout(size.row())
+          : SharedLayout::getSwizzled(size, slot.getElementBytes());
   slot = SharedType::get(context, slot.getShape(), slot.getElementType(),
                          OffsetsAttr::get(context, layout));
   ring.getRing().setType(
@@ -359,9 +370,11 @@ static void assignOffsets(RingOp ring) {
 
 static LogicalResult assignLayouts(KernelOp kernel, const GpuTarget &gpu) {
   for (RingOp ring : kernel.getBody()->getOps<RingOp>()) {
+    if (ring.getInTensorMemory())
+      continue;
     if (!llvm::isPowerOf2_64(ring.getType().getSlot().getDimSize(0)))
       return ring.emitOpError("expects slots whose rows are a power of two");
-    assignOffsets(ring);
+    assignOffsets(ring, gpu);
   }
   for (RoleOp role : kernel.getBody()->getOps<RoleOp>())
     if (failed(LayoutAssigner(role, gpu).run()))

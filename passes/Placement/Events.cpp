@@ -17,7 +17,8 @@ constexpr int64_t kMaxTrips = 64;
 static int64_t countTouchedBytes(OpOperand &use) {
   auto slot = cast<SharedType>(use.get().getType());
   auto product = dyn_cast<MmaOp>(use.getOwner());
-  if (!product || &use != &product.getRhsMutable() || !slot.getOffsets())
+  if (!product || &use != &product.getRhsMutable() || !slot.getOffsets() ||
+      isPair(slot.getElementType()))
     return slot.getBytes();
   int64_t columns = product.getTransposed() ? product.getReductionSize()
                                             : getShape(product).column();

@@ -32,6 +32,8 @@ struct Runner {
   /// The reads of the product being started, and of each unfinished one.
   BitVector starting;
   std::deque<BitVector> products;
+  /// What issued products access, which every later signal waits for.
+  BitVector issued;
 };
 
 class Execution {
@@ -68,20 +70,28 @@ void Execution::access(Runner &runner, const Event &event) {
   else if (auto copy = dyn_cast<CopyOp>(event.op))
     channel = getChannel(copy.getSlot());
   bool isShared = channel && channel.getShared();
-  BitVector &pending = isShared                ? runner.sends[channel]
-                       : isa<CopyOp>(event.op) ? runner.copies
-                       : isa<MmaOp>(event.op)  ? runner.starting
-                                               : runner.finished;
+  BitVector &pending = isShared                 ? runner.sends[channel]
+                       : isa<CopyOp>(event.op)  ? runner.copies
+                       : isa<MmaOp>(event.op)   ? runner.starting
+                       : isa<IssueOp>(event.op) ? runner.issued
+                                                : runner.finished;
+  bool isWrite = cast<RingOp>(event.subject).getInTensorMemory()
+                     ? !isa<ReadOp>(event.op)
+                     : isa<CopyOp, WriteOp>(event.op);
+  Access access{event, isWrite, runner.block, isShared, runner.known};
+  // Issued products keep their order.
+  if (isa<IssueOp>(event.op))
+    access.after |= runner.issued;
   pending.resize(accesses.size());
   pending.push_back(true);
-  accesses.push_back({event, isa<CopyOp, WriteOp>(event.op), runner.block,
-                      isShared, runner.known});
+  accesses.push_back(std::move(access));
 }
 
 void Execution::send(Runner &runner, Signal signal) {
   BitVector &carried = signals[signal];
   carried |= runner.known;
   carried |= runner.finished;
+  carried |= runner.issued;
 }
 
 SmallVector<Execution::Signal> Execution::getAwaited(const Runner &runner) {

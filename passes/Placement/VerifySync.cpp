@@ -11,17 +11,22 @@ namespace mlac {
 #include "passes/Passes.h.inc"
 
 static LogicalResult verifySync(KernelOp kernel) {
-  DenseMap<Operation *, int64_t> offsets;
+  // First shared memory. Rings in tensor memory never overlap, so each is
+  // alone.
+  SmallVector<DenseMap<Operation *, int64_t>> memories(1);
   for (RingOp ring : kernel.getBody()->getOps<RingOp>()) {
     if (!ring.getOffset())
       return ring.emitOpError("has no offset; run mla-allocate first");
-    offsets[ring] = *ring.getOffset();
+    (ring.getInTensorMemory() ? memories.emplace_back()
+                              : memories.front())[ring] = *ring.getOffset();
   }
   FailureOr<Traces> traces = Traces::record(kernel);
   if (failed(traces))
     return failure();
-  std::optional<Hazard> hazard = traces->findHazard(offsets);
-  return hazard ? hazard->report() : success();
+  for (const auto &offsets : memories)
+    if (std::optional<Hazard> hazard = traces->findHazard(offsets))
+      return hazard->report();
+  return success();
 }
 
 namespace {

@@ -71,4 +71,24 @@ void takeCommonOps(Block &body, Block &common) {
   searchOnce(common);
 }
 
+/// The op around `op` that is directly in a role or in its loop over items, or
+/// null.
+static Operation *findPlaceInItem(Operation *op) {
+  for (; op->getParentOp(); op = op->getParentOp()) {
+    Operation *parent = op->getParentOp();
+    if (auto loop = dyn_cast<scf::ForOp>(parent); loop && !isTokenLoop(loop))
+      parent = loop->getParentOp();
+    if (isa_and_present<RoleOp>(parent))
+      return op;
+  }
+  return nullptr;
+}
+
+void readPerItem(Block &common) {
+  for (GetOp get : common.getOps<GetOp>())
+    for (OpOperand &use : llvm::make_early_inc_range(get->getUses()))
+      if (Operation *place = findPlaceInItem(use.getOwner()))
+        use.set(OpBuilder(place).clone(*get)->getResult(0));
+}
+
 } // namespace mlac

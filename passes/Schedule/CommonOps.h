@@ -11,6 +11,10 @@ namespace mlac {
 /// in each role.
 void takeCommonOps(mlir::Block &body, mlir::Block &common);
 
+/// Makes each work item read what it needs of `common`'s table itself, so that
+/// no register holds that all through the kernel.
+void readPerItem(mlir::Block &common);
+
 } // namespace mlac
 
 #endif // MLAC_PASSES_SCHEDULE_COMMONOPS_H

@@ -157,7 +157,8 @@ void LoopPipeliner::emitLastTrip() {
 }
 
 /// Emits `body`, which gives `results`, under `condition`. Otherwise the
-/// results, which only pure steps see, are -1: as rows, they load nothing.
+/// results are seen only by pure steps. Integers are -1: as rows, they load
+/// nothing.
 static ValueRange emitGuarded(Emitter &b, Value condition, ValueRange results,
                               function_ref<SmallVector<Value>()> body) {
   auto branch = scf::IfOp::create(b, results.getTypes(), condition,
@@ -174,7 +175,8 @@ static ValueRange emitGuarded(Emitter &b, Value condition, ValueRange results,
         if (!type)
           return b.constant(result.getType(), 0);
         return MapOp::create(b, type.getShape(), MapInputs{}, [&](MapScalars) {
-          return b.constant(type.getElementType(), -1);
+          Type element = type.getElementType();
+          return b.constant(element, element.isInteger() ? -1 : 1);
         });
       }));
   return branch.getResults();

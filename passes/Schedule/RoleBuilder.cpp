@@ -62,11 +62,12 @@ private:
 
 } // namespace
 
-/// Matrix units read their operands from shared memory.
+/// Matrix units read their factors from shared memory, and so does what is too
+/// wide to hold whole.
 static bool readsInPlace(OpOperand &use) {
-  auto contract = dyn_cast<ContractOp>(use.getOwner());
-  return contract && (&use == &contract.getLhsMutable() ||
-                      &use == &contract.getRhsMutable());
+  if (auto contract = dyn_cast<ContractOp>(use.getOwner()))
+    return use.get() != contract.getAcc();
+  return isa<IssueOp, TranscodeOp>(use.getOwner());
 }
 
 void RoleBuilder::planReadings(Block &body) {
@@ -232,7 +233,7 @@ void RoleBuilder::emitStage(StageOp stage) {
     // Decoded rows go straight to their slot, as registers cannot hold them.
     bool areAcquired = false;
     for (Operation &op : stage.getBody()->without_terminator()) {
-      if (isa<DecodeOp>(op) && !std::exchange(areAcquired, true))
+      if (isa<DecodeOp, TranscodeOp>(op) && !std::exchange(areAcquired, true))
         emitAcquires(stage);
       if (!isa<GatherOp>(op) || placement.step.getInRegisters())
         emitOp(&op);

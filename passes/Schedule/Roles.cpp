@@ -65,7 +65,7 @@ LogicalResult Role::place(KernelOp kernel) {
 /// A clause that has no effect is probably a mistake.
 LogicalResult Role::verifyClauses(StageOp stage) const {
   StepAttr step = find(stage)->step;
-  if (step.getInRegisters() && !holds<GatherOp, FetchOp>(stage))
+  if (step.getInRegisters() && !holds<GatherOp, GatherScalesOp, FetchOp>(stage))
     return emitError(stage) << "has '" << stage.getName()
                             << "' in registers, but that stage gathers nothing";
   if (step.getInBoxes() && !holds<GatherOp>(stage))
@@ -182,7 +182,7 @@ bool Role::receives(OpOperand &use) const {
   const Placement *source = find(stage);
   // A gather goes to a channel even if it must be decoded on its way.
   if (!source || copies(use.get()) ||
-      (!source->step.getInRegisters() && holds<FetchOp>(stage)))
+      (!source->step.getInRegisters() && holds<GatherScalesOp, FetchOp>(stage)))
     return true;
   auto user = dyn_cast<StageOp>(use.getOwner()->getParentOp());
   return user && llvm::any_of(source->step.getTo(), [&](StringRef pattern) {
@@ -198,8 +198,8 @@ static LogicalResult verifyStage(StageOp stage, ArrayRef<Role> roles) {
   };
   if (runners == 0)
     return error() << "is in no role";
-  if (runners > 1 &&
-      (!isMemoryEffectFree(stage) || holds<GatherOp, FetchOp>(stage)))
+  if (runners > 1 && (!isMemoryEffectFree(stage) ||
+                      holds<GatherOp, GatherScalesOp, FetchOp>(stage)))
     return error() << "moves data, so only one role can run it";
   for (GatherOp gather : collect<GatherOp>(stage))
     if (!gather->hasOneUse() || !isa<YieldOp>(*gather->user_begin()))

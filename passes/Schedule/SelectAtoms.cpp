@@ -9,63 +9,121 @@ namespace mlac {
 #define GEN_PASS_DEF_SELECTATOMS
 #include "passes/Passes.h.inc"
 
-/// Why `atom` cannot run `op` on `warps` warps; empty if it can.
-static std::string findObstacle(const MatrixAtom &atom, MmaOp op,
+/// Whether a tile in registers comes from memory, so can have any layout.
+static bool isLoaded(Value tile) {
+  if (auto encode = getStagedOp<EncodeOp>(tile))
+    tile = encode.getTile();
+  return getStagedOp<GatherOp>(tile) || getStagedOp<DecodeOp>(tile);
+}
+
+/// Why `shape` cannot take `side` as its A or B; empty if it can.
+static std::string findObstacle(const MatrixAtom::Shape &shape, Side side,
+                                bool isA) {
+  StringRef name = side.resultAxis == 0 ? "lhs" : "rhs";
+  bool isShared = isa<SharedType>(side.factor.getType());
+  if (shape.readsShared && !isShared && (!isA || shape.isIssued))
+    return llvm::formatv("needs '{0}' in shared memory", name);
+  if (side.reductionAxis == 0 &&
+      (isPair(side.getElement()) ||
+       !(shape.readsAcrossRows || (isA && shape.loadsA))))
+    return "needs 'rhs' transposed";
+  if (!shape.takesResults && !isShared && !isLoaded(side.factor))
+    return "cannot take a computed tile from registers";
+  if (!side.scales)
+    return shape.scaling && shape.isIssued ? "needs scales" : "";
+
+  Coord block = side.getUnit(side.scales);
+  if (!shape.scaling ||
+      !shape.scaling->takes(getElementTypeOrSelf(side.scales)) ||
+      block[side.reductionAxis] != shape.scaling->group)
+    return llvm::formatv("cannot apply the scales of '{0}'", name);
+  Coord size = getShape(side.scales), unit = TensorMemory::kScaleBlock;
+  if (shape.isIssued && (!isa<SharedType>(side.scales.getType()) ||
+                         block.row() != 1 || size / unit * unit != size))
+    return llvm::formatv("needs scales in shared memory, in blocks of {0}x{1}",
+                         unit.row(), unit.column());
+  return "";
+}
+
+/// The same for a whole product on `warps` warps.
+static std::string findObstacle(const MatrixAtom &atom, const Product &product,
                                 int64_t warps) {
   const MatrixAtom::Shape &shape = atom.getShape();
-  Coord size = getShape(op);
-  if (warps < atom.getWarps())
+  if (!shape.isIssued && warps < atom.getWarps())
     return llvm::formatv("needs {0} warps", atom.getWarps());
-  Coord unit = Coord::along(op.getA().resultAxis, shape.m, shape.nStep);
-  if (size.row() % unit.row() != 0 || size.column() % unit.column() != 0 ||
-      op.getReductionSize() % shape.k != 0)
+  Coord unit = Coord::along(product.a.resultAxis, shape.m, shape.nStep);
+  if (product.size / unit * unit != product.size ||
+      product.depth % shape.k != 0)
     return llvm::formatv("needs multiples of {0}x{1}x{2}", unit.row(),
                          unit.column(), shape.k);
-  if (shape.readsShared && !isa<SharedType>(op.getB().factor.getType()))
-    return llvm::formatv("needs '{0}' in shared memory",
-                         op.getSwapped() ? "lhs" : "rhs");
-  if (!shape.readsAcrossRows && !op.getTransposed())
-    return "needs 'rhs' transposed";
-  for (Value factor : {op.getLhs(), op.getRhs()})
-    if (!shape.takesResults && isa<TensorType>(factor.getType()) &&
-        !getStagedOp<GatherOp>(factor) && !getStagedOp<DecodeOp>(factor))
-      return "cannot take a computed tile from registers";
-  return "";
+  std::string obstacle = findObstacle(shape, product.b, /*isA=*/false);
+  return obstacle.empty() ? findObstacle(shape, product.a, /*isA=*/true)
+                          : obstacle;
+}
+
+/// The first atom that can run `op`. If there is none, it reports why.
+static const MatrixAtom *findAtom(Operation *op, const Product &product,
+                                  const GpuTarget &gpu) {
+  auto role = op->getParentOfType<RoleOp>();
+  if (!role) {
+    op->emitOpError("is in no role");
+    return nullptr;
+  }
+  std::string obstacles;
+  for (const MatrixAtom *atom : gpu.getMatrixAtoms()) {
+    const MatrixAtom::Shape &shape = atom->getShape();
+    if (shape.isIssued != isa<IssueOp>(op) ||
+        !shape.takesFactors(product.a.getElement(), product.b.getElement()))
+      continue;
+    std::string obstacle = findObstacle(*atom, product, role.getWarps());
+    if (obstacle.empty())
+      return atom;
+    obstacles += "; " + atom->getName().str() + " " + obstacle;
+  }
+  if (obstacles.empty())
+    obstacles =
+        llvm::formatv("; no instruction takes {0}", product.a.getElement());
+  emitError(op->getLoc()) << "the " << role.getWarps() << " warps of role '"
+                          << role.getName() << "' cannot multiply "
+                          << product.size.row() << "x" << product.size.column()
+                          << "x" << product.depth << " on '" << gpu.getName()
+                          << "'" << obstacles;
+  return nullptr;
 }
 
 static LogicalResult selectAtom(ContractOp contract, bool swapped,
                                 const GpuTarget &gpu) {
-  auto role = contract->getParentOfType<RoleOp>();
-  if (!role)
+  if (!contract->getParentOfType<RoleOp>())
     return contract.emitOpError("is in no role");
   Emitter b(contract.getLoc(), contract);
   auto op = MmaOp::create(b, b.getType<FutureType>(contract.getType()), "",
                           contract.getLhs(), contract.getRhs(),
-                          contract.getAcc(), contract.getTransposed(), swapped);
+                          contract.getAcc(), contract.getTransposed(), swapped,
+                          contract.getLhsScales(), contract.getRhsScales());
   contract.replaceAllUsesWith(AwaitOp::create(b, op).getResult());
   contract.erase();
+  const MatrixAtom *atom = findAtom(op, op.describe(), gpu);
+  if (atom)
+    op.setAtom(atom->getName());
+  return success(atom != nullptr);
+}
 
-  Type element = op.getLhs().getType().getElementType();
-  std::string obstacles =
-      gpu.multiplies(element)
-          ? ""
-          : llvm::formatv("; no instruction takes {0}", element).str();
-  for (const MatrixAtom *atom : gpu.getMatrixAtoms()) {
-    if (!atom->getShape().takes(element))
-      continue;
-    std::string obstacle = findObstacle(*atom, op, role.getWarps());
-    if (obstacle.empty()) {
-      op.setAtom(atom->getName());
-      return success();
-    }
-    obstacles += "; " + atom->getName().str() + " " + obstacle;
-  }
-  Coord size = getShape(op);
-  return emitError(op.getLoc())
-         << "the " << role.getWarps() << " warps of role '" << role.getName()
-         << "' cannot multiply " << size.row() << "x" << size.column() << "x"
-         << op.getReductionSize() << " on '" << gpu.getName() << "'"
-         << obstacles;
+/// The choice is recorded on the ring, whose layout it decides.
+static LogicalResult selectAtom(IssueOp op, bool swapped,
+                                const GpuTarget &gpu) {
+  RingOp ring = getTensorRing(op.getSlot());
+  if (!ring.getAtom())
+    ring.setSwapped(swapped);
+  const MatrixAtom *atom = findAtom(op, op.describe(), gpu);
+  if (!atom)
+    return failure();
+  if (ring.getSwapped() != swapped ||
+      ring.getAtom().value_or(atom->getName()) != atom->getName())
+    return emitError(op.getLoc())
+           << "the products that add up to '" << ring.getName()
+           << "' must be alike, and all or none swapped";
+  ring.setAtom(atom->getName());
+  return success();
 }
 
 static LogicalResult selectAtoms(KernelOp kernel, const GpuTarget &gpu) {
@@ -74,13 +132,18 @@ static LogicalResult selectAtoms(KernelOp kernel, const GpuTarget &gpu) {
     for (StringRef pattern : schedule.getSwap()) {
       size_t before = swapped.size();
       for (StageOp stage : collect<StageOp>(kernel))
-        if (stage.matches(pattern))
+        if (stage.matches(pattern)) {
           swapped.insert_range(collect<ContractOp>(stage));
+          swapped.insert_range(collect<IssueOp>(stage));
+        }
       if (swapped.size() == before)
         return emitError(kernel.getLoc()) << "the schedule swaps '" << pattern
                                           << "', which names no product";
     }
   for (ContractOp op : collect<ContractOp>(kernel))
+    if (failed(selectAtom(op, swapped.contains(op), gpu)))
+      return failure();
+  for (IssueOp op : collect<IssueOp>(kernel))
     if (failed(selectAtom(op, swapped.contains(op), gpu)))
       return failure();
 

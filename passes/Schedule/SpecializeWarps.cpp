@@ -20,8 +20,9 @@ static LogicalResult verifyStructure(Block &block) {
   for (Operation &op : block.without_terminator()) {
     auto loop = dyn_cast<scf::ForOp>(op);
     if (!loop) {
-      if (!isa<StageOp>(op) &&
-          (!isMemoryEffectFree(&op) || isa<GatherOp, FetchOp>(op)))
+      if (!isa<StageOp, RingOp, ChannelOp>(op) &&
+          (!isMemoryEffectFree(&op) ||
+           isa<GatherOp, GatherScalesOp, FetchOp>(op)))
         return op.emitOpError("moves data, but is not in a stage");
       if (!isa<StageOp>(op) && !collect<StageOp>(&op).empty())
         return op.emitOpError("holds stages, which only a loop may");
@@ -41,7 +42,7 @@ static LogicalResult verifyDepths(KernelOp kernel, ArrayRef<Role> roles,
   for (StageOp stage : collect<StageOp>(kernel))
     for (const Role &role : roles)
       if (const Placement *placed = role.find(stage);
-          placed && placed->step.getDepth() &&
+          placed && placed->step.getDepth() && !holds<IssueOp>(stage) &&
           !llvm::is_contained(
               llvm::map_range(transfers, std::mem_fn(&Transfer::stage)), stage))
         return emitError(stage.getLoc()) << "stage '" << stage.getName()
@@ -100,8 +101,9 @@ static Channel declareChannel(Emitter &b, Transfer transfer,
     auto type = cast<RankedTensorType>(tile.getType());
     auto slot = b.getType<SharedType>(type.getShape(), type.getElementType(),
                                       OffsetsAttr());
-    rings.push_back(RingOp::create(b, b.getType<RingType>(depth, slot),
-                                   stage.getName(), /*offset=*/nullptr));
+    rings.push_back(RingOp::create(
+        b, b.getType<RingType>(depth, slot), stage.getName(),
+        /*offset=*/nullptr, /*in_tensor_memory=*/false, /*atom=*/nullptr));
   }
   return {std::move(transfer),
           ChannelOp::create(b, stage.getName(), rings,
@@ -130,6 +132,7 @@ static LogicalResult specialize(KernelOp kernel, ScheduleAttr schedule) {
   for (const Role &role : *roles)
     emitRole(b, role, channels, body);
   YieldOp::create(b);
+  readPerItem(specialized);
   body.clear();
   body.getOperations().splice(body.end(), specialized.getOperations());
   eraseDeadOps(kernel);

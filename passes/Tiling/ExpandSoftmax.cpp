@@ -11,8 +11,13 @@ namespace mlac {
 #define GEN_PASS_DEF_EXPANDSOFTMAX
 #include "passes/Passes.h.inc"
 
-/// A stage that is only a softmax becomes three, so that a schedule can send
-/// the maximum early and leave the sum for later.
+/// From here on, f32 has too few places after the point for a score.
+constexpr double kHuge = 1 << 20;
+
+static Value isOrdinary(Emitter &b, Value score) {
+  return b.less(math::AbsFOp::create(b, score), kHuge);
+}
+
 /// Subtracting -inf from -inf would give NaN.
 static Value getShift(Emitter &b, Value max) {
   return b.max(max, double(std::numeric_limits<float>::lowest()));
@@ -25,13 +30,11 @@ static Value weigh(Emitter &b, Value score, Value max) {
 /// The scale joins the subtraction, which then keeps the rounding error of
 /// `max`. Where that could overflow a weight, scores are scaled first.
 static Value weighWithScale(Emitter &b, Value scores, Value scale, Value max) {
-  constexpr double kHuge = 1 << 20;
   auto chooseFactor = [&](Value usual, Value ifHuge) {
-    return emitMap(
-        b, getShape(max).row(), {.tiles = {max}}, [&](MapScalars in) {
-          return b.select(b.less(math::AbsFOp::create(b, in[0]), kHuge), usual,
-                          ifHuge);
-        });
+    return emitMap(b, getShape(max).row(), {.tiles = {max}},
+                   [&](MapScalars in) {
+                     return b.select(isOrdinary(b, in[0]), usual, ifHuge);
+                   });
   };
   Value one = b.f32(1);
   Value early = chooseFactor(one, scale), late = chooseFactor(scale, one);
@@ -47,6 +50,26 @@ static Value weighWithScale(Emitter &b, Value scores, Value scale, Value max) {
                  });
 }
 
+/// The maximum that puts the weights high in the range of `type`.
+static Value leaveHeadroom(Emitter &b, Value largest, FloatType type,
+                           int slack) {
+  int headroom =
+      APFloat::semanticsMaxExponent(type.getFloatSemantics()) - slack;
+  return b.select(isOrdinary(b, largest),
+                  b.sub(math::CeilOp::create(b, largest), headroom), largest);
+}
+
+/// Adding a multiple of a weight drops its low bits, and taking that away again
+/// is exact.
+static Value keepBitsOf(Emitter &b, Value weight, FloatType type) {
+  double multiple = std::ldexp(1.0, int(b.getF32Type().getFPMantissaWidth() -
+                                        type.getFPMantissaWidth()));
+  Value sum = math::FmaOp::create(b, weight, b.f32(multiple), weight);
+  return math::FmaOp::create(b, weight, b.f32(-multiple), sum);
+}
+
+/// A stage that is only a softmax becomes three, so that a schedule can send
+/// the maximum early and leave the sum for later.
 static void expand(mla::OnlineSoftmaxOp op) {
   auto stage = dyn_cast<StageOp>(op->getParentOp());
   bool isStage = stage && llvm::equal(stage.getYielded(), op.getResults()) &&
@@ -67,32 +90,43 @@ static void expand(mla::OnlineSoftmaxOp op) {
                    body);
   };
   Value scale = op.getScale();
+  auto rounding =
+      cast_if_present<FloatType>(op.getRounding().value_or(nullptr));
 
   SmallVector<Value> maxima = emitStep("max", [&] {
     Value own =
         ReduceOp::create(b, rowType, ReductionKind::Max, op.getScores());
     if (scale)
       own = perRow(own, [&](MapScalars in) { return b.mul(in[0], scale); });
-    auto takeLarger = [&](MapScalars in) { return b.max(in[0], in[1]); };
     Value max = perRow({op.getMax(), own}, [&](MapScalars in) {
+      Value next = rounding
+                       ? leaveHeadroom(b, in[1], rounding, int(op.getSlack()))
+                       : in[1];
       if (op.getSlack() == 0)
-        return takeLarger(in);
-      return b.select(b.less(b.add(in[0], op.getSlack()), in[1]), in[1], in[0]);
+        return b.max(in[0], next);
+      return b.select(b.less(b.add(in[0], op.getSlack()), next), next, in[0]);
     });
     Value alpha = perRow({op.getMax(), max},
                          [&](MapScalars in) { return weigh(b, in[0], in[1]); });
     SmallVector<Value> results{alpha, max};
     if (op.getPeak())
-      results.push_back(perRow({op.getPeak(), own}, takeLarger));
+      results.push_back(perRow({op.getPeak(), own}, [&](MapScalars in) {
+        return b.max(in[0], in[1]);
+      }));
     return results;
   });
   Value alpha = maxima[0], max = maxima[1];
   Value weights = emitStep("weights", [&]() -> SmallVector<Value> {
-    if (scale)
-      return {weighWithScale(b, op.getScores(), scale, max)};
-    return {emitMap(b, getShape(op.getScores()),
-                    {.tiles = {op.getScores()}, .rows = {max}},
-                    [&](MapScalars in) { return weigh(b, in[0], in[1]); })};
+    Coord size = getShape(op.getScores());
+    Value exact =
+        scale ? weighWithScale(b, op.getScores(), scale, max)
+              : emitMap(b, size, {.tiles = {op.getScores()}, .rows = {max}},
+                        [&](MapScalars in) { return weigh(b, in[0], in[1]); });
+    if (!rounding)
+      return {exact};
+    return {emitMap(b, size, {.tiles = {exact}}, [&](MapScalars in) {
+      return keepBitsOf(b, in[0], rounding);
+    })};
   })[0];
   Value sum = emitStep("sum", [&]() -> SmallVector<Value> {
     Value own = ReduceOp::create(b, rowType, ReductionKind::Add, weights);
@@ -116,10 +150,11 @@ static void expand(mla::AccumulateOp op) {
     acc.getDefiningOp<MapOp>().setUnlessOne(kernel && kernel.getSchedule() &&
                                             kernel.getSchedule()->getSlack());
   }
-  op.replaceAllUsesWith(ContractOp::create(b, op.getType(), op.getWeights(),
-                                           op.getValues(), acc,
-                                           /*transposed=*/false)
-                            .getResult());
+  op.replaceAllUsesWith(
+      ContractOp::create(b, op.getType(), op.getWeights(), op.getValues(), acc,
+                         /*transposed=*/false, /*lhs_scales=*/Value(),
+                         op.getValueScales())
+          .getResult());
   op.erase();
 }
 

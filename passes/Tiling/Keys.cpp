@@ -1,6 +1,7 @@
 #include "passes/Tiling/Keys.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "passes/Tiling/StoredRows.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -333,22 +334,44 @@ Value Keys::emitGatherStage(StringRef name, FirstFn getFirst,
   });
 }
 
-Keys::Tile Keys::emitStages(FirstFn getFirst, bool prefetch) {
+Keys::Tile Keys::emitStoredStages(const Located &located) {
+  mla::GatherKVOp view = parts.front().op;
+  auto gather = [&](StringRef name, const mla::Cache &cache, auto member) {
+    return emitStage(b, name, [&] {
+      return (StoredRows(b, reader.scope, cache).*member)(getRows(located));
+    });
+  };
+  ScaledTile rows{
+      gather("gather.keys", view.getStorage(), &StoredRows::gatherCodes)};
+  if (view.getStorage().getFormat().getScaledFp4())
+    rows.scales = gather("gather.scales", view.getStorage(),
+                         &StoredRows::gatherGroupScales);
+  if (!view.getValues())
+    return {located.positions, rows, rows};
+  return {located.positions,
+          rows,
+          {gather("gather.values", view.getValueStorage(),
+                  &StoredRows::gatherCodes)}};
+}
+
+Keys::Tile Keys::emitStages(FirstFn getFirst, ScheduleAttr schedule) {
   Located located = emitLocating(getFirst);
-  if (prefetch)
+  if (schedule.hasStep("prefetch"))
     emitEffectStage(b, "prefetch", [&] {
       Value first = getFirst();
       for (Parts group : groups)
         if (!reader.isIndexed)
           emitPrefetch(pick(group, first), first);
     });
+  if (schedule.getFactors())
+    return emitStoredStages(located);
   bool hasValues = parts.front().values != nullptr;
   Value rows = emitGatherStage(hasValues ? "gather.keys" : "gather", getFirst,
                                located, /*ofValues=*/false);
-  return {located.positions, rows,
-          hasValues ? emitGatherStage("gather.values", getFirst, located,
-                                      /*ofValues=*/true)
-                    : rows};
+  Value values = hasValues ? emitGatherStage("gather.values", getFirst, located,
+                                             /*ofValues=*/true)
+                           : rows;
+  return {located.positions, {rows}, {values}};
 }
 
 } // namespace mlac

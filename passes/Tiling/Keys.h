@@ -46,10 +46,11 @@ public:
   struct Tile {
     mlir::Value positions;
     /// Each key's row and its value, or zeros. These may be the same tile.
-    mlir::Value rows, values;
+    ScaledTile rows, values;
   };
-  /// Emits all the stages that bring in a tile, decoded.
-  Tile emitStages(FirstFn getFirst, bool prefetch);
+  /// Emits all the stages that bring in a tile: decoded, unless `schedule` has
+  /// `factors`.
+  Tile emitStages(FirstFn getFirst, tile::ScheduleAttr schedule);
 
   /// An f32 that the rows have yet to be multiplied by, or null.
   mlir::Value getPendingScale() const;
@@ -82,6 +83,7 @@ private:
   mlir::Value emitGather(const Part &part, const Rows &rows, bool ofValues);
   mlir::Value emitGatherStage(llvm::StringRef name, FirstFn getFirst,
                               const Located &located, bool ofValues);
+  Tile emitStoredStages(const Located &located);
 
   const Sequence &sequence;
   const Reader &reader;

@@ -2,6 +2,7 @@
 
 #include "passes/Tiling/PlanScores.h"
 
+#include "passes/Tiling/Factors.h"
 #include "passes/Tiling/PlanReader.h"
 #include "passes/Tiling/StoredRows.h"
 #include "passes/Tiling/TileScores.h"

@@ -3,6 +3,7 @@
 #include "lib/Support/Source.h"
 #include "lib/Target/GpuTarget.h"
 #include "mlir/Parser/Parser.h"
+#include "passes/Tiling/Factors.h"
 #include "passes/Tiling/StoredRows.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -100,7 +101,9 @@ SmallVector<PresetOp> Presets::list(const Target &target, mla::ReaderOp user) {
   OpKind kind(user, target);
   return llvm::filter_to_vector(
       presets.getOps<PresetOp>(), [&](PresetOp preset) {
+        std::optional<Factors> factors = preset.getSchedule().getFactors();
         return suitsTarget(preset, target) &&
+               (!factors || findObstacle(*factors, user, target).empty()) &&
                suitsKind(preset, kind, isMeasured(preset, target));
       });
 }

@@ -1,6 +1,7 @@
 #include "dialect/MLA/MLA.h"
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
+#include "passes/Tiling/Factors.h"
 #include "passes/Tiling/Presets.h"
 
 using namespace mlir;
@@ -61,6 +62,9 @@ static LogicalResult verifySchedule(ScheduleAttr schedule, const Target &target,
   if (schedule.getClusterSize() > 1 && (!gpu || !gpu->getClusters()))
     return emitError(loc) << "target '" << target.getName()
                           << "' has no clusters";
+  if (!schedule.getIssue().empty() && (!gpu || !gpu->getTensorMemory()))
+    return emitError(loc) << "target '" << target.getName()
+                          << "' has no tensor memory to issue products to";
   if (!gpu)
     return success();
 
@@ -99,6 +103,39 @@ static LogicalResult verifyTile(VariantAttr variant, bool isLast,
   return success();
 }
 
+static LogicalResult verifyFactors(VariantAttr variant, mla::ReaderOp op,
+                                   const Target &target) {
+  ScheduleAttr schedule = variant.getSchedule();
+  std::optional<Factors> factors = schedule.getFactors();
+  if (!factors)
+    return success();
+  StringRef obstacle = findObstacle(*factors, op, target);
+  if (obstacle.empty() && isa<mla::AttentionOp>(*op) &&
+      !(schedule.getSplit().empty() && schedule.getCommute().empty()))
+    obstacle = "rounded queries and weights can be neither split nor commuted";
+  if (obstacle.empty() && *factors == Factors::Scaled &&
+      schedule.getTokens() % mla::kMxGroup != 0)
+    obstacle = "its 'tokens' are not whole groups of scales";
+  if (obstacle.empty())
+    return success();
+  return emitError(op.getLoc()) << "schedule '" << variant.getName()
+                                << "' has 'factors', but " << obstacle;
+}
+
+static void remarkOnUnusedPermission(mla::ReaderOp op,
+                                     ArrayRef<VariantAttr> variants,
+                                     const Target &target) {
+  auto attention = dyn_cast<mla::AttentionOp>(*op);
+  if (attention && attention.getLossy() &&
+      llvm::none_of(variants, [](VariantAttr variant) {
+        return variant.getSchedule().getFactors().has_value();
+      }))
+    emitRemark(op.getLoc())
+        << "'lossy' changes nothing here: schedule '"
+        << variants.back().getName() << "' attends to this cache exactly on '"
+        << target.getName() << "'";
+}
+
 namespace {
 
 struct SelectSchedulePass : impl::SelectScheduleBase<SelectSchedulePass> {
@@ -131,8 +168,10 @@ struct SelectSchedulePass : impl::SelectScheduleBase<SelectSchedulePass> {
         return failure();
       for (VariantAttr variant : *variants)
         if (failed(verifySchedule(variant.getSchedule(), *chip, op.getLoc())) ||
-            failed(verifyTile(variant, variant == variants->back(), op)))
+            failed(verifyTile(variant, variant == variants->back(), op)) ||
+            failed(verifyFactors(variant, op, *chip)))
           return failure();
+      remarkOnUnusedPermission(op, *variants, *chip);
       op.setScheduleAttr(ArrayAttr::get(
           &getContext(), llvm::to_vector_of<Attribute>(*variants)));
     }

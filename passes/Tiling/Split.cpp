@@ -54,8 +54,12 @@ static DenseSet<Value> findAlignedRows(KernelOp kernel, Value seed) {
         .Case([&](MapOp map) {
           tie(map.getOperands().drop_back(map.getColumns().size()));
         })
-        .Case([&](ContractOp contract) { tie(contract.getLhs()); })
-        .Case<GatherOp, FetchOp, DecodeOp, ReduceOp, FoldOp>(
+        .Case([&](ContractOp contract) {
+          tie(contract.getLhs());
+          if (contract.getLhsScales())
+            tie(contract.getLhsScales());
+        })
+        .Case<GatherOp, GatherScalesOp, FetchOp, DecodeOp, ReduceOp, FoldOp>(
             [&](auto) { tie(op->getOperands()); });
   });
   return {llvm::from_range, aligned.members(seed)};

@@ -1,7 +1,5 @@
 #include "passes/Tiling/StoredRows.h"
 
-#include "lib/Target/GpuTarget.h"
-
 using namespace mlir;
 
 namespace mlac {
@@ -10,20 +8,6 @@ bool isStoredAs(mla::FormatAttr format, Type type) {
   ArrayRef<mla::SegmentAttr> segments = format.dropRowScale().getSegments();
   return segments.size() == 1 && segments.front().getType() == type &&
          !segments.front().getScale();
-}
-
-FloatType getProductType(mla::ReaderOp op, const Target &target) {
-  if (auto scores = dyn_cast<mla::IndexScoresOp>(*op);
-      scores && target.asGpu()) {
-    mla::FormatAttr queries = scores.getStorage().getFormat();
-    FloatType stored = queries.getSegments().front().getType();
-    if (target.asGpu()->multiplies(stored) && isStoredAs(queries, stored) &&
-        llvm::all_of(mla::getGathers(op.getView()), [&](mla::GatherKVOp view) {
-          return isStoredAs(view.getStorage().getFormat(), stored);
-        }))
-      return stored;
-  }
-  return cast<FloatType>(op.getView().getType().getElementType());
 }
 
 Value withRowStride(Emitter &b, Value tensor, int64_t stride) {
@@ -48,9 +32,26 @@ Value StoredRows::gather(const Rows &rows, Type element) const {
   if (!isStoredAs(format, element))
     return rows.decode(b, bytes, haveScales() ? nullptr : scales,
                        format.dropRowScale(), element);
-  auto [tensor, column] =
-      Place::find(b, bytes, format, format.getSegments().front().getOffset());
-  return rows.gather(b, tensor, column, format.getWidth(), element);
+  return gatherCodes(rows);
+}
+
+Value StoredRows::gatherCodes(const Rows &rows) const {
+  mla::SegmentAttr segment = format.getSegments().front();
+  auto [tensor, column] = Place::find(b, bytes, format, segment.getOffset());
+  if (segment.getType().getWidth() < 8)
+    return rows.gather(b, tensor, column, segment.getBytes(), b.getI8Type());
+  return rows.gather(b, tensor, column, segment.getWidth(), segment.getType());
+}
+
+Value StoredRows::gatherGroupScales(const Rows &rows) const {
+  mla::SegmentAttr segment = format.getScaledFp4();
+  mla::ScaleAttr scale = segment.getScale();
+  auto type = RankedTensorType::get(
+      {tile::getShape(rows.rows).row(), segment.getScaleBytes()},
+      scale.getType());
+  return tile::GatherScalesOp::create(
+      b, type, scale.getApart() ? scales : bytes, rows.at(b.index(0)),
+      rows.rows, rows.outer, rows.axis, format);
 }
 
 Place StoredRows::findScales() const {

@@ -3,15 +3,10 @@
 #ifndef MLAC_PASSES_TILING_STOREDROWS_H
 #define MLAC_PASSES_TILING_STOREDROWS_H
 
-#include "lib/Target/Target.h"
 #include "passes/Tiling/Scope.h"
 #include "passes/Tiling/Tiles.h"
 
 namespace mlac {
-
-/// The type in which `op`'s factors are multiplied: FP8 if both are stored so
-/// and the target can, and else the view's.
-mlir::FloatType getProductType(mla::ReaderOp op, const Target &target);
 
 /// Whether a cache's rows are elements of `type`, but for a scale of the row.
 bool isStoredAs(mla::FormatAttr format, mlir::Type type);
@@ -38,6 +33,11 @@ public:
 
   /// Decodes them only if they are not stored as `element`.
   mlir::Value gather(const Rows &rows, mlir::Type element) const;
+
+  /// The codes of a format of one segment, with FP4 in pairs, and for that its
+  /// scales.
+  mlir::Value gatherCodes(const Rows &rows) const;
+  mlir::Value gatherGroupScales(const Rows &rows) const;
 
   bool haveScales() const { return format.getRowScale() != nullptr; }
   mlir::Value gatherScales(const Rows &rows) const;

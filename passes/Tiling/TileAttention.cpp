@@ -3,6 +3,7 @@
 #include "passes/Tiling/TileAttention.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "passes/Tiling/Factors.h"
 #include "passes/Tiling/Keys.h"
 
 #include <numbers>
@@ -25,7 +26,10 @@ private:
   void limitKeys();
   void describeRows();
   Value emitQueries();
-  SmallVector<Value> emitTrip(Value trip, Value queries, ValueRange carried);
+  ScaledTile emitQuantize(Value queries);
+  SmallVector<Value> emitTrip(Value trip, ScaledTile queries,
+                              ValueRange carried);
+  ScaledTile emitTranscode(ScaledTile values);
   Value emitMask(Value products, Value positions);
   Value emitQuickMask(Value products, Value positions);
   Value emitScore(Value product, Value key, ValueRange ofRow);
@@ -72,6 +76,8 @@ private:
   /// If not null, two factors of the scale in base 2: one that is mostly 1, and
   /// a positive one that the softmax applies at no cost.
   Value earlyScale, lateScale;
+  /// If not null, the vector of what each row's query was divided by.
+  Value rowScales;
   /// Vectors for the mask: each row's `getEndKey`, if rows differ in that; then
   /// its head and its position, if there is a score region.
   SmallVector<Value, 2> rowFacts;
@@ -125,7 +131,9 @@ void AttentionItem::describeRows() {
 }
 
 void AttentionItem::emit() {
-  Value queries = emitStage(b, "query", [&] { return emitQueries(); });
+  ScaledTile queries{emitStage(b, "query", [&] { return emitQueries(); })};
+  if (schedule.getFactors())
+    queries = emitQuantize(queries.codes);
   // Loaded this early so that the token loop hides the latency.
   Value sinks = results.loadSinks(b, scope, heads, [&](Value index) {
     return sequence.getHead(b.add(item.firstRow, index));
@@ -133,7 +141,7 @@ void AttentionItem::emit() {
   SmallVector<Value> initial{emitFill(b, {heads, op.getValueWidth()}, 0),
                              emitFill(b, heads, -kInfinity),
                              emitFill(b, heads, 0)};
-  if (schedule.getSlack() && results.hasPeak())
+  if ((schedule.getSlack() || schedule.getFactors()) && results.hasPeak())
     initial.push_back(emitFill(b, heads, -kInfinity));
   Value trips = CountTilesOp::create(b, length, tokens);
   Value zero = b.i32(0), one = b.i32(1);
@@ -163,20 +171,54 @@ Value AttentionItem::emitQueries() {
                              row.getElementType());
 }
 
-SmallVector<Value> AttentionItem::emitTrip(Value trip, Value queries,
+ScaledTile AttentionItem::emitQuantize(Value queries) {
+  Type element = getQueryCodes(op);
+  int64_t width = getShape(queries).column();
+  bool byRows = schedule.getFactors() == Factors::Fp8;
+  auto codes = RankedTensorType::get(
+      {heads, isPair(element) ? width / 2 : width}, element);
+  auto scales = byRows ? RankedTensorType::get(heads, b.getF32Type())
+                       : RankedTensorType::get({heads, width / mla::kMxGroup},
+                                               b.getType<Float8E8M0FNUType>());
+  auto stage = StageOp::create(b, "quantize", [&]() -> SmallVector<Value> {
+    return EncodeOp::create(b, codes, scales, queries).getResults();
+  });
+  if (byRows)
+    rowScales = stage.getResult(1);
+  return {stage.getResult(0), byRows ? Value() : stage.getResult(1)};
+}
+
+/// An instruction's scales must run along its sum, which here is over keys.
+ScaledTile AttentionItem::emitTranscode(ScaledTile values) {
+  Coord size(tokens, op.getValueWidth());
+  Coord blocks = size / Coord(mla::kMxGroup, mla::kMxGroup);
+  auto stage = StageOp::create(b, "transcode", [&]() -> SmallVector<Value> {
+    return TranscodeOp::create(b,
+                               RankedTensorType::get(size, getWeightCodes(op)),
+                               RankedTensorType::get(
+                                   blocks, getElementTypeOrSelf(values.scales)),
+                               values.codes, values.scales)
+        .getResults();
+  });
+  return {stage.getResult(0), stage.getResult(1)};
+}
+
+SmallVector<Value> AttentionItem::emitTrip(Value trip, ScaledTile queries,
                                            ValueRange carried) {
   Value acc = carried[0], max = carried[1], sum = carried[2];
-  Keys::Tile tile =
-      keys.emitStages([&] { return b.add(b.mul(trip, tokens), item.begin); },
-                      schedule.hasStep("prefetch"));
+  FloatType rounding = schedule.getFactors() ? getWeightCodes(op) : nullptr;
+  Keys::Tile tile = keys.emitStages(
+      [&] { return b.add(b.mul(trip, tokens), item.begin); }, schedule);
   Value products = emitStage(
       b, "score", [&] { return emitProducts(b, queries, tile.rows); });
   // A schedule may have the positions arrive while the product runs.
-  Value positions = emitStage(b, "mask.keys", [&] {
-    return emitMap(b, tokens, {.tiles = {tile.positions}},
-                   [](MapScalars in) { return in[0]; });
-  });
+  Value positions =
+      emitStage(b, "mask.keys", [&] { return emitArrival(b, tile.positions); });
   Value scores = emitStage(b, "mask.scores", [&] {
+    if (rowScales)
+      products = emitMap(b, {heads, tokens},
+                         {.tiles = {products}, .rows = {rowScales}},
+                         [&](MapScalars in) { return b.mul(in[0], in[1]); });
     return lateScale ? emitQuickMask(products, positions)
                      : emitMask(products, positions);
   });
@@ -184,16 +226,24 @@ SmallVector<Value> AttentionItem::emitTrip(Value trip, Value queries,
     Value peak = carried.size() > 3 ? carried[3] : Value();
     SmallVector<Type> types{scores.getType(), max.getType()};
     llvm::append_range(types, carried.drop_front().getTypes());
-    return mla::OnlineSoftmaxOp::create(b, types, scores, max, sum, peak,
-                                        lateScale,
-                                        schedule.getSlack().value_or(0))
+    return mla::OnlineSoftmaxOp::create(
+               b, types, scores, max, sum, peak, lateScale,
+               schedule.getSlack().value_or(0),
+               rounding ? TypeAttr::get(rounding) : nullptr)
         .getResults();
   });
-  Value weights = emitStage(
-      b, "round", [&] { return roundFor(b, softmax.getResult(0), tile.rows); });
+  Value weights = emitStage(b, "round", [&]() -> Value {
+    if (!rounding)
+      return roundFor(b, softmax.getResult(0), tile.rows.codes);
+    return EncodeOp::create(b, RankedTensorType::get({heads, tokens}, rounding),
+                            /*scales=*/Type(), softmax.getResult(0))
+        .getCodes();
+  });
+  ScaledTile values =
+      tile.values.scales ? emitTranscode(tile.values) : tile.values;
   acc = emitStage(b, "accumulate", [&] {
     return mla::AccumulateOp::create(b, acc, softmax.getResult(1), weights,
-                                     tile.values);
+                                     values.codes, values.scales);
   });
   SmallVector<Value> next{acc};
   llvm::append_range(next, softmax.getResults().drop_front(2));
@@ -279,12 +329,8 @@ void AttentionItem::emitOutput(Value acc, Value factor) {
 
 /// `softmax` is in the order of the fields of partial results.
 void AttentionItem::emitStatistics(ValueRange softmax) {
-  // A tile from another role arrives at an op that is directly in a stage.
-  auto receive = [&](Value vector) {
-    return emitMap(b, heads, {.tiles = {vector}},
-                   [](MapScalars in) { return in[0]; });
-  };
-  auto fields = llvm::map_to_vector(softmax, receive);
+  auto fields = llvm::map_to_vector(
+      softmax, [&](Value vector) { return emitArrival(b, vector); });
   if (results.hasPeak() && fields.size() == Partials::Peak)
     fields.push_back(fields[Partials::Max]);
   ifWhole(

@@ -27,6 +27,7 @@ private:
     SmallVector<Value, 2> facts;
   };
 
+  bool isScaled() const { return work.schedule.getFactors().has_value(); }
   Value getQuery(Value row) {
     return b.add(firstQuery, b.div(row, work.rowsPerQuery));
   }
@@ -49,14 +50,15 @@ private:
 
   Range coverRanges();
   void findSpan(const Item &item);
-  Value emitQueries();
+  Rows locateQueries();
+  ScaledTile emitQueries();
   Value applyRowScales(Value factor, Value row);
-  void emitTrips(Value queries,
+  void emitTrips(ScaledTile queries,
                  function_ref<void(Value, const Columns &)> finish);
-  void emitTokenScores(Value queries);
+  void emitTokenScores(ScaledTile queries);
   Value emitBlockMaxima(Value products, const Columns &columns,
                         ArrayRef<Value> rowFacts, int64_t block);
-  void emitBlockScores(Value queries);
+  void emitBlockScores(ScaledTile queries);
 
   const ScoreWork &work;
   const Scores &scores;
@@ -120,7 +122,7 @@ void ScoresItem::findSpan(const Item &item) {
   span.end = b.max(end, span.start);
 }
 
-Value ScoresItem::emitQueries() {
+Rows ScoresItem::locateQueries() {
   Rows rows{.axis = op.getHeadAxis().index};
   for (Value index : scores.locate(sequence.request, b.i32(0)))
     rows.origin.push_back(b.toIndex(index));
@@ -129,7 +131,19 @@ Value ScoresItem::emitQueries() {
     return b.select(isUsed(row), getHead(row), -1);
   });
   rows.outer = emitVector(b, heads, [&](Value row) { return getQuery(row); });
-  return queryRows.gather(rows, element);
+  return rows;
+}
+
+ScaledTile ScoresItem::emitQueries() {
+  if (!isScaled())
+    return {emitStage(b, "query", [&] {
+      return queryRows.gather(locateQueries(), element);
+    })};
+  return {emitStage(b, "query.codes",
+                    [&] { return queryRows.gatherCodes(locateQueries()); }),
+          emitStage(b, "query.scales", [&] {
+            return queryRows.gatherGroupScales(locateQueries());
+          })};
 }
 
 /// `factor` times the scales that are the same all along a row. It may be null,
@@ -147,7 +161,7 @@ Value ScoresItem::applyRowScales(Value factor, Value row) {
 
 /// Keys are located twice: for the threads that gather their rows, and with one
 /// thread to a key for all else.
-void ScoresItem::emitTrips(Value queries,
+void ScoresItem::emitTrips(ScaledTile queries,
                            function_ref<void(Value, const Columns &)> finish) {
   StoredRows keyRows(b, reader.scope,
                      mla::GatherKVOp(reader.views.front()).getStorage());
@@ -156,9 +170,14 @@ void ScoresItem::emitTrips(Value queries,
     auto getFirst = [&] { return b.add(b.mul(trip, tokens), span.start); };
     Keys::Located rows = keys.emitLocating(getFirst, ".keys");
     Keys::Located each = keys.emitLocating(getFirst, ".columns");
-    Value tile = emitStage(b, "gather.keys", [&] {
-      return keyRows.gather(keys.getRows(rows), element);
-    });
+    ScaledTile tile{emitStage(b, "gather.keys", [&] {
+      return isScaled() ? keyRows.gatherCodes(keys.getRows(rows))
+                        : keyRows.gather(keys.getRows(rows), element);
+    })};
+    if (isScaled())
+      tile.scales = emitStage(b, "gather.scales", [&] {
+        return keyRows.gatherGroupScales(keys.getRows(each));
+      });
     Columns columns{getFirst, {each.positions}};
     if (keyRows.haveScales())
       columns.facts.push_back(emitStage(b, "gather.scales", [&] {
@@ -170,7 +189,7 @@ void ScoresItem::emitTrips(Value queries,
   });
 }
 
-void ScoresItem::emitTokenScores(Value queries) {
+void ScoresItem::emitTokenScores(ScaledTile queries) {
   int64_t count = work.schedule.getQueries().value_or(1);
   Value weights = emitStage(b, "weights", [&] {
     return emitVector(b, heads, [&](Value row) {
@@ -241,7 +260,7 @@ Value ScoresItem::emitBlockMaxima(Value products, const Columns &columns,
   return emitRowMax(b, visible);
 }
 
-void ScoresItem::emitBlockScores(Value queries) {
+void ScoresItem::emitBlockScores(ScaledTile queries) {
   Value ends =
       emitVector(b, heads, [&](Value row) { return getEnd(getQuery(row)); });
   SmallVector<Value> rowFacts{ends};
@@ -274,7 +293,7 @@ void ScoresItem::emitBlockScores(Value queries) {
 }
 
 void ScoresItem::emit() {
-  Value queries = emitStage(b, "query", [&] { return emitQueries(); });
+  ScaledTile queries = emitQueries();
   op.getBlock() ? emitBlockScores(queries) : emitTokenScores(queries);
 }
 

@@ -66,14 +66,27 @@ inline void emitStore(Emitter &b, mlir::Value value, mlir::Value tensor,
   mlir::memref::StoreOp::create(b, value, tensor, toIndices(b, indices));
 }
 
+/// A product's factor, with its scales if it has any.
+struct ScaledTile {
+  mlir::Value codes, scales = nullptr;
+};
+
 /// Each of `queries` times each of `keys`, in f32.
-inline mlir::Value emitProducts(Emitter &b, mlir::Value queries,
-                                mlir::Value keys) {
+inline mlir::Value emitProducts(Emitter &b, ScaledTile queries,
+                                ScaledTile keys) {
   auto type = mlir::RankedTensorType::get(
-      {tile::getShape(queries).row(), tile::getShape(keys).row()},
+      {tile::getShape(queries.codes).row(), tile::getShape(keys.codes).row()},
       b.getF32Type());
-  return tile::ContractOp::create(b, type, queries, keys, /*acc=*/mlir::Value(),
-                                  /*transposed=*/true);
+  return tile::ContractOp::create(b, type, queries.codes, keys.codes,
+                                  /*acc=*/mlir::Value(), /*transposed=*/true,
+                                  queries.scales, keys.scales);
+}
+
+/// `vector` as it is. A tile from another role arrives at an op that is
+/// directly in a stage, which this can be.
+inline mlir::Value emitArrival(Emitter &b, mlir::Value vector) {
+  return emitMap(b, tile::getShape(vector).row(), {.tiles = {vector}},
+                 [](tile::MapScalars in) { return in[0]; });
 }
 
 inline mlir::Value emitRowMax(Emitter &b, mlir::Value tile) {

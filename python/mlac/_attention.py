@@ -29,6 +29,7 @@ def attention(
     query_offsets: Tensor | None = None,
     q_scale: Tensor | float | None = None,
     f32: bool = False,
+    lossy: str | None = None,
     out: Tensor | None = None,
     lse: Tensor | None = None,
     workspace: Workspace = None,
@@ -48,6 +49,8 @@ def attention(
         query_offsets: [requests + 1]: each request's stretch of a `q` with no axis of requests.
         q_scale: One f32 that multiplies all of `q`.
         f32: Leaves the output unrounded, as a part to merge.
+        lossy: "fp8" lets a chip multiply an FP8 or MXFP4 cache as it is stored, with the queries
+            and weights rounded to FP8. Over MXFP4, "fp4" also lets the queries become FP4.
         out, lse: Tensors to write the results to.
         workspace: Scratch memory; see workspace_size.
 
@@ -68,6 +71,7 @@ def attention(
         query_offsets,
         q_scale,
         f32,
+        lossy,
         out,
         lse,
         workspace,
@@ -85,6 +89,7 @@ def decode(
     indices: Tensor | None = None,
     d_v: int | None = None,
     sink: Tensor | None = None,
+    lossy: str | None = None,
     out: Tensor | None = None,
     lse: Tensor | None = None,
     workspace: Workspace = None,
@@ -96,7 +101,16 @@ def decode(
     """
     view, causal = View(cache, indices, table, lengths), indices is None
     return attention(
-        q, view, scale, d_v=d_v, sink=sink, causal=causal, out=out, lse=lse, workspace=workspace
+        q,
+        view,
+        scale,
+        d_v=d_v,
+        sink=sink,
+        causal=causal,
+        lossy=lossy,
+        out=out,
+        lse=lse,
+        workspace=workspace,
     )
 
 
@@ -136,7 +150,10 @@ def spell_attention(
     sink: Operand = ABSENT,
     q_scale: Operand = ABSENT,
     f32: bool = False,
+    lossy: str | None = None,
 ) -> Kernel:
+    if lossy not in (None, "fp8", "fp4"):
+        raise ArgumentError(f"'lossy' must be None, 'fp8' or 'fp4', found {lossy!r}")
     query_axes = q.get_rank(3, 4) - 2
     kernel = Kernel("attention", q=_formats.name_type(q, HALVES | FP8), batched=query_axes == 2)
     width = _formats.check_width(q, q.width)
@@ -168,7 +185,7 @@ def spell_attention(
             f"'{d_v_name}' must be a multiple of {WIDTH_GRANULE} up to the width of 'q', "
             f"{width}; found {d_v}"
         )
-    kernel.set(width=width, d_v=d_v, extra=bool(extra), out="f32" if f32 else None)
+    kernel.set(width=width, d_v=d_v, extra=bool(extra), out="f32" if f32 else None, lossy=lossy)
     kernel.results = [
         Result(torch.float32 if f32 else dtype, (*q.shape[:-1], d_v), out),
         Result(torch.float32, q.shape[:-1], lse),
@@ -189,12 +206,13 @@ def _attention(
     query_offsets: Array,
     q_scale: ArrayOrFloat,
     f32: bool,
+    lossy: str | None,
     out: Out,
     lse: Out,
 ) -> Kernel:
     second = extra if extra.cache else None
     kernel = spell_attention(
-        q, view, scale, d_v, out, lse, extra=second, sink=sink, q_scale=q_scale, f32=f32
+        q, view, scale, d_v, out, lse, extra=second, sink=sink, q_scale=q_scale, f32=f32, lossy=lossy
     )
     kernel.set(causal=causal)
     kernel.offer(query_offsets=query_offsets)

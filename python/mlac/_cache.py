@@ -5,10 +5,12 @@ import fcntl
 import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import stat
 import subprocess
+import warnings
 from pathlib import Path
 from typing import NamedTuple
 
@@ -119,3 +121,5 @@ def _run(command: list[str], text: bytes) -> None:
         raise CompileError(f"mla-compile ended on a signal: {cause}\n{diagnostics}".strip())
     if process.returncode > 0:
         raise CompileError(diagnostics)
+    for remark in re.findall(r"^\S.*?: remark: (.*)", diagnostics, re.MULTILINE):
+        warnings.warn(remark, stacklevel=1)

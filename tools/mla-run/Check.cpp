@@ -39,16 +39,26 @@ std::vector<Judgement> judge(func::FuncOp function,
                              ArrayRef<NamedTensor> outputs,
                              const reference::Evaluation &expected) {
   std::vector<Judgement> judgements;
-  auto add = [&](const reference::Result &wanted, auto compare) {
+  auto add = [&](const reference::Result &wanted, auto compare,
+                 const reference::Result *lossy = nullptr) {
     const NamedTensor &found = outputs.consume_front();
-    judgements.push_back(
-        {found.name, wanted.rows.size(), compare(found.tensor, wanted)});
+    Verdict verdict = compare(found.tensor, wanted);
+    // `lossy` is a permission, so either result is right.
+    if (!verdict.passed && lossy && lossy->isLossy) {
+      Verdict rounded = compare(found.tensor, *lossy);
+      verdict = {rounded.passed,
+                 "lossy: " + rounded.description +
+                     "; from the exact result: " + verdict.description};
+    }
+    judgements.push_back({found.name, wanted.rows.size(), verdict});
   };
   for (const reference::Result &wanted : expected.written)
     add(wanted, compareBits);
-  for (auto [wanted, value] : llvm::zip_equal(
+  for (auto [index, wanted, value] : llvm::enumerate(
            expected.results, function.front().getTerminator()->getOperands()))
-    add(wanted, wanted.isExact ? compareBits : chooseComparison(value));
+    add(wanted, wanted.isExact ? compareBits : chooseComparison(value),
+        expected.lossyResults.empty() ? nullptr
+                                      : &expected.lossyResults[index]);
   return judgements;
 }
 

@@ -14,6 +14,9 @@ struct Limits {
 } // namespace
 
 static Limits getLimits(const reference::Result &expected) {
+  // A weight near a tie may round the other way, by up to an eighth of itself.
+  if (expected.isLossy)
+    return {2e-2, 1e-2, 0.125};
   // Rounding a scale and its products changes the keys, so the logits too.
   return expected.hasInexactScale ? Limits{1e-2, 1e-2, 1e-2}
                                   : Limits{5e-3, 3e-5, 1e-5};

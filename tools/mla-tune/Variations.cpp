@@ -51,8 +51,9 @@ void Variations::add(const std::string &change, const Settings &settings) {
   auto varied = ScheduleAttr::getChecked(
       getErrorFn(), context, s.getHeads(), settings.tokens.value_or(0),
       s.getQueries(), settings.resident, s.getCluster(), s.getShare(),
-      s.getPartials(), settings.splits, settings.slack, s.getSplit(),
-      s.getUnroll(), s.getCommute(), s.getSwap(), ArrayRef(settings.roles));
+      s.getPartials(), settings.splits, settings.slack, s.getFactors(),
+      s.getSplit(), s.getUnroll(), s.getCommute(), s.getSwap(), s.getIssue(),
+      ArrayRef(settings.roles));
   if (varied && varied != s)
     candidates.push_back({origin.label + ", " + change, varied});
 }

@@ -10,7 +10,9 @@ class AmdTarget final : public GpuTarget {
 public:
   AmdTarget(llvm::StringRef name, int generation, int64_t sharedKiB);
 
-  llvm::ArrayRef<const MatrixAtom *> getMatrixAtoms() const override;
+  llvm::ArrayRef<const MatrixAtom *> getMatrixAtoms() const override {
+    return atoms;
+  }
 
   // CodeGen.cpp
   Flavor getFlavor() const override { return ROCDL; }
@@ -34,6 +36,7 @@ public:
   void initBarrier(Emitter &b, mlir::Value barrier,
                    int64_t arrivals) const override;
   void arrive(Emitter &b, mlir::Value barrier) const override;
+  void arriveAfterCopies(Emitter &b, mlir::Value barrier) const override;
   void waitBarrier(Emitter &b, mlir::Value barrier, mlir::Value phases,
                    int64_t arrivals) const override;
 
@@ -41,24 +44,32 @@ public:
   mlir::Value widenPair(Emitter &b, mlir::Value word, int pair,
                         mlir::FloatType from,
                         mlir::FloatType to) const override;
+  bool narrowsTo(mlir::FloatType type) const override;
+  mlir::Value narrow(Emitter &b, mlir::ValueRange values,
+                     mlir::FloatType to) const override;
 
   // Moves.cpp
+  void startCopy(Emitter &b, mlir::Value to, mlir::Value from, int64_t bytes,
+                 mlir::Value valid) const override;
   llvm::ArrayRef<MatrixMove> getMatrixMoves() const override;
   llvm::SmallVector<mlir::Value>
   loadMatrices(Emitter &b, const MatrixMove &move, mlir::Type element,
                mlir::Value address, int count) const override;
 
 private:
-  /// CDNA4 brought transposing reads, and swaps between rows of lanes.
+  /// CDNA4 brought transposing reads, swaps between rows of lanes, FP4, and
+  /// loads of whole chunks into LDS.
   bool isCdna4OrLater() const { return generation >= 4; }
 
   int generation;
   BackEnd backEnd;
+  llvm::SmallVector<const MatrixAtom *> atoms;
 };
 
 llvm::ArrayRef<AmdTarget> getTargets();
 
 llvm::ArrayRef<const MatrixAtom *> getMfmaAtoms(bool isCdna4OrLater);
+llvm::SmallVector<const MatrixAtom *> getScaledMfmaAtoms();
 
 } // namespace mlac::amd
 

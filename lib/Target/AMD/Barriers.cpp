@@ -41,6 +41,14 @@ void AmdTarget::arrive(Emitter &b, Value barrier) const {
          [&] { addToShared(b, barrier, b.i32(lanes)); });
 }
 
+/// Only the wave can tell that its loads have landed, so it waits for them.
+void AmdTarget::arriveAfterCopies(Emitter &b, Value barrier) const {
+  // All bits of the other two counters are set.
+  constexpr int kNoVectorMemory = 0x0F70;
+  ROCDL::SWaitcntOp::create(b, kNoVectorMemory);
+  arrive(b, barrier);
+}
+
 void AmdTarget::waitBarrier(Emitter &b, Value barrier, Value phases,
                             int64_t arrivals) const {
   Value awaited = b.mul(phases, arrivals);

@@ -13,11 +13,13 @@ AmdTarget::AmdTarget(llvm::StringRef name, int generation, int64_t sharedKiB)
                  .registersPerProcessor = 128 * kKiB,
                  // Half of them can only hold a matrix instruction's operands.
                  .registersPerThread = 2 * 256,
-                 .registerGranule = 8}),
-      generation(generation), backEnd{"amdgcn-amd-amdhsa", name, ""} {}
-
-llvm::ArrayRef<const MatrixAtom *> AmdTarget::getMatrixAtoms() const {
-  return getMfmaAtoms(isCdna4OrLater());
+                 .registerGranule = 8,
+                 .hasAsyncCopy = generation >= 4,
+                 .copiesInLaneOrder = true}),
+      generation(generation), backEnd{"amdgcn-amd-amdhsa", name, ""} {
+  if (isCdna4OrLater())
+    atoms = getScaledMfmaAtoms();
+  llvm::append_range(atoms, getMfmaAtoms(isCdna4OrLater()));
 }
 
 llvm::ArrayRef<AmdTarget> getTargets() {

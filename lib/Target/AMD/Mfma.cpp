@@ -44,7 +44,7 @@ namespace {
 
 class Mfma final : public MatrixAtom {
 public:
-  Mfma(StringRef name, int64_t k, int64_t run, bool (*takes)(Type) = isHalf)
+  Mfma(StringRef name, int64_t k, int64_t run, TypeTest takes = isHalf)
       : MatrixAtom(
             name,
             {.takes = takes,
@@ -63,8 +63,7 @@ public:
     return {{0, 0}, {1, 0}, {2, 0}, {3, 0}};
   }
 
-  SmallVector<Value> multiply(Emitter &b, Type element, int64_t,
-                              ArrayRef<std::pair<Fragment, Fragment>> steps,
+  SmallVector<Value> multiply(Emitter &b, Type element, int64_t, Steps steps,
                               ValueRange initial) const override {
     using namespace ROCDL;
     Value acc =
@@ -92,8 +91,7 @@ ArrayRef<const MatrixAtom *> getMfmaAtoms(bool isCdna4OrLater) {
       permuted("mfma.k32.permuted", 2 * kSide, kRun),
       shorter("mfma.k16", kSide, kRun);
   // One instruction, whose elements each generation reads in its own way.
-  static const Mfma fn("mfma.fp8", 2 * kSide, 2 * kRun,
-                       [](Type type) { return isa<Float8E4M3FNType>(type); }),
+  static const Mfma fn("mfma.fp8", 2 * kSide, 2 * kRun, MatrixAtom::isE4m3),
       fnuz("mfma.fp8", 2 * kSide, 2 * kRun,
            [](Type type) { return isa<Float8E4M3FNUZType>(type); });
   static const MatrixAtom *const cdna3[] = {&shorter, &fnuz};

@@ -39,8 +39,6 @@ void NvidiaTarget::waitBarrier(Emitter &b, Value barrier, Value phases,
 }
 
 void NvidiaTarget::fenceForMatrixUnit(Emitter &b) const {
-  if (!atoms.front()->getShape().readsShared)
-    return;
   NVVM::FenceProxyOp::create(
       b, NVVM::ProxyKind::async_shared,
       NVVM::SharedSpaceAttr::get(b.getContext(),

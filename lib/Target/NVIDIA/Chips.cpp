@@ -4,28 +4,37 @@ namespace mlac::nvidia {
 
 constexpr int64_t kKiB = 1024;
 
+static llvm::SmallVector<llvm::StringRef> listFeatures(int generation) {
+  if (generation == 90)
+    return {"async_mma"};
+  if (generation == 100)
+    return {"warp_mma", "tensor_memory"};
+  return {"warp_mma"};
+}
+
 NvidiaTarget::NvidiaTarget(llvm::StringRef name, int generation,
                            llvm::StringRef ptxVersion,
                            llvm::VersionTuple ptxDriver, int64_t sharedKiB,
                            int64_t warpsPerProcessor,
                            llvm::ArrayRef<const MatrixAtom *> atoms)
-    : GpuTarget(
-          name,
-          {atoms.front()->getShape().readsShared ? "async_mma" : "warp_mma"},
-          {.warpSize = 32,
-           .sharedBytesPerBlock = sharedKiB * kKiB,
-           // The driver keeps 1 KiB for each block.
-           .sharedBytesPerProcessor = (sharedKiB + 1) * kKiB,
-           .warpsPerProcessor = warpsPerProcessor,
-           .registersPerProcessor = 64 * kKiB,
-           .registersPerThread = 255,
-           .registerGranule = 8,
-           .tradingWarps = generation >= 90 ? 4 : 0,
-           .minTradedRegisters = 24,
-           .hasAsyncCopy = true,
-           .overlapsLaunches = generation >= 90}),
+    : GpuTarget(name, listFeatures(generation),
+                {.warpSize = 32,
+                 .sharedBytesPerBlock = sharedKiB * kKiB,
+                 // The driver keeps 1 KiB for each block.
+                 .sharedBytesPerProcessor = (sharedKiB + 1) * kKiB,
+                 .warpsPerProcessor = warpsPerProcessor,
+                 .registersPerProcessor = 64 * kKiB,
+                 .registersPerThread = 255,
+                 .registerGranule = 8,
+                 .tradingWarps = generation >= 90 ? 4 : 0,
+                 .minTradedRegisters = 24,
+                 .hasAsyncCopy = true,
+                 .overlapsLaunches = generation >= 90}),
       generation(generation), backEnd{"nvptx64-nvidia-cuda", name, ptxVersion},
-      ptxDriver(ptxDriver), atoms(atoms) {}
+      ptxDriver(ptxDriver), atoms(atoms) {
+  if (hasFeature("tensor_memory"))
+    llvm::append_range(this->atoms, getTcgen05Atoms());
+}
 
 llvm::ArrayRef<NvidiaTarget> getTargets() {
   using Cuda = llvm::VersionTuple;
@@ -37,7 +46,7 @@ llvm::ArrayRef<NvidiaTarget> getTargets() {
       {"sm_89", 89, "+ptx84", Cuda(12, 4), 99, 48,
        getMmaSyncAtoms(/*hasFp8=*/true)},
       {"sm_90a", 90, "+ptx81", Cuda(12, 1), 227, 64, getWgmmaAtoms()},
-      {"sm_100a", 100, "+ptx86", Cuda(12, 7), 227, 64,
+      {"sm_100a", 100, "+ptx88", Cuda(12, 9), 227, 64,
        getMmaSyncAtoms(/*hasFp8=*/true)},
       {"sm_120a", 120, "+ptx87", Cuda(12, 8), 99, 48,
        getMmaSyncAtoms(/*hasFp8=*/true)},

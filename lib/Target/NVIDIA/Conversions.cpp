@@ -1,23 +1,10 @@
-// Widening 8- and 4-bit floats, two at a time.
+// Converting 8- and 4-bit floats, two at a time.
 
 #include "lib/Target/NVIDIA/NvidiaTarget.h"
-
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
 
 namespace mlac::nvidia {
-
-static Value call(Emitter &b, StringRef name, Type type, ValueRange operands) {
-  return LLVM::CallIntrinsicOp::create(b, type, b.getStringAttr(name), operands)
-      .getResults();
-}
-
-/// Each nibble of `selector` picks one of the eight bytes for the result, or
-/// with its top bit eight copies of that byte's sign.
-static Value permute(Emitter &b, Value low, Value high, Value selector) {
-  return call(b, "llvm.nvvm.prmt", b.getI32Type(), {low, high, selector});
-}
 
 /// Moves a byte's sign and magnitude to their places in a wider float, where
 /// they stand for the value but for the difference in bias. Subnormals stay so.
@@ -68,10 +55,25 @@ Value NvidiaTarget::widenPair(Emitter &b, Value word, int pair, FloatType from,
                               FloatType to) const {
   if (from.getWidth() == 4)
     return widenByTable(b, word, pair, from, to);
-  if (generation >= 89 && isa<Float8E4M3FNType>(from) && to.isF16())
-    return call(b, "llvm.nvvm.e4m3x2.to.f16x2.rn", VectorType::get(2, to),
-                b.convert(b.shift(word, -16 * pair), b.getI16Type()));
+  if (narrowsTo(from) && to.isF16())
+    return b.call("llvm.nvvm.e4m3x2.to.f16x2.rn",
+                  b.convert(b.shift(word, -16 * pair), b.getI16Type()),
+                  VectorType::get(2, to));
   return widenByShifting(b, word, pair, from, to);
+}
+
+bool NvidiaTarget::narrowsTo(FloatType type) const {
+  return generation >= 89 && isa<Float8E4M3FNType>(type);
+}
+
+Value NvidiaTarget::narrow(Emitter &b, ValueRange values, FloatType) const {
+  auto narrowPair = [&](Value low, Value high) {
+    return b.call("llvm.nvvm.ff.to.e4m3x2.rn", {high, low}, b.getI16Type());
+  };
+  return b
+      .toWords(
+          {narrowPair(values[0], values[1]), narrowPair(values[2], values[3])})
+      .front();
 }
 
 } // namespace mlac::nvidia

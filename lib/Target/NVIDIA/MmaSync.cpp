@@ -29,11 +29,10 @@ MatrixAtom::Operand describeOperand(int64_t rows, int64_t elementBytes) {
 /// MLIR's op has no FP8 form.
 static SmallVector<Value> multiplyFp8(Emitter &b, ValueRange lhs,
                                       ValueRange rhs, ValueRange acc) {
-  auto call = LLVM::CallIntrinsicOp::create(
-      b, getStructType(acc.getTypes()),
-      b.getStringAttr("llvm.nvvm.mma.m16n8k32.row.col.f32.e4m3.e4m3.f32"),
-      llvm::to_vector(llvm::concat<Value>(lhs, rhs, acc)));
-  return getFields(b, call.getResults());
+  return getFields(b,
+                   b.call("llvm.nvvm.mma.m16n8k32.row.col.f32.e4m3.e4m3.f32",
+                          llvm::to_vector(llvm::concat<Value>(lhs, rhs, acc)),
+                          getStructType(acc.getTypes())));
 }
 
 /// The op takes bf16 as words, but f16 as pairs.
@@ -50,7 +49,7 @@ namespace {
 
 class MmaSync final : public MatrixAtom {
 public:
-  MmaSync(StringRef name, bool (*takes)(Type), int64_t elementBytes)
+  MmaSync(StringRef name, TypeTest takes, int64_t elementBytes)
       : MatrixAtom(name, {.takes = takes,
                           .m = 16,
                           .k = 32 / elementBytes,
@@ -66,8 +65,7 @@ public:
     return getFragmentElements(n);
   }
 
-  SmallVector<Value> multiply(Emitter &b, Type element, int64_t n,
-                              ArrayRef<std::pair<Fragment, Fragment>> steps,
+  SmallVector<Value> multiply(Emitter &b, Type element, int64_t n, Steps steps,
                               ValueRange initial) const override {
     using namespace NVVM;
     SmallVector<Value> acc(initial);
@@ -96,7 +94,7 @@ public:
 
 ArrayRef<const MatrixAtom *> getMmaSyncAtoms(bool hasFp8) {
   static const MmaSync half("mma.sync", MatrixAtom::isHalf, 2),
-      fp8("mma.sync.fp8", isE4m3, 1);
+      fp8("mma.sync.fp8", MatrixAtom::isE4m3, 1);
   static const MatrixAtom *const atoms[] = {&half, &fp8};
   return ArrayRef(atoms).drop_back(!hasFp8);
 }

@@ -29,24 +29,35 @@ void NvidiaTarget::prefetch(Emitter &b, Value address, Value bytes) const {
     return;
   Value policy = b.i64(0);
   Value hasPolicy = b.constant(b.getI1Type(), 0);
-  LLVM::CallIntrinsicOp::create(
-      b, b.getStringAttr("llvm.nvvm.cp.async.bulk.prefetch.L2"),
-      ValueRange{address, bytes, policy, hasPolicy});
+  b.call("llvm.nvvm.cp.async.bulk.prefetch.L2",
+         {address, bytes, policy, hasPolicy});
 }
 
 /// `ldmatrix` and `stmatrix`, plain and transposed.
-static std::array<MatrixMove, 2> describeMoves(bool canStore) {
+static std::array<MatrixMove, 3> describeMoves(bool canStore) {
   ThreadLayout layout(kFragmentLanes, {});
   auto describe = [&](const ThreadLayout &lanes, int runAxis) {
-    return MatrixMove{.size = {8, 8},
+    return MatrixMove{.elementBytes = 2,
+                      .size = {8, 8},
                       .lanes = llvm::to_vector<5>(lanes.getLanes()),
+                      .held = Coord::along(runAxis, 2, 1),
                       .runAxis = runAxis,
-                      .run = 2,
                       .addressLanes = {{1, 0}, {2, 0}, {4, 0}},
                       .addressedRun = 8,
                       .canStore = canStore};
   };
-  return {describe(layout, 1), describe(layout.transpose(), 0)};
+  // Transposing pairs of bytes leaves a lane two columns of two rows, and two
+  // matrices make that four rows. From row 8 on, the first matrix has the upper
+  // two of each four, which puts rows of 64 bytes in different banks.
+  MatrixMove ofBytes{.elementBytes = 1,
+                     .size = {16, 16},
+                     .lanes = {{4, 0}, {8, 0}, {0, 2}, {0, 4}, {0, 8}},
+                     .held = {4, 2},
+                     .runAxis = 0,
+                     .addressLanes = {{1, 0}, {4, 0}, {8 + 2, 0}, {2, 0}},
+                     .addressedRun = 16,
+                     .canStore = false};
+  return {describe(layout, 1), describe(layout.transpose(), 0), ofBytes};
 }
 
 ArrayRef<MatrixMove> NvidiaTarget::getMatrixMoves() const {
@@ -66,11 +77,24 @@ SmallVector<Value> NvidiaTarget::loadMatrices(Emitter &b,
                                               const MatrixMove &move,
                                               Type element, Value address,
                                               int count) const {
-  Type word = b.getI32Type();
-  Value loaded = NVVM::LdMatrixOp::create(
-      b, getStructType(SmallVector<Type>(count, word)), address, count,
-      getOrder(move), get8x8(b), NVVM::LdStMatrixEltType::B16);
-  return b.fromWords(getFields(b, loaded), element);
+  bool ofBytes = move.elementBytes == 1;
+  count *= ofBytes ? 2 : 1;
+  SmallVector<Value> words = getFields(
+      b,
+      NVVM::LdMatrixOp::create(
+          b, getStructType(SmallVector<Type>(count, b.getI32Type())), address,
+          count, getOrder(move), get8x8(b), NVVM::LdStMatrixEltType::B16));
+  if (ofBytes) {
+    Value isInOrder = b.equal(b.bitAnd(getLaneId(b), 2), 0);
+    Value evenBytes = b.select(isInOrder, b.i32(0x6420), 0x2064);
+    Value oddBytes = b.add(evenBytes, 0x1111);
+    for (int first = 0; first < count; first += 2) {
+      Value low = words[first], high = words[first + 1];
+      words[first] = permute(b, low, high, evenBytes);
+      words[first + 1] = permute(b, low, high, oddBytes);
+    }
+  }
+  return b.fromWords(words, element);
 }
 
 void NvidiaTarget::storeMatrices(Emitter &b, const MatrixMove &move,

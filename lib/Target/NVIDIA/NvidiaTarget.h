@@ -35,6 +35,8 @@ public:
   mlir::Value shuffleXor(Emitter &b, mlir::Value value,
                          int mask) const override;
   mlir::Value sumLanes(Emitter &b, mlir::Value value) const override;
+  mlir::Value agree(Emitter &b, mlir::Value condition) const override;
+  mlir::Value elect(Emitter &b) const override;
   void syncBlock(Emitter &b) const override;
   void tradeRegisters(Emitter &b, int64_t from, int64_t to) const override;
   void awaitEarlierLaunch(Emitter &b) const override;
@@ -45,7 +47,13 @@ public:
   // TensorMaps.cpp
   const TensorMaps *getTensorMaps() const override;
 
+  // TensorMemory.cpp
+  const TensorMemory *getTensorMemory() const override;
+
   // Conversions.cpp
+  bool narrowsTo(mlir::FloatType type) const override;
+  mlir::Value narrow(Emitter &b, mlir::ValueRange values,
+                     mlir::FloatType to) const override;
   mlir::Value widenPair(Emitter &b, mlir::Value word, int pair,
                         mlir::FloatType from,
                         mlir::FloatType to) const override;
@@ -83,7 +91,7 @@ private:
   BackEnd backEnd;
   /// The first version of CUDA that reads the back end's version of PTX.
   llvm::VersionTuple ptxDriver;
-  llvm::ArrayRef<const MatrixAtom *> atoms;
+  llvm::SmallVector<const MatrixAtom *> atoms;
 };
 
 llvm::ArrayRef<NvidiaTarget> getTargets();
@@ -100,12 +108,19 @@ llvm::SmallVector<Coord, 8> getFragmentElements(int64_t columns);
 /// it, in the places where it would have pairs of 16-bit elements.
 MatrixAtom::Operand describeOperand(int64_t rows, int64_t elementBytes);
 
-inline bool isE4m3(mlir::Type type) {
-  return llvm::isa<mlir::Float8E4M3FNType>(type);
+/// Each nibble of `selector` picks one of the eight bytes for the result, or
+/// with its top bit eight copies of that byte's sign.
+inline mlir::Value permute(Emitter &b, mlir::Value low, mlir::Value high,
+                           mlir::Value selector) {
+  return b.call("llvm.nvvm.prmt", {low, high, selector}, b.getI32Type());
 }
+
+/// The pointer to an i32 address in tensor memory.
+mlir::Value pointToTensorMemory(Emitter &b, mlir::Value address);
 
 llvm::ArrayRef<const MatrixAtom *> getMmaSyncAtoms(bool hasFp8);
 llvm::ArrayRef<const MatrixAtom *> getWgmmaAtoms();
+llvm::ArrayRef<const MatrixAtom *> getTcgen05Atoms();
 
 } // namespace mlac::nvidia
 

@@ -7,20 +7,13 @@ using namespace mlir;
 namespace mlac::nvidia {
 namespace {
 
-class HopperTensorMaps final : public TensorMaps {
+class BulkTensorCopies final : public TensorMaps {
 public:
+  explicit BulkTensorCopies(int64_t gatheredRows)
+      : gatheredRows(gatheredRows) {}
+
   void prefetch(Emitter &b, Value map) const override {
-    LLVM::CallIntrinsicOp::create(
-        b, b.getStringAttr("llvm.nvvm.prefetch.tensormap"), map);
-  }
-
-  Value agree(Emitter &b, Value condition) const override {
-    return NVVM::VoteSyncOp::create(b, b.getI1Type(), b.i32(-1), condition,
-                                    NVVM::VoteSyncKind::all);
-  }
-
-  Value elect(Emitter &b) const override {
-    return NVVM::ElectSyncOp::create(b, b.getI1Type(), /*membermask=*/Value());
+    b.call("llvm.nvvm.prefetch.tensormap", map);
   }
 
   void expect(Emitter &b, Value barrier, int64_t bytes) const override {
@@ -44,13 +37,28 @@ public:
         NVVM::TMALoadMode::TILE,
         /*isCTAOnly=*/false, /*group=*/nullptr, /*predicate=*/Value());
   }
+
+  int64_t getGatheredRows() const override { return gatheredRows; }
+
+  void startGather(Emitter &b, Value to, Value map, ValueRange rows, Value byte,
+                   Value barrier) const override {
+    Value policy = b.i64(0), hasPolicy = b.constant(b.getI1Type(), 0);
+    b.call("llvm.nvvm.cp.async.bulk.tensor.g2s.cta.tile.gather4.2d",
+           {to, barrier, map, byte, rows[0], rows[1], rows[2], rows[3], policy,
+            hasPolicy});
+  }
+
+private:
+  int64_t gatheredRows;
 };
 
 } // namespace
 
 const TensorMaps *NvidiaTarget::getTensorMaps() const {
-  static const HopperTensorMaps maps;
-  return isHopperOrLater() ? &maps : nullptr;
+  static const BulkTensorCopies boxesOnly(0), withGathers(4);
+  if (!isHopperOrLater())
+    return nullptr;
+  return getTensorMemory() ? &withGathers : &boxesOnly;
 }
 
 } // namespace mlac::nvidia

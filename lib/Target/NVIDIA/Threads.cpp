@@ -41,6 +41,15 @@ Value NvidiaTarget::sumLanes(Emitter &b, Value value) const {
                                b.i32(-1));
 }
 
+Value NvidiaTarget::agree(Emitter &b, Value condition) const {
+  return NVVM::VoteSyncOp::create(b, b.getI1Type(), b.i32(-1), condition,
+                                  NVVM::VoteSyncKind::all);
+}
+
+Value NvidiaTarget::elect(Emitter &b) const {
+  return NVVM::ElectSyncOp::create(b, b.getI1Type(), /*membermask=*/Value());
+}
+
 void NvidiaTarget::syncBlock(Emitter &b) const { NVVM::Barrier0Op::create(b); }
 
 void NvidiaTarget::tradeRegisters(Emitter &b, int64_t from, int64_t to) const {

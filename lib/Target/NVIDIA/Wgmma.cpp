@@ -1,5 +1,6 @@
 // Hopper's asynchronous matrix instruction: four warps, B in shared memory.
 
+#include "lib/Target/NVIDIA/Descriptors.h"
 #include "lib/Target/NVIDIA/InlinePtx.h"
 #include "lib/Target/NVIDIA/NvidiaTarget.h"
 
@@ -9,59 +10,25 @@ using namespace mlir;
 
 namespace mlac::nvidia {
 
-namespace {
-
-/// Describes fragments of one swizzled tile to the hardware, which applies the
-/// swizzle to addresses itself.
-class Descriptors {
-public:
-  Descriptors(Emitter &b, const SharedFragment &tile, Type element)
-      : b(b), elementBytes(element.getIntOrFloatBitWidth() / 8) {
-    constexpr int kFieldMask = 0x3FFF;
-    int64_t rowBytes = tile.layout.getPanelWidth() * elementBytes;
-    int64_t panelStride = tile.layout.getPanelSize() * elementBytes;
-    // 1, 2 and 3 stand for swizzles of 128, 64 and 32 bytes.
-    uint32_t swizzle = 1 + llvm::Log2_64(SharedLayout::kLineBytes / rowBytes);
-    high = b.i32(int32_t(8 * rowBytes >> kUnitBits | swizzle << 30));
-
-    Value address = LLVM::PtrToIntOp::create(b, b.getI32Type(), tile.address);
-    Value start = b.bitAnd(b.shift(address, -kUnitBits), kFieldMask);
-    // Hoisted out of the loop, a product's descriptors would fill the
-    // registers.
-    low = ptx::pin(b, b.bitOr(start, panelStride >> kUnitBits << 16));
-  }
-
-  /// An origin is at a multiple of eight rows, where the swizzle moves nothing.
-  Value get(const SharedFragment &fragment) {
-    int64_t offset = fragment.layout.getOffset(fragment.origin) * elementBytes;
-    return LLVM::BitcastOp::create(
-        b, b.getI64Type(), b.pack({b.add(low, offset >> kUnitBits), high}));
-  }
-
-private:
-  static constexpr int kUnitBits = 4;
-  Emitter &b;
-  int64_t elementBytes;
-  Value low, high;
-};
-
-} // namespace
+static Descriptors describe(Emitter &b, const Fragment &first, Type element) {
+  return {b, std::get<SharedFragment>(first), element, Descriptors::Wgmma};
+}
 
 /// Emits `steps`, whose operands are all in shared memory.
-static SmallVector<Value>
-multiplyShared(Emitter &b, Type element, ValueRange acc, bool accumulate,
-               ArrayRef<std::pair<Fragment, Fragment>> steps) {
+static SmallVector<Value> multiplyShared(Emitter &b, Type element,
+                                         ValueRange acc, bool accumulate,
+                                         MatrixAtom::Steps steps) {
   using namespace NVVM;
   Value packed = LLVM::PoisonOp::create(b, getStructType(acc.getTypes()));
   for (auto [index, value] : llvm::enumerate(acc))
     packed = LLVM::InsertValueOp::create(b, packed, value, int64_t(index));
   auto shape = MMAShapeAttr::get(b.getContext(), 64, int(2 * acc.size()),
                                  ptx::getWgmmaDepth(element));
-  WGMMATypes type = isE4m3(element)    ? WGMMATypes::e4m3
-                    : element.isBF16() ? WGMMATypes::bf16
-                                       : WGMMATypes::f16;
-  Descriptors as(b, std::get<SharedFragment>(steps.front().first), element);
-  Descriptors bs(b, std::get<SharedFragment>(steps.front().second), element);
+  WGMMATypes type = MatrixAtom::isE4m3(element) ? WGMMATypes::e4m3
+                    : element.isBF16()          ? WGMMATypes::bf16
+                                                : WGMMATypes::f16;
+  Descriptors as = describe(b, steps.front().first, element);
+  Descriptors bs = describe(b, steps.front().second, element);
   for (const auto &step : steps) {
     const auto &lhs = std::get<SharedFragment>(step.first);
     const auto &rhs = std::get<SharedFragment>(step.second);
@@ -79,26 +46,51 @@ multiplyShared(Emitter &b, Type element, ValueRange acc, bool accumulate,
   return getFields(b, packed);
 }
 
+static MatrixAtom::Shape describeShape(MatrixAtom::TypeTest takes,
+                                       int64_t elementBytes) {
+  return {.takes = takes,
+          .m = 64,
+          .k = 32 / elementBytes,
+          .nStep = 8,
+          .maxN = 256,
+          .nShare = SharedLayout::kLineBytes / 2,
+          .accumulator = {kFragmentLanes, {Coord(16, 0), Coord(32, 0)}},
+          .a = describeOperand(16, elementBytes),
+          .readsShared = true,
+          .takesResults = elementBytes == 2,
+          .readsAcrossRows = elementBytes == 2};
+}
+
+/// Makes neighbours of the two rows that a lane has of each 16.
+static void pairRows(MutableArrayRef<Coord> places) {
+  for (Coord &place : places)
+    place[0] = place.row() % 8 * 2 + place.row() / 8;
+}
+
+/// The instruction cannot transpose FP8, so such an A goes through registers.
+/// It arrives there with its rows paired, and so does D.
+static MatrixAtom::Shape describeTransposingShape() {
+  MatrixAtom::Shape shape = describeShape(MatrixAtom::isE4m3, 1);
+  SmallVector<Coord> lanes(shape.accumulator.getLanes());
+  pairRows(lanes);
+  pairRows(shape.a.lanes);
+  pairRows(shape.a.elements);
+  shape.accumulator = {lanes, shape.accumulator.getWarps()};
+  shape.loadsA = true;
+  return shape;
+}
+
 namespace {
 
 class Wgmma final : public MatrixAtom {
 public:
-  Wgmma(StringRef name, bool (*takes)(Type), int64_t elementBytes)
-      : MatrixAtom(name, {.takes = takes,
-                          .m = 64,
-                          .k = 32 / elementBytes,
-                          .nStep = 8,
-                          .maxN = 256,
-                          .nShare = SharedLayout::kLineBytes / 2,
-                          .accumulator = {kFragmentLanes,
-                                          {Coord(16, 0), Coord(32, 0)}},
-                          .a = describeOperand(16, elementBytes),
-                          .readsShared = true,
-                          .takesResults = elementBytes == 2,
-                          .readsAcrossRows = elementBytes == 2}) {}
+  using MatrixAtom::MatrixAtom;
 
   SmallVector<Coord> getAccumulatorElements(int64_t n) const override {
-    return getFragmentElements(n);
+    SmallVector<Coord> elements = getFragmentElements(n);
+    if (getShape().loadsA)
+      pairRows(elements);
+    return elements;
   }
 
   void begin(Emitter &b, ArrayRef<Value *> registers) const override {
@@ -107,8 +99,7 @@ public:
       *to = from;
   }
 
-  SmallVector<Value> multiply(Emitter &b, Type element, int64_t n,
-                              ArrayRef<std::pair<Fragment, Fragment>> steps,
+  SmallVector<Value> multiply(Emitter &b, Type element, int64_t n, Steps steps,
                               ValueRange initial) const override {
     bool accumulate = !initial.empty();
     SmallVector<Value> acc(initial);
@@ -116,7 +107,7 @@ public:
       acc.assign(n / 2, LLVM::UndefOp::create(b, b.getF32Type()));
     if (std::holds_alternative<SharedFragment>(steps.front().first))
       return multiplyShared(b, element, acc, accumulate, steps);
-    Descriptors bs(b, std::get<SharedFragment>(steps.front().second), element);
+    Descriptors bs = describe(b, steps.front().second, element);
     for (const auto &step : steps) {
       const auto &rhs = std::get<SharedFragment>(step.second);
       acc = ptx::wgmmaFromRegisters(
@@ -140,9 +131,10 @@ public:
 } // namespace
 
 ArrayRef<const MatrixAtom *> getWgmmaAtoms() {
-  static const Wgmma half("wgmma", MatrixAtom::isHalf, 2),
-      fp8("wgmma.fp8", isE4m3, 1);
-  static const MatrixAtom *const atoms[] = {&half, &fp8};
+  static const Wgmma half("wgmma", describeShape(MatrixAtom::isHalf, 2)),
+      fp8("wgmma.fp8", describeShape(MatrixAtom::isE4m3, 1)),
+      transposing("wgmma.fp8.transposing", describeTransposingShape());
+  static const MatrixAtom *const atoms[] = {&half, &fp8, &transposing};
   return atoms;
 }
 

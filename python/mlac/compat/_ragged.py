@@ -19,6 +19,7 @@ def mla_decode_ragged(
     *,
     d_v: int = 512,
     fnuz: bool = False,
+    lossy: str | None = None,
     out: Tensor | None = None,
     workspace: Workspace = None,
 ) -> Tensor:
@@ -33,12 +34,13 @@ def mla_decode_ragged(
         kv_scale: One f32 that multiplies all of `kv`. For FP4, [keys, scales]: typed
             e4m3fn for NVFP4, and else the bytes of MXFP4.
         d_v: A row's first `d_v` elements are its value.
+        lossy: As for mlac.attention.
 
     Returns:
         [queries, heads, d_v]. A query with nothing to attend to gets 0.
     """
     return _ragged_decode(
-        q, kv, qo_indptr, kv_indptr, sm_scale, kv_scale, d_v, fnuz, out, workspace
+        q, kv, qo_indptr, kv_indptr, sm_scale, kv_scale, d_v, fnuz, lossy, out, workspace
     )[0]
 
 
@@ -52,6 +54,7 @@ def _ragged_decode(
     kv_scale: ArrayOrFloat,
     d_v: int,
     fnuz: bool,
+    lossy: str | None,
     out: Out,
 ) -> Kernel:
     for operand, rank in ((q, 3), (kv, 3), (qo_indptr, 1), (kv_indptr, 1)):
@@ -61,7 +64,7 @@ def _ragged_decode(
         keys = keys._replace(scales=kv_scale.insert_axis(2, 1))
     else:
         keys = keys._replace(tensor_scale=kv_scale)
-    kernel = spell_attention(q, keys, sm_scale, d_v, out)
+    kernel = spell_attention(q, keys, sm_scale, d_v, out, lossy=lossy)
     kernel.set(causal=True, one_head=True)
     kernel.offer(query_offsets=qo_indptr)
     return kernel

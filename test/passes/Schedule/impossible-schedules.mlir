@@ -27,7 +27,7 @@ mla_tile.preset "omitted" needs [] = <heads = 64, tokens = 32, roles = [
 
 // RUN: not %{lower} --mla-lower='%{options} schedule=twice' 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=TWICE
-// TWICE: error: role 'all' runs 'mask' twice
+// TWICE: error: role 'all' runs 'mask.keys' twice
 mla_tile.preset "twice" needs [] = <heads = 64, tokens = 32, roles = [
   <"all", warps = 4, steps = [
     query, index, locate to [mask], gather,

@@ -24,22 +24,23 @@
 // CHECK-NEXT:         mla_tile.commit %gather.channel[%[[MESSAGE]]]
 // CHECK:          arith.addi %[[EARLIER]], %[[TRIPS]]
 
-// The queries are held for the whole token loop, and the keys from their first
-// product to their last.
+// The queries are held until the last trip's product, and the keys from their
+// first product to their last.
 // CHECK:      mla_tile.role "consumer" warps 4 {
 // CHECK:          mla_tile.wait %query.channel
 // CHECK-NEXT:     scf.for
 // CHECK-NEXT:       mla_tile.stage "score" order 0
 // CHECK:              mla_tile.wait %gather.channel
 // CHECK:              mla_tile.contract {{.*}} : !mla_tile.shared<64x64xf16>, !mla_tile.shared<64x64xf16>
-// CHECK-NEXT:         mla_tile.yield
+// CHECK:              %[[IS_LAST:.*]] = arith.cmpi eq
+// CHECK-NEXT:         scf.if %[[IS_LAST]] {
+// CHECK-NEXT:           mla_tile.release %query.channel
 // CHECK:            mla_tile.stage "accumulate" order 1 awaited 2
 // CHECK-NOT:          mla_tile.wait
 // CHECK:              mla_tile.contract
 // CHECK:              mla_tile.release %gather.channel
 // CHECK:            scf.yield
 // CHECK-NEXT:     }
-// CHECK-NEXT:     mla_tile.release %query.channel
 // CHECK-NEXT:     mla_tile.stage "output"
 mla_tile.kernel @producer_and_consumer(
     %in: memref<?x64xf16>, %out: memref<?x64xf32>, %rows: tensor<64xi32>, %zeros: !acc,

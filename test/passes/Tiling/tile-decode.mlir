@@ -18,7 +18,7 @@ mla_tile.preset "narrow" needs [] = <heads = 8, tokens = 32, partials = bf16>
 // CHECK:         mla_tile.require {{.*}} "'table' has {0} requests, but 'q' has {1}"
 // CHECK:         %[[OUT:.*]] = mla_tile.output
 // The parts' sums have the schedule's type. A launch that merges them follows.
-// CHECK:         %[[SUMS:.*]] = mla_tile.workspace{{.*}} : memref<2x?x64xbf16>
+// CHECK:         %[[SUMS:.*]] = mla_tile.workspace{{.*}} : memref<?x64xbf16>
 // CHECK:         %[[SOFTMAXES:.*]] = mla_tile.workspace{{.*}}xf32>
 // CHECK:         %[[SPLITS:.*]] = mla_tile.workspace{{.*}}xi32>
 // CHECK:         mla_tile.launch {{.*}}_0 {{.*}} %[[OUT]], {{.*}}%[[SUMS]], %[[SOFTMAXES]], %[[SPLITS]],
@@ -41,7 +41,7 @@ mla_tile.preset "narrow" needs [] = <heads = 8, tokens = 32, partials = bf16>
 // CHECK:             scf.if
 // CHECK:               mla_tile.scatter {{.*}} : tensor<8x64xf16>
 // CHECK-NEXT:        } else {
-// CHECK:               mla_tile.scatter {{.*}} : tensor<8x64xbf16>, memref<2x?x64xbf16>
+// CHECK:               mla_tile.scatter {{.*}} : tensor<8x64xbf16>, memref<?x64xbf16>
 // CHECK-LABEL: mla_tile.kernel @mlac_paged_1
 // CHECK-SAME:    attributes {mla_tile.preset = "combine{{[^"]*}}"} {
 func.func @paged(%q: !rows {mla.name = "q"}, %kv: !cache {mla.name = "kv"},

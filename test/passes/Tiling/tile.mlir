@@ -38,8 +38,10 @@ module attributes {mla_tile.target = "cpu"} {
 // CHECK:               rows %locate along 0
 // CHECK:             mla_tile.stage "score"
 // CHECK-NEXT:          mla_tile.contract %query, %gather transposed
-// CHECK:             mla_tile.stage "mask"
-// CHECK-NEXT:          mla_tile.map tiles(%score : {{.*}}) columns(%locate :
+// CHECK:             mla_tile.stage "mask.keys"
+// CHECK-NEXT:          mla_tile.map tiles(%locate :
+// CHECK:             mla_tile.stage "mask.scores"
+// CHECK-NEXT:          mla_tile.map tiles(%score : {{.*}}) columns(%mask.keys :
 // CHECK:             mla_tile.stage "softmax"
 // CHECK-NEXT:          mla.online_softmax %mask
 // CHECK:             mla_tile.stage "round" -> tensor<8x32xf16>
@@ -66,7 +68,7 @@ func.func @any_heads(%q: tensor<?x?x128xf16> {mla.name = "q"}, %kv: tensor<?x1x1
 // The score region lands in the mask, where a read is a checked load.
 // CHECK-LABEL: module @grouped_kernels
 // CHECK-NEXT:    mla_tile.kernel {{.*}}mla_tile.preset = "few (to 8 heads)"
-// CHECK:           mla_tile.stage "mask"
+// CHECK:           mla_tile.stage "mask.scores"
 // CHECK:             %[[BIAS:.*]] = mla_tile.load %{{.*}} : memref<?xf32
 // CHECK-NEXT:        arith.addf %{{.*}}, %[[BIAS]]
 // CHECK:           mla_tile.stage "softmax"

@@ -1,0 +1,48 @@
+// The layouts that instructions and moves dictate.
+
+#ifndef MLAC_PASSES_PLACEMENT_LAYOUTS_H
+#define MLAC_PASSES_PLACEMENT_LAYOUTS_H
+
+#include "dialect/Tile/Tile.h"
+#include "lib/Target/MatrixAtom.h"
+
+namespace mlac {
+
+/// What the users of a product ask of its layout.
+struct Wishes {
+  /// Warps should take rows before columns; or only rows.
+  bool byRows, wholeRows;
+  /// If not 0, they take columns first, and never divide this many rows.
+  int64_t foldedRows;
+};
+
+/// Shares a product's result among a role's warps. The instruction's m runs
+/// along `mAxis`.
+ThreadLayout spreadAtom(const MatrixAtom &atom, Coord size, int mAxis,
+                        int64_t warps, Wishes wishes);
+
+/// The layout in which neighbouring threads move one line of a row.
+ThreadLayout getRowMoveLayout(mlir::Value tile, int warpSize, int warps);
+
+/// The same, but with neighbouring rows in one warp.
+ThreadLayout getBoxLayout(mlir::Value tile, int warpSize, int warps);
+
+/// The layout in which a thread has the scales of the FP4 that it would move.
+ThreadLayout getScaleMoveLayout(tile::GatherScalesOp op, int warpSize,
+                                int warps);
+
+/// The layout in which neighbouring threads decode one granule of a row.
+ThreadLayout getDecodeLayout(mlir::Value tile, int warpSize, int warps,
+                             bool isSent);
+
+/// The layout in which a thread has whole groups of a row, and a warp all the
+/// rows that will share a scale.
+ThreadLayout getTranscodeLayout(mlir::Value tile, int warpSize, int warps);
+
+/// Where nothing dictates, a row goes to as few threads as keep all of them
+/// busy, and stays within a warp, so that it can be reduced.
+ThreadLayout getDefaultLayout(mlir::Value tile, int warpSize, int warps);
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_PLACEMENT_LAYOUTS_H

@@ -1,0 +1,68 @@
+// Schedules for attention that is `lossy`. They multiply the cache's codes as they
+// are stored, so nothing is decoded on its way to shared memory.
+
+//===- FP8 on asynchronous matrix units -----------------------------------===//
+
+// The instruction cannot transpose FP8, so the values are always its A, which can
+// pass through registers.
+#copier = #mla_tile.role<"producer", warps = 4, steps = [locate depth 4, gather depth 4, index lead 1]>
+#lean_copier = #mla_tile.role<"producer", warps = 4, registers = 40, steps = [
+  locate depth 4, gather depth 4, index lead 1]>
+#scorer = #mla_tile.role<"scores", warps = 4, steps = [
+  query in registers, quantize to [score, mask],
+  score to [mask], await score, mask, softmax, round, normalize, statistics]>
+
+mla_tile.preset "fp8-factors" needs ["async_mma"] {max_heads = 16} = <
+  heads = 16, tokens = 64, resident = 1, factors = fp8, swap = [score, accumulate],
+  roles = [#copier, #scorer, <"output", warps = 4, steps = [accumulate, output]>]>
+mla_tile.preset "fp8-factors" needs ["async_mma"] {max_heads = 32, max_value_width = 512} = <
+  heads = 32, tokens = 64, resident = 1, factors = fp8, swap = [score, accumulate],
+  roles = [
+    #lean_copier,
+    <"scores", warps = 4, registers = 120, steps = [
+      score to [mask], await score, mask, softmax, round, normalize, statistics]>,
+    <"output", warps = 8, registers = 176, steps = [query in registers, quantize, accumulate, output]>]>
+mla_tile.preset "fp8-factors" needs ["async_mma"] {min_value_width = 512, max_value_width = 512} = <
+  heads = 64, tokens = 64, resident = 1, slack = 1, factors = fp8, swap = [accumulate],
+  roles = [
+    #lean_copier,
+    <"scores", warps = 4, registers = 88, steps = [
+      score, mask.keys, await score, mask.scores, softmax, round, normalize, statistics]>,
+    <"output", warps = 8, registers = 192, steps = [query in registers, quantize, accumulate, output]>]>
+
+//===- FP8 and MXFP4 on waves ---------------------------------------------===//
+
+// Where loads go straight to shared memory, waves of their own wait for them, and
+// fill one slot while the other is used.
+#loader = #mla_tile.role<"loader", warps = 2, steps = [locate depth 2, gather depth 2, index lead 1]>
+#narrow_consumer = #mla_tile.role<"consumer", warps = 4, steps = [
+  query in registers, quantize to [mask],
+  score to [mask], mask, softmax to [accumulate], round to [accumulate], accumulate,
+  normalize to [output], output, statistics]>
+// More heads' queries do not fit in registers.
+#consumer = #mla_tile.role<"consumer", warps = 4, steps = [
+  query in registers, quantize to [score, mask],
+  score to [mask], mask, softmax to [accumulate], round to [accumulate], accumulate,
+  normalize to [output], output, statistics]>
+
+mla_tile.preset "fp8-factors" needs ["wave_mma"] {max_heads = 16, min_shared_bytes = 163840} = <
+  heads = 16, tokens = 128, resident = 64, factors = fp8, swap = [score, accumulate], roles = [#loader, #narrow_consumer]>
+mla_tile.preset "fp8-factors" needs ["wave_mma"] {min_shared_bytes = 163840} = <
+  heads = 32, tokens = 64, resident = 64, factors = fp8, swap = [score, accumulate], roles = [#loader, #consumer]>
+
+// The instruction whose k divides any row is 32 heads wide.
+mla_tile.preset "scaled-factors" needs ["wave_mma"] = <
+  heads = 32, tokens = 64, resident = 64, factors = scaled, swap = [score, accumulate],
+  roles = [#loader, <"transcoder", warps = 2, steps = [transcode depth 2]>, #consumer]>
+
+// Elsewhere, keys pass through registers a trip ahead.
+#alone = #mla_tile.role<"all", warps = 4, steps = [
+  query in registers, quantize to [mask], await locate, await gather,
+  locate lead 1 to [mask], gather lead 1 in registers to [score, accumulate], index lead 2,
+  score to [mask], mask, softmax to [accumulate], round to [accumulate], accumulate,
+  normalize to [output], output, statistics]>
+
+mla_tile.preset "fp8-factors" needs ["wave_mma"] {max_heads = 16} = <
+  heads = 16, tokens = 64, resident = 64, factors = fp8, swap = [score, accumulate], roles = [#alone]>
+mla_tile.preset "fp8-factors" needs ["wave_mma"] = <
+  heads = 64, tokens = 64, resident = 64, factors = fp8, swap = [score, accumulate], roles = [#alone]>
