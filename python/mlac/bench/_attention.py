@@ -26,6 +26,7 @@ _WIDTH = 576
 _WIDTHS = {"v32": _WIDTH, "v4": 512}
 _ROW_BYTES = {"v32": 656, "v4": 584, "fp8": 576, "mxfp4": 306}
 _PAGE_SIZES = {"v32": (64,), "v4": (256, 64)}
+_LOSSY_TOLERANCES = {"fp8": 0.1, "fp4": 0.3}
 
 
 def _attend(q: Tensor, keys: Tensor, sink: Tensor | None = None) -> tuple[Tensor, Tensor]:
@@ -204,7 +205,9 @@ class RaggedDecode(_Attention):
     """FlashMLA has no such kernel, so it is given the same keys in pages of bf16."""
 
     def __init__(self, shape: _shapes.RaggedDecode, source: Source) -> None:
-        self._source = source
+        self._source, self._lossy = source, shape.lossy
+        if shape.lossy:
+            self.tolerance = _LOSSY_TOLERANCES[shape.lossy]
         self._lengths = list_lengths(shape.requests, shape.context, shape.varied)
         self._starts = [0, *accumulate(self._lengths)]
         tokens = self._starts[-1]
@@ -224,7 +227,7 @@ class RaggedDecode(_Attention):
         if provider.name == FLASH_MLA:
             return self._bind_decoded(provider, starts)
         queries = self._source.integers(list(range(self.rows + 1)))
-        decode = provider.functions.mla_decode_ragged
+        decode = partial(provider.functions.mla_decode_ragged, lossy=self._lossy)
         return [
             partial(decode, q, kv.codes.unsqueeze(1), queries, starts, _WIDTH**-0.5, kv.scales)
             for q, kv in self._sets

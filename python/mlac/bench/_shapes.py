@@ -68,10 +68,13 @@ class RaggedDecode:
     requests: int
     context: int
     varied: bool = False
+    lossy: Literal["fp8", "fp4"] | None = None
 
     @property
     def name(self) -> str:
-        return f"ragged.{self.format}.b{self.requests}.c{_abbreviate(self.context)}"
+        heads = "" if self.heads == 16 else f".h{self.heads}"
+        lossy = f".lossy_{self.lossy}" if self.lossy else ""
+        return f"ragged.{self.format}{heads}.b{self.requests}.c{_abbreviate(self.context)}{lossy}"
 
 
 @dataclass(frozen=True)

@@ -99,6 +99,22 @@ _SCALING: list[Shape | Tenfold] = [
     Tenfold(DecodeScores(64, 32, 1, 12000, varied=True), "context"),
 ]
 
+_LOSSY_SIZES = [
+    *((16, *sizes) for sizes in _RAGGED_SIZES),
+    (16, 132, 64 * K),
+    *((heads, 64, 8 * K) for heads in (32, 64, 128)),
+]
+
+# Each mode beside the exact one, with no peer.
+_LOSSY: list[Shape | Tenfold] = [
+    *(RaggedDecode("fp8", *sizes, lossy=mode) for sizes in _LOSSY_SIZES for mode in (None, "fp8")),
+    *(
+        RaggedDecode("mxfp4", 16, *sizes, lossy=mode)
+        for sizes in _RAGGED_SIZES
+        for mode in (None, "fp8", "fp4")
+    ),
+]
+
 # No size chooses a kernel, so these call every kernel that the other suites do.
 _TINY: list[Shape | Tenfold] = [
     SparsePrefill("v32", 8, 300, 128, queries=5, half_empty=True),
@@ -109,13 +125,16 @@ _TINY: list[Shape | Tenfold] = [
     Tenfold(DenseDecode(8, 2, 1, 70), "context"),
     RaggedDecode("fp8", 16, 3, 150, varied=True),
     RaggedDecode("mxfp4", 16, 3, 150, varied=True),
+    RaggedDecode("fp8", 16, 3, 150, lossy="fp8"),
+    RaggedDecode("mxfp4", 16, 3, 150, lossy="fp8"),
+    RaggedDecode("mxfp4", 16, 3, 150, lossy="fp4"),
     BlockScores(4, 60, 300),
     TopK(3, 1000, k=64),
     PrefillScores(32, 8, 300),
     DecodeScores(32, 3, 2, 150, varied=True),
 ]
 
-SUITES = {"main": _MAIN, "between": _BETWEEN, "scaling": _SCALING, "tiny": _TINY}
+SUITES = {"main": _MAIN, "between": _BETWEEN, "scaling": _SCALING, "lossy": _LOSSY, "tiny": _TINY}
 
 
 def plan(suites: Iterable[str], only: re.Pattern[str]) -> list[tuple[Case, Shape]]:
@@ -135,7 +154,7 @@ def _expand(suite: str, entry: Shape | Tenfold) -> Iterator[tuple[Case, Shape]]:
         return Case(name, suite, shape.family, dataclasses.asdict(shape), peer, tenth)
 
     if not isinstance(entry, Tenfold):
-        yield describe(entry, entry.name, has_peer=True), entry
+        yield describe(entry, entry.name, has_peer=suite != "lossy"), entry
         return
     small, size = entry
     large = dataclasses.replace(small, **{size: 10 * getattr(small, size)})

@@ -5,7 +5,7 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -20,7 +20,7 @@ _SAMPLES = 32
 class Workload(ABC):
     """Holds several sets of inputs. The last set's result is the one that is checked."""
 
-    tolerance: ClassVar[float]
+    tolerance: float
 
     rows: int
     """Of a result: one for each query."""
