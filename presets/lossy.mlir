@@ -22,13 +22,16 @@ mla_tile.preset "fp8-factors" needs ["async_mma"] {max_heads = 32, max_value_wid
     <"scores", warps = 4, registers = 120, steps = [
       score to [mask], await score, mask, softmax, round, normalize, statistics]>,
     <"output", warps = 8, registers = 176, steps = [query in registers, quantize, accumulate, output]>]>
-mla_tile.preset "fp8-factors" needs ["async_mma"] {min_value_width = 512, max_value_width = 512} = <
+#wide = #mla_tile.schedule<
   heads = 64, tokens = 64, resident = 1, slack = 1, factors = fp8, swap = [accumulate],
   roles = [
     #lean_copier,
     <"scores", warps = 4, registers = 88, steps = [
       score, mask.keys, await score, mask.scores, softmax, round, normalize, statistics]>,
     <"output", warps = 8, registers = 192, steps = [query in registers, quantize, accumulate, output]>]>
+// At other widths, each half of the output's warps would have all of it.
+mla_tile.preset "fp8-factors" needs ["async_mma"] {max_value_width = 256} = #wide
+mla_tile.preset "fp8-factors" needs ["async_mma"] {min_value_width = 512, max_value_width = 512} = #wide
 
 //===- FP8 and MXFP4 on waves ---------------------------------------------===//
 

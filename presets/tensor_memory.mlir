@@ -77,6 +77,12 @@ mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {encode
 mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {encoded, max_heads = 64, max_key_bytes = 256} = <
   heads = 128, queries = 2, tokens = 64, resident = 1, swap = [score], issue = [score],
   roles = [#folder, #key_decoder, #scorer]>
+mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {encoded, max_key_bytes = 256} = <
+  heads = 256, tokens = 64, resident = 1, swap = [score], issue = [score],
+  roles = [
+    <"consumer", warps = 4, registers = 216, steps = [weights, fold, output]>,
+    <"loader", warps = 8, registers = 120, steps = [query, locate.keys, locate.columns depth 4, gather depth 4, index lead 1]>,
+    <"issuer", warps = 4, registers = 56, steps = [score depth 2]>]>
 mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_heads = 32, max_key_bytes = 256} = <
   heads = 128, queries = 4, tokens = 128, resident = 1, swap = [score], issue = [score],
   roles = [#folder, #copier, #scorer]>
@@ -86,9 +92,7 @@ mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_he
 mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_key_bytes = 256} = <
   heads = 256, tokens = 64, resident = 1, swap = [score], issue = [score],
   roles = [
-    <"consumer", warps = 4, steps = [query, weights, fold, output]>,
-    <"loader", warps = 2, steps = [locate.keys, locate.columns depth 4, gather depth 4, index lead 1]>,
-    <"issuer", warps = 1, steps = [score depth 2]>]>
+    <"consumer", warps = 4, steps = [weights, fold, output]>, #copier, <"issuer", warps = 1, steps = [score depth 2]>]>
 
 mla_tile.preset "tensor-memory" for block_scores needs ["tensor_memory"] {max_key_bytes = 256} = <
   heads = 128, tokens = 128, resident = 1, factors = scaled, issue = [score],

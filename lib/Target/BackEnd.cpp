@@ -1,7 +1,6 @@
 #include "lib/Target/BackEnd.h"
 
 #include "lib/Target/Tools.h"
-#include "llvm/CodeGen/Passes.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -58,26 +57,6 @@ Error BackEnd::optimize(Module &module) const {
   return catchErrors(module.getContext(), [&] { passes.run(module, modules); });
 }
 
-namespace {
-
-/// LLVM moves what two roles both compute to before them, where ptxas then
-/// spills it. PTX does without that pass, as ptxas merges expressions itself.
-class CodeGenPasses : public legacy::PassManager {
-public:
-  explicit CodeGenPasses(bool isPtx) : isPtx(isPtx) {}
-
-  void add(Pass *pass) override {
-    std::unique_ptr<Pass> owner(pass);
-    if (!isPtx || pass->getPassID() != &MachineCSELegacyID)
-      legacy::PassManager::add(owner.release());
-  }
-
-private:
-  bool isPtx;
-};
-
-} // namespace
-
 Expected<std::string> BackEnd::emit(Module &module,
                                     CodeGenFileType type) const {
   Expected<std::unique_ptr<TargetMachine>> machine = createMachine(*this);
@@ -85,7 +64,7 @@ Expected<std::string> BackEnd::emit(Module &module,
     return machine.takeError();
   SmallString<0> code;
   raw_svector_ostream stream(code);
-  CodeGenPasses passes(Triple(triple).isNVPTX());
+  legacy::PassManager passes;
   if ((*machine)->addPassesToEmitFile(passes, stream, nullptr, type))
     return createStringError("LLVM cannot emit code for " + processor);
   if (Error error =

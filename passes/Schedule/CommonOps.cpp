@@ -7,14 +7,15 @@ using namespace mlac::tile;
 
 namespace mlac {
 
-/// The ops of `common` that a search is in, or that need its results.
+/// The ops of `common` that find the block's work: those that a search or the
+/// block's place leads to.
 static SmallVector<Operation *> findSearch(Block &common) {
   SetVector<Operation *> found;
   auto follows = [&](Operation *op) {
-    bool isPart =
-        isa<SeekOp>(op) || llvm::any_of(op->getOperands(), [&](Value operand) {
-          return found.contains(operand.getDefiningOp());
-        });
+    bool isPart = isa<SeekOp, BlockIdOp, BlockRankOp>(op) ||
+                  llvm::any_of(op->getOperands(), [&](Value operand) {
+                    return found.contains(operand.getDefiningOp());
+                  });
     return isPart ? WalkResult::interrupt() : WalkResult::advance();
   };
   for (Operation &op : common)

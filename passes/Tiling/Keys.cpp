@@ -285,7 +285,12 @@ Value Keys::emitGather(const Part &part, const Rows &rows, bool ofValues) {
 /// Loading an index and checking it are two stages, so that a schedule can hide
 /// the load's latency. Where groups are gathered apart, all but one give -1 and
 /// zeros for each key.
-Keys::Located Keys::emitLocating(FirstFn getFirst, StringRef suffix) {
+Keys::Located Keys::emitLocating(FirstFn getFirst, StringRef suffix,
+                                 bool isTwice) {
+  SmallVector<Parts> groups = this->groups;
+  bool merges = groups.size() > 1;
+  if (isTwice)
+    groups.push_back(groups.front());
   auto index = StageOp::create(b, "index" + suffix, [&] {
     Value first = getFirst();
     return llvm::map_to_vector(groups, [&](Parts group) {
@@ -302,18 +307,19 @@ Keys::Located Keys::emitLocating(FirstFn getFirst, StringRef suffix) {
       SmallVector<Value> own = emitLocate(pick(group, first), first, loaded);
       slices.emplace_back(results.size(), own.size());
       results.append(own);
+      if (!merges)
+        continue;
       positions =
           !positions
               ? own.front()
               : emitMap(b, tokens, {.tiles = {positions, own.front()}},
                         [&](MapScalars in) { return b.max(in[0], in[1]); });
     }
-    if (groups.size() > 1)
+    if (merges)
       results.push_back(positions);
     return results;
   });
-  Located located{groups.size() > 1 ? locate.getResults().back()
-                                    : locate.getResult(0)};
+  Located located{merges ? locate.getResults().back() : locate.getResult(0)};
   for (auto [start, count] : slices)
     located.ofGroups.push_back(locate.getResults().slice(start, count));
   return located;
@@ -336,26 +342,27 @@ Value Keys::emitGatherStage(StringRef name, FirstFn getFirst,
 
 Keys::Tile Keys::emitStoredStages(const Located &located) {
   mla::GatherKVOp view = parts.front().op;
-  auto gather = [&](StringRef name, const mla::Cache &cache, auto member) {
-    return emitStage(b, name, [&] {
-      return (StoredRows(b, reader.scope, cache).*member)(getRows(located));
-    });
-  };
-  ScaledTile rows{
-      gather("gather.keys", view.getStorage(), &StoredRows::gatherCodes)};
+  StoredRows keys(b, reader.scope, view.getStorage());
+  ScaledTile rows{emitStage(
+      b, "gather.keys", [&] { return keys.gatherCodes(getRows(located)); })};
   if (view.getStorage().getFormat().getScaledFp4())
-    rows.scales = gather("gather.scales", view.getStorage(),
-                         &StoredRows::gatherGroupScales);
+    rows.scales = emitStage(b, "gather.scales", [&] {
+      return keys.gatherGroupScales(getRows(located));
+    });
   if (!view.getValues())
     return {located.positions, rows, rows};
-  return {located.positions,
-          rows,
-          {gather("gather.values", view.getValueStorage(),
-                  &StoredRows::gatherCodes)}};
+  Value values = emitStage(b, "gather.values", [&] {
+    return StoredRows(b, reader.scope, view.getValueStorage())
+        .gatherCodes(getRows(parts.front(), located.ofGroups.back()));
+  });
+  return {located.positions, rows, {values}};
 }
 
 Keys::Tile Keys::emitStages(FirstFn getFirst, ScheduleAttr schedule) {
-  Located located = emitLocating(getFirst);
+  bool hasValues = parts.front().values != nullptr;
+  // Rows of bytes need not be whole lines, so threads share them out by width.
+  Located located =
+      emitLocating(getFirst, "", hasValues && schedule.getFactors());
   if (schedule.hasStep("prefetch"))
     emitEffectStage(b, "prefetch", [&] {
       Value first = getFirst();
@@ -365,7 +372,6 @@ Keys::Tile Keys::emitStages(FirstFn getFirst, ScheduleAttr schedule) {
     });
   if (schedule.getFactors())
     return emitStoredStages(located);
-  bool hasValues = parts.front().values != nullptr;
   Value rows = emitGatherStage(hasValues ? "gather.keys" : "gather", getFirst,
                                located, /*ofValues=*/false);
   Value values = hasValues ? emitGatherStage("gather.values", getFirst, located,

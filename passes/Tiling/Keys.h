@@ -37,7 +37,10 @@ public:
     llvm::SmallVector<mlir::ValueRange, 2> ofGroups;
   };
   /// Emits the stages that find a tile's keys, with `suffix` on their names.
-  Located emitLocating(FirstFn getFirst, llvm::StringRef suffix = "");
+  /// `isTwice` repeats the only group, for a second gather whose threads take
+  /// other rows.
+  Located emitLocating(FirstFn getFirst, llvm::StringRef suffix = "",
+                       bool isTwice = false);
   /// In the cache of a view that has one part.
   Rows getRows(const Located &located) {
     return getRows(parts.front(), located.ofGroups.front());

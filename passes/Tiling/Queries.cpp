@@ -42,6 +42,8 @@ Reader::Reader(Emitter &b, const Scope &scope, mla::ReaderOp op)
   allQueries = op.isBatched() ? b.mul(requests, queries) : queries;
   kvHeads = getSize(views.front().getKVHeadAxis());
   group = b.div(getSize(op.getHeadAxis()), kvHeads);
+  if (!isIndexed && !isRagged())
+    equalRows = b.mul(queries, group);
   for (mla::GatherKVOp view : views)
     extents.emplace_back(b, scope, view);
 }
@@ -50,6 +52,8 @@ Reader::Reader(Kernel &kernel, const Reader &ofPlan)
     : Reader(kernel.b, kernel.scope, ofPlan.op) {
   group = kernel.receive(ofPlan.group);
   allQueries = kernel.receive(ofPlan.allQueries);
+  if (equalRows)
+    equalRows = kernel.receive(ofPlan.equalRows);
   for (auto [own, known] : llvm::zip(extents, ofPlan.extents))
     for (Value Extent::*size : {&Extent::listed, &Extent::capacity})
       own.*size = kernel.receive(known.*size);
@@ -99,6 +103,11 @@ Sequence::Sequence(const Reader &reader, Value number) : Sequence(reader) {
   kvHead = b.rem(number, reader.kvHeads);
   request = b.div(number, reader.kvHeads);
   std::tie(begin, end) = reader.getStretch(request);
+  if (reader.equalRows) {
+    firstQuery = begin;
+    rows = reader.equalRows;
+    return;
+  }
   // The outermost sequences also take the queries beyond all stretches.
   firstQuery = b.select(b.less(b.i32(0), request), begin, 0);
   Value isLast = b.equal(b.add(request, 1), reader.requests);
@@ -163,7 +172,9 @@ Value Sequence::getPosition(Value query, Value keys) const {
   Value offset = reader.scope[reader.op.getOffset()];
   if (!offset)
     offset = b.sub(b.mul(b.toIndex(keys), reader.op.getKeyStride()),
-                   b.toIndex(b.sub(end, begin)));
+                   reader.isRagged()
+                       ? b.toIndex(b.sub(end, begin))
+                       : reader.scope.getSize(b, reader.op.getQueryAxis()));
   else if (isa<MemRefType>(offset.getType()))
     offset = emitLoad(b, offset, request);
   return b.add(b.toIndex(b.sub(query, begin)), b.toIndex(offset));

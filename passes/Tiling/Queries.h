@@ -59,6 +59,8 @@ struct Reader {
   /// All i32. `queries` is the size of that axis, `allQueries` those of all
   /// requests, and `group` the heads to a KV head.
   mlir::Value requests, queries, allQueries, kvHeads, group;
+  /// `queries * group`, if every sequence has that many rows; otherwise null.
+  mlir::Value equalRows;
   /// The sizes of each view.
   llvm::SmallVector<Extent, 2> extents;
 };

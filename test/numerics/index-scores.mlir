@@ -32,7 +32,7 @@
 //===- Token scores -------------------------------------------------------===//
 
 // Each range of head counts has its own variant.
-// RUN: %sweep T=cpu,sm_80,sm_89,sm_90a,gfx942,gfx950 Q=13x3,9x64,2x32,2x48,3x126 -- \
+// RUN: %sweep T=cpu,sm_80,sm_89,sm_90a,sm_100a,gfx942,gfx950 Q=13x3,9x64,2x32,2x48,3x126 -- \
 // RUN:   mla-run %s --check --check-rows=all --target={T} --function=ranges --shape=q={Q}x? \
 // RUN:   --shape=keys=700x1x? --range=starts=-30:300 --range=ends=100:750
 func.func @ranges(%q: !q, %weights: !weights, %keys: tensor<?x1x128xi8>, %factors: tensor<?x1x1xf32>,
@@ -44,7 +44,7 @@ func.func @ranges(%q: !q, %weights: !weights, %keys: tensor<?x1x128xi8>, %factor
 }
 
 // Two KV heads, and fewer columns than some ranges have keys.
-// REDEFINE: %{targets} = sm_90a,sm_80,gfx942
+// REDEFINE: %{targets} = sm_90a,sm_80,sm_100a,gfx942
 // REDEFINE: %{case} = --function=relative --shape=q=7x16x? --shape=keys=500x2x? --set=columns=200
 // RUN: %{each}
 func.func @relative(%q: tensor<?x?x128xbf16>, %weights: !weights, %keys: tensor<?x?x128xbf16>,
@@ -56,7 +56,7 @@ func.func @relative(%q: tensor<?x?x128xbf16>, %weights: !weights, %keys: tensor<
   return %scores, %lengths : !scores, !list
 }
 
-// REDEFINE: %{targets} = sm_90a,sm_120a,gfx950
+// REDEFINE: %{targets} = sm_90a,sm_100a,sm_120a,gfx950
 // REDEFINE: %{case} = --function=paged --shape=q=5x3x32x? --shape=keys=9x60x1x? --shape=table=5x7 \
 // REDEFINE:   --range=table=-1:10 --range=lengths=-20:450
 // RUN: %{each}
@@ -86,6 +86,9 @@ func.func @ragged(%q: tensor<?x?x128xf8E4M3FNUZ>, %weights: !weights, %keys: ten
 // REDEFINE: %{targets} = sm_90a,sm_100a,gfx950
 // REDEFINE: %{case} = --function=compressed --shape=q=9x64x? --shape=keys=9x64x1x? --set=past=1000
 // RUN: %{each}
+// RUN: %sweep T=sm_100a,gfx950 Q=9x20,2x200 -- mla-run %s --check --target={T} --function=compressed \
+// RUN:   --shape=q={Q}x? --shape=keys=9x64x1x? --set=past=1000
+// RUN: mla-run %s --check --target=sm_100a --schedule=looped %{case}
 func.func @compressed(%q: tensor<?x?x64xi8>, %factors: tensor<?x?x4xi8>, %weights: !weights,
                       %keys: tensor<?x?x1x68xi8>, %past: i32) -> !scores {
   %view = mla.gather_kv %keys paged format(#paged_mxfp4) : tensor<?x?x1x68xi8> -> !kv
@@ -98,7 +101,7 @@ func.func @compressed(%q: tensor<?x?x64xi8>, %factors: tensor<?x?x4xi8>, %weight
 //===- Block scores -------------------------------------------------------===//
 
 // Decode packs its queries' heads into one tile, and prefill takes several.
-// RUN: %sweep T=cpu,sm_80,sm_90a,gfx942,gfx950 Q=4x4,150x4,5x6 -- \
+// RUN: %sweep T=cpu,sm_80,sm_90a,sm_100a,gfx942,gfx950 Q=4x4,150x4,5x6 -- \
 // RUN:   mla-run %s --check --check-rows=all --target={T} --function=blocks --shape=q={Q}x? \
 // RUN:   --shape=keys=9x128x2x? --shape=table=10 --shape=starts=3 --range=table=-1:10
 func.func @blocks(%q: tensor<?x?x64xi8>, %q_factors: tensor<?x?x4xi8>, %keys: tensor<?x128x?x64xi8>,
@@ -113,7 +116,7 @@ func.func @blocks(%q: tensor<?x?x64xi8>, %q_factors: tensor<?x?x4xi8>, %keys: te
   return %scores : !scores
 }
 
-// REDEFINE: %{targets} = sm_90a,sm_80,gfx950
+// REDEFINE: %{targets} = sm_90a,sm_80,sm_100a,gfx950
 // REDEFINE: %{case} = --function=interleaved --shape=q=20x4x? --shape=keys=5x128x2x?
 // RUN: %{each}
 func.func @interleaved(%q: tensor<?x?x64xi8>, %q_factors: tensor<?x?x8xi8>, %keys: tensor<?x128x?x64xi8>,
@@ -126,7 +129,7 @@ func.func @interleaved(%q: tensor<?x?x64xi8>, %q_factors: tensor<?x?x8xi8>, %key
 }
 
 // Several blocks to a tile, and scales on both sides.
-// REDEFINE: %{targets} = sm_90a,sm_89,gfx942
+// REDEFINE: %{targets} = sm_90a,sm_89,sm_100a,gfx942
 // REDEFINE: %{case} = --function=small_blocks --shape=q=30x3x? --shape=keys=7x52x1x?
 // RUN: %{each}
 func.func @small_blocks(%q: tensor<?x?x128xi8>, %factors: tensor<?x?x1xf32>, %keys: tensor<?x?x1x132xi8>)

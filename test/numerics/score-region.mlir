@@ -17,6 +17,7 @@
 // RUN: %{gpu} --schedule=lookahead
 // RUN: %{gpu} --schedule=assembly-line
 // RUN: %{gpu} --schedule=tall
+// RUN: %{run} --target=sm_100a --schedule=tensor-memory
 // RUN: %sweep T=sm_80,sm_90a,sm_120a,gfx942,gfx950 -- %{run} --target={T} --simulate --schedule=transposed
 // RUN: %sweep T=sm_80,gfx942,gfx950 -- %{run} --target={T} --simulate --schedule=pipelined
 // RUN: %{run} --target=sm_80 --simulate --schedule=relay

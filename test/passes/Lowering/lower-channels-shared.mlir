@@ -47,7 +47,7 @@ mla_tile.kernel @handover(%tile: tensor<64x64xf16>) attributes {
   // CHECK:       mbarrier.arrive.shared::cluster
   mla_tile.role "reader" warps 4 {
     mla_tile.wait %keys[%n]
-    %future = mla_tile.mma "any" %slot, %slot : !slot, !slot -> <tensor<64x64xf32>>
+    %future = mla_tile.mma "wgmma" %slot, %slot : !slot, !slot -> <tensor<64x64xf32>>
     mla_tile.release %keys[%n]
   }
 

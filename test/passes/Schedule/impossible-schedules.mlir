@@ -35,7 +35,7 @@ mla_tile.preset "twice" needs [] = <heads = 64, tokens = 32, roles = [
 
 // RUN: not %{lower} --mla-lower='%{options} schedule=backwards' 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=BACKWARDS
-// BACKWARDS: error: role 'all' runs 'mask' before 'score', whose result it uses
+// BACKWARDS: error: role 'all' runs 'mask.scores' before 'score', whose result it uses
 mla_tile.preset "backwards" needs [] = <heads = 64, tokens = 32, roles = [
   <"all", warps = 4, steps = [
     query, index, locate to [mask], gather,
@@ -59,7 +59,7 @@ mla_tile.preset "early-await" needs [] = <heads = 64, tokens = 32, roles = [
 
 // RUN: not %{lower} --mla-lower='%{options} schedule=late-await' 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=LATE-AWAIT
-// LATE-AWAIT: error: step 'mask' comes before step 'await score', whose result it uses
+// LATE-AWAIT: error: step 'mask.scores' comes before step 'await score', whose result it uses
 mla_tile.preset "late-await" needs [] = <heads = 64, tokens = 32, roles = [
   <"all", warps = 4, steps = [
     query, index, locate to [mask], gather,
@@ -67,7 +67,7 @@ mla_tile.preset "late-await" needs [] = <heads = 64, tokens = 32, roles = [
 
 // RUN: not %{lower} --mla-lower='%{options} schedule=idle-await' 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=IDLE-AWAIT
-// IDLE-AWAIT: error: stage 'mask' neither multiplies nor sends from registers, so there is nothing to await
+// IDLE-AWAIT: error: stage 'mask.keys' neither multiplies nor sends from registers, so there is nothing to await
 mla_tile.preset "idle-await" needs [] = <heads = 64, tokens = 32, roles = [
   <"all", warps = 4, steps = [
     query, index, locate to [mask], gather,

@@ -22,7 +22,7 @@ mla_tile.preset "narrow" needs [] = <heads = 8, tokens = 32, partials = bf16>
 // CHECK:         %[[SOFTMAXES:.*]] = mla_tile.workspace{{.*}}xf32>
 // CHECK:         %[[SPLITS:.*]] = mla_tile.workspace{{.*}}xi32>
 // CHECK:         mla_tile.launch {{.*}}_0 {{.*}} %[[OUT]], {{.*}}%[[SUMS]], %[[SOFTMAXES]], %[[SPLITS]],
-// CHECK:         mla_tile.launch {{.*}}_1 {{.*}} %[[OUT]], {{.*}}%[[SUMS]], %[[SOFTMAXES]], %[[SPLITS]],
+// CHECK:         mla_tile.launch {{.*}}_1 {{.*}}(%[[OUT]], %[[SUMS]], %[[SOFTMAXES]], %[[SPLITS]],
 
 // A block sums the batch's cost from the lengths, and finds where its stretch
 // starts and ends.
