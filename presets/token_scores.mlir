@@ -43,7 +43,7 @@ mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 32,
   heads = 256, queries = 8, tokens = 128, resident = 1, split = [left, right], swap = [score],
   roles = [
     <"producer", warps = 4, registers = 32, steps = [
-      index, locate.keys to [gather], locate.columns depth 8, gather depth 8]>,
+      index, locate.keys to [gather], locate.columns depth 8, gather depth 8 in boxes]>,
     <"left", warps = 8, registers = 112, steps = [
       query.left depth 2, weights.left to [fold], score.left, fold.left, output.left]>,
     <"right", warps = 8, registers = 112, steps = [
