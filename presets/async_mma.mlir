@@ -31,8 +31,9 @@ mla_tile.preset "transposed" needs ["async_mma"] {encoded, max_heads = 32, min_v
 #right = #mla_tile.role<"right", warps = 4, registers = 160, steps = [accumulate.right, output.right]>
 
 // Decoding sets the pace, so it has eight warps, with the registers for one tile.
+// With `slack` the largest weight is rounded too, so partial results stay in f32.
 #decoding_alone = #mla_tile.schedule<
-  heads = 64, tokens = 64, resident = 1, partials = bf16, slack = 3, split = [left, right],
+  heads = 64, tokens = 64, resident = 1, slack = 3, split = [left, right],
   roles = [
     <"producer", warps = 8, registers = 72, steps = [
       query, locate lead 1 depth 4, index lead 2, await gather, gather lead 1 depth 2]>,
@@ -52,7 +53,7 @@ mla_tile.preset "split-d" needs ["async_mma"] {encoded, max_heads = 64, min_valu
 // Two blocks each decode half the rows for both. That leaves registers for a role
 // that only scores.
 mla_tile.preset "shared-gather" needs ["async_mma"] {encoded, min_value_width = 128, max_value_width = 512} = <
-  heads = 64, tokens = 64, resident = 1, cluster = 2, share = [locate, gather], partials = bf16, slack = 3,
+  heads = 64, tokens = 64, resident = 1, cluster = 2, share = [locate, gather], slack = 3,
   split = [left, right],
   roles = [
     <"producer", warps = 4, registers = 112, steps = [
