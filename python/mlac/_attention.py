@@ -212,7 +212,17 @@ def _attention(
 ) -> Kernel:
     second = extra if extra.cache else None
     kernel = spell_attention(
-        q, view, scale, d_v, out, lse, extra=second, sink=sink, q_scale=q_scale, f32=f32, lossy=lossy
+        q,
+        view,
+        scale,
+        d_v,
+        out,
+        lse,
+        extra=second,
+        sink=sink,
+        q_scale=q_scale,
+        f32=f32,
+        lossy=lossy,
     )
     kernel.set(causal=causal)
     kernel.offer(query_offsets=query_offsets)

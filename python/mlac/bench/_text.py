@@ -101,7 +101,7 @@ def _describe_outcome(outcome: Outcome, unit: str = "") -> str:
 
 
 def _describe_size(value: object) -> str:
-    if isinstance(value, bool):
+    if value is None or isinstance(value, bool):
         return "yes" if value else ""
     if isinstance(value, int):
         return f"{value // 1024}K" if value > 4096 and value % 1024 == 0 else f"{value:,}"
