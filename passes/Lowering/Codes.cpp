@@ -39,14 +39,17 @@ static Registers findMaxima(Emitter &b, const Thread &thread,
 
 /// Sets all of `codes`. `getPair` emits the f32 values of two of them, just
 /// before they are needed, as registers could not hold all.
-static void narrow(Emitter &b, const GpuTarget &gpu, Value tile, Registers &codes,
+static void narrow(Emitter &b, const GpuTarget &gpu, Value tile,
+                   Registers &codes,
                    function_ref<SmallVector<Value>(size_t)> getPair) {
   FloatType type = getCodeType(tile);
-  size_t perWord = 32 / type.getWidth(), count = codes.values.size() * perWord / 4;
+  size_t perWord = 32 / type.getWidth(),
+         count = codes.values.size() * perWord / 4;
   SmallVector<Value> words;
   for (size_t first = 0; first < count; first += perWord) {
     SmallVector<Value> values;
-    for (size_t index = first; index < std::min(count, first + perWord); index += 2)
+    for (size_t index = first; index < std::min(count, first + perWord);
+         index += 2)
       values.append(getPair(index / 2));
     values.resize(perWord, b.f32(0));
     words.push_back(gpu.narrow(b, values, type));
@@ -66,8 +69,8 @@ static Value chooseScale(Emitter &b, Value magnitude, double limit) {
   return b.min(b.max(b.sub(field, std::ilogb(limit)), 1), 2 * kBias - 1);
 }
 
-SmallVector<Registers, 2> emitEncode(Emitter &b, const Thread &thread, EncodeOp op,
-                                     const Registers &tile) {
+SmallVector<Registers, 2> emitEncode(Emitter &b, const Thread &thread,
+                                     EncodeOp op, const Registers &tile) {
   SmallVector<Registers, 2> results{Registers::of(op.getCodes())};
   Registers inverses;
   Coord group;
@@ -81,8 +84,9 @@ SmallVector<Registers, 2> emitEncode(Emitter &b, const Thread &thread, EncodeOp 
     for (auto [scale, inverse] : llvm::zip(scales.values, inverses.values)) {
       Value field = chooseScale(b, scale, getLimit(getCodeType(op.getCodes())));
       inverse = getPowerOfTwo(b, b.sub(b.i32(2 * kBias), field));
-      scale = getElementTypeOrSelf(result).isF32() ? getPowerOfTwo(b, field)
-                                                   : b.convert(field, b.getI8Type());
+      scale = getElementTypeOrSelf(result).isF32()
+                  ? getPowerOfTwo(b, field)
+                  : b.convert(field, b.getI8Type());
     }
   }
   SmallVector<Coord> elements = tile.getElements();
@@ -91,7 +95,8 @@ SmallVector<Registers, 2> emitEncode(Emitter &b, const Thread &thread, EncodeOp 
     return op.getScales() ? b.mul(value, inverses[element / group]) : value;
   };
   narrow(b, thread.gpu, op.getCodes(), results.front(), [&](size_t pair) {
-    return llvm::map_to_vector(ArrayRef(elements).drop_front(2 * pair).take_front(2), divide);
+    return llvm::map_to_vector(
+        ArrayRef(elements).drop_front(2 * pair).take_front(2), divide);
   });
   return results;
 }

@@ -41,7 +41,8 @@ static void branchToRoles(Emitter &b, Value warp, ArrayRef<RoleOp> roles) {
 /// their registers.
 static void leaveToFirstWarp(Emitter &b, RoleOp role, Value warp) {
   Block::OpListType &ops = role.getBody()->getOperations();
-  auto branch = scf::IfOp::create(b, b.equal(warp, 0), /*withElseRegion=*/false);
+  auto branch =
+      scf::IfOp::create(b, b.equal(warp, 0), /*withElseRegion=*/false);
   branch.thenBlock()->getOperations().splice(branch.thenBlock()->begin(), ops,
                                              std::next(branch->getIterator()),
                                              std::prev(ops.end()));

@@ -19,7 +19,7 @@ struct Wishes {
 /// Shares a product's result among a role's warps. The instruction's m runs
 /// along `mAxis`.
 ThreadLayout spreadAtom(const MatrixAtom &atom, Coord size, int mAxis,
-                        int64_t warps, Wishes wishes);
+                        int64_t warpCount, Wishes wishes);
 
 /// The layout in which neighbouring threads move one line of a row.
 ThreadLayout getRowMoveLayout(mlir::Value tile, int warpSize, int warps);

@@ -3,13 +3,13 @@
 import math
 import warnings
 
-import layouts
 import pytest
 import torch
-from places import enter, name_place
 
+import layouts
 import mlac
 from mlac import compat
+from places import enter, name_place
 
 WIDTH, VALUE_WIDTH, SCALE = 576, 512, 576**-0.5
 LENGTHS = [0, 1, 300, 77]

@@ -186,7 +186,7 @@ TEST(DirectLoad, ChecksBothAddresses) {
 TEST(DirectLoad, RefusesWhatItDoesNotModel) {
   LoadKernel(16, {loadGlobal(16)}, "gfx942")
       .expectFault(HasSubstr("gfx942 lacks this instruction for 16 bytes"));
-  for (auto [code, fault] :
+  for (const auto &[code, fault] :
        {std::pair<std::string, const char *>{loadGlobal(2),
                                              "no model of a load of 2 bytes"},
         {loadGlobal(4, -4), "no model of the constant offset -4"},
