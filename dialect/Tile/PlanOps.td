@@ -25,6 +25,7 @@ def Tile_PresetOp : Tile_Op<"preset"> {
               and, if it has `encoded`, the view's rows must be decoded,
               and, if it has `own_values`, the view has `values`,
               and, if it has `runs`, the view has no `indices` of single rows,
+              and, if it has `lossy`, so has the op,
               and the op's tensors are stored as any `factors` of the schedule need
     ```
 
@@ -32,6 +33,9 @@ def Tile_PresetOp : Tile_Op<"preset"> {
     for, if any. One with `max_heads` or `max_queries` serves only the calls that
     `#mla_tile.variant` describes. The next ones that apply become further
     variants, the last of which serves all other calls.
+
+    One that `needs` a target by name is measured: its conditions must describe
+    the op exactly, and it takes calls from only one of the other variants.
 
     ```mlir
     mla_tile.preset "sequential" needs ["host"] {max_value_width = 512}
@@ -45,7 +49,7 @@ def Tile_PresetOp : Tile_Op<"preset"> {
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<256>]>>:$max_queries,
                        Tile_Bound:$min_value_width, Tile_Bound:$max_value_width,
                        Tile_Bound:$max_key_bytes, UnitAttr:$encoded, UnitAttr:$own_values,
-                       UnitAttr:$runs,
+                       UnitAttr:$runs, UnitAttr:$lossy,
                        Tile_ScheduleAttr:$schedule);
   let assemblyFormat = "$name (`for` $purpose^)? `needs` $needs attr-dict `=` $schedule";
   let hasVerifier = 1;

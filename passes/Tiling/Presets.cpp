@@ -71,8 +71,10 @@ OpKind::OpKind(mla::ReaderOp op, const Target &target)
   FloatType element = getProductType(op, target);
   keyBytes = op.getView().getType().getWidth() * element.getWidth() / 8;
   auto attention = dyn_cast<mla::AttentionOp>(*op);
-  if (attention)
+  if (attention) {
     valueWidth = attention.getValueWidth();
+    isLossy = attention.getLossy().has_value();
+  }
   for (mla::GatherKVOp view : mla::getGathers(op.getView())) {
     isEncoded |= attention
                      ? !view.isPlain()
@@ -94,7 +96,8 @@ static bool suitsKind(PresetOp preset, const OpKind &kind, bool mustBeExact) {
          meets(keyBytes, kind.keyBytes) &&
          meets(kind.isEncoded, preset.getEncoded()) &&
          meets(kind.hasValues, preset.getOwnValues()) &&
-         meets(kind.hasRuns, preset.getRuns());
+         meets(kind.hasRuns, preset.getRuns()) &&
+         meets(kind.isLossy, preset.getLossy());
 }
 
 SmallVector<PresetOp> Presets::list(const Target &target, mla::ReaderOp user) {

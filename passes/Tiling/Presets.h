@@ -13,7 +13,7 @@ struct OpKind {
 
   tile::Purpose purpose;
   uint64_t valueWidth = 0, keyBytes;
-  bool isEncoded = false, hasValues = false, hasRuns = true;
+  bool isEncoded = false, hasValues = false, hasRuns = true, isLossy = false;
 };
 
 /// Named schedules, in order of preference.

@@ -65,7 +65,7 @@ std::string Subject::printPreset(const Target &target, ScheduleAttr schedule,
      << " needs [\"" << target.getName() << "\"] {"
      << (kind.isEncoded ? "encoded, " : "")
      << (kind.hasValues ? "own_values, " : "") << (kind.hasRuns ? "runs, " : "")
-     << "max_key_bytes = " << kind.keyBytes;
+     << (kind.isLossy ? "lossy, " : "") << "max_key_bytes = " << kind.keyBytes;
   if (kind.purpose == Purpose::Attention)
     os << formatv(", min_value_width = {0}, max_value_width = {0}",
                   kind.valueWidth);

@@ -26,6 +26,13 @@ mla_tile.preset "medium" needs ["host"] {max_heads = 32} = <heads = 32, tokens =
 mla_tile.preset "wider" needs ["cpu"] {max_key_bytes = 1024} = <heads = 16, tokens = 16>
 mla_tile.preset "encoded" needs ["cpu"] {encoded} = <heads = 16, tokens = 16>
 
+// What was measured on an exact op says nothing of a lossy one, and the reverse.
+// RUN: sed 's/scale(%%scale)/& lossy(fp8)/' %S/Inputs/attend.mlir \
+// RUN:   | mla-opt --mlir-print-local-scope --mla-select-schedule='target=cpu presets=%s' \
+// RUN:   | %{names} | FileCheck %s --check-prefix=LOSSY --implicit-check-not='{{twenty|first|hundred}}'
+// LOSSY: variant<"rounding"
+mla_tile.preset "rounding" needs ["cpu"] {lossy} = <heads = 16, tokens = 16>
+
 // With no limit, it replaces only the last variant.
 // SM80:      variant<"few", max_heads = 8
 // SM80:      variant<"transposed", max_heads = 32
