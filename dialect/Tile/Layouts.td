@@ -96,6 +96,7 @@ def Tile_RingType : Tile_Type<"Ring", "ring"> {
 
 def Tile_ChannelType : Tile_Type<"Channel", "channel"> {
   let summary = "channel";
+  let description = [{Says whose turn it is to use some rings; see `mla_tile.channel`.}];
 }
 
 def Tile_FutureType : Tile_Type<"Future", "future"> {

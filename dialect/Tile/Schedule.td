@@ -21,7 +21,7 @@ def Tile_StepAttr : Tile_Attr<"Step", "step"> {
     | `lead` | The step works this many trips ahead. |
     | `depth` | The slots in each channel that carries the stage's results; 1 by default. |
     | `in registers` | The stage gathers into registers, not into a channel. |
-    | `in boxes` | Each warp copies neighbouring rows of the tile; where they are also neighbours in the tensor, whole panels at a time. |
+    | `in boxes` | Each warp copies neighbouring rows of the tile; where they are also neighbours in the tensor, whole panels at a time. A chip that can gather boxes moves scattered rows that way too. |
     | `to` | These stages of the same role get its results through a channel, as other roles do. That is how a tile changes layout. |
 
     A stage finishes before the next step begins, unless a later step awaits

@@ -8,12 +8,15 @@ include "dialect/Tile/Dialect.td"
 
 def Tile_TableType : Tile_Type<"Table", "table"> {
   let summary = "table";
+  let description = [{Integers that a block's threads share; see `mla_tile.table`.}];
 }
 
 class Tile_ThreadOp<string mnemonic, string what, string formula, string example,
                     list<Trait> traits = []> : Tile_Op<mnemonic, traits> {
   let summary = what;
-  let description = "```text\n" # formula # [{
+  let description = [{
+    ```text
+    }] # formula # [{
 
     ```
 
