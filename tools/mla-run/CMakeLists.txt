@@ -14,3 +14,4 @@ add_mlac_library(MlacRun
   LINK MlacCompiler MlacRunData MlacRuntimeStatic)
 
 add_mlac_tool(mla-run Driver.cpp Main.cpp LINK MlacRun)
+target_compile_definitions(mla-run PRIVATE MLAC_VERSION="${PROJECT_VERSION}")

@@ -56,6 +56,8 @@ static Error runWithOptions() {
 int main(int argc, char **argv) {
   InitLLVM initialized(argc, argv);
   cl::HideUnrelatedOptions({&flags.code, &flags.inputs, &flags.results});
+  cl::SetVersionPrinter(
+      [](raw_ostream &os) { os << "mla-run " MLAC_VERSION "\n"; });
   cl::ParseCommandLineOptions(
       argc, argv, "Runs, times and checks a function of a program or bundle\n");
   // A long run shows its progress, and errors come in order.

@@ -9,6 +9,8 @@ add_mlac_library(MlacTune
   Variations.cpp
   Workload.cpp
   LINK MlacModel MlacRun)
+set_source_files_properties(Command.cpp PROPERTIES
+  COMPILE_DEFINITIONS MLAC_VERSION="${PROJECT_VERSION}")
 
 add_mlac_tool(mla-tune Main.cpp LINK MlacTune)
 

@@ -119,6 +119,8 @@ int runCommand(int argc, char **argv) {
   Flags flags;
   cl::HideUnrelatedOptions(
       {&flags.code, &flags.inputs, &flags.results, &flags.ofModel});
+  cl::SetVersionPrinter(
+      [](raw_ostream &os) { os << "mla-tune " MLAC_VERSION "\n"; });
   cl::ParseCommandLineOptions(
       argc, argv, "Finds the fastest schedules for a program or model\n");
   // A long run shows its progress, and errors come in order.
