@@ -4,6 +4,9 @@
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/ConvertUTF.h"
 
+#include <fstream>
+#include <iostream>
+
 using namespace mlir;
 using llvm::createStringError;
 using llvm::MemoryBuffer;
@@ -49,11 +52,19 @@ llvm::Expected<std::unique_ptr<MemoryBuffer>> copySource(StringRef text,
 }
 
 llvm::Expected<std::unique_ptr<MemoryBuffer>> readSource(StringRef path) {
-  auto file = MemoryBuffer::getFileOrSTDIN(path);
-  if (!file)
+  bool isPiped = path == "-";
+  std::ifstream file;
+  if (!isPiped)
+    file.open(path.str(), std::ios::binary);
+  std::istream &stream = isPiped ? std::cin : file;
+  // One byte past the limit is enough to refuse a source, however long.
+  size_t room = (kMaxMiB << 20) + 1;
+  auto text = std::make_unique_for_overwrite<char[]>(room);
+  size_t size = stream.read(text.get(), room).gcount();
+  if (size < room && !stream.eof())
     return createStringError("cannot read '" + path +
-                             "': " + file.getError().message());
-  return copySource((*file)->getBuffer(), (*file)->getBufferIdentifier());
+                             "': " + llvm::errnoAsErrorCode().message());
+  return copySource({text.get(), size}, isPiped ? "<stdin>" : path);
 }
 
 llvm::Error openSource(StringRef path, llvm::SourceMgr &sources) {
