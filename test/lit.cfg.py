@@ -25,6 +25,8 @@ for name in ("CUDA_HOME", "MLAC_PTXAS"):
 
 if config.plugin:
     config.available_features.add("plugin")
+if "avx2" in Path("/proc/cpuinfo").read_text().split():
+    config.available_features.add("avx2")
 
 config.substitutions += [
     ("%build", str(binary)),
