@@ -228,3 +228,13 @@ class Ragged(Case):
 
     def flatten(self, results):
         return (results,)
+
+
+class Lossy(Ragged):
+    """With queries and weights in FP8, which have three bits after the point."""
+
+    out_rtol = 0.1
+
+    def __init__(self, device, **sizes):
+        super().__init__(device, **sizes)
+        self["lossy"] = "fp8"

@@ -1,4 +1,7 @@
-"""Where the edge rules are tested. A place is a device, a colon, and the value of MLAC_TARGET."""
+"""Where the edge rules are tested.
+
+A place is a device, a colon, the value of MLAC_TARGET, and after a slash any MLAC_SCHEDULE.
+"""
 
 import mmap
 
@@ -13,6 +16,7 @@ SIMULATED = [
     f"cpu:{target}"
     for target in ("sm_80", "sm_86", "sm_89", "sm_90a", "sm_100a", "sm_120a", "gfx942", "gfx950")
 ]
+TENSOR_MEMORY = "cpu:sm_100a/tensor-memory"
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -23,12 +27,15 @@ def name_place(place):
 
 def enter(place, monkeypatch):
     """Returns the device, or skips the test."""
+    place, _, schedule = place.partition("/")
     device, target = place.split(":")
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("needs a GPU")
     if device == "cuda" and target and torch.version.hip:
         pytest.skip("needs an NVIDIA GPU")
     monkeypatch.setenv("MLAC_TARGET", target)
+    if schedule:
+        monkeypatch.setenv("MLAC_SCHEDULE", schedule)
     return device
 
 

@@ -8,9 +8,18 @@ import torch
 
 import layouts
 import mlac
-from decode_case import Dense, Ragged, Sparse
+from decode_case import Dense, Lossy, Ragged, Sparse
 from layouts import FN, FNUZ, Layout
-from places import INT_MAX, INT_MIN, NATIVE, assert_same_bits, enter, name_place, spread
+from places import (
+    INT_MAX,
+    INT_MIN,
+    NATIVE,
+    TENSOR_MEMORY,
+    assert_same_bits,
+    enter,
+    name_place,
+    spread,
+)
 
 # Each is one program, whatever the sizes.
 VIEWS = {
@@ -21,23 +30,30 @@ VIEWS = {
     "mxfp4": partial(Ragged, layout=layouts.mxfp4()),
 }
 SPARSE, RAGGED = ("v32", "v4"), ("fp8", "mxfp4")
+LOSSY = {
+    "lossy-fp8": partial(Lossy, layout=Layout(FN, 576)),
+    "lossy-fnuz": partial(Lossy, layout=Layout(FNUZ, 576)),
+    "lossy-mxfp4": partial(Lossy, layout=layouts.mxfp4()),
+}
 
 # Compiling takes most of the time, so the chips that share a back end share out the views.
-PLACES = dict.fromkeys([*NATIVE, "cpu:sm_90a"], tuple(VIEWS)) | {
+PLACES = dict.fromkeys(NATIVE, tuple(VIEWS)) | {
+    "cpu:sm_90a": (*VIEWS, "lossy-fp8"),
     "cpu:sm_80": ("v32", "dense"),
     "cpu:sm_86": ("mxfp4",),
     "cpu:sm_89": ("v4",),
     "cpu:sm_100a": ("fp8",),
+    TENSOR_MEMORY: ("v32", "dense"),
     "cpu:sm_120a": ("mxfp4",),
-    "cpu:gfx942": ("v4", "dense"),
-    "cpu:gfx950": ("v32", "mxfp4"),
+    "cpu:gfx942": ("v4", "dense", "lossy-fnuz"),
+    "cpu:gfx950": ("v32", "mxfp4", "lossy-mxfp4"),
 }
 GPUS = [place for place in NATIVE if place.startswith("cuda")]
 
 
 def on(*views, places=PLACES):
     """Gives a test `make`, which makes a case of one of the views, by default any."""
-    pairs = [(p, view) for p in places for view in PLACES[p] if view in (views or VIEWS)]
+    pairs = [(p, view) for p in places for view in PLACES[p] if not views or view in views]
     names = [f"{name_place(place)}-{view}" for place, view in pairs]
     return pytest.mark.parametrize("make", pairs, ids=names, indirect=True)
 
@@ -45,7 +61,7 @@ def on(*views, places=PLACES):
 @pytest.fixture
 def make(request, monkeypatch):
     place, view = request.param
-    return partial(VIEWS[view], enter(place, monkeypatch))
+    return partial((VIEWS | LOSSY)[view], enter(place, monkeypatch))
 
 
 def assert_empty(results, queries=slice(None)):
@@ -128,7 +144,7 @@ def test_lengths_are_clamped(make):
     assert_empty(case.check(), slice(3))
 
 
-@on(*RAGGED)
+@on(*RAGGED, *LOSSY)
 def test_requests_with_no_queries_or_too_few_keys(make):
     case = make(lengths=(0, 70, 2, 65, 9), queries=(2, 0, 3, 1, 2))
     # The last two queries are in no request.
@@ -139,7 +155,7 @@ def test_requests_with_no_queries_or_too_few_keys(make):
     assert_same_bits(case.run(), clean)
 
 
-@on(*RAGGED)
+@on(*RAGGED, *LOSSY)
 def test_offsets_outside_the_cache_are_never_followed(make):
     case = make(lengths=(20, 20, 20, 20))
     case.set_integers("kv_indptr", [INT_MIN, -5, 30, 900, INT_MAX])

@@ -6,7 +6,17 @@ import pytest
 import torch
 
 import mlac
-from places import INT_MAX, INT_MIN, NATIVE, SIMULATED, assert_same_bits, enter, name_place, spread
+from places import (
+    INT_MAX,
+    INT_MIN,
+    NATIVE,
+    SIMULATED,
+    TENSOR_MEMORY,
+    assert_same_bits,
+    enter,
+    name_place,
+    spread,
+)
 from sparse_case import assert_right, make_case
 from stock import name_prefill, write_source
 
@@ -46,7 +56,7 @@ class Place:
         return results
 
 
-@pytest.fixture(params=NATIVE + SIMULATED, ids=name_place)
+@pytest.fixture(params=[*NATIVE, *SIMULATED, TENSOR_MEMORY], ids=name_place)
 def place(request, monkeypatch):
     return Place(enter(request.param, monkeypatch))
 
