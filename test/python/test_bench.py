@@ -80,7 +80,7 @@ def test_a_run_is_checked_saved_and_reported_again_from_its_file(bench, bundle, 
     run = bench("--tables", "run.md", "--chart", "run.svg")
     assert {case.ours.status for case in run.cases} == {"right"}
     compared = [case for case in run.cases if case.peer]
-    assert len(compared) == 10
+    assert len(compared) == 13
     assert {case.theirs.status for case in compared} == {"right"}
     assert {case.theirs.remark for case in compared} == {"", "padded to 64 heads", "on bf16"}
     assert all(len(case.ours.replays_us) == 2 for case in run.cases)
@@ -115,7 +115,7 @@ def spoil(function, change):
         ("^prefill.v4", "flash_mla", "flash_mla_sparse_fwd", lambda r: r[0][2].mul_(1.02)),
         ("^decode.v4", "flash_mla", "flash_mla_with_kvcache", lambda r: r[1].add_(0.01)),
         ("^dense.h8.b3", "flash_mla", "flash_mla_with_kvcache", lambda r: r[0][1].fill_(torch.nan)),
-        ("^ragged.fp8", "flash_mla", "flash_mla_with_kvcache", lambda r: r[0][-1].zero_()),
+        ("^ragged.fp8.*c150$", "flash_mla", "flash_mla_with_kvcache", lambda r: r[0][-1].zero_()),
         ("^index.prefill", "deep_gemm", "fp8_mqa_logits", lambda r: r[-1, -1].add_(100)),
         ("^index.decode", "deep_gemm", "fp8_paged_mqa_logits", lambda r: r[3].mul_(1.002)),
         ("^topk", "flashinfer", "top_k", lambda r: r[1][1, 0].copy_(r[1][1, 1])),
@@ -270,7 +270,7 @@ def test_bad_options_leave_an_earlier_file(tmp_path, monkeypatch, capsys, option
     assert json.loads((tmp_path / "run.json").read_text()) == "earlier"
 
 
-def test_the_suites_share_no_case_and_tiny_has_each_kind():
+def test_no_case_runs_twice_and_tiny_has_each_kind():
     def list_kinds(planned):
         return {(c.family, c.shape.get("model"), c.shape.get("format")) for c, _ in planned}
 
@@ -279,4 +279,5 @@ def test_the_suites_share_no_case_and_tiny_has_each_kind():
     assert len({case.name for case, _ in planned}) == len(planned)
     assert len({shape for _, shape in planned}) == len(planned)
     assert list_kinds(planned) == list_kinds(plan(["tiny"], every))
-    assert [bool(case.peer) for case, _ in plan(["between"], every)] == [True] * 20
+    assert [bool(case.peer) for case, _ in planned if case.suite == "between"] == [True] * 20
+    assert plan(["lossy", "main"], every) == plan(["main", "lossy"], every)

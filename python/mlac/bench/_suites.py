@@ -138,13 +138,16 @@ SUITES = {"main": _MAIN, "between": _BETWEEN, "scaling": _SCALING, "lossy": _LOS
 
 
 def plan(suites: Iterable[str], only: re.Pattern[str]) -> list[tuple[Case, Shape]]:
-    """Cases with no outcomes yet, a family at a time."""
-    planned = []
-    for suite in dict.fromkeys(suites):
+    """Cases with no outcomes yet, a family at a time. One that suites share is the first's."""
+    owners: dict[Shape | Tenfold, str] = {}
+    for suite in sorted(suites, key=list(SUITES).index):
         for entry in SUITES[suite]:
-            cases = list(_expand(suite, entry))
-            if any(only.search(case.name) for case, _ in cases):
-                planned += cases
+            owners.setdefault(entry, suite)
+    planned = []
+    for entry, suite in owners.items():
+        cases = list(_expand(suite, entry))
+        if any(only.search(case.name) for case, _ in cases):
+            planned += cases
     return sorted(planned, key=lambda pair: typing.get_args(Shape).index(type(pair[1])))
 
 
