@@ -155,7 +155,9 @@ static void keepReachable(SmallVectorImpl<PresetOp> &presets, uint64_t heads,
   auto *sure = llvm::find_if(presets, [&](PresetOp preset) {
     return preset == last || !preset.getMaxQueries();
   });
-  presets.erase(sure + 1, presets.end());
+  // A tile of scores has room for only so many heads, and the last for most.
+  bool keepsLast = getPurpose(op) != Purpose::Attention && *sure != last;
+  presets.erase(sure + 1, presets.end() - keepsLast);
 }
 
 FailureOr<SmallVector<VariantAttr>>

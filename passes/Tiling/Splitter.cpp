@@ -82,9 +82,16 @@ void Splitter::bind(ValueRange values, ValueRange expanded) {
   }
 }
 
+/// One that would write an unused result. A schedule may still name its parts.
+static bool isEmptyStage(Operation &op) {
+  auto stage = dyn_cast<StageOp>(op);
+  return stage && stage->getNumResults() == 0 &&
+         stage.getBody()->without_terminator().empty();
+}
+
 LogicalResult Splitter::splitBlock(Block &block) {
   for (Operation &op : llvm::make_early_inc_range(block.without_terminator())) {
-    if (!touchesSplitTile(&op))
+    if (!touchesSplitTile(&op) && !isEmptyStage(op))
       continue;
     auto loop = dyn_cast<scf::ForOp>(op);
     if (failed(loop ? splitLoop(loop) : splitOp(&op)))
