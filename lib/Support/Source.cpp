@@ -4,6 +4,7 @@
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/ConvertUTF.h"
 
+#include <csignal>
 #include <fstream>
 #include <iostream>
 
@@ -90,6 +91,11 @@ llvm::Error writeOutput(StringRef path, StringRef contents) {
   // The one path for which the stream below is not a file's.
   if (path == "/dev/null")
     return llvm::Error::success();
+  // A limit on file size then fails the write; LLVM would report a crash.
+  sigset_t tooLarge;
+  sigemptyset(&tooLarge);
+  sigaddset(&tooLarge, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &tooLarge, nullptr);
   llvm::Error failure = llvm::writeToOutput(path, [&](raw_ostream &os) {
     os << contents;
     os.flush();
