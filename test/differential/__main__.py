@@ -1,0 +1,116 @@
+"""Checks random programs, schedules and inputs against mla-run's float64 interpreter."""
+
+import argparse
+import shlex
+import shutil
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from draws import Draw, make_draw, target_of
+from outcomes import Outcome, Verdict, run
+from targets import TARGETS
+
+ROOT = Path(__file__).resolve().parents[2]
+TARGET_NAMES = [target.name for target in TARGETS]
+
+
+def parse_seeds(text: str) -> range:
+    first, colon, end = text.partition(":")
+    seeds = range(int(first), int(end) if colon else int(first) + 1)
+    if not seeds or seeds.start < 0:
+        raise argparse.ArgumentTypeError("expected N or FIRST:END, with 0 <= FIRST < END")
+    return seeds
+
+
+def parse_targets(text: str) -> list[str]:
+    names = text.split(",")
+    if not set(names) <= set(TARGET_NAMES):
+        raise argparse.ArgumentTypeError(f"expected some of {','.join(TARGET_NAMES)}")
+    return names
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="test/differential", description=__doc__)
+    add = parser.add_argument
+    add("--seeds", type=parse_seeds, default="0:100", help="N, or FIRST:END without END")
+    add("--targets", type=parse_targets, default=TARGET_NAMES, help="skip other targets' seeds")
+    add("--jobs", type=int, default=1, help="draws to run at once")
+    add("--timeout", type=float, default=120, help="seconds for each draw")
+    add("--mla-run", default=str(ROOT / "build/bin/mla-run"), help="its path, or a name on PATH")
+    add("--folder", type=Path, default=ROOT / "build/differential", help="for the draws' files")
+    add("--keep", action="store_true", help="keep and print every draw, not only faults")
+    options = parser.parse_args()
+    if options.jobs < 1 or options.timeout <= 0:
+        parser.error("--jobs and --timeout must be positive")
+    if not shutil.which(options.mla_run):
+        parser.error(f"cannot run '{options.mla_run}'; see --mla-run")
+    options.seeds = [seed for seed in options.seeds if target_of(seed).name in options.targets]
+    if not options.seeds:
+        parser.error("none of these seeds draws one of these targets")
+    return options
+
+
+@dataclass(frozen=True)
+class Trial:
+    draw: Draw
+    command: list[str]
+    outcome: Outcome
+    is_kept: bool
+
+    def describe(self) -> str:
+        draw, verdict = self.draw, self.outcome.verdict
+        words = [
+            f"seed {draw.seed}",
+            f"{draw.kind} on {draw.target.name} under {draw.schedule.name or 'default'}",
+            f"FAULT, {verdict.value}" if verdict.is_fault else verdict.value,
+            self.outcome.reason,
+        ]
+        lines = [": ".join(filter(None, words))]
+        if self.is_kept:
+            source = draw.program.text() + (draw.schedule.presets_text or "")
+            details = f"{source}$ {shlex.join(self.command)}\n{self.outcome.output}"
+            lines += [f"    {line}" for line in details.splitlines()]
+        return "\n".join(lines)
+
+
+def try_seed(options: argparse.Namespace, seed: int) -> Trial:
+    draw, folder = make_draw(seed), options.folder / str(seed)
+    command = draw.write(folder, options.mla_run)
+    outcome = run(command, draw.must_be_accepted, options.timeout)
+    is_kept = options.keep or outcome.verdict.is_fault
+    if not is_kept:
+        shutil.rmtree(folder)
+    return Trial(draw, command, outcome, is_kept)
+
+
+def print_counts(counts: Counter[tuple[str, Verdict]]) -> None:
+    verdicts = [verdict for verdict in Verdict if counts["all", verdict] or not verdict.is_fault]
+    print(f"\n{'':8}" + "".join(f"{verdict.value:>17}" for verdict in verdicts))
+    for name in [*TARGET_NAMES, "all"]:
+        if any(row := [counts[name, verdict] for verdict in verdicts]):
+            print(f"{name:8}" + "".join(f"{count:17}" for count in row))
+
+
+def main() -> int:
+    options = parse_options()
+    counts: Counter[tuple[str, Verdict]] = Counter()
+    faulty_seeds = []
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for trial in pool.map(partial(try_seed, options), options.seeds):
+            print(trial.describe(), flush=True)
+            counts.update((name, trial.outcome.verdict) for name in (trial.draw.target.name, "all"))
+            if trial.outcome.verdict.is_fault:
+                faulty_seeds.append(trial.draw.seed)
+    print_counts(counts)
+    print(f"{len(options.seeds)} draws, {len(faulty_seeds)} faults")
+    if faulty_seeds:
+        print("Seeds with faults:", *faulty_seeds)
+    return 1 if faulty_seeds else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,71 @@
+"""From a seed to the files and the command of one draw."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from attention import draw_attention
+from dice import Dice
+from indexing import draw_index_scores, draw_topk
+from program import Program
+from schedules import Schedule, draw_schedule
+from targets import TARGETS, Target
+
+
+@dataclass(frozen=True)
+class Draw:
+    seed: int
+    target: Target
+    kind: str
+    program: Program
+    schedule: Schedule
+    simulated_processors: int
+
+    @property
+    def must_be_accepted(self) -> bool:
+        """Every program is valid, so only a schedule that was asked for may be refused."""
+        return self.schedule.name is None
+
+    def write(self, folder: Path, mla_run: str) -> list[str]:
+        """Puts the files in `folder`, and returns the command that checks them."""
+        folder.mkdir(parents=True, exist_ok=True)
+        source, tensors = folder / "program.mlir", folder / "inputs.safetensors"
+        source.write_text(self.program.text())
+        tensors.write_bytes(self.program.safetensors())
+        command = [
+            "env",
+            f"MLAC_SIM_SEED={self.seed}",
+            f"MLAC_SIM_PROCESSORS={self.simulated_processors}",
+            mla_run,
+            str(source),
+            f"--target={self.target.name}",
+        ]
+        if self.schedule.name:
+            command.append(f"--schedule={self.schedule.name}")
+        if self.schedule.presets_text:
+            presets = folder / "presets.mlir"
+            presets.write_text(self.schedule.presets_text)
+            command.append(f"--presets={presets}")
+        command += ["--check", "--check-rows=all", f"--seed={self.seed}", f"--input={tensors}"]
+        return command + self.program.input_flags
+
+
+def _draw_target(dice: Dice) -> Target:
+    return dice.weighted({target: target.share_of_draws for target in TARGETS})
+
+
+def target_of(seed: int) -> Target:
+    return _draw_target(Dice(seed))
+
+
+def make_draw(seed: int) -> Draw:
+    dice, program = Dice(seed), Program()
+    target = _draw_target(dice)
+    kind = dice.weighted({"attention": 15, "index_scores": 4, "topk": 1})
+    if kind == "topk":
+        draw_topk(dice, program)
+        schedule = Schedule()
+    else:
+        draw_reader = draw_attention if kind == "attention" else draw_index_scores
+        schedule = draw_schedule(dice, draw_reader(dice, program, target), target)
+    # With few processors, a block runs many items; with many, rows are split.
+    return Draw(seed, target, kind, program, schedule, dice.pick([2, 3, 6, 6, 13]))

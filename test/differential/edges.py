@@ -1,0 +1,74 @@
+"""Integer inputs: mostly ordinary, with the edge values that callers get wrong."""
+
+from dice import Dice
+
+I32_MIN, I32_MAX = -(2**31), 2**31 - 1
+
+
+def _outside(dice: Dice, limit: int) -> int:
+    return dice.pick([-1, -1, -1, -7, limit, limit + 3, 1 << 25, I32_MIN, I32_MAX])
+
+
+def _index_row(dice: Dice, count: int, limit: int) -> list[int]:
+    if limit == 0:
+        return [_outside(dice, limit) for _ in range(count)]
+    if dice.chance(0.25):
+        # Consecutive rows are what a copy in boxes looks for.
+        first = dice.between(0, limit - 1)
+        row = [(first + step) % limit for step in range(count)]
+    else:
+        row = [dice.between(0, limit - 1) for _ in range(count)]
+    cut = dice.between(0, count)
+    invalid = dice.weighted(
+        {
+            (): 8,
+            tuple(place for place in range(count) if dice.chance(0.15)): 5,
+            tuple(range(cut)): 2,
+            tuple(range(cut, count)): 2,
+            tuple(range(count)): 1,
+        }
+    )
+    for place in invalid:
+        row[place] = _outside(dice, limit)
+    return row
+
+
+def draw_indices(dice: Dice, rows: int, count: int, limit: int) -> list[int]:
+    """`rows` rows of `count` entries, of which the valid ones are below `limit`."""
+    return [index for _ in range(rows) for index in _index_row(dice, count, limit)]
+
+
+def draw_lengths(dice: Dice, count: int, capacity: int) -> list[int]:
+    def near_tile_end() -> int:
+        return dice.between(0, capacity) // 32 * 32 + dice.between(-1, 1)
+
+    def edge() -> int:
+        return dice.pick(
+            [
+                0,
+                0,
+                -1,
+                1,
+                capacity,
+                capacity + 9,
+                near_tile_end(),
+                near_tile_end(),
+                I32_MAX,
+                I32_MIN,
+            ]
+        )
+
+    return [edge() if dice.chance(0.3) else dice.between(0, capacity) for _ in range(count)]
+
+
+def draw_offsets(dice: Dice, requests: int, total: int) -> list[int]:
+    """They never decrease, but may leave requests empty, fall short of `total` or pass it."""
+    offsets = sorted([0, total, *(dice.between(0, total) for _ in range(requests - 1))])
+    if requests > 1 and dice.chance(0.3):
+        emptied = dice.between(1, requests - 1)
+        offsets[emptied] = offsets[emptied - 1]
+    if dice.chance(0.1):
+        offsets[0] = dice.between(0, offsets[1])
+    if dice.chance(0.2):
+        offsets[-1] = dice.pick([offsets[-2], dice.between(offsets[-2], total), total + 5, I32_MAX])
+    return offsets

@@ -1,0 +1,147 @@
+"""Draws a schedule: the default, a built-in preset by name, or a mutant of one."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from dice import Dice
+from targets import Target
+
+PRESET_FOLDER = Path(__file__).resolve().parents[2] / "presets"
+MUTANT = "mutant"
+
+
+@dataclass(frozen=True)
+class Reader:
+    """What the presets' conditions ask about an op."""
+
+    purpose: str
+    heads: int
+    key_bytes: int
+    value_width: int = 0
+    encoded: bool = False
+    own_values: bool = False
+    runs: bool = True
+    factors: str | None = None
+    """The kind of `factors` that it could take."""
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+    purpose: str
+    needs: list[str]
+    conditions: dict[str, int]
+    schedule: str
+
+    def suits(self, reader: Reader, target: Target) -> bool:
+        limit = self.conditions.get
+        factors = re.search(r"factors = (\w+)", self.schedule)
+        return (
+            self.purpose == reader.purpose
+            and all(need in target.features for need in self.needs)
+            and limit("min_shared_bytes", 0) <= target.shared_kib * 1024
+            and limit("min_value_width", 0) <= reader.value_width
+            and limit("max_value_width", reader.value_width) >= reader.value_width
+            and limit("max_key_bytes", reader.key_bytes) >= reader.key_bytes
+            and limit("encoded", 0) <= reader.encoded
+            and limit("own_values", 0) <= reader.own_values
+            and limit("runs", 0) <= reader.runs
+            and (not factors or factors[1] == reader.factors)
+            # Attention takes more heads in more tiles; index scores cannot.
+            and (self.purpose == "attention" or limit("max_heads", reader.heads) >= reader.heads)
+        )
+
+
+def _parse_presets(text: str) -> list[Preset]:
+    aliases: dict[str, str] = {}
+    presets = []
+    for statement in re.split(r"\n(?=\S)", re.sub(r"//.*", "", text)):
+        statement = " ".join(statement.split())
+        statement = re.sub(r"#\w+\b(?!\.)", lambda use: aliases.get(use[0], use[0]), statement)
+        if alias := re.fullmatch(r"(#\w+) = #mla_tile\.\w+(<.*)", statement):
+            aliases[alias[1]] = alias[2]
+        elif preset := re.fullmatch(
+            r'mla_tile\.preset "(.+?)"(?: for (\w+))? needs \[(.*?)\](?: \{(.*?)\})? = (<.*)',
+            statement,
+        ):
+            name, purpose, needs, conditions, schedule = preset.groups("")
+            limits = {
+                key: int(value or 1) for key, value in re.findall(r"(\w+)(?: = (\d+))?", conditions)
+            }
+            features = re.findall(r"\w+", needs)
+            presets.append(Preset(name, purpose or "attention", features, limits, schedule))
+        elif statement:
+            raise ValueError(f"expected an alias or a preset, but found: {statement}")
+    return presets
+
+
+@cache
+def _built_in_presets() -> list[Preset]:
+    paths = sorted(PRESET_FOLDER.glob("*.mlir"))
+    if not paths:
+        raise FileNotFoundError(f"no presets in {PRESET_FOLDER}")
+    return [preset for path in paths for preset in _parse_presets(path.read_text())]
+
+
+# A pattern in a schedule's text, and what may take its place.
+MUTATIONS = (
+    (r"(?<=depth )\d+", ["1", "2", "3", "4", "5"]),
+    (r"(?<=lead )\d+", ["1", "2", "3"]),
+    (r" depth \d+", [""]),
+    (r" lead \d+", [""]),
+    (r"(?<!await )\b(query|locate|gather|score|round)[.\w]*(?=, )", [r"\g<0> depth 2"]),
+    (r"(?<=tokens = )\d+", ["16", "32", "64", "128"]),
+    (r"(?<=heads = )\d+", ["8", "16", "32", "64", "128"]),
+    (r"(?<=warps = )\d+", ["2", "4", "8"]),
+    (r", resident = \d+", ["", ", resident = 2", ", resident = 3"]),
+    (r"^<(?!.*splits)", ["<splits = 1, ", "<splits = 2, ", "<splits = 5, "]),
+    # Partial results of 16 bits leave no room for the error that slack adds.
+    (r"^<(?!.*(slack|partials))(?=.*softmax)", ["<slack = 1, ", "<slack = 3, "]),
+    (r", (slack = \d+|partials = \w+)", [""]),
+    (r", cluster = \d+, share = \[.*?\]", [""]),
+    (r" in (boxes|registers)", [""]),
+    (
+        r"(?<!await )\bgather[.\w]*( lead \d+)?( depth \d+)?(?=, |\]>)",
+        [r"\g<0> in boxes", r"\g<0> in registers"],
+    ),
+    (r" to \[.*?\]", [""]),
+    (r"await [^,\]]*, ", [""]),
+    # Neighbouring steps change places.
+    (r"(?<=, )([a-z][.\w ]*), ([a-z][.\w ]*)(?=, |\]>)", [r"\2, \1"]),
+)
+
+
+def _mutate(dice: Dice, schedule: str) -> str:
+    while True:
+        pattern, replacements = dice.pick(MUTATIONS)
+        if places := list(re.finditer(pattern, schedule)):
+            place = dice.pick(places)
+            replacement = place.expand(dice.pick(replacements))
+            if replacement != place[0]:
+                return schedule[: place.start()] + replacement + schedule[place.end() :]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    name: str | None = None
+    presets_text: str | None = None
+
+
+def draw_schedule(dice: Dice, reader: Reader, target: Target) -> Schedule:
+    kind = dice.weighted({"default": 11, "named": 5, MUTANT: 4})
+    suitable = [preset for preset in _built_in_presets() if preset.suits(reader, target)]
+    if kind == "default" or not suitable:
+        return Schedule()
+    # Presets with `factors` serve few ops, so those ops take them when they can.
+    preset = dice.pick([each for each in suitable if "factors" in each.schedule] or suitable)
+    if kind == "named":
+        return Schedule(preset.name)
+    schedule = preset.schedule
+    for _ in range(dice.pick([1, 1, 2])):
+        schedule = _mutate(dice, schedule)
+    purpose = "" if preset.purpose == "attention" else f" for {preset.purpose}"
+    header = f'// From "{preset.name}".\nmla_tile.preset "{MUTANT}"{purpose}'
+    needs = ", ".join(f'"{need}"' for need in preset.needs)
+    return Schedule(MUTANT, f"{header} needs [{needs}] = {schedule}\n")

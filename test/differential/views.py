@@ -1,0 +1,206 @@
+"""Draws the queries of a call, and the views that give them their rows."""
+
+import math
+from dataclasses import dataclass
+from itertools import accumulate
+
+from dice import Dice
+from edges import draw_indices, draw_lengths, draw_offsets
+from formats import ROW_ALIGNMENT, Format
+from program import Program, Static, Value
+
+INTERLEAVED_PAGE_SIZE = 128
+
+
+@dataclass(frozen=True)
+class Queries:
+    form: str
+    requests: int
+    shape: list[int]
+    """The axes before the heads."""
+    heads: int
+    kv_heads: int
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def has_requests(self) -> bool:
+        return self.form != "single"
+
+
+def draw_queries(dice: Dice, group: int, kv_heads: int, most: int) -> Queries:
+    """About `most` queries at most, each with `group` heads to a KV head."""
+    form = dice.weighted({"single": 2, "batched": 3, "ragged": 3})
+    count = 0 if dice.chance(0.01) else dice.between(1, dice.pick([min(most, 6), most]))
+    requests = 1 if form == "single" else dice.pick([1, 2, 2, 3, 3, 4, 5, 9])
+    if form == "batched":
+        requests = min(requests, most)
+    shape = [requests, -(-count // requests)] if form == "batched" else [count]
+    heads = group * kv_heads
+    return Queries(
+        form,
+        requests,
+        shape,
+        Static(heads) if dice.chance(0.3) else heads,
+        Static(kv_heads) if kv_heads == 1 or dice.chance(0.5) else kv_heads,
+    )
+
+
+def draw_position_clauses(
+    dice: Dice, program: Program, queries: Queries, keys: int, may_be_causal: bool
+) -> list[str]:
+    """The clauses that attention and index scores share."""
+    clauses = []
+    if queries.form == "ragged":
+        offsets = draw_offsets(dice, queries.requests, queries.count)
+        clauses.append(
+            program.given_tensor("q_offsets", [len(offsets)], "i32", offsets).clause(
+                "query_offsets"
+            )
+        )
+    stride = 1
+    if may_be_causal and dice.chance(0.5):
+        clauses.append("causal")
+        if dice.chance(0.2):
+            stride = dice.pick([2, 3, 4, 128])
+            clauses.append(f"key_stride({stride})")
+    if dice.chance(0.3):
+        positions = [dice.between(-9, keys * stride + 9) for _ in range(queries.requests)]
+        if queries.has_requests and dice.chance(0.6):
+            offset = program.given_tensor("offset", [queries.requests], "i32", positions)
+        else:
+            offset = program.scalar("offset", "i32", positions[0])
+        clauses.append(offset.clause("offset"))
+    return clauses
+
+
+def draw_tensor_scale(dice: Dice, program: Program, name: str) -> Value:
+    if dice.chance(0.5):
+        return program.scalar(name, "f32", dice.pick([0.7, 0.31, 1.0, 1.3]))
+    return program.random_tensor(name, [Static(1)], "f32")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """What all the parts of a view have in common."""
+
+    width: int
+    element: str
+    own_value_width: int = 0
+    is_indexed: bool = False
+
+    @property
+    def view_type(self) -> str:
+        return f"!mla.kv<{self.width}x{self.element}>"
+
+
+@dataclass
+class Gather:
+    """Writes one `mla.gather_kv`, in which a query has about `keys` entries."""
+
+    dice: Dice
+    program: Program
+    queries: Queries
+    rows: Rows
+    format: Format
+    keys: int
+    tensor_scale: Value | None = None
+    suffix: str = ""
+    block: int = 1
+
+    def emit(self) -> Value:
+        clauses: list[str] = []
+        leading, capacity = self._draw_addressing(clauses)
+        operands = [self._draw_storage(leading, clauses)]
+        source = str(operands[0])
+        if self.rows.is_indexed:
+            operands.append(self._draw_selection(capacity, clauses))
+            source += f"[{operands[1]}]"
+        elif self.queries.has_requests and self.dice.chance(0.7):
+            clauses.append(self._draw_request_lengths(capacity))
+        view = Value(f"view{self.suffix}", self.rows.view_type)
+        types = ", ".join(operand.type for operand in operands)
+        self.program.add_op([view], ["mla.gather_kv", source, *clauses], f"{types} -> {view.type}")
+        return view
+
+    def _integers(self, name: str, shape: list[int], values: list[int]) -> Value:
+        return self.program.given_tensor(name + self.suffix, shape, "i32", values)
+
+    def _draw_page_size(self) -> int:
+        if self.format.is_interleaved:
+            return Static(INTERLEAVED_PAGE_SIZE)
+        size = self.dice.pick([1, 2, 5, 8, 16, 24, 32, 61, 64, 64, 64, 128, 256])
+        if self.format.has_planes:
+            # Each page must start aligned, though its rows' size is not.
+            size = math.lcm(size, ROW_ALIGNMENT // math.gcd(ROW_ALIGNMENT, self.format.row_size))
+        return Static(size) if self.dice.chance(0.3) else size
+
+    def _draw_addressing(self, clauses: list[str]) -> tuple[list[int], int]:
+        """Returns the cache's axes before its KV heads, and a request's usual capacity."""
+        dice, requests = self.dice, self.queries.requests
+        needs_pages = self.format.has_planes or self.format.is_interleaved
+        kind = "shared"
+        if self.queries.has_requests:
+            kind = dice.weighted(
+                {"shared": 2, "table": 5, "offsets": 3, "flat table": 2, "own": 1 - needs_pages}
+            )
+        if kind == "own":
+            return [requests, self.keys], self.keys
+
+        is_paged = needs_pages or dice.chance(0.9 if "table" in kind else 0.3)
+        page_size = self._draw_page_size() if is_paged else 1
+        own_pages = -(-self.keys // page_size)
+        pages = own_pages if kind == "shared" else own_pages * requests
+        if is_paged:
+            clauses.append("paged")
+        if "table" in kind:
+            shape = [requests, own_pages] if kind == "table" else [pages]
+            table = draw_indices(dice, requests, own_pages, pages)
+            clauses.append(self._integers("table", shape, table).clause("table"))
+        if kind in ("offsets", "flat table"):
+            offsets = draw_offsets(dice, requests, pages * (page_size if kind == "offsets" else 1))
+            clauses.append(self._integers("offsets", [requests + 1], offsets).clause("offsets"))
+        return [pages, page_size] if is_paged else [pages], own_pages * page_size
+
+    def _draw_storage(self, leading: list[int], clauses: list[str]) -> Value:
+        def tensor(name: str, shape: list[int]) -> Value:
+            return self.program.random_tensor(name + self.suffix, shape, self.format.element)
+
+        leading = [*leading, self.queries.kv_heads]
+        cache = tensor("cache", [*leading, Static(self.format.row_size)])
+        if self.rows.own_value_width:
+            values = tensor("values", [*leading, Static(self.rows.own_value_width)])
+            clauses.append(values.clause("values"))
+        if self.format.attribute:
+            clauses.append(f"format({self.format.attribute})")
+        if self.format.scale_bytes_apart:
+            clauses.append(tensor("scales", self.format.scales_shape(leading)).clause("scales"))
+        if self.tensor_scale:
+            clauses.append(self.tensor_scale.clause("tensor_scale"))
+        return cache
+
+    def _draw_selection(self, capacity: int, clauses: list[str]) -> Value:
+        dice, queries = self.dice, self.queries
+        if self.block > 1:
+            clauses.append(f"block({self.block})")
+        slots = 0 if dice.chance(0.01) else -(-self.keys // self.block)
+        lists = queries.count * queries.kv_heads
+        indices = self._integers(
+            "indices",
+            [*queries.shape, queries.kv_heads, Static(slots) if dice.chance(0.2) else slots],
+            draw_indices(dice, lists, slots, -(-capacity // self.block)),
+        )
+        if dice.chance(0.5):
+            shape = queries.shape[: dice.between(1, len(queries.shape))]
+            lengths = draw_lengths(dice, math.prod(shape), slots)
+            clauses.append(self._integers("lengths", shape, lengths).clause("lengths"))
+        return indices
+
+    def _draw_request_lengths(self, capacity: int) -> str:
+        lengths = draw_lengths(self.dice, self.queries.requests, capacity)
+        if self.dice.chance(0.8):
+            return self._integers("lengths", [len(lengths)], lengths).clause("lengths")
+        sums = [0, *accumulate(min(max(length, 0), capacity + 9) for length in lengths)]
+        return self._integers("lengths", [len(sums)], sums).clause("lengths") + " cumulative"
