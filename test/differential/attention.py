@@ -14,7 +14,8 @@ from views import Gather, Queries, Rows, draw_position_clauses, draw_queries, dr
 # These keep a draw near a second in the simulator.
 MAX_QUERY_HEADS = 400
 KEY_COUNTS = (1, 7, 33, 64, 65, 100, 128, 129, 192, 200, 257, 333, 450, 700)
-HEAD_GROUPS = (1, 2, 3, 4, 8, 9, 16, 16, 17, 32, 33, 48, 64, 64, 65, 126, 128)
+LONG_KEY_COUNTS = (1500, 2176, 4100)
+HEAD_GROUPS = (1, 2, 3, 4, 8, 9, 16, 16, 17, 32, 33, 48, 64, 64, 65, 126, 128, 129, 256)
 
 
 def _draw_rows(dice: Dice) -> tuple[Rows, int]:
@@ -67,7 +68,8 @@ def _draw_parts(
             scale = parts[0].tensor_scale
         elif dice.chance(0.8 if kind == "fp8" else 0.1):
             scale = draw_tensor_scale(dice, program, f"cache_scale{suffix}")
-        keys = -(-dice.pick(KEY_COUNTS) // count)
+        is_long = queries.count * queries.heads <= 64 and queries.requests < 4 and dice.chance(0.3)
+        keys = -(-dice.pick(LONG_KEY_COUNTS if is_long else KEY_COUNTS) // count)
         block = dice.pick([2, 5, 16, 64, 128]) if rows.is_indexed and dice.chance(0.25) else 1
         parts.append(Gather(dice, program, queries, rows, format, keys, scale, suffix, block))
     if is_lossy and count == 1 and format.element == target.multiplied_fp8:
@@ -122,7 +124,7 @@ def draw_attention(dice: Dice, program: Program, target: Target) -> Reader:
     rows, value_width = _draw_rows(dice)
     kv_heads, group = dice.weighted({1: 7, 2: 2, 3: 1}), dice.pick(HEAD_GROUPS)
     most = max(2, MAX_QUERY_HEADS // (group * kv_heads))
-    queries = draw_queries(dice, group, kv_heads, min(most, 12 if rows.is_indexed else 150))
+    queries = draw_queries(dice, group, kv_heads, min(most, 40 if rows.is_indexed else 150))
     is_lossy = dice.chance(0.25 if target.name in ("sm_90a", "gfx942", "gfx950") else 0.03)
     parts, factors = _draw_parts(dice, program, target, queries, rows, is_lossy)
     view = _emit_view(program, parts)

@@ -72,3 +72,15 @@ def draw_offsets(dice: Dice, requests: int, total: int) -> list[int]:
     if dice.chance(0.2):
         offsets[-1] = dice.pick([offsets[-2], dice.between(offsets[-2], total), total + 5, I32_MAX])
     return offsets
+
+
+def draw_cache_offsets(dice: Dice, requests: int, total: int) -> list[int]:
+    """Unlike those of queries, these have a meaning even if they decrease."""
+    offsets = draw_offsets(dice, requests, total)
+    if dice.chance(0.15):
+        offsets[dice.between(0, requests)] = dice.pick([-3, 0, total, I32_MIN, I32_MAX])
+    return offsets
+
+
+def draw_position(dice: Dice, end: int) -> int:
+    return dice.pick([-(2**30), 2**30]) if dice.chance(0.05) else dice.between(-9, end + 9)

@@ -13,13 +13,16 @@ from views import Gather, Queries, Rows, draw_position_clauses, draw_queries, dr
 
 MAX_QUERY_HEADS = 1200
 KEY_COUNTS = (1, 17, 64, 127, 128, 129, 300, 513, 800)
-HEAD_GROUPS = (1, 2, 3, 4, 8, 16, 31, 32, 33, 64, 64, 65, 128)
+HEAD_GROUPS = (1, 2, 3, 4, 8, 16, 31, 32, 33, 64, 64, 65, 128, 256)
 
 
 def _draw_format(dice: Dice, kind: str, rows: Rows, fp8: str, placement: str) -> Format:
     """Only those that decode exactly: a score that nearly cancels magnifies any rounding."""
     if kind == "fp8" and dice.chance(0.6):
         return formats.row_scaled_fp8(rows.width, fp8, placement.replace("interleaved", "apart"))
+    if kind == "made up":
+        format = formats.draw_made_up(dice, rows.width, rows.element, placement == "plane")
+        return format if format.decodes_exactly else Format(rows.element, rows.width)
     if kind in ("mxfp4", "nvfp4"):
         return (formats.mxfp4 if kind == "mxfp4" else formats.nvfp4)(rows.width, placement)
     return Format(fp8 if kind == "fp8" else rows.element, rows.width)
@@ -28,10 +31,11 @@ def _draw_format(dice: Dice, kind: str, rows: Rows, fp8: str, placement: str) ->
 def _draw_query(program: Program, queries: Queries, format: Format) -> tuple[Value, list[str]]:
     leading = [*queries.shape, queries.heads]
     query = program.random_tensor("q", [*leading, Static(format.row_size)], format.element)
-    if not format.attribute:
-        return query, []
-    scales = program.random_tensor("q_scales", format.scales_shape(leading), "i8")
-    return query, [f"query_format({format.attribute})", scales.clause("query_scales")]
+    clauses = [f"query_format({format.attribute})"] if format.attribute else []
+    if format.scale_bytes_apart:
+        scales = program.random_tensor("q_scales", format.scales_shape(leading), "i8")
+        clauses.append(scales.clause("query_scales"))
+    return query, clauses
 
 
 def _draw_token_clauses(dice: Dice, program: Program, queries: Queries, keys: int) -> list[str]:
@@ -68,7 +72,7 @@ def _emit_topk(
 
 def draw_index_scores(dice: Dice, program: Program, target: Target) -> Reader:
     block = dice.pick([16, 32, 64, 128]) if dice.chance(0.35) else None
-    kinds = {"plain": 3, "fp8": 5, "mxfp4": 2, "nvfp4": 1}
+    kinds = {"plain": 3, "fp8": 5, "mxfp4": 2, "nvfp4": 1, "made up": 1}
     key_kind, fp8 = dice.weighted(kinds), formats.draw_fp8_type(dice, target)
     query_kind = key_kind if dice.chance(0.75) else dice.weighted(kinds)
     is_fp8_product = key_kind == query_kind == "fp8" and fp8 == target.multiplied_fp8
@@ -78,6 +82,8 @@ def draw_index_scores(dice: Dice, program: Program, target: Target) -> Reader:
     kv_heads, group = dice.weighted({1: 8, 2: 2}), dice.pick(HEAD_GROUPS)
     if block:
         group = min(group, target.max_block_score_heads)
+    elif target.name == "gfx942" and width == 128 and not is_fp8_product:
+        group = min(group, 128)
     queries = draw_queries(dice, group, kv_heads, min(40, MAX_QUERY_HEADS // (group * kv_heads)))
     keys = dice.pick(KEY_COUNTS)
     key_format = _draw_format(
@@ -100,7 +106,7 @@ def draw_index_scores(dice: Dice, program: Program, target: Target) -> Reader:
     if feeds_topk and dice.chance(0.6):
         clauses.append(f"budget({dice.pick([1, 4096, 20000])})")
     if dice.chance(0.9):
-        clauses.append(f"typical_heads({group})")
+        clauses.append(f"typical_heads({dice.pick(HEAD_GROUPS) if dice.chance(0.1) else group})")
 
     score_rows = [*queries.shape, queries.heads if block else queries.kv_heads]
     scores = Value("scores", tensor_type([*score_rows, keys], "f32"))
@@ -119,7 +125,7 @@ def draw_index_scores(dice: Dice, program: Program, target: Target) -> Reader:
         "block_scores" if block else "token_scores",
         group,
         key_bytes=width * (1 if is_fp8_product else 2),
-        encoded=not is_fp8_product and key_kind != "plain",
+        encoded=not is_fp8_product and key_format.element != rows.element,
         factors="scaled" if is_scaled_product and target.name in ("sm_100a", "gfx950") else None,
     )
 

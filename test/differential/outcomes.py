@@ -33,7 +33,9 @@ STARTED = re.compile(r"^drawn for \w+, (in the simulator|on the \w+)$", re.MULTI
 # The plan's own check of the heads against a schedule's tile.
 TOO_MANY_HEADS = re.compile(r"heads to a KV head, but must have")
 # MLIR's words for IR that a pass left broken, which tell a user nothing.
-BROKEN_IR = re.compile(r"'\w+\.[\w.]+' op |failed to legalize|LLVM")
+BROKEN_IR = re.compile(
+    r"'(?!mla)\w+\.[\w.]+' op |failed to (legalize|verify)|dominate|operand #|LLVM"
+)
 
 
 def classify(status: int, output: str, must_be_accepted: bool) -> tuple[Verdict, str]:

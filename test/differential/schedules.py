@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from dice import Dice
+from mutations import mutate
 from targets import Target
 
 PRESET_FOLDER = Path(__file__).resolve().parents[2] / "presets"
@@ -85,44 +86,6 @@ def _built_in_presets() -> list[Preset]:
     return [preset for path in paths for preset in _parse_presets(path.read_text())]
 
 
-# A pattern in a schedule's text, and what may take its place.
-MUTATIONS = (
-    (r"(?<=depth )\d+", ["1", "2", "3", "4", "5"]),
-    (r"(?<=lead )\d+", ["1", "2", "3"]),
-    (r" depth \d+", [""]),
-    (r" lead \d+", [""]),
-    (r"(?<!await )\b(query|locate|gather|score|round)[.\w]*(?=, )", [r"\g<0> depth 2"]),
-    (r"(?<=tokens = )\d+", ["16", "32", "64", "128"]),
-    (r"(?<=heads = )\d+", ["8", "16", "32", "64", "128"]),
-    (r"(?<=warps = )\d+", ["2", "4", "8"]),
-    (r", resident = \d+", ["", ", resident = 2", ", resident = 3"]),
-    (r"^<(?!.*splits)", ["<splits = 1, ", "<splits = 2, ", "<splits = 5, "]),
-    # Partial results of 16 bits leave no room for the error that slack adds.
-    (r"^<(?!.*(slack|partials))(?=.*softmax)", ["<slack = 1, ", "<slack = 3, "]),
-    (r", (slack = \d+|partials = \w+)", [""]),
-    (r", cluster = \d+, share = \[.*?\]", [""]),
-    (r" in (boxes|registers)", [""]),
-    (
-        r"(?<!await )\bgather[.\w]*( lead \d+)?( depth \d+)?(?=, |\]>)",
-        [r"\g<0> in boxes", r"\g<0> in registers"],
-    ),
-    (r" to \[.*?\]", [""]),
-    (r"await [^,\]]*, ", [""]),
-    # Neighbouring steps change places.
-    (r"(?<=, )([a-z][.\w ]*), ([a-z][.\w ]*)(?=, |\]>)", [r"\2, \1"]),
-)
-
-
-def _mutate(dice: Dice, schedule: str) -> str:
-    while True:
-        pattern, replacements = dice.pick(MUTATIONS)
-        if places := list(re.finditer(pattern, schedule)):
-            place = dice.pick(places)
-            replacement = place.expand(dice.pick(replacements))
-            if replacement != place[0]:
-                return schedule[: place.start()] + replacement + schedule[place.end() :]
-
-
 @dataclass(frozen=True)
 class Schedule:
     name: str | None = None
@@ -140,7 +103,7 @@ def draw_schedule(dice: Dice, reader: Reader, target: Target) -> Schedule:
         return Schedule(preset.name)
     schedule = preset.schedule
     for _ in range(dice.pick([1, 1, 2])):
-        schedule = _mutate(dice, schedule)
+        schedule = mutate(dice, schedule)
     purpose = "" if preset.purpose == "attention" else f" for {preset.purpose}"
     header = f'// From "{preset.name}".\nmla_tile.preset "{MUTANT}"{purpose}'
     needs = ", ".join(f'"{need}"' for need in preset.needs)

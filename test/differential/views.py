@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from dice import Dice
-from edges import draw_indices, draw_lengths, draw_offsets
+from edges import draw_cache_offsets, draw_indices, draw_lengths, draw_offsets, draw_position
 from formats import ROW_ALIGNMENT, Format
 from program import Program, Static, Value
 
@@ -35,6 +35,9 @@ def draw_queries(dice: Dice, group: int, kv_heads: int, most: int) -> Queries:
     form = dice.weighted({"single": 2, "batched": 3, "ragged": 3})
     count = 0 if dice.chance(0.01) else dice.between(1, dice.pick([min(most, 6), most]))
     requests = 1 if form == "single" else dice.pick([1, 2, 2, 3, 3, 4, 5, 9])
+    if form != "single" and most > 30 and dice.chance(0.2):
+        # More than a warp's lanes, which share out the search for a block's work.
+        requests = dice.pick([33, 70, 130])
     if form == "batched":
         requests = min(requests, most)
     shape = [requests, -(-count // requests)] if form == "batched" else [count]
@@ -67,7 +70,7 @@ def draw_position_clauses(
             stride = dice.pick([2, 3, 4, 128])
             clauses.append(f"key_stride({stride})")
     if dice.chance(0.3):
-        positions = [dice.between(-9, keys * stride + 9) for _ in range(queries.requests)]
+        positions = [draw_position(dice, keys * stride) for _ in range(queries.requests)]
         if queries.has_requests and dice.chance(0.6):
             offset = program.given_tensor("offset", [queries.requests], "i32", positions)
         else:
@@ -160,7 +163,9 @@ class Gather:
             table = draw_indices(dice, requests, own_pages, pages)
             clauses.append(self._integers("table", shape, table).clause("table"))
         if kind in ("offsets", "flat table"):
-            offsets = draw_offsets(dice, requests, pages * (page_size if kind == "offsets" else 1))
+            offsets = draw_cache_offsets(
+                dice, requests, pages * (page_size if kind == "offsets" else 1)
+            )
             clauses.append(self._integers("offsets", [requests + 1], offsets).clause("offsets"))
         return [pages, page_size] if is_paged else [pages], own_pages * page_size
 
