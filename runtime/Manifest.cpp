@@ -315,14 +315,26 @@ static CodeObject parseObject(const JsonNode &node, std::string_view &code) {
   return object;
 }
 
-static nlohmann::json parseJson(std::string_view text) {
-  auto limitNesting = [](int depth, auto, auto &) {
+/// The parser's callback could do this, but makes it quadratic in a list's
+/// size.
+static void limitNesting(std::string_view json) {
+  int64_t depth = 0;
+  bool quoted = false, escaped = false;
+  for (char c : json) {
+    if (c == '"' && !escaped)
+      quoted = !quoted;
+    escaped = c == '\\' && !escaped;
+    if (!quoted)
+      depth += (c == '[' || c == '{') - (c == ']' || c == '}');
     if (depth > kMaxNesting)
       fail(MLAC_ERROR_BUNDLE, "manifest is nested over ", kMaxNesting, " deep");
-    return true;
-  };
+  }
+}
+
+static nlohmann::json parseJson(std::string_view text) {
+  limitNesting(text);
   try {
-    return nlohmann::json::parse(text, limitNesting);
+    return nlohmann::json::parse(text);
   } catch (const nlohmann::json::exception &error) {
     fail(MLAC_ERROR_BUNDLE, "manifest is not valid JSON: ", error.what());
   }

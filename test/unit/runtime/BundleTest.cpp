@@ -2,6 +2,7 @@
 
 #include "test/unit/runtime/TestBundle.h"
 
+#include <ctime>
 #include <fstream>
 
 using namespace mlac::test;
@@ -116,6 +117,25 @@ TEST(Bundle, RefusesBadJson) {
               failsWith(MLAC_ERROR_BUNDLE, "manifest has no 'objects'"));
   EXPECT_THAT(open(pack(std::string(1 << 20, '['), std::string_view())),
               failsWith(MLAC_ERROR_BUNDLE, "nested over 200 deep"));
+}
+
+TEST(Bundle, CountsNoBracketsInStrings) {
+  json function = makeScaleFunction();
+  function["checks"][0]["message"] = '"' + std::string(300, '[');
+  EXPECT_THAT(open(pack(function, {getTinyObject()})), succeeds());
+  EXPECT_THAT(open(pack(R"(["\\",)" + std::string(300, '['), "")),
+              failsWith(MLAC_ERROR_BUNDLE, "nested over 200 deep"));
+}
+
+TEST(Bundle, ReadsALongListInLinearTime) {
+  std::string manifest = R"({"objects":[{})";
+  for (int i = 0; i < 200000; ++i)
+    manifest += ",{}";
+  std::clock_t start = std::clock();
+  EXPECT_THAT(open(pack(manifest + "]}", "")),
+              failsWith(MLAC_ERROR_BUNDLE, "objects[0] has no 'kind'"));
+  // Quadratic time is over a minute.
+  EXPECT_LT(std::clock() - start, 10 * CLOCKS_PER_SEC);
 }
 
 TEST(Bundle, SaysWhereAManifestIsWrong) {
