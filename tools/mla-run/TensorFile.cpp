@@ -31,11 +31,34 @@ struct Entry {
   std::vector<int64_t> shape, offsets;
 };
 
+/// LLVM's own reader casts 2^63 to int64_t, which is undefined.
+struct Integer {
+  int64_t value;
+};
+
+bool fromJSON(const json::Value &value, Integer &integer, json::Path path) {
+  if (value.getAsNumber() >= 0x1p63) {
+    path.report("expected an integer below 2^63");
+    return false;
+  }
+  return json::fromJSON(value, integer.value, path);
+}
+
+bool mapIntegers(json::ObjectMapper &fields, StringLiteral key,
+                 std::vector<int64_t> &values) {
+  std::vector<Integer> integers;
+  if (!fields.map(key, integers))
+    return false;
+  for (Integer integer : integers)
+    values.push_back(integer.value);
+  return true;
+}
+
 bool fromJSON(const json::Value &value, Entry &entry, json::Path path) {
   json::ObjectMapper fields(value, path);
   return fields && fields.map("dtype", entry.dtype) &&
-         fields.map("shape", entry.shape) &&
-         fields.map("data_offsets", entry.offsets);
+         mapIntegers(fields, "shape", entry.shape) &&
+         mapIntegers(fields, "data_offsets", entry.offsets);
 }
 
 } // namespace
@@ -115,11 +138,18 @@ readTensors(StringRef file, mlir::MLIRContext &context) {
 
   StringRef data = file.drop_front(kPrefixSize + text.size());
   std::vector<NamedTensor> tensors;
+  size_t total = 0;
   for (const auto *entry : json::sortedElements(*entries)) {
     std::string name = entry->first.str();
     Expected<Tensor> tensor = readTensor(entry->second, data, context);
     if (!tensor)
       return makeError("tensor '{0}': {1}", name, toString(tensor.takeError()));
+    // Each is copied, so a small file could otherwise fill the memory.
+    total += tensor->getBytes().size();
+    if (total > data.size())
+      return makeError("its tensors overlap: they need more than its {0} bytes "
+                       "of data",
+                       data.size());
     tensors.push_back({name, *tensor});
   }
   return tensors;
