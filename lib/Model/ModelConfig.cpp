@@ -199,6 +199,9 @@ static Expected<ModelConfig> interpret(const json::Value &document) {
     model.indexer = readTokenIndexer(fields);
   if (fault.empty() && model.heads % model.kvHeads)
     fault = "'num_key_value_heads' must divide 'num_attention_heads'";
+  if (fault.empty() && !std::isfinite(static_cast<float>(model.softmaxScale)))
+    fault = "YaRN's 'factor' and 'mscale_all_dim' give a softmax scale that is "
+            "not a finite f32";
   if (!fault.empty())
     return createStringError(fault);
   return model;
