@@ -7,6 +7,8 @@ namespace mlac::tile {
 
 /// Far beyond any chip; it keeps counts of bytes from overflowing.
 constexpr int64_t kMaxSize = 1 << 16;
+/// Likewise; it keeps thread numbers and their masks within an integer.
+constexpr size_t kMaxThreadBits = 16;
 
 RankedTensorType getTileType(Type type) {
   if (auto future = dyn_cast<FutureType>(type))
@@ -80,6 +82,9 @@ LogicalResult ThreadsAttr::verifyEncoding(
     function_ref<InFlightDiagnostic()> emitError) const {
   if (failed(verifyTileShape(shape, emitError)))
     return failure();
+  if (getLanes().size() + getWarps().size() > kMaxThreadBits)
+    return emitError() << "expects at most " << kMaxThreadBits
+                       << " bits of lanes and warps";
   if (!getLayout().covers(Coord::ofShape(shape)))
     return emitError() << "expects each thread bit to select nothing, or its "
                           "own bit of an axis that it divides evenly";

@@ -97,7 +97,11 @@ Attribute StepAttr::parse(AsmParser &parser, Type) {
 void StepAttr::print(AsmPrinter &printer) const {
   if (getAwait())
     printer << "await ";
-  printer.printKeywordOrString(getPattern());
+  // Bare, it would read as the keyword.
+  if (getPattern() == "await")
+    printer.printString(getPattern());
+  else
+    printer.printKeywordOrString(getPattern());
   if (getLead() != 0)
     printer << " lead " << getLead();
   if (std::optional<int64_t> depth = getDepth())
