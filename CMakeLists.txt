@@ -4,6 +4,8 @@ include(cmake/PreferClang.cmake)
 project(mlac VERSION 0.1.0 LANGUAGES C CXX)
 
 option(MLAC_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(MLAC_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(MLAC_FUZZ "Sanitize, and link the targets in test/fuzz with libFuzzer" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -18,6 +20,7 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${PROJECT_BINARY_DIR})
 
+include(cmake/Sanitize.cmake)
 include(cmake/StaticLLVM.cmake)
 include(cmake/AddMlac.cmake)
 

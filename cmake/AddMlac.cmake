@@ -63,7 +63,11 @@ endfunction()
 function(mlac_export_c_api name file)
   set(exports ${PROJECT_SOURCE_DIR}/runtime/exports.map)
   set_target_properties(${name} PROPERTIES OUTPUT_NAME ${file} LINK_DEPENDS ${exports})
-  target_link_options(${name} PRIVATE LINKER:--version-script=${exports} LINKER:-z,defs)
+  target_link_options(${name} PRIVATE LINKER:--version-script=${exports})
+  # A sanitized library leaves the sanitizers' functions to the program.
+  if(NOT MLAC_SANITIZE)
+    target_link_options(${name} PRIVATE LINKER:-z,defs)
+  endif()
   target_include_directories(${name} PUBLIC
                              $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 endfunction()

@@ -100,3 +100,13 @@ build() {
   cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \
     --target "$@"
 }
+
+# build_sanitized FOLDER OPTION TARGET... builds with that CMake option on.
+build_sanitized() {
+  install_packages "${build_packages[@]}" "libclang-rt-$llvm_version-dev" || return
+  say "Building in $1"
+  [[ -f $1/build.ninja ]] ||
+    cmake -G Ninja -B "$1" -D"$2"=ON -DCMAKE_CXX_FLAGS_RELEASE=-O1 || return
+  cmake --build "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \
+    --target "${@:3}"
+}

@@ -1,4 +1,9 @@
+add_subdirectory(fuzz)
 add_subdirectory(unit)
+
+# Builds the tests that have the label `runtime`. They need no MLIR.
+add_custom_target(mlac-runtime-tests)
+add_dependencies(mlac-runtime-tests BundleFuzzer RuntimeCudaTest RuntimeHipTest RuntimeTest)
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 if(TARGET MlacPlugin)

@@ -47,3 +47,8 @@ set_target_properties(MlacSimulatorRuntime PROPERTIES
 
 find_package(Threads REQUIRED)
 target_link_libraries(MlacSimulatorRuntime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+# Its fibers switch stacks without telling AddressSanitizer.
+if(MLAC_SANITIZE)
+  target_compile_options(MlacSimulatorRuntime PRIVATE -fno-sanitize=all -O0)
+endif()

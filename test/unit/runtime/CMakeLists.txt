@@ -22,7 +22,7 @@ add_executable(RuntimeTest
   BundleTest.cpp HostTest.cpp OperandsTest.cpp PlanTest.cpp SimulatedTest.cpp)
 target_link_libraries(RuntimeTest PRIVATE RuntimeTestSupport MlacRuntimeObjects)
 
-gtest_discover_tests(RuntimeTest)
+gtest_discover_tests(RuntimeTest PROPERTIES LABELS runtime)
 
 add_library(RuntimeGpuTests OBJECT GpuTest.cpp)
 target_link_libraries(RuntimeGpuTests PRIVATE RuntimeTestSupport)
@@ -47,7 +47,7 @@ function(add_vendor_test vendor library version headers)
   add_executable(${test} ${vendor}Test.cpp)
   target_link_libraries(${test} PRIVATE
     RuntimeGpuTests RuntimeTestSupport MlacRuntime StandIn${vendor})
-  gtest_discover_tests(${test} TEST_PREFIX ${vendor}.)
+  gtest_discover_tests(${test} TEST_PREFIX ${vendor}. PROPERTIES LABELS runtime)
   if(headers)
     target_sources(${test} PRIVATE ${vendor}DeclarationsTest.cpp)
     target_include_directories(${test} SYSTEM PRIVATE ${headers})

@@ -4,6 +4,7 @@
 namespace mlac::test {
 
 /// The heap allocations that all of this process's threads have made so far.
+/// Under AddressSanitizer, only the main thread's.
 long countAllocations();
 
 } // namespace mlac::test

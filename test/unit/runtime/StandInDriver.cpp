@@ -135,9 +135,11 @@ Result launchKernel(Handle kernel, unsigned gridX, unsigned gridY,
 }
 
 Result allocate(void **memory, size_t size) {
+  if (Result error = checkUnsafeCall())
+    return error;
   *memory = new char[size];
   ++standIn.allocations;
-  return checkUnsafeCall();
+  return kSuccess;
 }
 
 Result release(void *memory) {
