@@ -23,6 +23,7 @@ add_mlac_library(MlacPasses
   Lowering/Fold.cpp
   Lowering/GlobalMemory.cpp
   Lowering/HostProduct.cpp
+  Lowering/HostSegment.cpp
   Lowering/LowerChannels.cpp
   Lowering/LowerToLoops.cpp
   Lowering/Packed.cpp
@@ -60,7 +61,11 @@ add_mlac_library(MlacPasses
   Tiling/Encode.cpp
   Tiling/ExpandSoftmax.cpp
   Tiling/Factors.cpp
+  Tiling/Grid.cpp
+  Tiling/Kernel.cpp
   Tiling/Keys.cpp
+  Tiling/Merge.cpp
+  Tiling/MergeSplits.cpp
   Tiling/Plan.cpp
   Tiling/PlanAttention.cpp
   Tiling/PlanReader.cpp
@@ -71,6 +76,7 @@ add_mlac_library(MlacPasses
   Tiling/Reciprocals.cpp
   Tiling/ReorderScales.cpp
   Tiling/Results.cpp
+  Tiling/RowRules.cpp
   Tiling/Scope.cpp
   Tiling/ScoreRanges.cpp
   Tiling/ScoreWork.cpp
@@ -84,10 +90,12 @@ add_mlac_library(MlacPasses
   Tiling/Tile.cpp
   Tiling/TileAttention.cpp
   Tiling/TileCombine.cpp
+  Tiling/TileQuantize.cpp
   Tiling/TileScores.cpp
   Tiling/TileStorage.cpp
   Tiling/TileTopK.cpp
   Tiling/Unroll.cpp
+  Tiling/VerifySchedule.cpp
   Tiling/Work.cpp
   Tiling/Writer.cpp
   LINK MlacMLADialect MlacRuntimeDialect MlacTarget MlacTileDialect

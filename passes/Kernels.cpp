@@ -55,6 +55,12 @@ const Target *getTarget(Operation *op) {
   return nullptr;
 }
 
+SmallVector<StageOp> findStages(Operation *root, StringRef pattern) {
+  return llvm::filter_to_vector(collect<StageOp>(root), [&](StageOp stage) {
+    return stage.matches(pattern);
+  });
+}
+
 FailureOr<SmallVector<scf::ForOp>> getTokenLoops(Operation *root) {
   SmallVector<scf::ForOp> loops =
       llvm::filter_to_vector(collect<scf::ForOp>(root), isTokenLoop);

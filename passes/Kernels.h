@@ -39,6 +39,10 @@ llvm::SmallVector<OpT> collect(mlir::Operation *root) {
   return ops;
 }
 
+/// The stages in `root` that a schedule's `pattern` names.
+llvm::SmallVector<tile::StageOp> findStages(mlir::Operation *root,
+                                            llvm::StringRef pattern);
+
 inline bool isTokenLoop(mlir::scf::ForOp loop) {
   return loop && loop.getUpperBound().getDefiningOp<tile::CountTilesOp>();
 }

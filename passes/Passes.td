@@ -142,6 +142,10 @@ def SpecializeWarps : MlacPass<"mla-specialize-warps"> {
 
 def SelectAtoms : MlacPass<"mla-select-atoms"> {
   let summary = "Puts each contraction on one of the target's matrix instructions";
+  let description = [{
+    Takes the first that fits, or says what rules out each. It also refuses the
+    copies that the target cannot make.
+  }];
 }
 
 def Pipeline : MlacPass<"mla-pipeline"> {
@@ -169,7 +173,9 @@ def Allocate : MlacPass<"mla-allocate"> {
   let summary = "Places rings, channels and tables in shared and tensor memory";
   let description = [{
     If they do not fit side by side, small rings move into parts of large ones
-    that the channels prove to be idle at the time.
+    that the channels prove to be idle at the time. A kernel with tensor memory
+    gets that memory's address in its last 4 shared bytes, and keeps the last 32
+    columns for scales if a product has any.
   }];
 }
 

@@ -49,8 +49,7 @@ static LogicalResult verifyResultRanks(OpT op, const std::string &rows) {
 
 template <typename OpT>
 static LogicalResult verifyValueWidth(OpT op, int64_t limit) {
-  int64_t width = op.getValueWidth();
-  if (width > 0 && width % kWidthGranule == 0 && width <= limit)
+  if (isValidWidth(op.getValueWidth(), limit))
     return success();
   return op.emitOpError() << "expects the width of 'out' to be a multiple of "
                           << kWidthGranule << " up to " << limit

@@ -28,9 +28,6 @@ inline int64_t getInterleavedBytes(int64_t scales) {
   return kInterleavedRows * llvm::alignTo(scales, kInterleavedRun);
 }
 
-/// Whether a segment can hold elements of `type`.
-bool isStoredType(mlir::Type type);
-
 struct Cache {
   /// `[requests?, keys, kv_heads, row]`, or `[pages, page_size, kv_heads, row]`
   /// if `paged`.

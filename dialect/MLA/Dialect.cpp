@@ -120,7 +120,7 @@ void KVType::print(AsmPrinter &printer) const {
 
 LogicalResult KVType::verify(function_ref<InFlightDiagnostic()> emitError,
                              int64_t width, Type elementType) {
-  if (width <= 0 || width % kWidthGranule != 0 || width > kMaxWidth)
+  if (!isValidWidth(width))
     return emitError() << "expects a width that is a multiple of "
                        << kWidthGranule << " up to " << kMaxWidth
                        << ", but found " << width;

@@ -19,7 +19,7 @@ static LogicalResult verifyOffset(ErrorFn emitError, int64_t offset,
                      << " from 0 to " << kMaxBytes << ", but found " << offset;
 }
 
-bool isStoredType(Type type) {
+static bool isStoredType(Type type) {
   return isa<BFloat16Type, Float16Type, Float8E4M3FNType, Float8E4M3FNUZType,
              Float4E2M1FNType>(type);
 }
@@ -55,7 +55,7 @@ LogicalResult SegmentAttr::verify(ErrorFn emitError, int64_t width,
     return emitError() << "expects a segment of bf16, f16, f8E4M3FN, "
                           "f8E4M3FNUZ or f4E2M1FN, but found "
                        << type;
-  if (width <= 0 || width > kMaxWidth || width % kWidthGranule != 0)
+  if (!isValidWidth(width))
     return emitError() << "expects a segment's width to be a multiple of "
                        << kWidthGranule << " up to " << kMaxWidth
                        << ", but found " << width;

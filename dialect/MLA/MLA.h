@@ -34,6 +34,11 @@ inline constexpr int64_t kMxGroup = 32;
 /// read of a tensor's element or size.
 bool isScalarOp(mlir::Operation *op);
 
+/// Whether a program can pass the tensors that `op` gives on to its other ops.
+inline bool canFeedOthers(mlir::Operation *op) {
+  return llvm::isa<IndexScoresOp, TopKOp, QuantizeOp, ReorderScalesOp>(op);
+}
+
 /// The ops that `view` is made of, in order, as far as they are known.
 llvm::SmallVector<GatherKVOp> getGathers(mlir::Value view);
 

@@ -18,6 +18,10 @@ inline constexpr size_t kMaxParts = 4;
 /// The positions that top-k can choose.
 inline constexpr int64_t kMaxTopK = 4096;
 
+inline bool isValidWidth(int64_t width, int64_t limit = kMaxWidth) {
+  return width > 0 && width % kWidthGranule == 0 && width <= limit;
+}
+
 /// One axis of a tensor that an op knows as `name`.
 struct Axis {
   mlir::Value tensor;

@@ -8,7 +8,7 @@ namespace mlac::mla {
 
 static FailureOr<int64_t> verifyWidth(Operation *op, RankedTensorType rows) {
   int64_t width = rows.getShape().back();
-  if (width > 0 && width % kWidthGranule == 0 && width <= kMaxWidth)
+  if (isValidWidth(width))
     return width;
   return op->emitOpError() << "expects the width of 'rows' to be a multiple of "
                            << kWidthGranule << " up to " << kMaxWidth

@@ -41,6 +41,33 @@ static ParseResult parseElement(AsmParser &parser, RoleAttr &role) {
   return parser.parseCustomAttributeWithFallback(role);
 }
 
+static ParseResult parseElement(AsmParser &parser, StepAttr &step) {
+  auto has = [&](StringRef word) {
+    return succeeded(parser.parseOptionalKeyword(word));
+  };
+  SMLoc loc = parser.getCurrentLocation();
+  bool await = has("await");
+  std::string pattern;
+  int64_t lead = 0;
+  std::optional<int64_t> depth;
+  if (parser.parseKeywordOrString(&pattern) ||
+      (has("lead") && parser.parseInteger(lead)) ||
+      (has("depth") && parser.parseInteger(depth.emplace())))
+    return failure();
+  bool isIn = has("in"), inBoxes = isIn && has("boxes");
+  bool inRegisters = isIn && !inBoxes;
+  if (inRegisters && parser.parseKeyword("registers", " or 'boxes'"))
+    return failure();
+  FailureOr<SmallVector<StringAttr>> to =
+      has("to") ? parseList<StringAttr>(parser) : SmallVector<StringAttr>();
+  if (failed(to))
+    return failure();
+  step = parser.getChecked<StepAttr>(loc, parser.getContext(),
+                                     StringRef(pattern), await, lead, depth,
+                                     inRegisters, inBoxes, ArrayRef(*to));
+  return success(step != nullptr);
+}
+
 template <typename T>
 FailureOr<SmallVector<T>> parseList(AsmParser &parser) {
   SmallVector<T> list;
@@ -53,6 +80,7 @@ FailureOr<SmallVector<T>> parseList(AsmParser &parser) {
 
 template FailureOr<SmallVector<StringAttr>> parseList(AsmParser &);
 template FailureOr<SmallVector<RoleAttr>> parseList(AsmParser &);
+template FailureOr<SmallVector<StepAttr>> parseList(AsmParser &);
 
 void printList(AsmPrinter &printer, ArrayRef<StringAttr> names) {
   printer << "[";
@@ -68,52 +96,46 @@ void printList(AsmPrinter &printer, ArrayRef<RoleAttr> roles) {
   printer << "]";
 }
 
+static void printStep(AsmPrinter &printer, StepAttr step) {
+  if (step.getAwait())
+    printer << "await ";
+  // Bare, it would read as the keyword.
+  if (step.getPattern() == "await")
+    printer.printString(step.getPattern());
+  else
+    printer.printKeywordOrString(step.getPattern());
+  if (step.getLead() != 0)
+    printer << " lead " << step.getLead();
+  if (std::optional<int64_t> depth = step.getDepth())
+    printer << " depth " << *depth;
+  if (step.getInRegisters())
+    printer << " in registers";
+  if (step.getInBoxes())
+    printer << " in boxes";
+  if (!step.getTo().empty()) {
+    printer << " to ";
+    printList(printer, step.getTo());
+  }
+}
+
+void printList(AsmPrinter &printer, ArrayRef<StepAttr> steps) {
+  printer << "[";
+  llvm::interleaveComma(steps, printer,
+                        [&](StepAttr step) { printStep(printer, step); });
+  printer << "]";
+}
+
 Attribute StepAttr::parse(AsmParser &parser, Type) {
-  auto has = [&](StringRef word) {
-    return succeeded(parser.parseOptionalKeyword(word));
-  };
-  SMLoc loc = parser.getCurrentLocation();
-  bool await = has("await");
-  std::string pattern;
-  int64_t lead = 0;
-  std::optional<int64_t> depth;
-  if (parser.parseKeywordOrString(&pattern) ||
-      (has("lead") && parser.parseInteger(lead)) ||
-      (has("depth") && parser.parseInteger(depth.emplace())))
+  StepAttr step;
+  if (parser.parseLess() || parseElement(parser, step) || parser.parseGreater())
     return {};
-  bool isIn = has("in"), inBoxes = isIn && has("boxes");
-  bool inRegisters = isIn && !inBoxes;
-  if (inRegisters && parser.parseKeyword("registers", " or 'boxes'"))
-    return {};
-  FailureOr<SmallVector<StringAttr>> to =
-      has("to") ? parseList<StringAttr>(parser) : SmallVector<StringAttr>();
-  if (failed(to))
-    return {};
-  return parser.getChecked<StepAttr>(loc, parser.getContext(),
-                                     StringRef(pattern), await, lead, depth,
-                                     inRegisters, inBoxes, ArrayRef(*to));
+  return step;
 }
 
 void StepAttr::print(AsmPrinter &printer) const {
-  if (getAwait())
-    printer << "await ";
-  // Bare, it would read as the keyword.
-  if (getPattern() == "await")
-    printer.printString(getPattern());
-  else
-    printer.printKeywordOrString(getPattern());
-  if (getLead() != 0)
-    printer << " lead " << getLead();
-  if (std::optional<int64_t> depth = getDepth())
-    printer << " depth " << *depth;
-  if (getInRegisters())
-    printer << " in registers";
-  if (getInBoxes())
-    printer << " in boxes";
-  if (!getTo().empty()) {
-    printer << " to ";
-    printList(printer, getTo());
-  }
+  printer << "<";
+  printStep(printer, *this);
+  printer << ">";
 }
 
 LogicalResult StepAttr::verify(ErrorFn emitError, StringRef, bool await,
@@ -128,7 +150,10 @@ LogicalResult StepAttr::verify(ErrorFn emitError, StringRef, bool await,
 }
 
 LogicalResult RoleAttr::verify(ErrorFn emitError, StringRef, int64_t warps,
-                               std::optional<int64_t>, ArrayRef<StepAttr>) {
+                               std::optional<int64_t>,
+                               ArrayRef<StepAttr> steps) {
+  if (steps.empty())
+    return emitError() << "expects a role to have a step";
   return verifyPowerOfTwo(emitError, "warps", warps, kMaxWarps);
 }
 

@@ -36,6 +36,16 @@ def Tile_StepAttr : Tile_Attr<"Step", "step"> {
   let genVerifyDecl = 1;
 }
 
+class Tile_ListParameter<string element> : ArrayRefParameter<element> {
+  let parser = "parseList<" # element # ">($_parser)";
+  let printer = "printList($_printer, $_self)";
+}
+
+class Tile_OptionalListParameter<string element> : Tile_ListParameter<element> {
+  let defaultValue = cppStorageType # "()";
+  let comparator = cppType # "($_lhs) == " # cppType # "($_rhs)";
+}
+
 def Tile_RoleAttr : Tile_Attr<"Role", "role"> {
   let summary = "Warps that run the same steps";
   let description = [{
@@ -46,18 +56,12 @@ def Tile_RoleAttr : Tile_Attr<"Role", "role"> {
   }];
   let parameters = (ins StringRefParameter<>:$name, "int64_t":$warps,
                         OptionalParameter<"std::optional<int64_t>">:$registers,
-                        ArrayRefParameter<"StepAttr">:$steps);
+                        Tile_ListParameter<"StepAttr">:$steps);
   let assemblyFormat = [{
     `<` $name `,` `warps` `=` $warps `,` (`registers` `=` $registers^ `,`)?
-    `steps` `=` `[` $steps `]` `>`
+    `steps` `=` $steps `>`
   }];
   let genVerifyDecl = 1;
-}
-
-class Tile_ListParameter<string element, string directive>
-    : OptionalArrayRefParameter<element> {
-  let parser = "parse" # directive # "<" # element # ">($_parser)";
-  let printer = "print" # directive # "($_printer, $_self)";
 }
 
 def Tile_Factors : I32Enum<"Factors", "form in which a cache's codes are multiplied", [
@@ -100,21 +104,25 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
     OptionalParameter<"std::optional<int64_t>">:$queries,
     OptionalParameter<"std::optional<int64_t>">:$resident,
     OptionalParameter<"std::optional<int64_t>">:$cluster,
-    Tile_ListParameter<"::mlir::StringAttr", "List">:$share,
+    Tile_OptionalListParameter<"::mlir::StringAttr">:$share,
     OptionalParameter<"::mlir::Type">:$partials,
     OptionalParameter<"std::optional<int64_t>">:$splits,
     OptionalParameter<"std::optional<int64_t>">:$slack,
     OptionalParameter<"std::optional<Factors>">:$factors,
-    Tile_ListParameter<"::mlir::StringAttr", "List">:$split,
-    Tile_ListParameter<"::mlir::StringAttr", "List">:$unroll,
-    Tile_ListParameter<"::mlir::StringAttr", "List">:$commute,
-    Tile_ListParameter<"::mlir::StringAttr", "List">:$swap,
-    Tile_ListParameter<"::mlir::StringAttr", "List">:$issue,
-    Tile_ListParameter<"RoleAttr", "List">:$roles);
+    Tile_OptionalListParameter<"::mlir::StringAttr">:$split,
+    Tile_OptionalListParameter<"::mlir::StringAttr">:$unroll,
+    Tile_OptionalListParameter<"::mlir::StringAttr">:$commute,
+    Tile_OptionalListParameter<"::mlir::StringAttr">:$swap,
+    Tile_OptionalListParameter<"::mlir::StringAttr">:$issue,
+    Tile_OptionalListParameter<"RoleAttr">:$roles);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
     int64_t getClusterSize() const { return getCluster().value_or(1); }
+    /// The rows that one query has in a tile of token scores.
+    int64_t getHeadsPerQuery() const {
+      return getHeads() / getQueries().value_or(1);
+    }
     /// Whether some role has a step for stages of this first word.
     bool hasStep(::llvm::StringRef word) const;
   }];

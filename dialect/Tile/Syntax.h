@@ -27,12 +27,13 @@ mlir::ParseResult parseTileShape(mlir::AsmParser &parser,
 void printTileShape(mlir::AsmPrinter &printer, llvm::ArrayRef<int64_t> shape,
                     mlir::Type element);
 
-/// `[left, right]`, or a list of roles.
+/// `[left, right]`, or a list of roles or of steps.
 template <typename T>
 mlir::FailureOr<llvm::SmallVector<T>> parseList(mlir::AsmParser &parser);
 void printList(mlir::AsmPrinter &printer,
                llvm::ArrayRef<mlir::StringAttr> names);
 void printList(mlir::AsmPrinter &printer, llvm::ArrayRef<RoleAttr> roles);
+void printList(mlir::AsmPrinter &printer, llvm::ArrayRef<StepAttr> steps);
 
 } // namespace tile
 } // namespace mlac

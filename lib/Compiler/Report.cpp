@@ -27,7 +27,8 @@ void warnOfSlowCode(ModuleOp kernels, const CodeObject &code) {
 /// How many blocks a processor can hold at once.
 static int64_t countResidentBlocks(const GpuLimits &limits, BlockSize block,
                                    int64_t registers) {
-  int64_t granted = llvm::alignTo(registers, limits.registerGranule);
+  int64_t granted =
+      llvm::alignTo(std::max<int64_t>(registers, 1), limits.registerGranule);
   return std::min(
       {limits.sharedBytesPerProcessor / std::max<int64_t>(block.sharedBytes, 1),
        limits.warpsPerProcessor * limits.warpSize / block.threads,

@@ -1,5 +1,6 @@
 #include "lib/Model/ModelConfig.h"
 
+#include "dialect/MLA/Shapes.h"
 #include "lib/Support/Source.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -13,7 +14,7 @@ using namespace llvm;
 
 namespace mlac::model {
 
-constexpr int64_t kMaxCount = 1 << 20, kWidthGranule = 64, kMaxWidth = 576;
+constexpr int64_t kMaxCount = 1 << 20;
 
 namespace {
 
@@ -68,10 +69,10 @@ public:
     int64_t width = 0;
     for (StringRef key : keys)
       width += getCount(key, key == keys.front());
-    if (fault.empty() && (width % kWidthGranule || width > kMaxWidth))
+    if (fault.empty() && !mla::isValidWidth(width))
       fault = formatv(
           "'{0}{1}' is {2}, but rows must be a multiple of {3} wide, up to {4}",
-          path, join(keys, "' + '"), width, kWidthGranule, kMaxWidth);
+          path, join(keys, "' + '"), width, mla::kWidthGranule, mla::kMaxWidth);
     return width;
   }
 

@@ -35,10 +35,12 @@ struct Cache {
   /// With the cache's leading axes.
   std::string getType(const Twine &row) const {
     int64_t pageSize = isPaged ? w.getNumber(prefix + "page_size", 0) : 0;
-    std::string type = pageSize
-                           ? makeTensor(1, Twine(pageSize) + "x" + heads + row)
-                           : makeTensor(rowAxes, heads + row);
-    return isWritten ? "memref" + type.substr(type.find('<')) : type;
+    return asBuffer(pageSize
+                        ? makeTensor(1, Twine(pageSize) + "x" + heads + row)
+                        : makeTensor(rowAxes, heads + row));
+  }
+  std::string asBuffer(const std::string &tensor) const {
+    return isWritten ? "memref" + tensor.substr(tensor.find('<')) : tensor;
   }
   std::string declare() {
     return w.argument(prefix + "cache",
@@ -51,7 +53,7 @@ struct Cache {
     if (format.scalesApart)
       parts.push_back(w.clause("scales", prefix + "scales",
                                format.isInterleaved
-                                   ? "tensor<?x1x?x?xi8>"
+                                   ? asBuffer("tensor<?x1x?x?xi8>")
                                    : getType("?x" + format.scaleElement)));
     parts.push_back(w.optionalClause("tensor_scale", prefix + "tensor_scale",
                                      kOneScale, "f32"));

@@ -1,5 +1,5 @@
 // The programs behind the Python package and a model's bundle. Each is one
-// `mla` op, and each option in its name is one of that op's clauses.
+// `mla` op with its views, and each option in its name is one of their clauses.
 
 #ifndef MLAC_LIB_MODEL_STOCKKERNELS_H
 #define MLAC_LIB_MODEL_STOCKKERNELS_H

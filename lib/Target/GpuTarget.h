@@ -101,8 +101,9 @@ class TensorMemory {
 public:
   virtual ~TensorMemory() = default;
 
-  /// The last `kScaleColumns` are set aside if any product has scales.
-  static constexpr int64_t kColumns = 1 << 9, kScaleColumns = 32;
+  static constexpr int64_t kColumns = 512;
+  /// The last of them, which are set aside if any product has scales.
+  static constexpr int64_t kScaleColumns = 32;
   /// What `allocate` writes to shared memory.
   static constexpr int64_t kReceiptBytes = 4;
   /// Scales are moved in blocks of this shape.

@@ -57,7 +57,7 @@ public:
   enum Flavor { Host, NVVM, ROCDL };
   virtual Flavor getFlavor() const = 0;
 
-  /// Brings `module` to the form that the other two take.
+  /// Brings `module` to the form that the `emit` functions take.
   virtual llvm::Error optimize(llvm::Module &module) const = 0;
   virtual llvm::Expected<CodeObject> emitObject(llvm::Module &module) const = 0;
   virtual llvm::Expected<std::string>

@@ -1,6 +1,7 @@
 // Making FP8 and FP4 in registers. Scales are worked on as exponent fields,
 // which f32 and f8E8M0FNU have in common.
 
+#include "passes/FloatFields.h"
 #include "passes/Lowering/Decode.h"
 #include "passes/Lowering/Thread.h"
 
@@ -10,8 +11,6 @@ using namespace mlir;
 using namespace mlac::tile;
 
 namespace mlac {
-
-constexpr int kFractionBits = 23, kBias = 127;
 
 static Value getPowerOfTwo(Emitter &b, Value field) {
   return b.bitcast(b.shift(field, kFractionBits), b.getF32Type());

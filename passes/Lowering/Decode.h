@@ -24,23 +24,6 @@ mlir::Value decodeFloat(Emitter &b, mlir::Value bits, mlir::FloatType type);
 mlir::Value widenPair(Emitter &b, const GpuTarget &gpu, mlir::Value word,
                       int pair, mlir::FloatType from, mlir::FloatType to);
 
-/// One segment of one row in the host's memory.
-class StoredRow {
-public:
-  StoredRow(Emitter &b, tile::FetchOp op, mla::SegmentAttr segment,
-            mlir::Value row, mlir::Value outer);
-
-  /// The value of the segment's element `index`, as an f32.
-  mlir::Value decode(mlir::Value index);
-
-private:
-  mlir::Value load(mlir::Value first, mlir::Value index, mlir::FloatType type);
-
-  Emitter &b;
-  mla::SegmentAttr segment;
-  mlir::Value codes, scales;
-};
-
 } // namespace mlac
 
 #endif // MLAC_PASSES_LOWERING_DECODE_H

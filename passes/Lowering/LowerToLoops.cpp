@@ -6,6 +6,7 @@
 #include "passes/Kernels.h"
 #include "passes/Lowering/Decode.h"
 #include "passes/Lowering/HostProduct.h"
+#include "passes/Lowering/HostSegment.h"
 #include "passes/Lowering/RowAddresses.h"
 #include "passes/Lowering/Scalars.h"
 #include "passes/Passes.h"
@@ -203,7 +204,7 @@ void LoopLowering::lower(FetchOp op) {
         b.atLeast(row, 0),
         [&] {
           for (const Stretch &stretch : getStretches(type)) {
-            StoredRow stored(b, op, stretch.segment, row, outer);
+            HostSegment stored(b, op, stretch.segment, row, outer);
             forEachColumn(stretch.column, stretch.width, [&](Value column) {
               return b.convert(stored.decode(b.add(column, stretch.start)),
                                element);

@@ -26,8 +26,7 @@ bool isMlaOp(Operation *op) {
 
 /// Whether a program can pass this value from op to op, in its workspace.
 static bool canChain(OpOperand &use) {
-  return isa<mla::IndexScoresOp, mla::TopKOp, mla::QuantizeOp,
-             mla::ReorderScalesOp>(use.get().getDefiningOp()) &&
+  return mla::canFeedOthers(use.get().getDefiningOp()) &&
          isMlaOp(use.getOwner());
 }
 

@@ -221,15 +221,13 @@ LogicalResult Chain::run(KernelOp kernel) {
 }
 
 static LogicalResult issueProducts(KernelOp kernel, ScheduleAttr schedule) {
-  SmallVector<StageOp> stages = collect<StageOp>(kernel);
   for (StringRef pattern : schedule.getIssue())
-    if (llvm::none_of(stages,
-                      [&](StageOp stage) { return stage.matches(pattern); }))
+    if (findStages(kernel, pattern).empty())
       return emitError(kernel.getLoc())
              << "the schedule issues '" << pattern << "', which is no stage";
 
   SmallVector<SmallVector<StageOp>> chains;
-  for (StageOp stage : stages) {
+  for (StageOp stage : collect<StageOp>(kernel)) {
     if (llvm::none_of(schedule.getIssue(), [&](StringRef pattern) {
           return stage.matches(pattern);
         }))

@@ -130,15 +130,15 @@ static LogicalResult selectAtoms(KernelOp kernel, const GpuTarget &gpu) {
   DenseSet<Operation *> swapped;
   if (ScheduleAttr schedule = kernel.getScheduleAttr())
     for (StringRef pattern : schedule.getSwap()) {
-      size_t before = swapped.size();
-      for (StageOp stage : collect<StageOp>(kernel))
-        if (stage.matches(pattern)) {
-          swapped.insert_range(collect<ContractOp>(stage));
-          swapped.insert_range(collect<IssueOp>(stage));
-        }
-      if (swapped.size() == before)
+      SmallVector<Operation *> products;
+      for (StageOp stage : findStages(kernel, pattern)) {
+        llvm::append_range(products, collect<ContractOp>(stage));
+        llvm::append_range(products, collect<IssueOp>(stage));
+      }
+      if (products.empty())
         return emitError(kernel.getLoc()) << "the schedule swaps '" << pattern
                                           << "', which names no product";
+      swapped.insert_range(products);
     }
   for (ContractOp op : collect<ContractOp>(kernel))
     if (failed(selectAtom(op, swapped.contains(op), gpu)))

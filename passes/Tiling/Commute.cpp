@@ -102,10 +102,7 @@ static LogicalResult commuteAs(StageOp stage) {
 
 static LogicalResult commute(KernelOp kernel, ScheduleAttr schedule) {
   for (StringRef pattern : schedule.getCommute()) {
-    auto stages =
-        llvm::filter_to_vector(collect<StageOp>(kernel), [&](StageOp stage) {
-          return stage.matches(pattern);
-        });
+    SmallVector<StageOp> stages = findStages(kernel, pattern);
     if (stages.empty())
       return kernel.emitError()
              << "the schedule commutes '" << pattern << "', which is no stage";

@@ -1,6 +1,7 @@
 #include "passes/Tiling/Encode.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "passes/FloatFields.h"
 
 #include <cmath>
 
@@ -8,9 +9,6 @@ using namespace mlir;
 
 namespace mlac {
 
-// Of an f32, whose exponent field is also the f8E8M0FNU code of a power of two.
-constexpr int kFractionBits = 23;
-constexpr int kBias = 127;
 constexpr int kMaxExponentField = 254;
 constexpr int32_t kFractionMask = (1 << kFractionBits) - 1;
 constexpr double kSmallestPower = 0x1p-127;

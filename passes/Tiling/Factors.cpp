@@ -62,7 +62,8 @@ static StringRef findObstacle(Factors factors, mla::AttentionOp op,
               format.getScaledFp4().getScale().getGroup() == mla::kMxGroup;
   return isMx && gpu.narrowsTo(format.getScaledFp4().getType())
              ? ""
-             : "the cache is not MXFP4, or the chip cannot attend to that";
+             : "the cache is not FP4 with a scale for each 32 elements, or the "
+               "chip cannot attend to that";
 }
 
 static StringRef findObstacle(Factors factors, mla::IndexScoresOp op,

@@ -5,6 +5,7 @@
 #include "mlir/Transforms/CSE.h"
 #include "passes/Kernels.h"
 #include "passes/Tiling/Reciprocals.h"
+#include "passes/Tiling/RowRules.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -12,73 +13,6 @@ using namespace mlac::tile;
 using llvm::formatv;
 
 namespace mlac {
-
-namespace {
-/// What kernels need of a tensor's strides. Callers may pass any others.
-struct RowRule {
-  /// How many of the last axes must have no gaps.
-  int64_t denseAxes = 0;
-  /// Of the address and the other strides, in bytes; 0 for an element's size.
-  int64_t alignment = 0;
-};
-} // namespace
-
-static RowRule getRowRule(Value tensor, const mla::Cache &cache) {
-  mla::FormatAttr format = cache.getFormat();
-  // A page of several planes is one run of bytes.
-  if (tensor == cache.rows)
-    return {format.getPlanes().size() > 1 ? 3 : 1, mla::kRowAlignment};
-  if (tensor != cache.scales)
-    return {};
-  RowRule rule{.denseAxes = 1};
-  for (mla::SegmentAttr segment : format.getSegments())
-    if (mla::ScaleAttr scale = segment.getScale(); scale && scale.getApart())
-      rule.alignment = std::max(rule.alignment, scale.getElementBytes());
-  return rule;
-}
-
-static RowRule getRowRule(Value tensor, Operation *op) {
-  auto ofAttention = [&](Value gathered, Value out) {
-    return RowRule{tensor == gathered || tensor == out,
-                   tensor == gathered ? mla::kRowAlignment : 0};
-  };
-  return llvm::TypeSwitch<Operation *, RowRule>(op)
-      .Case([&](mla::GatherKVOp view) {
-        return getRowRule(tensor, tensor == view.getValues()
-                                      ? view.getValueStorage()
-                                      : view.getStorage());
-      })
-      .Case([&](mla::TopKOp top) {
-        return RowRule{.denseAxes = tensor == top.getScores()};
-      })
-      .Case<mla::IndexScoresOp, mla::StoreKVOp>(
-          [&](auto user) { return getRowRule(tensor, user.getStorage()); })
-      .Case([&](mla::LoadKVOp load) {
-        return tensor == load ? RowRule{.denseAxes = 1}
-                              : getRowRule(tensor, load.getStorage());
-      })
-      .Case([&](mla::QuantizeOp quantize) {
-        return RowRule{.denseAxes = tensor == quantize.getCodes()};
-      })
-      .Case([&](mla::AttentionOp attention) {
-        return ofAttention(attention.getQuery(), attention.getOut());
-      })
-      .Case([&](mla::CombineOp combine) {
-        return ofAttention(combine.getOuts(), combine.getOut());
-      })
-      .Default(RowRule());
-}
-
-static RowRule getRowRule(Value tensor) {
-  Operation *producer = tensor.getDefiningOp();
-  RowRule strictest = producer ? getRowRule(tensor, producer) : RowRule();
-  for (Operation *user : tensor.getUsers()) {
-    RowRule rule = getRowRule(tensor, user);
-    strictest = {std::max(strictest.denseAxes, rule.denseAxes),
-                 std::max(strictest.alignment, rule.alignment)};
-  }
-  return strictest;
-}
 
 static Type getPlanType(Value value) {
   auto tensor = dyn_cast<ShapedType>(value.getType());
@@ -182,13 +116,18 @@ void Plan::requireMatches(ArrayRef<mla::AxisMatch> matches) {
   }
 }
 
+void Plan::requireAtMost(Value tensor, Value found, StringRef what,
+                         int64_t limit) {
+  require(b.atLeast(b.index(limit), found),
+          formatv("'{0}' has {{0} {1}, but the limit is {2}", getName(tensor),
+                  what, limit),
+          found);
+}
+
 void Plan::requireCountable(StringRef what, const mla::Axis &axis,
                             int64_t limit) {
   Value size = getSize(axis);
-  require(b.atLeast(b.index(limit), size),
-          formatv("'{0}' has {{0} {1}, but the limit is {2}",
-                  getName(axis.tensor), what, limit),
-          size);
+  requireAtMost(axis.tensor, size, what, limit);
   if (axis.surplus > 0)
     require(b.atLeast(size, 0),
             formatv("'{0}' is empty", getName(axis.tensor)));
@@ -204,10 +143,7 @@ void Plan::requireCache(const mla::Cache &cache) {
     requireCountable("pages", cache.getOuterAxis());
     Value keys =
         b.mul(getSize(cache.getOuterAxis()), getSize(cache.getRowAxis()));
-    require(
-        b.atLeast(b.index(kMaxCount), keys),
-        formatv("'{0}' has {{0} keys, but the limit is {1}", name, kMaxCount),
-        keys);
+    requireAtMost(cache.rows, keys, "keys");
   }
   requireScales(cache);
 }
@@ -274,35 +210,6 @@ Value Plan::addWorkspace(ValueRange sizes, Type element) {
     return getConstantIntValue(size).value_or(ShapedType::kDynamic);
   });
   return WorkspaceOp::create(b, MemRefType::get(shape, element), sizes);
-}
-
-Value Kernel::addArgument(Value ofPlan) {
-  unsigned index = llvm::find(passed, ofPlan) - passed.begin();
-  if (index == passed.size()) {
-    passed.push_back(ofPlan);
-    (void)op.insertArgument(index, ofPlan.getType(), {}, op.getLoc());
-  }
-  return op.getArgument(index);
-}
-
-Value Kernel::getPassed(Value own) {
-  auto argument = dyn_cast<BlockArgument>(own);
-  return argument && argument.getOwner() == op.getBody()
-             ? passed[argument.getArgNumber()]
-             : nullptr;
-}
-
-Value Kernel::receive(Value ofPlan) {
-  if (!ofPlan)
-    return nullptr;
-  Type type = ofPlan.getType();
-  if (isa<MemRefType>(type))
-    return addArgument(ofPlan);
-  if (matchPattern(ofPlan, m_Constant()))
-    return b.clone(*ofPlan.getDefiningOp())->getResult(0);
-  if (type.isInteger(1))
-    return b.equal(addArgument(host.select(ofPlan, host.index(1), 0)), 1);
-  return b.convert(addArgument(host.toIndex(ofPlan)), type);
 }
 
 void Plan::launch(const Twine &label, ScheduleAttr schedule, Value blocks,

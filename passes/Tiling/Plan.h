@@ -6,41 +6,12 @@
 #include "dialect/Tile/Tile.h"
 #include "lib/Target/Target.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "passes/Tiling/Scope.h"
+#include "passes/Tiling/Kernel.h"
 
 namespace mlac {
 
 /// Kernels count in i32, and run a few tiles past the end.
 inline constexpr int64_t kMaxCount = int64_t(1) << 30;
-
-/// A kernel while its body is emitted.
-class Kernel {
-public:
-  /// Its copy of one of the plan's tensors or integers, which may be null.
-  /// What the host works out costs a kernel neither time nor registers.
-  mlir::Value receive(mlir::Value ofPlan);
-  /// The same for a tensor or an index, which emits nothing.
-  mlir::Value addArgument(mlir::Value ofPlan);
-  /// The reverse. Null unless `own` is an argument.
-  mlir::Value getPassed(mlir::Value own);
-
-  tile::KernelOp getOp() const { return op; }
-  Emitter &getHost() const { return host; }
-
-  Emitter b;
-  Scope scope;
-
-private:
-  friend class Plan;
-  Kernel(tile::KernelOp op, Emitter &host)
-      : b(host.getLoc(), op.getBody(), op.getBody()->begin()), op(op),
-        host(host) {}
-
-  tile::KernelOp op;
-  Emitter &host;
-  /// What the launch passes for each argument.
-  llvm::SmallVector<mlir::Value> passed;
-};
 
 class Plan {
 public:
@@ -65,6 +36,9 @@ public:
   void require(mlir::Value condition, const std::string &message,
                mlir::ValueRange values = {});
   void requireMatches(llvm::ArrayRef<mla::AxisMatch> matches);
+  /// That the count `found` of `what`, which `tensor` has, is within `limit`.
+  void requireAtMost(mlir::Value tensor, mlir::Value found,
+                     llvm::StringRef what, int64_t limit = kMaxCount);
   /// That kernels can count `axis`, whose elements are `what`.
   void requireCountable(llvm::StringRef what, const mla::Axis &axis,
                         int64_t limit = kMaxCount);

@@ -2,9 +2,9 @@
 
 #include "passes/Tiling/PlanAttention.h"
 
+#include "passes/Tiling/MergeSplits.h"
 #include "passes/Tiling/PlanReader.h"
 #include "passes/Tiling/TileAttention.h"
-#include "passes/Tiling/TileCombine.h"
 
 using namespace mlir;
 using namespace mlac::tile;

@@ -39,7 +39,7 @@ static void requireGroup(Plan &plan, const Reader &reader) {
       cast<VariantAttr>(
           cast<ArrayAttr>(reader.op.getScheduleAttr()).getValue().back())
           .getSchedule();
-  int64_t most = widest.getHeads() / widest.getQueries().value_or(1);
+  int64_t most = widest.getHeadsPerQuery();
   Value group = host.toIndex(reader.group);
   plan.require(
       host.bitAnd(host.atLeast(group, 1),

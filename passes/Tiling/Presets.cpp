@@ -198,8 +198,9 @@ Presets::select(StringRef name, const Target &target, mla::ReaderOp user) {
   if (kind.purpose == Purpose::Attention)
     error << "with values of width " << kind.valueWidth;
   else
-    error << "for " << stringifyPurpose(kind.purpose) << " with keys of "
-          << kind.keyBytes << " bytes";
+    error << "for " << stringifyPurpose(kind.purpose) << " with keys "
+          << user.getView().getType().getWidth()
+          << " wide, which its products take as " << kind.keyBytes << " bytes";
   if (!others.empty())
     error << "; these do: " << others.getArrayRef();
   return error;

@@ -2,9 +2,11 @@
 
 #include "dialect/MLA/MLA.h"
 #include "dialect/MLA/Signature.h"
+#include "dialect/Runtime/Runtime.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "passes/Kernels.h"
 #include "passes/Tiling/Presets.h"
+#include "runtime/include/mlac/runtime.h"
 #include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
@@ -23,15 +25,6 @@ static bool isMachineType(Type type) {
          });
 }
 
-static bool canBePassed(Type type) {
-  if (auto tensor = dyn_cast<RankedTensorType>(type))
-    return !tensor.getEncoding() &&
-           (isMachineType(tensor.getElementType()) ||
-            isa<Float8E4M3FNType, Float8E4M3FNUZType>(tensor.getElementType()));
-  return type.isF32() || type.isSignlessInteger(32) ||
-         type.isSignlessInteger(64);
-}
-
 static LogicalResult verifySignature(func::FuncOp function) {
   SmallVector<std::string> names;
   for (BlockArgument argument : function.getArguments()) {
@@ -44,11 +37,13 @@ static LogicalResult verifySignature(func::FuncOp function) {
                 "choose the strides";
     bool isWritten = buffer && llvm::any_of(argument.getUsers(),
                                             llvm::IsaPred<mla::StoreKVOp>);
-    if (!isWritten && !canBePassed(argument.getType()))
+    if (!isWritten && (buffer || !rt::isPassable(argument.getType())))
       return emitError(argument.getLoc())
              << "argument '" << names.back() << "' is " << argument.getType()
-             << ", but must be f32, i32, i64, or a ranked tensor of bf16, f16, "
-                "f32, f8E4M3FN, f8E4M3FNUZ or signless integers";
+             << ", but must be f32, i32, i64, or a tensor with up to "
+             << int(MLAC_MAX_RANK)
+             << " axes of bf16, f16, f32, f8E4M3FN, f8E4M3FNUZ or signless "
+                "integers";
   }
 
   Operation *terminator = function.front().getTerminator();
@@ -97,9 +92,7 @@ static bool isOfParts(OpOperand &use) {
 static LogicalResult verifyTensorUse(OpOperand &use) {
   Operation *source = use.get().getDefiningOp();
   if (!source || isOfParts(use) ||
-      (isa<mla::IndexScoresOp, mla::TopKOp, mla::QuantizeOp,
-           mla::ReorderScalesOp>(source) &&
-       !mla::isScalarOp(use.getOwner())))
+      (mla::canFeedOthers(source) && !mla::isScalarOp(use.getOwner())))
     return success();
   return use.getOwner()->emitOpError()
          << "reads a tensor that is not an argument of the function, which is "

@@ -1,7 +1,7 @@
 #ifndef MLAC_PASSES_TILING_RECIPROCALS_H
 #define MLAC_PASSES_TILING_RECIPROCALS_H
 
-#include "passes/Tiling/Plan.h"
+#include "passes/Tiling/Kernel.h"
 
 namespace mlac {
 

@@ -1,12 +1,9 @@
-// The tiled form of `mla.combine`: an online softmax over parts instead of
-// keys. A block merges one small tile, and loads several parts of it at once.
+// The tiled form of `mla.combine`, for parts that the caller brings.
 
 #include "passes/Tiling/TileCombine.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "passes/Tiling/Work.h"
-#include "llvm/Support/FormatVariadic.h"
+#include "passes/Tiling/Merge.h"
 
 #include <numbers>
 
@@ -15,95 +12,6 @@ using namespace mlac::tile;
 using std::numbers::log2e;
 
 namespace mlac {
-namespace {
-
-struct MergeShape {
-  int64_t rows, columns, partsAtOnce;
-
-  /// Whole rows, for a few parts of each of many rows. Only a GPU needs to be
-  /// told to overlap loads.
-  static MergeShape getWide(int64_t width, const Target &target) {
-    return {4, width, target.asGpu() ? 4 : 1};
-  }
-  /// For many parts of a few rows, which must spread over the whole chip.
-  static MergeShape getDeep() { return {8, mla::kWidthGranule, 16}; }
-};
-
-/// Some keys' softmax, as vectors, and their weighted sum of values, as a tile.
-struct Part {
-  Value max, sum, values;
-  /// If not null, their largest score.
-  Value peak;
-};
-
-} // namespace
-
-/// Merges `count` parts. `load` gives part `number`, or an empty one if that is
-/// past them.
-static Part emitMerge(Emitter &b, MergeShape shape, Value count, bool hasPeak,
-                      function_ref<Part(Value number)> load) {
-  auto perRow = [&](ArrayRef<Value> inputs,
-                    function_ref<Value(MapScalars)> body) {
-    return emitMap(b, shape.rows, {.tiles = llvm::to_vector<2>(inputs)}, body);
-  };
-  auto emitBody = [&](OpBuilder &, Location, Value first, ValueRange carried) {
-    SmallVector<Part> parts{{carried[0], carried[1], carried[2]}};
-    for (int64_t index : llvm::seq(shape.partsAtOnce))
-      parts.push_back(load(b.add(first, index)));
-    auto takeLargest = [&](Value first, Value Part::*field) {
-      for (const Part &part : llvm::drop_begin(parts))
-        first = perRow({first, part.*field},
-                       [&](MapScalars in) { return b.max(in[0], in[1]); });
-      return first;
-    };
-    Value max = takeLargest(carried[0], &Part::max);
-
-    Value sum = emitFill(b, shape.rows, 0);
-    Value values = emitFill(b, {shape.rows, shape.columns}, 0);
-    auto addWeighted = [&](MapScalars in) {
-      return math::FmaOp::create(b, b.convert(in[1], b.getF32Type()), in[2],
-                                 in[0]);
-    };
-    for (const Part &part : parts) {
-      // Subtracting -inf from -inf would give NaN.
-      Value weight = perRow({part.max, max}, [&](MapScalars in) {
-        Value shift = b.max(in[1], std::numeric_limits<float>::lowest());
-        return math::Exp2Op::create(b, b.sub(in[0], shift));
-      });
-      sum = perRow({sum, part.sum, weight}, addWeighted);
-      values = emitMap(b, getShape(values),
-                       {.tiles = {values, part.values}, .rows = {weight}},
-                       addWeighted);
-    }
-    SmallVector<Value> next{max, sum, values};
-    if (hasPeak)
-      next.push_back(takeLargest(carried.back(), &Part::peak));
-    scf::YieldOp::create(b, next);
-  };
-  SmallVector<Value> initial{emitFill(b, shape.rows, -kInfinity),
-                             emitFill(b, shape.rows, 0),
-                             emitFill(b, {shape.rows, shape.columns}, 0)};
-  if (hasPeak)
-    initial.push_back(emitFill(b, shape.rows, -kInfinity));
-  Value zero = b.i32(0), step = b.i32(shape.partsAtOnce);
-  auto loop = scf::ForOp::create(b, zero, count, step, initial, emitBody);
-  return {loop.getResult(0), loop.getResult(1), loop.getResult(2),
-          hasPeak ? loop.getResult(3) : Value()};
-}
-
-static void writeOut(Emitter &b, const Scope &scope, const Results &results,
-                     const Part &merged, Value sinks, Results::RowsFn getRows,
-                     Value column) {
-  Value factor = emitMap(
-      b, getShape(sinks).row(), {.tiles = {merged.max, merged.sum, sinks}},
-      [&](MapScalars in) { return results.getFactor(b, in[0], in[1], in[2]); });
-  Value values = emitMap(b, getShape(merged.values),
-                         {.tiles = {merged.values}, .rows = {factor}},
-                         [&](MapScalars in) { return b.mul(in[0], in[1]); });
-  results.writeOut(b, scope, values, getRows, column);
-}
-
-//===- Parts from the caller ----------------------------------------------===//
 
 /// The largest of `maxima`, in base 2, for the rows of `heads`.
 static Value mergeMaxima(Emitter &b, Value maxima, Value count,
@@ -191,6 +99,8 @@ void planCombine(Plan &plan, mla::CombineOp op) {
   plan.requireMatches(op.getAxisMatches());
   plan.requireCountable("parts", op.getPartAxis());
   plan.requireCountable("heads", op.getHeadAxis());
+  if (op->use_empty())
+    return;
   for (Value result : op.getResults())
     plan.addOutput(result, {op.getOuts(), "outs", 1});
 
@@ -198,106 +108,10 @@ void planCombine(Plan &plan, mla::CombineOp op) {
   Value blocks = host.ceilDiv(plan.getSize(op.getHeadAxis()), shape.rows);
   for (int64_t axis = 1; axis < op.getHeadAxis().index; ++axis)
     blocks = host.mul(blocks, plan.getSize({op.getOuts(), "outs", axis}));
-  plan.require(host.atLeast(host.index(kMaxCount), blocks),
-               llvm::formatv("'{0}' makes {{0} tiles of heads, but the limit "
-                             "is {1}",
-                             plan.getName(op.getOuts()), kMaxCount),
-               blocks);
+  plan.requireAtMost(op.getOuts(), blocks, "tiles of heads");
   plan.launch("combine", nullptr, blocks, [&](Kernel &kernel) {
     emitCombine(kernel.b, kernel.scope, op, shape);
   });
-}
-
-//===- Parts from split rows ----------------------------------------------===//
-
-/// Merges tile `tile` of the unit in row `entry` of the table of splits, if
-/// any.
-static void mergeUnit(const Reader &reader, const Partials &partials,
-                      MergeShape shape, const SplitSizes &sizes, Value entry,
-                      Value tile) {
-  Emitter &b = reader.b;
-  const Scope &scope = reader.scope;
-  auto getField = [&](SplitField field) -> Value {
-    return memref::LoadOp::create(b, partials.splits,
-                                  ValueRange{b.toIndex(entry), b.index(field)});
-  };
-  Value count = getField(Parts), team = getField(FirstTeam),
-        unitRows = sizes.unitRows;
-  Sequence sequence(reader, getField(SequenceNumber));
-  auto op = cast<mla::AttentionOp>(reader.op);
-  Results results = Results::of(op);
-  int64_t columnTiles = op.getValueWidth() / shape.columns;
-  Value column = b.toIndex(b.mul(b.rem(tile, columnTiles), shape.columns));
-  Value rowInUnit = b.mul(b.div(tile, columnTiles), shape.rows);
-  Value firstRow = b.add(getField(FirstRow), rowInUnit);
-  Value validRows =
-      b.min(b.sub(sequence.rows, firstRow), b.sub(unitRows, rowInUnit));
-
-  // Parts and rows past the end repeat the last, so that no load is guarded.
-  auto load = [&](Value number) {
-    Value part = b.min(number, b.sub(count, 1));
-    part = b.select(b.equal(number, 0), sizes.teams, part);
-    Value rows = emitVector(b, shape.rows, [&](Value index) {
-      Value row = b.add(rowInUnit, b.min(index, b.sub(validRows, 1)));
-      return b.max(
-          b.add(b.mul(part, unitRows), b.add(b.mul(team, unitRows), row)), 0);
-    });
-    auto loadField = [&](Partials::Field field) {
-      return emitMap(b, shape.rows, {.tiles = {rows}}, [&](MapScalars in) {
-        Value stored = memref::LoadOp::create(
-            b, partials.softmaxes,
-            ValueRange{b.toIndex(in[0]), b.index(field)});
-        return field == Partials::Max
-                   ? b.select(b.less(number, count), stored, -kInfinity)
-                   : stored;
-      });
-    };
-    return Part{loadField(Partials::Max), loadField(Partials::Sum),
-                Rows{{b.index(0)}, rows, nullptr, 0}.gather(
-                    b, partials.sums, column, shape.columns),
-                results.hasPeak() ? loadField(Partials::Peak) : Value()};
-  };
-  b.when(b.less(b.i32(0), b.min(count, validRows)), [&] {
-    Value sinks = results.loadSinks(b, scope, shape.rows, [&](Value index) {
-      return sequence.getHead(b.add(firstRow, index));
-    });
-    Part merged = emitMerge(b, shape, count, results.hasPeak(), load);
-    sequence.rows = b.add(firstRow, validRows);
-    auto getRows = [&] { return sequence.locate(firstRow, shape.rows); };
-    writeOut(b, scope, results, merged, sinks, getRows, column);
-    b.when(b.equal(column, 0), [&] {
-      results.writeLse(b, scope, merged.max, merged.sum, getRows);
-      results.writeMaxLogits(b, scope, merged.peak, getRows);
-    });
-  });
-}
-
-void launchMerge(Plan &plan, const Reader &reader, const Partials &partials,
-                 const SplitSizes &sizes) {
-  Emitter &host = plan.getEmitter();
-  int64_t width = cast<mla::AttentionOp>(reader.op).getValueWidth();
-  auto launch = [&](bool isDeep, Value candidates) {
-    MergeShape shape = isDeep ? MergeShape::getDeep()
-                              : MergeShape::getWide(width, plan.getTarget());
-    Value tiles = host.mul(host.ceilDiv(sizes.unitRows, shape.rows),
-                           width / shape.columns);
-    auto emitBody = [&](Kernel &kernel) {
-      Emitter &b = kernel.b;
-      Partials own = partials.passTo(kernel);
-      Value block = BlockIdOp::create(b), count = kernel.receive(tiles);
-      mergeUnit(Reader(kernel, reader), own, shape,
-                {kernel.receive(sizes.teams), kernel.receive(sizes.unitRows)},
-                b.div(block, count), b.rem(block, count));
-    };
-    plan.launch(isDeep ? "combine (few rows)" : "combine", nullptr,
-                host.toIndex(host.mul(candidates, tiles)), emitBody);
-  };
-  Value areFew = host.less(host.i32(0), sizes.fewUnits);
-  if (!plan.getTarget().asGpu())
-    return launch(/*isDeep=*/false,
-                  host.select(areFew, sizes.fewUnits, sizes.teams));
-  launch(/*isDeep=*/true, sizes.fewUnits);
-  launch(/*isDeep=*/false, host.select(areFew, host.i32(0), sizes.teams));
 }
 
 } // namespace mlac

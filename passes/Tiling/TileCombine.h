@@ -1,24 +1,12 @@
 #ifndef MLAC_PASSES_TILING_TILECOMBINE_H
 #define MLAC_PASSES_TILING_TILECOMBINE_H
 
-#include "passes/Tiling/Queries.h"
-#include "passes/Tiling/Results.h"
+#include "passes/Tiling/Plan.h"
 
 namespace mlac {
 
 /// Adds the checks, outputs and launch of an op whose parts are arguments.
 void planCombine(Plan &plan, mla::CombineOp op);
-
-/// Of the launch that may have split rows, as i32; all 0 if there is none.
-struct SplitSizes {
-  mlir::Value teams, unitRows;
-  /// Its units if they are few, and otherwise 0.
-  mlir::Value fewUnits;
-};
-
-/// Adds the launches that merge the rows that `reader` has split.
-void launchMerge(Plan &plan, const Reader &reader, const Partials &partials,
-                 const SplitSizes &sizes);
 
 } // namespace mlac
 

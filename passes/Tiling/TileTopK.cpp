@@ -6,7 +6,6 @@
 
 #include "passes/Tiling/Selection.h"
 #include "passes/Tiling/Tiles.h"
-#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -274,14 +273,10 @@ static Value countRows(Plan &plan, mla::TopKOp op, int64_t first = 0) {
 }
 
 void declareTopK(Plan &plan, mla::TopKOp op) {
-  Emitter &host = plan.getEmitter();
   plan.requireMatches(op.getAxisMatches());
   plan.requireCountable("columns", op.getColumnAxis());
   Value rows = countRows(plan, op);
-  plan.require(host.atLeast(host.index(kMaxCount / 2), rows),
-               llvm::formatv("'{0}' has {{0} rows, but the limit is {1}",
-                             plan.getName(op.getScores()), kMaxCount / 2),
-               rows);
+  plan.requireAtMost(op.getScores(), rows, "rows", kMaxCount / 2);
   if (op.getPageSize())
     plan.getCount("page_size", op.getPageSize(), 1, kMaxCount);
 

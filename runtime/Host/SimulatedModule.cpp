@@ -14,6 +14,10 @@ static uint64_t readSeed() {
   return readSetting<uint64_t>("MLAC_SIM_SEED", 0, UINT64_MAX).value_or(0);
 }
 
+static int readSample() {
+  return readSetting("MLAC_SIM_SAMPLE", 2, INT32_MAX).value_or(0);
+}
+
 /// The memory that the kernel may touch.
 static std::vector<sim::MemoryRange> getRanges(const Launch &launch) {
   const Function &function = launch.function;
@@ -60,7 +64,8 @@ public:
     try {
       sim::run(library.getHandle(),
                {step.kernel, launch.blocks, step.threads, step.sharedBytes,
-                launch.parameters, ranges, readSeed(), step.overlaps});
+                launch.parameters, ranges, readSeed(), step.overlaps,
+                readSample()});
     } catch (const sim::Fault &fault) {
       fail(MLAC_ERROR_FAULT, fault.what());
     }

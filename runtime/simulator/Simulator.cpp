@@ -75,21 +75,26 @@ void checkShape(const Grid &grid) {
 class ClusterQueue {
 public:
   explicit ClusterQueue(const Grid &grid)
-      : grid(grid), end(grid.launch.blocks / grid.image.clusterSize) {}
+      : grid(grid), clusters(grid.launch.blocks / grid.image.clusterSize),
+        size(grid.launch.sample > 1 ? std::min(grid.launch.sample, clusters)
+                                    : clusters),
+        end(size) {}
+
+  std::int64_t getSize() const { return size; }
 
   void work() {
     // The caller may flush subnormals, which the chip keeps.
     std::fesetenv(FE_DFL_ENV);
     std::int64_t index = next++;
     try {
-      unsigned size = grid.image.clusterSize;
-      Stacks stacks(std::size_t{size} * grid.launch.threads,
+      unsigned blocks = grid.image.clusterSize;
+      Stacks stacks(std::size_t{blocks} * grid.launch.threads,
                     grid.image.stackBytes + kModelStackBytes);
-      std::vector shared(size,
-                         SharedMemory(grid.launch.sharedBytes,
-                                      size > 1 ? grid.countBlockAgents() : 0));
+      std::vector shared(
+          blocks, SharedMemory(grid.launch.sharedBytes,
+                               blocks > 1 ? grid.countBlockAgents() : 0));
       for (; index < end; index = next++)
-        Cluster(grid, index, stacks, shared).run();
+        Cluster(grid, getCluster(index), stacks, shared).run();
     } catch (...) {
       std::scoped_lock lock(mutex);
       if (index < end) {
@@ -105,7 +110,13 @@ public:
   }
 
 private:
+  std::int64_t getCluster(std::int64_t index) const {
+    return size > 1 ? index * (clusters - 1) / (size - 1) : index;
+  }
+
   const Grid &grid;
+  /// Those of the launch, and those that run.
+  const std::int64_t clusters, size;
   std::atomic<std::int64_t> next = 0;
   std::atomic<std::int64_t> end;
   std::mutex mutex;
@@ -122,9 +133,8 @@ void run(void *library, const Launch &launch) {
 
   ClusterQueue queue(grid);
   std::vector<std::jthread> workers;
-  std::int64_t count =
-      std::min<std::int64_t>(launch.blocks / image.clusterSize,
-                             std::max(1U, std::thread::hardware_concurrency()));
+  std::int64_t count = std::min<std::int64_t>(
+      queue.getSize(), std::max(1U, std::thread::hardware_concurrency()));
   for (std::int64_t worker = 0; worker < count; ++worker)
     workers.emplace_back([&] { queue.work(); });
   workers.clear();

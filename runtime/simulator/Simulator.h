@@ -33,6 +33,9 @@ struct Launch {
   /// Whether it may start before the previous kernel has ended, on chips that
   /// allow that.
   bool overlaps;
+  /// If 2 or more, only so many clusters run, evenly spaced from the first to
+  /// the last.
+  std::int64_t sample = 0;
 };
 
 /// What the chip would have refused, hung on, or left undefined.

@@ -1,11 +1,12 @@
 // Functions at negative, zero and large arguments, and scores that are the lowest
-// f32, which mask softly.
+// f32, which mask softly, or the highest.
 
 // DEFINE: %{run} = mla-run %s --target={T} --check --shape=q=2x5x64 --shape=kv=50x1x64 \
 // DEFINE:   --shape=indices=2x1x40 --set=zero=0 --set=huge=1e20
 // RUN: %sweep T=cpu,sm_90a,gfx942 -- %{run} --function=ranges --range=smalls=-1.2:1.2 \
 // RUN:   --range=larges=-4000000:4000000
-// RUN: %sweep T=cpu,sm_90a -- mla-run %s --target={T} --check --function=lowest
+// RUN: %sweep T=cpu,sm_90a S=-3.4028234e38,3.4028234e38 -- \
+// RUN:   mla-run %s --target={T} --check --function=extreme --set=score={S}
 
 // A division that the program did not loosen stays exact.
 // RUN: mla-compile %S/score-region.mlir --target=sm_80 --schedule=relay --emit=ptx | FileCheck %s
@@ -57,14 +58,13 @@ func.func @ranges(%q: tensor<?x?x64xbf16>, %kv: tensor<?x1x64xbf16>, %indices: t
   return %out, %lse : tensor<?x?x64xbf16>, tensor<?x?xf32>
 }
 
-func.func @lowest(%q: tensor<2x3x64xbf16>, %kv: tensor<9x1x64xbf16>, %indices: tensor<2x1x7xi32>,
-                  %scale: f32) -> tensor<2x3x64xbf16> {
+func.func @extreme(%q: tensor<2x3x64xbf16>, %kv: tensor<9x1x64xbf16>, %indices: tensor<2x1x7xi32>,
+                   %scale: f32, %score: f32) -> tensor<2x3x64xbf16> {
   %view = mla.gather_kv %kv[%indices] : tensor<9x1x64xbf16>, tensor<2x1x7xi32> -> !mla.kv<64xbf16>
   %out, %lse = mla.attention %q, %view scale(%scale)
       : tensor<2x3x64xbf16>, !mla.kv<64xbf16> -> tensor<2x3x64xbf16>, tensor<2x3xf32> score {
   ^bb0(%s: f32, %request: index, %head: index, %query: index, %key: index):
-    %lowest = arith.constant -3.40282347E+38 : f32
-    mla.yield %lowest : f32
+    mla.yield %score : f32
   }
   return %out : tensor<2x3x64xbf16>
 }

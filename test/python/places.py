@@ -4,6 +4,7 @@ A place is a device, a colon, the value of MLAC_TARGET, and after a slash any ML
 """
 
 import mmap
+import os
 
 import pytest
 import torch
@@ -16,6 +17,8 @@ SIMULATED = [
     f"cpu:{target}"
     for target in ("sm_80", "sm_86", "sm_89", "sm_90a", "sm_100a", "sm_120a", "gfx942", "gfx950")
 ]
+# One chip for each kind of matrix instruction.
+FAMILIES = [*NATIVE, "cpu:sm_80", "cpu:sm_90a", "cpu:sm_100a", "cpu:gfx942", "cpu:gfx950"]
 TENSOR_MEMORY = "cpu:sm_100a/tensor-memory"
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -37,6 +40,22 @@ def enter(place, monkeypatch):
     if schedule:
         monkeypatch.setenv("MLAC_SCHEDULE", schedule)
     return device
+
+
+def sample_blocks(monkeypatch):
+    """Has the simulator run only the first and the last of many blocks."""
+    monkeypatch.setenv("MLAC_SIM_PROCESSORS", "512")
+    monkeypatch.setenv("MLAC_SIM_SAMPLE", "2")
+
+
+def find_written_rows(out):
+    """The rows of `out` that are no longer NaN. Only the simulator may leave any."""
+    rows = (~out.isnan().flatten(1).all(1)).nonzero()[:, 0].cpu()
+    is_simulated = out.is_cpu and os.environ["MLAC_TARGET"]
+    assert is_simulated or len(rows) == len(out)
+    assert rows[0] == 0
+    assert rows[-1] > 0.97 * len(out)
+    return rows
 
 
 def spread(tensor, gap):

@@ -9,9 +9,19 @@ import torch
 import layouts
 import mlac
 from mlac import compat
-from places import INT_MAX, INT_MIN, NATIVE, assert_same_bits, enter, name_place
+from places import (
+    FAMILIES,
+    INT_MAX,
+    INT_MIN,
+    NATIVE,
+    assert_same_bits,
+    enter,
+    find_written_rows,
+    name_place,
+    sample_blocks,
+    spread,
+)
 
-FAMILIES = [*NATIVE, "cpu:sm_80", "cpu:sm_90a", "cpu:gfx950"]
 FEW = pytest.mark.parametrize("device", [*NATIVE, "cpu:sm_90a"], ids=name_place, indirect=True)
 PAGE = 128
 
@@ -47,8 +57,8 @@ class Case:
             "cu_seqlens_q": add_up(queries),
             "cu_seqlens_k": add_up(keys),
             "cu_page_offsets": add_up(pages),
-            "max_seqlen_q": max(queries),
-            "max_seqlen_k": max(keys),
+            "max_seqlen_q": max(queries, default=0),
+            "max_seqlen_k": max(keys, default=0),
             "kv_indices": torch.randperm(sum(pages)).int() + 1,
             "fp4_format": fp4_format,
             "causal": True,
@@ -114,6 +124,47 @@ def test_bad_pages_and_unselected_rows_are_never_used(device):
     clean = case.check(device)
     case["k_scale"][0] = case["k_scale"][case["kv_indices"][-1], :, 3:] = 0xFF
     assert_same_bits([case.run(device)], [clean])
+
+
+@pytest.mark.parametrize(
+    ("queries", "keys"), [([], []), ([0], [9]), ([3], [0]), ([2, 2], [0, 9])], ids=str
+)
+def test_a_size_of_zero(device, queries, keys):
+    Case(queries, keys).check(device)
+
+
+def test_lengths_are_clamped_to_the_pages(device):
+    case = Case([2, 2, 2], [128, 128, 256])
+    case.arguments["causal"] = False
+    case.arguments["cu_seqlens_k"] = add_up([-1, 1000, 2**30])
+    case.check(device)
+
+
+@pytest.mark.parametrize("name", ["q_fp4", "k_fp4", "k_scale", "out"])
+def test_rows_beyond_2_and_4_gib(device, name):
+    case = Case([3], [200], heads=3)
+    expected = case.check(device)
+    near = torch.zeros_like(expected) if name == "out" else case[name]
+    found = case.run(device, **{name: spread(near.to(device), 2**31 + 2**20)})
+    assert_same_bits([found], [expected])
+
+
+def test_70000_queries(device, monkeypatch):
+    case = Case([70_000], [9], heads=1)
+    case.arguments["causal"] = False
+    expected = case.expect()
+    sample_blocks(monkeypatch)
+    found = case.run(device, out=torch.full(expected.shape, math.nan))
+    rows = find_written_rows(found[0].T)
+    torch.testing.assert_close(found[..., rows].double(), expected[..., rows], rtol=1e-3, atol=1e-4)
+
+
+def test_the_same_call_gives_the_same_bits(device, monkeypatch):
+    case = Case([30, 2], [200, 300])
+    first = case.check(device)
+    # In the simulator, the warps then run in another order.
+    monkeypatch.setenv("MLAC_SIM_SEED", "1")
+    assert_same_bits([case.run(device)], [first])
 
 
 @FEW

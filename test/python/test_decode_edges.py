@@ -17,7 +17,9 @@ from places import (
     TENSOR_MEMORY,
     assert_same_bits,
     enter,
+    find_written_rows,
     name_place,
+    sample_blocks,
     spread,
 )
 
@@ -240,14 +242,21 @@ def test_several_query_positions(make, heads):
     make(lengths=(129, 2), queries=3, heads=heads).check()
 
 
-@on("v32", "dense", "fp8", places=NATIVE)
-def test_32768_query_positions_in_one_request(make):
+def run_with_zeroed_workspace(case):
+    return case.run(workspace=partial(torch.zeros, dtype=torch.uint8, device=case.device))
+
+
+@on("v32", "dense", "fp8")
+def test_32768_query_positions_in_one_request(make, monkeypatch):
     case = make(lengths=(9,), queries=32_768, heads=1)
-    results = case.run()
+    # Other views put many queries in a tile, so the simulator can run them all.
+    if isinstance(case, Sparse):
+        sample_blocks(monkeypatch)
+    results = run_with_zeroed_workspace(case)
+    last = find_written_rows(results[0])[-20:]
     # Causally, only the last nine see anything.
     if not isinstance(case, Sparse):
         assert_empty(results, slice(-9))
-    last = slice(-20, None)
     if isinstance(case, Ragged):
         case["q"] = case["q"][last]
         case["qo_indptr"][1] = 20
@@ -277,10 +286,16 @@ def check_repeated(case, repeats):
     case.compare(case.run(), (out.float().repeat(repeats, 1, 1), lse.repeat(repeats, 1)))
 
 
-@on("v32", "dense", "mxfp4", places=NATIVE)
-def test_70000_queries_in_10000_requests(make):
+@on("v32", "dense", "mxfp4")
+def test_70000_queries_in_10000_requests(make, monkeypatch):
     # A few distinct requests, in a cycle that divides no grid.
-    check_repeated(make(lengths=(7, 0, 9, 1, 8), queries=7, heads=1), 2000)
+    case = make(lengths=(7, 0, 9, 1, 8), queries=7, heads=1)
+    expected = case.compute_reference()
+    repeat_requests(case, 2000)
+    sample_blocks(monkeypatch)
+    results = run_with_zeroed_workspace(case)
+    rows = find_written_rows(results[0])
+    case.compare([r[rows] for r in results], [r[rows % len(r)] for r in expected])
 
 
 @on("dense", "fp8", places=["cpu:sm_90a", "cpu:gfx942"])
@@ -328,8 +343,7 @@ def test_the_same_call_gives_the_same_bits(make, monkeypatch):
     first = case.check()
     # In the simulator, the warps then run in another order.
     monkeypatch.setenv("MLAC_SIM_SEED", "1")
-    zeros = partial(torch.zeros, dtype=torch.uint8, device=case.device)
-    assert_same_bits(case.run(workspace=zeros), first)
+    assert_same_bits(run_with_zeroed_workspace(case), first)
 
 
 @on()

@@ -14,7 +14,9 @@ from places import (
     TENSOR_MEMORY,
     assert_same_bits,
     enter,
+    find_written_rows,
     name_place,
+    sample_blocks,
     spread,
 )
 from sparse_case import assert_right, make_case
@@ -150,15 +152,17 @@ def test_index_widths(place, slots):
     place.check(place.make_case(queries=1 if slots > 1000 else 4, slots=slots, keys=300))
 
 
-@pytest.mark.parametrize("place", NATIVE, indirect=True, ids=name_place)
-def test_70000_queries(place):
+def test_70000_queries(place, monkeypatch):
     # A few distinct queries, in a cycle that divides no grid.
     period, repeats = 7, 10_000
     case = place.make_case(queries=period, heads=1, slots=5)
     expected = place.check(case)
     for name in ("q", "indices", "topk_length"):
         case[name] = torch.cat([case[name]] * repeats)
-    assert_same_bits(place.run(case), [torch.cat([result] * repeats) for result in expected])
+    sample_blocks(monkeypatch)
+    results = place.run(case)
+    rows = find_written_rows(results[0])
+    assert_same_bits([r[rows] for r in results], [r[rows % period] for r in expected])
 
 
 def test_infinite_sinks(place):

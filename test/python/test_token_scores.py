@@ -10,18 +10,19 @@ import mlac
 from layouts import FN, FNUZ, Layout
 from mlac import compat
 from places import (
+    FAMILIES,
     INT_MAX,
     INT_MIN,
     NATIVE,
     assert_same_bits,
     enter,
+    find_written_rows,
     name_place,
     needs_gpu,
+    sample_blocks,
     spread,
 )
 
-FAMILIES = [*NATIVE, "cpu:sm_80", "cpu:sm_90a", "cpu:gfx942"]
-SLOW = pytest.mark.parametrize("device", NATIVE, ids=name_place, indirect=True)
 FEW = pytest.mark.parametrize("device", [*NATIVE, "cpu:sm_90a"], ids=name_place, indirect=True)
 
 
@@ -148,19 +149,34 @@ def test_the_keys_type_says_fnuz(device):
     assert_close(case.run(device), case.expect())
 
 
-@SLOW
-def test_many_queries(device):
+def check_sample(case, device, monkeypatch, **options):
+    """Cleaning is left off: its kernel's sample would write other rows than the scores'."""
+    expected = case.expect()
+    out = torch.full(expected.shape, math.nan, device=device)
+    sample_blocks(monkeypatch)
+    case.run(device, out=out, **options)
+    rows = find_written_rows(out)
+    assert_close(out[rows], expected[rows], cleaned=False)
+
+
+def test_70000_queries(device, monkeypatch):
+    case = Ranged(70_000, 1, 8)
+    case.q, case.k = make_exact(*case.q.shape), make_exact(*case.k.shape)
+    check_sample(case, device, monkeypatch, clean_logits=False)
+
+
+def test_8192_requests(device, monkeypatch):
+    case = Paged(torch.randint(1, 5, (8192,)).tolist(), queries=1, heads=2, page_size=4)
+    case.q, case.weights = make_exact(*case.q.shape), case.weights.abs()
+    case.tokens[..., :128] = make_exact(*case.tokens.shape[:3], 128).view(torch.uint8)
+    check_sample(case, device, monkeypatch, clean=False)
+
+
+@pytest.mark.parametrize("device", NATIVE, ids=name_place, indirect=True)
+def test_many_rows_are_cleaned(device):
     case = Ranged(70_000, 1, 8)
     case.q, case.k = make_exact(*case.q.shape), make_exact(*case.k.shape)
     assert_close(case.run(device), case.expect())
-
-
-@SLOW
-def test_many_requests(device):
-    case = Paged(torch.randint(5, (8192,)).tolist(), queries=1, heads=2, page_size=4)
-    case.q, case.weights = make_exact(*case.q.shape), case.weights.abs()
-    case.tokens[..., :128] = make_exact(*case.tokens.shape[:3], 128).view(torch.uint8)
-    case.check(device)
 
 
 @pytest.mark.parametrize("page_size", [1, 2, 61, 256])
@@ -211,7 +227,6 @@ def test_each_query_may_have_its_own_length(device, columns):
     assert_close(case.run(device, clean=False), case.expect(), cleaned=False)
 
 
-@FEW
 def test_mxfp4_keys(device):
     Paged([200, 70], layout=layouts.indexer_mxfp4()).check(device)
 

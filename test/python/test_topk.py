@@ -8,12 +8,24 @@ import torch
 
 import mlac
 from mlac.compat import fast_topk_v2
-from places import INT_MAX, INT_MIN, NATIVE, SIMULATED, enter, name_place, needs_gpu, spread
+from places import (
+    INT_MAX,
+    INT_MIN,
+    NATIVE,
+    SIMULATED,
+    enter,
+    find_written_rows,
+    name_place,
+    needs_gpu,
+    sample_blocks,
+    spread,
+)
 
-FAMILIES = [*NATIVE, "cpu:sm_90a", "cpu:gfx942"]
+# Top-k uses no matrix instruction, so one chip stands for each vendor.
+VENDORS = [*NATIVE, "cpu:sm_90a", "cpu:gfx942"]
 
 
-@pytest.fixture(params=FAMILIES, ids=name_place)
+@pytest.fixture(params=VENDORS, ids=name_place)
 def device(request, monkeypatch):
     torch.manual_seed(0)
     return enter(request.param, monkeypatch)
@@ -119,12 +131,14 @@ def test_every_target(device):
     check(device, DISTRIBUTIONS["ties"](7000).view(1, -1), 100)
 
 
-@pytest.mark.parametrize("device", NATIVE, ids=name_place, indirect=True)
-def test_many_rows(device):
+def test_70000_rows(device, monkeypatch):
     score = torch.randn(70_000, 9)
     lengths = torch.full((len(score),), 9, dtype=torch.int32, device=device)
-    found = fast_topk_v2(score.to(device), lengths, 3)
-    assert torch.equal(found.cpu().long(), score.topk(3).indices.sort().values)
+    out = torch.full((len(score), 3), INT_MIN, dtype=torch.int32, device=device)
+    sample_blocks(monkeypatch)
+    found = fast_topk_v2(score.to(device), lengths, 3, out=out).cpu()
+    rows = find_written_rows(torch.where(out == INT_MIN, math.nan, 0))
+    assert torch.equal(found[rows].long(), score[rows].topk(3).indices.sort().values)
 
 
 @needs_gpu

@@ -11,11 +11,6 @@ namespace mlac::tune {
 /// The most that `max_heads` and `max_queries` can say.
 constexpr int64_t kMaxLimit = 256;
 
-/// The heads that one query has in a tile of index scores.
-static int64_t getRoom(ScheduleAttr schedule) {
-  return schedule.getHeads() / schedule.getQueries().value_or(1);
-}
-
 std::string Subject::describe() const {
   const auto &[kind, maxHeads, maxQueries] = conditions;
   std::string text =
@@ -33,12 +28,13 @@ std::string Subject::describe() const {
 
 std::string Subject::findObjection(ScheduleAttr schedule) const {
   // With no limit, it must take every call that the default takes.
-  int64_t needed = conditions.maxHeads.value_or(getRoom(getDefault()));
+  int64_t needed =
+      conditions.maxHeads.value_or(getDefault().getHeadsPerQuery());
   if (conditions.kind.purpose == Purpose::Attention ||
-      getRoom(schedule) >= needed)
+      schedule.getHeadsPerQuery() >= needed)
     return "";
   return formatv("a query has {0} heads in its tile, but needs {1}",
-                 getRoom(schedule), needed);
+                 schedule.getHeadsPerQuery(), needed);
 }
 
 void Subject::assign(ScheduleAttr schedule) const {
@@ -120,8 +116,9 @@ static Expected<Subject> makeSubject(mla::ReaderOp op, const Workload &workload,
   Conditions conditions{OpKind(op, target)};
   Purpose purpose = conditions.kind.purpose;
   // Only the last variant of index scores may serve more heads than its tile.
-  if (heads <= (purpose == Purpose::Attention ? kMaxLimit
-                                              : getRoom(serving.getSchedule())))
+  if (heads <= (purpose == Purpose::Attention
+                    ? kMaxLimit
+                    : serving.getSchedule().getHeadsPerQuery()))
     conditions.maxHeads = heads;
   // Other ops' queries count among their heads.
   if (serving.getMaxQueries() ||

@@ -12,7 +12,7 @@ AmdTarget::AmdTarget(llvm::StringRef name, int generation, int64_t sharedKiB)
                  .warpsPerProcessor = 32,
                  .registersPerProcessor = 128 * kKiB,
                  // Half of them can only hold a matrix instruction's operands.
-                 .registersPerThread = 2 * 256,
+                 .registersPerThread = 512,
                  .registerGranule = 8,
                  .hasAsyncCopy = generation >= 4,
                  .copiesInLaneOrder = true}),

@@ -141,3 +141,8 @@
 // expected-error @+2 {{expected 'registers' or 'boxes'}}
 // expected-error @+1 {{failed to parse Tile_RoleAttr parameter 'steps'}}
 #attribute = #mla_tile.role<"all", warps = 4, steps = [gather in crates]>
+
+// -----
+
+// expected-error @below {{expects a role to have a step}}
+#attribute = #mla_tile.role<"idle", warps = 4, steps = []>

@@ -3,7 +3,8 @@
 // RUN: mla-opt %s --mla-select-schedule=target=gfx942 --mla-select-atoms | FileCheck %s -DWIDE=mfma.k16 -DNARROW=mfma.k16
 // RUN: mla-opt %s --mla-select-schedule=target=gfx950 --mla-select-atoms | FileCheck %s -DWIDE=mfma.k32 -DNARROW=mfma.k16
 
-#schedule = #mla_tile.schedule<heads = 64, tokens = 64, swap = [narrow]>
+// Patterns may overlap.
+#schedule = #mla_tile.schedule<heads = 64, tokens = 64, swap = [narrow, narrow.left]>
 !wide = !mla_tile.shared<64x64xbf16>
 !narrow = !mla_tile.shared<64x16xbf16>
 !acc = tensor<64x64xf32>
@@ -17,7 +18,7 @@
 mla_tile.kernel @products(%wide: !wide, %narrow: !narrow) attributes {schedule = #schedule} {
   mla_tile.role "all" warps 4 {
     %first = mla_tile.contract %wide, %wide transposed : !wide, !wide -> !acc
-    mla_tile.stage "narrow" {
+    mla_tile.stage "narrow.left" {
       %second = mla_tile.contract %narrow, %narrow transposed into %first : !narrow, !narrow -> !acc
     }
   }

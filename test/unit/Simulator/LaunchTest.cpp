@@ -27,6 +27,23 @@ TEST(Launch, RunsEveryThreadOfEveryBlock) {
   kernel.expectOutput([](uint32_t i) { return (1000 + i % 48) * 7; });
 }
 
+TEST(Launch, ASampleSpansTheBlocks) {
+  Kernel kernel(1, R"(
+    %block = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+    %address = getelementptr i32, ptr %out, i32 %block
+    store i32 1, ptr %address)");
+  auto listRun = [&](int64_t blocks) {
+    kernel.launch.blocks = blocks;
+    kernel.out.assign(blocks, 0);
+    EXPECT_EQ(kernel.run(), "");
+    return kernel.out;
+  };
+  kernel.launch.sample = 3;
+  EXPECT_THAT(listRun(8), testing::ElementsAre(1, 0, 0, 1, 0, 0, 0, 1));
+  EXPECT_THAT(listRun(2), testing::ElementsAre(1, 1));
+  EXPECT_THAT(listRun(1), testing::ElementsAre(1));
+}
+
 TEST(Launch, RefusesWhatTheDriverWould) {
   Kernel kernel(64, "");
   kernel.launch.threads = 32;

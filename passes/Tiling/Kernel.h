@@ -1,0 +1,40 @@
+#ifndef MLAC_PASSES_TILING_KERNEL_H
+#define MLAC_PASSES_TILING_KERNEL_H
+
+#include "dialect/Tile/Tile.h"
+#include "passes/Tiling/Scope.h"
+
+namespace mlac {
+
+/// A kernel while its body is emitted.
+class Kernel {
+public:
+  /// Its copy of one of the plan's tensors or integers, which may be null.
+  /// What the host works out costs a kernel neither time nor registers.
+  mlir::Value receive(mlir::Value ofPlan);
+  /// The same for a tensor or an index, which emits nothing.
+  mlir::Value addArgument(mlir::Value ofPlan);
+  /// The reverse. Null unless `own` is an argument.
+  mlir::Value getPassed(mlir::Value own);
+
+  tile::KernelOp getOp() const { return op; }
+  Emitter &getHost() const { return host; }
+
+  Emitter b;
+  Scope scope;
+
+private:
+  friend class Plan;
+  Kernel(tile::KernelOp op, Emitter &host)
+      : b(host.getLoc(), op.getBody(), op.getBody()->begin()), op(op),
+        host(host) {}
+
+  tile::KernelOp op;
+  Emitter &host;
+  /// What the launch passes for each argument.
+  llvm::SmallVector<mlir::Value> passed;
+};
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_TILING_KERNEL_H

@@ -1,0 +1,67 @@
+#include "passes/Tiling/RowRules.h"
+
+#include "dialect/MLA/MLA.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace mlac {
+
+static RowRule getRowRule(Value tensor, const mla::Cache &cache) {
+  mla::FormatAttr format = cache.getFormat();
+  // A page of several planes is one run of bytes.
+  if (tensor == cache.rows)
+    return {format.getPlanes().size() > 1 ? 3 : 1, mla::kRowAlignment};
+  if (tensor != cache.scales)
+    return {};
+  RowRule rule{.denseAxes = 1};
+  for (mla::SegmentAttr segment : format.getSegments())
+    if (mla::ScaleAttr scale = segment.getScale(); scale && scale.getApart())
+      rule.alignment = std::max(rule.alignment, scale.getElementBytes());
+  return rule;
+}
+
+static RowRule getRowRule(Value tensor, Operation *op) {
+  auto ofAttention = [&](Value gathered, Value out) {
+    return RowRule{tensor == gathered || tensor == out,
+                   tensor == gathered ? mla::kRowAlignment : 0};
+  };
+  return llvm::TypeSwitch<Operation *, RowRule>(op)
+      .Case([&](mla::GatherKVOp view) {
+        return getRowRule(tensor, tensor == view.getValues()
+                                      ? view.getValueStorage()
+                                      : view.getStorage());
+      })
+      .Case([&](mla::TopKOp top) {
+        return RowRule{.denseAxes = tensor == top.getScores()};
+      })
+      .Case<mla::IndexScoresOp, mla::StoreKVOp>(
+          [&](auto user) { return getRowRule(tensor, user.getStorage()); })
+      .Case([&](mla::LoadKVOp load) {
+        return tensor == load ? RowRule{.denseAxes = 1}
+                              : getRowRule(tensor, load.getStorage());
+      })
+      .Case([&](mla::QuantizeOp quantize) {
+        return RowRule{.denseAxes = tensor == quantize.getCodes()};
+      })
+      .Case([&](mla::AttentionOp attention) {
+        return ofAttention(attention.getQuery(), attention.getOut());
+      })
+      .Case([&](mla::CombineOp combine) {
+        return ofAttention(combine.getOuts(), combine.getOut());
+      })
+      .Default(RowRule());
+}
+
+RowRule getRowRule(Value tensor) {
+  Operation *producer = tensor.getDefiningOp();
+  RowRule strictest = producer ? getRowRule(tensor, producer) : RowRule();
+  for (Operation *user : tensor.getUsers()) {
+    RowRule rule = getRowRule(tensor, user);
+    strictest = {std::max(strictest.denseAxes, rule.denseAxes),
+                 std::max(strictest.alignment, rule.alignment)};
+  }
+  return strictest;
+}
+
+} // namespace mlac

@@ -1,0 +1,21 @@
+#ifndef MLAC_PASSES_TILING_ROWRULES_H
+#define MLAC_PASSES_TILING_ROWRULES_H
+
+#include "mlir/IR/Value.h"
+
+namespace mlac {
+
+/// What kernels need of a tensor's strides. Callers may pass any others.
+struct RowRule {
+  /// How many of the last axes must have no gaps.
+  int64_t denseAxes = 0;
+  /// Of the address and the other strides, in bytes; 0 for an element's size.
+  int64_t alignment = 0;
+};
+
+/// The strictest rule of the ops that read or write `tensor`.
+RowRule getRowRule(mlir::Value tensor);
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_TILING_ROWRULES_H

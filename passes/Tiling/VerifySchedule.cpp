@@ -1,0 +1,135 @@
+#include "passes/Tiling/VerifySchedule.h"
+
+#include "lib/Target/GpuTarget.h"
+#include "passes/Tiling/Factors.h"
+#include "passes/Tiling/Presets.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+/// Roles that trade registers draw on the pool that the block starts with. A
+/// role that asked for more than is left would wait for ever.
+static LogicalResult verifyRegisters(ScheduleAttr schedule, int64_t threads,
+                                     const GpuTarget &gpu, Location loc) {
+  const GpuLimits &limits = gpu.getLimits();
+  int64_t initial = gpu.getInitialRegisters(threads), total = 0;
+  for (RoleAttr role : schedule.getRoles()) {
+    std::optional<int64_t> registers = role.getRegisters();
+    total += registers.value_or(initial) * role.getWarps() * limits.warpSize;
+    if (!registers)
+      continue;
+    auto error = [&] {
+      return emitError(loc) << "role '" << role.getName() << "' asks for "
+                            << *registers << " registers, but ";
+    };
+    if (limits.tradingWarps == 0 || initial > limits.registersPerThread)
+      return error() << "on '" << gpu.getName() << "' a block of " << threads
+                     << " threads cannot trade registers";
+    if (llvm::any_of(schedule.getRoles(), [&](RoleAttr other) {
+          return other.getWarps() % limits.tradingWarps != 0;
+        }))
+      return error() << "only groups of " << limits.tradingWarps
+                     << " warps can trade registers";
+    if (*registers % limits.registerGranule != 0 ||
+        *registers < limits.minTradedRegisters ||
+        *registers > limits.registersPerThread)
+      return error() << "that must be a multiple of " << limits.registerGranule
+                     << " from " << limits.minTradedRegisters << " to "
+                     << limits.registersPerThread;
+  }
+  if (total > initial * threads)
+    return emitError(loc) << "the roles ask for " << total
+                          << " registers, but the block has "
+                          << initial * threads;
+  return success();
+}
+
+static LogicalResult verifyForTarget(ScheduleAttr schedule,
+                                     const Target &target, Location loc) {
+  const GpuTarget *gpu = target.asGpu();
+  if (schedule.getRoles().empty() != !gpu)
+    return emitError(loc) << "target '" << target.getName()
+                          << "' needs a schedule " << (gpu ? "with" : "without")
+                          << " roles";
+  if (!gpu && !schedule.getSwap().empty())
+    return emitError(loc) << "target '" << target.getName()
+                          << "' has no matrix unit to swap products for";
+  if (schedule.getClusterSize() > 1 && (!gpu || !gpu->getClusters()))
+    return emitError(loc) << "target '" << target.getName()
+                          << "' has no clusters";
+  if (!schedule.getIssue().empty() && (!gpu || !gpu->getTensorMemory()))
+    return emitError(loc) << "target '" << target.getName()
+                          << "' has no tensor memory to issue products to";
+  if (!gpu)
+    return success();
+
+  int64_t threads = 0;
+  for (RoleAttr role : schedule.getRoles())
+    threads += role.getWarps() * gpu->getLimits().warpSize;
+  if (threads > GpuTarget::kMaxThreads)
+    return emitError(loc) << "the roles have " << threads
+                          << " threads, but a block can have "
+                          << GpuTarget::kMaxThreads;
+  return verifyRegisters(schedule, threads, *gpu, loc);
+}
+
+/// A tile of index scores holds whole queries and whole blocks. The plan checks
+/// the heads that reach the last variant.
+static LogicalResult verifyTile(VariantAttr variant, bool isLast,
+                                mla::ReaderOp op) {
+  ScheduleAttr schedule = variant.getSchedule();
+  auto error = [&] {
+    return emitError(op.getLoc()) << "schedule '" << variant.getName() << "' ";
+  };
+  if (schedule.getQueries() && getPurpose(op) != Purpose::TokenScores)
+    return error() << "has 'queries', which only token scores use";
+  auto scores = dyn_cast<mla::IndexScoresOp>(*op);
+  if (!scores)
+    return success();
+  if (schedule.getSlack() || schedule.getPartials())
+    return error() << "has '" << (schedule.getSlack() ? "slack" : "partials")
+                   << "', which only attention uses";
+  if (schedule.getTokens() % scores.getBlockSize() != 0)
+    return error() << "needs 'tokens' that are whole blocks of "
+                   << scores.getBlockSize();
+  if (schedule.getClusterSize() > 1)
+    return error() << "has a cluster, which index scores cannot use";
+  int64_t room = schedule.getHeadsPerQuery();
+  if (!isLast && variant.getMaxHeads().value_or(INT64_MAX) > room)
+    return error() << "needs a 'max_heads' of at most the " << room
+                   << " that a query has in its tile";
+  return success();
+}
+
+static LogicalResult verifyFactors(VariantAttr variant, mla::ReaderOp op,
+                                   const Target &target) {
+  ScheduleAttr schedule = variant.getSchedule();
+  std::optional<Factors> factors = schedule.getFactors();
+  if (!factors)
+    return success();
+  StringRef obstacle = findObstacle(*factors, op, target);
+  if (obstacle.empty() && isa<mla::AttentionOp>(*op) &&
+      !(schedule.getSplit().empty() && schedule.getCommute().empty()))
+    obstacle = "rounded queries and weights can be neither split nor commuted";
+  if (obstacle.empty() && *factors == Factors::Scaled &&
+      schedule.getTokens() % mla::kMxGroup != 0)
+    obstacle = "its 'tokens' are not whole groups of scales";
+  if (obstacle.empty())
+    return success();
+  return emitError(op.getLoc()) << "schedule '" << variant.getName()
+                                << "' has 'factors', but " << obstacle;
+}
+
+LogicalResult verifyVariants(ArrayRef<VariantAttr> variants, mla::ReaderOp op,
+                             const Target &target) {
+  for (VariantAttr variant : variants)
+    if (failed(verifyForTarget(variant.getSchedule(), target, op.getLoc())) ||
+        failed(verifyTile(variant, variant == variants.back(), op)) ||
+        failed(verifyFactors(variant, op, target)))
+      return failure();
+  return success();
+}
+
+} // namespace mlac
