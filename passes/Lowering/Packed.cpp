@@ -144,19 +144,15 @@ SmallVector<Value> emitFetch(Emitter &b, const Thread &thread, FetchOp op,
 
   SmallVector<Value> words;
   for (Coord row : rows.getElements()) {
-    auto load = [&](OpBuilder &, Location) {
+    auto load = [&] {
       SmallVector<Value> loaded;
       for (const Piece &piece : packed.pieces)
         loaded.append(loadPiece(b, b.advance(locate(piece, row), piece.offset),
                                 piece.bytes));
-      scf::YieldOp::create(b, loaded);
+      return loaded;
     };
-    auto zero = [&](OpBuilder &, Location) {
-      scf::YieldOp::create(b, SmallVector<Value>(packed.words, b.i32(0)));
-    };
-    llvm::append_range(
-        words,
-        scf::IfOp::create(b, b.atLeast(rows[row], 0), load, zero).getResults());
+    SmallVector<Value> zeros(packed.words, b.i32(0));
+    llvm::append_range(words, b.choose(b.atLeast(rows[row], 0), load, zeros));
   }
   return words;
 }

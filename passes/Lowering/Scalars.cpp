@@ -36,15 +36,10 @@ static Value lowerLoad(Emitter &b, LoadOp op) {
     inRange = b.bitAnd(
         b.inRange(index, b.createOrFold<memref::DimOp>(op.getTensor(), axis)),
         inRange);
-  auto load = [&](OpBuilder &, Location) {
-    scf::YieldOp::create(
-        b,
-        memref::LoadOp::create(b, op.getTensor(), op.getIndices()).getResult());
+  auto load = [&]() -> SmallVector<Value> {
+    return {memref::LoadOp::create(b, op.getTensor(), op.getIndices())};
   };
-  auto zero = [&](OpBuilder &, Location) {
-    scf::YieldOp::create(b, b.constant(op.getType(), 0));
-  };
-  return scf::IfOp::create(b, inRange, load, zero).getResult(0);
+  return b.choose(inRange, load, b.constant(op.getType(), 0)).front();
 }
 
 /// A generic access would be slower.

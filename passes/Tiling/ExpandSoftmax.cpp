@@ -38,9 +38,7 @@ static Value weighWithScale(Emitter &b, Value scores, Value scale, Value max) {
   };
   Value one = b.f32(1);
   Value early = chooseFactor(one, scale), late = chooseFactor(scale, one);
-  auto scaled = MapOp::create(
-      b, getShape(scores), MapInputs{.tiles = {scores}, .rows = {early}},
-      [&](MapScalars in) { return b.mul(in[0], in[1]); });
+  MapOp scaled = emitScaledRows(b, scores, early);
   scaled.setUnlessOne(true);
   return emitMap(b, getShape(scores), {.tiles = {scaled}, .rows = {late, max}},
                  [&](MapScalars in) {
@@ -144,8 +142,7 @@ static void expand(mla::AccumulateOp op) {
   Emitter b(op.getLoc(), op);
   Value acc = op.getAcc();
   if (op.getAlpha()) {
-    acc = emitMap(b, getShape(op), {.tiles = {acc}, .rows = {op.getAlpha()}},
-                  [&](MapScalars in) { return b.mul(in[0], in[1]); });
+    acc = emitScaledRows(b, acc, op.getAlpha());
     auto kernel = op->getParentOfType<KernelOp>();
     acc.getDefiningOp<MapOp>().setUnlessOne(kernel && kernel.getSchedule() &&
                                             kernel.getSchedule()->getSlack());

@@ -276,10 +276,8 @@ Value Keys::emitGather(const Part &part, const Rows &rows, bool ofValues) {
   Value tile = rows.decode(b, tensor, part.scales, format, element);
   if (mla::haveOneTensorScale(reader.views) || !part.op.getTensorScale())
     return tile;
-  Value scale = loadScale(b, reader.scope[part.op.getTensorScale()]);
-  return emitMap(b, getShape(tile), {.tiles = {tile}}, [&](MapScalars in) {
-    return b.convert(b.mul(b.convert(in[0], b.getF32Type()), scale), element);
-  });
+  return emitScaled(b, tile,
+                    loadScale(b, reader.scope[part.op.getTensorScale()]));
 }
 
 /// Loading an index and checking it are two stages, so that a schedule can hide

@@ -1,7 +1,6 @@
 #include "passes/Tiling/Merge.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -14,7 +13,7 @@ Part emitMerge(Emitter &b, MergeShape shape, Value count, bool hasPeak,
                     function_ref<Value(MapScalars)> body) {
     return emitMap(b, shape.rows, {.tiles = llvm::to_vector<2>(inputs)}, body);
   };
-  auto emitBody = [&](OpBuilder &, Location, Value first, ValueRange carried) {
+  auto emitBody = [&](Value first, Emitter::State carried) {
     SmallVector<Part> parts{{carried[0], carried[1], carried[2]}};
     for (int64_t index : llvm::seq(shape.partsAtOnce))
       parts.push_back(load(b.add(first, index)));
@@ -43,20 +42,18 @@ Part emitMerge(Emitter &b, MergeShape shape, Value count, bool hasPeak,
                        {.tiles = {values, part.values}, .rows = {weight}},
                        addWeighted);
     }
-    SmallVector<Value> next{max, sum, values};
+    llvm::copy(ArrayRef({max, sum, values}), carried.begin());
     if (hasPeak)
-      next.push_back(takeLargest(carried.back(), &Part::peak));
-    scf::YieldOp::create(b, next);
+      carried.back() = takeLargest(carried.back(), &Part::peak);
   };
   SmallVector<Value> initial{emitFill(b, shape.rows, -kInfinity),
                              emitFill(b, shape.rows, 0),
                              emitFill(b, {shape.rows, shape.columns}, 0)};
   if (hasPeak)
     initial.push_back(emitFill(b, shape.rows, -kInfinity));
-  Value zero = b.i32(0), step = b.i32(shape.partsAtOnce);
-  auto loop = scf::ForOp::create(b, zero, count, step, initial, emitBody);
-  return {loop.getResult(0), loop.getResult(1), loop.getResult(2),
-          hasPeak ? loop.getResult(3) : Value()};
+  ValueRange last =
+      b.loop(b.i32(0), count, shape.partsAtOnce, initial, emitBody);
+  return {last[0], last[1], last[2], hasPeak ? last[3] : Value()};
 }
 
 void writeOut(Emitter &b, const Scope &scope, const Results &results,
@@ -65,9 +62,7 @@ void writeOut(Emitter &b, const Scope &scope, const Results &results,
   Value factor = emitMap(
       b, getShape(sinks).row(), {.tiles = {merged.max, merged.sum, sinks}},
       [&](MapScalars in) { return results.getFactor(b, in[0], in[1], in[2]); });
-  Value values = emitMap(b, getShape(merged.values),
-                         {.tiles = {merged.values}, .rows = {factor}},
-                         [&](MapScalars in) { return b.mul(in[0], in[1]); });
+  Value values = emitScaledRows(b, merged.values, factor);
   results.writeOut(b, scope, values, getRows, column);
 }
 

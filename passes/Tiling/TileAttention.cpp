@@ -2,7 +2,7 @@
 
 #include "passes/Tiling/TileAttention.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "passes/Tiling/Factors.h"
 #include "passes/Tiling/Keys.h"
 
@@ -144,20 +144,16 @@ void AttentionItem::emit() {
   if ((schedule.getSlack() || schedule.getFactors()) && results.hasPeak())
     initial.push_back(emitFill(b, heads, -kInfinity));
   Value trips = CountTilesOp::create(b, length, tokens);
-  Value zero = b.i32(0), one = b.i32(1);
-  auto loop = scf::ForOp::create(
-      b, zero, trips, one, initial,
-      [&](OpBuilder &, Location, Value trip, ValueRange carried) {
-        scf::YieldOp::create(b, emitTrip(trip, queries, carried));
+  ValueRange last = b.loop(
+      b.i32(0), trips, 1, initial, [&](Value trip, Emitter::State carried) {
+        llvm::copy(emitTrip(trip, queries, carried), carried.begin());
       });
-  Value acc = loop.getResult(0), max = loop.getResult(1),
-        sum = loop.getResult(2);
+  Value acc = last[0], max = last[1], sum = last[2];
 
   Value factor =
       emitStage(b, "normalize", [&] { return emitFactor(max, sum, sinks); });
   emitEffectStage(b, "output", [&] { emitOutput(acc, factor); });
-  emitEffectStage(b, "statistics",
-                  [&] { emitStatistics(loop.getResults().drop_front()); });
+  emitEffectStage(b, "statistics", [&] { emitStatistics(last.drop_front()); });
 }
 
 Value AttentionItem::emitQueries() {
@@ -216,9 +212,7 @@ SmallVector<Value> AttentionItem::emitTrip(Value trip, ScaledTile queries,
       emitStage(b, "mask.keys", [&] { return emitArrival(b, tile.positions); });
   Value scores = emitStage(b, "mask.scores", [&] {
     if (rowScales)
-      products = emitMap(b, {heads, tokens},
-                         {.tiles = {products}, .rows = {rowScales}},
-                         [&](MapScalars in) { return b.mul(in[0], in[1]); });
+      products = emitScaledRows(b, products, rowScales);
     return lateScale ? emitQuickMask(products, positions)
                      : emitMask(products, positions);
   });
@@ -264,9 +258,7 @@ Value AttentionItem::emitMask(Value products, Value positions) {
 /// In two steps, both of which most tiles skip.
 Value AttentionItem::emitQuickMask(Value products, Value positions) {
   Value factors = emitVector(b, heads, [&](Value) { return earlyScale; });
-  auto scaled = MapOp::create(
-      b, getShape(products), MapInputs{.tiles = {products}, .rows = {factors}},
-      [&](MapScalars in) { return b.mul(in[0], in[1]); });
+  MapOp scaled = emitScaledRows(b, products, factors);
   scaled.setUnlessOne(true);
   auto masked = MapOp::create(
       b, getShape(products), MapInputs{{scaled}, rowFacts, {positions}},
@@ -314,8 +306,7 @@ Rows AttentionItem::locatePartial() {
 }
 
 void AttentionItem::emitOutput(Value acc, Value factor) {
-  Value values = emitMap(b, getShape(acc), {.tiles = {acc}, .rows = {factor}},
-                         [&](MapScalars in) { return b.mul(in[0], in[1]); });
+  Value values = emitScaledRows(b, acc, factor);
   ifWhole(
       [&] {
         results.writeOut(

@@ -2,7 +2,6 @@
 
 #include "passes/Tiling/TileCombine.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "passes/Tiling/Merge.h"
 
 #include <numbers>
@@ -17,19 +16,16 @@ namespace mlac {
 static Value mergeMaxima(Emitter &b, Value maxima, Value count,
                          ArrayRef<Value> query, Value heads) {
   int64_t rows = getShape(heads).row();
-  Value zero = b.i32(0), one = b.i32(1),
-        initial = emitFill(b, rows, -kInfinity);
-  auto emitBody = [&](OpBuilder &, Location, Value part, ValueRange max) {
-    scf::YieldOp::create(
-        b, emitMap(b, rows, {.tiles = {max[0], heads}}, [&](MapScalars in) {
-          SmallVector<Value> at{part};
-          llvm::append_range(at, query);
-          at.push_back(in[1]);
-          return b.max(in[0], b.mul(emitLoad(b, maxima, at), log2e));
-        }));
+  auto emitBody = [&](Value part, Emitter::State max) {
+    max[0] = emitMap(b, rows, {.tiles = {max[0], heads}}, [&](MapScalars in) {
+      SmallVector<Value> at{part};
+      llvm::append_range(at, query);
+      at.push_back(in[1]);
+      return b.max(in[0], b.mul(emitLoad(b, maxima, at), log2e));
+    });
   };
-  return scf::ForOp::create(b, zero, count, one, initial, emitBody)
-      .getResult(0);
+  Value initial = emitFill(b, rows, -kInfinity);
+  return b.loop(b.i32(0), count, 1, initial, emitBody).front();
 }
 
 static void emitCombine(Emitter &b, const Scope &scope, mla::CombineOp op,

@@ -1,6 +1,5 @@
 // The tiled form of `mla.quantize`.
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "passes/Tiling/Encode.h"
 #include "passes/Tiling/Grid.h"
 #include "passes/Tiling/Keys.h"
@@ -31,22 +30,20 @@ static void emitSearch(Emitter &b, const Scope &scope, const Grid &grid,
       b.toI32(grid.headAxis ? scope.getSize(b, *grid.headAxis) : b.index(1));
   Value count = b.mul(b.toI32(scope.getSize(b, grid.tokenAxis)), heads);
   Coord shape(kSearchRows, cast<ShapedType>(rows.getType()).getShape().back());
-  auto emitBody = [&](OpBuilder &, Location, Value first, ValueRange max) {
-    scf::YieldOp::create(
-        b, emitMap(b, shape, {.tiles = {max[0]}}, [&](MapScalars in) {
-          Value row = b.add(first, in.coordinates[0]);
-          Value value = readFloat(b, scope[rows], b.div(row, heads),
-                                  grid.headAxis ? b.rem(row, heads) : nullptr,
-                                  in.coordinates[1]);
-          return b.max(in[0], emitMagnitude(b, value));
-        }));
+  auto emitBody = [&](Value first, Emitter::State max) {
+    max[0] = emitMap(b, shape, {.tiles = {max[0]}}, [&](MapScalars in) {
+      Value row = b.add(first, in.coordinates[0]);
+      Value value = readFloat(b, scope[rows], b.div(row, heads),
+                              grid.headAxis ? b.rem(row, heads) : nullptr,
+                              in.coordinates[1]);
+      return b.max(in[0], emitMagnitude(b, value));
+    });
   };
   Value first = b.mul(BlockIdOp::create(b), kSearchRows);
   Value step = b.mul(BlockCountOp::create(b), kSearchRows);
   Value zeros = emitFill(b, shape, 0);
-  auto loop = scf::ForOp::create(b, first, count, step, zeros, emitBody);
-  writeElements(b, emitRowMax(b, loop.getResult(0)), kSearchRows, maxima,
-                first);
+  Value largest = b.loop(first, count, step, zeros, emitBody).front();
+  writeElements(b, emitRowMax(b, largest), kSearchRows, maxima, first);
 }
 
 /// Returns a tensor that will hold the op's `tensor_scale`.

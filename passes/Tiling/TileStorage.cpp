@@ -44,11 +44,7 @@ void planStorage(Plan &plan, mla::LoadKVOp op) {
                        .decode(b, scope[cache.rows], scope[cache.scales],
                                cache.getFormat(), element);
     if (Value factor = loadScale(b, scope[op.getTensorScale()]))
-      values =
-          emitMap(b, getShape(values), {.tiles = {values}}, [&](MapScalars in) {
-            return b.convert(b.mul(b.convert(in[0], b.getF32Type()), factor),
-                             element);
-          });
+      values = emitScaled(b, values, factor);
     share.locate().scatter(b, values, scope[op], b.index(0));
   };
   plan.launch("load", nullptr, grid.countBlocks(plan), emitBody);

@@ -31,6 +31,25 @@ inline mlir::Value emitFill(Emitter &b, llvm::ArrayRef<int64_t> shape,
   return emitMap(b, shape, {}, [&](tile::MapScalars) { return b.f32(value); });
 }
 
+/// Each row of the f32 `tile` times its element of `factors`.
+inline tile::MapOp emitScaledRows(Emitter &b, mlir::Value tile,
+                                  mlir::Value factors) {
+  return tile::MapOp::create(
+      b, tile::getShape(tile),
+      tile::MapInputs{.tiles = {tile}, .rows = {factors}},
+      [&](tile::MapScalars in) { return b.mul(in[0], in[1]); });
+}
+
+/// `tile` times the f32 `factor`, rounded to its own type.
+inline mlir::Value emitScaled(Emitter &b, mlir::Value tile,
+                              mlir::Value factor) {
+  return emitMap(
+      b, tile::getShape(tile), {.tiles = {tile}}, [&](tile::MapScalars in) {
+        return b.convert(b.mul(b.convert(in[0], b.getF32Type()), factor),
+                         in[0].getType());
+      });
+}
+
 /// A stage with one result.
 inline mlir::Value emitStage(Emitter &b, llvm::StringRef name,
                              llvm::function_ref<mlir::Value()> body) {

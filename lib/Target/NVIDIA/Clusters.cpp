@@ -41,7 +41,9 @@ public:
   }
 
   void arriveExpecting(Emitter &b, Value barrier, Value bytes) const override {
-    ptx::arriveExpecting(b, toInteger(b, barrier), bytes);
+    NVVM::MBarrierArriveExpectTxOp::create(
+        b, b.getI64Type(), barrier, bytes, NVVM::MemScopeKind::CTA,
+        /*relaxed=*/false, /*predicate=*/Value());
   }
 
   void arriveEverywhere(Emitter &b, Value barrier,

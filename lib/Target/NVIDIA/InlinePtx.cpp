@@ -130,9 +130,4 @@ void ptx::arriveInCluster(Emitter &b, Value barrier) {
   emit(b, "mbarrier.arrive.shared::cluster.b64 _, [$0];", {}, barrier);
 }
 
-void ptx::arriveExpecting(Emitter &b, Value barrier, Value bytes) {
-  emit(b, "mbarrier.arrive.expect_tx.shared.b64 _, [$0], $1;", {},
-       {barrier, bytes});
-}
-
 } // namespace mlac::nvidia

@@ -42,7 +42,6 @@ mlir::Value mapToBlock(Emitter &b, mlir::Value address, mlir::Value rank);
 void storeAsync(Emitter &b, mlir::Value address, mlir::ValueRange words,
                 mlir::Value barrier);
 void arriveInCluster(Emitter &b, mlir::Value barrier);
-void arriveExpecting(Emitter &b, mlir::Value barrier, mlir::Value bytes);
 
 } // namespace ptx
 } // namespace mlac::nvidia
