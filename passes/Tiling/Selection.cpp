@@ -10,7 +10,7 @@ namespace mlac {
 constexpr int64_t kCandidates = mla::kMaxTopK * 3 / 2;
 constexpr int kPartBits = 11, kParts = 1 << kPartBits;
 /// A thread's loads in flight while it counts, and while it lists.
-constexpr int kCountedAtOnce = 4, kWordBits = 32;
+constexpr int kCountedAtOnce = 4, kMarkedAtOnce = 8, kWordBits = 32;
 /// The candidates are few, so short runs of them keep all threads busy. An odd
 /// length spreads a warp's reads over the banks.
 constexpr int kCandidateRun = 5;
@@ -217,12 +217,12 @@ Marks Selection::markWord(const Entries &entries, const Bin &bin,
   auto markFully = [&]() -> SmallVector<Value> {
     auto markSome = [&](Value bit, Emitter::State words) {
       Marks marks = markRun(entries, bin, b.add(first, b.mul(bit, lanes.count)),
-                            8, lanes.count);
+                            kMarkedAtOnce, lanes.count);
       for (auto [word, own] :
            llvm::zip(words, std::array{marks.reaching, marks.above}))
         word = b.bitOr(word, arith::ShLIOp::create(b, own, bit));
     };
-    return b.loop(none, kWordBits, kCountedAtOnce, {none, none}, markSome);
+    return b.loop(none, kWordBits, kMarkedAtOnce, {none, none}, markSome);
   };
   ValueRange words = b.choose(isPlain, markPlainly, {none, none});
   words = b.choose(b.bitAnd(b.equal(isPlain, 0), b.less(none, left)), markFully,

@@ -285,7 +285,8 @@ Value AttentionItem::emitScore(Value product, Value key, ValueRange ofRow) {
   // A finite score, such as the lowest f32 as a mask, must stay finite.
   Value score = inner[body.getTerminator()->getOperand(0)];
   Value scaled = b.mul(score, log2e);
-  return b.select(b.equal(scaled, -kInfinity), score, scaled);
+  return b.select(b.equal(math::AbsFOp::create(b, scaled), kInfinity), score,
+                  scaled);
 }
 
 Value AttentionItem::emitFactor(Value max, Value sum, Value sinks) {

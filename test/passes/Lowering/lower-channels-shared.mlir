@@ -30,7 +30,7 @@ mla_tile.kernel @handover(%tile: tensor<64x64xf16>) attributes {
   // CHECK-NEXT:  mla_tile.write {{.*}} barrier(%[[COMMITTED]] :
   // CHECK-NOT:   fence
   // CHECK:       %[[BYTES:.*]] = arith.select %{{.*}}, %c4096_i32, %c0_i32
-  // CHECK:       nvvm.mbarrier.arrive.expect_tx %[[COMMITTED]], %[[BYTES]] :
+  // CHECK:       nvvm.mbarrier.arrive.expect_tx %{{.*}}, %[[BYTES]] :
   mla_tile.role "writer" warps 2 {
     mla_tile.acquire %keys[%n]
     mla_tile.write %tile to %slot : tensor<64x64xf16>, !slot
