@@ -43,9 +43,9 @@ def enter(place, monkeypatch):
 
 
 def sample_blocks(monkeypatch):
-    """Has the simulator run only the first and the last of many blocks."""
-    monkeypatch.setenv("MLAC_SIM_PROCESSORS", "512")
-    monkeypatch.setenv("MLAC_SIM_SAMPLE", "2")
+    """Has the simulator run a few of many blocks. The last alone may have no work."""
+    monkeypatch.setenv("MLAC_SIM_PROCESSORS", "1024")
+    monkeypatch.setenv("MLAC_SIM_SAMPLE", "24")
 
 
 def find_written_rows(out):
@@ -54,7 +54,7 @@ def find_written_rows(out):
     is_simulated = out.is_cpu and os.environ["MLAC_TARGET"]
     assert is_simulated or len(rows) == len(out)
     assert rows[0] == 0
-    assert rows[-1] > 0.97 * len(out)
+    assert rows[-1] > len(out) * 65_536 / 70_000
     return rows
 
 
