@@ -4,6 +4,7 @@
 #define MLAC_RUNTIME_EXPRESSION_H
 
 #include "mlac/runtime.h"
+#include "runtime/Limits.h"
 
 #include <array>
 #include <bitset>
@@ -12,9 +13,6 @@
 #include <vector>
 
 namespace mlac::runtime {
-
-/// Bounds the buffer that a call keeps on its stack.
-inline constexpr size_t kMaxValues = 1024;
 
 class Call;
 

@@ -11,9 +11,6 @@
 
 namespace mlac::runtime {
 
-/// Bounds the buffers that a launch keeps on its stack.
-inline constexpr size_t kMaxParameters = 256, kMaxTensorMaps = 8;
-
 /// Major and minor.
 using Version = std::pair<int, int>;
 

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "passes/Kernels.h"
+#include "runtime/Limits.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -44,6 +45,7 @@ private:
   json::Value express(Value value);
   json::Value spellOut(Value value);
   void placeWorkspace();
+  void limit(StringRef what, size_t count, size_t most);
   json::Value name(json::Value expression);
   SmallVector<json::Value> getStrides(Value tensor);
   json::Value expressComparison(arith::CmpIOp op);
@@ -56,6 +58,7 @@ private:
   }
 
   func::FuncOp plan;
+  bool isTooLarge = false;
   SmallVector<Value> operands;
   /// The manifest's `values`, and what refers to each shared one.
   json::Array values;
@@ -256,6 +259,13 @@ json::Object PlanWriter::describeTensorMap(Value tensor,
       {"axes", std::move(axes)}};
 }
 
+void PlanWriter::limit(StringRef what, size_t count, size_t most) {
+  if (count > most && !std::exchange(isTooLarge, true))
+    emitError(plan.getLoc())
+        << "function '" << plan.getName() << "' needs " << count << " " << what
+        << ", but the limit is " << most << "; give it fewer ops or tensors";
+}
+
 json::Object PlanWriter::describeLaunch(LaunchOp launch) {
   json::Array parameters;
   auto pass = [&](StringRef kind, json::Value value) {
@@ -282,6 +292,7 @@ json::Object PlanWriter::describeLaunch(LaunchOp launch) {
     for (int64_t axis : llvm::seq(tensor.getRank()))
       pass("i64", expressStride(argument, axis));
   }
+  limit("parameters for a kernel", parameters.size(), runtime::kMaxParameters);
   Operation *kernel =
       SymbolTable::lookupNearestSymbolFrom(launch, launch.getKernel());
   BlockSize size = BlockSize::of(kernel);
@@ -293,13 +304,15 @@ json::Object PlanWriter::describeLaunch(LaunchOp launch) {
   if (kernel->hasAttr(TileDialect::kOverlapsAttr))
     entry["overlaps"] = true;
   if (auto maps =
-          kernel->getAttrOfType<ArrayAttr>(TileDialect::kTensorMapsAttr))
+          kernel->getAttrOfType<ArrayAttr>(TileDialect::kTensorMapsAttr)) {
+    limit("tensor maps for a kernel", maps.size(), runtime::kMaxTensorMaps);
     entry["tensor_maps"] = json::Array(llvm::map_range(
         maps.getAsRange<DenseI64ArrayAttr>(),
         [&](ArrayRef<int64_t> map) -> json::Value {
           return describeTensorMap(launch.getArguments()[map.front()],
                                    map.drop_front());
         }));
+  }
   return entry;
 }
 
@@ -335,6 +348,9 @@ FailureOr<json::Object> PlanWriter::write() {
   json::Array steps = describeSteps(plan.front());
   if (unwritable)
     return unwritable->emitOpError("cannot be part of a launch plan");
+  limit("values in its plan", values.size(), runtime::kMaxValues);
+  if (isTooLarge)
+    return failure();
 
   return json::Object{
       {"name", plan.getName().str()},  {"arguments", std::move(arguments)},

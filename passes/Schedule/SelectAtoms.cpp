@@ -45,12 +45,14 @@ static std::string findObstacle(const MatrixAtom::Shape &shape, Side side,
   return "";
 }
 
-/// The same for a whole product on `warps` warps.
+/// The same for a whole product in `role`.
 static std::string findObstacle(const MatrixAtom &atom, const Product &product,
-                                int64_t warps) {
+                                RoleOp role) {
   const MatrixAtom::Shape &shape = atom.getShape();
-  if (!shape.isIssued && warps < atom.getWarps())
-    return llvm::formatv("needs {0} warps", atom.getWarps());
+  int64_t warps = shape.isIssued ? 1 : atom.getWarps();
+  if (int64_t(role.getWarps()) < warps || role.getFirstWarp() % warps != 0)
+    return llvm::formatv("needs {0} warps, after a multiple of {0} others",
+                         warps);
   Coord unit = Coord::along(product.a.resultAxis, shape.m, shape.nStep);
   if (product.size / unit * unit != product.size ||
       product.depth % shape.k != 0)
@@ -75,7 +77,7 @@ static const MatrixAtom *findAtom(Operation *op, const Product &product,
     if (shape.isIssued != isa<IssueOp>(op) ||
         !shape.takesFactors(product.a.getElement(), product.b.getElement()))
       continue;
-    std::string obstacle = findObstacle(*atom, product, role.getWarps());
+    std::string obstacle = findObstacle(*atom, product, role);
     if (obstacle.empty())
       return atom;
     obstacles += "; " + atom->getName().str() + " " + obstacle;

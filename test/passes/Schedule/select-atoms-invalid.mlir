@@ -13,6 +13,19 @@ module attributes {mla_tile.target = "sm_90a"} {
 // -----
 
 module attributes {mla_tile.target = "sm_90a"} {
+  mla_tile.kernel @across_warpgroups(%a: !mla_tile.shared<64x64xf16>) {
+    mla_tile.role "first" warps 2 {}
+    mla_tile.role "second" warps 4 {
+      // expected-error @below {{wgmma needs 4 warps, after a multiple of 4 others}}
+      %sum = mla_tile.contract %a, %a transposed
+          : !mla_tile.shared<64x64xf16>, !mla_tile.shared<64x64xf16> -> tensor<64x64xf32>
+    }
+  }
+}
+
+// -----
+
+module attributes {mla_tile.target = "sm_90a"} {
   mla_tile.kernel @in_registers(%a: tensor<64x64xf16>) {
     mla_tile.role "all" warps 4 {
       // expected-error @below {{wgmma needs 'rhs' in shared memory}}

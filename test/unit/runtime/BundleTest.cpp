@@ -186,7 +186,7 @@ TEST(Bundle, SaysWhereAManifestIsWrong) {
       {launch + "/blocks", R"(["scalar",1])", "an integer, found an f32"},
       {launch + "/parameters/0", R"({"scalar":0})", "a scalar, found 'x'"},
       {launch + "/parameters/0", "{}", "has no 'pointer', 'scalar', 'i64', "},
-      {launch + "/parameters", json(257, {{"i64", 0}}).dump(), "limit is 256"},
+      {launch + "/parameters", json(385, {{"i64", 0}}).dump(), "limit is 384"},
       {launch + "/tensor_maps", R"([{"start":{"i64":0},"element_bytes":1}])",
        "start has no 'pointer' or 'workspace'"},
       {launch + "/tensor_maps",
