@@ -64,6 +64,9 @@ mla_tile.preset "tensor-memory" needs ["tensor_memory"] = <
   query, locate.keys lead 1, locate.columns lead 1 depth 4, index lead 2, gather lead 1 depth 3, await gather.keys]>
 #copier = #mla_tile.role<"loader", warps = 2, steps = [
   query, locate.keys, locate.columns depth 4, gather depth 4, index lead 1]>
+// A box is 128 bytes wide, which a row of FP4 is not.
+#box_copier = #mla_tile.role<"loader", warps = 2, steps = [
+  query, locate.keys, locate.columns depth 4, gather depth 4 in boxes, index lead 1]>
 
 mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_heads = 32, max_key_bytes = 256} = <
   heads = 128, queries = 4, tokens = 128, resident = 1, factors = scaled, swap = [score], issue = [score],
@@ -71,6 +74,9 @@ mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_he
 mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_heads = 64, max_key_bytes = 256} = <
   heads = 128, queries = 2, tokens = 128, resident = 1, factors = scaled, swap = [score], issue = [score],
   roles = [#folder, #copier, #scorer]>
+mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_heads = 128, max_key_bytes = 256} = <
+  heads = 128, tokens = 128, resident = 1, factors = scaled, swap = [score], issue = [score],
+  roles = [<"consumer", warps = 4, steps = [weights, fold, output]>, #copier, #scorer]>
 mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {encoded, max_heads = 32, max_key_bytes = 256} = <
   heads = 128, queries = 4, tokens = 64, resident = 1, swap = [score], issue = [score],
   roles = [#folder, #key_decoder, #scorer]>
@@ -85,17 +91,19 @@ mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {encode
     <"issuer", warps = 4, registers = 56, steps = [score depth 2]>]>
 mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_heads = 32, max_key_bytes = 256} = <
   heads = 128, queries = 4, tokens = 128, resident = 1, swap = [score], issue = [score],
-  roles = [#folder, #copier, #scorer]>
+  roles = [#folder, #box_copier, #scorer]>
 mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_heads = 64, max_key_bytes = 256} = <
   heads = 128, queries = 2, tokens = 128, resident = 1, swap = [score], issue = [score],
-  roles = [#folder, #copier, #scorer]>
+  roles = [#folder, #box_copier, #scorer]>
 mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_key_bytes = 256} = <
   heads = 256, tokens = 64, resident = 1, swap = [score], issue = [score],
   roles = [
-    <"consumer", warps = 4, steps = [weights, fold, output]>, #copier, <"issuer", warps = 1, steps = [score depth 2]>]>
+    <"consumer", warps = 4, steps = [weights, fold, output]>, #box_copier, <"issuer", warps = 1, steps = [score depth 2]>]>
 
 mla_tile.preset "tensor-memory" for block_scores needs ["tensor_memory"] {max_key_bytes = 256} = <
   heads = 128, tokens = 128, resident = 1, factors = scaled, issue = [score],
   roles = [#reducer, #copier, #scorer]>
-mla_tile.preset "tensor-memory" for block_scores needs ["tensor_memory"] {max_key_bytes = 256} = <
+mla_tile.preset "tensor-memory" for block_scores needs ["tensor_memory"] {encoded, max_key_bytes = 256} = <
   heads = 128, tokens = 128, resident = 1, issue = [score], roles = [#reducer, #copier, #scorer]>
+mla_tile.preset "tensor-memory" for block_scores needs ["tensor_memory"] {max_key_bytes = 256} = <
+  heads = 128, tokens = 128, resident = 1, issue = [score], roles = [#reducer, #box_copier, #scorer]>

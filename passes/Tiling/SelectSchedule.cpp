@@ -16,14 +16,19 @@ static void remarkOnUnusedPermission(mla::ReaderOp op,
                                      ArrayRef<VariantAttr> variants,
                                      const Target &target) {
   auto attention = dyn_cast<mla::AttentionOp>(*op);
-  if (attention && attention.getLossy() &&
-      llvm::none_of(variants, [](VariantAttr variant) {
-        return variant.getSchedule().getFactors().has_value();
-      }))
-    emitRemark(op.getLoc())
-        << "'lossy' changes nothing here: schedule '"
-        << variants.back().getName() << "' attends to this cache exactly on '"
-        << target.getName() << "'";
+  auto isExact = [](VariantAttr variant) {
+    return !variant.getSchedule().getFactors();
+  };
+  const auto *exact = llvm::find_if(variants, isExact);
+  if (!attention || !attention.getLossy() || exact == variants.end())
+    return;
+  emitRemark(op.getLoc()) << "'lossy' changes nothing "
+                          << (llvm::all_of(variants, isExact)
+                                  ? "here"
+                                  : "for some head counts")
+                          << ": schedule '" << exact->getName()
+                          << "' attends to this cache exactly on '"
+                          << target.getName() << "'";
 }
 
 namespace {

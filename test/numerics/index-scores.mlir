@@ -86,7 +86,7 @@ func.func @ragged(%q: tensor<?x?x128xf8E4M3FNUZ>, %weights: !weights, %keys: ten
 // REDEFINE: %{targets} = sm_90a,sm_100a,gfx950
 // REDEFINE: %{case} = --function=compressed --shape=q=9x64x? --shape=keys=9x64x1x? --set=past=1000
 // RUN: %{each}
-// RUN: %sweep T=sm_100a,gfx950 Q=9x20,2x200 -- mla-run %s --check --target={T} --function=compressed \
+// RUN: %sweep T=sm_100a,gfx950 Q=9x20,3x100,2x200 -- mla-run %s --check --target={T} --function=compressed \
 // RUN:   --shape=q={Q}x? --shape=keys=9x64x1x? --set=past=1000
 // RUN: mla-run %s --check --target=sm_100a --schedule=looped %{case}
 func.func @compressed(%q: tensor<?x?x64xi8>, %factors: tensor<?x?x4xi8>, %weights: !weights,

@@ -80,6 +80,11 @@ func.func @paged(%q: tensor<?x?x?x192xbf16>, %kv: tensor<?x?x1x112xi8>, %table: 
 // EXACT-COUNT-5: remark: 'lossy' changes nothing here: schedule '{{.*}}' attends to this cache exactly on
 // EXACT-NOT: lossy:
 
+// So does one that lacks it for many heads.
+// RUN: mla-compile --target=sm_90a --emit=ptx -o %t.ptx \
+// RUN:   --kernel=attention.q=bf16.cache=e4m3.width=384.d_v=384.indices.lossy=fp8 2>&1 | FileCheck %s --check-prefix=SOME
+// SOME: remark: 'lossy' changes nothing for some head counts
+
 // On this machine's GPU, if it is one of these, the paths run there too.
 // RUN: %sweep T=sm_90a,gfx950 -- mla-run %s --check --target={T} --function=sparse \
 // RUN:   --shape=kv=900x1x? --shape=indices=3x1x300 --shape=q=3x16x?

@@ -270,6 +270,13 @@ def test_bad_options_leave_an_earlier_file(tmp_path, monkeypatch, capsys, option
     assert json.loads((tmp_path / "run.json").read_text()) == "earlier"
 
 
+@pytest.mark.filterwarnings("error:'lossy' changes nothing")
+def test_gfx942_gets_the_fp8_that_it_multiplies(monkeypatch, capsys):
+    monkeypatch.setenv("MLAC_TARGET", "gfx942")
+    assert main([*TINY, "--only", r"fp8.*lossy|^index"]) == 0
+    assert "lossy_fp8" in "".join(capsys.readouterr())
+
+
 def test_no_case_runs_twice_and_tiny_has_each_kind():
     def list_kinds(planned):
         return {(c.family, c.shape.get("model"), c.shape.get("format")) for c, _ in planned}

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from mlac.bench import _shapes
-from mlac.bench._inputs import E4M3, PAGE_SIZE, Mxfp4Rows, Source, count_pages, list_lengths
+from mlac.bench._inputs import PAGE_SIZE, Mxfp4Rows, Source, count_pages, list_lengths
 from mlac.bench._providers import Provider
 from mlac.bench._workload import Call, Workload
 
@@ -44,8 +44,11 @@ class PrefillScores(_TokenScores):
         self._ends = source.integers(seen)
         self._sets = [
             (
-                source.normal(self.rows, shape.heads, _WIDTH, dtype=E4M3),
-                (source.normal(shape.context, _WIDTH, dtype=E4M3), source.factors(shape.context)),
+                source.normal(self.rows, shape.heads, _WIDTH, dtype=source.fp8),
+                (
+                    source.normal(shape.context, _WIDTH, dtype=source.fp8),
+                    source.factors(shape.context),
+                ),
                 source.normal(self.rows, shape.heads, dtype=torch.float32),
             )
             for _ in range(source.count_sets(moved_bytes))
@@ -68,13 +71,15 @@ class DecodeScores(_TokenScores):
         self._ends = source.integers(seen).view(shape.requests, shape.queries)
         sets, pages = source.count_sets(sum(lengths) * _FP8_ROW), count_pages(max(lengths))
         tables = source.shuffled(sets, shape.requests, pages)
-        self._keys = source.normal(tables.numel(), PAGE_SIZE * _WIDTH, dtype=E4M3).view(torch.uint8)
+        self._keys = source.normal(tables.numel(), PAGE_SIZE * _WIDTH, dtype=source.fp8).view(
+            torch.uint8
+        )
         self._scales = source.factors(tables.numel(), PAGE_SIZE)
         planes = [self._keys, self._scales.view(torch.uint8)]
         self._cache = torch.cat(planes, 1).view(-1, PAGE_SIZE, 1, _FP8_ROW)
         self._sets = [
             (
-                source.normal(shape.requests, shape.queries, shape.heads, _WIDTH, dtype=E4M3),
+                source.normal(shape.requests, shape.queries, shape.heads, _WIDTH, dtype=source.fp8),
                 source.normal(self.rows, shape.heads, dtype=torch.float32),
                 table.clone(),
             )
@@ -87,6 +92,8 @@ class DecodeScores(_TokenScores):
             cores = torch.cuda.get_device_properties(ends.device).multi_processor_count
         schedule = provider.functions.get_paged_mqa_logits_metadata(ends, PAGE_SIZE, cores)
         score = provider.functions.fp8_paged_mqa_logits
+        if self._sets[0][0].dtype == torch.float8_e4m3fnuz:
+            score = partial(score, fnuz=True)
         columns = count_pages(max(self._seen)) * PAGE_SIZE
         return [
             partial(score, q, self._cache, weights, ends, table, schedule, columns, False)
@@ -96,7 +103,7 @@ class DecodeScores(_TokenScores):
     def expect(self, row: int) -> Sequence[Tensor]:
         q, weights, table = self._sets[-1]
         request, query = divmod(row, q.shape[1])
-        keys = self._keys[table[request]].view(-1, _WIDTH).view(E4M3)
+        keys = self._keys[table[request]].view(-1, _WIDTH).view(q.dtype)
         scales = self._scales[table[request]].flatten()
         return [_score(q[request, query], weights[row], keys, scales)[: self._seen[row]]]
 

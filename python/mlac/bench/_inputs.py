@@ -2,6 +2,7 @@
 reference owes nothing to the code that it checks."""
 
 import math
+import os
 import random
 from dataclasses import dataclass
 from typing import Literal
@@ -29,12 +30,20 @@ class Source:
         """The tokens of a sparse cache: on a GPU, so many that queries seldom share one."""
         return 512 if self.device.type == "cpu" else 2**21
 
+    @property
+    def fp8(self) -> torch.dtype:
+        """The kind that the chip multiplies."""
+        chip = os.environ.get("MLAC_TARGET", "")
+        if self.device.type == "cuda" and torch.version.hip:
+            chip = torch.cuda.get_device_properties(self.device).gcnArchName
+        return torch.float8_e4m3fnuz if chip.startswith("gfx942") else E4M3
+
     def count_sets(self, bytes_each: int) -> int:
         """Given the bytes that a call reads and writes."""
         return min(max(math.ceil(self.cold_bytes / bytes_each), 2), _MAX_SETS)
 
     def normal(self, *shape: int, dtype: torch.dtype = torch.bfloat16) -> Tensor:
-        drawn = torch.bfloat16 if dtype == E4M3 else dtype
+        drawn = torch.bfloat16 if dtype.itemsize == 1 else dtype
         return torch.randn(shape, dtype=drawn, device=self.device).to(dtype)
 
     def factors(self, *shape: int) -> Tensor:
@@ -123,12 +132,13 @@ class Fp8Rows:
     """With one scale for all."""
 
     def __init__(self, source: Source, rows: int, width: int) -> None:
-        self.codes = source.normal(rows, width, dtype=E4M3)
+        self.codes = source.normal(rows, width, dtype=source.fp8)
         # Not a power of two, yet each product with it is exact in bf16.
         self.scales = torch.full((1,), 0.75, device=source.device)
 
     def read(self, rows: Tensor | slice) -> Tensor:
-        return self.codes.view(torch.uint8)[rows].view(E4M3).bfloat16() * self.scales.bfloat16()
+        codes = self.codes.view(torch.uint8)[rows].view(self.codes.dtype)
+        return codes.bfloat16() * self.scales.bfloat16()
 
 
 class Mxfp4Rows:
