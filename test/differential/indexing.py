@@ -77,12 +77,13 @@ def draw_index_scores(dice: Dice, program: Program, target: Target) -> Reader:
     query_kind = key_kind if dice.chance(0.75) else dice.weighted(kinds)
     is_fp8_product = key_kind == query_kind == "fp8" and fp8 == target.multiplied_fp8
     width = dice.pick([64, 128, 128, *([192, 256] if is_fp8_product else [])])
+    key_bytes = width * (1 if is_fp8_product else 2)
     rows = Rows(width, dice.pick(["bf16", "bf16", "f16"]))
 
     kv_heads, group = dice.weighted({1: 8, 2: 2}), dice.pick(HEAD_GROUPS)
     if block:
         group = min(group, target.max_block_score_heads)
-    elif target.name == "gfx942" and width == 128 and not is_fp8_product:
+    elif target.name == "gfx942" and key_bytes > 128:
         group = min(group, 128)
     queries = draw_queries(dice, group, kv_heads, min(40, MAX_QUERY_HEADS // (group * kv_heads)))
     keys = dice.pick(KEY_COUNTS)
@@ -124,7 +125,7 @@ def draw_index_scores(dice: Dice, program: Program, target: Target) -> Reader:
     return Reader(
         "block_scores" if block else "token_scores",
         group,
-        key_bytes=width * (1 if is_fp8_product else 2),
+        key_bytes=key_bytes,
         encoded=not is_fp8_product and key_format.element != rows.element,
         factors="scaled" if is_scaled_product and target.name in ("sm_100a", "gfx950") else None,
     )

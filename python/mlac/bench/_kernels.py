@@ -18,7 +18,7 @@ def list_kernel_options() -> list[str]:
     options = set()
     with tempfile.TemporaryDirectory() as empty:
         # A call that finds no code says which kernel it wants.
-        os.environ.update(MLAC_JIT="0", MLAC_BUNDLE="", MLAC_TARGET="", MLAC_CACHE_DIR=empty)
+        os.environ.update(MLAC_JIT="0", MLAC_BUNDLE="", MLAC_CACHE_DIR=empty)
         for _, shape in plan(["tiny"], re.compile("")):
             workload = make_workload(shape, Source(torch.device("cpu")))
             try:
