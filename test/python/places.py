@@ -42,6 +42,10 @@ def enter(place, monkeypatch):
     return device
 
 
+def is_simulated(device):
+    return torch.device(device).type == "cpu" and bool(os.environ["MLAC_TARGET"])
+
+
 def sample_blocks(monkeypatch):
     """Has the simulator run a few of many blocks. The last alone may have no work."""
     monkeypatch.setenv("MLAC_SIM_PROCESSORS", "1024")
@@ -51,8 +55,7 @@ def sample_blocks(monkeypatch):
 def find_written_rows(out):
     """The rows of `out` that are no longer NaN. Only the simulator may leave any."""
     rows = (~out.isnan().flatten(1).all(1)).nonzero()[:, 0].cpu()
-    is_simulated = out.is_cpu and os.environ["MLAC_TARGET"]
-    assert is_simulated or len(rows) == len(out)
+    assert is_simulated(out.device) or len(rows) == len(out)
     assert rows[0] == 0
     assert rows[-1] > len(out) * 65_536 / 70_000
     return rows

@@ -18,6 +18,7 @@ from places import (
     assert_same_bits,
     enter,
     find_written_rows,
+    is_simulated,
     name_place,
     sample_blocks,
     spread,
@@ -246,13 +247,19 @@ def run_with_zeroed_workspace(case):
     return case.run(workspace=partial(torch.zeros, dtype=torch.uint8, device=case.device))
 
 
+def run_sample(case, monkeypatch):
+    if not is_simulated(case.device):
+        return case.run()
+    # The merge reads what the blocks that do not run would have written.
+    sample_blocks(monkeypatch)
+    return run_with_zeroed_workspace(case)
+
+
 @on("v32", "dense", "fp8")
 def test_32768_query_positions_in_one_request(make, monkeypatch):
     case = make(lengths=(9,), queries=32_768, heads=1)
     # Other views put many queries in a tile, so the simulator can run them all.
-    if isinstance(case, Sparse):
-        sample_blocks(monkeypatch)
-    results = run_with_zeroed_workspace(case)
+    results = run_sample(case, monkeypatch) if isinstance(case, Sparse) else case.run()
     last = find_written_rows(results[0])[-20:]
     # Causally, only the last nine see anything.
     if not isinstance(case, Sparse):
@@ -292,8 +299,7 @@ def test_70000_queries_in_10000_requests(make, monkeypatch):
     case = make(lengths=(7, 0, 9, 1, 8), queries=7, heads=1)
     expected = case.compute_reference()
     repeat_requests(case, 2000)
-    sample_blocks(monkeypatch)
-    results = run_with_zeroed_workspace(case)
+    results = run_sample(case, monkeypatch)
     rows = find_written_rows(results[0])
     case.compare([r[rows] for r in results], [r[rows % len(r)] for r in expected])
 

@@ -17,6 +17,7 @@ from places import (
     assert_same_bits,
     enter,
     find_written_rows,
+    is_simulated,
     name_place,
     needs_gpu,
     sample_blocks,
@@ -162,21 +163,22 @@ def check_sample(case, device, monkeypatch, **options):
 def test_70000_queries(device, monkeypatch):
     case = Ranged(70_000, 1, 8)
     case.q, case.k = make_exact(*case.q.shape), make_exact(*case.k.shape)
-    check_sample(case, device, monkeypatch, clean_logits=False)
+    if is_simulated(device):
+        check_sample(case, device, monkeypatch, clean_logits=False)
+    else:
+        assert_close(case.run(device), case.expect())
 
 
 def test_8192_requests(device, monkeypatch):
-    case = Paged(torch.randint(1, 5, (8192,)).tolist(), queries=1, heads=2, page_size=4)
+    # A sample could not tell an empty request from one that did not run.
+    lengths = torch.randint(1 if is_simulated(device) else 0, 5, (8192,))
+    case = Paged(lengths.tolist(), queries=1, heads=2, page_size=4)
     case.q, case.weights = make_exact(*case.q.shape), case.weights.abs()
     case.tokens[..., :128] = make_exact(*case.tokens.shape[:3], 128).view(torch.uint8)
-    check_sample(case, device, monkeypatch, clean=False)
-
-
-@pytest.mark.parametrize("device", NATIVE, ids=name_place, indirect=True)
-def test_many_rows_are_cleaned(device):
-    case = Ranged(70_000, 1, 8)
-    case.q, case.k = make_exact(*case.q.shape), make_exact(*case.k.shape)
-    assert_close(case.run(device), case.expect())
+    if is_simulated(device):
+        check_sample(case, device, monkeypatch, clean=False)
+    else:
+        case.check(device)
 
 
 @pytest.mark.parametrize("page_size", [1, 2, 61, 256])
