@@ -80,7 +80,7 @@ def test_a_run_is_checked_saved_and_reported_again_from_its_file(bench, bundle, 
     run = bench("--tables", "run.md", "--chart", "run.svg")
     assert {case.ours.status for case in run.cases} == {"right"}
     compared = [case for case in run.cases if case.peer]
-    assert len(compared) == 13
+    assert len(compared) == 14
     assert {case.theirs.status for case in compared} == {"right"}
     assert {case.theirs.remark for case in compared} == {"", "padded to 64 heads", "on bf16"}
     assert all(len(case.ours.replays_us) == 2 for case in run.cases)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from mlac.bench import _attention, _indexing, _shapes
+from mlac.bench import _attention, _block_sparse, _indexing, _shapes
 from mlac.bench._inputs import Source
 from mlac.bench._workload import Workload
 
@@ -16,6 +16,7 @@ _WORKLOADS: dict[type, Callable[[Any, Source], Workload]] = {
     _shapes.TopK: _indexing.TopK,
     _shapes.PrefillScores: _indexing.PrefillScores,
     _shapes.DecodeScores: _indexing.DecodeScores,
+    _shapes.BlockSparse: _block_sparse.BlockSparse,
 }
 
 

@@ -6,17 +6,20 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from mlac import compat
 
 MLAC, FLASH_MLA, DEEP_GEMM, FLASHINFER = "mlac", "FlashMLA", "DeepGEMM", "FlashInfer"
+FLEX = "FlexAttention"
 
 # Each one's module, and a function that older versions lack.
 PEERS = {
     FLASH_MLA: ("flash_mla", "flash_mla_sparse_fwd"),
     DEEP_GEMM: ("deep_gemm", "fp8_mqa_logits"),
     FLASHINFER: ("flashinfer", "top_k"),
+    FLEX: ("torch.nn.attention.flex_attention", "flex_attention"),
 }
 
 
@@ -46,6 +49,8 @@ def load_provider(name: str) -> Provider:
     if function is getattr(compat, function_name, None):
         raise ImportError(f"'{module_name}' holds mlac's own functions")
     version = _find_version(module_name, str(getattr(module, "__version__", "unknown")))
+    if name == FLEX:
+        return Provider(name, str(torch.__version__), module)
     if name != FLASHINFER:
         return Provider(name, version, module)
 

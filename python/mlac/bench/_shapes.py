@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from mlac.bench._providers import DEEP_GEMM, FLASH_MLA, FLASHINFER
+from mlac.bench._providers import DEEP_GEMM, FLASH_MLA, FLASHINFER, FLEX
 
 
 def _abbreviate(count: int) -> str:
@@ -131,6 +131,20 @@ class TopK:
         return f"topk.r{self.rows}.c{_abbreviate(self.context)}"
 
 
+@dataclass(frozen=True)
+class BlockSparse:
+    family: ClassVar[str] = "Block-sparse attention"
+    peer: ClassVar[str | None] = FLEX
+    requests: int
+    queries: int
+    context: int
+    blocks: int = 16
+
+    @property
+    def name(self) -> str:
+        return f"m3.b{self.requests}x{self.queries}.c{_abbreviate(self.context)}"
+
+
 # In the order that they run. Those whose peers compile at the first call are last, so that a run
 # that is cut short has the most.
 Shape = (
@@ -142,4 +156,5 @@ Shape = (
     | TopK
     | PrefillScores
     | DecodeScores
+    | BlockSparse
 )

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mlac.bench._results import Case
 from mlac.bench._shapes import (
     BlockScores,
+    BlockSparse,
     DecodeScores,
     DenseDecode,
     PrefillScores,
@@ -115,6 +116,11 @@ _LOSSY: list[Shape | Tenfold] = [
     ),
 ]
 
+_BLOCKS: list[Shape | Tenfold] = [
+    *(BlockSparse(1, 4096, context) for context in (16 * K, 32 * K, 128 * K)),
+    *(BlockSparse(requests, 1, 32 * K) for requests in (8, 64)),
+]
+
 # No size chooses a kernel, so these call every kernel that the other suites do.
 _TINY: list[Shape | Tenfold] = [
     SparsePrefill("v32", 8, 300, 128, queries=5, half_empty=True),
@@ -132,9 +138,17 @@ _TINY: list[Shape | Tenfold] = [
     TopK(3, 1000, k=64),
     PrefillScores(32, 8, 300),
     DecodeScores(32, 3, 2, 150, varied=True),
+    BlockSparse(2, 3, 640, blocks=2),
 ]
 
-SUITES = {"main": _MAIN, "between": _BETWEEN, "scaling": _SCALING, "lossy": _LOSSY, "tiny": _TINY}
+SUITES = {
+    "main": _MAIN,
+    "between": _BETWEEN,
+    "scaling": _SCALING,
+    "lossy": _LOSSY,
+    "blocks": _BLOCKS,
+    "tiny": _TINY,
+}
 
 
 def plan(suites: Iterable[str], only: re.Pattern[str]) -> list[tuple[Case, Shape]]:
