@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from draws import Draw, make_draw, target_of
+from draws import Draw, cover_presets, make_draw, target_of
 from outcomes import Outcome, Verdict, run
 from targets import TARGETS
 
@@ -38,6 +38,8 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--seeds", type=parse_seeds, default="0:100", help="N, or FIRST:END without END")
     add("--targets", type=parse_targets, default=TARGET_NAMES, help="skip other targets' seeds")
+    add("--each-preset", type=int, metavar="N", help="run each preset on N of the draws")
+    add("--under", type=shlex.split, default=[], metavar="COMMAND", help="that runs mla-run")
     add("--jobs", type=int, default=1, help="draws to run at once")
     add("--timeout", type=float, default=120, help="seconds for each draw")
     add("--mla-run", default=str(ROOT / "build/bin/mla-run"), help="its path, or a name on PATH")
@@ -46,6 +48,10 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if options.jobs < 1 or options.timeout <= 0:
         parser.error("--jobs and --timeout must be positive")
+    if options.each_preset is not None and options.each_preset < 1:
+        parser.error("--each-preset must be positive")
+    if options.under and not shutil.which(options.under[0]):
+        parser.error(f"cannot run '{options.under[0]}'; see --under")
     if not shutil.which(options.mla_run):
         parser.error(f"cannot run '{options.mla_run}'; see --mla-run")
     options.seeds = [seed for seed in options.seeds if target_of(seed).name in options.targets]
@@ -77,9 +83,10 @@ class Trial:
         return "\n".join(lines)
 
 
-def try_seed(options: argparse.Namespace, seed: int) -> Trial:
-    draw, folder = make_draw(seed), options.folder / str(seed)
-    command = draw.write(folder, options.mla_run)
+def try_draw(options: argparse.Namespace, draw: Draw) -> Trial:
+    suffix = f"-{draw.schedule.name}" if options.each_preset else ""
+    folder = options.folder / f"{draw.seed}{suffix}"
+    command = draw.write(folder, [*options.under, options.mla_run])
     outcome = run(command, draw.must_be_accepted, options.timeout)
     is_kept = options.keep or outcome.verdict.is_fault
     if not is_kept:
@@ -99,14 +106,17 @@ def main() -> int:
     options = parse_options()
     counts: Counter[tuple[str, Verdict]] = Counter()
     faulty_seeds = []
+    draws = [make_draw(seed) for seed in options.seeds]
+    if options.each_preset:
+        draws = list(cover_presets(draws, options.each_preset))
     with ThreadPoolExecutor(options.jobs) as pool:
-        for trial in pool.map(partial(try_seed, options), options.seeds):
+        for trial in pool.map(partial(try_draw, options), draws):
             print(trial.describe(), flush=True)
             counts.update((name, trial.outcome.verdict) for name in (trial.draw.target.name, "all"))
             if trial.outcome.verdict.is_fault:
                 faulty_seeds.append(trial.draw.seed)
     print_counts(counts)
-    print(f"{len(options.seeds)} draws, {len(faulty_seeds)} faults")
+    print(f"{len(draws)} draws, {len(faulty_seeds)} faults")
     if faulty_seeds:
         print("Seeds with faults:", *faulty_seeds)
     return 1 if faulty_seeds else 0

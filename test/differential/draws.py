@@ -1,13 +1,15 @@
 """From a seed to the files and the command of one draw."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from attention import draw_attention
 from dice import Dice
 from indexing import draw_index_scores, draw_topk
 from program import Program
-from schedules import Schedule, draw_schedule
+from schedules import Reader, Schedule, draw_schedule, list_suitable
 from targets import TARGETS, Target
 
 
@@ -17,6 +19,7 @@ class Draw:
     target: Target
     kind: str
     program: Program
+    reader: Reader | None
     schedule: Schedule
     simulated_processors: int
 
@@ -25,7 +28,7 @@ class Draw:
         """Every program is valid, so only a schedule that was asked for may be refused."""
         return self.schedule.name is None
 
-    def write(self, folder: Path, mla_run: str) -> list[str]:
+    def write(self, folder: Path, mla_run: list[str]) -> list[str]:
         """Puts the files in `folder`, and returns the command that checks them."""
         folder.mkdir(parents=True, exist_ok=True)
         source, tensors = folder / "program.mlir", folder / "inputs.safetensors"
@@ -35,7 +38,7 @@ class Draw:
             "env",
             f"MLAC_SIM_SEED={self.seed}",
             f"MLAC_SIM_PROCESSORS={self.simulated_processors}",
-            mla_run,
+            *mla_run,
             str(source),
             f"--target={self.target.name}",
         ]
@@ -63,9 +66,20 @@ def make_draw(seed: int) -> Draw:
     kind = dice.weighted({"attention": 15, "index_scores": 4, "topk": 1})
     if kind == "topk":
         draw_topk(dice, program)
-        schedule = Schedule()
+        reader, schedule = None, Schedule()
     else:
         draw_reader = draw_attention if kind == "attention" else draw_index_scores
-        schedule = draw_schedule(dice, draw_reader(dice, program, target), target)
+        reader = draw_reader(dice, program, target)
+        schedule = draw_schedule(dice, reader, target)
     # With few processors, a block runs many items; with many, rows are split.
-    return Draw(seed, target, kind, program, schedule, dice.pick([2, 3, 6, 6, 13]))
+    return Draw(seed, target, kind, program, reader, schedule, dice.pick([2, 3, 6, 6, 13]))
+
+
+def cover_presets(draws: Iterable[Draw], each: int) -> Iterator[Draw]:
+    """For each target and preset, the first draws that it suits, with it as their schedule."""
+    taken: Counter[tuple[Target, Schedule]] = Counter()
+    for draw in draws:
+        for schedule in list_suitable(draw.reader, draw.target) if draw.reader else []:
+            taken[draw.target, schedule] += 1
+            if taken[draw.target, schedule] <= each:
+                yield replace(draw, schedule=schedule)

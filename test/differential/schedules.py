@@ -36,6 +36,13 @@ class Preset:
     conditions: dict[str, int]
     schedule: str
 
+    def rename(self, name: str, schedule: str) -> "Schedule":
+        """Under `name` and without conditions, so that it serves the whole op."""
+        purpose = "" if self.purpose == "attention" else f" for {self.purpose}"
+        header = f'// From "{self.name}".\nmla_tile.preset "{name}"{purpose}'
+        needs = ", ".join(f'"{need}"' for need in self.needs)
+        return Schedule(name, f"{header} needs [{needs}] = {schedule}\n")
+
     def suits(self, reader: Reader, target: Target) -> bool:
         limit = self.conditions.get
         factors = re.search(r"factors = (\w+)", self.schedule)
@@ -104,7 +111,13 @@ def draw_schedule(dice: Dice, reader: Reader, target: Target) -> Schedule:
     schedule = preset.schedule
     for _ in range(dice.pick([1, 1, 2])):
         schedule = mutate(dice, schedule)
-    purpose = "" if preset.purpose == "attention" else f" for {preset.purpose}"
-    header = f'// From "{preset.name}".\nmla_tile.preset "{MUTANT}"{purpose}'
-    needs = ", ".join(f'"{need}"' for need in preset.needs)
-    return Schedule(MUTANT, f"{header} needs [{needs}] = {schedule}\n")
+    return preset.rename(MUTANT, schedule)
+
+
+def list_suitable(reader: Reader, target: Target) -> list[Schedule]:
+    """Each preset alone, named with its place among all."""
+    return [
+        preset.rename(f"{preset.name}-{place}", preset.schedule)
+        for place, preset in enumerate(_built_in_presets())
+        if preset.suits(reader, target)
+    ]
