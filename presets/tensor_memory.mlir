@@ -31,12 +31,14 @@
   mask.keys, mask.scores to [softmax], softmax.max to [rescale], softmax.weights, round, rescale, softmax.sum,
   normalize to [output], output, statistics]>
 
-mla_tile.preset "tensor-memory" needs ["tensor_memory"] {encoded, max_heads = 16, min_value_width = 128} = <
+#narrow = #mla_tile.schedule<
   heads = 16, tokens = 64, resident = 1, slack = 3, split = [left, right], swap = [score, accumulate],
   issue = [score, accumulate], roles = [#rich_transposing_softmax, #decoder, #lean_issuer]>
+mla_tile.preset "tensor-memory" needs ["tensor_memory"] {encoded, max_heads = 16, min_value_width = 128} = #narrow
 mla_tile.preset "tensor-memory" needs ["tensor_memory"] {encoded, min_value_width = 128, max_value_width = 512} = <
   heads = 64, tokens = 64, resident = 1, slack = 3, split = [left, right], swap = [accumulate],
   issue = [score, accumulate], roles = [#rich_softmax, #lean_decoder, #lean_issuer]>
+mla_tile.preset "tensor-memory" needs ["tensor_memory"] {encoded, min_value_width = 576} = #narrow
 mla_tile.preset "tensor-memory" needs ["tensor_memory"] {encoded} = <
   heads = 32, tokens = 64, resident = 1, slack = 3, swap = [score, accumulate], issue = [score, accumulate],
   roles = [#rich_transposing_softmax, #decoder, #lean_issuer]>
@@ -64,19 +66,20 @@ mla_tile.preset "tensor-memory" needs ["tensor_memory"] = <
   query, locate.keys lead 1, locate.columns lead 1 depth 4, index lead 2, gather lead 1 depth 3, await gather.keys]>
 #copier = #mla_tile.role<"loader", warps = 2, steps = [
   query, locate.keys, locate.columns depth 4, gather depth 4, index lead 1]>
-// A box is 128 bytes wide, which a row of FP4 is not.
+#code_copier = #mla_tile.role<"loader", warps = 2, steps = [
+  query, locate.keys, locate.columns depth 4, gather.keys depth 4 in boxes, gather.scales depth 4, index lead 1]>
 #box_copier = #mla_tile.role<"loader", warps = 2, steps = [
   query, locate.keys, locate.columns depth 4, gather depth 4 in boxes, index lead 1]>
 
 mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_heads = 32, max_key_bytes = 256} = <
   heads = 128, queries = 4, tokens = 128, resident = 1, factors = scaled, swap = [score], issue = [score],
-  roles = [#folder, #copier, #scorer]>
+  roles = [#folder, #code_copier, #scorer]>
 mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_heads = 64, max_key_bytes = 256} = <
   heads = 128, queries = 2, tokens = 128, resident = 1, factors = scaled, swap = [score], issue = [score],
-  roles = [#folder, #copier, #scorer]>
+  roles = [#folder, #code_copier, #scorer]>
 mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_heads = 128, max_key_bytes = 256} = <
   heads = 128, tokens = 128, resident = 1, factors = scaled, swap = [score], issue = [score],
-  roles = [<"consumer", warps = 4, steps = [weights, fold, output]>, #copier, #scorer]>
+  roles = [<"consumer", warps = 4, steps = [weights, fold, output]>, #code_copier, #scorer]>
 mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {encoded, max_heads = 32, max_key_bytes = 256} = <
   heads = 128, queries = 4, tokens = 64, resident = 1, swap = [score], issue = [score],
   roles = [#folder, #key_decoder, #scorer]>
@@ -102,7 +105,7 @@ mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_ke
 
 mla_tile.preset "tensor-memory" for block_scores needs ["tensor_memory"] {max_key_bytes = 256} = <
   heads = 128, tokens = 128, resident = 1, factors = scaled, issue = [score],
-  roles = [#reducer, #copier, #scorer]>
+  roles = [#reducer, #code_copier, #scorer]>
 mla_tile.preset "tensor-memory" for block_scores needs ["tensor_memory"] {encoded, max_key_bytes = 256} = <
   heads = 128, tokens = 128, resident = 1, issue = [score], roles = [#reducer, #copier, #scorer]>
 mla_tile.preset "tensor-memory" for block_scores needs ["tensor_memory"] {max_key_bytes = 256} = <

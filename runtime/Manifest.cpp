@@ -220,10 +220,11 @@ static MappedTensor parseTensorMap(const JsonNode &node,
                         static_cast<uint32_t>(
                             axis["box"].asInteger(1, TensorMap::kMaxBoxSize))});
   if (tensor.axes.empty() || tensor.axes.size() > TensorMap::kMaxRank ||
-      tensor.axes.front().box != TensorMap::kRowBytes)
+      (tensor.axes.front().box != TensorMap::kNarrowRow &&
+       tensor.axes.front().box != TensorMap::kWideRow))
     node["axes"].reject("must have 1 to ", TensorMap::kMaxRank,
                         " entries, the last with a box of ",
-                        TensorMap::kRowBytes);
+                        TensorMap::kNarrowRow, " or ", TensorMap::kWideRow);
   return tensor;
 }
 

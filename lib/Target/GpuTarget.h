@@ -76,7 +76,7 @@ class TensorMaps {
 public:
   virtual ~TensorMaps() = default;
 
-  static constexpr int64_t kMaxRank = 5, kMaxRows = 256;
+  static constexpr int64_t kMaxRank = 5, kMaxRows = 256, kMinRowBytes = 64;
 
   virtual void prefetch(Emitter &b, mlir::Value map) const = 0;
   /// Makes the phase also wait for that many bytes of boxes.

@@ -14,6 +14,12 @@ static int64_t countWarpRows(CopyOp op) {
          op.getThreadsAttr().getLayout().getWarps().size();
 }
 
+/// The bytes in a row of a panel, and so of a box.
+static int64_t getBoxWidth(CopyOp op) {
+  SharedType type = op.getSlot().getType();
+  return type.getOffsets().getLayout().getPanelWidth() * type.getElementBytes();
+}
+
 /// Whether each warp's part of each panel is what a box becomes.
 static bool hasBoxLayout(CopyOp op) {
   SharedType type = op.getSlot().getType();
@@ -25,7 +31,7 @@ static bool hasBoxLayout(CopyOp op) {
       return false;
   return type.getRank() == 2 && rows >= SharedLayout::kSwizzleRows &&
          rows <= TensorMaps::kMaxRows &&
-         slot.getPanelWidth() * bytes == SharedLayout::kLineBytes &&
+         getBoxWidth(op) >= TensorMaps::kMinRowBytes &&
          slot == SharedLayout::getSwizzled(getShape(op.getSlot()), bytes);
 }
 
@@ -38,7 +44,7 @@ static Attribute describeMap(CopyOp op) {
     return nullptr;
   SmallVector<int64_t> entry(op.getOrigin().size(), 1);
   entry[op.getAxis()] = countWarpRows(op);
-  entry.back() = SharedLayout::kLineBytes;
+  entry.back() = getBoxWidth(op);
   entry.insert(entry.begin(), tensor.getArgNumber());
   return DenseI64ArrayAttr::get(op.getContext(), entry);
 }
@@ -54,7 +60,7 @@ static Attribute describeRowMap(CopyOp op, const TensorMaps *instructions) {
     --axis;
   SmallVector<int64_t> entry(shape.size(), 0);
   entry[axis] = 1;
-  entry.back() = SharedLayout::kLineBytes;
+  entry.back() = getBoxWidth(op);
   entry.insert(entry.begin(),
                cast<BlockArgument>(op.getTensor()).getArgNumber());
   return DenseI64ArrayAttr::get(op.getContext(), entry);
@@ -151,14 +157,13 @@ static void forEachPanel(Emitter &b, const Thread &thread, CopyOp op, Slot slot,
                          function_ref<void(Value, Value)> copy) {
   Value column = b.mul(b.toI32(op.getOrigin().back()),
                        op.getTensor().getType().getElementTypeBitWidth() / 8);
-  Value to =
-      b.advance(slot.address, b.mul(thread.warp, countWarpRows(op) *
-                                                     SharedLayout::kLineBytes));
+  Value to = b.advance(slot.address,
+                       b.mul(thread.warp, countWarpRows(op) * getBoxWidth(op)));
   int64_t panelBytes =
       slot.getLayout().getPanelSize() * slot.type.getElementBytes();
   for (int64_t panel : llvm::seq(slot.type.getBytes() / panelBytes))
     copy(b.advance(to, panel * panelBytes),
-         b.add(column, panel * SharedLayout::kLineBytes));
+         b.add(column, panel * getBoxWidth(op)));
 }
 
 static int64_t countWarpBytes(CopyOp op) {
@@ -192,7 +197,7 @@ void Boxes::emitGathers(Emitter &b, const Thread &thread, CopyOp op,
     forEachPanel(b, thread, op, slot, [&](Value to, Value byte) {
       for (int64_t row = 0; row < std::ssize(numbers); row += count)
         instructions->startGather(
-            b, b.advance(to, row * SharedLayout::kLineBytes), map.address,
+            b, b.advance(to, row * getBoxWidth(op)), map.address,
             ArrayRef(numbers).slice(row, count), byte, op.getBarrier());
     });
   });

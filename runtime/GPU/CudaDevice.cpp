@@ -122,11 +122,13 @@ public:
   bool encode(const TensorMap &map, EncodedMap &encoded) const override {
     static constexpr std::array<uint32_t, TensorMap::kMaxRank> kSteps{1, 1, 1,
                                                                       1, 1};
+    int swizzle =
+        map.box[0] == TensorMap::kWideRow ? kMapSwizzle128 : kMapSwizzle64;
     return driver.encodeTensorMap(&encoded, kMapOfBytes, map.rank, map.start,
                                   map.sizes.data(), map.strides.data(),
                                   map.box.data(), kSteps.data(),
-                                  kMapNotInterleaved, kMapSwizzle128,
-                                  kMapPromotion256, kMapFillsZeros) == kSuccess;
+                                  kMapNotInterleaved, swizzle, kMapPromotion256,
+                                  kMapFillsZeros) == kSuccess;
   }
 
   Result enqueue(const Launch &launch) const override {

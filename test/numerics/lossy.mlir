@@ -74,6 +74,18 @@ func.func @paged(%q: tensor<?x?x?x192xbf16>, %kv: tensor<?x?x1x112xi8>, %table: 
   return %out : tensor<?x?x?x64xbf16>
 }
 
+// Values whose width does not halve have schedules of their own.
+// REDEFINE: %{case} = --function=sparse --shape=kv=300x1x? --shape=indices=2x1x150
+// RUN: sed 's/x512xbf16/x448xbf16/' %s > %t.448.mlir && sed 's/x512xbf16/x576xbf16/' %s > %t.576.mlir
+// DEFINE: %{odd} = mla-run %t.{V}.mlir --check --check-rows=all --simulate
+// RUN: %sweep V=576 H=1,5,16 -- %{odd} %{case} --target=sm_90a --shape=q=2x{H}x? | FileCheck %s
+// RUN: %sweep V=448 H=5,17,32 -- %{odd} %{case} --target=sm_90a --shape=q=2x{H}x? | FileCheck %s
+// RUN: %sweep V=448 H=5,20,40 -- %{odd} %{case} --target=gfx950 --shape=q=2x{H}x? | %{check}
+// RUN: %sweep V=576 H=5,20,40 -- %{odd} %{case} --target=gfx950 --shape=q=2x{H}x? | %{check}
+// REDEFINE: %{case} = --function=ragged --shape=kv=300x1x? --shape=q_offsets=3 --target=gfx950
+// RUN: %sweep V=448 H=5,20,40 -- %{odd} %{case} --shape=q=2x{H}x? | %{check}
+// RUN: %sweep V=576 H=5,20,40 -- %{odd} %{case} --shape=q=2x{H}x? | %{check}
+
 // A target that lacks the path says so, and is exact.
 // RUN: %sweep T=cpu,sm_80,sm_90a,sm_100a,gfx942 -- mla-run %s --check --target={T} --function=ragged \
 // RUN:   --shape=kv=200x1x? --shape=q_offsets=3 --shape=q=4x5x? | FileCheck %s --check-prefix=EXACT

@@ -9,7 +9,7 @@ namespace {
 
 using runtime::TensorMap;
 using Coordinates = std::array<std::int64_t, TensorMap::kMaxRank>;
-constexpr std::uint32_t kChunkBytes = 16;
+constexpr std::uint32_t kChunkBytes = 16, kBoxAlignment = 128;
 
 /// The address of a box's chunk, or 0 if it lies outside the tensor.
 std::uint64_t locateChunk(const TensorMap &map, const Coordinates &origin,
@@ -27,16 +27,13 @@ std::uint64_t locateChunk(const TensorMap &map, const Coordinates &origin,
 void copyBox(Thread &thread, const TensorMap &map, const Coordinates &origin,
              Block &block, std::uint32_t address, std::uint32_t barrier) {
   MBarrier &tracker = block.getUnit<MBarriers>().find(thread, barrier);
-  if (address % TensorMap::kRowBytes)
-    violate("a box must land at a multiple of ", TensorMap::kRowBytes,
-            " bytes");
   std::uint32_t bytes = 1;
   for (std::uint32_t axis = 0; axis < map.rank; ++axis)
     bytes *= map.box[axis];
   for (std::uint32_t byte = 0; byte < bytes; byte += kChunkBytes) {
     // The swizzle depends on the address, not on the place in the box.
     std::uint32_t target = address + byte;
-    target ^= target >> 3 & (TensorMap::kRowBytes - kChunkBytes);
+    target ^= target >> 3 & (map.box[0] - kChunkBytes);
     // Nothing may touch the bytes before they land, so they can be there now.
     std::byte *to =
         block.getShared().startCopy(thread.getAccessor(), target, kChunkBytes);
@@ -50,6 +47,12 @@ void copyBox(Thread &thread, const TensorMap &map, const Coordinates &origin,
     tracker.trackCopy(thread, target, kChunkBytes);
   }
   tracker.orderAfter(thread.getWarp());
+}
+
+std::uint32_t getDestination(Operands operands) {
+  if (operands.get(0) % kBoxAlignment)
+    violate("a box must land at a multiple of ", kBoxAlignment, " bytes");
+  return operands.get(0);
 }
 
 const TensorMap &getMap(Operands operands) {
@@ -81,7 +84,8 @@ Behavior decodeCopy(const Qualifiers &qualifiers) {
     for (std::uint32_t axis = 0; axis < rank; ++axis)
       origin[axis] = operands.get<std::int32_t>(axis + 3);
     forEachTarget(thread, rank + 3, [&](Block &block) {
-      copyBox(thread, map, origin, block, operands.get(0), operands.get(1));
+      copyBox(thread, map, origin, block, getDestination(operands),
+              operands.get(1));
     });
   };
 }
@@ -96,7 +100,7 @@ void gatherRows(Thread &thread, Block &block) {
     copyBox(
         thread, map,
         {operands.get<std::int32_t>(3), operands.get<std::int32_t>(4 + row)},
-        block, operands.get(0) + row * map.box[0], operands.get(1));
+        block, getDestination(operands) + row * map.box[0], operands.get(1));
 }
 
 void gatherToOwnBlock(Thread &thread, Operands) {

@@ -29,6 +29,7 @@ struct Gather {
            ctaGroup = 0;
   /// With more than one, the first block gathers for all.
   unsigned blocks = 1;
+  unsigned width = 128;
   std::string wait = kWait;
   const char *chip = "sm_100a";
 
@@ -43,7 +44,7 @@ struct Gather {
       %to{0} = inttoptr i32 %at{0} to ptr addrspace({2})
       call void @llvm.nvvm.cp.async.bulk.tensor.g2s{3}.tile.gather4.2d(ptr addrspace({2}) %to{0},
           ptr addrspace(3) %barrier, ptr %map, i32 {4}, i32 {5:$[, i32 ]}, {6}))",
-                   first, offset + first * 128, toCluster ? 7 : 3,
+                   first, offset + first * width, toCluster ? 7 : 3,
                    toCluster ? "" : ".cta", column,
                    llvm::make_range(kRows + first, kRows + first + 4), targets);
   }
@@ -78,7 +79,7 @@ struct Gather {
     std::iota(kernel.in.begin(), kernel.in.end(), 1000);
     TensorMap map{kernel.in.data(),
                   rank,
-                  {128, boxRows, 1},
+                  {width, boxRows, 1},
                   {kRowBytes, kTensorRows, 1},
                   {kPitch}};
     std::memcpy(&kernel.in[kWords], &map, sizeof(map));
@@ -111,6 +112,20 @@ TEST(Gather4, SwizzlesRowsAndZeroesWhatIsOutside) {
   Gather{.column = 128}.expectRight();
   Gather{.toCluster = false, .column = 16}.expectRight();
   Gather{.toCluster = false, .chip = "sm_120a"}.expectRight();
+}
+
+/// As in CUTLASS's Swizzle<2, 4, 3>: bits 7 and 8 of an address flip bits 4
+/// and 5.
+TEST(Gather4, SwizzlesNarrowRowsInPairs) {
+  Gather gather{.bytes = 512, .width = 64};
+  Kernel kernel(128, gather.getBody(), gather.chip);
+  gather.prepare(kernel);
+  kernel.out.resize(128);
+  kernel.expectOutput([](uint32_t index) -> uint32_t {
+    unsigned line = index / 16, row = kRows[line];
+    unsigned byte = index % 16 * 4 ^ line / 2 * 16;
+    return row < kTensorRows ? 1000 + (row * kPitch + byte) / 4 : 0;
+  });
 }
 
 TEST(Gather4, ReachesSeveralBlocks) { Gather{.blocks = 2}.expectRight(); }
