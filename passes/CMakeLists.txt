@@ -61,7 +61,6 @@ add_mlac_library(MlacPasses
   Tiling/Encode.cpp
   Tiling/ExpandSoftmax.cpp
   Tiling/Factors.cpp
-  Tiling/Grid.cpp
   Tiling/Kernel.cpp
   Tiling/Keys.cpp
   Tiling/Merge.cpp
@@ -76,6 +75,7 @@ add_mlac_library(MlacPasses
   Tiling/Reciprocals.cpp
   Tiling/ReorderScales.cpp
   Tiling/Results.cpp
+  Tiling/RowGrid.cpp
   Tiling/RowRules.cpp
   Tiling/Scope.cpp
   Tiling/ScoreRanges.cpp

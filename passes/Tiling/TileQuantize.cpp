@@ -1,8 +1,8 @@
 // The tiled form of `mla.quantize`.
 
 #include "passes/Tiling/Encode.h"
-#include "passes/Tiling/Grid.h"
 #include "passes/Tiling/Keys.h"
+#include "passes/Tiling/RowGrid.h"
 #include "passes/Tiling/TileStorage.h"
 #include "passes/Tiling/Writer.h"
 
@@ -24,7 +24,7 @@ static void writeElements(Emitter &b, Value vector, int64_t count, Value tensor,
 }
 
 /// Leaves the largest magnitude of some of the rows in each of `maxima`.
-static void emitSearch(Emitter &b, const Scope &scope, const Grid &grid,
+static void emitSearch(Emitter &b, const Scope &scope, const RowGrid &grid,
                        Value rows, Value maxima) {
   Value heads =
       b.toI32(grid.headAxis ? scope.getSize(b, *grid.headAxis) : b.index(1));
@@ -47,7 +47,8 @@ static void emitSearch(Emitter &b, const Scope &scope, const Grid &grid,
 }
 
 /// Returns a tensor that will hold the op's `tensor_scale`.
-static Value planTensorScale(Plan &plan, mla::QuantizeOp op, const Grid &grid) {
+static Value planTensorScale(Plan &plan, mla::QuantizeOp op,
+                             const RowGrid &grid) {
   Emitter &host = plan.getEmitter();
   Value rows = plan.getSize(grid.tokenAxis);
   if (grid.headAxis)
@@ -85,7 +86,7 @@ static Value planTensorScale(Plan &plan, mla::QuantizeOp op, const Grid &grid) {
 void planStorage(Plan &plan, mla::QuantizeOp op) {
   mla::Cache cache = op.getStorage();
   Pieces pieces(cache.getFormat());
-  Grid grid{{op.getRows(), "rows", 0}, {}, pieces.tokens, pieces.count};
+  RowGrid grid{{op.getRows(), "rows", 0}, {}, pieces.tokens, pieces.count};
   if (op.getRows().getType().getRank() == 3)
     grid.headAxis = {op.getRows(), "rows", 1};
   plan.requireMatches(op.getAxisMatches());

@@ -2,8 +2,8 @@
 
 #include "passes/Tiling/TileStorage.h"
 
-#include "passes/Tiling/Grid.h"
 #include "passes/Tiling/Keys.h"
+#include "passes/Tiling/RowGrid.h"
 #include "passes/Tiling/Writer.h"
 
 using namespace mlir;
@@ -16,8 +16,8 @@ void planStorage(Plan &plan, mla::StoreKVOp op) {
   plan.requireCache(cache);
   plan.requireMatches(op.getAxisMatches());
   Pieces pieces(cache.getFormat());
-  Grid grid{op.getSlotAxis(), cache.getKVHeadAxis(), pieces.tokens,
-            pieces.count};
+  RowGrid grid{op.getSlotAxis(), cache.getKVHeadAxis(), pieces.tokens,
+               pieces.count};
   plan.launch("store", nullptr, grid.countBlocks(plan), [&](Kernel &kernel) {
     Share share(kernel.b, kernel.scope, grid);
     share.encode(op.getRows(),
@@ -34,7 +34,7 @@ void planStorage(Plan &plan, mla::LoadKVOp op) {
   if (op->use_empty())
     return;
   plan.addOutput(op, {op.getSlotAxis(), cache.getKVHeadAxis()});
-  Grid grid{op.getSlotAxis(), cache.getKVHeadAxis(), kTokens, 1};
+  RowGrid grid{op.getSlotAxis(), cache.getKVHeadAxis(), kTokens, 1};
   auto emitBody = [&](Kernel &kernel) {
     Emitter &b = kernel.b;
     const Scope &scope = kernel.scope;

@@ -1,4 +1,4 @@
-#include "passes/Tiling/Grid.h"
+#include "passes/Tiling/RowGrid.h"
 
 #include "passes/Tiling/Encode.h"
 #include "passes/Tiling/Writer.h"
@@ -8,7 +8,7 @@ using namespace mlac::tile;
 
 namespace mlac {
 
-Value Grid::countBlocks(Plan &plan) const {
+Value RowGrid::countBlocks(Plan &plan) const {
   Emitter &host = plan.getEmitter();
   plan.requireCountable("tokens", tokenAxis);
   Value blocks = host.ceilDiv(plan.getSize(tokenAxis), tokens);
@@ -21,7 +21,7 @@ Value Grid::countBlocks(Plan &plan) const {
   return host.mul(blocks, pieces);
 }
 
-Share::Share(Emitter &b, const Scope &scope, const Grid &grid)
+Share::Share(Emitter &b, const Scope &scope, const RowGrid &grid)
     : b(b), scope(scope), tokens(grid.tokens),
       tokenCount(b.toI32(scope.getSize(b, grid.tokenAxis))) {
   Value number = BlockIdOp::create(b);

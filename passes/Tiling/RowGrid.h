@@ -1,7 +1,7 @@
 // How the ops that store and load rows share them out.
 
-#ifndef MLAC_PASSES_TILING_GRID_H
-#define MLAC_PASSES_TILING_GRID_H
+#ifndef MLAC_PASSES_TILING_ROWGRID_H
+#define MLAC_PASSES_TILING_ROWGRID_H
 
 #include "passes/Tiling/Plan.h"
 #include "passes/Tiling/Tiles.h"
@@ -9,7 +9,7 @@
 namespace mlac {
 
 /// The rows of a `[tokens, heads?, width]` tensor, cut into blocks.
-struct Grid {
+struct RowGrid {
   mlir::Value countBlocks(Plan &plan) const;
 
   mla::Axis tokenAxis;
@@ -19,7 +19,7 @@ struct Grid {
 
 /// One block of a grid. Its numbers are i32.
 struct Share {
-  Share(Emitter &b, const Scope &scope, const Grid &grid);
+  Share(Emitter &b, const Scope &scope, const RowGrid &grid);
 
   /// The f32 in a column of one of its rows of `tensor`; 0 past the last token.
   mlir::Value read(mlir::Value tensor, mlir::Value token,
@@ -46,4 +46,4 @@ mlir::Value readFloat(Emitter &b, mlir::Value tensor, mlir::Value token,
 
 } // namespace mlac
 
-#endif // MLAC_PASSES_TILING_GRID_H
+#endif // MLAC_PASSES_TILING_ROWGRID_H
