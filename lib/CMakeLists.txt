@@ -10,6 +10,7 @@ add_subdirectory(Reference)
 add_subdirectory(Simulator)
 
 add_mlac_library(MlacHostCode
+  Target/BackEnd.cpp
   Target/CPU/HostBuiltins.cpp
   Target/CPU/HostCode.cpp
   Target/Tools.cpp

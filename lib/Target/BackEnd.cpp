@@ -18,18 +18,14 @@ createMachine(const BackEnd &backEnd) {
   const llvm::Target *target = TargetRegistry::lookupTarget(triple, error);
   if (!target)
     return createStringError(error);
+  TargetOptions options;
+  options.FunctionSections = backEnd.separatesFunctions;
   return std::unique_ptr<TargetMachine>(target->createTargetMachine(
-      triple, backEnd.processor, backEnd.features, TargetOptions(), Reloc::PIC_,
-      std::nullopt, CodeGenOptLevel::Aggressive));
+      triple, backEnd.processor, backEnd.features, options, Reloc::PIC_,
+      std::nullopt, backEnd.level));
 }
 
 Error BackEnd::optimize(Module &module) const {
-  // The schedule has fixed the loops and the order, so only scalar clean-up is
-  // wanted: no unrolling, vectorizing or jump threading.
-  constexpr StringLiteral kPipeline =
-      "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
-      "gvn,simplifycfg,adce)";
-
   Expected<std::unique_ptr<TargetMachine>> machine = createMachine(*this);
   if (!machine)
     return machine.takeError();
@@ -52,7 +48,7 @@ Error BackEnd::optimize(Module &module) const {
   builder.crossRegisterProxies(loops, functions, components, modules);
 
   ModulePassManager passes;
-  if (Error error = builder.parsePassPipeline(passes, kPipeline))
+  if (Error error = builder.parsePassPipeline(passes, pipeline))
     return error;
   return catchErrors(module.getContext(), [&] { passes.run(module, modules); });
 }

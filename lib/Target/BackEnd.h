@@ -1,4 +1,4 @@
-// Running one of LLVM's GPU back ends.
+// Running one of LLVM's back ends.
 
 #ifndef MLAC_LIB_TARGET_BACKEND_H
 #define MLAC_LIB_TARGET_BACKEND_H
@@ -10,9 +10,17 @@
 namespace mlac {
 
 struct BackEnd {
-  llvm::StringRef triple, processor, features;
+  std::string triple, processor, features;
+  /// By default only scalar clean-up, since a schedule has fixed the loops and
+  /// the order: no unrolling, vectorizing or jump threading.
+  std::string pipeline =
+      "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+      "gvn,simplifycfg,adce)";
+  llvm::CodeGenOptLevel level = llvm::CodeGenOptLevel::Aggressive;
+  /// Lets the linker drop the functions that nothing calls.
+  bool separatesFunctions = false;
 
-  /// Sets the module's target, and cleans up after lowering.
+  /// Sets the module's target, and runs `pipeline`.
   llvm::Error optimize(llvm::Module &module) const;
 
   llvm::Expected<std::string> emit(llvm::Module &module,

@@ -1,5 +1,4 @@
 add_mlac_library(MlacTarget
-  BackEnd.cpp
   GpuTarget.cpp
   Target.cpp
   AMD/Barriers.cpp
@@ -25,5 +24,4 @@ add_mlac_library(MlacTarget
   NVIDIA/TensorMemory.cpp
   NVIDIA/Threads.cpp
   NVIDIA/Wgmma.cpp
-  LINK MlacHostCode MlacLayout MlacSupport MLIRNVVMDialect MLIRROCDLDialect
-       LLVMPasses)
+  LINK MlacHostCode MlacLayout MlacSupport MLIRNVVMDialect MLIRROCDLDialect)

@@ -133,7 +133,7 @@ TEST(HostCode, ReturnsErrorsOfTheBackEndAndTheLinker) {
       ret void
     })")
                            .takeError()),
-              HasSubstr("cannot generate host code"));
+              HasSubstr("cannot generate code for"));
   EXPECT_THAT(toString(build(R"(
     declare hidden void @absent()
     define void @f() {

@@ -16,7 +16,7 @@ AmdTarget::AmdTarget(llvm::StringRef name, int generation, int64_t sharedKiB)
                  .registerGranule = 8,
                  .hasAsyncCopy = generation >= 4,
                  .copiesInLaneOrder = true}),
-      generation(generation), backEnd{"amdgcn-amd-amdhsa", name, ""} {
+      generation(generation), backEnd{"amdgcn-amd-amdhsa", name.str(), ""} {
   if (isCdna4OrLater())
     atoms = getScaledMfmaAtoms();
   llvm::append_range(atoms, getMfmaAtoms(isCdna4OrLater()));

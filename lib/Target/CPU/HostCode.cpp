@@ -1,15 +1,13 @@
 #include "lib/Target/CPU/HostCode.h"
 
+#include "lib/Target/BackEnd.h"
 #include "lib/Target/CPU/HostBuiltins.h"
 #include "lib/Target/Tools.h"
 
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Verifier.h"
-#include "llvm/MC/TargetRegistry.h"
 #include "llvm/Object/ELFObjectFile.h"
-#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/SubtargetFeature.h"
 
@@ -27,72 +25,31 @@ std::vector<std::string> selectFeatures() {
   return {};
 }
 
-Expected<std::unique_ptr<TargetMachine>>
-createMachine(ArrayRef<std::string> features, CodeGenOptLevel level) {
-  mlac::initializeBackEnds();
+mlac::BackEnd describeHost(ArrayRef<std::string> features,
+                           CodeGenOptLevel level) {
   Triple triple(sys::getProcessTriple());
-  std::string problem;
-  const Target *target = TargetRegistry::lookupTarget(triple, problem);
-  if (!target)
-    return createStringError(problem);
-
   SubtargetFeatures enabled;
   for (StringRef feature : features)
     enabled.AddFeature(feature);
-  TargetOptions options;
-  options.FunctionSections = true;
-  return std::unique_ptr<TargetMachine>(target->createTargetMachine(
-      triple, triple.isX86() ? "x86-64" : "generic", enabled.getString(),
-      options, Reloc::PIC_, std::nullopt, level));
+  return {.triple = triple.str(),
+          .processor = triple.isX86() ? "x86-64" : "generic",
+          .features = enabled.getString(),
+          .pipeline = formatv("default<O{0}>", static_cast<int>(level)),
+          .level = level,
+          .separatesFunctions = true};
 }
 
-void retarget(Module &module, const TargetMachine &machine) {
-  module.setTargetTriple(machine.getTargetTriple());
-  module.setDataLayout(machine.createDataLayout());
+Error writeObject(Module &module, const mlac::BackEnd &host, StringRef path) {
   for (Function &function : module) {
     function.removeFnAttr("target-cpu");
     function.removeFnAttr("target-features");
     if (!function.isDeclaration())
       function.addFnAttr("tune-cpu", "generic");
   }
-}
-
-void optimize(Module &module, TargetMachine &machine, unsigned optLevel) {
-  const OptimizationLevel levels[] = {
-      OptimizationLevel::O0, OptimizationLevel::O1, OptimizationLevel::O2,
-      OptimizationLevel::O3};
-  PipelineTuningOptions tuning;
-  tuning.LoopVectorization = tuning.SLPVectorization = optLevel >= 2;
-
-  LoopAnalysisManager loops;
-  FunctionAnalysisManager functions;
-  CGSCCAnalysisManager components;
-  ModuleAnalysisManager modules;
-  PassBuilder builder(&machine, tuning);
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(components);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, components, modules);
-  builder.buildPerModuleDefaultPipeline(levels[optLevel]).run(module, modules);
-}
-
-Error writeObject(Module &module, TargetMachine &machine, unsigned optLevel,
-                  StringRef path) {
-  SmallString<0> bytes;
-  raw_svector_ostream stream(bytes);
-  legacy::PassManager passes;
-  if (machine.addPassesToEmitFile(passes, stream, nullptr,
-                                  CodeGenFileType::ObjectFile))
-    return createStringError("LLVM cannot write object files for this host");
-  if (Error error = mlac::catchErrors(module.getContext(), [&] {
-        retarget(module, machine);
-        optimize(module, machine, optLevel);
-        passes.run(module);
-      }))
-    return createStringError("cannot generate host code: " +
-                             toString(std::move(error)));
-  return mlac::writeFile(path, bytes);
+  if (Error error = host.optimize(module))
+    return error;
+  Expected<std::string> bytes = host.emit(module, CodeGenFileType::ObjectFile);
+  return bytes ? mlac::writeFile(path, *bytes) : bytes.takeError();
 }
 
 /// Back ends name their support routines with two underscores; no function of
@@ -113,16 +70,17 @@ Error checkImports(MemoryBufferRef library) {
 }
 
 Expected<std::string> buildIn(const mlac::ScratchFolder &folder, Module &module,
-                              TargetMachine &machine, unsigned optLevel) {
+                              mlac::BackEnd host) {
   std::string code = folder / "code.o";
   std::string builtins = folder / "builtins.o";
   std::string libm = folder / "libm.so";
   std::string output = folder / "code.so";
 
-  if (Error error = writeObject(module, machine, optLevel, code))
+  if (Error error = writeObject(module, host, code))
     return error;
+  host.pipeline = "default<O0>";
   if (Error error = writeObject(*mlac::createHostBuiltins(module.getContext()),
-                                machine, /*optLevel=*/0, builtins))
+                                host, builtins))
     return error;
 
   // A stand-in that exports nothing records the dependency on libm, and through
@@ -157,14 +115,11 @@ Expected<mlac::SharedObject> mlac::emitSharedObject(Module &module,
     return createStringError("invalid LLVM IR: " + StringRef(problems).trim());
 
   std::vector<std::string> features = selectFeatures();
-  auto machine = createMachine(features, *level);
-  if (!machine)
-    return machine.takeError();
-
   Expected<mlac::ScratchFolder> folder = mlac::ScratchFolder::create();
   if (!folder)
     return folder.takeError();
-  Expected<std::string> bytes = buildIn(*folder, module, **machine, optLevel);
+  Expected<std::string> bytes =
+      buildIn(*folder, module, describeHost(features, *level));
   if (!bytes)
     return bytes.takeError();
   return SharedObject{std::move(*bytes), std::move(features)};

@@ -30,7 +30,8 @@ NvidiaTarget::NvidiaTarget(llvm::StringRef name, int generation,
                  .minTradedRegisters = 24,
                  .hasAsyncCopy = true,
                  .overlapsLaunches = generation >= 90}),
-      generation(generation), backEnd{"nvptx64-nvidia-cuda", name, ptxVersion},
+      generation(generation),
+      backEnd{"nvptx64-nvidia-cuda", name.str(), ptxVersion.str()},
       ptxDriver(ptxDriver), atoms(atoms) {
   if (hasFeature("tensor_memory"))
     llvm::append_range(this->atoms, getTcgen05Atoms());
