@@ -2,6 +2,7 @@
 
 #include "runtime/Manifest.h"
 
+#include "runtime/JsonNesting.h"
 #include "runtime/JsonNode.h"
 #include "runtime/TensorMap.h"
 #include "runtime/Types.h"
@@ -316,24 +317,10 @@ static CodeObject parseObject(const JsonNode &node, std::string_view &code) {
   return object;
 }
 
-/// The parser's callback could do this, but makes it quadratic in a list's
-/// size.
-static void limitNesting(std::string_view json) {
-  int64_t depth = 0;
-  bool quoted = false, escaped = false;
-  for (char c : json) {
-    if (c == '"' && !escaped)
-      quoted = !quoted;
-    escaped = c == '\\' && !escaped;
-    if (!quoted)
-      depth += (c == '[' || c == '{') - (c == ']' || c == '}');
-    if (depth > kMaxNesting)
-      fail(MLAC_ERROR_BUNDLE, "manifest is nested over ", kMaxNesting, " deep");
-  }
-}
-
 static nlohmann::json parseJson(std::string_view text) {
-  limitNesting(text);
+  // The parser's callback could do this, but is quadratic in a list's size.
+  if (nestsDeeperThan(text, kMaxNesting))
+    fail(MLAC_ERROR_BUNDLE, "manifest is nested over ", kMaxNesting, " deep");
   try {
     return nlohmann::json::parse(text);
   } catch (const nlohmann::json::exception &error) {

@@ -2,6 +2,7 @@
 
 #include "lib/Support/Source.h"
 #include "mlir/AsmParser/AsmParser.h"
+#include "runtime/JsonNesting.h"
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/JSON.h"
 
@@ -63,22 +64,6 @@ bool fromJSON(const json::Value &value, Entry &entry, json::Path path) {
 
 } // namespace
 
-/// LLVM's JSON parser recurses without a limit.
-static bool nestsTooDeeply(StringRef json) {
-  int depth = 0;
-  bool quoted = false, escaped = false;
-  for (char c : json) {
-    if (c == '"' && !escaped)
-      quoted = !quoted;
-    escaped = c == '\\' && !escaped;
-    if (!quoted)
-      depth += (c == '[' || c == '{') - (c == ']' || c == '}');
-    if (depth > kMaxNesting)
-      return true;
-  }
-  return false;
-}
-
 /// The bytes of a tensor, or UINT64_MAX if there are more.
 static uint64_t countBytes(mlir::Type type, ArrayRef<int64_t> shape) {
   uint64_t bytes = Tensor::getElementSize(type);
@@ -125,7 +110,7 @@ readTensors(StringRef file, mlir::MLIRContext &context) {
     return makeError("not a safetensors file, or truncated in its header");
   StringRef text =
       file.substr(kPrefixSize, support::endian::read64le(file.data()));
-  if (nestsTooDeeply(text))
+  if (runtime::nestsDeeperThan(text, kMaxNesting))
     return makeError("the header nests more than {0} deep", kMaxNesting);
   Expected<json::Value> header = json::parse(text);
   if (!header)
