@@ -25,7 +25,7 @@ void Presets::takeFrom(Block &block) {
 LogicalResult Presets::addFile(StringRef path, MLIRContext *context) {
   llvm::SourceMgr sources;
   if (llvm::Error error = openSource(path, sources))
-    return emitError(UnknownLoc::get(context),
+    return emitError(FileLineColLoc::get(context, path, 0, 0),
                      llvm::toString(std::move(error)));
   OwningOpRef<ModuleOp> module = parseSource(sources, *context);
   if (!module)
