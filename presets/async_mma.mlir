@@ -10,7 +10,8 @@
   accumulate, output]>
 
 // Encoded rows pass through the producer's registers. It decodes one tile while
-// the loads of the next are in flight.
+// the loads of the next are in flight. A swapped output spreads its columns over
+// warps, so its partial results cannot be scaled to f16.
 #decoder = #mla_tile.role<"producer", warps = 8, registers = 120, steps = [
   query, locate lead 1 depth 4, index lead 2, gather lead 1 depth 2, prefetch lead 2, await gather]>
 #wide_accumulator = #mla_tile.role<"output", warps = 4, registers = 168, steps = [
@@ -31,9 +32,8 @@ mla_tile.preset "transposed" needs ["async_mma"] {encoded, max_heads = 32, min_v
 #right = #mla_tile.role<"right", warps = 4, registers = 160, steps = [accumulate.right, output.right]>
 
 // Decoding sets the pace, so it has eight warps, with the registers for one tile.
-// With `slack` the largest weight is rounded too, so partial results stay in f32.
 #decoding_alone = #mla_tile.schedule<
-  heads = 64, tokens = 64, resident = 1, slack = 3, split = [left, right],
+  heads = 64, tokens = 64, resident = 1, partials = f16, slack = 3, split = [left, right],
   roles = [
     <"producer", warps = 8, registers = 72, steps = [
       query, locate lead 1 depth 4, index lead 2, await gather, gather lead 1 depth 2]>,
@@ -41,7 +41,7 @@ mla_tile.preset "transposed" needs ["async_mma"] {encoded, max_heads = 32, min_v
 // Those would spill in finding runs of rows. Four warps decode one half of a tile
 // while the loads of the other are in flight.
 mla_tile.preset "split-d" needs ["async_mma"] {encoded, runs, max_heads = 64, min_value_width = 128, max_value_width = 512} = <
-  heads = 64, tokens = 64, resident = 1, partials = bf16, split = [left, right],
+  heads = 64, tokens = 64, resident = 1, partials = f16, split = [left, right],
   roles = [
     <"producer", warps = 4, registers = 136, steps = [
       query, locate lead 1 depth 4, index lead 2,
@@ -53,7 +53,7 @@ mla_tile.preset "split-d" needs ["async_mma"] {encoded, max_heads = 64, min_valu
 // Two blocks each decode half the rows for both. That leaves registers for a role
 // that only scores.
 mla_tile.preset "shared-gather" needs ["async_mma"] {encoded, min_value_width = 128, max_value_width = 512} = <
-  heads = 64, tokens = 64, resident = 1, cluster = 2, share = [locate, gather], slack = 3,
+  heads = 64, tokens = 64, resident = 1, cluster = 2, share = [locate, gather], partials = f16, slack = 3,
   split = [left, right],
   roles = [
     <"producer", warps = 4, registers = 112, steps = [
@@ -92,7 +92,7 @@ mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 32, min_value_widt
   accumulate.right.odd, softmax.sum.odd, await accumulate.right.odd,
   normalize, output.right, statistics]>
 #alternating = #mla_tile.schedule<
-  heads = 64, tokens = 64, resident = 1, slack = 3,
+  heads = 64, tokens = 64, resident = 1, partials = f16, slack = 3,
   split = [left, right], unroll = [even, odd], commute = [score.right.odd],
   roles = [
     <"producer", warps = 4, registers = 72, steps = [
@@ -104,7 +104,7 @@ mla_tile.preset "alternating" needs ["async_mma"] {runs, max_heads = 64, min_val
     = #alternating
 // More heads read each run of rows, so two blocks load half its boxes each.
 mla_tile.preset "shared-boxes" needs ["async_mma"] {runs, min_value_width = 128, max_value_width = 512} = <
-  heads = 64, tokens = 64, resident = 1, cluster = 2, share = [gather], slack = 3,
+  heads = 64, tokens = 64, resident = 1, cluster = 2, share = [gather], partials = f16, slack = 3,
   split = [left, right], unroll = [even, odd], commute = [score.right.odd],
   roles = [
     <"producer", warps = 4, registers = 72, steps = [
@@ -117,7 +117,7 @@ mla_tile.preset "alternating" needs ["async_mma"] {min_value_width = 128, max_va
 // The same two consumers, but each accumulates its own tile first, so the right
 // one rescales only once a trip.
 mla_tile.preset "seesaw" needs ["async_mma"] {min_value_width = 128, max_value_width = 512} = <
-  heads = 64, tokens = 64, resident = 1, slack = 3,
+  heads = 64, tokens = 64, resident = 1, partials = f16, slack = 3,
   split = [left, right], unroll = [even, odd],
   commute = [score.right.odd, accumulate.right.odd],
   roles = [
@@ -141,15 +141,14 @@ mla_tile.preset "seesaw" needs ["async_mma"] {min_value_width = 128, max_value_w
 
 // One consumer scores every tile, and passes the weights to the other.
 mla_tile.preset "split-d" needs ["async_mma"] {min_value_width = 128} = <
-  heads = 64, tokens = 64, resident = 1, split = [left, right],
+  heads = 64, tokens = 64, resident = 1, partials = f16, split = [left, right],
   roles = [
-    <"producer", warps = 4, registers = 56, steps = [
+    <"producer", warps = 4, registers = 104, steps = [
       query, locate depth 2, gather depth 2, index lead 1]>,
     <"left", warps = 4, registers = 240, steps = [
       score, await score, mask, softmax, round, accumulate.left,
       normalize, output.left, statistics]>,
-    <"right", warps = 4, registers = 208, steps = [
-      accumulate.right, output.right]>]>
+    #right]>
 
 // One role gathers a tile ahead of itself. Each half of its warps scores the
 // whole tile, and holds half of the output. A width of 448 does not halve, and

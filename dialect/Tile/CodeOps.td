@@ -6,7 +6,7 @@
 include "dialect/Tile/Layouts.td"
 
 def Tile_EncodeOp : Tile_Op<"encode", [Pure]> {
-  let summary = "Rounds a tile to FP8 or FP4";
+  let summary = "Rounds a tile to f16, FP8 or FP4";
   let description = [{
     ```text
     scales[i, g] = the least power of two, from 2^-126, that brings group g of
@@ -15,8 +15,8 @@ def Tile_EncodeOp : Tile_Op<"encode", [Pure]> {
     ```
 
     Codes of `i8` hold two `f4E2M1FN` each. `scales` is a vector of f32, with whole
-    rows as groups, or a matrix of `f8E8M0FNU`. Without it, nothing divides. An
-    element that is out of range or NaN gives an unspecified code.
+    rows as groups, or a matrix of f32 or `f8E8M0FNU`. Without it, nothing divides.
+    But for f16, an element that is out of range or NaN gives an unspecified code.
 
     ```mlir
     func.func @queries(%q: tensor<32x576xbf16>) {
@@ -27,8 +27,8 @@ def Tile_EncodeOp : Tile_Op<"encode", [Pure]> {
     ```
   }];
   let arguments = (ins Tile_TileOf<[BF16, F16, F32], [2], "2D tile">:$tile);
-  let results = (outs Tile_TileOf<[F8E4M3FN, F8E4M3FNUZ, I8], [2], "2D tile">:$codes,
-                      Optional<AnyTypeOf<[Tile_TileOf<[F32], [1], "1D tile">,
+  let results = (outs Tile_TileOf<[F16, F8E4M3FN, F8E4M3FNUZ, I8], [2], "2D tile">:$codes,
+                      Optional<AnyTypeOf<[Tile_TileOf<[F32], [1, 2], "tile">,
                                           Tile_TileOf<[F8E8M0FNU], [2], "2D tile">]>>:$scales);
   let assemblyFormat = "$tile attr-dict `:` type($tile) `->` type($codes) (`,` type($scales)^)?";
   let hasVerifier = 1;

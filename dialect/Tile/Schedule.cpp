@@ -202,9 +202,10 @@ LogicalResult ScheduleAttr::verify(
   if (share.empty() != (cluster.value_or(1) == 1))
     return emitError() << "expects both a 'cluster' of several blocks and "
                           "stages for it to 'share', or neither";
-  if (partials && !partials.isF32() && !partials.isBF16())
-    return emitError() << "expects 'partials' to be f32 or bf16, but found "
-                       << partials;
+  if (partials && !isa<Float32Type, Float16Type, BFloat16Type>(partials))
+    return emitError()
+           << "expects 'partials' to be f32, f16 or bf16, but found "
+           << partials;
   if (std::max(split.size(), unroll.size()) > kMaxCopies)
     return emitError() << "expects at most " << kMaxCopies
                        << " parts, and as many copies";

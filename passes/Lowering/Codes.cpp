@@ -1,5 +1,5 @@
-// Making FP8 and FP4 in registers. Scales are worked on as exponent fields,
-// which f32 and f8E8M0FNU have in common.
+// Making f16, FP8 and FP4 in registers. Scales are worked on as exponent
+// fields, which f32 and f8E8M0FNU have in common.
 
 #include "passes/FloatFields.h"
 #include "passes/Lowering/Decode.h"
@@ -93,6 +93,11 @@ SmallVector<Registers, 2> emitEncode(Emitter &b, const Thread &thread,
     Value value = b.convert(tile[element], b.getF32Type());
     return op.getScales() ? b.mul(value, inverses[element / group]) : value;
   };
+  if (FloatType type = getCodeType(op.getCodes()); type.isF16()) {
+    for (Coord element : elements)
+      results.front()[element] = b.convert(divide(element), type);
+    return results;
+  }
   narrow(b, thread.gpu, op.getCodes(), results.front(), [&](size_t pair) {
     return llvm::map_to_vector(
         ArrayRef(elements).drop_front(2 * pair).take_front(2), divide);

@@ -8,6 +8,8 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlac::tile;
 
@@ -235,14 +237,15 @@ void emitScatter(Emitter &b, const Thread &thread, ScatterOp op, Registers tile,
   RowAddresses to(b, op, op.getTile().getType().getElementType());
   int64_t widest = SharedLayout::kChunkBytes / to.getElementBytes();
   auto getRun = [&] {
-    return std::min(tile.layout.getRun(tile.shape, 1), widest);
+    return std::gcd(tile.layout.getRun(tile.shape, 1), widest);
   };
   // The lanes of a row of f32 already fill whole sectors.
   while (to.getElementBytes() < 4 && getRun() < widest &&
          doubleRuns(b, thread, tile)) {
   }
-  // Only the workspace is known to be row-major, and it is aligned.
-  if (getRun() == 1 || op.getTensor().getType().getLayout().isIdentity())
+  // Only the workspace is known to be row-major, and its granules aligned.
+  if (getRun() == 1 || (op.getTensor().getType().getLayout().isIdentity() &&
+                        tile.shape.column() % mla::kWidthGranule == 0))
     return storeRows(b, thread, to, tile, rows, getRun());
 
   // An output need only be aligned to its elements.

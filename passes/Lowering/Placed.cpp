@@ -40,7 +40,7 @@ static bool keepsBlocksInWarps(const ThreadLayout &layout, Coord unit) {
 static LogicalResult verifyCodes(Operation *op, Value tile, int64_t run,
                                  const GpuTarget &gpu) {
   FloatType type = getCodeType(op->getResult(0));
-  if (!gpu.narrowsTo(type))
+  if (!type.isF16() && !gpu.narrowsTo(type))
     return op->emitOpError() << "needs to round to " << type << ", which '"
                              << gpu.getName() << "' cannot";
   ThreadLayout layout = getThreadLayout(tile);

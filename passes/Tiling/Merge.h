@@ -16,6 +16,8 @@ struct MergeShape {
   static MergeShape getWide(int64_t width, const Target &target) {
     return {4, width, target.asGpu() ? 4 : 1};
   }
+  /// As large, but with one scale to a row.
+  static MergeShape getTall() { return {32, mla::kWidthGranule, 4}; }
   /// For many parts of a few rows, which must spread over the whole chip.
   static MergeShape getDeep() { return {8, mla::kWidthGranule, 16}; }
 };

@@ -59,10 +59,14 @@ static void launchSplit(Plan &plan, const Reader &reader,
   }
   Value teams = b.toIndex(sizes.teams);
   Value rows = b.mul(b.mul(teams, b.toIndex(sizes.unitRows)), 2);
+  int64_t width = cast<mla::AttentionOp>(reader.op).getValueWidth();
+  Type type = getPartialType(*variants.front());
   Partials partials{
-      plan.addWorkspace(
-          {rows, b.index(cast<mla::AttentionOp>(reader.op).getValueWidth())},
-          getPartialType(*variants.front())),
+      plan.addWorkspace({rows, b.index(width)}, type),
+      type.isF16()
+          ? plan.addWorkspace({rows, b.index(width / mla::kWidthGranule)},
+                              b.getF32Type())
+          : Value(),
       plan.addWorkspace({rows, b.index(Partials::kFields)}, b.getF32Type()),
       plan.addWorkspace({teams, b.index(kSplitFields)}, b.getI32Type())};
   for (const Variant *variant : variants)

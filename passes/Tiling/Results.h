@@ -51,6 +51,8 @@ struct Partials {
   /// Weighted sums that are not yet normalised: `[rows, d_v]`. In each of two
   /// slots, each team has a unit's rows.
   mlir::Value sums;
+  /// Null but for f16, whose range is small: `[rows, d_v / kWidthGranule]`.
+  mlir::Value scales;
   /// Their softmaxes: `[rows, Field]`.
   mlir::Value softmaxes;
   /// `Peak` is the largest score, which `Max` may lag behind.
@@ -59,8 +61,8 @@ struct Partials {
   mlir::Value splits;
 
   Partials passTo(Kernel &kernel) const {
-    return {kernel.receive(sums), kernel.receive(softmaxes),
-            kernel.receive(splits)};
+    return {kernel.receive(sums), scales ? kernel.receive(scales) : nullptr,
+            kernel.receive(softmaxes), kernel.receive(splits)};
   }
 };
 

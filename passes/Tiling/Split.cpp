@@ -25,6 +25,10 @@ static DenseSet<Value> findAlignedColumns(KernelOp kernel, Value seed) {
             tie(tile, map);
         })
         .Case([&](DecodeOp decode) { tie(decode.getPacked(), decode); })
+        .Case([&](EncodeOp encode) {
+          for (Value result : encode.getResults())
+            tie(encode.getTile(), result);
+        })
         .Case([&](mla::AccumulateOp accumulate) {
           tie(accumulate.getAcc(), accumulate);
           tie(accumulate.getValues(), accumulate);
@@ -88,34 +92,36 @@ static LogicalResult splitColumns(KernelOp kernel, ArrayRef<StringAttr> names,
     return kernel.emitError()
            << "cannot split " << width << " columns into " << count
            << " parts of at least " << mla::kWidthGranule;
-  auto getStart = [&](int64_t part) -> int64_t {
-    return llvm::divideCeil(granules * part, count) * mla::kWidthGranule;
+  // A tile of scales has one column for each granule.
+  auto getStart = [&](Value tile, int64_t part) -> int64_t {
+    int64_t granule = getShape(tile).column() < width ? 1 : mla::kWidthGranule;
+    return llvm::divideCeil(granules * part, count) * granule;
   };
 
   DenseSet<Value> tiles = findAlignedColumns(kernel, seed);
   auto narrow = [&](Operation *original, Operation *op,
                     int64_t part) -> LogicalResult {
-    int64_t start = getStart(part);
     for (auto [whole, own] :
          llvm::zip(original->getResults(), op->getResults())) {
       if (!tiles.contains(whole))
         continue;
-      int64_t end =
-          part + 1 < count ? getStart(part + 1) : getShape(whole).column();
+      int64_t start = getStart(whole, part);
+      int64_t end = part + 1 < count ? getStart(whole, part + 1)
+                                     : getShape(whole).column();
       narrowType(own, 1, start, end - start);
     }
 
     Emitter b(op->getLoc(), op);
-    auto moveOrigin = [&](const MutableOperandRange &origin) {
+    auto moveOrigin = [&](const MutableOperandRange &origin, Value tile) {
+      if (!tiles.contains(tile))
+        return;
       OpOperand &column = origin[origin.size() - 1];
-      column.set(b.add(column.get(), start));
+      column.set(b.add(column.get(), getStart(tile, part)));
     };
-    if (auto gather = dyn_cast<GatherOp>(op);
-        gather && tiles.contains(original->getResult(0)))
-      moveOrigin(gather.getOriginMutable());
-    if (auto scatter = dyn_cast<ScatterOp>(op);
-        scatter && tiles.contains(original->getOperand(0)))
-      moveOrigin(scatter.getOriginMutable());
+    if (auto gather = dyn_cast<GatherOp>(op))
+      moveOrigin(gather.getOriginMutable(), original->getResult(0));
+    if (auto scatter = dyn_cast<ScatterOp>(op))
+      moveOrigin(scatter.getOriginMutable(), original->getOperand(0));
     if (auto map = dyn_cast<MapOp>(original); map && tiles.contains(map))
       if (!map.getColumns().empty() ||
           !map.getBody()->getArgument(1).use_empty())

@@ -35,6 +35,7 @@ private:
   Value emitScore(Value product, Value key, ValueRange ofRow);
   Value emitFactor(Value max, Value sum, Value sinks);
   void emitOutput(Value acc, Value factor);
+  void emitPartialOutput(Value values);
   void emitStatistics(ValueRange softmax);
 
   Value getEndKey(Value query) { return sequence.getEndKey(query, keyCount); }
@@ -313,10 +314,23 @@ void AttentionItem::emitOutput(Value acc, Value factor) {
         results.writeOut(
             b, scope, values, [&] { return locateRows(); }, b.index(0));
       },
-      [&] {
-        Value rounded = roundFor(b, values, partials.sums);
-        locatePartial().scatter(b, rounded, partials.sums, b.index(0));
-      });
+      [&] { emitPartialOutput(values); });
+}
+
+void AttentionItem::emitPartialOutput(Value values) {
+  auto write = [&](Value tile, Value tensor) {
+    locatePartial().scatter(b, tile, tensor, b.index(0));
+  };
+  if (!partials.scales)
+    return write(roundFor(b, values, partials.sums), partials.sums);
+  Coord size = getShape(values);
+  auto encoded = EncodeOp::create(
+      b, RankedTensorType::get(size, getElementTypeOrSelf(partials.sums)),
+      RankedTensorType::get(size / Coord(1, mla::kWidthGranule),
+                            b.getF32Type()),
+      values);
+  write(encoded.getCodes(), partials.sums);
+  write(encoded.getScales(), partials.scales);
 }
 
 /// `softmax` is in the order of the fields of partial results.

@@ -56,6 +56,9 @@ static LogicalResult verifyForTarget(ScheduleAttr schedule,
   if (!gpu && !schedule.getSwap().empty())
     return emitError(loc) << "target '" << target.getName()
                           << "' has no matrix unit to swap products for";
+  if (!gpu && isa_and_nonnull<Float16Type>(schedule.getPartials()))
+    return emitError(loc) << "target '" << target.getName()
+                          << "' cannot scale partial results to f16";
   if (schedule.getClusterSize() > 1 && (!gpu || !gpu->getClusters()))
     return emitError(loc) << "target '" << target.getName()
                           << "' has no clusters";

@@ -13,8 +13,9 @@ FIELD_RULES: Rules = (
     (r"(?<=warps = )\d+", ["2", "4", "8"]),
     (r", resident = \d+", ["", ", resident = 2", ", resident = 3"]),
     (r"^<(?!.*splits)", ["<splits = 1, ", "<splits = 2, ", "<splits = 5, "]),
-    # Partial results of 16 bits leave no room for the error that slack adds.
-    (r"^<(?!.*(slack|partials))(?=.*softmax)", ["<slack = 1, ", "<slack = 3, "]),
+    (r"^<(?!.*partials)(?=.*softmax)", ["<partials = f16, "]),
+    # Partial results in bf16 leave no room for the error that slack adds.
+    (r"^<(?!.*(slack|partials = bf16))(?=.*softmax)", ["<slack = 1, ", "<slack = 3, "]),
     (r", (slack = \d+|partials = \w+)", [""]),
     (r", cluster = \d+, share = \[.*?\]", [""]),
     (r", (swap|commute) = \[.*?\]", [""]),

@@ -45,8 +45,8 @@
 
 // -----
 
-// expected-error @below {{expects 'partials' to be f32 or bf16, but found 'f16'}}
-#attribute = #mla_tile.schedule<heads = 16, tokens = 16, partials = f16>
+// expected-error @below {{expects 'partials' to be f32, f16 or bf16, but found 'f64'}}
+#attribute = #mla_tile.schedule<heads = 16, tokens = 16, partials = f64>
 
 // -----
 
