@@ -67,6 +67,21 @@ mla_tile.preset "shared-gather" needs ["async_mma"] {encoded, min_value_width = 
 mla_tile.preset "split-d" needs ["async_mma"] {encoded, min_value_width = 128, max_value_width = 512}
     = #decoding_alone
 
+// Only boxes can tell the cache that they are read once, so that it keeps the
+// queries and the output instead.
+#boxer = #mla_tile.role<"producer", warps = 4, steps = [
+  query, locate depth 3, gather depth 2 in boxes, index lead 1]>
+
+mla_tile.preset "transposed" needs ["async_mma"] {runs, max_heads = 8, min_value_width = 128} = <
+  heads = 8, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
+  roles = [#boxer, #scorer, #accumulator]>
+mla_tile.preset "transposed" needs ["async_mma"] {runs, max_heads = 16, min_value_width = 128} = <
+  heads = 16, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
+  roles = [#boxer, #scorer, #accumulator]>
+mla_tile.preset "transposed" needs ["async_mma"] {runs, max_heads = 32, min_value_width = 128, max_value_width = 512} = <
+  heads = 32, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
+  roles = [#boxer, #scorer, #accumulator]>
+
 mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 8, min_value_width = 128} = <
   heads = 8, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
   roles = [#gatherer, #scorer, #accumulator]>
@@ -91,17 +106,15 @@ mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 32, min_value_widt
   accumulate.right.even, softmax.weights.odd, round.odd, await accumulate.right.even,
   accumulate.right.odd, softmax.sum.odd, await accumulate.right.odd,
   normalize, output.right, statistics]>
-#alternating = #mla_tile.schedule<
+mla_tile.preset "alternating" needs ["async_mma"] {runs, max_heads = 64, min_value_width = 128, max_value_width = 512} = <
   heads = 64, tokens = 64, resident = 1, partials = f16, slack = 3,
   split = [left, right], unroll = [even, odd], commute = [score.right.odd],
   roles = [
     <"producer", warps = 4, registers = 72, steps = [
       query, locate,
-      gather.left.even, gather.right.even, gather.right.odd, gather.left.odd,
+      gather.left.even in boxes, gather.right.even in boxes, gather.right.odd in boxes, gather.left.odd in boxes,
       index lead 1]>,
     #even_scorer, #odd_scorer]>
-mla_tile.preset "alternating" needs ["async_mma"] {runs, max_heads = 64, min_value_width = 128, max_value_width = 512}
-    = #alternating
 // More heads read each run of rows, so two blocks load half its boxes each.
 mla_tile.preset "shared-boxes" needs ["async_mma"] {runs, min_value_width = 128, max_value_width = 512} = <
   heads = 64, tokens = 64, resident = 1, cluster = 2, share = [gather], partials = f16, slack = 3,
@@ -112,7 +125,15 @@ mla_tile.preset "shared-boxes" needs ["async_mma"] {runs, min_value_width = 128,
       gather.left.even in boxes, gather.right.even in boxes, gather.right.odd in boxes, gather.left.odd in boxes,
       prefetch lead 1, index lead 1]>,
     #even_scorer, #odd_scorer]>
-mla_tile.preset "alternating" needs ["async_mma"] {min_value_width = 128, max_value_width = 512} = #alternating
+mla_tile.preset "alternating" needs ["async_mma"] {min_value_width = 128, max_value_width = 512} = <
+  heads = 64, tokens = 64, resident = 1, partials = f16, slack = 3,
+  split = [left, right], unroll = [even, odd], commute = [score.right.odd],
+  roles = [
+    <"producer", warps = 4, registers = 72, steps = [
+      query, locate,
+      gather.left.even, gather.right.even, gather.right.odd, gather.left.odd,
+      index lead 1]>,
+    #even_scorer, #odd_scorer]>
 
 // The same two consumers, but each accumulates its own tile first, so the right
 // one rescales only once a trip.

@@ -61,6 +61,8 @@ def Tile_GatherOp : Tile_RowsOp<"gather", [Pure]> {
     In `rows %rows of %outer`, here and in the ops below, `outer[i]` also moves row
     `i` along the axis before `axis`: to its page, say.
 
+    `once` is a hint that the launch is unlikely to read these rows again.
+
     ```mlir
     func.func @keys(%cache: memref<?x1x576xbf16>, %rows: tensor<64xi32>, %zero: index) {
       %keys = mla_tile.gather %cache[%zero, %zero, %zero] rows %rows along 0
@@ -69,7 +71,7 @@ def Tile_GatherOp : Tile_RowsOp<"gather", [Pure]> {
     }
     ```
   }];
-  let arguments = !con((ins AnyMemRef:$tensor), rowArguments);
+  let arguments = !con((ins AnyMemRef:$tensor), rowArguments, (ins UnitAttr:$once));
   let results = (outs Tile_Tile:$result);
   let assemblyFormat = rowFormat # [{
     attr-dict `:` type($tensor) `,` type($rows) `->` type($result)
@@ -222,7 +224,8 @@ def Tile_CopyOp : Tile_RowsOp<"copy"> {
     rows are consecutive in an argument of the kernel may move them a panel at a
     time; on a chip that can gather boxes, so may one with scattered rows.
     Lowering the channel sets the `barrier` that counts those bytes, and
-    in a shared channel `multicast`: one block moves each box for all.
+    in a shared channel `multicast`: one block moves each box for all. `once` is as
+    for `gather`.
 
     ```mlir
     func.func @keys(%cache: memref<?x576xbf16>, %rows: tensor<64xi32>, %zero: index,
@@ -236,7 +239,7 @@ def Tile_CopyOp : Tile_RowsOp<"copy"> {
   let arguments = !con((ins AnyMemRef:$tensor), rowArguments,
                        (ins Arg<Tile_SharedType, "", [MemWrite]>:$slot,
                             OptionalAttr<Tile_ThreadsAttr>:$threads, UnitAttr:$boxes,
-                            UnitAttr:$multicast, Optional<AnyType>:$barrier));
+                            UnitAttr:$once, UnitAttr:$multicast, Optional<AnyType>:$barrier));
   let assemblyFormat = rowFormat # [{
     `to` $slot (`by` `(` qualified($threads)^ `)`)?
     (`barrier` `(` $barrier^ `:` type($barrier) `)`)? attr-dict

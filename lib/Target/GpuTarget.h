@@ -82,10 +82,11 @@ public:
   /// Makes the phase also wait for that many bytes of boxes.
   virtual void expect(Emitter &b, mlir::Value barrier, int64_t bytes) const = 0;
   /// `origin` is i32, and its last axis counts bytes. The box goes to that many
-  /// `blocks`, all of the cluster's or this one.
+  /// `blocks`, all of the cluster's or this one. The cache is first to drop one
+  /// that is read `once`.
   virtual void startCopy(Emitter &b, mlir::Value to, mlir::Value map,
                          mlir::ValueRange origin, mlir::Value barrier,
-                         int64_t blocks) const = 0;
+                         int64_t blocks, bool once) const = 0;
 
   /// How many rows, from anywhere, one copy can gather; 0 if none can.
   virtual int64_t getGatheredRows() const = 0;

@@ -231,7 +231,7 @@ void Boxes::emitCopy(Emitter &b, const Thread &thread, CopyOp op,
       forEachPanel(b, thread, op, slot, [&](Value to, Value byte) {
         origin.back() = byte;
         instructions->startCopy(b, to, map.address, origin, op.getBarrier(),
-                                blocks);
+                                blocks, op.getOnce());
       });
     });
   };

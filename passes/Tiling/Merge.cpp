@@ -38,6 +38,9 @@ Part emitMerge(Emitter &b, MergeShape shape, Value count, bool hasPeak,
         return math::Exp2Op::create(b, b.sub(in[0], shift));
       });
       sum = perRow({sum, part.sum, weight}, addWeighted);
+      if (part.scales)
+        weight = perRow({weight, part.scales},
+                        [&](MapScalars in) { return b.mul(in[0], in[1]); });
       values = emitMap(b, getShape(values),
                        {.tiles = {values, part.values}, .rows = {weight}},
                        addWeighted);

@@ -16,10 +16,13 @@ struct MergeShape {
   static MergeShape getWide(int64_t width, const Target &target) {
     return {4, width, target.asGpu() ? 4 : 1};
   }
-  /// As large, but with one scale to a row.
-  static MergeShape getTall() { return {32, mla::kWidthGranule, 4}; }
   /// For many parts of a few rows, which must spread over the whole chip.
   static MergeShape getDeep() { return {8, mla::kWidthGranule, 16}; }
+  /// For parts with scales, of which a tile can have one to a row. Each costs a
+  /// register, so fewer blocks fit a processor, and they must be larger.
+  static MergeShape getScaled(bool isDeep) {
+    return {isDeep ? 16 : 32, mla::kWidthGranule, isDeep ? 16 : 4};
+  }
 };
 
 /// Some keys' softmax, as vectors, and their weighted sum of values, as a tile.
@@ -27,6 +30,8 @@ struct Part {
   mlir::Value max, sum, values;
   /// If not null, their largest score.
   mlir::Value peak;
+  /// If not null, what each row of `values` has yet to be multiplied by.
+  mlir::Value scales = nullptr;
 };
 
 /// Merges `count` parts. `load` gives part `number`, or an empty one if that is

@@ -8,23 +8,17 @@ using namespace mlac::tile;
 
 namespace mlac {
 
-/// With scales, `columns` are one granule.
-static Value loadSums(Emitter &b, const Partials &partials, Value rows,
-                      Value column, int64_t columns) {
-  Value sums = Rows{{b.index(0)}, rows, nullptr, 0}.gather(b, partials.sums,
-                                                           column, columns);
+/// Of the granule that starts at `column`, or null.
+static Value loadScales(Emitter &b, const Partials &partials, Value rows,
+                        Value column) {
   if (!partials.scales)
-    return sums;
-  Value scales =
-      emitMap(b, getShape(rows).row(), {.tiles = {rows}}, [&](MapScalars in) {
+    return nullptr;
+  return emitMap(
+      b, getShape(rows).row(), {.tiles = {rows}}, [&](MapScalars in) {
         return memref::LoadOp::create(
             b, partials.scales,
-            ValueRange{b.toIndex(in[0]), b.div(column, columns)});
+            ValueRange{b.toIndex(in[0]), b.div(column, mla::kWidthGranule)});
       });
-  return emitMap(b, getShape(sums), {.tiles = {sums}, .rows = {scales}},
-                 [&](MapScalars in) {
-                   return b.mul(b.convert(in[0], b.getF32Type()), in[1]);
-                 });
 }
 
 /// Merges tile `tile` of the unit in row `entry` of the table of splits, if
@@ -70,8 +64,10 @@ static void mergeUnit(const Reader &reader, const Partials &partials,
       });
     };
     return Part{loadField(Partials::Max), loadField(Partials::Sum),
-                loadSums(b, partials, rows, column, shape.columns),
-                results.hasPeak() ? loadField(Partials::Peak) : Value()};
+                Rows{{b.index(0)}, rows, nullptr, 0}.gather(
+                    b, partials.sums, column, shape.columns),
+                results.hasPeak() ? loadField(Partials::Peak) : Value(),
+                loadScales(b, partials, rows, column)};
   };
   b.when(b.less(b.i32(0), b.min(count, validRows)), [&] {
     Value sinks = results.loadSinks(b, scope, shape.rows, [&](Value index) {
@@ -93,10 +89,9 @@ void launchMerge(Plan &plan, const Reader &reader, const Partials &partials,
   Emitter &host = plan.getEmitter();
   int64_t width = cast<mla::AttentionOp>(reader.op).getValueWidth();
   auto launch = [&](bool isDeep, Value candidates) {
-    MergeShape shape = isDeep ? MergeShape::getDeep()
-                       : partials.scales
-                           ? MergeShape::getTall()
-                           : MergeShape::getWide(width, plan.getTarget());
+    MergeShape shape = partials.scales ? MergeShape::getScaled(isDeep)
+                       : isDeep ? MergeShape::getDeep()
+                                : MergeShape::getWide(width, plan.getTarget());
     Value tiles = host.mul(host.ceilDiv(sizes.unitRows, shape.rows),
                            width / shape.columns);
     auto emitBody = [&](Kernel &kernel) {

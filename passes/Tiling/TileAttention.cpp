@@ -3,6 +3,7 @@
 #include "passes/Tiling/TileAttention.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "passes/Kernels.h"
 #include "passes/Tiling/Factors.h"
 #include "passes/Tiling/Keys.h"
 
@@ -206,6 +207,10 @@ SmallVector<Value> AttentionItem::emitTrip(Value trip, ScaledTile queries,
   FloatType rounding = schedule.getFactors() ? getWeightCodes(op) : nullptr;
   Keys::Tile tile = keys.emitStages(
       [&] { return b.add(b.mul(trip, tokens), item.begin); }, schedule);
+  // With indices, other queries' sequences read the same keys.
+  for (Value rows : {tile.rows.codes, tile.values.codes})
+    if (auto gather = getStagedOp<GatherOp>(rows))
+      gather.setOnce(item.hasAllRows && !reader.isIndexed);
   Value products = emitStage(
       b, "score", [&] { return emitProducts(b, queries, tile.rows); });
   // A schedule may have the positions arrive while the product runs.

@@ -310,7 +310,8 @@ void emitItems(const Units &units, const Grid &grid, Value splits,
     Item item{.sequence = number,
               .firstRow = b.add(clusterRow, b.mul(rank, heads)),
               .lastRow = b.add(clusterRow, cluster * heads - 1),
-              .begin = units.maySplit ? kept[0] : b.i32(0)};
+              .begin = units.maySplit ? kept[0] : b.i32(0),
+              .hasAllRows = units.fitsOneCluster};
     if (units.maySplit) {
       item.end = b.select(b.atLeast(next, upper), lastEnd, INT32_MAX);
       Value begins = b.equal(item.begin, 0);

@@ -80,6 +80,8 @@ struct Item {
   /// Null if rows are never split. `partialRow` is the block's first in both
   /// slots, laid end to end.
   mlir::Value isWhole, partialRow;
+  /// Whether the block's cluster typically has all of the sequence's rows.
+  bool hasAllRows = false;
 };
 
 /// The columns of a table of split units, which says how many teams share each.

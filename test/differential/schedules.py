@@ -115,9 +115,12 @@ def draw_schedule(dice: Dice, reader: Reader, target: Target) -> Schedule:
 
 
 def list_suitable(reader: Reader, target: Target) -> list[Schedule]:
-    """Each preset alone, named with its place among all."""
+    """Each preset alone, named with its place among all.
+
+    Most that do not ask for `own_values` would refuse them.
+    """
     return [
         preset.rename(f"{preset.name}-{place}", preset.schedule)
         for place, preset in enumerate(_built_in_presets())
-        if preset.suits(reader, target)
+        if preset.suits(reader, target) and reader.own_values <= ("own_values" in preset.conditions)
     ]

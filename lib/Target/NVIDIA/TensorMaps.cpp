@@ -7,6 +7,9 @@ using namespace mlir;
 namespace mlac::nvidia {
 namespace {
 
+/// What `createpolicy` gives for `L2::evict_first`.
+constexpr int64_t kEvictFirst = 0x12F0000000000000;
+
 class BulkTensorCopies final : public TensorMaps {
 public:
   explicit BulkTensorCopies(int64_t gatheredRows)
@@ -21,7 +24,7 @@ public:
   }
 
   void startCopy(Emitter &b, Value to, Value map, ValueRange origin,
-                 Value barrier, int64_t blocks) const override {
+                 Value barrier, int64_t blocks, bool once) const override {
     // A block's own addresses are also the cluster's for them.
     Value address = LLVM::PtrToIntOp::create(b, b.getI32Type(), to);
     Value inCluster =
@@ -33,8 +36,8 @@ public:
         blocks > 1 ? b.constant(b.getI16Type(), (1 << blocks) - 1) : Value();
     NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
         b, inCluster, map, llvm::to_vector(llvm::reverse(origin)), barrier,
-        /*im2colOffsets=*/ValueRange(), everywhere, /*l2CacheHint=*/Value(),
-        NVVM::TMALoadMode::TILE,
+        /*im2colOffsets=*/ValueRange(), everywhere,
+        once ? b.i64(kEvictFirst) : Value(), NVVM::TMALoadMode::TILE,
         /*isCTAOnly=*/false, /*group=*/nullptr, /*predicate=*/Value());
   }
 
