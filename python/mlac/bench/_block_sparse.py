@@ -19,7 +19,7 @@ _FLEX_OPTIONS = {"BLOCK_M": _GROUP, "BLOCK_N": 32, "num_warps": 1, "num_stages":
 
 
 class BlockSparse(Workload):
-    """Both providers read the same memory. Each query's blocks are in order, as top-k gives them."""
+    """Both providers read the same memory. A query's blocks are in order, as top-k gives them."""
 
     tolerance = 5e-3
 
