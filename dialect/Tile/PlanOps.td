@@ -25,6 +25,7 @@ def Tile_PresetOp : Tile_Op<"preset"> {
               and, if it has `encoded`, the view's rows must be decoded,
               and, if it has `own_values`, the view has `values`,
               and, if it has `runs`, the view has no `indices` of single rows,
+                  and must be decoded only if the preset has `encoded`,
               and, if it has `lossy`, so has the op,
               and the op's tensors are stored as any `factors` of the schedule need
     ```

@@ -50,10 +50,13 @@ static LogicalResult verifyCodes(Operation *op, Value tile, int64_t run,
     isPossible &= keepsBlocksInWarps(layout, unit) &&
                   getThreadLayout(result) == layout.coarsen(unit);
   }
-  return isPossible ? success()
-                    : op->emitOpError(
-                          "cannot work in these layouts; pass its "
-                          "tile through a channel, with a 'to' on its step");
+  if (isPossible)
+    return success();
+  return op->emitOpError("cannot work in these layouts; ")
+         << (type.isF16()
+                 ? "these 'partials' need one warp to hold all that share a "
+                   "scale"
+                 : "pass its tile through a channel, with a 'to' on its step");
 }
 
 static LogicalResult verifyTranscode(TranscodeOp op, const GpuTarget &gpu) {

@@ -95,6 +95,8 @@ static bool suitsKind(PresetOp preset, const OpKind &kind, bool mustBeExact) {
          width <= preset.getMaxValueWidth().value_or(width) &&
          meets(keyBytes, kind.keyBytes) &&
          meets(kind.isEncoded, preset.getEncoded()) &&
+         // Plain runs are what boxes can copy.
+         (!preset.getRuns() || kind.isEncoded == preset.getEncoded()) &&
          meets(kind.hasValues, preset.getOwnValues()) &&
          meets(kind.hasRuns, preset.getRuns()) &&
          meets(kind.isLossy, preset.getLossy());

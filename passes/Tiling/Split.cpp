@@ -94,7 +94,8 @@ static LogicalResult splitColumns(KernelOp kernel, ArrayRef<StringAttr> names,
            << " parts of at least " << mla::kWidthGranule;
   // A tile of scales has one column for each granule.
   auto getStart = [&](Value tile, int64_t part) -> int64_t {
-    int64_t granule = getShape(tile).column() < width ? 1 : mla::kWidthGranule;
+    int64_t granule =
+        getShape(tile).column() == granules ? 1 : mla::kWidthGranule;
     return llvm::divideCeil(granules * part, count) * granule;
   };
 

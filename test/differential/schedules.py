@@ -55,7 +55,7 @@ class Preset:
             and limit("max_key_bytes", reader.key_bytes) >= reader.key_bytes
             and limit("encoded", 0) <= reader.encoded
             and limit("own_values", 0) <= reader.own_values
-            and limit("runs", 0) <= reader.runs
+            and (not limit("runs") or (reader.runs and limit("encoded", 0) == reader.encoded))
             and (not factors or factors[1] == reader.factors)
             # Attention takes more heads in more tiles; index scores cannot.
             and (self.purpose == "attention" or limit("max_heads", reader.heads) >= reader.heads)

@@ -96,6 +96,11 @@ static Candidate makeCandidate(StringRef name, ScheduleAttr schedule) {
       formatv("{0} {1}x{2}", name, schedule.getHeads(), schedule.getTokens());
   if (std::optional<int64_t> queries = schedule.getQueries())
     label += formatv(" for {0} queries", *queries);
+  if (llvm::any_of(schedule.getRoles(), [](RoleAttr role) {
+        return llvm::any_of(role.getSteps(),
+                            std::mem_fn(&StepAttr::getInBoxes));
+      }))
+    label += " in boxes";
   return {label, schedule};
 }
 
