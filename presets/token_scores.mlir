@@ -29,25 +29,24 @@ mla_tile.preset "streamed" for token_scores needs ["async_mma"] {encoded, max_ke
   locate.keys lead 1 depth 2 to [gather], locate.columns lead 1 depth 4, index lead 2, gather depth 4]>
 #questioner = #mla_tile.role<"queries", warps = 4, steps = [query depth 2, weights depth 2]>
 
-// In prefill, 256 rows share each tile of keys, as two products. A role folds one
-// while the other runs, or with more rows to write, leaves it to a second role.
+// In prefill, 256 rows share each tile of keys. Two roles take half each, so that
+// one folds while the other's product runs.
+#box_copier = #mla_tile.role<"producer", warps = 4, registers = 32, steps = [
+  index, locate.keys to [gather], locate.columns depth 8, gather depth 8 in boxes]>
+#left = #mla_tile.role<"left", warps = 8, registers = 112, steps = [
+  query.left depth 2, weights.left to [fold], score.left, fold.left, output.left]>
+#right = #mla_tile.role<"right", warps = 8, registers = 112, steps = [
+  query.right depth 2, weights.right to [fold], score.right, fold.right, output.right]>
+// More heads do not split.
 #lean_copier = #mla_tile.role<"producer", warps = 4, registers = 40, steps = [
   query depth 2, weights depth 2,
   locate.keys lead 1 depth 2 to [gather], locate.columns lead 1 depth 8, index lead 2, gather depth 8 in boxes]>
-#alternating = #mla_tile.role<"consumer", warps = 8, registers = 232, steps = [
-  score.right, fold.left, await score.right, score.left lead 1, fold.right, output, await score.left lead 1]>
 
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 32, max_queries = 4, max_key_bytes = 128} = <
   heads = 128, queries = 4, tokens = 128, resident = 1, swap = [score], roles = [#locator, #consumer, #questioner]>
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 32, max_key_bytes = 128} = <
   heads = 256, queries = 8, tokens = 128, resident = 1, split = [left, right], swap = [score],
-  roles = [
-    <"producer", warps = 4, registers = 32, steps = [
-      index, locate.keys to [gather], locate.columns depth 8, gather depth 8 in boxes]>,
-    <"left", warps = 8, registers = 112, steps = [
-      query.left depth 2, weights.left to [fold], score.left, fold.left, output.left]>,
-    <"right", warps = 8, registers = 112, steps = [
-      query.right depth 2, weights.right to [fold], score.right, fold.right, output.right]>]>
+  roles = [#box_copier, #left, #right]>
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 64, max_queries = 1, max_key_bytes = 128} = <
   heads = 64, tokens = 256, resident = 1, swap = [score], roles = [#locator, #consumer, #questioner]>
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 64, max_queries = 2, max_key_bytes = 128} = <
@@ -59,7 +58,7 @@ mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 64,
     <"consumer", warps = 8, registers = 208, steps = [score, fold, output]>]>
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 64, max_key_bytes = 128} = <
   heads = 256, queries = 4, tokens = 128, resident = 1, split = [left, right], swap = [score],
-  roles = [#lean_copier, #alternating]>
+  roles = [#box_copier, #left, #right]>
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_key_bytes = 128} = <
   heads = 256, tokens = 128, resident = 1, swap = [score],
   roles = [#lean_copier, <"consumer", warps = 8, registers = 232, steps = [score, fold, output]>]>
