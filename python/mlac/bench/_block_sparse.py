@@ -14,7 +14,7 @@ from mlac.bench._providers import FLEX, Provider
 from mlac.bench._workload import Call, Workload
 
 _KV_HEADS, _GROUP, _WIDTH, _BLOCK = 4, 16, 128, 128
-# The fastest of twelve on an H100. Its default warps and stages take up to half as long again.
+# The fastest of twelve sets on an H100.
 _FLEX_OPTIONS = {"BLOCK_M": _GROUP, "BLOCK_N": 32, "num_warps": 1, "num_stages": 3}
 
 
