@@ -16,7 +16,7 @@ def Tile_EncodeOp : Tile_Op<"encode", [Pure]> {
 
     Codes of `i8` hold two `f4E2M1FN` each. `scales` is a vector of f32, with whole
     rows as groups, or a matrix of f32 or `f8E8M0FNU`. Without it, nothing divides.
-    But for f16, an element that is out of range or NaN gives an unspecified code.
+    In FP8 and FP4, an element that is out of range or NaN gives an unspecified code.
 
     ```mlir
     func.func @queries(%q: tensor<32x576xbf16>) {

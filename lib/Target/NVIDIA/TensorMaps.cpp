@@ -7,7 +7,7 @@ using namespace mlir;
 namespace mlac::nvidia {
 namespace {
 
-/// What `createpolicy` gives for `L2::evict_first`.
+/// The policy `L2::evict_first`, as CUTLASS encodes it.
 constexpr int64_t kEvictFirst = 0x12F0000000000000;
 
 class BulkTensorCopies final : public TensorMaps {
