@@ -12,19 +12,23 @@
 // Encoded rows pass through the producer's registers. It decodes one tile while
 // the loads of the next are in flight. A swapped output spreads its columns over
 // warps, so its partial results cannot be scaled to f16.
-#decoder = #mla_tile.role<"producer", warps = 8, registers = 120, steps = [
-  query, locate lead 1 depth 4, index lead 2, gather lead 1 depth 2, prefetch lead 2, await gather]>
-#wide_accumulator = #mla_tile.role<"output", warps = 4, registers = 168, steps = [
-  accumulate, output]>
-#lean_scorer = #mla_tile.role<"scores", warps = 4, registers = 104, steps = [
-  score to [mask], await score, mask, softmax, round, normalize, statistics]>
-
 mla_tile.preset "transposed" needs ["async_mma"] {encoded, max_heads = 16, min_value_width = 128} = <
   heads = 16, tokens = 64, resident = 1, partials = bf16, split = [left, right], swap = [score, accumulate],
-  roles = [#decoder, #lean_scorer, #wide_accumulator]>
+  roles = [
+    <"producer", warps = 8, registers = 112, steps = [
+      query, locate lead 1 depth 4, index lead 2, gather lead 1 depth 2, prefetch lead 2, await gather]>,
+    <"scores", warps = 4, registers = 64, steps = [score]>,
+    <"softmax", warps = 4, registers = 72, steps = [mask, softmax, round, normalize, statistics]>,
+    <"output", warps = 4, registers = 120, steps = [accumulate, output]>]>
+// Twice the output leaves no registers for the softmax to have a role.
 mla_tile.preset "transposed" needs ["async_mma"] {encoded, max_heads = 32, min_value_width = 128, max_value_width = 512} = <
   heads = 32, tokens = 64, resident = 1, partials = bf16, split = [left, right], swap = [score, accumulate],
-  roles = [#decoder, #lean_scorer, #wide_accumulator]>
+  roles = [
+    <"producer", warps = 8, registers = 120, steps = [
+      query, locate lead 1 depth 4, index lead 2, gather lead 1 depth 2, prefetch lead 2, await gather]>,
+    <"scores", warps = 4, registers = 104, steps = [
+      score to [mask], await score, mask, softmax, round, normalize, statistics]>,
+    <"output", warps = 4, registers = 168, steps = [accumulate, output]>]>
 
 // One consumer scores every tile, and passes the weights to the other.
 #left = #mla_tile.role<"left", warps = 4, registers = 208, steps = [
@@ -89,8 +93,11 @@ mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 16, min_value_widt
   heads = 16, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
   roles = [#gatherer, #scorer, #accumulator]>
 mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 32, min_value_width = 128, max_value_width = 512} = <
-  heads = 32, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
-  roles = [#gatherer, #scorer, #accumulator]>
+  heads = 32, tokens = 64, resident = 1, slack = 3, split = [left, right], swap = [score, accumulate],
+  roles = [
+    #gatherer, #scorer,
+    <"left", warps = 4, steps = [accumulate.left, output.left]>,
+    <"right", warps = 4, steps = [accumulate.right, output.right]>]>
 
 // Two consumers each hold half of the output, and take turns to score a tile of
 // keys, so that one's softmax overlaps the other's products. Both accumulate a tile

@@ -8,7 +8,7 @@
   locate.keys lead 1, locate.columns lead 1 depth 4, index lead 2, gather lead 1 depth 3, await gather.keys]>
 #copier = #mla_tile.role<"producer", warps = 4, steps = [
   query, locate.keys, locate.columns depth 4, gather depth 4, index lead 1]>
-#lean_copier = #mla_tile.role<"producer", warps = 4, registers = 88, steps = [
+#lean_copier = #mla_tile.role<"producer", warps = 4, registers = 56, steps = [
   query, locate.keys, locate.columns depth 4, gather depth 4, index lead 1]>
 #narrow = #mla_tile.role<"consumer", warps = 4, steps = [score, reduce, output]>
 
@@ -21,7 +21,7 @@ mla_tile.preset "streamed" for block_scores needs ["async_mma"] {max_heads = 64,
   heads = 64, tokens = 128, resident = 1, roles = [#copier, #narrow]>
 mla_tile.preset "streamed" for block_scores needs ["async_mma"] {max_key_bytes = 256} = <
   heads = 256, tokens = 128, resident = 1,
-  roles = [#lean_copier, <"consumer", warps = 8, registers = 208, steps = [score, reduce, output]>]>
+  roles = [#lean_copier, <"consumer", warps = 8, registers = 224, steps = [score, reduce, output]>]>
 
 // One role gathers a tile ahead of itself.
 mla_tile.preset "looped" for block_scores needs ["warp_mma"] {max_key_bytes = 256} = <

@@ -42,6 +42,9 @@ def Tile_ContractOp : Tile_ProductOp<"contract", [
     `f4E2M1FN` of a row, the first in its low half. Each of a factor's scales
     multiplies a block of it, whose size the shapes give.
 
+    Some chips sum FP8 products in fewer bits than f32 has. With `exact` they do
+    not, at several times the cost.
+
     ```mlir
     func.func @score(%q: tensor<64x576xbf16>, %k: !mla_tile.shared<32x576xbf16>) {
       %s = mla_tile.contract %q, %k transposed
@@ -52,9 +55,9 @@ def Tile_ContractOp : Tile_ProductOp<"contract", [
   }];
   let arguments = !con((ins Tile_MatrixOperand:$lhs, Tile_MatrixOperand:$rhs,
                             Optional<Tile_Accumulator>:$acc, UnitAttr:$transposed),
-                       scaleArguments);
+                       scaleArguments, (ins UnitAttr:$exact));
   let results = (outs Tile_Accumulator:$result);
-  let assemblyFormat = factorFormat # [{
+  let assemblyFormat = "(`exact` $exact^)?" # factorFormat # [{
     (`into` $acc^)? attr-dict
     `:` type($lhs) `,` type($rhs) `->` type($result)
   }];

@@ -96,7 +96,7 @@ public:
 
   /// The layout of a tile of `shape` once each `group` of its rows is one. A
   /// thread bit that told those apart takes over a register's bit, if any is
-  /// left.
+  /// left: a row's first, since each row that a thread has costs it registers.
   ThreadLayout fold(Coord shape, int64_t group) const;
 
   /// This layout with lane bit `bit` selecting `image`.

@@ -127,7 +127,7 @@ ThreadLayout ThreadLayout::fold(Coord shape, int64_t group) const {
   ThreadLayout result = coarsen({group, 1});
   shape[0] /= group;
   auto findRegisterBit = [&] {
-    for (int axis : {1, 0})
+    for (int axis : {0, 1})
       if (int64_t bit =
               ~result.getThreadMask(axis) & (result.getThreadMask(axis) + 1);
           shape[axis] % (2 * bit) == 0)

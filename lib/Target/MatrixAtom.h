@@ -91,6 +91,9 @@ public:
     /// Whether sums keep fewer bits than f32, so that a large C swallows the
     /// products.
     bool hasShortSums = false;
+    /// Whether it stands in for an atom with short sums, in the same layouts,
+    /// by widening the factors. That is slow, and takes registers.
+    bool widens = false;
     /// If so, D is in tensor memory, and `accumulator` says who loads it.
     bool isIssued = false;
     std::optional<Scaling> scaling;

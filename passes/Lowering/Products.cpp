@@ -93,6 +93,7 @@ private:
   void fetch(MutableArrayRef<Chain> batch);
   void start(MutableArrayRef<Chain> batch);
   void emitApart();
+  void emitInStep(MutableArrayRef<Chain> batch);
   void emitSynchronous();
 
   SmallVector<Value *> getAccumulator(const Chain &chain);
@@ -276,22 +277,35 @@ void Covering::emitApart() {
 
 /// One step of every chain at a time, so that a fragment is soon dead, and
 /// consecutive instructions do not wait for each other.
+void Covering::emitInStep(MutableArrayRef<Chain> batch) {
+  for (int64_t k = 0; k < product.depth; k += atom.getShape().k)
+    for (Chain &chain : batch) {
+      chain.steps = {getStep(chain, k)};
+      multiply(chain);
+    }
+}
+
 void Covering::emitSynchronous() {
   // The factor with fewer fragments stays in registers while the other streams.
-  auto count = [&](int64_t Chain::*start) {
+  auto count = [&](int64_t Chain::*start) -> int64_t {
     return llvm::SmallDenseSet<int64_t>(
                llvm::from_range, llvm::map_range(chains, std::mem_fn(start)))
         .size();
   };
-  if (count(&Chain::m) < count(&Chain::n))
+  int64_t ofA = count(&Chain::m), ofB = count(&Chain::n);
+  if (ofA < ofB)
     std::ranges::sort(chains, {}, [](const Chain &chain) {
       return std::pair(chain.n, chain.m);
     });
-  for (int64_t k = 0; k < product.depth; k += atom.getShape().k)
-    for (Chain &chain : chains) {
-      chain.steps = {getStep(chain, k)};
-      multiply(chain);
-    }
+  // A widened A stays whole if it is smaller than the result, which can then be
+  // used up a square of fragments at a time.
+  const MatrixAtom::Shape &shape = atom.getShape();
+  if (!shape.widens || ofA >= ofB || product.depth >= 2 * ofB * shape.nStep)
+    return emitInStep(chains);
+  for (int64_t part : llvm::seq(llvm::divideCeilSigned(ofB, ofA)))
+    emitInStep(MutableArrayRef(chains)
+                   .drop_front(part * ofA * ofA)
+                   .take_front(ofA * ofA));
 }
 
 void Covering::emit() {

@@ -48,7 +48,9 @@ private:
 
   LogicalResult runLoop(scf::ForOp loop);
   LogicalResult runBranch(scf::IfOp branch);
+  LogicalResult runOptional(scf::IfOp branch);
   LogicalResult record(Operation *op);
+  LogicalResult recordAccesses(Operation *op, Operation *accessor);
   LogicalResult add(Event event, Value message);
   Number evaluate(Operation *op);
 
@@ -109,8 +111,7 @@ LogicalResult Interpreter::runLoop(scf::ForOp loop) {
 LogicalResult Interpreter::runBranch(scf::IfOp branch) {
   Number condition = get(branch.getCondition());
   if (!condition)
-    return branch.emitError("cannot check synchronisation: this branch depends "
-                            "on more than the trip");
+    return runOptional(branch);
   Block *taken = *condition ? branch.thenBlock() : branch.elseBlock();
   if (!taken)
     return success();
@@ -118,6 +119,24 @@ LogicalResult Interpreter::runBranch(scf::IfOp branch) {
     return failure();
   assign(branch.getResults(), taken->getTerminator()->getOperands());
   return success();
+}
+
+/// A branch that may go either way can hold products, if it also awaits them.
+/// It then counts as reading their factors.
+LogicalResult Interpreter::runOptional(scf::IfOp branch) {
+  auto isAwaited = [](MmaOp product) {
+    auto next = dyn_cast<AwaitOp>(product->getNextNode());
+    return next && next.getFuture() == product;
+  };
+  SmallVector<MmaOp> products = collect<MmaOp>(branch);
+  if (holds<AcquireOp, CommitOp, WaitOp, ReleaseOp, SlotOp, CopyOp, ReadOp,
+            WriteOp>(branch) ||
+      !llvm::all_of(products, isAwaited))
+    return branch.emitError("cannot check synchronisation: this branch depends "
+                            "on more than the trip");
+  return success(llvm::all_of(products, [&](MmaOp product) {
+    return succeeded(recordAccesses(product, branch));
+  }));
 }
 
 Interpreter::Number Interpreter::evaluate(Operation *op) {
@@ -149,6 +168,22 @@ LogicalResult Interpreter::add(Event event, Value message) {
   return success();
 }
 
+/// Those of `op`, as events of `accessor`.
+LogicalResult Interpreter::recordAccesses(Operation *op, Operation *accessor) {
+  for (OpOperand &use : op->getOpOperands()) {
+    if (!isa<SharedType>(use.get().getType()))
+      continue;
+    auto slot = use.get().getDefiningOp<SlotOp>();
+    if (!slot)
+      return op->emitError("cannot check synchronisation: an operand does not "
+                           "come from 'mla_tile.slot'");
+    if (failed(add({accessor, slot.getRingOp(), 0, countTouchedBytes(use)},
+                   slot.getMessage())))
+      return failure();
+  }
+  return success();
+}
+
 LogicalResult Interpreter::record(Operation *op) {
   if (isa<AcquireOp, CommitOp, WaitOp, ReleaseOp>(op))
     return add({op, op->getOperand(0).getDefiningOp()}, op->getOperand(1));
@@ -158,17 +193,8 @@ LogicalResult Interpreter::record(Operation *op) {
   if (op->getNumRegions() != 0)
     return op->emitError("cannot check synchronisation inside this op");
 
-  for (OpOperand &use : op->getOpOperands()) {
-    if (!isa<SharedType>(use.get().getType()))
-      continue;
-    auto slot = use.get().getDefiningOp<SlotOp>();
-    if (!slot)
-      return op->emitError("cannot check synchronisation: an operand does not "
-                           "come from 'mla_tile.slot'");
-    if (failed(add({op, slot.getRingOp(), 0, countTouchedBytes(use)},
-                   slot.getMessage())))
-      return failure();
-  }
+  if (failed(recordAccesses(op, op)))
+    return failure();
   if (isa<MmaOp, AwaitOp>(op))
     events.push_back({op});
   else if (op->getNumResults() == 1)

@@ -70,6 +70,14 @@ static bool readsInPlace(OpOperand &use) {
   return isa<IssueOp, TranscodeOp>(use.getOwner());
 }
 
+/// The op that has `use`, or else the one around it that is directly in a
+/// stage: all of a role's threads must signal, whichever way a branch goes.
+static Operation *getUnconditionalUser(OpOperand &use) {
+  auto stage = use.getOwner()->getParentOfType<StageOp>();
+  return stage ? stage.getBody()->findAncestorOpInBlock(*use.getOwner())
+               : use.getOwner();
+}
+
 void RoleBuilder::planReadings(Block &body) {
   // Whether another role could soon fill the slot again.
   auto isAwaited = [&](Channel &channel) {
@@ -83,14 +91,14 @@ void RoleBuilder::planReadings(Block &body) {
       if (!llvm::is_contained(channel.tiles, use.get()) || !role.receives(use))
         return;
       // A use inside a deeper loop holds the slot from before that loop.
-      Operation *anchor =
-          channel.getBlock()->findAncestorOpInBlock(*use.getOwner());
+      Operation *user = getUnconditionalUser(use);
+      Operation *anchor = channel.getBlock()->findAncestorOpInBlock(*user);
       if (isa<StageOp>(anchor))
-        anchor = use.getOwner();
+        anchor = user;
       if (!reading.first)
         reading.first = anchor;
       if (readsInPlace(use))
-        reading.last = isAwaited(channel) ? use.getOwner() : anchor;
+        reading.last = isAwaited(channel) ? user : anchor;
       else
         reading.read.insert(use.get());
     });
@@ -153,9 +161,15 @@ void RoleBuilder::emitOp(Operation *op) {
   if (auto loop = dyn_cast<scf::ForOp>(op)) {
     emitLoop(loop);
   } else {
-    SmallVector<Value> operands = llvm::map_to_vector(
-        op->getOpOperands(), [&](OpOperand &use) { return lookUp(use); });
-    b.clone(*op, local)->setOperands(operands);
+    SmallVector<std::pair<OpOperand *, Value>> replacements;
+    op->walk<WalkOrder::PreOrder>([&](Operation *inner) {
+      for (OpOperand &use : inner->getOpOperands())
+        if (role.receives(use))
+          replacements.emplace_back(&use, lookUp(use));
+    });
+    b.clone(*op, local);
+    for (auto [use, value] : replacements)
+      local.lookup(use->getOwner())->setOperand(use->getOperandNumber(), value);
   }
   emitReleases(op);
 }

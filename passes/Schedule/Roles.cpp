@@ -119,7 +119,7 @@ LogicalResult Role::verifyOrder(KernelOp kernel) const {
   for (scf::ForOp loop : collect<scf::ForOp>(kernel)) {
     SmallVector<Operation *> ops = getOps(*loop.getBody());
     forEachUse(*loop.getBody(), [&](OpOperand &use) {
-      auto user = dyn_cast<StageOp>(use.getOwner()->getParentOp());
+      auto user = use.getOwner()->getParentOfType<StageOp>();
       auto source = use.get().getDefiningOp<StageOp>();
       if (failed(result) || !user || !source ||
           !llvm::is_contained(ops, user) ||
@@ -152,8 +152,9 @@ void Role::forEachUse(Block &block,
                       function_ref<void(OpOperand &)> visit) const {
   for (Operation *op : getOps(block)) {
     if (auto stage = dyn_cast<StageOp>(op)) {
-      for (Operation &inner : *stage.getBody())
-        llvm::for_each(inner.getOpOperands(), visit);
+      stage.getBody()->walk<WalkOrder::PreOrder>([&](Operation *inner) {
+        llvm::for_each(inner->getOpOperands(), visit);
+      });
     } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
       auto carried = llvm::make_filter_range(
           loop.getRegionIterArgs(),
@@ -184,7 +185,7 @@ bool Role::receives(OpOperand &use) const {
   if (!source || copies(use.get()) ||
       (!source->step.getInRegisters() && holds<GatherScalesOp, FetchOp>(stage)))
     return true;
-  auto user = dyn_cast<StageOp>(use.getOwner()->getParentOp());
+  auto user = use.getOwner()->getParentOfType<StageOp>();
   return user && llvm::any_of(source->step.getTo(), [&](StringRef pattern) {
            return user.matches(pattern);
          });

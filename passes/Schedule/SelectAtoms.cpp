@@ -65,7 +65,7 @@ static std::string findObstacle(const MatrixAtom &atom, const Product &product,
 
 /// The first atom that can run `op`. If there is none, it reports why.
 static const MatrixAtom *findAtom(Operation *op, const Product &product,
-                                  const GpuTarget &gpu) {
+                                  const GpuTarget &gpu, bool isExact = false) {
   auto role = op->getParentOfType<RoleOp>();
   if (!role) {
     op->emitOpError("is in no role");
@@ -75,6 +75,7 @@ static const MatrixAtom *findAtom(Operation *op, const Product &product,
   for (const MatrixAtom *atom : gpu.getMatrixAtoms()) {
     const MatrixAtom::Shape &shape = atom->getShape();
     if (shape.isIssued != isa<IssueOp>(op) ||
+        (isExact ? shape.hasShortSums : shape.widens) ||
         !shape.takesFactors(product.a.getElement(), product.b.getElement()))
       continue;
     std::string obstacle = findObstacle(*atom, product, role);
@@ -103,8 +104,9 @@ static LogicalResult selectAtom(ContractOp contract, bool swapped,
                           contract.getAcc(), contract.getTransposed(), swapped,
                           contract.getLhsScales(), contract.getRhsScales());
   contract.replaceAllUsesWith(AwaitOp::create(b, op).getResult());
+  const MatrixAtom *atom =
+      findAtom(op, op.describe(), gpu, contract.getExact());
   contract.erase();
-  const MatrixAtom *atom = findAtom(op, op.describe(), gpu);
   if (atom)
     op.setAtom(atom->getName());
   return success(atom != nullptr);
@@ -128,6 +130,20 @@ static LogicalResult selectAtom(IssueOp op, bool swapped,
   return success();
 }
 
+/// An exact product that repeats another must have its layout.
+static void swapRepeats(KernelOp kernel, DenseSet<Operation *> &swapped) {
+  auto getSource = [](ContractOp op) -> Value {
+    auto slot = op.getLhs().getDefiningOp<SlotOp>();
+    return slot ? Value(slot.getRing()) : op.getLhs();
+  };
+  DenseSet<Value> sources;
+  for (ContractOp op : collect<ContractOp>(kernel))
+    if (swapped.contains(op))
+      sources.insert(getSource(op));
+    else if (op.getExact() && sources.contains(getSource(op)))
+      swapped.insert(op);
+}
+
 static LogicalResult selectAtoms(KernelOp kernel, const GpuTarget &gpu) {
   DenseSet<Operation *> swapped;
   if (ScheduleAttr schedule = kernel.getScheduleAttr())
@@ -142,6 +158,7 @@ static LogicalResult selectAtoms(KernelOp kernel, const GpuTarget &gpu) {
                                           << "', which names no product";
       swapped.insert_range(products);
     }
+  swapRepeats(kernel, swapped);
   for (ContractOp op : collect<ContractOp>(kernel))
     if (failed(selectAtom(op, swapped.contains(op), gpu)))
       return failure();

@@ -22,6 +22,16 @@ FloatType getProductType(mla::ReaderOp op, const Target &target) {
   return cast<FloatType>(op.getView().getType().getElementType());
 }
 
+bool hasShortSums(Type codes, ScheduleAttr schedule, const Target &target) {
+  auto isShort = [&](const MatrixAtom *atom) {
+    const MatrixAtom::Shape &shape = atom->getShape();
+    return shape.hasShortSums && shape.takes(codes) &&
+           shape.isIssued != schedule.getIssue().empty();
+  };
+  return target.asGpu() &&
+         llvm::any_of(target.asGpu()->getMatrixAtoms(), isShort);
+}
+
 static mla::FormatAttr getKeyFormat(mla::ReaderOp op) {
   return mla::getGathers(op.getView()).front().getStorage().getFormat();
 }

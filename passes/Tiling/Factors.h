@@ -12,6 +12,10 @@ namespace mlac {
 /// stored so and the target multiplies that, and else the view's type.
 mlir::FloatType getProductType(mla::ReaderOp op, const Target &target);
 
+/// Whether `schedule` may sum products of `codes` in fewer bits than f32 has.
+bool hasShortSums(mlir::Type codes, tile::ScheduleAttr schedule,
+                  const Target &target);
+
 /// Why `op` cannot have `factors` on `target`; empty if it can.
 llvm::StringRef findObstacle(tile::Factors factors, mla::ReaderOp op,
                              const Target &target);

@@ -30,6 +30,7 @@ private:
   ScaledTile emitQuantize(Value queries);
   SmallVector<Value> emitTrip(Value trip, ScaledTile queries,
                               ValueRange carried);
+  Value emitScoreProducts(ScaledTile queries, ScaledTile rows);
   ScaledTile emitTranscode(ScaledTile values);
   Value emitMask(Value products, Value positions);
   Value emitQuickMask(Value products, Value positions);
@@ -186,6 +187,20 @@ ScaledTile AttentionItem::emitQuantize(Value queries) {
   return {stage.getResult(0), byRows ? Value() : stage.getResult(1)};
 }
 
+/// Short sums can tip a weight's rounding, which moves its head's output by up
+/// to 6%. Among few heads that is most of a query's error, so there they are
+/// redone.
+Value AttentionItem::emitScoreProducts(ScaledTile queries, ScaledTile rows) {
+  constexpr int64_t kEnoughHeads = 8;
+  Value products = emitProducts(b, queries, rows);
+  if (!hasShortSums(getElementTypeOrSelf(rows.codes), schedule, *getTarget(op)))
+    return products;
+  auto redo = [&]() -> SmallVector<Value> {
+    return {emitProducts(b, queries, rows, /*isExact=*/true)};
+  };
+  return b.choose(b.less(reader.group, kEnoughHeads), redo, products).front();
+}
+
 /// An instruction's scales must run along its sum, which here is over keys.
 ScaledTile AttentionItem::emitTranscode(ScaledTile values) {
   Coord size(tokens, op.getValueWidth());
@@ -212,7 +227,7 @@ SmallVector<Value> AttentionItem::emitTrip(Value trip, ScaledTile queries,
     if (auto gather = getStagedOp<GatherOp>(rows))
       gather.setOnce(item.hasAllRows && !reader.isIndexed);
   Value products = emitStage(
-      b, "score", [&] { return emitProducts(b, queries, tile.rows); });
+      b, "score", [&] { return emitScoreProducts(queries, tile.rows); });
   // A schedule may have the positions arrive while the product runs.
   Value positions =
       emitStage(b, "mask.keys", [&] { return emitArrival(b, tile.positions); });

@@ -3,6 +3,8 @@
 
 #include "passes/Tiling/TileScores.h"
 
+#include "passes/Kernels.h"
+#include "passes/Tiling/Factors.h"
 #include "passes/Tiling/Keys.h"
 #include "passes/Tiling/StoredRows.h"
 
@@ -12,6 +14,10 @@ using namespace mlac::tile;
 namespace mlac {
 namespace {
 
+/// A query with at most this many keys is *short*. Its scores may all nearly
+/// cancel, so they are too small for a product with short sums.
+constexpr int64_t kShortRange = 32;
+
 class ScoresItem {
 public:
   ScoresItem(const ScoreWork &work, const Item &item, Type element);
@@ -19,13 +25,20 @@ public:
   void emit();
 
 private:
-  /// What a trip knows of each of its keys.
-  struct Columns {
-    /// Emits the first one's position.
+  struct Trip {
+    /// Emits the first key's position.
     function_ref<Value()> getFirst;
-    /// Each one's position, or -1; then its scale, if it has one.
+    /// Each key's position, or -1; then its scale, if it has one.
     SmallVector<Value, 2> facts;
+    ScaledTile queries, keys;
+    Value products;
   };
+  /// The keys that any of the tile's queries needs, and any short one. An end
+  /// may be before its start.
+  struct Cover {
+    Range all, ofShort;
+  };
+  using ReduceFn = function_ref<SmallVector<Value>(Value products)>;
 
   bool isScaled() const { return work.schedule.getFactors().has_value(); }
   Value getQuery(Value row) {
@@ -48,15 +61,21 @@ private:
                     b.min(scores.getRange(sequence, query).end, span.end), 0);
   }
 
-  Range coverRanges();
-  void findSpan(const Item &item);
+  Value isShort(Range range) {
+    return b.less(b.sub(range.end, range.start), kShortRange + 1);
+  }
+
+  Cover coverRanges();
+  Value markShortQueries(int64_t rows, function_ref<Value(Value)> getQuery);
+  SmallVector<Value> reduceProducts(const Trip &trip, Value areShort,
+                                    ReduceFn reduce);
+  void findSpan(const Item &item, Range needed);
   Rows locateQueries();
   ScaledTile emitQueries();
   Value applyRowScales(Value factor, Value row);
-  void emitTrips(ScaledTile queries,
-                 function_ref<void(Value, const Columns &)> finish);
+  void emitTrips(ScaledTile queries, function_ref<void(const Trip &)> finish);
   void emitTokenScores(ScaledTile queries);
-  Value emitBlockMaxima(Value products, const Columns &columns,
+  Value emitBlockMaxima(Value products, const Trip &trip,
                         ArrayRef<Value> rowFacts, int64_t block);
   void emitBlockScores(ScaledTile queries);
 
@@ -74,6 +93,8 @@ private:
   /// The tile's first query, those that it scores, and the item's keys.
   Value firstQuery;
   Range own, span;
+  /// Covers the short queries' keys, if the product has short sums.
+  std::optional<Range> shortKeys;
 };
 
 } // namespace
@@ -89,32 +110,78 @@ ScoresItem::ScoresItem(const ScoreWork &work, const Item &item, Type element)
   own.start = b.max(firstQuery, unit.queries.start);
   own.end = b.max(b.min(b.add(firstQuery, work.tileQueries), unit.queries.end),
                   own.start);
-  findSpan(item);
+  Cover cover = coverRanges();
+  findSpan(item, cover.all);
   keys.endAtEntry(span.end);
+  if (hasShortSums(element, work.schedule, *getTarget(op)))
+    shortKeys = cover.ofShort;
 }
 
-/// The keys that any of the tile's queries needs. Its end may be before its
-/// start.
-Range ScoresItem::coverRanges() {
+ScoresItem::Cover ScoresItem::coverRanges() {
   if (!op.getStarts() && !op.getEnds()) {
-    Value last = b.sub(own.end, 1);
-    return {b.i32(0),
-            b.select(isOwn(last), scores.getRange(sequence, last).end, 0)};
+    // A later query sees no fewer keys.
+    Value last = b.sub(own.end, 1), zero = b.i32(0);
+    Value end = b.select(isOwn(last), scores.getRange(sequence, last).end, 0);
+    Value hasShort = isShort(scores.getRange(sequence, own.start));
+    return {{zero, end},
+            {zero, b.select(hasShort, b.min(end, kShortRange), 0)}};
   }
-  Range all{b.i32(kMaxCount), b.i32(0)};
+  Range none{b.i32(kMaxCount), b.i32(0)};
+  Cover cover{none, none};
   for (int64_t index : llvm::seq(work.schedule.getQueries().value_or(1))) {
     Value query = b.add(firstQuery, index);
-    auto [start, end] = scores.getRange(sequence, query);
-    Value counts = b.bitAnd(isOwn(query), b.less(start, end));
-    all = {b.select(counts, b.min(all.start, start), all.start),
-           b.select(counts, b.max(all.end, end), all.end)};
+    Range range = scores.getRange(sequence, query);
+    auto extend = [&](Range &all, Value counts) {
+      all = {b.select(counts, b.min(all.start, range.start), all.start),
+             b.select(counts, b.max(all.end, range.end), all.end)};
+    };
+    Value counts = b.bitAnd(isOwn(query), b.less(range.start, range.end));
+    extend(cover.all, counts);
+    extend(cover.ofShort, b.bitAnd(counts, isShort(range)));
   }
-  return all;
+  return cover;
+}
+
+/// Whether each of `rows` belongs to a short query. Null if that is no matter.
+Value ScoresItem::markShortQueries(int64_t rows,
+                                   function_ref<Value(Value)> getQuery) {
+  if (!shortKeys)
+    return nullptr;
+  return emitVector(b, rows, [&](Value row) {
+    return isShort(scores.getRange(sequence, getQuery(row)));
+  });
+}
+
+/// What `reduce` makes of a trip's products, or for the rows that `areShort`,
+/// of exact ones. The other rows keep their bits, whichever queries share the
+/// tile.
+SmallVector<Value> ScoresItem::reduceProducts(const Trip &trip, Value areShort,
+                                              ReduceFn reduce) {
+  SmallVector<Value> results = reduce(trip.products);
+  if (!shortKeys)
+    return results;
+  auto redo = [&] {
+    SmallVector<Value> mended =
+        reduce(emitProducts(b, trip.queries, trip.keys, /*isExact=*/true));
+    for (auto [tile, rough] : llvm::zip(mended, results)) {
+      ArrayRef<int64_t> shape = getTileType(tile.getType()).getShape();
+      MapInputs inputs{.tiles = {tile, rough}};
+      (shape.size() == 1 ? inputs.tiles : inputs.rows).push_back(areShort);
+      tile = emitMap(b, shape, inputs, [&](MapScalars in) {
+        return b.select(in[2], in[0], in[1]);
+      });
+    }
+    return mended;
+  };
+  Value first = trip.getFirst(), isDue = b.less(first, shortKeys->end);
+  if (op.getStarts())
+    isDue = b.bitAnd(isDue, b.less(shortKeys->start, b.add(first, tokens)));
+  return b.choose(isDue, redo, results);
 }
 
 /// A unit's first and last item reach as far as the queries do.
-void ScoresItem::findSpan(const Item &item) {
-  auto [start, end] = coverRanges();
+void ScoresItem::findSpan(const Item &item, Range needed) {
+  auto [start, end] = needed;
   span.start = b.select(b.equal(item.begin, 0), start,
                         b.max(start, b.add(unit.keys.start, item.begin)));
   end = b.select(b.equal(item.end, INT32_MAX), end,
@@ -162,12 +229,12 @@ Value ScoresItem::applyRowScales(Value factor, Value row) {
 /// Keys are located twice: for the threads that gather their rows, and with one
 /// thread to a key for all else.
 void ScoresItem::emitTrips(ScaledTile queries,
-                           function_ref<void(Value, const Columns &)> finish) {
+                           function_ref<void(const Trip &)> finish) {
   StoredRows keyRows(b, reader.scope,
                      mla::GatherKVOp(reader.views.front()).getStorage());
   Value trips = CountTilesOp::create(b, b.sub(span.end, span.start), tokens);
-  b.loop(b.i32(0), trips, 1, {}, [&](Value trip, Emitter::State) {
-    auto getFirst = [&] { return b.add(b.mul(trip, tokens), span.start); };
+  b.loop(b.i32(0), trips, 1, {}, [&](Value number, Emitter::State) {
+    auto getFirst = [&] { return b.add(b.mul(number, tokens), span.start); };
     Keys::Located rows = keys.emitLocating(getFirst, ".keys");
     Keys::Located each = keys.emitLocating(getFirst, ".columns");
     ScaledTile tile{emitStage(b, "gather.keys", [&] {
@@ -178,14 +245,14 @@ void ScoresItem::emitTrips(ScaledTile queries,
       tile.scales = emitStage(b, "gather.scales", [&] {
         return keyRows.gatherGroupScales(keys.getRows(each));
       });
-    Columns columns{getFirst, {each.positions}};
+    Trip trip{getFirst, {each.positions}, queries, tile};
     if (keyRows.haveScales())
-      columns.facts.push_back(emitStage(b, "gather.scales", [&] {
+      trip.facts.push_back(emitStage(b, "gather.scales", [&] {
         return keyRows.gatherScales(keys.getRows(each));
       }));
-    finish(
-        emitStage(b, "score", [&] { return emitProducts(b, queries, tile); }),
-        columns);
+    trip.products =
+        emitStage(b, "score", [&] { return emitProducts(b, queries, tile); });
+    finish(trip);
   });
 }
 
@@ -208,20 +275,25 @@ void ScoresItem::emitTokenScores(ScaledTile queries) {
     return scores.findRow(sequence.request, b.add(firstQuery, index),
                           sequence.kvHead);
   });
+  Value areShort = markShortQueries(
+      count, [&](Value index) { return b.add(firstQuery, index); });
+  auto fold = [&](Value products) -> SmallVector<Value> {
+    Value positive = emitMap(b, {heads, tokens}, {.tiles = {products}},
+                             [&](MapScalars in) { return b.max(in[0], 0); });
+    return {FoldOp::create(
+        b, RankedTensorType::get({count, tokens}, b.getF32Type()), positive,
+        weights)};
+  };
 
-  emitTrips(queries, [&](Value products, const Columns &columns) {
+  emitTrips(queries, [&](const Trip &trip) {
     Value sums = emitStage(b, "fold", [&] {
-      Value positive = emitMap(b, {heads, tokens}, {.tiles = {products}},
-                               [&](MapScalars in) { return b.max(in[0], 0); });
-      return FoldOp::create(
-          b, RankedTensorType::get({count, tokens}, b.getF32Type()), positive,
-          weights);
+      return reduceProducts(trip, areShort, fold).front();
     });
     auto store = [&](MapScalars in) {
       Value start = in[1], end = in[2], row = in[3], position = in[4];
-      Value sum = columns.facts.size() > 1 ? b.mul(in[0], in[5]) : in[0];
+      Value sum = trip.facts.size() > 1 ? b.mul(in[0], in[5]) : in[0];
       Value score = b.select(b.atLeast(position, 0), sum, -kInfinity);
-      Value key = b.add(columns.getFirst(), in.coordinates[1]);
+      Value key = b.add(trip.getFirst(), in.coordinates[1]);
       b.when(b.bitAnd(b.atLeast(key, start), b.less(key, end)),
              [&] { scores.store(score, row, scores.getColumn(key, start)); });
       return score;
@@ -230,7 +302,7 @@ void ScoresItem::emitTokenScores(ScaledTile queries) {
       emitMap(b, {count, tokens},
               {.tiles = {sums},
                .rows = {starts, ends, rows},
-               .columns = columns.facts},
+               .columns = trip.facts},
               store);
     });
   });
@@ -238,12 +310,12 @@ void ScoresItem::emitTokenScores(ScaledTile queries) {
 
 /// Of the tile's block number `block`. `rowFacts` are each row's end, and then
 /// its scale if it has one.
-Value ScoresItem::emitBlockMaxima(Value products, const Columns &columns,
+Value ScoresItem::emitBlockMaxima(Value products, const Trip &trip,
                                   ArrayRef<Value> rowFacts, int64_t block) {
-  MapInputs inputs{{products}, llvm::to_vector<2>(rowFacts), columns.facts};
+  MapInputs inputs{{products}, llvm::to_vector<2>(rowFacts), trip.facts};
   Value visible = emitMap(b, {heads, tokens}, inputs, [&](MapScalars in) {
     ValueRange ofRow = in.elements.slice(1, rowFacts.size());
-    ValueRange ofColumn = in.elements.take_back(columns.facts.size());
+    ValueRange ofColumn = in.elements.take_back(trip.facts.size());
     Value score = in[0];
     for (ValueRange facts : {ofRow, ofColumn})
       if (facts.size() > 1)
@@ -254,7 +326,9 @@ Value ScoresItem::emitBlockMaxima(Value products, const Columns &columns,
           counts, b.equal(b.div(in.coordinates[1], op.getBlockSize()), block));
     return b.select(counts, score, -kInfinity);
   });
+  // Skipping would keep all of an exact product in registers.
   visible.getDefiningOp<MapOp>().setUnlessInRange(
+      products == trip.products &&
       inputs.rows.size() + inputs.columns.size() == 2 &&
       op.getBlockSize() == tokens);
   return emitRowMax(b, visible);
@@ -270,17 +344,22 @@ void ScoresItem::emitBlockScores(ScaledTile queries) {
   Value rows = emitVector(b, heads, [&](Value row) {
     return scores.findRow(sequence.request, getQuery(row), getHead(row));
   });
+  Value areShort =
+      markShortQueries(heads, [&](Value row) { return getQuery(row); });
 
   int64_t size = op.getBlockSize();
-  emitTrips(queries, [&](Value products, const Columns &columns) {
-    auto reduce = StageOp::create(b, "reduce", [&] {
+  emitTrips(queries, [&](const Trip &trip) {
+    auto findMaxima = [&](Value products) -> SmallVector<Value> {
       return llvm::map_to_vector(llvm::seq(tokens / size), [&](int64_t block) {
-        return emitBlockMaxima(products, columns, rowFacts, block);
+        return emitBlockMaxima(products, trip, rowFacts, block);
       });
+    };
+    auto reduce = StageOp::create(b, "reduce", [&] {
+      return reduceProducts(trip, areShort, findMaxima);
     });
     emitEffectStage(b, "output", [&] {
       for (auto [block, maxima] : llvm::enumerate(reduce.getResults())) {
-        Value key = b.add(columns.getFirst(), block * size);
+        Value key = b.add(trip.getFirst(), block * size);
         emitMap(b, heads, {.tiles = {maxima, ends, rows}}, [&](MapScalars in) {
           b.when(b.less(key, in[1]), [&] {
             scores.store(in[0], in[2], scores.getColumn(key, nullptr));

@@ -91,14 +91,14 @@ struct ScaledTile {
 };
 
 /// Each of `queries` times each of `keys`, in f32.
-inline mlir::Value emitProducts(Emitter &b, ScaledTile queries,
-                                ScaledTile keys) {
+inline mlir::Value emitProducts(Emitter &b, ScaledTile queries, ScaledTile keys,
+                                bool isExact = false) {
   auto type = mlir::RankedTensorType::get(
       {tile::getShape(queries.codes).row(), tile::getShape(keys.codes).row()},
       b.getF32Type());
   return tile::ContractOp::create(b, type, queries.codes, keys.codes,
                                   /*acc=*/mlir::Value(), /*transposed=*/true,
-                                  queries.scales, keys.scales);
+                                  queries.scales, keys.scales, isExact);
 }
 
 /// `vector` as it is. A tile from another role arrives at an op that is

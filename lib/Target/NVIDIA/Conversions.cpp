@@ -56,9 +56,7 @@ Value NvidiaTarget::widenPair(Emitter &b, Value word, int pair, FloatType from,
   if (from.getWidth() == 4)
     return widenByTable(b, word, pair, from, to);
   if (narrowsTo(from) && to.isF16())
-    return b.call("llvm.nvvm.e4m3x2.to.f16x2.rn",
-                  b.convert(b.shift(word, -16 * pair), b.getI16Type()),
-                  VectorType::get(2, to));
+    return widenE4m3ToF16(b, word, pair);
   return widenByShifting(b, word, pair, from, to);
 }
 

@@ -45,6 +45,37 @@ static SmallVector<Value> getOperands(Emitter &b, Type element,
   return operands;
 }
 
+/// `acc` plus one instruction's product. If `acc` is empty, the product alone.
+static SmallVector<Value> multiplyOnce(Emitter &b, Type element,
+                                       const Fragment &ofA, const Fragment &ofB,
+                                       SmallVector<Value> acc) {
+  using namespace NVVM;
+  if (acc.empty())
+    acc.assign(getFragmentElements(8).size(), b.f32(0));
+  SmallVector<Value> lhs = getOperands(b, element, ofA);
+  SmallVector<Value> rhs = getOperands(b, element, ofB);
+  if (!MatrixAtom::isHalf(element))
+    return multiplyFp8(b, lhs, rhs, acc);
+  MMATypes type = element.isBF16() ? MMATypes::bf16 : MMATypes::f16;
+  return getFields(
+      b, MmaOp::create(b, getStructType(ValueRange(acc).getTypes()), lhs, rhs,
+                       acc, {16, 8, 16}, /*b1Op=*/std::nullopt,
+                       /*intOverflow=*/std::nullopt, std::array{type, type},
+                       std::array{MMALayout::row, MMALayout::col}));
+}
+
+/// One half of an FP8 fragment's k, as an f16 fragment. That permutes k, but in
+/// the same way for A and B.
+static Fragment widenHalf(Emitter &b, const Fragment &fragment, size_t half) {
+  ArrayRef<Value> words = std::get<SmallVector<Value>>(fragment);
+  words = words.slice(half * words.size() / 2, words.size() / 2);
+  SmallVector<Value> pairs;
+  for (int pair : {0, 1})
+    for (Value word : words)
+      pairs.push_back(widenE4m3ToF16(b, word, pair));
+  return pairs;
+}
+
 namespace {
 
 class MmaSync final : public MatrixAtom {
@@ -69,36 +100,51 @@ public:
 
   SmallVector<Value> multiply(Emitter &b, Type element, int64_t n, Steps steps,
                               ValueRange initial) const override {
-    using namespace NVVM;
     SmallVector<Value> acc(initial);
-    if (acc.empty())
-      acc.assign(n / 2, b.f32(0));
-    MMATypes type = element.isBF16() ? MMATypes::bf16 : MMATypes::f16;
-    for (const auto &step : steps) {
-      SmallVector<Value> lhs = getOperands(b, element, step.first);
-      SmallVector<Value> rhs = getOperands(b, element, step.second);
-      acc =
-          !isHalf(element)
-              ? multiplyFp8(b, lhs, rhs, acc)
-              : getFields(b, MmaOp::create(
-                                 b, getStructType(ValueRange(acc).getTypes()),
-                                 lhs, rhs, acc, {getShape().m, n, getShape().k},
-                                 /*b1Op=*/std::nullopt,
-                                 /*intOverflow=*/std::nullopt,
-                                 std::array{type, type},
-                                 std::array{MMALayout::row, MMALayout::col}));
-    }
+    for (const auto &[ofA, ofB] : steps)
+      acc = multiplyOnce(b, element, ofA, ofB, acc);
+    return acc;
+  }
+};
+
+class Widening final : public MatrixAtom {
+public:
+  using MatrixAtom::MatrixAtom;
+
+  SmallVector<Coord> getAccumulatorElements(int64_t n) const override {
+    return getFragmentElements(n);
+  }
+
+  SmallVector<Value> multiply(Emitter &b, Type, int64_t, Steps steps,
+                              ValueRange initial) const override {
+    SmallVector<Value> acc(initial);
+    for (const auto &[ofA, ofB] : steps)
+      for (size_t half : {0, 1}) {
+        Fragment wideA = widenHalf(b, ofA, half);
+        acc = multiplyOnce(b, b.getF16Type(), wideA, widenHalf(b, ofB, half),
+                           acc);
+      }
     return acc;
   }
 };
 
 } // namespace
 
+std::unique_ptr<MatrixAtom> makeWideningAtom(const MatrixAtom &fp8) {
+  MatrixAtom::Shape shape = fp8.getShape();
+  shape.maxN = 8;
+  shape.b = describeOperand(8, 1);
+  shape.readsShared = shape.hasShortSums = false;
+  shape.widens = true;
+  return std::make_unique<Widening>("mma.sync.widening", std::move(shape));
+}
+
 ArrayRef<const MatrixAtom *> getMmaSyncAtoms(bool hasFp8) {
   static const MmaSync half("mma.sync", MatrixAtom::isHalf, 2),
       fp8("mma.sync.fp8", MatrixAtom::isE4m3, 1);
-  static const MatrixAtom *const atoms[] = {&half, &fp8};
-  return ArrayRef(atoms).drop_back(!hasFp8);
+  static const auto widening = makeWideningAtom(fp8);
+  static const MatrixAtom *const atoms[] = {&half, &fp8, widening.get()};
+  return hasFp8 ? ArrayRef(atoms) : ArrayRef(atoms).take_front();
 }
 
 } // namespace mlac::nvidia

@@ -115,8 +115,18 @@ inline mlir::Value permute(Emitter &b, mlir::Value low, mlir::Value high,
   return b.call("llvm.nvvm.prmt", {low, high, selector}, b.getI32Type());
 }
 
+/// The low or high two e4m3 of `word`, from sm_89 on.
+inline mlir::Value widenE4m3ToF16(Emitter &b, mlir::Value word, int pair) {
+  return b.call("llvm.nvvm.e4m3x2.to.f16x2.rn",
+                b.convert(b.shift(word, -16 * pair), b.getI16Type()),
+                mlir::VectorType::get(2, b.getF16Type()));
+}
+
 /// The pointer to an i32 address in tensor memory.
 mlir::Value pointToTensorMemory(Emitter &b, mlir::Value address);
+
+/// Gives what `fp8` does, but with sums in f32, as `mma.sync` on f16.
+std::unique_ptr<MatrixAtom> makeWideningAtom(const MatrixAtom &fp8);
 
 llvm::ArrayRef<const MatrixAtom *> getMmaSyncAtoms(bool hasFp8);
 llvm::ArrayRef<const MatrixAtom *> getWgmmaAtoms();

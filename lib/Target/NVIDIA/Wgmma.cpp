@@ -135,7 +135,9 @@ ArrayRef<const MatrixAtom *> getWgmmaAtoms() {
   static const Wgmma half("wgmma", describeShape(MatrixAtom::isHalf, 2)),
       fp8("wgmma.fp8", describeShape(MatrixAtom::isE4m3, 1)),
       transposing("wgmma.fp8.transposing", describeTransposingShape());
-  static const MatrixAtom *const atoms[] = {&half, &fp8, &transposing};
+  static const auto widening = makeWideningAtom(fp8);
+  static const MatrixAtom *const atoms[] = {&half, &fp8, &transposing,
+                                            widening.get()};
   return atoms;
 }
 
