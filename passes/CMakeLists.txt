@@ -30,6 +30,7 @@ add_mlac_library(MlacPasses
   Lowering/Placed.cpp
   Lowering/PortableMath.cpp
   Lowering/Products.cpp
+  Lowering/RareProducts.cpp
   Lowering/RowAddresses.cpp
   Lowering/Scalars.cpp
   Lowering/Seek.cpp

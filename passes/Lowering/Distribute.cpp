@@ -3,6 +3,7 @@
 #include "passes/Kernels.h"
 #include "passes/Lowering/Boxes.h"
 #include "passes/Lowering/Placed.h"
+#include "passes/Lowering/RareProducts.h"
 #include "passes/Lowering/Scalars.h"
 #include "passes/Lowering/TilePatterns.h"
 #include "passes/Passes.h"
@@ -69,6 +70,7 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
   if (kernel.getClusterSize() > 1 && !gpu.getClusters())
     return kernel.emitOpError()
            << "has a cluster, which '" << gpu.getName() << "' cannot form";
+  unswitchRareProducts(kernel);
 
   int64_t warpSize = gpu.getLimits().warpSize;
   int64_t threads =
@@ -99,8 +101,10 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
                   rank, cluster, initial};
     if (holds<IssueOp>(role))
       leaveToFirstWarp(b, role, inRole.warp);
+    SmallVector<Block *> rare = findRareProducts(role);
     if (failed(distributeTiles(role, inRole, memory)))
       return failure();
+    llvm::for_each(rare, computeEagerly);
   }
   b.setInsertionPoint(roles.back());
   branchToRoles(b, warp, roles);

@@ -1,7 +1,5 @@
 #include "passes/Lowering/TilePatterns.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
 #include "mlir/Transforms/DialectConversion.h"
 #include "passes/Lowering/Boxes.h"
@@ -336,23 +334,6 @@ static void addPatterns(RewritePatternSet &patterns, ConversionTarget &target,
   patterns.add<TilePattern<OpTs>...>(types, patterns.getContext(), lowering);
 }
 
-/// Moves arithmetic up to its operands. A product in a branch must make do with
-/// the registers that the loop leaves, so each part of its result is used up
-/// before the next is computed.
-static void computeEagerly(Block *block) {
-  for (Operation &op : llvm::make_early_inc_range(*block)) {
-    if (!isa<arith::ArithDialect, math::MathDialect>(op.getDialect()))
-      continue;
-    Operation *last = nullptr;
-    for (Value operand : op.getOperands())
-      if (Operation *source = operand.getDefiningOp();
-          source && source->getBlock() == block &&
-          (!last || last->isBeforeInBlock(source)))
-        last = source;
-    last ? op.moveAfter(last) : op.moveBefore(&block->front());
-  }
-}
-
 LogicalResult distributeTiles(RoleOp role, const Thread &thread, Value memory) {
   TypeConverter types;
   types.addConversion([&](Type type, SmallVectorImpl<Type> &scalars) {
@@ -383,15 +364,7 @@ LogicalResult distributeTiles(RoleOp role, const Thread &thread, Value memory) {
               ReduceOp, RescaleOp, ScatterOp, SlotOp, TranscodeOp, WriteOp>(
       patterns, target, types, {thread, memory});
   scf::populateSCFStructuralTypeConversionsAndLegality(types, patterns, target);
-  SmallVector<Block *> multiplying;
-  role.walk([&](MmaOp product) {
-    if (isa<scf::IfOp>(product->getParentOp()))
-      multiplying.push_back(product->getBlock());
-  });
-  if (failed(applyPartialConversion(role, target, std::move(patterns))))
-    return failure();
-  llvm::for_each(multiplying, computeEagerly);
-  return success();
+  return applyPartialConversion(role, target, std::move(patterns));
 }
 
 } // namespace mlac

@@ -93,8 +93,10 @@ private:
   /// The tile's first query, those that it scores, and the item's keys.
   Value firstQuery;
   Range own, span;
-  /// Covers the short queries' keys, if the product has short sums.
-  std::optional<Range> shortKeys;
+  /// Covers the keys of its short queries.
+  Range shortKeys;
+  /// Whether there are any. Null unless the product has short sums.
+  Value hasShortKeys;
 };
 
 } // namespace
@@ -113,8 +115,9 @@ ScoresItem::ScoresItem(const ScoreWork &work, const Item &item, Type element)
   Cover cover = coverRanges();
   findSpan(item, cover.all);
   keys.endAtEntry(span.end);
+  shortKeys = cover.ofShort;
   if (hasShortSums(element, work.schedule, *getTarget(op)))
-    shortKeys = cover.ofShort;
+    hasShortKeys = b.less(b.i32(0), shortKeys.end);
 }
 
 ScoresItem::Cover ScoresItem::coverRanges() {
@@ -145,7 +148,7 @@ ScoresItem::Cover ScoresItem::coverRanges() {
 /// Whether each of `rows` belongs to a short query. Null if that is no matter.
 Value ScoresItem::markShortQueries(int64_t rows,
                                    function_ref<Value(Value)> getQuery) {
-  if (!shortKeys)
+  if (!hasShortKeys)
     return nullptr;
   return emitVector(b, rows, [&](Value row) {
     return isShort(scores.getRange(sequence, getQuery(row)));
@@ -158,7 +161,7 @@ Value ScoresItem::markShortQueries(int64_t rows,
 SmallVector<Value> ScoresItem::reduceProducts(const Trip &trip, Value areShort,
                                               ReduceFn reduce) {
   SmallVector<Value> results = reduce(trip.products);
-  if (!shortKeys)
+  if (!hasShortKeys)
     return results;
   auto redo = [&] {
     SmallVector<Value> mended =
@@ -173,9 +176,10 @@ SmallVector<Value> ScoresItem::reduceProducts(const Trip &trip, Value areShort,
     }
     return mended;
   };
-  Value first = trip.getFirst(), isDue = b.less(first, shortKeys->end);
+  Value first = trip.getFirst();
+  Value isDue = b.bitAnd(hasShortKeys, b.less(first, shortKeys.end));
   if (op.getStarts())
-    isDue = b.bitAnd(isDue, b.less(shortKeys->start, b.add(first, tokens)));
+    isDue = b.bitAnd(isDue, b.less(shortKeys.start, b.add(first, tokens)));
   return b.choose(isDue, redo, results);
 }
 
