@@ -30,13 +30,14 @@ mla_tile.preset "streamed" for token_scores needs ["async_mma"] {encoded, max_ke
 #questioner = #mla_tile.role<"queries", warps = 4, steps = [query depth 2, weights depth 2]>
 
 // In prefill, 256 rows share each tile of keys. Two roles take half each, so that
-// one folds while the other's product runs.
+// one folds while the other's product runs. The producer is an item ahead with
+// the queries.
 #box_copier = #mla_tile.role<"producer", warps = 4, registers = 32, steps = [
-  index, locate.keys to [gather], locate.columns depth 8, gather depth 8 in boxes]>
+  query depth 2, weights depth 2, index, locate.columns depth 8, locate.keys to [gather], gather depth 8 in boxes]>
 #left = #mla_tile.role<"left", warps = 8, registers = 112, steps = [
-  query.left depth 2, weights.left to [fold], score.left, fold.left, output.left]>
+  score.left, output.keys, await score.left, fold.left, output.left]>
 #right = #mla_tile.role<"right", warps = 8, registers = 112, steps = [
-  query.right depth 2, weights.right to [fold], score.right, fold.right, output.right]>
+  score.right, output.keys, await score.right, fold.right, output.right]>
 // More heads do not split.
 #lean_copier = #mla_tile.role<"producer", warps = 4, registers = 40, steps = [
   query depth 2, weights depth 2,

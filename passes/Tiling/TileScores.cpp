@@ -126,8 +126,7 @@ ScoresItem::Cover ScoresItem::coverRanges() {
     Value last = b.sub(own.end, 1), zero = b.i32(0);
     Value end = b.select(isOwn(last), scores.getRange(sequence, last).end, 0);
     Value hasShort = isShort(scores.getRange(sequence, own.start));
-    return {{zero, end},
-            {zero, b.select(hasShort, b.min(end, kShortRange), 0)}};
+    return {{zero, end}, {zero, b.select(hasShort, b.i32(kShortRange), 0)}};
   }
   Range none{b.i32(kMaxCount), b.i32(0)};
   Cover cover{none, none};
@@ -177,10 +176,11 @@ SmallVector<Value> ScoresItem::reduceProducts(const Trip &trip, Value areShort,
     return mended;
   };
   Value first = trip.getFirst();
-  Value isDue = b.bitAnd(hasShortKeys, b.less(first, shortKeys.end));
-  if (op.getStarts())
-    isDue = b.bitAnd(isDue, b.less(shortKeys.start, b.add(first, tokens)));
-  return b.choose(isDue, redo, results);
+  Value isNear = op.getStarts()
+                     ? b.bitAnd(b.less(first, shortKeys.end),
+                                b.less(shortKeys.start, b.add(first, tokens)))
+                     : b.less(first, kShortRange);
+  return b.choose(b.bitAnd(hasShortKeys, isNear), redo, results);
 }
 
 /// A unit's first and last item reach as far as the queries do.
@@ -241,21 +241,21 @@ void ScoresItem::emitTrips(ScaledTile queries,
     auto getFirst = [&] { return b.add(b.mul(number, tokens), span.start); };
     Keys::Located rows = keys.emitLocating(getFirst, ".keys");
     Keys::Located each = keys.emitLocating(getFirst, ".columns");
-    ScaledTile tile{emitStage(b, "gather.keys", [&] {
-      return isScaled() ? keyRows.gatherCodes(keys.getRows(rows))
-                        : keyRows.gather(keys.getRows(rows), element);
-    })};
-    if (isScaled())
-      tile.scales = emitStage(b, "gather.scales", [&] {
-        return keyRows.gatherGroupScales(keys.getRows(each));
-      });
-    Trip trip{getFirst, {each.positions}, queries, tile};
+    Trip trip{getFirst, {each.positions}, queries};
     if (keyRows.haveScales())
       trip.facts.push_back(emitStage(b, "gather.scales", [&] {
         return keyRows.gatherScales(keys.getRows(each));
       }));
-    trip.products =
-        emitStage(b, "score", [&] { return emitProducts(b, queries, tile); });
+    trip.keys.codes = emitStage(b, "gather.keys", [&] {
+      return isScaled() ? keyRows.gatherCodes(keys.getRows(rows))
+                        : keyRows.gather(keys.getRows(rows), element);
+    });
+    if (isScaled())
+      trip.keys.scales = emitStage(b, "gather.scales", [&] {
+        return keyRows.gatherGroupScales(keys.getRows(each));
+      });
+    trip.products = emitStage(
+        b, "score", [&] { return emitProducts(b, queries, trip.keys); });
     finish(trip);
   });
 }
@@ -293,6 +293,11 @@ void ScoresItem::emitTokenScores(ScaledTile queries) {
     Value sums = emitStage(b, "fold", [&] {
       return reduceProducts(trip, areShort, fold).front();
     });
+    // A schedule may have these arrive while the product runs.
+    auto facts = StageOp::create(b, "output.keys", [&]() -> SmallVector<Value> {
+      return llvm::map_to_vector(
+          trip.facts, [&](Value fact) { return emitArrival(b, fact); });
+    });
     auto store = [&](MapScalars in) {
       Value start = in[1], end = in[2], row = in[3], position = in[4];
       Value sum = trip.facts.size() > 1 ? b.mul(in[0], in[5]) : in[0];
@@ -302,11 +307,11 @@ void ScoresItem::emitTokenScores(ScaledTile queries) {
              [&] { scores.store(score, row, scores.getColumn(key, start)); });
       return score;
     };
-    emitEffectStage(b, "output", [&] {
+    emitEffectStage(b, "output.scores", [&] {
       emitMap(b, {count, tokens},
               {.tiles = {sums},
                .rows = {starts, ends, rows},
-               .columns = trip.facts},
+               .columns = facts.getResults()},
               store);
     });
   });

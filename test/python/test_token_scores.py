@@ -50,11 +50,6 @@ def assert_close(found, expected, cleaned=True):
     assert (error <= 1e-3 * torch.where(visible, expected, 0).norm(dim=-1)).all()
 
 
-def make_exact(*shape):
-    """Small integers. Hopper rounds sums of FP8, which shows among thousands of short rows."""
-    return torch.randint(-4, 5, shape).to(FN)
-
-
 class Ranged:
     def __init__(self, queries, heads, keys, element=FN):
         self.q = torch.randn(queries, heads, 128).to(element)
@@ -160,9 +155,27 @@ def check_sample(case, device, monkeypatch, **options):
     assert_close(out[rows], expected[rows], cleaned=False)
 
 
+@pytest.mark.parametrize("heads", [1, 32, 64, 100])
+def test_short_rows_are_accurate_and_leave_others_alone(device, heads):
+    case = Ranged(48, heads, 300)
+    case.ends[:] = 300
+    before = case.run(device)
+    is_short = torch.arange(48) % 3 != 1
+    case.starts[is_short] = torch.randint(268, (32,)).int()
+    case.ends[is_short] = case.starts[is_short] + integers([1, 2, 1, 32] * 8)
+    found, expected = case.run(device), case.expect()
+    assert_same_bits(found[~is_short], before[~is_short])
+    assert_close(found[~is_short], expected[~is_short])
+    # Against the size of the terms, since one score may cancel to any degree.
+    case.q, case.k = (tensor.float().abs().to(FN) for tensor in (case.q, case.k))
+    case.weights = case.weights.abs()
+    error = (found.cpu() - expected).abs() / case.expect()
+    assert error[is_short].nan_to_num(0).max() < 2e-7
+    assert torch.equal(found.cpu().isfinite(), expected.isfinite())
+
+
 def test_70000_queries(device, monkeypatch):
     case = Ranged(70_000, 1, 8)
-    case.q, case.k = make_exact(*case.q.shape), make_exact(*case.k.shape)
     if is_simulated(device):
         check_sample(case, device, monkeypatch, clean_logits=False)
     else:
@@ -173,8 +186,7 @@ def test_8192_requests(device, monkeypatch):
     # A sample could not tell an empty request from one that did not run.
     lengths = torch.randint(1 if is_simulated(device) else 0, 5, (8192,))
     case = Paged(lengths.tolist(), queries=1, heads=2, page_size=4)
-    case.q, case.weights = make_exact(*case.q.shape), case.weights.abs()
-    case.tokens[..., :128] = make_exact(*case.tokens.shape[:3], 128).view(torch.uint8)
+    case.weights = case.weights.abs()
     if is_simulated(device):
         check_sample(case, device, monkeypatch, clean=False)
     else:

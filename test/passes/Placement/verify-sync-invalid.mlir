@@ -87,3 +87,19 @@ mla_tile.kernel @unrelated(%condition: i1, %n: i32) {
     }
   }
 }
+
+// -----
+
+!slot = !mla_tile.shared<64x64xf32>
+
+mla_tile.kernel @pending_in_branch(%condition: i1) {
+  %ring = mla_tile.ring "keys" at 0 : <1 x !slot>
+  %first = arith.constant 0 : i32
+  %slot = mla_tile.slot %ring[%first] : <1 x !slot>
+  mla_tile.role "all" warps 4 {
+    // expected-error @below {{this branch depends on more than the trip}}
+    scf.if %condition {
+      %future = mla_tile.mma "wgmma" %slot, %slot : !slot, !slot -> <tensor<64x64xf32>>
+    }
+  }
+}

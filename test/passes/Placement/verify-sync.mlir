@@ -191,3 +191,29 @@ mla_tile.kernel @one_message_only(%tile: tensor<64x64xf32>, %length: i32) {
     }
   }
 }
+
+// -----
+
+!slot = !mla_tile.shared<64x64xf32>
+!ring = !mla_tile.ring<1 x !slot>
+
+// A product that may or may not run counts as a read.
+mla_tile.kernel @branch_before_wait(%tile: tensor<64x64xf32>, %condition: i1) {
+  %ring = mla_tile.ring "keys" at 0 : !ring
+  %keys = mla_tile.channel "keys"(%ring) : !ring
+  %c0 = arith.constant 0 : i32
+  %slot0 = mla_tile.slot %ring[%c0] : !ring
+  mla_tile.role "writer" warps 4 {
+    // expected-note @below {{role 'writer' writes message 0 of 'keys'}}
+    mla_tile.write %tile to %slot0 : tensor<64x64xf32>, !slot
+    mla_tile.commit %keys[%c0]
+  }
+  mla_tile.role "reader" warps 4 {
+    // expected-error @below {{role 'reader' reads message 0 of 'keys' in a race with another access}}
+    scf.if %condition {
+      %future = mla_tile.mma "wgmma" %slot0, %slot0 : !slot, !slot -> <tensor<64x64xf32>>
+      %sum = mla_tile.await %future : <tensor<64x64xf32>>
+    }
+    mla_tile.wait %keys[%c0]
+  }
+}
