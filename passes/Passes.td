@@ -143,8 +143,9 @@ def SpecializeWarps : MlacPass<"mla-specialize-warps"> {
 def SelectAtoms : MlacPass<"mla-select-atoms"> {
   let summary = "Puts each contraction on one of the target's matrix instructions";
   let description = [{
-    Takes the first that fits, or says what rules out each. It also refuses the
-    copies that the target cannot make.
+    Takes the first that fits, or says what rules out each. An `exact` product
+    gets none with short sums. It also refuses the copies that the target cannot
+    make.
   }];
 }
 
@@ -183,7 +184,8 @@ def VerifySync : MlacPass<"mla-verify-sync"> {
   let summary = "Checks that the roles neither race nor deadlock";
   let description = [{
     Runs the roles abstractly, over several work items and trip counts, and
-    requires the channels to order every two accesses to the same bytes.
+    requires the channels to order every two accesses to the same bytes. A branch
+    that depends on data may hold only products that it awaits at once.
   }];
 }
 

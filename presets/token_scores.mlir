@@ -35,9 +35,9 @@ mla_tile.preset "streamed" for token_scores needs ["async_mma"] {encoded, max_ke
 #box_copier = #mla_tile.role<"producer", warps = 4, registers = 32, steps = [
   query depth 2, weights depth 2, index, locate.columns depth 8, locate.keys to [gather], gather depth 8 in boxes]>
 #left = #mla_tile.role<"left", warps = 8, registers = 112, steps = [
-  score.left, output.keys, await score.left, fold.left, output.left]>
+  score.left, output.keys.left, await score.left, fold.left, output.scores.left]>
 #right = #mla_tile.role<"right", warps = 8, registers = 112, steps = [
-  score.right, output.keys, await score.right, fold.right, output.right]>
+  score.right, output.keys.right, await score.right, fold.right, output.scores.right]>
 // More heads do not split.
 #lean_copier = #mla_tile.role<"producer", warps = 4, registers = 40, steps = [
   query depth 2, weights depth 2,

@@ -132,16 +132,18 @@ static LogicalResult selectAtom(IssueOp op, bool swapped,
 
 /// An exact product that repeats another must have its layout.
 static void swapRepeats(KernelOp kernel, DenseSet<Operation *> &swapped) {
-  auto getSource = [](ContractOp op) -> Value {
-    auto slot = op.getLhs().getDefiningOp<SlotOp>();
-    return slot ? Value(slot.getRing()) : op.getLhs();
+  auto getSource = [](Value factor) -> Value {
+    auto slot = factor.getDefiningOp<SlotOp>();
+    return slot ? Value(slot.getRing()) : factor;
   };
-  DenseSet<Value> sources;
-  for (ContractOp op : collect<ContractOp>(kernel))
+  DenseSet<std::pair<Value, Value>> swappedFactors;
+  for (ContractOp op : collect<ContractOp>(kernel)) {
+    std::pair factors(getSource(op.getLhs()), getSource(op.getRhs()));
     if (swapped.contains(op))
-      sources.insert(getSource(op));
-    else if (op.getExact() && sources.contains(getSource(op)))
+      swappedFactors.insert(factors);
+    else if (op.getExact() && swappedFactors.contains(factors))
       swapped.insert(op);
+  }
 }
 
 static LogicalResult selectAtoms(KernelOp kernel, const GpuTarget &gpu) {

@@ -295,25 +295,26 @@ void ScoresItem::emitTokenScores(ScaledTile queries) {
     });
     // A schedule may have these arrive while the product runs.
     auto facts = StageOp::create(b, "output.keys", [&]() -> SmallVector<Value> {
-      return llvm::map_to_vector(
-          trip.facts, [&](Value fact) { return emitArrival(b, fact); });
+      return llvm::map_to_vector(trip.facts, [&](Value fact) {
+        return emitMap(b, {count, tokens}, {.columns = {fact}},
+                       [](MapScalars in) { return in[0]; });
+      });
     });
     auto store = [&](MapScalars in) {
-      Value start = in[1], end = in[2], row = in[3], position = in[4];
-      Value sum = trip.facts.size() > 1 ? b.mul(in[0], in[5]) : in[0];
-      Value score = b.select(b.atLeast(position, 0), sum, -kInfinity);
+      ValueRange ofKey = in.elements.slice(1, trip.facts.size());
+      ValueRange ofQuery = in.elements.drop_front(1 + ofKey.size());
+      Value start = ofQuery[0], end = ofQuery[1], row = ofQuery[2];
+      Value sum = ofKey.size() > 1 ? b.mul(in[0], ofKey[1]) : in[0];
+      Value score = b.select(b.atLeast(ofKey[0], 0), sum, -kInfinity);
       Value key = b.add(trip.getFirst(), in.coordinates[1]);
       b.when(b.bitAnd(b.atLeast(key, start), b.less(key, end)),
              [&] { scores.store(score, row, scores.getColumn(key, start)); });
       return score;
     };
-    emitEffectStage(b, "output.scores", [&] {
-      emitMap(b, {count, tokens},
-              {.tiles = {sums},
-               .rows = {starts, ends, rows},
-               .columns = facts.getResults()},
-              store);
-    });
+    MapInputs inputs{.tiles = {sums}, .rows = {starts, ends, rows}};
+    llvm::append_range(inputs.tiles, facts.getResults());
+    emitEffectStage(b, "output.scores",
+                    [&] { emitMap(b, {count, tokens}, inputs, store); });
   });
 }
 

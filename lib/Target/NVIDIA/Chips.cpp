@@ -15,8 +15,7 @@ static llvm::SmallVector<llvm::StringRef> listFeatures(int generation) {
 NvidiaTarget::NvidiaTarget(llvm::StringRef name, int generation,
                            llvm::StringRef ptxVersion,
                            llvm::VersionTuple ptxDriver, int64_t sharedKiB,
-                           int64_t warpsPerProcessor,
-                           llvm::ArrayRef<const MatrixAtom *> atoms)
+                           int64_t warpsPerProcessor)
     : GpuTarget(name, listFeatures(generation),
                 {.warpSize = 32,
                  .sharedBytesPerBlock = sharedKiB * kKiB,
@@ -32,25 +31,24 @@ NvidiaTarget::NvidiaTarget(llvm::StringRef name, int generation,
                  .overlapsLaunches = generation >= 90}),
       generation(generation),
       backEnd{"nvptx64-nvidia-cuda", name.str(), ptxVersion.str()},
-      ptxDriver(ptxDriver), atoms(atoms) {
+      ptxDriver(ptxDriver) {
+  if (hasFeature("async_mma"))
+    llvm::append_range(atoms, getWgmmaAtoms());
+  if (hasFeature("warp_mma"))
+    llvm::append_range(atoms, getMmaSyncAtoms(generation));
   if (hasFeature("tensor_memory"))
-    llvm::append_range(this->atoms, getTcgen05Atoms());
+    llvm::append_range(atoms, getTcgen05Atoms());
 }
 
 llvm::ArrayRef<NvidiaTarget> getTargets() {
   using Cuda = llvm::VersionTuple;
   static const NvidiaTarget targets[] = {
-      {"sm_80", 80, "+ptx80", Cuda(12, 0), 163, 64,
-       getMmaSyncAtoms(/*hasFp8=*/false)},
-      {"sm_86", 86, "+ptx80", Cuda(12, 0), 99, 48,
-       getMmaSyncAtoms(/*hasFp8=*/false)},
-      {"sm_89", 89, "+ptx84", Cuda(12, 4), 99, 48,
-       getMmaSyncAtoms(/*hasFp8=*/true)},
-      {"sm_90a", 90, "+ptx81", Cuda(12, 1), 227, 64, getWgmmaAtoms()},
-      {"sm_100a", 100, "+ptx88", Cuda(12, 9), 227, 64,
-       getMmaSyncAtoms(/*hasFp8=*/true)},
-      {"sm_120a", 120, "+ptx87", Cuda(12, 8), 99, 48,
-       getMmaSyncAtoms(/*hasFp8=*/true)},
+      {"sm_80", 80, "+ptx80", Cuda(12, 0), 163, 64},
+      {"sm_86", 86, "+ptx80", Cuda(12, 0), 99, 48},
+      {"sm_89", 89, "+ptx84", Cuda(12, 4), 99, 48},
+      {"sm_90a", 90, "+ptx81", Cuda(12, 1), 227, 64},
+      {"sm_100a", 100, "+ptx88", Cuda(12, 9), 227, 64},
+      {"sm_120a", 120, "+ptx87", Cuda(12, 8), 99, 48},
   };
   return targets;
 }

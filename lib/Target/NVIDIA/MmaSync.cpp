@@ -80,7 +80,8 @@ namespace {
 
 class MmaSync final : public MatrixAtom {
 public:
-  MmaSync(StringRef name, TypeTest takes, int64_t elementBytes)
+  MmaSync(StringRef name, TypeTest takes, int64_t elementBytes,
+          bool hasShortSums = false)
       : MatrixAtom(name, {.takes = takes,
                           .m = 16,
                           .k = 32 / elementBytes,
@@ -91,8 +92,7 @@ public:
                           .a = describeOperand(16, elementBytes),
                           .b = describeOperand(8, elementBytes),
                           .takesResults = elementBytes == 2,
-                          // Ada's are short, and all chips share the atom.
-                          .hasShortSums = elementBytes == 1}) {}
+                          .hasShortSums = hasShortSums}) {}
 
   SmallVector<Coord> getAccumulatorElements(int64_t n) const override {
     return getFragmentElements(n);
@@ -139,12 +139,17 @@ std::unique_ptr<MatrixAtom> makeWideningAtom(const MatrixAtom &fp8) {
   return std::make_unique<Widening>("mma.sync.widening", std::move(shape));
 }
 
-ArrayRef<const MatrixAtom *> getMmaSyncAtoms(bool hasFp8) {
+SmallVector<const MatrixAtom *> getMmaSyncAtoms(int generation) {
+  constexpr int kAda = 89;
   static const MmaSync half("mma.sync", MatrixAtom::isHalf, 2),
-      fp8("mma.sync.fp8", MatrixAtom::isE4m3, 1);
-  static const auto widening = makeWideningAtom(fp8);
-  static const MatrixAtom *const atoms[] = {&half, &fp8, widening.get()};
-  return hasFp8 ? ArrayRef(atoms) : ArrayRef(atoms).take_front();
+      fp8("mma.sync.fp8", MatrixAtom::isE4m3, 1),
+      shortFp8(fp8.getName(), MatrixAtom::isE4m3, 1, /*hasShortSums=*/true);
+  static const auto widening = makeWideningAtom(shortFp8);
+  if (generation < kAda)
+    return {&half};
+  if (generation == kAda)
+    return {&half, &shortFp8, widening.get()};
+  return {&half, &fp8};
 }
 
 } // namespace mlac::nvidia

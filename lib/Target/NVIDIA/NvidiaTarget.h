@@ -10,8 +10,7 @@ class NvidiaTarget final : public GpuTarget {
 public:
   NvidiaTarget(llvm::StringRef name, int generation, llvm::StringRef ptxVersion,
                llvm::VersionTuple ptxDriver, int64_t sharedKiB,
-               int64_t warpsPerProcessor,
-               llvm::ArrayRef<const MatrixAtom *> atoms);
+               int64_t warpsPerProcessor);
 
   llvm::ArrayRef<const MatrixAtom *> getMatrixAtoms() const override {
     return atoms;
@@ -128,7 +127,7 @@ mlir::Value pointToTensorMemory(Emitter &b, mlir::Value address);
 /// Gives what `fp8` does, but with sums in f32, as `mma.sync` on f16.
 std::unique_ptr<MatrixAtom> makeWideningAtom(const MatrixAtom &fp8);
 
-llvm::ArrayRef<const MatrixAtom *> getMmaSyncAtoms(bool hasFp8);
+llvm::SmallVector<const MatrixAtom *> getMmaSyncAtoms(int generation);
 llvm::ArrayRef<const MatrixAtom *> getWgmmaAtoms();
 llvm::ArrayRef<const MatrixAtom *> getTcgen05Atoms();
 

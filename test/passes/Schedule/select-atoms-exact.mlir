@@ -9,13 +9,13 @@
 // An exact product avoids short sums, and is swapped like the one that it repeats.
 // CHECK: mla_tile.mma "[[QUICK]]" swapped %arg0, %arg1
 // CHECK: mla_tile.mma "[[EXACT]]" swapped %arg0, %arg1
-// CHECK: mla_tile.mma "[[EXACT]]" %arg1, %arg1
+// CHECK: mla_tile.mma "[[EXACT]]" %arg0, %arg0
 mla_tile.kernel @products(%q: !codes, %k: !codes) attributes {schedule = #schedule} {
   mla_tile.role "all" warps 4 {
     mla_tile.stage "score" {
       %quick = mla_tile.contract %q, %k transposed : !codes, !codes -> tensor<64x64xf32>
     }
     %again = mla_tile.contract exact %q, %k transposed : !codes, !codes -> tensor<64x64xf32>
-    %other = mla_tile.contract exact %k, %k transposed : !codes, !codes -> tensor<64x64xf32>
+    %other = mla_tile.contract exact %q, %q transposed : !codes, !codes -> tensor<64x64xf32>
   }
 }
