@@ -130,7 +130,7 @@ LogicalResult Interpreter::runOptional(scf::IfOp branch) {
   };
   SmallVector<MmaOp> products = collect<MmaOp>(branch);
   if (holds<AcquireOp, CommitOp, WaitOp, ReleaseOp, SlotOp, CopyOp, ReadOp,
-            WriteOp>(branch) ||
+            WriteOp, IssueOp, RescaleOp, TranscodeOp>(branch) ||
       !llvm::all_of(products, isAwaited))
     return branch.emitError("cannot check synchronisation: this branch depends "
                             "on more than the trip");

@@ -187,9 +187,9 @@ ScaledTile AttentionItem::emitQuantize(Value queries) {
   return {stage.getResult(0), byRows ? Value() : stage.getResult(1)};
 }
 
-/// Short sums can tip a weight's rounding, which moves its head's output by up
-/// to 6%. Among few heads that is most of a query's error, so there they are
-/// redone.
+/// Short sums can tip a weight's rounding, which moves its head's output by a
+/// few percent. Among few heads that is most of a query's error, so there they
+/// are redone.
 Value AttentionItem::emitScoreProducts(ScaledTile queries, ScaledTile rows) {
   constexpr int64_t kEnoughHeads = 8;
   Value products = emitProducts(b, queries, rows);
