@@ -153,6 +153,9 @@ LogicalResult TopKOp::verify() {
                            << "' to have the first 1 to " << getRowRank()
                            << " axes of 'scores', but found "
                            << named.first.getType();
+  if (getKeepHidden() && getScores().getDefiningOp<IndexScoresOp>())
+    return emitOpError("cannot have 'keep_hidden' over 'mla.index_scores', "
+                       "whose -inf stands for a key that is out of range");
   if (bool(getTable()) != bool(getPageSize()))
     return emitOpError("expects both 'table' and 'page_size', or neither");
   if (int64_t k = getType().getShape().back();

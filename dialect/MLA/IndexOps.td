@@ -29,12 +29,14 @@ def MLA_IndexScoresOp : MLA_Op<"index_scores", [
     A `tensor_scale`, and an f32 scale that covers a whole row of a query or a
     key, multiply the `relu` instead of its argument. A key whose page is not in
     the cache scores -inf. The view is one `mla.gather_kv` with no `indices`.
+    Other elements are rounded as for `mla.attention`. A score is not finite if
+    its query or a key of it holds NaN or an infinity.
 
     A query's *range* is the positions from `starts` to below `ends` that are
     within the view's length, are visible, and have a column. Requests, `causal`,
     `offset`, `key_stride` and `typical_heads` are as for `mla.attention`. With
     `relative`, column 0 is the range's start. Columns outside the range are -inf
-    with `clean`, or if an `mla.topk` may read them, and otherwise unspecified.
+    with `clean`, or if an `mla.topk` may read them, and otherwise not written.
     `lengths` counts the columns up to the range's end, and is 0 if that is empty.
 
     There are as many columns as the type or `columns` says, or else as cover
@@ -117,7 +119,8 @@ def MLA_TopKOp : MLA_Op<"topk", [
   let description = [{
     ```text
     window  = scores[start : start + length], clamped to the row
-    chosen  = the min(k, length) positions i of the window with the largest scores, ascending
+    visible = the positions i of the window whose score is not -inf
+    chosen  = the k visible positions with the largest scores, or all of them, ascending
     indices = each i, or table[i / page_size] * page_size + i % page_size; then -1
     ```
 
@@ -129,8 +132,10 @@ def MLA_TopKOp : MLA_Op<"topk", [
     | `indices` | `[rows..., k]` |
 
     Ties go to the lower position, zeros of either sign tie, and NaN ranks below
-    all else. The `first` and the `last` few positions of a window rank above all
-    else. A position whose page is negative, or is past the table, gives -1.
+    all else. `first(n)` ranks above all else what is visible of the n positions
+    from the first visible one on, and `last(n)` does so from the last one back.
+    With `keep_hidden`, the whole window is visible, and -inf is a score like any
+    other. A position whose page is negative, or is past the table, gives -1.
     `k` is at most 4096, and is an operand unless the type has it.
 
     ```mlir
@@ -150,7 +155,8 @@ def MLA_TopKOp : MLA_Op<"topk", [
     Optional<RankedTensorOf<[I32]>>:$table,
     Optional<I32>:$page_size,
     DefaultValuedOptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>, "0">:$first,
-    DefaultValuedOptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>, "0">:$last);
+    DefaultValuedOptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>, "0">:$last,
+    UnitAttr:$keep_hidden);
   let results = (outs RankedTensorOf<[I32]>:$indices);
   let assemblyFormat = [{
     $scores
@@ -160,7 +166,8 @@ def MLA_TopKOp : MLA_Op<"topk", [
          | `table` `(` $table `:` type($table) `)`
          | `page_size` `(` $page_size `)`
          | `first` `(` $first `)`
-         | `last` `(` $last `)`)
+         | `last` `(` $last `)`
+         | `keep_hidden` $keep_hidden)
     attr-dict `:` type($scores) `->` type($indices)
   }];
   let hasVerifier = 1;

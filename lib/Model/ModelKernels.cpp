@@ -119,7 +119,7 @@ void KernelList::addTokenIndexer(const Indexer &indexer, StringRef format) {
   add(scores + ".cache=" + blockwise + fnuz +
           ".starts.ends{.clean,.relative,.clean.relative}",
       indexer.heads);
-  add("topk.scores=f32.rank=2.lengths{,.starts}{,.table}");
+  add("topk.scores=f32.rank=2.lengths{,.starts}{,.table,.keep_hidden}");
   add("quantize.rows=" + model.element + ".width=" + Twine(indexer.width) +
       ".format=" + blockwise + "{,_pow2}" + fnuz);
 }

@@ -210,7 +210,7 @@ static Program writeTopK(ProgramWriter &w, int64_t) {
        w.optionalClause("table", "table", makeTensor(windowAxes + 1, "i32")),
        w.has("table") ? "page_size(" + w.argument("page_size", "i32") + ")"
                       : "",
-       w.count("first"), w.count("last")},
+       w.count("first"), w.count("last"), w.flag("keep_hidden")},
       scores);
   return w.finish({"%out"});
 }

@@ -8,9 +8,9 @@ using namespace mlir;
 namespace mlac::reference {
 namespace {
 
-/// Compares as a score ranks: NaN, then numbers, then what is forced.
+/// Compares as a score ranks.
 struct Rank {
-  int tier;
+  enum Tier : uint8_t { Hidden, NotANumber, Number, Forced } tier;
   double score;
 
   auto operator<=>(const Rank &) const = default;
@@ -63,14 +63,22 @@ Stretch TopK::getWindow(int64_t row) {
 std::vector<Rank> TopK::readRanks(const Tensor &scores, int64_t stored,
                                   Stretch window) {
   std::vector<Rank> ranks;
+  int64_t first = window.getSize(), end = 0;
   for (int64_t position : llvm::seq(window.getSize())) {
     double score = scores.getFloat(stored * columns + window.begin + position);
-    bool isForced =
-        position < op.getFirst() || position >= window.getSize() - op.getLast();
-    ranks.push_back(isForced            ? Rank{2, 0}
-                    : std::isnan(score) ? Rank{0, 0}
-                                        : Rank{1, score});
+    if (score == -HUGE_VAL && !op.getKeepHidden()) {
+      ranks.push_back({Rank::Hidden, 0});
+      continue;
+    }
+    ranks.push_back(std::isnan(score) ? Rank{Rank::NotANumber, 0}
+                                      : Rank{Rank::Number, score});
+    first = std::min(first, position);
+    end = position + 1;
   }
+  for (int64_t position = first; position < end; ++position)
+    if (ranks[position].tier != Rank::Hidden &&
+        (position < first + op.getFirst() || position >= end - op.getLast()))
+      ranks[position] = {Rank::Forced, 0};
   return ranks;
 }
 
@@ -104,7 +112,7 @@ TopK::adopt(int64_t row, ArrayRef<Rank> ranks, Rank least, size_t count) {
 
   std::vector<int64_t> chosen;
   for (auto [position, own] : llvm::enumerate(ranks)) {
-    bool isClose = own.tier == least.tier && own.tier == 1 &&
+    bool isClose = own.tier == least.tier && own.tier == Rank::Number &&
                    std::abs(own.score - least.score) <= slack;
     bool isProposed =
         chosen.size() < count &&
@@ -119,6 +127,9 @@ TopK::adopt(int64_t row, ArrayRef<Rank> ranks, Rank least, size_t count) {
 std::vector<int64_t> TopK::choose(int64_t row, ArrayRef<Rank> ranks) {
   std::vector<int64_t> chosen(ranks.size());
   std::iota(chosen.begin(), chosen.end(), 0);
+  llvm::erase_if(chosen, [&](int64_t position) {
+    return ranks[position].tier == Rank::Hidden;
+  });
   llvm::sort(chosen, [&](int64_t a, int64_t b) {
     return std::pair(ranks[a], b) > std::pair(ranks[b], a);
   });

@@ -204,7 +204,7 @@ Marks Selection::markWord(const Entries &entries, const Bin &bin,
   Value left = b.sub(entries.count, groupFirst);
   Value hasAbove = b.less(bin.high, INT32_MAX);
   Value isPlain = b.bitAnd(b.bitAnd(b.atLeast(left, kWordBits * lanes.count),
-                                    b.less(b.i32(kLeastKey), bin.low)),
+                                    b.atLeast(bin.low, kLeastOrdinaryKey)),
                            b.equal(hasAbove, 0));
   auto reaches = [&](int index) {
     Value entry = b.add(first, index * lanes.count);
@@ -279,8 +279,8 @@ Value Selection::list(const Entries &entries, int run, const Bin &bin,
   return b.add(seen[0], b.min(seen[1], quota));
 }
 
-Table emitSelection(const Threads &threads, const Entries &entries,
-                    Value wanted) {
+Chosen emitSelection(const Threads &threads, const Entries &entries,
+                     Value wanted, Value floor) {
   Emitter &b = threads.b;
   Selection selection(threads);
   Table candidates(b, kCandidates), keys(b, kCandidates);
@@ -311,12 +311,12 @@ Table emitSelection(const Threads &threads, const Entries &entries,
 
   auto getKey = [&](Value place) { return keys.get(place); };
   bin = selection.narrow({count, getKey}, bin, wanted, wanted);
+  bin.low = b.max(bin.low, floor);
   // The list takes the keys' place. It never gets ahead of those still unread.
-  selection.list({count, getKey}, kCandidateRun, bin, wanted,
-                 [&](Value place, Value entry) {
-                   keys.set(place, candidates.get(entry));
-                 });
-  return keys;
+  return {keys, selection.list({count, getKey}, kCandidateRun, bin, wanted,
+                               [&](Value place, Value entry) {
+                                 keys.set(place, candidates.get(entry));
+                               })};
 }
 
 } // namespace mlac

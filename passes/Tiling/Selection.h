@@ -20,6 +20,8 @@ namespace mlac {
 
 /// Below the key of any entry, and the least that one may have.
 inline constexpr int32_t kNoKey = INT32_MIN, kLeastKey = kNoKey + 1;
+/// Keys from here on rank as their scores do. Those below have other uses.
+inline constexpr int32_t kLeastOrdinaryKey = kLeastKey + 2;
 
 /// All numbers are i32, and keys compare as signed.
 struct Entries {
@@ -27,15 +29,20 @@ struct Entries {
   /// Of an entry below `count`.
   llvm::function_ref<mlir::Value(mlir::Value)> getKey;
   /// If not null, a quicker way to tell whether an entry's key is at least
-  /// `low`, which is above `kLeastKey`.
+  /// `low`, which is at least `kLeastOrdinaryKey`.
   llvm::function_ref<mlir::Value(mlir::Value entry, mlir::Value low)> reaches;
+};
+
+struct Chosen {
+  Table entries;
+  mlir::Value count;
 };
 
 /// Lists the `wanted` entries with the largest keys, ascending; ties go to the
 /// earlier. There are at least that many, and unless there are none it
-/// is from 1 to `mla::kMaxTopK`.
-Table emitSelection(const Threads &threads, const Entries &entries,
-                    mlir::Value wanted);
+/// is from 1 to `mla::kMaxTopK`. Those with keys below `floor` are left out.
+Chosen emitSelection(const Threads &threads, const Entries &entries,
+                     mlir::Value wanted, mlir::Value floor);
 
 } // namespace mlac
 

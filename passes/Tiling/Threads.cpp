@@ -42,6 +42,24 @@ Sums Threads::scan(Value value) const {
   return {b.add(earlier, inGroup.before), lanes.scan(total).total};
 }
 
+Value Threads::findMax(Value value) const {
+  // A lane at a time: it is rare, and needs no other table.
+  auto takeTurn = [&](Value lane, Emitter::State) {
+    b.when(b.equal(lanes.own, lane), [&] {
+      totals.set(group, b.select(b.equal(lane, 0), value,
+                                 b.max(value, totals.get(group))));
+    });
+    sync();
+  };
+  b.loop(b.i32(0), lanes.count, 1, {}, takeTurn);
+  Value largest = b.loop(b.i32(0), lanes.count, 1, value,
+                         [&](Value other, Emitter::State max) {
+                           max[0] = b.max(max[0], totals.get(other));
+                         })[0];
+  sync();
+  return largest;
+}
+
 void Threads::forEach(Emitter::Operand end,
                       function_ref<void(Value)> body) const {
   b.loop(id, end, getCount(), {},

@@ -42,6 +42,8 @@ public:
   void sync() const { tile::SyncOp::create(b); }
   /// In the order of the threads, which must all take part.
   Sums scan(mlir::Value value) const;
+  /// The largest of all the threads' values.
+  mlir::Value findMax(mlir::Value value) const;
   /// Shares out the indices below `end`.
   void forEach(Emitter::Operand end,
                llvm::function_ref<void(mlir::Value)> body) const;

@@ -15,6 +15,8 @@ namespace mlac {
 constexpr int64_t kMaxRowParts = 32;
 /// Shorter rows are not worth a second launch, nor shorter parts a block.
 constexpr int64_t kMinSplitLength = 40'000, kMinPartLength = 8'000;
+constexpr int32_t kHiddenKey = kLeastKey, kNaNKey = kHiddenKey + 1;
+static_assert(kNaNKey < kLeastOrdinaryKey);
 
 /// A power of two up to `most`, such that there are about as many scores in a
 /// part as the parts choose together. All are indices.
@@ -34,15 +36,21 @@ static Value swapSignForm(Emitter &b, Value bits) {
   return b.select(b.less(bits, 0), b.sub(b.i32(INT32_MIN), bits), bits);
 }
 
-/// An integer that ranks as the f32 `score` does.
-static Value toKey(Emitter &b, Value score) {
+/// An integer that ranks as the f32 `score` does. A -inf that is hidden ranks
+/// lowest, and then NaN.
+static Value toKey(Emitter &b, Value score, bool keepsHidden) {
   Value bits = arith::BitcastOp::create(b, b.getI32Type(), score);
-  return b.select(b.equal(score, score), swapSignForm(b, bits), kLeastKey);
+  Value key = b.select(b.equal(score, score), swapSignForm(b, bits), kNaNKey);
+  return keepsHidden
+             ? key
+             : b.select(b.equal(score, -kInfinity), b.i32(kHiddenKey), key);
 }
 
 /// The least f32 whose key is `key` or more, or NaN if there is none.
-static Value toScore(Emitter &b, Value key) {
-  Value bits = swapSignForm(b, b.max(key, toKey(b, b.f32(-kInfinity))));
+static Value toScore(Emitter &b, Value key, bool keepsHidden) {
+  Value least =
+      b.f32(keepsHidden ? -kInfinity : std::numeric_limits<float>::lowest());
+  Value bits = swapSignForm(b, b.max(key, toKey(b, least, keepsHidden)));
   return arith::BitcastOp::create(b, b.getF32Type(), bits);
 }
 
@@ -67,14 +75,18 @@ public:
   Row(Emitter &b, const Scope &scope, mla::TopKOp op, Value scores,
       Value number, Value inChunk);
 
+  /// Finds where `first` and `last` count from. It must come before any key.
+  void findEnds(const Threads &threads);
   Value getKey(Value position) const {
-    return b.select(isForced(position), b.i32(INT32_MAX),
-                    toKey(b, getScore(position)));
+    Value score = getScore(position);
+    return b.select(isForced(position, score), b.i32(INT32_MAX),
+                    toKey(b, score, op.getKeepHidden()));
   }
   /// As `Entries` defines it.
   Value reaches(Value position, Value low) const {
-    return b.bitOr(b.atLeast(getScore(position), toScore(b, low)),
-                   isForced(position));
+    Value score = getScore(position);
+    return b.bitOr(b.atLeast(score, toScore(b, low, op.getKeepHidden())),
+                   isForced(position, score));
   }
   /// Writes the first `count` of `positions`, and then -1.
   void write(const Threads &threads, Value count,
@@ -84,7 +96,13 @@ public:
 
 private:
   Value getScore(Value position) const;
-  Value isForced(Value position) const;
+  Value isVisible(Value score) const {
+    return op.getKeepHidden() ? b.constant(b.getI1Type(), 1)
+                              : b.equal(b.equal(score, -kInfinity), 0);
+  }
+  /// The hidden positions at the window's start, or else at its end.
+  Value countHidden(const Threads &threads, bool atStart) const;
+  Value isForced(Value position, Value score) const;
   /// From a tensor with some leading axes of the rows, and then `rest`.
   Value loadOwn(Value tensor, ValueRange rest = {}) const;
   Value mapThroughTable(Value position) const;
@@ -93,6 +111,8 @@ private:
   const Scope &scope;
   mutable mla::TopKOp op;
   Value scores, indices, start;
+  /// Null unless the op has `first`, or `last`.
+  Value firstVisible, visibleEnd;
   SmallVector<Value> inScores, inIndices;
 };
 
@@ -120,7 +140,7 @@ struct TopK {
   /// Emits `body` for the chunk's row `inChunk` and its number of parts, if the
   /// op has that row.
   void withRow(Kernel &kernel, Value inChunk,
-               function_ref<void(const Row &, Value)> body) const;
+               function_ref<void(Row &, Value)> body) const;
 };
 
 } // namespace
@@ -152,13 +172,42 @@ Value Row::getScore(Value position) const {
   return b.convert(memref::LoadOp::create(b, scores, at), b.getF32Type());
 }
 
-Value Row::isForced(Value position) const {
-  Value forced = b.constant(b.getI1Type(), 0);
+Value Row::countHidden(const Threads &threads, bool atStart) const {
+  auto isVisibleAt = [&](Value distance) {
+    return isVisible(
+        getScore(atStart ? distance : b.sub(b.sub(length, 1), distance)));
+  };
+  auto search = [&]() -> SmallVector<Value> {
+    Value nearest = b.loop(threads.id, length, threads.getCount(), length,
+                           [&](Value distance, Emitter::State least) {
+                             least[0] =
+                                 b.select(isVisibleAt(distance),
+                                          b.min(least[0], distance), least[0]);
+                           })[0];
+    return {b.sub(length, threads.findMax(b.sub(length, nearest)))};
+  };
+  Value zero = b.i32(0);
+  auto searchIfHidden = [&]() -> SmallVector<Value> {
+    return b.choose(b.equal(isVisibleAt(zero), 0), search, zero);
+  };
+  return b.choose(b.less(zero, length), searchIfHidden, zero).front();
+}
+
+void Row::findEnds(const Threads &threads) {
   if (op.getFirst() > 0)
-    forced = b.less(position, op.getFirst());
+    firstVisible = countHidden(threads, /*atStart=*/true);
   if (op.getLast() > 0)
-    forced = b.bitOr(b.atLeast(position, b.sub(length, op.getLast())), forced);
-  return forced;
+    visibleEnd = b.sub(length, countHidden(threads, /*atStart=*/false));
+}
+
+Value Row::isForced(Value position, Value score) const {
+  Value forced = b.constant(b.getI1Type(), 0);
+  if (firstVisible)
+    forced = b.less(b.sub(position, firstVisible), op.getFirst());
+  if (visibleEnd)
+    forced =
+        b.bitOr(b.atLeast(position, b.sub(visibleEnd, op.getLast())), forced);
+  return b.bitAnd(isVisible(score), forced);
 }
 
 Value Row::mapThroughTable(Value position) const {
@@ -189,7 +238,7 @@ void Row::write(const Threads &threads, Value count,
 }
 
 void TopK::withRow(Kernel &kernel, Value inChunk,
-                   function_ref<void(const Row &, Value)> body) const {
+                   function_ref<void(Row &, Value)> body) const {
   Emitter &b = kernel.b;
   Value number = chunk.number
                      ? b.add(b.mul(b.toI32(chunk.number), chunkRows), inChunk)
@@ -209,7 +258,8 @@ static void emitParts(Kernel &kernel, const Target &target, const TopK &top) {
   Threads threads(b, target);
   Value block = BlockIdOp::create(b);
   Value inChunk = b.div(block, top.parts), part = b.rem(block, top.parts);
-  auto select = [&](const Row &row, Value parts) {
+  auto select = [&](Row &row, Value parts) {
+    row.findEnds(threads);
     Value size = b.ceilDiv(row.length, parts), first = b.mul(part, size);
     Value count = b.min(size, b.sub(row.length, first));
     Value wanted = b.min(row.k, count);
@@ -217,7 +267,11 @@ static void emitParts(Kernel &kernel, const Target &target, const TopK &top) {
     auto reaches = [&](Value entry, Value low) {
       return row.reaches(b.add(first, entry), low);
     };
-    Table chosen = emitSelection(threads, {count, getKey, reaches}, wanted);
+    // A part keeps what is hidden, so that it has all k for the merge to read.
+    Value isWhole = b.equal(parts, 1);
+    auto [chosen, found] =
+        emitSelection(threads, {count, getKey, reaches}, wanted,
+                      b.select(isWhole, b.i32(kNaNKey), kHiddenKey));
     auto keep = [&](Value place, Value key) {
       SmallVector<Value> at{b.toIndex(inChunk),
                             b.toIndex(b.add(b.mul(part, row.k), place))};
@@ -226,9 +280,9 @@ static void emitParts(Kernel &kernel, const Target &target, const TopK &top) {
                               top.choices.positions, at);
     };
     b.branch(
-        b.equal(parts, 1),
+        isWhole,
         [&] {
-          row.write(threads, wanted,
+          row.write(threads, found,
                     [&](Value place) { return chosen.get(place); });
         },
         // Every part is longer than k.
@@ -238,7 +292,7 @@ static void emitParts(Kernel &kernel, const Target &target, const TopK &top) {
               keep);
         });
   };
-  top.withRow(kernel, inChunk, [&](const Row &row, Value parts) {
+  top.withRow(kernel, inChunk, [&](Row &row, Value parts) {
     b.when(b.less(part, parts), [&] { select(row, parts); });
   });
 }
@@ -254,9 +308,9 @@ static void emitMerge(Kernel &kernel, const Target &target, const TopK &top) {
   top.withRow(kernel, inChunk, [&](const Row &row, Value parts) {
     b.when(b.atLeast(parts, 2), [&] {
       auto getKey = [&](Value entry) { return load(top.choices.keys, entry); };
-      Table chosen =
-          emitSelection(threads, {b.mul(parts, row.k), getKey}, row.k);
-      row.write(threads, row.k, [&](Value place) {
+      auto [chosen, found] = emitSelection(
+          threads, {b.mul(parts, row.k), getKey}, row.k, b.i32(kNaNKey));
+      row.write(threads, found, [&](Value place) {
         return load(top.choices.positions, chosen.get(place));
       });
     });

@@ -31,13 +31,14 @@ def device(request, monkeypatch):
     return enter(request.param, monkeypatch)
 
 
-def sort_fully(score, lengths, k, starts=None):
+def sort_fully(score, lengths, k, starts=None, keeps_hidden=True):
     expected = torch.full((len(score), k), -1, dtype=torch.int32)
     for row, length in enumerate(lengths):
         start = max(starts[row], 0) if starts else 0
         window = score[row, start : start + max(length, 0)].double()
         ranks = window.clamp(-1e300, 1e300).nan_to_num(nan=-1e301)
-        chosen = ranks.argsort(descending=True, stable=True)[:k].sort().values
+        order = ranks.argsort(descending=True, stable=True)
+        chosen = order[keeps_hidden | (window[order] != -math.inf)][:k].sort().values
         expected[row, : len(chosen)] = chosen
     return expected
 
@@ -46,8 +47,12 @@ def check(device, score, k, lengths=None, starts=None):
     lengths = [score.shape[1]] * len(score) if lengths is None else lengths
     tensors = [torch.tensor(v, dtype=torch.int32, device=device) for v in (lengths, starts or [])]
     out = torch.full((len(score), k), 7, dtype=torch.int32, device=device)
-    fast_topk_v2(score.to(device), tensors[0], k, tensors[1] if starts else None, out=out)
+    row_starts = tensors[1] if starts else None
+    fast_topk_v2(score.to(device), tensors[0], k, row_starts, out=out)
     assert torch.equal(out.cpu(), sort_fully(score.cpu(), lengths, k, starts))
+    if score.isneginf().any():
+        mlac.topk(score.to(device), k, lengths=tensors[0], starts=row_starts, out=out)
+        assert torch.equal(out.cpu(), sort_fully(score.cpu(), lengths, k, starts, False))
 
 
 def pick(values, count):
@@ -69,6 +74,8 @@ DISTRIBUTIONS = {
     "clusters": lambda n: pick([-1.0, 1.0, 1000.0], n) + 1e-5 * torch.randn(n),
     "infinities": lambda n: sprinkle([math.inf, -math.inf], n),
     "nan": lambda n: sprinkle([math.nan, -math.nan, -math.inf], n),
+    "mostly hidden": lambda n: pick([-math.inf] * 300 + [math.nan, -3.3e38, 1.0], n),
+    "all hidden": lambda n: torch.full((n,), -math.inf),
     "only nan": lambda n: pick([math.nan, -math.nan], n),
     "zeros": lambda n: pick([0.0, -0.0, 0.0, -0.0, 1e-45, -1e-45], n),
     "any bits": lambda n: from_bits(INT_MIN, INT_MAX, n),
@@ -93,13 +100,30 @@ def test_lengths_around_k(device, name):
     check(device, torch.stack([DISTRIBUTIONS[name](200) for _ in lengths]), 64, lengths)
 
 
-@pytest.mark.parametrize("name", ["normal", "ties", "nan", "ascending"])
+@pytest.mark.parametrize("name", ["normal", "ties", "nan", "mostly hidden", "ascending"])
 def test_a_long_row_spreads_over_blocks(device, name):
     score = torch.stack([DISTRIBUTIONS[name](70_001) for _ in range(2)])
     check(device, score, 512, [70_001, 600])
     if device != "cpu" or os.environ["MLAC_TARGET"]:
         lengths = torch.zeros(2, dtype=torch.int32, device=device)
         assert mlac.workspace_size(fast_topk_v2, score.to(device), lengths, 512) > 0
+
+
+@pytest.mark.parametrize("columns", [40, 70_001])
+def test_forced_positions_count_from_the_visible_ends(device, columns):
+    score = torch.full((4, columns), -math.inf)
+    score[0], score[1, 7:30], score[2, 20] = 0, 0, 0
+    score[:2, 15], score[1, 28] = 1, -math.inf
+    found = mlac.topk(score.to(device), 4, first=1, last=2).tolist()
+    assert found == [[0, 15, columns - 2, columns - 1], [7, 8, 15, 29], [20, -1, -1, -1], [-1] * 4]
+
+
+def test_scores_hand_their_ranges_to_top_k(device):
+    q, keys = (torch.rand(*shape, 128, device=device).bfloat16() for shape in [(3, 8), (9,)])
+    starts = torch.tensor([0, 0, 7], dtype=torch.int32, device=device)
+    weights = torch.rand(3, 8, device=device)
+    scores = mlac.token_scores(q, mlac.View(keys), weights, starts=starts, ends=starts + 2)
+    assert mlac.topk(scores, 3).tolist() == [[0, 1, -1], [0, 1, -1], [7, 8, -1]]
 
 
 def test_few_positive_scores_among_zeros(device):

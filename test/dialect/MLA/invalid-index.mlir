@@ -144,3 +144,12 @@ func.func @rows(%scores: tensor<3x?xf32>) {
   %indices = mla.topk %scores : tensor<3x?xf32> -> tensor<4x8xi32>
   return
 }
+
+// -----
+
+func.func @hidden(%q: tensor<?x4x128xbf16>, %keys: !mla.kv<128xbf16>) {
+  %scores = mla.index_scores %q, %keys block(16) : tensor<?x4x128xbf16>, !mla.kv<128xbf16> -> tensor<?x4x?xf32>
+  // expected-error @below {{'mla.topk' op cannot have 'keep_hidden' over 'mla.index_scores'}}
+  %indices = mla.topk %scores keep_hidden : tensor<?x4x?xf32> -> tensor<?x4x8xi32>
+  return
+}
