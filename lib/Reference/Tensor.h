@@ -49,6 +49,11 @@ public:
   /// A tensor with elements of its own.
   llvm::Expected<Tensor> clone() const;
 
+  /// The same elements, which are of one byte, as i8.
+  Tensor asBytes() const {
+    return {mlir::IntegerType::get(elementType.getContext(), 8), shape, buffer};
+  }
+
   /// The bytes of one element.
   static size_t getElementSize(mlir::Type elementType);
 

@@ -16,14 +16,15 @@ constexpr int kMaxNesting = 16;
 
 /// The format's name for each element type, and MLIR's.
 constexpr std::pair<StringLiteral, StringLiteral> kTypes[] = {
-    {"BF16", "bf16"},        {"F16", "f16"},
-    {"F32", "f32"},          {"F64", "f64"},
-    {"BOOL", "i1"},          {"I8", "i8"},
-    {"I16", "i16"},          {"I32", "i32"},
-    {"I64", "i64"},          {"U8", "ui8"},
-    {"U16", "ui16"},         {"U32", "ui32"},
-    {"U64", "ui64"},         {"F8_E5M2", "f8E5M2"},
-    {"F8_E4M3", "f8E4M3FN"}, {"F8_E4M3FNUZ", "f8E4M3FNUZ"},
+    {"BF16", "bf16"},         {"F16", "f16"},
+    {"F32", "f32"},           {"F64", "f64"},
+    {"BOOL", "i1"},           {"I8", "i8"},
+    {"I16", "i16"},           {"I32", "i32"},
+    {"I64", "i64"},           {"U8", "ui8"},
+    {"U16", "ui16"},          {"U32", "ui32"},
+    {"U64", "ui64"},          {"F8_E5M2", "f8E5M2"},
+    {"F8_E4M3", "f8E4M3FN"},  {"F8_E4M3FNUZ", "f8E4M3FNUZ"},
+    {"F8_E8M0", "f8E8M0FNU"}, {"F8_E5M2FNUZ", "f8E5M2FNUZ"},
 };
 
 /// What the header says of one tensor.
@@ -79,6 +80,13 @@ static Expected<Tensor> readTensor(const json::Value &description,
   if (!fromJSON(description, entry, root))
     return root.getError();
 
+  // Its shape counts elements, of which a byte holds two.
+  if (entry.dtype == "F4") {
+    if (entry.shape.empty() || entry.shape.back() % 2 != 0)
+      return makeError("its rows of F4 are not whole bytes");
+    entry.shape.back() /= 2;
+    entry.dtype = "U8";
+  }
   const auto *names =
       find_if(kTypes, [&](auto pair) { return pair.first == entry.dtype; });
   if (names == std::end(kTypes))
