@@ -6,7 +6,7 @@
 
 namespace mlac {
 
-inline constexpr int kFractionBits = 23, kBias = 127;
+inline constexpr int kFractionBits = 23, kBias = 127, kNotFiniteField = 255;
 
 } // namespace mlac
 

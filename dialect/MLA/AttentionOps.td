@@ -36,12 +36,17 @@ def MLA_AttentionOp : MLA_Op<"attention", [
     multiple of 64. Sums are in f32. Head `h` reads KV head
     `h / (heads / kv_heads)`. Without a `sink`, its factor is 1.
 
+    A stored element times its scale is rounded once, to the view's type. A
+    `tensor_scale` that all parts of the view share is applied after that, in f32.
+    A product `q . k_j` that is not finite counts as NaN.
+
     A row with nothing to attend to gives `out = 0`, `max_logits = -inf` and
     `lse = empty_lse`. The default, -inf, lets partial results merge. With
     `base2`, `lse` is a base-2 logarithm.
 
     **Requests** are the first axis of `query`, or the stretches of its queries
-    between `query_offsets`, which must not decrease. With neither, there is one.
+    between `query_offsets`. With neither, there is one. Where the offsets first
+    decrease, the rest is padding: that request and all later ones are empty.
     A query in no request's stretch has nothing to attend to.
 
     **Positions.** A request's query `t` is at position `t + offset`. The default
@@ -68,8 +73,8 @@ def MLA_AttentionOp : MLA_Op<"attention", [
 
     The power is the least that brings the elements within the type's range. Each
     `exp(s_j)` keeps four significant bits, in `lse` too. A weight below 2^-10 of
-    the largest may keep fewer, and so may MXFP4 values whose scale is below
-    2^-14 of a neighbouring key's.
+    the largest of its tile of keys may keep fewer, and so may MXFP4 values whose
+    scale is below 2^-14 of a neighbouring key's.
 
     `schedule` overrides the compiler's choice of schedule, by a preset's name
     or a `#mla_tile.schedule`. Beyond `lossy`, it never changes what is computed, and nor does

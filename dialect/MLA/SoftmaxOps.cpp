@@ -19,6 +19,8 @@ LogicalResult OnlineSoftmaxOp::verify() {
         (!peak || peak.getType() != getMax().getType()))
       return emitOpError(
           "expects 'peak' and its result to have the type of 'max'");
+  if (getFall() && !(getPeak() && getRounding()))
+    return emitOpError("expects 'peak' and 'rounding' with 'fall'");
   return verifyAxisMatches(
       *this,
       AxisMatch{"rows", {getMax(), "max", 0}, {getScores(), "scores", 0}});

@@ -13,6 +13,7 @@ class MLA_TileOf<list<Type> elements, int rank>
                      "statically shaped " # rank # "D tensor">;
 
 def MLA_Fp8 : AnyTypeOf<[F8E4M3FN, F8E4M3FNUZ], "", "::mlir::FloatType">;
+def MLA_NarrowWeight : AnyTypeOf<[F16, F8E4M3FN, F8E4M3FNUZ], "", "::mlir::FloatType">;
 
 def MLA_OnlineSoftmaxOp : MLA_Op<"online_softmax", [
     Pure, AttrSizedOperandSegments, AllTypesMatch<["scores", "weights"]>,
@@ -34,10 +35,17 @@ def MLA_OnlineSoftmaxOp : MLA_Op<"online_softmax", [
     `scale` is positive, and 1 by default. With a `slack`, `max` may lag behind
     the largest score, which `peak` then tracks; in return, `alpha` is mostly 1.
 
-    With `rounding`, the weights keep only that type's significant bits, and
-    `new_max` is taken from `ceil(largest) - headroom`, which puts the largest
-    weight that the slack allows at the type's last power of two. Every `alpha` is
-    then a power of two, so the order of the tiles does not change the roundings.
+    `rounding` is a type of little range that the weights will be rounded to.
+    `new_max` is then taken from `largest - headroom`, which puts the largest
+    weight that the slack allows at the type's last power of two. For FP8, the
+    weights and their sum keep only the type's significant bits, and `largest` is
+    rounded up to a whole number. Every `alpha` is then a power of two, so the
+    order of the tiles does not change the roundings.
+
+    Behind a much larger score, such as an attention sink's, those weights would
+    underflow. So with `fall`, `largest` counts as at least `new_peak - fall`, and
+    `new_max` also follows it downwards, once it is more than the slack below.
+    `alpha` is then above 1. A tile of only -inf changes nothing.
 
     A softmax starts from `max = -inf` and `sum = 0`. While `new_max` is still
     -inf, `alpha` and `weights` are 0.
@@ -53,7 +61,8 @@ def MLA_OnlineSoftmaxOp : MLA_Op<"online_softmax", [
   let arguments = (ins MLA_TileOf<[F32], 2>:$scores, MLA_TileOf<[F32], 1>:$max,
                        MLA_TileOf<[F32], 1>:$sum, Optional<MLA_TileOf<[F32], 1>>:$peak,
                        Optional<F32>:$scale, DefaultValuedAttr<I32Attr, "0">:$slack,
-                       OptionalAttr<TypeAttrOf<MLA_Fp8>>:$rounding);
+                       OptionalAttr<TypeAttrOf<MLA_NarrowWeight>>:$rounding,
+                       DefaultValuedAttr<I32Attr, "0">:$fall);
   let results = (outs MLA_TileOf<[F32], 2>:$weights, MLA_TileOf<[F32], 1>:$alpha,
                       MLA_TileOf<[F32], 1>:$new_max, MLA_TileOf<[F32], 1>:$new_sum,
                       Optional<MLA_TileOf<[F32], 1>>:$new_peak);

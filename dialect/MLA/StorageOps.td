@@ -52,9 +52,10 @@ def MLA_StoreKVOp : MLA_SlotsOp<"store_kv"> {
     nearest stored value, ties to even, saturating. All arithmetic is in f32, and
     a division by a scale of 0 gives 0, so the result is defined to the bit.
 
-    `amax` passes over NaN and is at most the largest f32. A NaN is stored as the
-    type's quiet NaN, or as 0 if it has none. A power of two that serves as a
-    scale is from 2^-127 to 2^127.
+    NaN and the infinities do not count in `amax`. A 16-bit type stores an
+    infinity as it is. Otherwise they are stored as the type's quiet NaN or, if
+    it has none, as 0 in a group whose scale is NaN. A power of two that serves
+    as a scale is from 2^-127 to 2^127.
 
     ```mlir
     #mxfp4 = #mla.format<planes = [64], segments = [
@@ -87,6 +88,7 @@ def MLA_LoadKVOp : MLA_SlotsOp<"load_kv", [
     ```
 
     The shapes are those of `mla.store_kv`. A slot outside the cache gives zeros.
+    Each element is rounded once.
 
     ```mlir
     func.func @read(%cache: tensor<?x?x1x576xf8E4M3FN>, %slots: tensor<?xi32>, %factor: f32) {

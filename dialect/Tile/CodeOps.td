@@ -16,7 +16,8 @@ def Tile_EncodeOp : Tile_Op<"encode", [Pure]> {
 
     Codes of `i8` hold two `f4E2M1FN` each. `scales` is a vector of f32, with whole
     rows as groups, or a matrix of f32 or `f8E8M0FNU`. Without it, nothing divides.
-    In FP8 and FP4, an element that is out of range or NaN gives an unspecified code.
+    A group that holds NaN or an infinity gets a scale that is not finite. In FP8
+    and FP4, the code of such an element, or of one out of range, is unspecified.
 
     ```mlir
     func.func @queries(%q: tensor<32x576xbf16>) {

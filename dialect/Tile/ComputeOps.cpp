@@ -91,7 +91,15 @@ LogicalResult ReduceOp::verify() {
 }
 
 Value ReduceOp::combine(Emitter &b, Value lhs, Value rhs) {
-  return getKind() == ReductionKind::Add ? b.add(lhs, rhs) : b.max(lhs, rhs);
+  switch (getKind()) {
+  case ReductionKind::Add:
+    return b.add(lhs, rhs);
+  case ReductionKind::Max:
+    return b.max(lhs, rhs);
+  case ReductionKind::Maximum:
+    return arith::MaximumFOp::create(b, lhs, rhs);
+  }
+  llvm_unreachable("unknown reduction");
 }
 
 LogicalResult FoldOp::verify() {

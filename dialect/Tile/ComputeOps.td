@@ -61,7 +61,8 @@ def Tile_MapOp : Tile_Op<"map", [
 }
 
 def Tile_ReductionKind : I32EnumAttr<"ReductionKind", "way to reduce a row", [
-    I32EnumAttrCase<"Add", 0, "add">, I32EnumAttrCase<"Max", 1, "max">]> {
+    I32EnumAttrCase<"Add", 0, "add">, I32EnumAttrCase<"Max", 1, "max">,
+    I32EnumAttrCase<"Maximum", 2, "maximum">]> {
   let cppNamespace = "::mlac::tile";
 }
 
@@ -73,7 +74,7 @@ def Tile_ReduceOp : Tile_Op<"reduce", [
     result[i] = kind_j tile[i, j]
     ```
 
-    The order is unspecified but fixed. `max` passes over NaN.
+    The order is unspecified but fixed. `max` passes over NaN, and `maximum` keeps it.
 
     ```mlir
     func.func @row_max(%scores: tensor<64x64xf32>) {

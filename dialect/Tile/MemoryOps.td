@@ -115,11 +115,11 @@ def Tile_DecodeOp : Tile_Op<"decode", [
   let summary = "Turns stored rows into their values";
   let description = [{
     ```text
-    result[i, j] = code[i, j] * scale[i, j / group]
+    result[i, j] = code[i, j] * (scale[i, j / group] * factor)
     ```
 
-    A scale may be rounded to the result's type first. A code or a scale that
-    stands for NaN gives an unspecified value.
+    The products are in f32, and are rounded once to the result's type. A code or
+    a scale that stands for NaN gives NaN. `factor` is 1 by default.
 
     ```mlir}] # !cast<string>(Tile_FormatExample) # [{
     func.func @keys(%packed: !mla_tile.packed<tensor<64x64xbf16>, #fp8 from 0>) {
@@ -128,9 +128,9 @@ def Tile_DecodeOp : Tile_Op<"decode", [
     }
     ```
   }];
-  let arguments = (ins Tile_PackedType:$packed);
+  let arguments = (ins Tile_PackedType:$packed, Optional<F32>:$factor);
   let results = (outs Tile_Matrix:$result);
-  let assemblyFormat = "$packed attr-dict `:` type($packed)";
+  let assemblyFormat = "$packed (`factor` `(` $factor^ `)`)? attr-dict `:` type($packed)";
 }
 
 def Tile_GatherScalesOp : Tile_RowsOp<"gather_scales", [Pure]> {

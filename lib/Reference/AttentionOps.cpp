@@ -109,8 +109,8 @@ Attention::computeScores(int64_t row, int64_t head, ArrayRef<Key> keys,
 
   std::vector<double> scores;
   for (auto [key, k] : llvm::zip_equal(keys, rows)) {
-    Scalar score =
-        scale * std::transform_reduce(q.begin(), q.end(), k.begin(), 0.0);
+    double product = std::transform_reduce(q.begin(), q.end(), k.begin(), 0.0);
+    Scalar score = std::isfinite(product) ? scale * product : NAN;
     Selection selection = *queries.select(row, head / (heads / kvHeads));
     if (scoreRegion)
       score =
@@ -156,11 +156,7 @@ LogicalResult Attention::run() {
   Shape shape(query.getShape().drop_back());
   if (op.isSplit())
     shape.insert(shape.begin(), 1);
-  bool isRounded = !mla::haveOneTensorScale(mla::getGathers(op.getView())) ||
-                   llvm::any_of(view, [](const Gather &part) {
-                     return part.storage.hasInexactScale();
-                   });
-  if (failed(results.create(shape, isRounded, rounding.has_value())))
+  if (failed(results.create(shape, rounding.has_value())))
     return failure();
 
   int64_t flopsPerKey = 2 * heads / kvHeads * (width + op.getValueWidth());

@@ -36,9 +36,8 @@ LogicalResult evaluate(mla::CombineOp op, Frame &frame) {
   Shape shape(frame.getShape(op.getLses()).drop_front());
   auto outs = frame.results.find(op.getOuts());
   SoftmaxResults results(op, frame);
-  bool isComputed = outs != frame.results.end();
-  if (failed(results.create(shape, isComputed && outs->second.hasInexactScale,
-                            isComputed && outs->second.isLossy)))
+  if (failed(results.create(shape, outs != frame.results.end() &&
+                                       outs->second.isLossy)))
     return failure();
 
   for (auto [index, row] : llvm::enumerate(results.getRows())) {
@@ -48,10 +47,14 @@ LogicalResult evaluate(mla::CombineOp op, Frame &frame) {
                          head);
       };
       std::vector<double> lses;
-      for (ArrayRef<double> lse : read(op.getLses()))
+      std::vector<std::vector<double>> values = read(op.getOuts());
+      for (auto [lse, value] : llvm::zip_equal(read(op.getLses()), values)) {
         lses.push_back(std::isinf(lse[0]) ? -kInfinity : lse[0]);
-      Softmax softmax(lses, read(op.getOuts()), op.getValueWidth());
-      softmax.max = -kInfinity;
+        if (std::isinf(lse[0]))
+          llvm::fill(value, 0);
+      }
+      Softmax softmax(lses, values, op.getValueWidth());
+      softmax.max = std::isnan(softmax.lse) ? NAN : -kInfinity;
       if (op.getMaxima())
         for (ArrayRef<double> max : read(op.getMaxima()))
           softmax.max = std::max(softmax.max, max[0]);

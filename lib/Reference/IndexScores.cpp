@@ -12,9 +12,9 @@ namespace {
 
 /// A query or a key, and the scale that multiplies its products from outside.
 struct Factor {
-  Factor(const Storage &storage, int64_t row)
+  Factor(const Storage &storage, int64_t row, FloatType element)
       : values(storage.getWidth()), scale(storage.readRowScale(row)) {
-    storage.withoutRowScale().decode(row, values);
+    storage.withoutRowScale().decode(row, values, element);
   }
   double dot(const Factor &other) const {
     return std::transform_reduce(values.begin(), values.end(),
@@ -81,9 +81,8 @@ Stretch IndexScores::getRange(int64_t row) {
   return range.begin < range.end ? range : Stretch{0, 0};
 }
 
-/// NaN stands for unspecified.
 std::vector<double> IndexScores::computeGroup(int64_t row, int64_t group) {
-  std::vector<double> scores(columns, op.cleans() ? -kInfinity : NAN);
+  std::vector<double> scores(columns, op.cleans() ? -kInfinity : kUnwritten);
   Stretch range = getRange(row), written = toColumns(range);
   if (range.getSize() == 0)
     return scores;
@@ -93,21 +92,26 @@ std::vector<double> IndexScores::computeGroup(int64_t row, int64_t group) {
   int64_t firstHead = row * queries.heads + group * size;
   std::vector<Factor> heads;
   for (int64_t head : llvm::seq(firstHead, firstHead + size))
-    heads.emplace_back(queryRows, head);
+    heads.emplace_back(queryRows, head, view.element);
   std::optional<Tensor> weights = frame.findTensor(op.getWeights());
   for (Entry entry : view.getEntries(
            *queries.select(row, group * queries.kvHeads / groups))) {
     if (entry.position < range.begin || entry.position >= range.end)
       continue;
-    Factor key(view.storage, entry.row);
+    Factor key(view.storage, entry.row, view.element);
     double sum = 0;
-    for (auto [index, head] : llvm::enumerate(heads))
-      sum += head.scale * (weights
-                               ? weights->getFloat(firstHead + int64_t(index)) *
-                                     std::fmax(head.dot(key), 0)
-                               : head.dot(key));
+    for (auto [index, head] : llvm::enumerate(heads)) {
+      double product = head.dot(key);
+      if (!std::isfinite(product))
+        product = NAN;
+      else if (weights)
+        product = weights->getFloat(firstHead + int64_t(index)) *
+                  std::max(product, 0.0);
+      sum += head.scale * product;
+    }
+    double own = view.tensorScale * key.scale * sum;
     double &score = scores[(entry.position - getOrigin(range)) / block];
-    score = std::fmax(score, view.tensorScale * key.scale * sum);
+    score = std::isfinite(own) ? std::max(score, own) : NAN;
   }
   return scores;
 }
@@ -132,9 +136,6 @@ LogicalResult IndexScores::run() {
       frame.addResult(op.getScores(), shape, rowRank, rows);
   if (failed(result))
     return failure();
-  frame.results.at(op.getScores()).hasInexactScale =
-      queryRows.withoutRowScale().hasInexactScale() ||
-      view.storage.withoutRowScale().hasInexactScale();
   parallelFor(op.getContext(), 0, rows.size() * groups, [&](int64_t number) {
     int64_t offset = number * columns;
     for (double score : computeGroup(rows[number / groups], number % groups))

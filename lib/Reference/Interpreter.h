@@ -14,6 +14,9 @@ namespace mlac::reference {
 
 using Argument = std::variant<Scalar, Tensor>;
 
+/// Stands for an element that may hold anything. No result can come near it.
+inline constexpr double kUnwritten = std::numeric_limits<double>::lowest();
+
 /// Some or all rows of a result. A row is everything that belongs to one query.
 struct Result {
   /// Of the whole result.
@@ -21,12 +24,10 @@ struct Result {
   /// The rows that were computed, ascending, counted across requests.
   std::vector<int64_t> rows;
   /// Those rows, end to end: in f64, or in the result's type if `isExact`. An
-  /// index score that is unspecified is NaN.
+  /// index score that is not written is `kUnwritten`.
   Tensor values;
   /// Whether compiled code must give the very same bits.
   bool isExact = false;
-  /// Whether it comes from a cache whose scales a decoder may round.
-  bool hasInexactScale = false;
   /// Whether it has the roundings that `lossy` permits.
   bool isLossy = false;
 

@@ -18,6 +18,8 @@ Queries::Queries(mla::ReaderOp op, const Frame &frame)
     return;
   }
   for (int64_t request = 0; request + 1 < offsets->getSize(); ++request) {
+    if (offsets->getInteger(request + 1) < offsets->getInteger(request))
+      break;
     Stretch stretch = Stretch::between(*offsets, request, queries);
     for (int64_t t : llvm::seq(stretch.getSize()))
       places[stretch.begin + t] = {request, t, stretch.getSize()};

@@ -19,13 +19,13 @@ Softmax::Softmax(ArrayRef<double> scores, ArrayRef<std::vector<double>> values,
   for (double score : scores)
     if (score > max || std::isnan(score))
       max = score;
-  if (max == -kInfinity)
-    return;
 
   // Dividing by a power of two leaves the significant bits as they are.
   using std::numbers::ln2;
   double shift = isLossy ? std::ceil(max / ln2) * ln2 : max;
   auto weigh = [&](double score) {
+    if (score == -kInfinity)
+      return 0.0;
     double weight = std::exp(score - shift);
     return isLossy ? keepFourBits(weight) : weight;
   };
@@ -34,17 +34,15 @@ Softmax::Softmax(ArrayRef<double> scores, ArrayRef<std::vector<double>> values,
     sum += weigh(score);
   lse = shift + std::log(sum);
 
+  // A value that is not finite shows, even if its weight is 0.
   for (auto [score, value] : llvm::zip_equal(scores, values)) {
-    if (score == -kInfinity)
-      continue;
-    double weight = weigh(score) / sum;
+    double weight = sum == 0 ? 0 : weigh(score) / sum;
     for (int64_t d = 0; d < width; ++d)
       out[d] += weight * value[d];
   }
 }
 
-LogicalResult SoftmaxResults::create(const Shape &shape, bool hasInexactScale,
-                                     bool isLossy) {
+LogicalResult SoftmaxResults::create(const Shape &shape, bool isLossy) {
   ArrayRef<int64_t> rowAxes = ArrayRef(shape).drop_back();
   heads = shape.back();
   rows = frame.selectRows(op, ShapedType::getNumElements(rowAxes));
@@ -57,7 +55,6 @@ LogicalResult SoftmaxResults::create(const Shape &shape, bool hasInexactScale,
     if (failed(tensor))
       return failure();
     tensors.push_back(*tensor);
-    frame.results.at(value).hasInexactScale = hasInexactScale;
     frame.results.at(value).isLossy = isLossy;
   }
   return success();

@@ -30,10 +30,27 @@ static void writeElement(char *start, int64_t index, const APFloat &value) {
 
 static APFloat roundSaturating(FloatType type, double value, double limit) {
   const llvm::fltSemantics &semantics = type.getFloatSemantics();
-  if (!std::isnan(value))
+  if (std::isfinite(value))
     return roundTo(type, std::clamp(value, -limit, limit));
+  if (std::isinf(value) && APFloat::semanticsHasInf(semantics))
+    return APFloat::getInf(semantics, value < 0);
   return APFloat::semanticsHasNaN(semantics) ? APFloat::getQNaN(semantics)
                                              : APFloat::getZero(semantics);
+}
+
+/// As `roundTo`, which is too slow for every element of a cache.
+static double roundQuickly(const llvm::fltSemantics &semantics, double value) {
+  if (value == 0 || !std::isfinite(value))
+    return value;
+  int exponent =
+      std::max(std::ilogb(value), APFloat::semanticsMinExponent(semantics));
+  double unit =
+      std::ldexp(2.0, exponent - int(APFloat::semanticsPrecision(semantics)));
+  double rounded = std::nearbyint(value / unit) * unit;
+  bool overflows =
+      exponent >= APFloat::semanticsMaxExponent(semantics) &&
+      std::ilogb(rounded) > APFloat::semanticsMaxExponent(semantics);
+  return overflows ? rounded * HUGE_VAL : rounded;
 }
 
 static double getPowerOfTwo(int exponent) {
@@ -66,6 +83,9 @@ static double applyRule(mla::ScaleAttr scale, float amax, float max) {
 static APFloat chooseScale(mla::SegmentAttr segment, ArrayRef<float> group) {
   mla::ScaleAttr scale = segment.getScale();
   FloatType type = scale.getType();
+  if (!APFloat::semanticsHasNaN(segment.getType().getFloatSemantics()) &&
+      !llvm::all_of(group, [](float value) { return std::isfinite(value); }))
+    return APFloat::getQNaN(type.getFloatSemantics());
   double value = applyRule(scale, getLargestMagnitude(group),
                            static_cast<float>(segment.getLimit()));
   if (scale.getPowerOfTwo() || isa<Float8E8M0FNUType>(type))
@@ -78,8 +98,16 @@ static APFloat chooseScale(mla::SegmentAttr segment, ArrayRef<float> group) {
 float getLargestMagnitude(ArrayRef<float> values) {
   float largest = 0;
   for (float value : values)
-    largest = std::fmax(largest, std::abs(value));
-  return std::min(largest, std::numeric_limits<float>::max());
+    if (std::isfinite(value))
+      largest = std::max(largest, std::abs(value));
+  return largest;
+}
+
+float unscale(float value, float scale) {
+  constexpr float kLargest = std::numeric_limits<float>::max();
+  if (!std::isfinite(value))
+    return scale == 0 ? NAN : value / scale;
+  return scale == 0 ? 0 : std::clamp(value / scale, -kLargest, kLargest);
 }
 
 int64_t Storage::getRowCount() const {
@@ -119,20 +147,23 @@ double Storage::readScale(int64_t row, mla::ScaleAttr scale,
                                               scale.getType(), 0));
 }
 
-void Storage::decode(int64_t row, MutableArrayRef<double> values) const {
+void Storage::decode(int64_t row, MutableArrayRef<double> values,
+                     FloatType type, float factor) const {
+  const llvm::fltSemantics &semantics = type.getFloatSemantics();
   for (mla::SegmentAttr segment : format.getSegments()) {
     const char *start = locate(row, segment.getOffset());
-    FloatType type = segment.getType();
-    ArrayRef<double> table = getValueTable(type);
-    for (int64_t column : llvm::seq(segment.getWidth()))
-      values[column] = table[readBits(start, type, column)];
-    if (mla::ScaleAttr scale = segment.getScale())
-      for (int64_t group : llvm::seq(segment.getWidth() / scale.getGroup())) {
-        double factor = readScale(row, scale, group);
-        for (double &value :
-             values.slice(group * scale.getGroup(), scale.getGroup()))
-          value *= factor;
+    FloatType stored = segment.getType();
+    ArrayRef<double> table = getValueTable(stored);
+    mla::ScaleAttr scale = segment.getScale();
+    int64_t size = scale ? scale.getGroup() : segment.getWidth();
+    for (int64_t group : llvm::seq(segment.getWidth() / size)) {
+      float total =
+          scale ? float(readScale(row, scale, group)) * factor : factor;
+      for (int64_t column : llvm::seq(group * size, (group + 1) * size)) {
+        float value = float(table[readBits(start, stored, column)]) * total;
+        values[column] = total == 1 ? value : roundQuickly(semantics, value);
       }
+    }
     values = values.drop_front(segment.getWidth());
   }
 }
@@ -169,22 +200,6 @@ void Storage::copyRow(int64_t row, int64_t from) {
         std::memcpy(locateScale(row, scale, group),
                     locateScale(from, scale, group), scale.getElementBytes());
   }
-}
-
-bool Storage::hasInexactScale() const {
-  for (mla::SegmentAttr segment : format.getSegments()) {
-    mla::ScaleAttr scale = segment.getScale();
-    if (!scale || scale.getType().getFPMantissaWidth() +
-                          segment.getType().getFPMantissaWidth() <=
-                      APFloat::semanticsPrecision(APFloat::BFloat()))
-      continue;
-    for (int64_t row : llvm::seq(getRowCount()))
-      for (int64_t group : llvm::seq(segment.getWidth() / scale.getGroup()))
-        if (double value = readScale(row, scale, group);
-            std::isnormal(value) && !isPowerOfTwo(value))
-          return true;
-  }
-  return false;
 }
 
 } // namespace mlac::reference

@@ -20,8 +20,9 @@ public:
   int64_t getKVHeads() const { return bytes.getSizeFromEnd(2); }
   int64_t getWidth() const { return format.getWidth(); }
 
-  /// Exactly.
-  void decode(int64_t row, llvm::MutableArrayRef<double> values) const;
+  /// Each code times its scale and `factor`, in f32, and rounded to `type`.
+  void decode(int64_t row, llvm::MutableArrayRef<double> values,
+              mlir::FloatType type, float factor = 1) const;
   void encode(int64_t row, llvm::ArrayRef<float> values);
   /// Copies the bytes that the format uses.
   void copyRow(int64_t row, int64_t from);
@@ -34,9 +35,6 @@ public:
     return {format.dropRowScale(), bytes, scales};
   }
 
-  /// Whether a decoder that works in bf16 could round any of the values.
-  bool hasInexactScale() const;
-
 private:
   /// The address of byte `offset` of a row.
   char *locate(int64_t row, int64_t offset) const;
@@ -48,13 +46,11 @@ private:
   std::optional<Tensor> scales;
 };
 
-/// The largest magnitude, NaN aside, and at most the largest float.
+/// The largest finite magnitude.
 float getLargestMagnitude(llvm::ArrayRef<float> values);
 
-/// `value / scale`, or 0 if `scale` is.
-inline float unscale(float value, float scale) {
-  return scale == 0 ? 0 : value / scale;
-}
+/// `value / scale`. A finite value stays so, and gives 0 if `scale` is 0.
+float unscale(float value, float scale);
 
 /// Which byte of a page's interleaved scales is one of a row's.
 inline int64_t locateInterleaved(int64_t row, int64_t scale) {

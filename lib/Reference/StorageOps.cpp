@@ -54,7 +54,6 @@ LogicalResult evaluate(mla::LoadKVOp op, Frame &frame) {
       op.getRows(), {slots.getSize(), kvHeads, width}, /*rowRank=*/1, tokens);
   if (failed(result))
     return failure();
-  frame.results.at(op.getRows()).hasInexactScale = storage->hasInexactScale();
 
   double factor = frame.getFactor(op.getTensorScale());
   std::vector<double> values(width);
@@ -63,9 +62,11 @@ LogicalResult evaluate(mla::LoadKVOp op, Frame &frame) {
         *storage, slots.getInteger(tokens[row / kvHeads]), row % kvHeads);
     if (!place)
       continue;
-    storage->decode(*place, values);
+    storage->decode(*place, values,
+                    cast<FloatType>(op.getType().getElementType()),
+                    float(factor));
     for (auto [column, value] : llvm::enumerate(values))
-      result->setFloat(row * width + column, factor * value);
+      result->setFloat(row * width + column, value);
   }
   return success();
 }

@@ -29,6 +29,9 @@ APFloat roundTo(FloatType type, double value) {
 }
 
 double toDouble(APFloat value) {
+  // Converting would make an infinity of a NaN that has no significand.
+  if (value.isNaN())
+    return NAN;
   return convert(std::move(value), APFloat::IEEEdouble()).convertToDouble();
 }
 

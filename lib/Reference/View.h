@@ -46,7 +46,10 @@ struct Gather {
 
   Storage storage;
   std::optional<Storage> values;
-  double tensorScale;
+  /// Of the decoded rows.
+  mlir::FloatType element;
+  /// What multiplies the rows before they are rounded to that, and after.
+  double innerScale = 1, tensorScale;
   int64_t pageSize, blockSize;
   /// The pages that one request can reach.
   int64_t pages;

@@ -70,7 +70,7 @@ std::vector<Entry> Gather::getEntries(Selection selection) const {
 
 std::vector<double> Gather::readRow(const Storage &from, int64_t row) const {
   std::vector<double> elements(from.getWidth());
-  from.decode(row, elements);
+  from.decode(row, elements, element, float(innerScale));
   for (double &element : elements)
     element *= tensorScale;
   return elements;
@@ -88,6 +88,7 @@ LogicalResult evaluate(mla::GatherKVOp op, Frame &frame) {
   frame.views[op.getView()].push_back({
       .storage = *storage,
       .values = values,
+      .element = cast<FloatType>(op.getType().getElementType()),
       .tensorScale = frame.getFactor(op.getTensorScale()),
       .pageSize = op.getPaged() ? cache.getSizeFromEnd(3) : 1,
       .blockSize = op.getBlockSize(),
@@ -107,6 +108,9 @@ LogicalResult evaluate(mla::ConcatKVOp op, Frame &frame) {
   View view;
   for (Value part : op.getParts())
     llvm::append_range(view, frame.getView(part));
+  if (!mla::haveOneTensorScale(mla::getGathers(op.getView())))
+    for (Gather &part : view)
+      part.innerScale = std::exchange(part.tensorScale, 1);
   frame.views[op.getView()] = std::move(view);
   return success();
 }

@@ -1,3 +1,3 @@
 add_mlac_library(MlacSupport Emitter.cpp Source.cpp
-  LINK MLIRArithDialect MLIRAsmParser MLIRLLVMDialect MLIRParser MLIRSCFDialect
-       MLIRVectorDialect)
+  LINK MLIRArithDialect MLIRAsmParser MLIRLLVMDialect MLIRMathDialect MLIRParser
+       MLIRSCFDialect MLIRVectorDialect)

@@ -1,6 +1,7 @@
 #include "lib/Support/Emitter.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
@@ -78,6 +79,12 @@ Value Emitter::less(Value lhs, Operand rhs) {
 }
 Value Emitter::atLeast(Value lhs, Operand rhs) {
   return compare(CmpIPredicate::sge, CmpFPredicate::OGE, lhs, rhs);
+}
+Value Emitter::isFinite(Value value) {
+  return less(math::AbsFOp::create(*this, value), HUGE_VAL);
+}
+Value Emitter::finiteOrNaN(Value value) {
+  return math::FmaOp::create(*this, value, constant(value.getType(), 0), value);
 }
 Value Emitter::inRange(Value value, Operand limit) {
   return createOrFold<CmpIOp>(CmpIPredicate::ult, value,

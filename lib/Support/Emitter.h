@@ -58,6 +58,9 @@ public:
   mlir::Value equal(mlir::Value lhs, Operand rhs);
   mlir::Value less(mlir::Value lhs, Operand rhs);
   mlir::Value atLeast(mlir::Value lhs, Operand rhs);
+  mlir::Value isFinite(mlir::Value value);
+  /// A finite `value` as it is, and else NaN.
+  mlir::Value finiteOrNaN(mlir::Value value);
   /// Whether `0 <= value < limit`, for a limit that is not negative.
   mlir::Value inRange(mlir::Value value, Operand limit);
   mlir::Value select(mlir::Value condition, mlir::Value ifTrue,

@@ -210,8 +210,8 @@ public:
   // Narrow floats.
 
   /// Elements `2 * pair` and the next of `word`, which holds elements of
-  /// `from`: exactly, as two f32 or two `to`. Null if the chip has no quick
-  /// way.
+  /// `from`: exactly, NaN included, as two f32 or two `to`. Null if the chip
+  /// has no quick way.
   virtual mlir::Value widenPair(Emitter &b, mlir::Value word, int pair,
                                 mlir::FloatType from,
                                 mlir::FloatType to) const = 0;

@@ -20,19 +20,24 @@ static double getLimit(FloatType type) {
   return APFloat::getLargest(type.getFloatSemantics()).convertToDouble();
 }
 
-/// The largest element of each block of `unit`, which lies within a warp.
+/// The largest element of each block of `unit`, which lies within a warp. NaN
+/// is larger than all.
 static Registers findMaxima(Emitter &b, const Thread &thread,
                             const Registers &tile, Coord unit) {
   Registers maxima =
       Registers::of(tile.shape / unit, tile.layout.coarsen(unit));
+  auto takeLarger = [&](Value x, Value y) -> Value {
+    return isa<FloatType>(x.getType()) ? arith::MaximumFOp::create(b, x, y)
+                                       : b.max(x, y);
+  };
   for (Coord element : tile.getElements()) {
     Value &max = maxima[element / unit];
-    max = max ? b.max(max, tile[element]) : tile[element];
+    max = max ? takeLarger(max, tile[element]) : tile[element];
   }
   for (auto [bit, image] : llvm::enumerate(tile.layout.getLanes()))
     if (!image.isZero() && (image / unit).isZero())
       for (Value &max : maxima.values)
-        max = b.max(max, thread.gpu.shuffleXor(b, max, 1 << bit));
+        max = takeLarger(max, thread.gpu.shuffleXor(b, max, 1 << bit));
   return maxima;
 }
 
@@ -57,15 +62,18 @@ static void narrow(Emitter &b, const GpuTarget &gpu, Value tile,
                       std::ssize(codes.values), codes.values.begin());
 }
 
-/// The field of the least scale that brings `magnitude` within `limit`. Its
-/// inverse is a normal number too.
-static Value chooseScale(Emitter &b, Value magnitude, double limit) {
+/// The field of the least scale that brings a magnitude, given as its `bits`,
+/// within `limit`. Its inverse is a normal number too. If the magnitude is not
+/// finite, nor is the scale.
+static Value chooseScale(Emitter &b, Value bits, double limit) {
   constexpr int32_t kFraction = (1 << kFractionBits) - 1;
   int32_t toCarry =
       kFraction - (llvm::bit_cast<int32_t>(float(limit)) & kFraction);
-  Value field = b.shift(b.add(b.bitcast(magnitude, b.getI32Type()), toCarry),
-                        -kFractionBits);
-  return b.min(b.max(b.sub(field, std::ilogb(limit)), 1), 2 * kBias - 1);
+  Value field = b.shift(b.add(bits, toCarry), -kFractionBits);
+  return b.select(
+      b.less(bits, kNotFiniteField << kFractionBits),
+      b.min(b.max(b.sub(field, std::ilogb(limit)), 1), 2 * kBias - 1),
+      kNotFiniteField);
 }
 
 SmallVector<Registers, 2> emitEncode(Emitter &b, const Thread &thread,
@@ -81,7 +89,8 @@ SmallVector<Registers, 2> emitEncode(Emitter &b, const Thread &thread,
     inverses = findMaxima(b, thread, magnitudes, group);
     Registers &scales = results.emplace_back(inverses);
     for (auto [scale, inverse] : llvm::zip(scales.values, inverses.values)) {
-      Value field = chooseScale(b, scale, getLimit(getCodeType(op.getCodes())));
+      Value bits = b.bitAnd(b.bitcast(scale, b.getI32Type()), INT32_MAX);
+      Value field = chooseScale(b, bits, getLimit(getCodeType(op.getCodes())));
       inverse = getPowerOfTwo(b, b.sub(b.i32(2 * kBias), field));
       scale = getElementTypeOrSelf(result).isF32()
                   ? getPowerOfTwo(b, field)

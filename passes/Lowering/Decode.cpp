@@ -27,11 +27,13 @@ Value decodeFloat(Emitter &b, Value bits, FloatType type) {
   if (width >= 16)
     return b.convert(b.bitcast(b.convert(bits, b.getIntegerType(width)), type),
                      f32);
-  // Its least value is the one that f32 has only as a subnormal.
+  // Its least value is the one that f32 has only as a subnormal, and its NaN
+  // has the exponent of f32's infinity.
   if (isa<Float8E8M0FNUType>(type))
-    return b.bitcast(b.max(b.shift(b.bitAnd(bits, 0xFF), kFractionBits),
-                           1 << (kFractionBits - 1)),
-                     f32);
+    return b.finiteOrNaN(
+        b.bitcast(b.max(b.shift(b.bitAnd(bits, 0xFF), kFractionBits),
+                        1 << (kFractionBits - 1)),
+                  f32));
 
   int fractionBits = int(type.getFPMantissaWidth()) - 1;
   int minExponent = APFloat::semanticsMinExponent(type.getFloatSemantics());
@@ -43,17 +45,27 @@ Value decodeFloat(Emitter &b, Value bits, FloatType type) {
   Value size = b.select(b.less(magnitude, 1 << fractionBits),
                         b.bitcast(subnormal, b.getI32Type()), normal);
   Value sign = b.bitAnd(b.shift(bits, 32 - width), INT32_MIN);
-  return b.bitcast(b.bitOr(size, sign), f32);
+  Value value = b.bitcast(b.bitOr(size, sign), f32);
+  if (!APFloat::semanticsHasNaN(type.getFloatSemantics()))
+    return value;
+  Value isNaN = isa<Float8E4M3FNUZType>(type)
+                    ? b.equal(b.bitAnd(bits, 0xFF), 0x80)
+                    : b.equal(magnitude, 0x7F);
+  return b.select(isNaN, b.f32(NAN), value);
+}
+
+Value emitTotalScale(Emitter &b, Value scale, Value factor) {
+  return scale && factor ? b.mul(scale, factor) : scale ? scale : factor;
 }
 
 Value widenPair(Emitter &b, const GpuTarget &gpu, Value word, int pair,
                 FloatType from, FloatType to) {
   int width = int(from.getWidth());
-  if (from == to)
-    return b.bitcast(word, VectorType::get(2, to));
-  if (width <= 8)
-    if (Value quick = gpu.widenPair(b, word, pair, from, to))
-      return quick;
+  if (width == 16)
+    return b.convert(b.bitcast(word, VectorType::get(2, from)),
+                     VectorType::get(2, to));
+  if (Value quick = gpu.widenPair(b, word, pair, from, to))
+    return quick;
   Value low = decodeFloat(b, b.shift(word, -2 * pair * width), from);
   Value high = decodeFloat(b, b.shift(word, -(2 * pair + 1) * width), from);
   return b.pack({low, high});

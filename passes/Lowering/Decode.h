@@ -20,6 +20,9 @@ llvm::SmallVector<Stretch> getStretches(tile::PackedType type);
 /// The f32 that the low bits of the i32 `bits` stand for, as a `type`.
 mlir::Value decodeFloat(Emitter &b, mlir::Value bits, mlir::FloatType type);
 
+/// What multiplies a code. Either may be null, and then so may the result.
+mlir::Value emitTotalScale(Emitter &b, mlir::Value scale, mlir::Value factor);
+
 /// Elements `2 * pair` and the next of `word`, exactly, as f32 or as `to`.
 mlir::Value widenPair(Emitter &b, const GpuTarget &gpu, mlir::Value word,
                       int pair, mlir::FloatType from, mlir::FloatType to);

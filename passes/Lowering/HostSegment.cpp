@@ -33,16 +33,16 @@ Value HostSegment::load(Value first, Value index, FloatType type) {
   return decodeFloat(b, bits, type);
 }
 
-Value HostSegment::decode(Value index) {
-  Value code = load(codes, index, segment.getType());
-  mla::ScaleAttr scale = segment.getScale();
-  if (!scale)
-    return code;
-  Value number = b.div(index, scale.getGroup());
-  return b.mul(
-      code,
-      load(scales, scale.getInterleaved() ? interleaveScale(b, number) : number,
-           scale.getType()));
+Value HostSegment::decode(Value index, Value factor) {
+  Value code = load(codes, index, segment.getType()), own;
+  if (mla::ScaleAttr scale = segment.getScale()) {
+    Value number = b.div(index, scale.getGroup());
+    own = load(scales,
+               scale.getInterleaved() ? interleaveScale(b, number) : number,
+               scale.getType());
+  }
+  Value total = emitTotalScale(b, own, factor);
+  return total ? b.mul(code, total) : code;
 }
 
 } // namespace mlac

@@ -11,8 +11,9 @@ public:
   HostSegment(Emitter &b, tile::FetchOp op, mla::SegmentAttr segment,
               mlir::Value row, mlir::Value outer);
 
-  /// The value of the segment's element `index`, as an f32.
-  mlir::Value decode(mlir::Value index);
+  /// The value of the segment's element `index`, as an f32. `factor` may be
+  /// null.
+  mlir::Value decode(mlir::Value index, mlir::Value factor);
 
 private:
   mlir::Value load(mlir::Value first, mlir::Value index, mlir::FloatType type);

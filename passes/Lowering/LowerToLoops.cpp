@@ -39,12 +39,9 @@ private:
   void lower(ContractOp op);
   void lower(GatherOp op);
   void lower(ScatterOp op);
-  /// Rows are decoded as they are fetched, and the host prefetches by itself.
-  void lower(FetchOp op);
-  void lower(DecodeOp op) {
-    Value buffer = getBuffer(op.getPacked());
-    buffers[op] = buffer;
-  }
+  /// Rows are fetched as they are decoded, and the host prefetches by itself.
+  void lower(FetchOp) {}
+  LogicalResult lowerDecode(DecodeOp decode);
   void lower(PrefetchOp) {}
 
   /// The tile's buffer, allocated on first use.
@@ -188,7 +185,10 @@ void LoopLowering::lower(GatherOp op) {
       [&](ValueRange at) { store(b.constant(element, 0), op, at); });
 }
 
-void LoopLowering::lower(FetchOp op) {
+LogicalResult LoopLowering::lowerDecode(DecodeOp decode) {
+  auto op = decode.getPacked().getDefiningOp<FetchOp>();
+  if (!op)
+    return decode.emitOpError("must take its rows straight from a fetch");
   PackedType type = op.getType();
   Type element = type.getTile().getElementType();
   forEachElement(op.getRows(), [&](ValueRange at) {
@@ -197,7 +197,8 @@ void LoopLowering::lower(FetchOp op) {
     auto forEachColumn = [&](int64_t first, int64_t count,
                              function_ref<Value(Value)> value) {
       emitLoops(b, count, 1, [&](ValueRange column) {
-        store(value(b.toI32(column[0])), op, {at[0], b.add(column[0], first)});
+        store(value(b.toI32(column[0])), decode,
+              {at[0], b.add(column[0], first)});
       });
     };
     b.branch(
@@ -206,7 +207,8 @@ void LoopLowering::lower(FetchOp op) {
           for (const Stretch &stretch : getStretches(type)) {
             HostSegment stored(b, op, stretch.segment, row, outer);
             forEachColumn(stretch.column, stretch.width, [&](Value column) {
-              return b.convert(stored.decode(b.add(column, stretch.start)),
+              return b.convert(stored.decode(b.add(column, stretch.start),
+                                             decode.getFactor()),
                                element);
             });
           }
@@ -216,6 +218,8 @@ void LoopLowering::lower(FetchOp op) {
                         [&](Value) { return b.constant(element, 0); });
         });
   });
+  replaced.push_back(decode);
+  return success();
 }
 
 void LoopLowering::lower(ScatterOp op) {
@@ -278,8 +282,9 @@ LogicalResult LoopLowering::lowerBlock(Block &block) {
     LogicalResult result =
         llvm::TypeSwitch<Operation *, LogicalResult>(&op)
             .Case([&](scf::ForOp loop) { return lowerLoop(loop); })
-            .Case<ContractOp, DecodeOp, FetchOp, FoldOp, GatherOp, MapOp,
-                  PrefetchOp, ReduceOp, ScatterOp>([&](auto tiled) {
+            .Case([&](DecodeOp decode) { return lowerDecode(decode); })
+            .Case<ContractOp, FetchOp, FoldOp, GatherOp, MapOp, PrefetchOp,
+                  ReduceOp, ScatterOp>([&](auto tiled) {
               lower(tiled);
               replaced.push_back(tiled);
               return success();

@@ -157,15 +157,14 @@ SmallVector<Value> emitFetch(Emitter &b, const Thread &thread, FetchOp op,
   return words;
 }
 
-/// bf16 has the range of any scale, and f16 that of a scale of FP8. Otherwise
-/// the product is formed in f32.
-static Value scalePair(Emitter &b, Value pair, Value scale, FloatType stored) {
-  Type element = getElementTypeOrSelf(pair);
-  if (element.isF16() && !isa<Float8E4M3FNType>(stored))
-    element = b.getF32Type();
-  Value factor = b.convert(scale, element);
-  return b.mul(b.convert(pair, VectorType::get(2, element)),
-               b.pack({factor, factor}));
+/// The type in which a code is multiplied by its scale, so that the product is
+/// rounded only once: `element` if that holds the scale exactly, and else f32.
+static FloatType getProductType(DecodeOp op, mla::ScaleAttr scale) {
+  auto element = cast<FloatType>(op.getType().getElementType());
+  bool isExact = !scale || isa<Float8E4M3FNType>(scale.getType()) ||
+                 (isa<Float8E8M0FNUType>(scale.getType()) && element.isBF16());
+  return isExact && !op.getFactor() ? element
+                                    : Float32Type::get(op.getContext());
 }
 
 Registers emitDecode(Emitter &b, const Thread &thread, DecodeOp op,
@@ -181,13 +180,17 @@ Registers emitDecode(Emitter &b, const Thread &thread, DecodeOp op,
           scaling ? decodeFloat(b, b.shift(words[run.scaleWord], -run.scaleBit),
                                 scaling.getType())
                   : nullptr;
+      scale = emitTotalScale(b, scale, op.getFactor());
+      FloatType product = getProductType(op, scaling);
       int pairsPerWord = 16 / int(stored.getWidth());
       for (int pair = 0; pair < run.length / 2; ++pair) {
         Value values = widenPair(b, thread.gpu,
                                  words[run.codes.word + pair / pairsPerWord],
-                                 pair % pairsPerWord, stored, element);
-        if (scale)
-          values = scalePair(b, values, scale, scaling.getType());
+                                 pair % pairsPerWord, stored, product);
+        if (scale) {
+          Value factor = b.convert(scale, getElementTypeOrSelf(values));
+          values = b.mul(values, b.pack({factor, factor}));
+        }
         tile.setRun(row + Coord(0, run.column + 2 * pair), 1,
                     b.unpack(b.convert(values, VectorType::get(2, element))));
       }

@@ -37,6 +37,10 @@ static void moveScales(mla::AccumulateOp first, mla::AccumulateOp second) {
     return;
   }
 
+  // `secondAlpha` will multiply weights, which have no room to grow.
+  if (auto softmax = getStagedOp<mla::OnlineSoftmaxOp>(secondAlpha))
+    softmax.setFall(0);
+
   Emitter b(second.getLoc(), second);
   if (firstAlpha)
     second.getAlphaMutable().assign(

@@ -23,16 +23,23 @@ static Value fromExponentField(Emitter &b, Value field) {
                                   b.shift(field, kFractionBits));
 }
 
-Value emitMagnitude(Emitter &b, Value value) {
-  return b.select(
-      b.equal(value, value),
-      b.min(math::AbsFOp::create(b, value), std::numeric_limits<float>::max()),
-      0);
+Value emitMagnitude(Emitter &b, Value value, double ifNotFinite) {
+  return b.select(b.isFinite(value), math::AbsFOp::create(b, value),
+                  ifNotFinite);
 }
 
 Value emitUnscaled(Emitter &b, Value value, Value scale) {
-  return b.select(b.equal(scale, 0), b.f32(0),
+  return b.select(b.equal(scale, 0), b.sub(value, value),
                   arith::DivFOp::create(b, value, scale));
+}
+
+Value emitUnscaledSaturating(Emitter &b, Value value, Value scale) {
+  Value quotient = emitUnscaled(b, value, scale);
+  Value overflows = b.bitAnd(
+      b.isFinite(value), b.equal(math::AbsFOp::create(b, quotient), HUGE_VAL));
+  double largest = std::numeric_limits<float>::max();
+  return b.select(overflows, b.max(b.min(quotient, largest), -largest),
+                  quotient);
 }
 
 namespace {
@@ -60,7 +67,13 @@ Value emitCode(Emitter &b, mla::SegmentAttr segment, Value value) {
   FloatType type = segment.getType();
   const llvm::fltSemantics &semantics = type.getFloatSemantics();
   int width = type.getWidth();
-  Value magnitude = b.min(math::AbsFOp::create(b, value), segment.getLimit());
+  Value size = math::AbsFOp::create(b, value);
+  Value magnitude = b.min(size, segment.getLimit());
+  Value hasCode = b.isFinite(value);
+  if (APFloat::semanticsHasInf(semantics)) {
+    magnitude = b.select(hasCode, magnitude, size);
+    hasCode = b.equal(value, value);
+  }
   Value code = width == 16 ? toBits(b, b.convert(magnitude, type))
                            : roundMagnitude(b, type, magnitude).code;
 
@@ -71,7 +84,7 @@ Value emitCode(Emitter &b, mla::SegmentAttr segment, Value value) {
   APFloat nan = APFloat::semanticsHasNaN(semantics)
                     ? APFloat::getQNaN(semantics)
                     : APFloat::getZero(semantics);
-  return b.select(b.equal(value, value), b.bitOr(code, sign),
+  return b.select(hasCode, b.bitOr(code, sign),
                   nan.bitcastToAPInt().getZExtValue());
 }
 
@@ -114,17 +127,19 @@ Value emitScale(Emitter &b, mla::SegmentAttr segment, Value amax) {
     value = b.select(b.less(b.f32(kSmallestPower), value),
                      getPowerOfTwo(b, roundExponent(b, value, kFractionMask)),
                      kSmallestPower);
-  if (!isa<Float8E4M3FNType>(type))
-    return value;
-  double limit =
-      APFloat::getLargest(type.getFloatSemantics()).convertToDouble();
-  return roundMagnitude(b, type, b.min(value, limit)).value;
+  if (isa<Float8E4M3FNType>(type)) {
+    double limit =
+        APFloat::getLargest(type.getFloatSemantics()).convertToDouble();
+    value = roundMagnitude(b, type, b.min(value, limit)).value;
+  }
+  return hasNaN(segment) ? value : b.select(b.equal(amax, amax), value, NAN);
 }
 
 Value emitScaleCode(Emitter &b, mla::ScaleAttr scale, Value value) {
   FloatType type = scale.getType();
   if (isa<Float8E4M3FNType>(type))
-    return roundMagnitude(b, type, value).code;
+    return b.select(b.equal(value, value), roundMagnitude(b, type, value).code,
+                    0x7F);
   return b.shift(toBits(b, value), type.isF32() ? 0 : -kFractionBits);
 }
 

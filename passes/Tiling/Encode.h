@@ -9,11 +9,20 @@
 
 namespace mlac {
 
-/// `|value|` as a group's `amax` counts it: 0 for NaN, and finite.
-mlir::Value emitMagnitude(Emitter &b, mlir::Value value);
+/// If its elements have no NaN, their group's scale must become NaN instead.
+inline bool hasNaN(mla::SegmentAttr segment) {
+  return llvm::APFloat::semanticsHasNaN(segment.getType().getFloatSemantics());
+}
 
-/// `value / scale`, or 0 if `scale` is.
+/// `|value|`, as an `amax` counts it.
+mlir::Value emitMagnitude(Emitter &b, mlir::Value value,
+                          double ifNotFinite = 0);
+
+/// `value / scale`. If `scale` is 0, a finite value gives 0.
 mlir::Value emitUnscaled(Emitter &b, mlir::Value value, mlir::Value scale);
+/// The same for a scale that was not chosen to fit: what is finite stays so.
+mlir::Value emitUnscaledSaturating(Emitter &b, mlir::Value value,
+                                   mlir::Value scale);
 
 /// The f32 scale of a group of `segment`, which its stored type holds exactly.
 mlir::Value emitScale(Emitter &b, mla::SegmentAttr segment, mlir::Value amax);

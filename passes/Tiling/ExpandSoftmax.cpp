@@ -53,8 +53,8 @@ static Value leaveHeadroom(Emitter &b, Value largest, FloatType type,
                            int slack) {
   int headroom =
       APFloat::semanticsMaxExponent(type.getFloatSemantics()) - slack;
-  return b.select(isOrdinary(b, largest),
-                  b.sub(math::CeilOp::create(b, largest), headroom), largest);
+  Value top = type.isF16() ? largest : math::CeilOp::create(b, largest);
+  return b.select(isOrdinary(b, largest), b.sub(top, headroom), largest);
 }
 
 /// Adding a multiple of a weight drops its low bits, and taking that away again
@@ -64,6 +64,23 @@ static Value keepBitsOf(Emitter &b, Value weight, FloatType type) {
                                         type.getFPMantissaWidth()));
   Value sum = math::FmaOp::create(b, weight, b.f32(multiple), weight);
   return math::FmaOp::create(b, weight, b.f32(-multiple), sum);
+}
+
+/// One row's new maximum, given the largest score of the tile, and if the op
+/// has a `fall`, of all so far.
+static Value moveMax(Emitter &b, mla::OnlineSoftmaxOp op, Value max, Value own,
+                     Value peak) {
+  int slack = int(op.getSlack());
+  Value next = op.getFall() ? b.max(own, b.sub(peak, op.getFall())) : own;
+  if (std::optional<Type> rounding = op.getRounding())
+    next = leaveHeadroom(b, next, cast<FloatType>(*rounding), slack);
+  if (!op.getFall() && slack == 0)
+    return b.max(max, next);
+  Value moves = b.less(b.add(max, slack), next);
+  if (op.getFall())
+    moves = b.bitOr(moves, b.bitAnd(b.less(b.add(next, slack), max),
+                                    b.less(b.f32(-kInfinity), own)));
+  return b.select(moves, next, max);
 }
 
 /// A stage that is only a softmax becomes three, so that a schedule can send
@@ -96,21 +113,21 @@ static void expand(mla::OnlineSoftmaxOp op) {
         ReduceOp::create(b, rowType, ReductionKind::Max, op.getScores());
     if (scale)
       own = perRow(own, [&](MapScalars in) { return b.mul(in[0], scale); });
-    Value max = perRow({op.getMax(), own}, [&](MapScalars in) {
-      Value next = rounding
-                       ? leaveHeadroom(b, in[1], rounding, int(op.getSlack()))
-                       : in[1];
-      if (op.getSlack() == 0)
-        return b.max(in[0], next);
-      return b.select(b.less(b.add(in[0], op.getSlack()), next), next, in[0]);
+    Value peak;
+    SmallVector<Value> inputs{op.getMax(), own};
+    if (op.getPeak())
+      peak = perRow({op.getPeak(), own},
+                    [&](MapScalars in) { return b.max(in[0], in[1]); });
+    if (op.getFall())
+      inputs.push_back(peak);
+    Value max = perRow(inputs, [&](MapScalars in) {
+      return moveMax(b, op, in[0], in[1], in.elements.back());
     });
     Value alpha = perRow({op.getMax(), max},
                          [&](MapScalars in) { return weigh(b, in[0], in[1]); });
     SmallVector<Value> results{alpha, max};
-    if (op.getPeak())
-      results.push_back(perRow({op.getPeak(), own}, [&](MapScalars in) {
-        return b.max(in[0], in[1]);
-      }));
+    if (peak)
+      results.push_back(peak);
     return results;
   });
   Value alpha = maxima[0], max = maxima[1];
@@ -120,7 +137,7 @@ static void expand(mla::OnlineSoftmaxOp op) {
         scale ? weighWithScale(b, op.getScores(), scale, max)
               : emitMap(b, size, {.tiles = {op.getScores()}, .rows = {max}},
                         [&](MapScalars in) { return weigh(b, in[0], in[1]); });
-    if (!rounding)
+    if (!rounding || rounding.isF16())
       return {exact};
     return {emitMap(b, size, {.tiles = {exact}}, [&](MapScalars in) {
       return keepBitsOf(b, in[0], rounding);

@@ -273,11 +273,10 @@ Value Keys::emitGather(const Part &part, const Rows &rows, bool ofValues) {
   Value tensor = ofValues ? part.values : part.cache;
   if (part.op.isPlain() && groups.size() == 1)
     return rows.gather(b, tensor, b.index(0), format.getWidth());
-  Value tile = rows.decode(b, tensor, part.scales, format, element);
-  if (mla::haveOneTensorScale(reader.views) || !part.op.getTensorScale())
-    return tile;
-  return emitScaled(b, tile,
-                    loadScale(b, reader.scope[part.op.getTensorScale()]));
+  Value factor = mla::haveOneTensorScale(reader.views)
+                     ? nullptr
+                     : loadScale(b, reader.scope[part.op.getTensorScale()]);
+  return rows.decode(b, tensor, part.scales, format, element, factor);
 }
 
 /// Loading an index and checking it are two stages, so that a schedule can hide

@@ -23,9 +23,8 @@ static Value loadScales(Emitter &b, const Partials &partials, Value rows,
 
 /// Merges tile `tile` of the unit in row `entry` of the table of splits, if
 /// any.
-static void mergeUnit(const Reader &reader, const Partials &partials,
-                      MergeShape shape, const SplitSizes &sizes, Value entry,
-                      Value tile) {
+static void mergeUnit(Reader reader, const Partials &partials, MergeShape shape,
+                      const SplitSizes &sizes, Value entry, Value tile) {
   Emitter &b = reader.b;
   const Scope &scope = reader.scope;
   auto getField = [&](SplitField field) -> Value {
@@ -34,6 +33,8 @@ static void mergeUnit(const Reader &reader, const Partials &partials,
   };
   Value count = getField(Parts), team = getField(FirstTeam),
         unitRows = sizes.unitRows;
+  if (reader.isRagged())
+    reader.unpaddedRequests = getField(UnpaddedRequests);
   Sequence sequence(reader, getField(SequenceNumber));
   auto op = cast<mla::AttentionOp>(reader.op);
   Results results = Results::of(op);
@@ -79,7 +80,7 @@ static void mergeUnit(const Reader &reader, const Partials &partials,
     writeOut(b, scope, results, merged, sinks, getRows, column);
     b.when(b.equal(column, 0), [&] {
       results.writeLse(b, scope, merged.max, merged.sum, getRows);
-      results.writeMaxLogits(b, scope, merged.peak, getRows);
+      results.writeMaxLogits(b, scope, merged.peak, merged.sum, getRows);
     });
   });
 }

@@ -57,6 +57,17 @@ Reader::Reader(Kernel &kernel, const Reader &ofPlan)
   for (auto [own, known] : llvm::zip(extents, ofPlan.extents))
     for (Value Extent::*size : {&Extent::listed, &Extent::capacity})
       own.*size = kernel.receive(known.*size);
+  if (!isRagged())
+    return;
+  Value offsets = scope[op.getQueryOffsets()];
+  auto decreases = [&](Value request) -> SmallVector<Value> {
+    return {b.zeroExtend(b.less(emitLoad(b, offsets, b.add(request, 1)),
+                                emitLoad(b, offsets, request)),
+                         b.getI32Type())};
+  };
+  auto first = [&](Value) -> SmallVector<Value> { return {b.i32(0)}; };
+  unpaddedRequests =
+      tile::SeekOp::create(b, requests, decreases, first).getSought(0).index;
 }
 
 Value Reader::countTypicalRows() const {
@@ -74,10 +85,16 @@ Value Reader::countSequences() const {
   return isIndexed && isRagged() ? count : b.mul(count, requests);
 }
 
+Value Reader::loadQueryOffset(Value request) const {
+  Value offset = emitLoad(b, scope[op.getQueryOffsets()],
+                          b.min(request, unpaddedRequests));
+  return b.min(b.max(offset, 0), queries);
+}
+
 std::pair<Value, Value> Reader::getStretch(Value request) const {
-  return isRagged()
-             ? loadStretch(b, scope[op.getQueryOffsets()], request, queries)
-             : std::pair(b.i32(0), queries);
+  if (!isRagged())
+    return {b.i32(0), queries};
+  return {loadQueryOffset(request), loadQueryOffset(b.add(request, 1))};
 }
 
 Value Reader::findLastRequest(function_ref<Value(Value)> isReached) const {
@@ -129,9 +146,7 @@ void Sequence::findRequest(Value query) {
   request = isBatched ? b.div(query, reader.queries) : b.i32(0);
   if (reader.isRagged())
     request = reader.findLastRequest([&](Value candidate) {
-      return b.atLeast(
-          query,
-          emitLoad(b, reader.scope[reader.op.getQueryOffsets()], candidate));
+      return b.atLeast(query, reader.loadQueryOffset(candidate));
     });
   std::tie(begin, end) = reader.getStretch(request);
 }

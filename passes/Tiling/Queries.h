@@ -39,6 +39,8 @@ struct Reader {
   /// Likewise its queries.
   mlir::Value countTypicalQueries() const;
   mlir::Value countSequences() const;
+  /// Of ragged requests, in a kernel. It never decreases.
+  mlir::Value loadQueryOffset(mlir::Value request) const;
   /// A request's first query, and its end.
   std::pair<mlir::Value, mlir::Value> getStretch(mlir::Value request) const;
   /// Bisects for the last request for which `isReached` holds, or else gives 0.
@@ -59,6 +61,8 @@ struct Reader {
   /// All i32. `queries` is the size of that axis, `allQueries` those of all
   /// requests, and `group` the heads to a KV head.
   mlir::Value requests, queries, allQueries, kvHeads, group;
+  /// In a kernel, the ragged requests before the first decrease of the offsets.
+  mlir::Value unpaddedRequests;
   /// `queries * group`, if every sequence has that many rows; otherwise null.
   mlir::Value equalRows;
   /// The sizes of each view.

@@ -65,12 +65,14 @@ void Results::writeLse(Emitter &b, const Scope &scope, Value max, Value sum,
   getRows().scatter(b, values, scope[lse]);
 }
 
-void Results::writeMaxLogits(Emitter &b, const Scope &scope, Value max,
-                             RowsFn getRows) const {
+void Results::writeMaxLogits(Emitter &b, const Scope &scope, Value peak,
+                             Value sum, RowsFn getRows) const {
   if (!scope[maxLogits])
     return;
-  Value values = emitMap(b, getShape(max).row(), {.tiles = {max}},
-                         [&](MapScalars in) { return b.mul(in[0], ln2); });
+  Value values = emitMap(
+      b, getShape(peak).row(), {.tiles = {peak, sum}}, [&](MapScalars in) {
+        return b.select(b.equal(in[1], in[1]), b.mul(in[0], ln2), NAN);
+      });
   getRows().scatter(b, values, scope[maxLogits]);
 }
 

@@ -37,8 +37,9 @@ struct Results {
                 RowsFn getRows, mlir::Value column) const;
   void writeLse(Emitter &b, const Scope &scope, mlir::Value max,
                 mlir::Value sum, RowsFn getRows) const;
-  void writeMaxLogits(Emitter &b, const Scope &scope, mlir::Value max,
-                      RowsFn getRows) const;
+  /// `peak` has passed over any NaN, which `sum` has kept.
+  void writeMaxLogits(Emitter &b, const Scope &scope, mlir::Value peak,
+                      mlir::Value sum, RowsFn getRows) const;
 
   /// Model-level values; `maxLogits` and `sink` may be null.
   mlir::Value out, lse, maxLogits, sink;

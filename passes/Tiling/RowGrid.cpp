@@ -90,7 +90,7 @@ void Share::encode(Value rows, Value factor, const mla::Cache &cache,
                    function_ref<Rows()> locate) const {
   auto readUnscaled = [&](Value token, Value column) {
     Value value = read(rows, token, column);
-    return factor ? emitUnscaled(b, value, factor) : value;
+    return factor ? emitUnscaledSaturating(b, value, factor) : value;
   };
   Writer{b,      cache.getFormat(), readUnscaled,
          locate, scope[cache.rows], scope[cache.scales]}

@@ -16,6 +16,14 @@ using std::numbers::log2e;
 namespace mlac {
 namespace {
 
+/// How many powers of two the softmax's maximum may fall below the largest
+/// score. With more, a long row's running sums could overflow.
+constexpr int kFall = 48;
+/// Within as many powers of two of the largest weight, FP8 has all its bits.
+constexpr int kFp8Span = 8;
+/// In a row of fewer tiles, any one of them is too large a share to lose.
+constexpr int kFewTiles = 12;
+
 class AttentionItem {
 public:
   AttentionItem(const Reader &reader, const Item &item, ScheduleAttr schedule,
@@ -34,6 +42,7 @@ private:
   ScaledTile emitTranscode(ScaledTile values);
   Value emitMask(Value products, Value positions);
   Value emitQuickMask(Value products, Value positions);
+  Value emitSeparated(Value trip, Value scores);
   Value emitScore(Value product, Value key, ValueRange ofRow);
   Value emitFactor(Value max, Value sum, Value sinks);
   void emitOutput(Value acc, Value factor);
@@ -85,6 +94,10 @@ private:
   /// its head and its position, if there is a score region.
   SmallVector<Value, 2> rowFacts;
   bool hasEndKeys;
+  /// The type of the weights, if it has little range.
+  FloatType narrowWeights;
+  /// If not null, how many of the item's first tiles run twice.
+  Value repeatedTiles;
 };
 
 } // namespace
@@ -107,18 +120,27 @@ AttentionItem::AttentionItem(const Reader &reader, const Item &item,
     earlyScale = b.select(isLate, one, whole);
     lateScale = b.select(isLate, whole, one);
   }
+  if (schedule.getFactors())
+    narrowWeights = getWeightCodes(op);
+  else if (op.getView().getType().getElementType().isF16())
+    narrowWeights = b.getF16Type();
   limitKeys();
   describeRows();
 }
 
 void AttentionItem::limitKeys() {
-  if (item.end)
-    keys.endAtEntry(item.end);
   if (reader.isIndexed)
     keys.endAtKey(getEndKey(sequence.firstQuery));
   else
     keys.endAtEntry(getEndKey(sequence.getQueryInStretch(item.lastRow)));
+  Value wholeLength = keys.getLength();
+  if (item.end)
+    keys.endAtEntry(item.end);
   length = b.max(b.sub(keys.getLength(), item.begin), 0);
+  if (schedule.getFactors())
+    repeatedTiles = b.select(
+        b.less(wholeLength, kFewTiles * tokens), b.ceilDiv(length, tokens),
+        b.zeroExtend(b.equal(item.begin, 0), b.getI32Type()));
 }
 
 void AttentionItem::describeRows() {
@@ -144,9 +166,11 @@ void AttentionItem::emit() {
   SmallVector<Value> initial{emitFill(b, {heads, op.getValueWidth()}, 0),
                              emitFill(b, heads, -kInfinity),
                              emitFill(b, heads, 0)};
-  if ((schedule.getSlack() || schedule.getFactors()) && results.hasPeak())
+  if (narrowWeights || (schedule.getSlack() && results.hasPeak()))
     initial.push_back(emitFill(b, heads, -kInfinity));
-  Value trips = CountTilesOp::create(b, length, tokens);
+  Value trips = CountTilesOp::create(
+      b, repeatedTiles ? b.add(length, b.mul(repeatedTiles, tokens)) : length,
+      tokens);
   ValueRange last = b.loop(
       b.i32(0), trips, 1, initial, [&](Value trip, Emitter::State carried) {
         llvm::copy(emitTrip(trip, queries, carried), carried.begin());
@@ -219,9 +243,13 @@ ScaledTile AttentionItem::emitTranscode(ScaledTile values) {
 SmallVector<Value> AttentionItem::emitTrip(Value trip, ScaledTile queries,
                                            ValueRange carried) {
   Value acc = carried[0], max = carried[1], sum = carried[2];
-  FloatType rounding = schedule.getFactors() ? getWeightCodes(op) : nullptr;
-  Keys::Tile tile = keys.emitStages(
-      [&] { return b.add(b.mul(trip, tokens), item.begin); }, schedule);
+  auto getFirst = [&] {
+    Value number = repeatedTiles
+                       ? b.max(b.sub(trip, repeatedTiles), b.div(trip, 2))
+                       : trip;
+    return b.add(b.mul(number, tokens), item.begin);
+  };
+  Keys::Tile tile = keys.emitStages(getFirst, schedule);
   // With indices, other queries' sequences read the same keys.
   for (Value rows : {tile.rows.codes, tile.values.codes})
     if (auto gather = getStagedOp<GatherOp>(rows))
@@ -234,8 +262,11 @@ SmallVector<Value> AttentionItem::emitTrip(Value trip, ScaledTile queries,
   Value scores = emitStage(b, "mask.scores", [&] {
     if (rowScales)
       products = emitScaledRows(b, products, rowScales);
-    return lateScale ? emitQuickMask(products, positions)
-                     : emitMask(products, positions);
+    // A product of -inf would pass for a masked key.
+    products = emitFiniteOrNaN(b, products);
+    Value masked = lateScale ? emitQuickMask(products, positions)
+                             : emitMask(products, positions);
+    return repeatedTiles ? emitSeparated(trip, masked) : masked;
   });
   auto softmax = StageOp::create(b, "softmax", [&]() -> SmallVector<Value> {
     Value peak = carried.size() > 3 ? carried[3] : Value();
@@ -244,14 +275,16 @@ SmallVector<Value> AttentionItem::emitTrip(Value trip, ScaledTile queries,
     return mla::OnlineSoftmaxOp::create(
                b, types, scores, max, sum, peak, lateScale,
                schedule.getSlack().value_or(0),
-               rounding ? TypeAttr::get(rounding) : nullptr)
+               narrowWeights ? TypeAttr::get(narrowWeights) : nullptr,
+               narrowWeights ? kFall : 0)
         .getResults();
   });
   Value weights = emitStage(b, "round", [&]() -> Value {
-    if (!rounding)
+    if (!schedule.getFactors())
       return roundFor(b, softmax.getResult(0), tile.rows.codes);
-    return EncodeOp::create(b, RankedTensorType::get({heads, tokens}, rounding),
-                            /*scales=*/Type(), softmax.getResult(0))
+    return EncodeOp::create(
+               b, RankedTensorType::get({heads, tokens}, narrowWeights),
+               /*scales=*/Type(), softmax.getResult(0))
         .getCodes();
   });
   ScaledTile values =
@@ -288,6 +321,27 @@ Value AttentionItem::emitQuickMask(Value products, Value positions) {
       });
   masked.setUnlessInRange(true);
   return masked;
+}
+
+/// Beside the weight of an attention sink, FP8 has no range left for the other
+/// keys of its tile. So a tile may run twice: once with its highest scores, and
+/// once with the rest. The first tile does, since that is where sinks are, and
+/// so do all in a row that has few.
+Value AttentionItem::emitSeparated(Value trip, Value scores) {
+  auto separate = [&]() -> SmallVector<Value> {
+    Value span =
+        lateScale ? b.div(b.f32(kFp8Span), lateScale) : b.f32(kFp8Span);
+    Value isFirst = b.equal(b.rem(trip, 2), 0);
+    return {emitMap(b, getShape(scores),
+                    {.tiles = {scores}, .rows = {emitRowMax(b, scores)}},
+                    [&](MapScalars in) {
+                      Value isHigh = b.atLeast(in[0], b.sub(in[1], span));
+                      return b.select(b.equal(isHigh, isFirst), in[0],
+                                      -kInfinity);
+                    })};
+  };
+  return b.choose(b.less(trip, b.mul(repeatedTiles, 2)), separate, scores)
+      .front();
 }
 
 /// `ofRow` ends with the row's facts.
@@ -355,6 +409,8 @@ void AttentionItem::emitPartialOutput(Value values) {
 
 /// `softmax` is in the order of the fields of partial results.
 void AttentionItem::emitStatistics(ValueRange softmax) {
+  if (!results.hasPeak())
+    softmax = softmax.take_front(Partials::Peak);
   auto fields = llvm::map_to_vector(
       softmax, [&](Value vector) { return emitArrival(b, vector); });
   if (results.hasPeak() && fields.size() == Partials::Peak)
@@ -364,7 +420,8 @@ void AttentionItem::emitStatistics(ValueRange softmax) {
         auto getRows = [&] { return locateRows(); };
         results.writeLse(b, scope, fields[Partials::Max], fields[Partials::Sum],
                          getRows);
-        results.writeMaxLogits(b, scope, fields.back(), getRows);
+        results.writeMaxLogits(b, scope, fields.back(), fields[Partials::Sum],
+                               getRows);
       },
       [&] {
         for (auto [number, field] : llvm::enumerate(fields))
@@ -388,6 +445,7 @@ Workload describeAttention(const Reader &reader, ScheduleAttr schedule) {
           .mustBalance = !reader.isIndexed &&
                          (reader.isRagged() || !haveEqualLengths(reader)),
           .isMerged = maySplit,
+          .unpaddedRequests = reader.unpaddedRequests,
           .measure = [&reader, tokens](Value number) -> Workload::Size {
             Sequence sequence(reader, number);
             return {Keys(sequence, tokens).getLength(), sequence.rows};

@@ -87,7 +87,7 @@ static void emitCombine(Emitter &b, const Scope &scope, mla::CombineOp op,
   if (scope[op.getMaxLogits()])
     results.writeMaxLogits(
         b, scope, mergeMaxima(b, scope[op.getMaxima()], count, query, heads),
-        getRows);
+        merged.sum, getRows);
 }
 
 void planCombine(Plan &plan, mla::CombineOp op) {

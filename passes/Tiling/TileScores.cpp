@@ -3,6 +3,7 @@
 
 #include "passes/Tiling/TileScores.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "passes/Kernels.h"
 #include "passes/Tiling/Factors.h"
 #include "passes/Tiling/Keys.h"
@@ -76,7 +77,7 @@ private:
   void emitTrips(ScaledTile queries, function_ref<void(const Trip &)> finish);
   void emitTokenScores(ScaledTile queries);
   Value emitBlockMaxima(Value products, const Trip &trip,
-                        ArrayRef<Value> rowFacts, int64_t block);
+                        ArrayRef<Value> rowFacts, int64_t block, bool maySkip);
   void emitBlockScores(ScaledTile queries);
 
   const ScoreWork &work;
@@ -267,7 +268,7 @@ void ScoresItem::emitTokenScores(ScaledTile queries) {
       SmallVector<Value> at = scores.locate(sequence.request, getQuery(row));
       at.push_back(getHead(row));
       Value weight = emitLoad(b, reader.scope[op.getWeights()], at);
-      return b.select(isUsed(row), applyRowScales(weight, row), 0);
+      return b.select(isUsed(row), b.mul(applyRowScales(weight, row), 0.5), 0);
     });
   });
   Value starts = emitVector(b, count, [&](Value index) {
@@ -282,8 +283,12 @@ void ScoresItem::emitTokenScores(ScaledTile queries) {
   Value areShort = markShortQueries(
       count, [&](Value index) { return b.add(firstQuery, index); });
   auto fold = [&](Value products) -> SmallVector<Value> {
-    Value positive = emitMap(b, {heads, tokens}, {.tiles = {products}},
-                             [&](MapScalars in) { return b.max(in[0], 0); });
+    // Twice the ReLU, for which the weights are halved. Unlike a maximum, it
+    // leaves nothing finite that was not.
+    Value positive =
+        emitMap(b, {heads, tokens}, {.tiles = {products}}, [&](MapScalars in) {
+          return b.add(in[0], math::AbsFOp::create(b, in[0]));
+        });
     return {FoldOp::create(
         b, RankedTensorType::get({count, tokens}, b.getF32Type()), positive,
         weights)};
@@ -305,7 +310,8 @@ void ScoresItem::emitTokenScores(ScaledTile queries) {
       ValueRange ofQuery = in.elements.drop_front(1 + ofKey.size());
       Value start = ofQuery[0], end = ofQuery[1], row = ofQuery[2];
       Value sum = ofKey.size() > 1 ? b.mul(in[0], ofKey[1]) : in[0];
-      Value score = b.select(b.atLeast(ofKey[0], 0), sum, -kInfinity);
+      Value score =
+          b.select(b.atLeast(ofKey[0], 0), b.finiteOrNaN(sum), -kInfinity);
       Value key = b.add(trip.getFirst(), in.coordinates[1]);
       b.when(b.bitAnd(b.atLeast(key, start), b.less(key, end)),
              [&] { scores.store(score, row, scores.getColumn(key, start)); });
@@ -318,10 +324,24 @@ void ScoresItem::emitTokenScores(ScaledTile queries) {
   });
 }
 
+/// Apart from the scale of a whole row, which multiplies the products.
+static bool canHoldInfinity(const mla::Cache &cache) {
+  auto hasInfinity = [](FloatType type) {
+    return APFloat::semanticsHasInf(type.getFloatSemantics());
+  };
+  return llvm::any_of(cache.getFormat().dropRowScale().getSegments(),
+                      [&](mla::SegmentAttr segment) {
+                        return hasInfinity(segment.getType()) ||
+                               (segment.getScale() &&
+                                hasInfinity(segment.getScale().getType()));
+                      });
+}
+
 /// Of the tile's block number `block`. `rowFacts` are each row's end, and then
 /// its scale if it has one.
 Value ScoresItem::emitBlockMaxima(Value products, const Trip &trip,
-                                  ArrayRef<Value> rowFacts, int64_t block) {
+                                  ArrayRef<Value> rowFacts, int64_t block,
+                                  bool maySkip) {
   MapInputs inputs{{products}, llvm::to_vector<2>(rowFacts), trip.facts};
   Value visible = emitMap(b, {heads, tokens}, inputs, [&](MapScalars in) {
     ValueRange ofRow = in.elements.slice(1, rowFacts.size());
@@ -329,17 +349,15 @@ Value ScoresItem::emitBlockMaxima(Value products, const Trip &trip,
     Value score = in[0];
     for (ValueRange facts : {ofRow, ofColumn})
       if (facts.size() > 1)
-        score = b.mul(score, facts[1]);
+        score = b.mul(score, b.finiteOrNaN(facts[1]));
     Value counts = b.inRange(ofColumn[0], ofRow[0]);
     if (op.getBlockSize() < tokens)
       counts = b.bitAnd(
           counts, b.equal(b.div(in.coordinates[1], op.getBlockSize()), block));
     return b.select(counts, score, -kInfinity);
   });
-  // Skipping would keep all of an exact product in registers.
   visible.getDefiningOp<MapOp>().setUnlessInRange(
-      products == trip.products &&
-      inputs.rows.size() + inputs.columns.size() == 2 &&
+      maySkip && inputs.rows.size() + inputs.columns.size() == 2 &&
       op.getBlockSize() == tokens);
   return emitRowMax(b, visible);
 }
@@ -358,10 +376,18 @@ void ScoresItem::emitBlockScores(ScaledTile queries) {
       markShortQueries(heads, [&](Value row) { return getQuery(row); });
 
   int64_t size = op.getBlockSize();
+  // A maximum would pass over a product of -inf.
+  bool mayBeInfinite =
+      canHoldInfinity(op.getStorage()) ||
+      canHoldInfinity(mla::GatherKVOp(reader.views.front()).getStorage());
   emitTrips(queries, [&](const Trip &trip) {
     auto findMaxima = [&](Value products) -> SmallVector<Value> {
+      // Skipping the mask would keep all of an exact product in registers.
+      bool maySkip = products == trip.products;
+      if (mayBeInfinite)
+        products = emitFiniteOrNaN(b, products);
       return llvm::map_to_vector(llvm::seq(tokens / size), [&](int64_t block) {
-        return emitBlockMaxima(products, trip, rowFacts, block);
+        return emitBlockMaxima(products, trip, rowFacts, block, maySkip);
       });
     };
     auto reduce = StageOp::create(b, "reduce", [&] {

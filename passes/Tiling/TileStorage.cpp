@@ -40,11 +40,10 @@ void planStorage(Plan &plan, mla::LoadKVOp op) {
     const Scope &scope = kernel.scope;
     Share share(b, scope, grid);
     Type element = op.getType().getElementType();
+    Value factor = loadScale(b, scope[op.getTensorScale()]);
     Value values = share.locate(cache, op.getSlots())
                        .decode(b, scope[cache.rows], scope[cache.scales],
-                               cache.getFormat(), element);
-    if (Value factor = loadScale(b, scope[op.getTensorScale()]))
-      values = emitScaled(b, values, factor);
+                               cache.getFormat(), element, factor);
     share.locate().scatter(b, values, scope[op], b.index(0));
   };
   plan.launch("load", nullptr, grid.countBlocks(plan), emitBody);

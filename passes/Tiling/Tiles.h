@@ -40,16 +40,6 @@ inline tile::MapOp emitScaledRows(Emitter &b, mlir::Value tile,
       [&](tile::MapScalars in) { return b.mul(in[0], in[1]); });
 }
 
-/// `tile` times the f32 `factor`, rounded to its own type.
-inline mlir::Value emitScaled(Emitter &b, mlir::Value tile,
-                              mlir::Value factor) {
-  return emitMap(
-      b, tile::getShape(tile), {.tiles = {tile}}, [&](tile::MapScalars in) {
-        return b.convert(b.mul(b.convert(in[0], b.getF32Type()), factor),
-                         in[0].getType());
-      });
-}
-
 /// A stage with one result.
 inline mlir::Value emitStage(Emitter &b, llvm::StringRef name,
                              llvm::function_ref<mlir::Value()> body) {
@@ -108,10 +98,17 @@ inline mlir::Value emitArrival(Emitter &b, mlir::Value vector) {
                  [](tile::MapScalars in) { return in[0]; });
 }
 
+/// The f32 `tile`, with NaN for each infinity.
+inline mlir::Value emitFiniteOrNaN(Emitter &b, mlir::Value tile) {
+  return emitMap(b, tile::getShape(tile), {.tiles = {tile}},
+                 [&](tile::MapScalars in) { return b.finiteOrNaN(in[0]); });
+}
+
+/// NaN, if a row has any.
 inline mlir::Value emitRowMax(Emitter &b, mlir::Value tile) {
   auto type =
       mlir::RankedTensorType::get(tile::getShape(tile).row(), b.getF32Type());
-  return tile::ReduceOp::create(b, type, tile::ReductionKind::Max, tile);
+  return tile::ReduceOp::create(b, type, tile::ReductionKind::Maximum, tile);
 }
 
 /// Some rows of a tensor, in the terms of `mla_tile.gather`.
@@ -142,15 +139,18 @@ struct Rows {
                                   axis);
   }
 
-  /// Fetches and decodes whole rows. `scales` may be null.
+  /// Fetches and decodes whole rows. `scales` and `factor` may be null.
   mlir::Value decode(Emitter &b, mlir::Value tensor, mlir::Value scales,
-                     mla::FormatAttr format, mlir::Type element) const {
+                     mla::FormatAttr format, mlir::Type element,
+                     mlir::Value factor = nullptr) const {
     auto type = mlir::RankedTensorType::get(
         {tile::getShape(rows).row(), format.getWidth()}, element);
     return tile::DecodeOp::create(
-        b, tile::FetchOp::create(
-               b, b.getType<tile::PackedType>(type, format, 0), tensor,
-               at(b.index(0)), rows, outer, axis, scales));
+        b,
+        tile::FetchOp::create(b, b.getType<tile::PackedType>(type, format, 0),
+                              tensor, at(b.index(0)), rows, outer, axis,
+                              scales),
+        factor);
   }
 
   /// `column` is null for a vector.

@@ -237,10 +237,12 @@ void Balancer::recordSplits(const Grid &grid, Value team, Value isWriter,
   fields[FirstTeam] = first;
   fields[SequenceNumber] = start.sequence;
   fields[FirstRow] = b.mul(b.sub(start.unit, start.unitsBefore), units.rows);
+  fields[UnpaddedRequests] = units.unpaddedRequests;
   Value values = emitVector(b, kSplitFields, [&](Value index) {
     Value value = b.i32(0);
     for (auto [number, field] : llvm::enumerate(fields))
-      value = b.select(b.equal(index, number), field, value);
+      if (field)
+        value = b.select(b.equal(index, number), field, value);
     return value;
   });
   Value hasRow =

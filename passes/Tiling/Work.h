@@ -38,6 +38,8 @@ struct Workload {
   bool maySplit = false, mustBalance = false;
   /// Whether split rows are then merged.
   bool isMerged = false;
+  /// If not null, the reader's, which spares the merge a search of its own.
+  mlir::Value unpaddedRequests;
   std::function<Size(mlir::Value sequence)> measure;
 };
 
@@ -87,7 +89,15 @@ struct Item {
 /// The columns of a table of split units, which says how many teams share each.
 /// A unit has the row of its second team or, if the grid `hasFewUnits`, that of
 /// its own number. In other rows that could have one, `Parts` is 0.
-enum SplitField { Parts, FirstTeam, SequenceNumber, FirstRow, kSplitFields };
+enum SplitField {
+  Parts,
+  FirstTeam,
+  SequenceNumber,
+  FirstRow,
+  UnpaddedRequests,
+  /// A power of two, as a tile's size is.
+  kSplitFields = 8
+};
 
 /// Emits a kernel's loop over its items. `splits` is that table, if split rows
 /// are merged.

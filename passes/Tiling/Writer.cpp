@@ -94,12 +94,13 @@ void Writer::emitPiece(mla::SegmentAttr segment, Value firstColumn,
   MapInputs inputs{.tiles = values};
   if (mla::ScaleAttr scale = segment.getScale()) {
     Value magnitudes = emitMap(b, {tokens, units}, inputs, [&](MapScalars in) {
-      return b.max(emitMagnitude(b, in.elements.front()),
-                   emitMagnitude(b, in.elements.back()));
+      auto measure = [&](Value value) {
+        return emitMagnitude(b, value, hasNaN(segment) ? 0 : NAN);
+      };
+      return arith::MaximumFOp::create(b, measure(in.elements.front()),
+                                       measure(in.elements.back()));
     });
-    Value amax =
-        ReduceOp::create(b, RankedTensorType::get(tokens, b.getF32Type()),
-                         ReductionKind::Max, magnitudes);
+    Value amax = emitRowMax(b, magnitudes);
     inputs.rows.push_back(
         emitMap(b, tokens, {.tiles = {amax}},
                 [&](MapScalars in) { return emitScale(b, segment, in[0]); }));

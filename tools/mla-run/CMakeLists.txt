@@ -2,6 +2,7 @@ add_mlac_library(MlacRunData
   Check.cpp
   Comparison.cpp
   Inputs.cpp
+  RandomRows.cpp
   RandomTensor.cpp
   TensorFile.cpp
   Uses.cpp

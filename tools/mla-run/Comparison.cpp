@@ -17,9 +17,7 @@ static Limits getLimits(const reference::Result &expected) {
   // A weight near a tie may round the other way, by up to an eighth of itself.
   if (expected.isLossy)
     return {2e-2, 1e-2, 0.125};
-  // Rounding a scale and its products changes the keys, so the logits too.
-  return expected.hasInexactScale ? Limits{1e-2, 1e-2, 1e-2}
-                                  : Limits{5e-3, 3e-5, 1e-5};
+  return {5e-3, 3e-5, 1e-5};
 }
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -40,19 +38,46 @@ findShapeFault(const Tensor &found, const reference::Result &expected) {
                        formatShape(expected.shape));
 }
 
-/// What disqualifies `found` before any error is measured.
+static int64_t getRowSize(const reference::Result &result) {
+  return result.values.getSize() /
+         std::max<int64_t>(std::ssize(result.rows), 1);
+}
+
+/// Where in the whole result each run of `size` elements starts that should
+/// hold something that is not finite.
+static llvm::DenseSet<int64_t> findSpoiled(const reference::Result &expected,
+                                           int64_t size) {
+  llvm::DenseSet<int64_t> spoiled;
+  int64_t rowSize = getRowSize(expected), next = 0;
+  for (int64_t row : expected.rows)
+    for (int64_t offset : llvm::seq(row * rowSize, (row + 1) * rowSize))
+      if (double wanted = expected.values.getFloat(next++);
+          size == 1 ? std::isnan(wanted) : !std::isfinite(wanted))
+        spoiled.insert(offset - offset % size);
+  return spoiled;
+}
+
+/// What disqualifies `found` before any error is measured. An element that is
+/// not finite may spoil the others of its run of `size`.
 static std::optional<std::string> findFault(const Tensor &found,
-                                            const reference::Result &expected) {
+                                            const reference::Result &expected,
+                                            int64_t size) {
   if (std::optional<std::string> fault = findShapeFault(found, expected))
     return fault;
+  llvm::DenseSet<int64_t> spoiled = findSpoiled(expected, size);
   int64_t count = 0, first = 0;
   for (int64_t offset : llvm::seq(found.getSize()))
-    if (std::isnan(found.getFloat(offset)) && count++ == 0)
+    if (std::isnan(found.getFloat(offset)) &&
+        !spoiled.contains(offset - offset % size) && count++ == 0)
       first = offset;
   if (count == 0)
     return std::nullopt;
   return llvm::formatv("{0} of {1} elements are NaN or unwritten, first {2}",
                        count, found.getSize(), formatIndex(found, first));
+}
+
+static bool areSame(double value, double wanted) {
+  return value == wanted || (std::isnan(value) && std::isnan(wanted));
 }
 
 /// 0 if nothing differs, and infinite if the quotient means nothing.
@@ -61,11 +86,6 @@ static double relate(double difference, double magnitude) {
     return 0;
   double error = difference / magnitude;
   return std::isnan(error) ? kInfinity : error;
-}
-
-static int64_t getRowSize(const reference::Result &result) {
-  return result.values.getSize() /
-         std::max<int64_t>(std::ssize(result.rows), 1);
 }
 
 Verdict compareBits(const Tensor &found, const reference::Result &expected) {
@@ -117,25 +137,28 @@ static Verdict compareNorms(const Tensor &found,
 Verdict compareScores(const Tensor &found, const reference::Result &expected) {
   if (std::optional<std::string> fault = findShapeFault(found, expected))
     return {false, *fault};
-  return compareNorms(found, expected,
-                      expected.hasInexactScale ? getLimits(expected).row
-                                               : reference::kScoreError,
-                      [](double value, double wanted) {
-                        return !std::isnan(wanted) &&
-                               !(std::isinf(wanted) && value == wanted);
-                      });
+  return compareNorms(
+      found, expected, reference::kScoreError, [](double value, double wanted) {
+        return wanted != reference::kUnwritten &&
+               (std::isfinite(wanted) || !areSame(value, wanted));
+      });
 }
 
 Verdict compareRows(const Tensor &found, const reference::Result &expected) {
-  if (std::optional<std::string> fault = findFault(found, expected))
+  if (std::optional<std::string> fault =
+          findFault(found, expected, expected.shape.back()))
     return {false, *fault};
+  // A NaN that `findFault` has let pass is beside an element that is due one.
   return compareNorms(found, expected, getLimits(expected).row,
-                      [](double, double) { return true; });
+                      [](double value, double wanted) {
+                        return !std::isnan(value) &&
+                               (std::isfinite(value) || std::isfinite(wanted));
+                      });
 }
 
 Verdict compareElements(const Tensor &found,
                         const reference::Result &expected) {
-  if (std::optional<std::string> fault = findFault(found, expected))
+  if (std::optional<std::string> fault = findFault(found, expected, 1))
     return {false, *fault};
 
   int64_t rowSize = getRowSize(expected), next = 0;
@@ -147,7 +170,7 @@ Verdict compareElements(const Tensor &found,
       double value = found.getFloat(offset);
       double wanted = expected.values.getFloat(next++);
       double error =
-          relate(value == wanted ? 0 : std::abs(value - wanted),
+          relate(areSame(value, wanted) ? 0 : std::abs(value - wanted),
                  std::max(std::abs(wanted), limits.absolute / limits.element));
       if (error > worst) {
         worst = error;

@@ -16,17 +16,17 @@ struct Verdict {
 /// Bit for bit.
 Verdict compareBits(const Tensor &found, const reference::Result &expected);
 
-/// Bounds the relative L2 error of each row's finite scores. Infinities must
-/// match, and unspecified scores may be anything.
+/// Bounds the relative L2 error of each row's finite scores. Infinities and NaN
+/// must match, and scores that are not written may be anything.
 Verdict compareScores(const Tensor &found, const reference::Result &expected);
 
-// These two fail on a NaN anywhere in `found`, even outside the rows of
-// `expected`.
+// These two fail on a NaN that `expected` does not call for, even outside its
+// rows.
 
 /// Bounds the relative L2 error of each row.
 Verdict compareRows(const Tensor &found, const reference::Result &expected);
 
-/// Bounds the relative error of each element. Infinities must match.
+/// Bounds the relative error of each element. Infinities and NaN must match.
 Verdict compareElements(const Tensor &found, const reference::Result &expected);
 
 } // namespace mlac::run

@@ -26,6 +26,20 @@ Flags::Flags()
              cl::desc("The value of a scalar")),
       seed("seed", cl::cat(inputs),
            cl::desc("Of the random tensors (default: 0)")),
+      traits("data", cl::CommaSeparated, cl::cat(inputs),
+             cl::desc("Give random queries and caches these traits"),
+             cl::values(clEnumValN(Trait::Sinks, "sinks",
+                                   "A few keys take nearly all the weight"),
+                        clEnumValN(Trait::NullSinks, "null-sinks",
+                                   "The same, and their values are 0"),
+                        clEnumValN(Trait::Outliers, "outliers",
+                                   "A few channels are 8 times as large"),
+                        clEnumValN(Trait::Positive, "positive",
+                                   "No element is negative"),
+                        clEnumValN(Trait::NaNQueries, "nan-queries",
+                                   "A few queries hold NaN or an infinity"),
+                        clEnumValN(Trait::NaNKeys, "nan-keys",
+                                   "So do a few keys and values"))),
       checkedRows("check-rows", cl::value_desc("count|all"), cl::init("32"),
                   cl::cat(results),
                   cl::desc("How many query rows to compare (default: 32)")) {}
@@ -39,10 +53,11 @@ LoadOptions Flags::getLoadOptions() const {
 }
 
 InputOptions Flags::getInputOptions() const {
-  auto copy = [](const cl::list<std::string> &list) {
+  auto copy = [](const auto &list) {
     return std::vector(list.begin(), list.end());
   };
-  return {copy(inputFiles), copy(shapes), copy(values), copy(ranges), seed};
+  return {copy(inputFiles), copy(shapes), copy(values),
+          copy(ranges),     seed,         copy(traits)};
 }
 
 Expected<int64_t> Flags::getCheckedRows() const {

@@ -24,6 +24,7 @@ private:
   llvm::cl::opt<bool> simulate;
   llvm::cl::list<std::string> presets, inputFiles, shapes, ranges, values;
   llvm::cl::opt<uint64_t> seed;
+  llvm::cl::list<Trait> traits;
   llvm::cl::opt<std::string> checkedRows;
 };
 

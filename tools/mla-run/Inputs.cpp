@@ -45,13 +45,17 @@ static Error loadFile(MutableArrayRef<Given> all, StringRef path,
   Expected<std::vector<NamedTensor>> tensors = readTensorFile(path, context);
   if (!tensors)
     return tensors.takeError();
-  for (const auto &[name, tensor] : *tensors) {
+  for (auto &[name, tensor] : *tensors) {
     Given *given = lookUp(all, name);
     if (!given) {
       llvm::WithColor::warning()
           << "'" << path << "' holds '" << name << "', which is no argument\n";
       continue;
     }
+    // Frameworks type packed bytes in many ways.
+    if (given->getElementType().isInteger(8) &&
+        Tensor::getElementSize(tensor.getElementType()) == 1)
+      tensor = tensor.asBytes();
     if (tensor.getElementType() != given->getElementType() ||
         failed(verifyCompatibleShape(tensor.getShape(),
                                      given->getDeclaredShape())))
@@ -239,20 +243,20 @@ static Expected<std::string> drawFromRange(Tensor &tensor, StringRef name,
 
 static Expected<std::string> draw(Tensor &tensor, const Given &given,
                                   BlockArgument use, ArrayRef<Shape> shapes,
-                                  uint64_t seed) {
+                                  const InputOptions &options) {
   StringRef name = given.argument.name;
   // By name, so that a tensor does not change when another does.
-  seed += llvm::xxh3_64bits(name);
+  uint64_t seed = options.seed + llvm::xxh3_64bits(name);
   if (given.range)
     return drawFromRange(tensor, name, *given.range, use, seed);
   if (use && isTensorScale(use))
     return drawFromRange(tensor, name, "0.5:1", use, seed);
-  if (std::optional<mla::Cache> cache = use ? findCache(use) : std::nullopt;
-      cache && cache->format) {
-    if (Error error =
-            fillEncoded(tensor, cache->getFormat(), use == cache->scales, seed))
+  if (std::optional<RowUse> rows = use ? findRowUse(use) : std::nullopt;
+      rows && (rows->cache.format || !options.traits.empty())) {
+    if (Error error = fillRows(tensor, *rows, options.traits, seed))
       return makeError("'{0}': {1}", name, toString(std::move(error)));
-    return "random in its format";
+    return options.traits.empty() ? "random in its format"
+                                  : "random, as --data says";
   }
   if (isa<FloatType>(tensor.getElementType())) {
     fillNormal(tensor, seed);
@@ -274,6 +278,8 @@ static Expected<std::string> draw(Tensor &tensor, const Given &given,
 Expected<std::vector<Input>> makeInputs(ArrayRef<Operand> arguments,
                                         func::FuncOp program,
                                         const InputOptions &options) {
+  if (!program && !options.traits.empty())
+    return makeError("--data needs the bundle's program: use --check=FILE");
   Expected<std::vector<Given>> all = collect(arguments, options);
   if (!all)
     return all.takeError();
@@ -292,7 +298,7 @@ Expected<std::vector<Input>> makeInputs(ArrayRef<Operand> arguments,
       return tensor.takeError();
     BlockArgument use = program ? program.getArgument(index) : BlockArgument();
     Expected<std::string> origin =
-        given.isTensor() ? draw(*tensor, given, use, *shapes, options.seed)
+        given.isTensor() ? draw(*tensor, given, use, *shapes, options)
                          : setScalar(*tensor, given, use);
     if (!origin)
       return origin.takeError();

@@ -4,7 +4,7 @@
 #ifndef MLAC_TOOLS_MLA_RUN_INPUTS_H
 #define MLAC_TOOLS_MLA_RUN_INPUTS_H
 
-#include "tools/mla-run/Support.h"
+#include "tools/mla-run/RandomRows.h"
 
 namespace mlac::run {
 
@@ -13,6 +13,7 @@ struct InputOptions {
   /// Each is `name=text`, as given to --shape, --set and --range.
   std::vector<std::string> shapes, values, ranges;
   uint64_t seed = 0;
+  std::vector<Trait> traits;
 };
 
 struct Input {

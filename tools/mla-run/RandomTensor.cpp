@@ -1,8 +1,5 @@
 #include "tools/mla-run/RandomTensor.h"
 
-#include "lib/Reference/Storage.h"
-
-#include <cmath>
 #include <cstring>
 #include <random>
 #include <unordered_set>
@@ -56,46 +53,6 @@ void fillUniform(Tensor &tensor, Range<int64_t> range, Order order,
   }
   for (auto [offset, value] : llvm::enumerate(values))
     tensor.setInteger(offset, value);
-}
-
-static std::vector<float> drawRow(int64_t width, std::mt19937_64 &random) {
-  std::normal_distribution<float> normal;
-  std::uniform_real_distribution<float> exponent(-2, 1);
-  std::vector<float> row;
-  while (std::ssize(row) < width) {
-    float magnitude = std::exp2(exponent(random));
-    std::generate_n(std::back_inserter(row), mla::kWidthGranule,
-                    [&] { return magnitude * normal(random); });
-  }
-  return row;
-}
-
-Error fillEncoded(Tensor &tensor, mla::FormatAttr format, bool holdsScales,
-                  uint64_t seed) {
-  // Later rows are copies, for speed.
-  constexpr int64_t kPoolRows = 1024;
-  Shape shape(tensor.getShape());
-  shape.back() = holdsScales ? format.getRowBytes() : format.getBytesApart();
-  if (format.isInterleaved())
-    shape[1] = holdsScales ? mla::kInterleavedRows : 1;
-  Expected<Tensor> other =
-      Tensor::create(mlir::IntegerType::get(format.getContext(), 8), shape);
-  if (!other)
-    return other.takeError();
-  if (holdsScales && tensor.getRowBytes() < format.getBytesApart())
-    return makeError("the format needs rows of {0} bytes of scales, not {1}",
-                     format.getBytesApart(), tensor.getRowBytes());
-
-  llvm::fill(tensor.getBytes(), '\xff');
-  reference::Storage storage(format, holdsScales ? *other : tensor,
-                             holdsScales ? tensor : *other);
-  std::mt19937_64 random(seed);
-  for (int64_t row : llvm::seq(storage.getRowCount()))
-    if (row < kPoolRows)
-      storage.encode(row, drawRow(format.getWidth(), random));
-    else
-      storage.copyRow(row, static_cast<int64_t>(random() % kPoolRows));
-  return Error::success();
 }
 
 } // namespace mlac::run

@@ -14,11 +14,6 @@ void fillUniform(Tensor &tensor, Range<double> range, uint64_t seed);
 void fillUniform(Tensor &tensor, Range<int64_t> range, Order order,
                  uint64_t seed);
 
-/// Encodes normal rows whose groups differ in magnitude. `tensor` is the cache
-/// or, if `holdsScales`, its second buffer. Unused bytes are 0xFF.
-Error fillEncoded(Tensor &tensor, mla::FormatAttr format, bool holdsScales,
-                  uint64_t seed);
-
 } // namespace mlac::run
 
 #endif // MLAC_TOOLS_MLA_RUN_RANDOMTENSOR_H

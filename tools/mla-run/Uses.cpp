@@ -25,6 +25,24 @@ std::optional<mla::Cache> findCache(BlockArgument argument) {
   return std::nullopt;
 }
 
+std::optional<RowUse> findRowUse(BlockArgument argument) {
+  if (std::optional<mla::Cache> cache = findCache(argument)) {
+    bool isQuery =
+        llvm::any_of(argument.getUsers(), llvm::IsaPred<mla::ReaderOp>);
+    return RowUse{isQuery ? RowUse::Queries : RowUse::Keys, *cache,
+                  argument == cache->scales};
+  }
+  for (Operation *user : argument.getUsers()) {
+    if (auto op = dyn_cast<mla::AttentionOp>(user);
+        op && argument == op.getQuery())
+      return RowUse{RowUse::Queries, {op.getQuery()}, false};
+    if (auto op = dyn_cast<mla::GatherKVOp>(user);
+        op && argument == op.getValues())
+      return RowUse{RowUse::Values, op.getValueStorage(), false};
+  }
+  return std::nullopt;
+}
+
 //===----------------------------------------------------------------------===//
 // Sizes
 //===----------------------------------------------------------------------===//

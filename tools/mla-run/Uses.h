@@ -25,6 +25,15 @@ enum class Order {
 /// The cache whose rows or scales `argument` holds.
 std::optional<mla::Cache> findCache(mlir::BlockArgument argument);
 
+/// A tensor whose last axis has rows, or their scales.
+struct RowUse {
+  enum Role : uint8_t { Queries, Keys, Values } role;
+  mla::Cache cache;
+  bool holdsScales;
+};
+
+std::optional<RowUse> findRowUse(mlir::BlockArgument argument);
+
 /// Fills in each dynamic size that must equal a known one. `shapes` has an
 /// entry for each argument.
 void inferSizes(mlir::func::FuncOp function,

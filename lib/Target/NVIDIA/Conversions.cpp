@@ -6,16 +6,28 @@ using namespace mlir;
 
 namespace mlac::nvidia {
 
+/// Sets the top bit of each byte of `word` that is NaN as a `type`.
+static Value markNaNs(Emitter &b, Value word, FloatType type) {
+  Value magnitudes = b.bitAnd(word, 0x7F7F7F7F);
+  if (isa<Float8E4M3FNType>(type))
+    return b.add(magnitudes, 0x01010101);
+  return b.bitAnd(word, b.bitXor(b.add(magnitudes, 0x7F7F7F7F), -1));
+}
+
 /// Moves a byte's sign and magnitude to their places in a wider float, where
-/// they stand for the value but for the difference in bias. Subnormals stay so.
+/// they stand for the value but for the difference in bias. Subnormals stay so,
+/// and NaN becomes all ones.
 static Value widenByShifting(Emitter &b, Value word, int pair, FloatType from,
                              FloatType to) {
-  constexpr int kSignExtendLowPair = 0x9180, kNextPair = 0x2222;
+  constexpr int kSignExtend = 0x9180, kOnlySigns = 0x9988, kNextPair = 0x2222;
+  auto spread = [&](Value bytes, int selector) {
+    return permute(b, bytes, bytes, b.i32(selector + pair * kNextPair));
+  };
   int shift = int(to.getFPMantissaWidth() - from.getFPMantissaWidth());
   uint32_t kept = 0x8000 | 0x7F << shift;
-  Value halves =
-      permute(b, word, word, b.i32(kSignExtendLowPair + pair * kNextPair));
-  Value bits = b.bitAnd(b.shift(halves, shift), int32_t(kept << 16 | kept));
+  Value bits = b.bitOr(b.bitAnd(b.shift(spread(word, kSignExtend), shift),
+                                int32_t(kept << 16 | kept)),
+                       spread(markNaNs(b, word, from), kOnlySigns));
   int rebias = APFloat::semanticsMinExponent(from.getFloatSemantics()) -
                APFloat::semanticsMinExponent(to.getFloatSemantics());
   Value factor = b.constant(to, std::ldexp(1.0, rebias));
@@ -53,11 +65,21 @@ static Value widenByTable(Emitter &b, Value word, int pair, FloatType from,
 
 Value NvidiaTarget::widenPair(Emitter &b, Value word, int pair, FloatType from,
                               FloatType to) const {
-  if (from.getWidth() == 4)
-    return widenByTable(b, word, pair, from, to);
-  if (narrowsTo(from) && to.isF16())
-    return widenE4m3ToF16(b, word, pair);
-  return widenByShifting(b, word, pair, from, to);
+  auto wanted = VectorType::get(2, to);
+  if (narrowsTo(from)) {
+    Value halves = widenE4m3ToF16(b, word, pair);
+    if (!to.isBF16())
+      return b.convert(halves, wanted);
+    // The instruction from f16 to bf16 is slow, and takes one at a time.
+    SmallVector<Value> floats =
+        b.unpack(b.convert(halves, VectorType::get(2, b.getF32Type())));
+    return b.call("llvm.nvvm.ff2bf16x2.rn", {floats[1], floats[0]}, wanted);
+  }
+  FloatType half = to.isF32() ? b.getF16Type() : to;
+  return b.convert(from.getWidth() == 4
+                       ? widenByTable(b, word, pair, from, half)
+                       : widenByShifting(b, word, pair, from, half),
+                   wanted);
 }
 
 bool NvidiaTarget::narrowsTo(FloatType type) const {

@@ -72,3 +72,12 @@ func.func @peak(%scores: tensor<8x32xf32>, %max: tensor<8xf32>, %peak: tensor<4x
       : tensor<8x32xf32>, tensor<8xf32>
   return
 }
+
+// -----
+
+func.func @fall(%scores: tensor<8x32xf32>, %max: tensor<8xf32>) {
+  // expected-error @below {{'mla.online_softmax' op expects 'peak' and 'rounding' with 'fall'}}
+  %results:4 = mla.online_softmax %scores, %max, %max {rounding = f16, fall = 48 : i32}
+      : tensor<8x32xf32>, tensor<8xf32>
+  return
+}

@@ -58,11 +58,11 @@ func.func @accumulate(%acc: !acc, %alpha: !row, %weights: !scores, %values: tens
 // CHECK:      mla_tile.reduce max %arg0
 // CHECK:      %[[LARGEST:.*]] = mla_tile.map
 // CHECK:        arith.mulf %{{.*}}, %arg4
+// CHECK:      %[[PEAK:.*]] = mla_tile.map tiles(%arg3, %[[LARGEST]] :
+// CHECK:        arith.maxnumf
 // CHECK:      %[[MAX:.*]] = mla_tile.map tiles(%arg1, %[[LARGEST]] :
 // CHECK:        arith.constant 3.0
 // CHECK:        arith.select
-// CHECK:      %[[PEAK:.*]] = mla_tile.map tiles(%arg3, %[[LARGEST]] :
-// CHECK:        arith.maxnumf
 // CHECK:      %[[SCALED:.*]] = mla_tile.map tiles(%arg0 : {{.*}}unless_one
 // CHECK:      mla_tile.map tiles(%[[SCALED]] : {{.*}}) rows(%{{.*}}, %[[MAX]] :
 // CHECK:        math.fma
@@ -71,4 +71,20 @@ func.func @lagging(%scores: !scores, %max: !row, %sum: !row, %peak: !row, %scale
   %new:5 = mla.online_softmax %scores, %max, %sum scale(%scale) peak(%peak : !row -> !row) {slack = 3 : i32}
       : !scores, !row
   return %new#0, %new#2, %new#4 : !scores, !row, !row
+}
+
+// For f16, the maximum lies 15 below the tile's largest score, which counts as at
+// least 48 below the peak.
+// CHECK-LABEL: @falling
+// CHECK:      %[[LARGEST:.*]] = mla_tile.reduce max %arg0
+// CHECK:      %[[PEAK:.*]] = mla_tile.map tiles(%arg3, %[[LARGEST]] :
+// CHECK:      mla_tile.map tiles(%arg1, %[[LARGEST]], %[[PEAK]] :
+// CHECK:        arith.constant 4.8{{0+}}e+01
+// CHECK-NOT:    math.ceil
+// CHECK:        arith.constant 1.5{{0+}}e+01
+// CHECK:        arith.ori
+func.func @falling(%scores: !scores, %max: !row, %sum: !row, %peak: !row) -> !scores {
+  %new:5 = mla.online_softmax %scores, %max, %sum peak(%peak : !row -> !row)
+      {rounding = f16, fall = 48 : i32} : !scores, !row
+  return %new#0 : !scores
 }

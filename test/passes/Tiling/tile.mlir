@@ -31,7 +31,7 @@ module attributes {mla_tile.target = "cpu"} {
 // CHECK:         scf.for %{{.*}} = %[[BLOCK]] to %{{.*}} step %[[COUNT]]
 // CHECK:           mla_tile.stage "query" -> tensor<8x128xf16>
 // CHECK:           %[[TRIPS:.*]] = mla_tile.count_tiles %{{.*}} by 32
-// CHECK:           scf.for {{.*}} to %[[TRIPS]] {{.*}} -> (tensor<8x64xf32>, tensor<8xf32>, tensor<8xf32>)
+// CHECK:           scf.for {{.*}} to %[[TRIPS]] {{.*}} -> (tensor<8x64xf32>, tensor<8xf32>, tensor<8xf32>, tensor<8xf32>)
 // CHECK:             mla_tile.stage "index" -> tensor<32xi32>
 // CHECK:             mla_tile.stage "locate" -> tensor<32xi32>
 // CHECK:             mla_tile.stage "gather" -> tensor<32x128xf16>

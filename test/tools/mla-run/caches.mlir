@@ -13,7 +13,7 @@
 // CHECK-NEXT: lengths: tensor<4xi32>, random in [0, 21)
 // CHECK-NEXT: starts: tensor<5xi32>, increasing in [0, 10)
 // CHECK-NEXT: factor: f32, 0.7, by default
-// CHECK:      out: right on 9 rows: {{.*}} (limit 1e-02)
+// CHECK:      out: right on 9 rows: {{.*}} (limit 5e-03)
 // DRAWN: offsets I32 [5] 0..40 {{.*}} 4=40
 // DRAWN: q F8_E4M3FNUZ [9, 2, 64]
 // DRAWN: scales F32 [600, 2, 1, 2] 0.0{{[0-9]+}}..1.{{[0-9]+}}

@@ -55,7 +55,7 @@ protected:
 
 TEST_F(QuantizeTest, RoundsToEvenAndSaturates) {
   EXPECT_EQ(round("f8E4M3FN", {17, 19, 17.01, 1e9, -kInf, kNaN}),
-            Bits({0x58, 0x5a, 0x59, 0x7e, 0xfe, 0x7f}));
+            Bits({0x58, 0x5a, 0x59, 0x7e, 0x7f, 0x7f}));
   EXPECT_EQ(round("f8E4M3FN", {0x1p-10, 0x3p-10, -1e-9}), Bits({0, 2, 0x80}));
 }
 
@@ -76,16 +76,22 @@ TEST_F(QuantizeTest, QuotientFloorsTheScaleAndProductTheMagnitude) {
 TEST_F(QuantizeTest, PowersOfTwoRoundUp) {
   EXPECT_EQ(
       scale("f8E4M3FN", "f8E8M0FNU", "", {{448}, {449, kNaN}, {}, {kInf}}),
-      Bits({127, 128, 0, 247}));
+      Bits({127, 128, 0, 0}));
   EXPECT_EQ(scale("f8E4M3FNUZ", "f32", ", power_of_two = true", {{225}}),
             Bits({bitsOf(2)}));
 }
 
 TEST_F(QuantizeTest, ExponentStepsAtAMantissaOf175) {
   EXPECT_EQ(scale("f4E2M1FN", "f8E8M0FNU", ", rule = exponent",
-                  {{6.9, -0.5, 0.25, 0.75, 5, 2.5, kNaN}, {7}, {}, {1e-39}}),
+                  {{6.9, -0.5, 0.25, 0.75, 5, 2.5}, {7}, {}, {1e-39}}),
             Bits({127, 128, 0, 0}));
   EXPECT_EQ(codes, Bits({0x97, 0x20, 0x46, 0}));
+}
+
+TEST_F(QuantizeTest, ElementsWithNoNaNLeaveItToTheirScale) {
+  EXPECT_EQ(scale("f4E2M1FN", "f8E8M0FNU", "", {{1, kNaN}, {6}, {-kInf}}),
+            Bits({0xff, 127, 0xff}));
+  EXPECT_EQ(codes, Bits({0, 0, 0, 0}));
 }
 
 TEST_F(QuantizeTest, AScaleOfZeroGivesZeros) {
@@ -144,22 +150,19 @@ TEST_F(CacheTest, LoadsPlaneByPlane) {
   EXPECT_THAT(read(evaluation.results.at(0), 1, 64), ElementsAre(0, -3, 0));
 }
 
-TEST_F(CacheTest, KnowsWhenADecoderMayRound) {
-  auto isInexact = [&](double scale) {
-    pass("cache", i8, {1, 1, 64});
-    pass("scales", f32, {1, 1, 1}, {{scale}});
-    return call("tensor<3x1x64xbf16>", R"(
-        %r = mla.load_kv %cache[%slots] scales(%scales : !scales)
-            format(#mla.format<planes = [64], segments = [<width = 64,
-                type = f8E4M3FN, offset = 0,
-                scale = <type = f32, group = 64, offset = 0, apart = true>>]>)
-            : !cache, !slots -> tensor<3x1x64xbf16>
-        return %r : tensor<3x1x64xbf16>)")
-        .results.at(0)
-        .hasInexactScale;
-  };
-  EXPECT_FALSE(isInexact(0.25));
-  EXPECT_TRUE(isInexact(0.3));
+TEST_F(CacheTest, RoundsACodeTimesItsScalesOnce) {
+  constexpr int kThree = 0x44;
+  pass("cache", i8, {1, 1, 64}).setInteger(0, kThree);
+  pass("scales", f32, {1, 1, 1}, {{0.3348}});
+  pass("slots", i32, {1}, {{0}});
+  Evaluation evaluation = call("tensor<1x1x64xbf16>", R"(
+      %r = mla.load_kv %cache[%slots] scales(%scales : !scales)
+          format(#mla.format<planes = [64], segments = [<width = 64,
+              type = f8E4M3FN, offset = 0,
+              scale = <type = f32, group = 64, offset = 0, apart = true>>]>)
+          : !cache, !slots -> tensor<1x1x64xbf16>
+      return %r : tensor<1x1x64xbf16>)");
+  EXPECT_EQ(evaluation.results.at(0).values.getFloat(0), 1 + 0x1p-7);
 }
 
 } // namespace

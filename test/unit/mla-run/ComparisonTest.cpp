@@ -54,13 +54,18 @@ TEST_F(ComparisonTest, BoundsEachElementsErrorWithAFloor) {
   EXPECT_FALSE(elementPasses(1.1e-5, 0));
 }
 
-TEST_F(ComparisonTest, InexactScalesWidenTheLimits) {
-  reference::Result expected{{1, 2}, {0}, makeRows({3, 4})};
-  expected.hasInexactScale = true;
-  EXPECT_TRUE(compareRows(makeRows({3, 4.049}), expected).passed);
-  EXPECT_FALSE(compareRows(makeRows({3, 4.051}), expected).passed);
-  EXPECT_TRUE(compareElements(makeRows({3, 4.039}), expected).passed);
-  EXPECT_FALSE(compareElements(makeRows({3, 4.041}), expected).passed);
+TEST_F(ComparisonTest, WhatIsNotFiniteMustComeOutAndStayInItsHead) {
+  reference::Result expected{{2, 2}, {0, 1}, makeRows({kNaN, 1, 3, 4})};
+  EXPECT_TRUE(compareRows(makeRows({kNaN, 1, 3, 4}), expected).passed);
+  EXPECT_TRUE(compareRows(makeRows({kNaN, kNaN, 3, 4}), expected).passed);
+  EXPECT_FALSE(compareRows(makeRows({0, 1, 3, 4}), expected).passed);
+  EXPECT_FALSE(compareRows(makeRows({0, kNaN, 3, 4}), expected).passed);
+  EXPECT_FALSE(compareRows(makeRows({kNaN, 1, kNaN, 4}), expected).passed);
+  for (auto compare : {compareElements, compareScores}) {
+    EXPECT_TRUE(compare(makeRows({kNaN, 1, 3, 4}), expected).passed);
+    EXPECT_FALSE(compare(makeRows({0, 1, 3, 4}), expected).passed);
+    EXPECT_FALSE(compare(makeRows({kNaN, kNaN, 3, 4}), expected).passed);
+  }
 }
 
 TEST_F(ComparisonTest, ExactResultsGoByTheirBits) {
@@ -79,8 +84,8 @@ TEST_F(ComparisonTest, InfinitiesMustMatch) {
   EXPECT_FALSE(elementPasses(-kInf, -3e38));
 }
 
-TEST_F(ComparisonTest, NaNNeverPasses) {
-  for (auto [found, expected] : {std::pair(kNaN, kNaN), {kNaN, 1}, {1, kNaN}}) {
+TEST_F(ComparisonTest, NaNPassesOnlyWhereItIsDue) {
+  for (auto [found, expected] : {std::pair(kNaN, 1.0), {1, kNaN}}) {
     EXPECT_FALSE(elementPasses(found, expected));
     EXPECT_FALSE(rowPasses({1, found}, {1, expected}));
   }
