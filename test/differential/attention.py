@@ -9,6 +9,7 @@ from program import Program, Static, Value, list_names, list_types, tensor_type
 from schedules import Reader
 from score_regions import draw_score_region
 from targets import Target
+from traits import draw_traits
 from views import Gather, Queries, Rows, draw_position_clauses, draw_queries, draw_tensor_scale
 
 # These keep a draw near a second in the simulator.
@@ -87,15 +88,17 @@ def _emit_view(program: Program, parts: list[Gather]) -> Value:
     return view
 
 
-def _draw_scale(dice: Dice, program: Program, parts: list[Gather], is_lossy: bool) -> Value:
-    # A sharp softmax magnifies the rounding of keys past what the limits allow for.
-    rounds_keys = (
-        is_lossy
-        or not all(part.format.decodes_exactly for part in parts)
-        or len({part.tensor_scale for part in parts}) > 1
-    )
-    sharpness = dice.weighted({1: 14, 4: 4 * (not rounds_keys), -1: 1, 0: 1})
-    return program.scalar("scale", "f32", round(sharpness / math.sqrt(parts[0].rows.width), 4))
+def _draw_scale(dice: Dice, program: Program, width: int, has_null_sinks: bool) -> Value:
+    sharpness = 1 if has_null_sinks else dice.weighted({1: 10, 4: 5, 8: 2, -1: 1, 0: 1})
+    return program.scalar("scale", "f32", round(sharpness / math.sqrt(width), 4))
+
+
+def _draw_traits(dice: Dice, shares_hidden_rows: bool, has_null_sinks: bool) -> list[str]:
+    traits = draw_traits(dice)
+    if has_null_sinks:
+        traits = ["null-sinks", *(trait for trait in traits if trait not in ("sinks", "outliers"))]
+    # There a value of NaN also reaches the request's earlier queries; see docs/programs.md.
+    return [trait for trait in traits if not (trait == "nan-keys" and shares_hidden_rows)]
 
 
 def _draw_options(dice: Dice, program: Program, queries: Queries) -> list[str]:
@@ -132,7 +135,11 @@ def draw_attention(dice: Dice, program: Program, target: Target) -> Reader:
     head_shape = [*queries.shape, queries.heads]
     query_type = formats.draw_fp8_type(dice, target) if dice.chance(0.12) else rows.element
     query = program.random_tensor("q", [*head_shape, Static(rows.width)], query_type)
-    words = [f"mla.attention {query}, {view} scale({_draw_scale(dice, program, parts, is_lossy)})"]
+    # The output is then only what the other keys add, so their scores must stay within the range
+    # of the weights and of the output.
+    has_null_sinks = not is_lossy and dice.chance(0.15)
+    scale = _draw_scale(dice, program, rows.width, has_null_sinks)
+    words = [f"mla.attention {query}, {view} scale({scale})"]
     words += draw_position_clauses(dice, program, queries, parts[0].keys, len(parts) == 1)
     words += _draw_options(dice, program, queries)
     if dice.chance(0.05 if query_type == rows.element else 0.7):
@@ -140,14 +147,19 @@ def draw_attention(dice: Dice, program: Program, target: Target) -> Reader:
     if is_lossy:
         words.append(f"lossy({dice.pick(['fp8', 'fp4'])})")
 
-    out_type = "f32" if dice.chance(0.15) else rows.element
+    program.set_traits(
+        _draw_traits(dice, "causal" in words and not rows.is_indexed, has_null_sinks)
+    )
+
+    would_underflow = has_null_sinks and rows.element == "f16"
+    out_type = "f32" if dice.chance(0.15) or would_underflow else rows.element
     results = [
         Value("out", tensor_type([*head_shape, Static(value_width)], out_type)),
         Value("lse", tensor_type(head_shape, "f32")),
         Value("max_logits", tensor_type(head_shape, "f32")),
     ][: dice.between(2, 3)]
     program.add_op(results, words, f"{query.type}, {view.type} -> {list_types(results)}")
-    if dice.chance(0.2):
+    if dice.chance(0.2) and not has_null_sinks:
         program.body += draw_score_region(dice, program, queries, parts[0].keys)
     program.results = [result for result in results if dice.chance(0.9)] or results
     return Reader(

@@ -61,8 +61,8 @@ def draw_lengths(dice: Dice, count: int, capacity: int) -> list[int]:
     return [edge() if dice.chance(0.3) else dice.between(0, capacity) for _ in range(count)]
 
 
-def draw_offsets(dice: Dice, requests: int, total: int) -> list[int]:
-    """They never decrease, but may leave requests empty, fall short of `total` or pass it."""
+def _draw_rising_offsets(dice: Dice, requests: int, total: int) -> list[int]:
+    """They may leave requests empty, fall short of `total` or pass it."""
     offsets = sorted([0, total, *(dice.between(0, total) for _ in range(requests - 1))])
     if requests > 1 and dice.chance(0.3):
         emptied = dice.between(1, requests - 1)
@@ -74,9 +74,12 @@ def draw_offsets(dice: Dice, requests: int, total: int) -> list[int]:
     return offsets
 
 
-def draw_cache_offsets(dice: Dice, requests: int, total: int) -> list[int]:
-    """Unlike those of queries, these have a meaning even if they decrease."""
-    offsets = draw_offsets(dice, requests, total)
+def draw_offsets(dice: Dice, requests: int, total: int) -> list[int]:
+    """Some decrease: at one place, or since they are padded."""
+    offsets = _draw_rising_offsets(dice, requests, total)
+    if dice.chance(0.1):
+        used = dice.between(1, requests)
+        offsets[used:] = [dice.pick([0, -1])] * (requests + 1 - used)
     if dice.chance(0.15):
         offsets[dice.between(0, requests)] = dice.pick([-3, 0, total, I32_MIN, I32_MAX])
     return offsets

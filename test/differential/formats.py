@@ -21,7 +21,6 @@ class Format:
     scale_bytes_apart: int = 0
     has_planes: bool = False
     is_interleaved: bool = False
-    decodes_exactly: bool = True
 
     def scales_shape(self, leading: list[int]) -> list[int]:
         if self.is_interleaved:
@@ -46,7 +45,6 @@ def _encoded(
     segments: list[str],
     scale_bytes_apart: int = 0,
     is_interleaved: bool = False,
-    decodes_exactly: bool = True,
 ) -> Format:
     attribute = f"#mla.format<planes = {planes}, segments = [{', '.join(segments)}]>"
     return Format(
@@ -56,7 +54,6 @@ def _encoded(
         scale_bytes_apart,
         len(planes) > 1,
         is_interleaved,
-        decodes_exactly,
     )
 
 
@@ -68,7 +65,7 @@ def draw_fp8_type(dice: Dice, target: Target) -> str:
 def deepseek_v32(fp8: str, element: str, rounds_scales: bool) -> Format:
     scale = _scale("f32", 128, 512, *["power_of_two"] * rounds_scales)
     segments = [_segment(512, fp8, 0, scale), _segment(64, element, 528)]
-    return _encoded([656], segments, decodes_exactly=rounds_scales)
+    return _encoded([656], segments)
 
 
 def deepseek_v4(fp8: str, element: str) -> Format:
@@ -120,14 +117,13 @@ def draw_made_up(dice: Dice, width: int, element: str, allows_planes: bool) -> F
     for index in dice.shuffled(range(len(widths))):
         offsets[index] = row_bytes + ROW_ALIGNMENT * dice.chance(0.2)
         row_bytes = offsets[index] + widths[index] * BITS[types[index]] // 8
-    code_bytes, bytes_apart, is_exact, segments = row_bytes, 0, True, []
+    code_bytes, bytes_apart, segments = row_bytes, 0, []
     for index, (columns, type) in enumerate(zip(widths, types, strict=True)):
         scale = None
         if type != element and dice.chance(0.85):
             scale_type = dice.pick(["f32", E8M0, E4M3])
             group = dice.pick([size for size in (16, 32, 64, 128, columns) if columns % size == 0])
             flags = ["power_of_two"] * (scale_type == "f32" and dice.chance(0.5))
-            is_exact &= bool(flags) or scale_type == E8M0 or (scale_type, type) == (E4M3, E2M1)
             size = _round_up(columns // group * BITS[scale_type] // 8, 4)
             if dice.chance(0.35):
                 scale = _scale(scale_type, group, bytes_apart, "apart", *flags)
@@ -140,4 +136,4 @@ def draw_made_up(dice: Dice, width: int, element: str, allows_planes: bool) -> F
     planes = [_round_up(row_bytes, ROW_ALIGNMENT)]
     if allows_planes and row_bytes > code_bytes and dice.chance(0.4):
         planes = [code_bytes, row_bytes - code_bytes]
-    return _encoded(planes, segments, bytes_apart, decodes_exactly=is_exact)
+    return _encoded(planes, segments, bytes_apart)

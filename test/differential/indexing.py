@@ -9,6 +9,7 @@ from formats import Format
 from program import Program, Static, Value, list_types, tensor_type
 from schedules import Reader
 from targets import Target
+from traits import draw_traits
 from views import Gather, Queries, Rows, draw_position_clauses, draw_queries, draw_tensor_scale
 
 MAX_QUERY_HEADS = 1200
@@ -17,12 +18,10 @@ HEAD_GROUPS = (1, 2, 3, 4, 8, 16, 31, 32, 33, 64, 64, 65, 128, 256)
 
 
 def _draw_format(dice: Dice, kind: str, rows: Rows, fp8: str, placement: str) -> Format:
-    """Only those that decode exactly: a score that nearly cancels magnifies any rounding."""
     if kind == "fp8" and dice.chance(0.6):
         return formats.row_scaled_fp8(rows.width, fp8, placement.replace("interleaved", "apart"))
     if kind == "made up":
-        format = formats.draw_made_up(dice, rows.width, rows.element, placement == "plane")
-        return format if format.decodes_exactly else Format(rows.element, rows.width)
+        return formats.draw_made_up(dice, rows.width, rows.element, placement == "plane")
     if kind in ("mxfp4", "nvfp4"):
         return (formats.mxfp4 if kind == "mxfp4" else formats.nvfp4)(rows.width, placement)
     return Format(fp8 if kind == "fp8" else rows.element, rows.width)
@@ -119,8 +118,9 @@ def draw_index_scores(dice: Dice, program: Program, target: Target) -> Reader:
         f"{query.type}, {view.type} -> {list_types(program.results)}",
     )
     if feeds_topk:
-        window = [lengths.clause("lengths") for lengths in visible]
+        window = [lengths.clause("lengths") for lengths in visible if dice.chance(0.7)]
         program.results = [_emit_topk(dice, program, scores, score_rows, window)]
+    program.set_traits(draw_traits(dice))
     is_scaled_product = key_kind == query_kind and key_kind.endswith("fp4") and width == 128
     return Reader(
         "block_scores" if block else "token_scores",
@@ -159,4 +159,6 @@ def draw_topk(dice: Dice, program: Program) -> None:
         shape = [*rows[: dice.between(1, len(rows))], dice.between(1, columns // page_size + 2)]
         clauses.append(program.random_tensor("table", shape, "i32", "-2:40").clause("table"))
         clauses.append(f"page_size({program.scalar('page_size', 'i32', page_size)})")
+    if dice.chance(0.25):
+        clauses.append("keep_hidden")
     program.results = [_emit_topk(dice, program, scores, rows, clauses)]

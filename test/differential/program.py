@@ -74,6 +74,9 @@ class Program:
         }
         return self._argument(name, tensor_type(shape, element))
 
+    def set_traits(self, traits: Sequence[str]) -> None:
+        self.input_flags += [f"--data={trait}" for trait in traits]
+
     def add_op(self, results: Sequence[Value], words: Sequence[str], types: str) -> None:
         self.body += [f"{list_names(results)} = {' '.join(words)}", f"    : {types}"]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from dice import Dice
-from edges import draw_cache_offsets, draw_indices, draw_lengths, draw_offsets, draw_position
+from edges import draw_indices, draw_lengths, draw_offsets, draw_position
 from formats import ROW_ALIGNMENT, Format
 from program import Program, Static, Value
 
@@ -163,9 +163,7 @@ class Gather:
             table = draw_indices(dice, requests, own_pages, pages)
             clauses.append(self._integers("table", shape, table).clause("table"))
         if kind in ("offsets", "flat table"):
-            offsets = draw_cache_offsets(
-                dice, requests, pages * (page_size if kind == "offsets" else 1)
-            )
+            offsets = draw_offsets(dice, requests, pages * (page_size if kind == "offsets" else 1))
             clauses.append(self._integers("offsets", [requests + 1], offsets).clause("offsets"))
         return [pages, page_size] if is_paged else [pages], own_pages * page_size
 

@@ -65,6 +65,8 @@ class Case:
     def decode(self, name):
         """[slots, kv_heads, width]"""
         rows = self.layouts[name].decode(*self.get_tokens(name)).flatten(0, -3)
+        if self.layouts[name].group:
+            rows = rows.bfloat16().double()
         factor = self.arguments.get("descale_k", self.arguments.get("kv_scale", 1))
         return rows if self.layouts[name].element == layouts.E2M1 else rows * float(factor)
 

@@ -9,8 +9,6 @@ HEADS, INDEX_HEADS, TOPK, SCALE = 16, 64, 2048, 0.135
 PAGE_SIZE, PAGES_EACH, REQUESTS = 64, 40, 3
 PAGES = 1 + REQUESTS * PAGES_EACH  # No request has page 0.
 CAPACITY = PAGES_EACH * PAGE_SIZE
-# Logits of variance 1. Larger ones magnify the rounding of SGLang's scales to bf16.
-Q_SIZE = 576**-0.5 / SCALE
 
 
 class Batch(NamedTuple):
@@ -80,13 +78,15 @@ class Traffic:
             tokens = layout.encode(written[i])[0]
             self.tokens[i][slots[live]] = tokens[live]
             self.decoded[i][slots[live]] = layout.decode(tokens)[live]
+        # Attention's rows are rounded to bf16; an index key's scale multiplies its score instead.
+        self.decoded[0] = self.decoded[0].bfloat16().double()
         return Batch(
             table,
             request.int(),
             lengths,
             slots,
             *written,
-            (Q_SIZE * self.normal(asking, HEADS, 576)).bfloat16(),
+            self.normal(asking, HEADS, 576).bfloat16(),
             self.normal(asking, INDEX_HEADS, 128).to(torch.float8_e4m3fn),
             self.normal(asking, INDEX_HEADS),
         )

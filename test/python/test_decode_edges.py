@@ -471,6 +471,4 @@ def test_any_f32_scale(make, factor):
         parts["rope"].view(torch.bfloat16).mul_(factor)
         case.set_tokens("k_cache", tokens)
         case["softmax_scale"] = 0.04 / abs(factor)
-        # Decoding may round a group's scale, and its products, to bf16.
-        case.out_rtol = case.lse_atol = 1e-2
     case.check()

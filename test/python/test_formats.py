@@ -1,6 +1,7 @@
 """Each format's writers and its reader, bit for bit against layouts.py."""
 
 import functools
+import math
 
 import pytest
 import torch
@@ -132,13 +133,7 @@ def check_load(device, name, tokens, scales, page_size, gap=None):
     rows = mlac.gather(cache.tensor, slots.to(device), scales=cache.scales, fnuz=fnuz).cpu()
     expected = layout.decode(tokens, scales)[slots[: len(tokens)].long()]
     assert not rows[len(tokens) :].view(torch.int16).any()
-    if layout.rule in (layouts.unrounded_cache_rule, layouts.activation_rule):
-        # The scale and the product may each be rounded to bf16.
-        torch.testing.assert_close(rows[: len(tokens)].double(), expected, rtol=2**-7, atol=0)
-    else:
-        assert torch.equal(
-            rows[: len(tokens)].view(torch.int16), expected.bfloat16().view(torch.int16)
-        )
+    assert torch.equal(rows[: len(tokens)].view(torch.int16), expected.bfloat16().view(torch.int16))
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -153,6 +148,68 @@ def test_load_kv(device, name):
     if layout.element in (FN, FNUZ, E2M1):
         layouts.fill_with_every_code(layout, tokens[:8])
     check_load(device, name, tokens, scales, page_size=3)
+
+
+def read_rows(name, cache, count):
+    slots = torch.arange(count, dtype=torch.int32, device=cache.tensor.device)
+    return mlac.gather(cache.tensor, slots, scales=cache.scales, format=name).cpu()[:, 0].float()
+
+
+def make_cache(name, device, tokens, scales):
+    return Cache(name, device, tokens[None], None if scales is None else scales[None])
+
+
+@pytest.mark.parametrize("name", [name for name in FORMATS if FORMATS[name].element in SUFFIXES])
+def test_a_code_of_nan_is_read_as_nan(device, name):
+    layout = FORMATS[name]
+    tokens, scales = layout.encode(torch.ones(16, 1, layout.width))
+    expected = torch.zeros(16, layout.width, dtype=torch.bool)
+    for row in range(16):
+        code = 0x80 if layout.element == FNUZ else (0x7F, 0xFF)[row // 8]
+        layout.split(tokens)["codes"][row, 0, 5 * row], expected[row, 5 * row] = code, True
+    rows = read_rows(name, make_cache(name, device, tokens, scales), 16)
+    assert torch.equal(rows.isnan(), expected)
+
+
+@pytest.mark.parametrize("name", [name for name in FORMATS if FORMATS[name].group])
+def test_a_scale_of_nan_spoils_its_group(device, name):
+    layout = FORMATS[name]
+    tokens, scales = layout.encode(torch.ones(4, 1, layout.width))
+    layout.split(tokens, scales)["scales"][1, 0, : layouts.count_bytes(1, layout.scale)] = 0xFF
+    expected = torch.zeros(4, layout.width, dtype=torch.bool)
+    expected[1, : layout.group] = True
+    rows = read_rows(name, make_cache(name, device, tokens, scales), 4)
+    assert torch.equal(rows.isnan(), expected)
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_what_is_not_finite_is_stored_so(device, name):
+    layout = FORMATS[name]
+    clean = torch.randn(12, 1, layout.width).bfloat16()
+    clean[8:] = 0
+    rows, spoiled = clean.clone(), torch.zeros(12, layout.width, dtype=torch.bool)
+    # Among other values and among zeros, in the first segment and in the last.
+    for row, value in zip([1, 2, 3, 9, 10], [math.nan, math.inf, -math.inf] * 2, strict=False):
+        for column in (row, layout.width - 1):
+            rows[row, 0, column], clean[row, 0, column], spoiled[row, column] = value, 0, True
+    if layout.element == E2M1:
+        spoiled = spoiled.view(12, -1, layout.group).any(-1).repeat_interleave(layout.group, 1)
+    cache = make_cache(name, device, *layout.encode(torch.ones_like(rows)))
+    slots = torch.arange(12, dtype=torch.int32, device=device)
+    mlac.store(rows.to(device), cache.tensor, slots, format=name, scales=cache.scales)
+    found, expected = read_rows(name, cache, 12), layout.decode(*layout.encode(clean))[:, 0]
+    assert torch.equal(~found.isfinite(), spoiled)
+    assert torch.equal(found[~spoiled], expected.bfloat16().float()[~spoiled])
+
+
+def test_a_whole_tensor_keeps_its_nan(device):
+    rows = torch.zeros(3, 576, dtype=torch.bfloat16)
+    rows[0, 1], rows[1, 2] = math.nan, math.inf
+    for largest in (0, 7):
+        rows[2, 3] = largest
+        codes, scale = mlac.quantize(rows.to(device), "fp8")
+        assert torch.equal(codes.cpu().float().isnan(), ~rows.isfinite())
+        assert scale.item() == largest / 448
 
 
 @pytest.mark.parametrize("name", QUANTIZED)
