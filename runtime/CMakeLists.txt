@@ -13,8 +13,10 @@ add_library(MlacRuntimeObjects OBJECT
   Container.cpp
   Device.cpp
   Expression.cpp
+  LinearEquation.cpp
   Manifest.cpp
   Operands.cpp
+  Overlap.cpp
   GPU/CudaDevice.cpp
   GPU/Driver.cpp
   GPU/GpuDevice.cpp

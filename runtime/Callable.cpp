@@ -2,6 +2,7 @@
 
 #include "runtime/Error.h"
 #include "runtime/Operands.h"
+#include "runtime/Overlap.h"
 
 #include <optional>
 
@@ -99,11 +100,13 @@ void Callable::launch(std::span<const mlac_value> arguments,
     fail(MLAC_ERROR_ARGUMENT, "the workspace must be aligned to ",
          kWorkspaceAlignment, " bytes, found an address that is off by ",
          excess);
+  workspace = workspace.first(needed);
+  checkOverlap(function, call, workspace);
   for (const Loop &loop : function.loops)
     for (int64_t trip = 0, count = loop.count.evaluate(call); trip < count;
          ++trip)
       for (size_t index = loop.begin; index < loop.end; ++index)
-        launchStep(index, trip, call, workspace.first(needed), stream);
+        launchStep(index, trip, call, workspace, stream);
 }
 
 void Callable::launchStep(size_t index, int64_t trip, const Call &call,

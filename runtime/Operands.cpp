@@ -165,9 +165,6 @@ static void checkStrides(const Operand &operand, const mlac_value &tensor) {
       reject(operand, "must have strides that are multiples of ",
              info.alignment, " bytes, found ", bytes, " on axis ", axis);
     }
-    if (info.written && stride == 0)
-      reject(operand, "is written, so must not repeat elements; found stride ",
-             "0 on axis ", axis);
   }
 }
 

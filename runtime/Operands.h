@@ -12,7 +12,7 @@ namespace mlac::runtime {
 void inferResults(const Function &function, const Call &call,
                   mlac_device device, std::span<mlac_value> results);
 
-/// Checks all that a kernel relies on.
+/// Checks all that a kernel relies on, but for overlap.
 void checkOperands(const Function &function, const Call &call,
                    mlac_device device);
 

@@ -175,6 +175,8 @@ MLAC_API mlac_status mlac_infer(const mlac_callable *callable,
 /// `stream`; the host's is complete on return. Outside the simulator, a launch
 /// allocates nothing and never waits for a GPU, so graphs can capture it.
 /// The workspace is aligned to 16 bytes, and may be null if none is needed.
+/// A result, a written argument or the workspace is refused if it shares a byte
+/// with itself or with another operand.
 MLAC_API mlac_status mlac_launch(const mlac_callable *callable,
                                  const mlac_value *arguments,
                                  size_t argumentCount,

@@ -19,7 +19,8 @@ target_link_libraries(RuntimeTestSupport PUBLIC
   GTest::gmock_main nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 add_executable(RuntimeTest
-  BundleTest.cpp HostTest.cpp OperandsTest.cpp PlanTest.cpp SimulatedTest.cpp)
+  BundleTest.cpp HostTest.cpp OperandsTest.cpp OverlapTest.cpp PlanTest.cpp
+  SimulatedTest.cpp)
 target_link_libraries(RuntimeTest PRIVATE RuntimeTestSupport MlacRuntimeObjects)
 
 gtest_discover_tests(RuntimeTest PROPERTIES LABELS runtime)

@@ -56,18 +56,20 @@ TEST(Host, LaunchesWithoutAllocating) {
   ASSERT_THAT(bundle.load(), succeeds());
   ASSERT_GT(countAllocations(), beforeLoad);
 
-  alignas(16) std::array<float, 8> data = {1};
+  // Rows that interleave take the longest way through the checks.
+  alignas(16) std::array<float, 16> data = {1};
   std::array arguments = {makeMatrix(data.data(), 2), makeFactor(3)};
   mlac_value y;
   size_t workspace = 0;
   long before = countAllocations();
   mlac_status inferred =
       mlac_infer(bundle.callable, arguments.data(), 2, &y, 1, &workspace);
-  y.data = data.data();
+  y.data = &data[4];
+  y.strides[0] = arguments[0].strides[0] = 8;
   mlac_status launched = bundle.scale(arguments[0], arguments[1], y);
   EXPECT_EQ(countAllocations(), before);
   EXPECT_THAT((std::array{inferred, launched}), testing::Each(MLAC_OK));
-  EXPECT_EQ(data[0], 3);
+  EXPECT_EQ(data[4], 3);
 }
 
 TEST(Host, ServesConcurrentCallers) {
