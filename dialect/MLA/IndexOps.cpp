@@ -74,7 +74,6 @@ static LogicalResult verifyRanks(IndexScoresOp op) {
 }
 
 static LogicalResult verifyKind(IndexScoresOp op) {
-  constexpr int64_t kMinBlock = 16, kMaxBlock = 128;
   if (bool(op.getWeights()) == op.getBlock().has_value())
     return op.emitOpError("expects either 'weights' or 'block'");
   if (op.getRelative() && !op.getStarts())

@@ -28,6 +28,9 @@ struct ModelConfig {
   };
 
   /// `path` is the file, or the model's folder.
+  static std::string findFile(llvm::StringRef path);
+  /// Refuses a config that says something of attention or selection which is
+  /// not understood, or which the model's kernels do not compute.
   static llvm::Expected<ModelConfig> read(llvm::StringRef path);
 
   /// Keeps one GPU's share of the heads. KV heads are repeated if too few.
@@ -46,6 +49,8 @@ struct ModelConfig {
   int64_t prefillWidth = 0, prefillValueWidth = 0;
   double softmaxScale;
   std::optional<Indexer> indexer;
+  /// The quoted name of a field that says that the cache is quantised, if any.
+  std::string cacheQuantizationField;
 };
 
 } // namespace mlac::model

@@ -208,6 +208,12 @@ Expected<std::vector<StockKernel>> listKernels(const ModelConfig &model,
       return createStringError("model '" + model.name +
                                "' has no cache format '" + format + "', only " +
                                join(known, ", "));
+  if (!model.cacheQuantizationField.empty() &&
+      std::ranges::find_first_of(formats, ofAttention.first) == formats.end())
+    return createStringError(model.cacheQuantizationField +
+                             " declares a quantised KV cache; name its format "
+                             "with --cache-format, as one of " +
+                             join(ofAttention.first, ", "));
 
   KernelList list(model);
   list.addPrefill();

@@ -19,7 +19,10 @@ bool mlac::fuzz::testInput(std::string_view input) {
   std::string summary = model->describe();
   require(std::isfinite(model->softmaxScale), "the scale is finite", summary);
 
-  auto kernels = listKernels(*model, {});
+  // A quantised cache has no usual format.
+  std::vector<std::string> formats(!model->cacheQuantizationField.empty(),
+                                   "fp8");
+  auto kernels = listKernels(*model, formats);
   require(bool(kernels), "a model has kernels in its usual formats", summary);
   for (const StockKernel &kernel : *kernels)
     if (llvm::Error error = writeProgram(kernel).takeError())
