@@ -5,6 +5,7 @@
 #include "llvm/Support/ConvertUTF.h"
 
 #include <csignal>
+#include <filesystem>
 #include <fstream>
 #include <iostream>
 
@@ -85,6 +86,37 @@ OwningOpRef<ModuleOp> parseSource(llvm::SourceMgr &sources,
       sources.getMemoryBuffer(sources.getMainFileID())->getBufferIdentifier();
   return detail::constructContainerOpForParserIfNecessary<ModuleOp>(
       &block, &context, FileLineColLoc::get(&context, name, 0, 0));
+}
+
+/// Devices and pipes hold nothing to lose, so they never count.
+static bool isSameFile(const std::string &first, const std::string &second) {
+  namespace fs = std::filesystem;
+  if (first.empty() || second.empty())
+    return false;
+  std::error_code error;
+  if (fs::exists(first, error))
+    return fs::is_regular_file(first, error) &&
+           fs::equivalent(first, second, error);
+  auto resolve = [&](const std::string &path) {
+    return fs::weakly_canonical(fs::absolute(path, error), error);
+  };
+  return resolve(first) == resolve(second) && !error;
+}
+
+llvm::Error checkOutputs(ArrayRef<std::string> outputs,
+                         ArrayRef<std::string> inputs) {
+  for (auto [index, output] : llvm::enumerate(outputs)) {
+    std::string written = output == "-" ? "/dev/stdout" : output;
+    for (const std::string &input : inputs)
+      if (isSameFile(written, input == "-" ? "/dev/stdin" : input))
+        return createStringError("cannot write '" + output +
+                                 "': it is an input, '" + input + "'");
+    for (const std::string &earlier : outputs.take_front(index))
+      if (isSameFile(written, earlier))
+        return createStringError("cannot write '" + output +
+                                 "': it is another output, '" + earlier + "'");
+  }
+  return llvm::Error::success();
 }
 
 llvm::Error writeOutput(StringRef path, StringRef contents) {

@@ -28,6 +28,12 @@ mlir::OwningOpRef<mlir::ModuleOp>
 parseSource(llvm::SourceMgr &sources, mlir::MLIRContext &context,
             mlir::AsmParserState *state = nullptr);
 
+/// Refuses an output that is the same file as an input or as another output,
+/// however its path is spelled. "-" is the file, if any, behind standard input
+/// or output. Empty paths are skipped.
+llvm::Error checkOutputs(llvm::ArrayRef<std::string> outputs,
+                         llvm::ArrayRef<std::string> inputs);
+
 /// Replaces the file at `path` in one step, or writes to standard output for
 /// "-".
 llvm::Error writeOutput(llvm::StringRef path, llvm::StringRef contents);

@@ -164,9 +164,14 @@ int main(int argc, char **argv) {
     return EXIT_SUCCESS;
   }
 
+  std::string output = flags.output.empty() ? "-" : flags.output.getValue();
+  std::vector inputs{model::ModelConfig::findFile(flags.model)};
+  llvm::append_range(inputs, flags.inputs);
+  llvm::append_range(inputs, flags.presets);
+  check(checkOutputs(output, inputs));
+
   llvm::SourceMgr sources;
   addSources(flags, sources);
-  std::string output = flags.output.empty() ? "-" : flags.output.getValue();
   llvm::raw_ostream &tables = output == "-" ? llvm::errs() : llvm::outs();
   mlir::FailureOr<std::string> result = translate(flags, sources, tables);
   if (mlir::failed(result))

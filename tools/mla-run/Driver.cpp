@@ -173,6 +173,12 @@ Error Driver::check(ArrayRef<NamedTensor> outputs,
 }
 
 Error Driver::run() {
+  std::vector inputs{options.file, options.referenceFile};
+  llvm::append_range(inputs, options.inputs.files);
+  llvm::append_range(inputs, options.load.presetFiles);
+  if (Error error =
+          checkOutputs({options.inputsFile, options.resultsFile}, inputs))
+    return error;
   if (Error error = load())
     return error;
   signature = getSignature(loaded.getFunction(), context);

@@ -179,15 +179,12 @@ static Error checkOutput(const Options &options) {
   if (!fs::can_write(folder))
     return makeError("cannot write '{0}': permission denied", path);
 
-  std::vector inputs{options.program, options.model,
-                     options.model + "/config.json"};
+  std::vector inputs{options.program,
+                     model::ModelConfig::findFile(options.model)};
   for (const auto *files : {&options.candidateFiles, &options.load.presetFiles,
                             &options.inputs.files})
     llvm::append_range(inputs, *files);
-  for (const std::string &input : inputs)
-    if (fs::equivalent(input, path))
-      return makeError("cannot write '{0}': it is an input", path);
-  return Error::success();
+  return checkOutputs(options.output, inputs);
 }
 
 Error Driver::run() {
