@@ -4,6 +4,7 @@ add_mlac_library(MlacCompiler
   Manifest.cpp
   Parse.cpp
   Report.cpp
+  UserSchedules.cpp
   LINK MlacPasses MlacSimulator MLIRBuiltinToLLVMIRTranslation
        MLIRLLVMIRTransforms MLIRLLVMToLLVMIRTranslation
        MLIRNVVMToLLVMIRTranslation MLIRROCDLToLLVMIRTranslation

@@ -4,6 +4,7 @@
 #include "lib/Compiler/BundleWriter.h"
 #include "lib/Compiler/Manifest.h"
 #include "lib/Compiler/Report.h"
+#include "lib/Compiler/UserSchedules.h"
 #include "lib/Simulator/Retarget.h"
 #include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
 #include "mlir/IR/Threading.h"
@@ -24,6 +25,7 @@ struct Unit {
   const Target *target;
   func::FuncOp plan;
   ModuleOp kernels;
+  llvm::StringSet<> userSchedules;
   CodeObject code;
 };
 
@@ -100,7 +102,9 @@ static FailureOr<Lowered> lower(ModuleOp program, const CompileOptions &options,
   Lowered lowered;
   for (StringRef name :
        llvm::SetVector<StringRef>(llvm::from_range, options.targets)) {
+    UserSchedules userSchedules;
     PassManager passes(program.getContext());
+    recordUserSchedules(passes, options.schedule, userSchedules);
     if (failed(report(
             nowhere,
             buildPipeline(passes, {{name.str(), options.schedule,
@@ -117,8 +121,8 @@ static FailureOr<Lowered> lower(ModuleOp program, const CompileOptions &options,
     // Tiling puts each plan's kernels after it.
     for (auto [plan, kernels] :
          llvm::zip(module.getOps<func::FuncOp>(), module.getOps<ModuleOp>()))
-      lowered.units.push_back(
-          {&llvm::cantFail(Target::lookup(name)), plan, kernels});
+      lowered.units.push_back({&llvm::cantFail(Target::lookup(name)), plan,
+                               kernels, userSchedules.lookup(plan.getName())});
   }
   return lowered;
 }
@@ -174,7 +178,7 @@ FailureOr<std::string> compileToBundle(ModuleOp program,
     if (failed(entry))
       return failure();
     bundle.add(std::move(*entry), *unit.target, unit.code);
-    warnOfSlowCode(unit.kernels, unit.code);
+    warnOfSlowCode(unit.kernels, unit.code, unit.userSchedules);
     table.add(unit.plan.getName(), *unit.target, unit.kernels, unit.code);
   }
   if (options.report)

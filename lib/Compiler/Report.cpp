@@ -4,6 +4,7 @@
 #include "lib/Compiler/Manifest.h"
 #include "lib/Target/GpuTarget.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 
@@ -15,13 +16,36 @@ static auto getKernels(ModuleOp module) {
       [](LLVM::LLVMFuncOp function) { return !function.isExternal(); });
 }
 
-void warnOfSlowCode(ModuleOp kernels, const CodeObject &code) {
-  for (const std::string &warning : code.warnings)
-    emitWarning(kernels.getLoc(), warning);
+/// A schedule's name, and then any limits, as in "seesaw (to 64 heads)".
+static StringRef getLabel(LLVM::LLVMFuncOp kernel) {
+  auto name = kernel->getAttrOfType<StringAttr>(tile::TileDialect::kPresetAttr);
+  return name ? name.getValue() : "-";
+}
+
+/// A notice of the assembler's that names no kernel counts for each.
+static std::vector<std::string> findSlowCode(LLVM::LLVMFuncOp kernel,
+                                             const CodeObject &code) {
+  std::vector<std::string> signs;
+  for (const std::string &notice : code.warnings) {
+    auto isNamed = [&](StringRef name) {
+      return StringRef(notice).contains(("'" + name + "'").str());
+    };
+    if (isNamed(kernel.getName()) ||
+        llvm::none_of(code.resources.keys(), isNamed))
+      signs.push_back(notice);
+  }
+  if (int64_t bytes = code.resources.lookup(kernel.getName()).spilledBytes)
+    signs.push_back(
+        llvm::formatv("this kernel spills {0} bytes of registers", bytes));
+  return signs;
+}
+
+void warnOfSlowCode(ModuleOp kernels, const CodeObject &code,
+                    const llvm::StringSet<> &schedules) {
   for (LLVM::LLVMFuncOp kernel : getKernels(kernels))
-    if (int64_t bytes = code.resources.lookup(kernel.getName()).spilledBytes)
-      emitWarning(kernel.getLoc())
-          << "this kernel spills " << bytes << " bytes of registers";
+    if (schedules.contains(getLabel(kernel).split(" (to ").first))
+      for (const std::string &sign : findSlowCode(kernel, code))
+        emitWarning(kernel.getLoc(), sign);
 }
 
 /// How many blocks a processor can hold at once.
@@ -38,8 +62,7 @@ static int64_t countResidentBlocks(const GpuLimits &limits, BlockSize block,
 void Report::add(StringRef function, const Target &target, ModuleOp kernels,
                  const CodeObject &code) {
   for (LLVM::LLVMFuncOp kernel : getKernels(kernels)) {
-    auto preset =
-        kernel->getAttrOfType<StringAttr>(tile::TileDialect::kPresetAttr);
+    StringRef schedule = getLabel(kernel);
     BlockSize block = BlockSize::of(kernel);
     auto known = code.resources.find(kernel.getName());
     bool isKnown = known != code.resources.end();
@@ -49,13 +72,21 @@ void Report::add(StringRef function, const Target &target, ModuleOp kernels,
     };
     const GpuTarget *gpu = target.asGpu();
     rows.push_back(
-        {function.str(), target.getName().str(), preset ? preset.str() : "-",
-         code.kind, show(gpu, block.threads), show(isKnown, used.registers),
+        {function.str(), target.getName().str(), schedule.str(), code.kind,
+         show(gpu, block.threads), show(isKnown, used.registers),
          show(isKnown, used.spilledBytes), show(gpu, block.sharedBytes),
          isKnown ? std::to_string(countResidentBlocks(gpu->getLimits(), block,
                                                       used.registers))
                  : "-"});
+    for (const std::string &sign : findSlowCode(kernel, code))
+      notes += llvm::formatv("note: {0}, {1}, {2}: {3}\n", function,
+                             target.getName(), schedule, sign);
   }
+}
+
+void Report::print(llvm::raw_ostream &os) const {
+  printTable(rows, os);
+  os << notes;
 }
 
 } // namespace mlac

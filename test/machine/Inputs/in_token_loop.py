@@ -44,7 +44,8 @@ program, *options = sys.argv[1:]
 chip = next(word for word in options if word.startswith("--target=")).partition("=")[2]
 with tempfile.TemporaryDirectory() as folder:
     bundle, code_object = Path(folder, "bundle"), Path(folder, "code")
-    run("mla-compile", program, *options, "-o", bundle)
+    report = run("mla-compile", program, *options, "--report", "-o", bundle)
+    assert "note:" not in report, report
     data = bundle.read_bytes()
     code_object.write_bytes(data[data.index(b"\x7fELF") :])
     kernels = list(

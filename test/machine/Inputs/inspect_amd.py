@@ -43,6 +43,7 @@ for program in rest[len(options) :]:
             "mla-compile", program, f"--target={chip}", *options, "--report", "-o", file.name
         )
         bundle = Path(file.name).read_bytes()
+    assert b"note:" not in report, report
     combines = [row.split()[2] == b"combine" for row in report.splitlines()[1:]]
     end = 24 + int.from_bytes(bundle[16:24], "little")
     (function,) = json.loads(bundle[24:end])["functions"]
