@@ -109,11 +109,11 @@ llvm::Error checkOutputs(ArrayRef<std::string> outputs,
     std::string written = output == "-" ? "/dev/stdout" : output;
     for (const std::string &input : inputs)
       if (isSameFile(written, input == "-" ? "/dev/stdin" : input))
-        return createStringError("cannot write '" + output +
+        return createStringError("cannot write '" + Twine(output) +
                                  "': it is an input, '" + input + "'");
     for (const std::string &earlier : outputs.take_front(index))
       if (isSameFile(written, earlier))
-        return createStringError("cannot write '" + output +
+        return createStringError("cannot write '" + Twine(output) +
                                  "': it is another output, '" + earlier + "'");
   }
   return llvm::Error::success();

@@ -37,6 +37,7 @@ for line in filter(None, Path(table).read_text().splitlines()):
     model, fields = case.split(maxsplit=1)
     status, errors, _ = outcome = compile_with(model, fields)
     if expected == "same":
-        assert status == 0 and outcome == compile_with(model, ""), (line, errors)
+        assert outcome == (0, *compile_with(model, "")[1:]), (line, errors)
     else:
-        assert status == 1 and expected in errors, (line, errors)
+        assert status == 1, (line, errors)
+        assert expected in errors, (line, errors)
