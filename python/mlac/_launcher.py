@@ -8,6 +8,7 @@ from typing import NamedTuple, NoReturn
 
 import torch
 from torch import Tensor
+from torch._prims_common import make_contiguous_strides_for
 
 from mlac import _runtime, _workspace
 from mlac._operand import ABSENT, Operand
@@ -26,7 +27,14 @@ DTYPES = {
     9: torch.float8_e4m3fn,
     10: torch.float8_e4m3fnuz,
 }
-_SCALAR = -1
+# The types that callers give to the bytes of a format.
+_PACKED = (
+    torch.uint8,
+    torch.float8_e4m3fn,
+    torch.float8_e4m3fnuz,
+    torch.float8_e8m0fnu,
+    torch.float4_e2m1fn_x2,
+)
 _MAX_OPERANDS = 64
 
 Sizes = tuple[int, ...]
@@ -39,6 +47,21 @@ class Result(NamedTuple):
     """As the kernel sees it."""
     given: Operand = ABSENT
     """The caller's tensor for it, if any; its `axes` count either way."""
+
+    def make_fake(self, device: torch.device) -> Tensor:
+        """What a launch would return, with the same strides. For a fake or meta device."""
+        if any(size is None or (isinstance(size, int) and size < 0) for size in self.shape):
+            raise ArgumentError(f"a result would have shape {list(self.shape)}")
+        shape = self.given.to_own_axes(self.shape, 1)
+        if not self.given:
+            strides = self.given.to_own_axes(make_contiguous_strides_for(tuple(self.shape)), 1)
+            return torch.empty_strided(shape, strides, dtype=self.dtype, device=device)
+        tensor = self.given.tensor
+        if tensor.dtype != self.dtype and not tensor.itemsize == self.dtype.itemsize == 1:
+            raise _refuse_type(self.given, self.dtype)
+        if list(tensor.shape) != shape:
+            raise self.given.refuse(f"have shape {shape}", list(tensor.shape))
+        return tensor
 
 
 class Launcher:
@@ -63,7 +86,7 @@ class Launcher:
             raise ArgumentError(f"a function may have at most {_MAX_OPERANDS} operands")
         for i, (expected, given) in enumerate(zip(self._expected, operands, strict=True)):
             if given or i < len(arguments):
-                _check(expected, given, device)
+                check_operand(expected, given, device)
 
         self.handle = handle.value
         identity = _runtime.identify(device)
@@ -140,8 +163,14 @@ def _refuse_number(expected: _runtime.Operand, given: Operand, found: str) -> Ar
     return given.refuse(f"be a number that fits {_name_type(expected.type)}", found)
 
 
-def _check(expected: _runtime.Operand, given: Operand, device: torch.device) -> None:
-    if expected.rank == _SCALAR:
+def _refuse_type(given: Operand, dtype: torch.dtype) -> ArgumentError:
+    names = {known: _name_type(code) for code, known in DTYPES.items()}
+    wanted, found = (names.get(known, known) for known in (dtype, given.dtype))
+    return given.refuse(f"have type {wanted}", found)
+
+
+def check_operand(expected: _runtime.Operand, given: Operand, device: torch.device) -> None:
+    if expected.rank == _runtime.SCALAR:
         if not isinstance(given.value, int | float):
             raise _refuse_number(expected, given, type(given.value).__name__)
         return
@@ -151,7 +180,7 @@ def _check(expected: _runtime.Operand, given: Operand, device: torch.device) -> 
     if tensor.layout != torch.strided:
         raise given.refuse("be a strided tensor", tensor.layout)
     given.get_rank(expected.rank)
-    # Callers type packed bytes in many ways.
-    if tensor.dtype != dtype and not (dtype == torch.int8 and tensor.itemsize == 1):
-        names = {known: _name_type(code) for code, known in DTYPES.items()}
-        raise given.refuse(f"have type {names[dtype]}", names.get(tensor.dtype, tensor.dtype))
+    # A mask that a score region reads may be bool, unlike rows or what is written.
+    is_mask = tensor.dtype == torch.bool and not (expected.contiguous_rows or expected.written)
+    if tensor.dtype != dtype and not (dtype == torch.int8 and (tensor.dtype in _PACKED or is_mask)):
+        raise _refuse_type(given, dtype)

@@ -33,6 +33,8 @@ class Operand:
     def tensor(self) -> Tensor:
         if not isinstance(self.value, Tensor):
             raise self.refuse("be a tensor", type(self.value).__name__)
+        if self.value.is_nested:
+            raise self.refuse("be a strided tensor", "a nested one")
         return self.value
 
     @property
@@ -49,7 +51,9 @@ class Operand:
 
     @property
     def width(self) -> int:
-        return int(self.shape[-1])
+        if not (shape := self.shape):
+            raise self.refuse("have rows", "a tensor of rank 0")
+        return int(shape[-1])
 
     def get_rank(self, *allowed: int) -> int:
         if (rank := len(self.shape)) not in allowed:

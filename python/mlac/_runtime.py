@@ -4,7 +4,8 @@ import ctypes
 import functools
 import importlib.util
 import os
-from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_size_t, c_void_p
+from collections.abc import Sequence
+from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -19,10 +20,37 @@ class Device(ctypes.Structure):
     _fields_ = (("kind", c_int32), ("index", c_int32))
 
 
-class Operand(ctypes.Structure):
-    """The fields that mlac_operand starts with."""
+SCALAR = -1
+"""The rank of a number."""
+_Axes = c_int64 * 6
 
-    _fields_ = (("name", c_char_p), ("type", c_int32), ("rank", c_int32))
+
+class Operand(ctypes.Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("type", c_int32),
+        ("rank", c_int32),
+        ("shape", _Axes),
+        ("alignment", c_int32),
+        ("contiguous_rows", c_int32),
+        ("dense_axes", c_int32),
+        ("written", c_int32),
+    )
+
+
+class _Value(ctypes.Structure):
+    _fields_ = (
+        ("type", c_int32),
+        ("rank", c_int32),
+        ("device", Device),
+        ("integer", c_int64),
+        ("shape", _Axes),
+        ("strides", _Axes),
+    )
+
+
+Signature = tuple[list[Operand], list[Operand]]
+"""A function's arguments and results."""
 
 
 _HOST, _CUDA, _HIP = range(3)
@@ -42,6 +70,7 @@ _SIGNATURES: dict[str, list[Any]] = {
     "mlac_function_operand": [POINTER(Operand), _HANDLE, c_size_t],
     "mlac_load": [c_int, _HANDLE, c_char_p, Device, c_char_p, _OUT],
     "mlac_callable_function": [_HANDLE, _HANDLE],
+    "mlac_infer": [c_int, _HANDLE, _BUFFER, c_size_t, _OUT, c_size_t, _OUT],
     "mlac_device_target": [c_int, Device, _OUT],
     "mlac_device_object_kind": [c_int, Device, c_char_p, _OUT],
 }
@@ -79,14 +108,34 @@ def check(status: int) -> None:
         raise make_error(status, get_library().mlac_last_error().decode(errors="replace"))
 
 
-def list_operands(handle: c_void_p) -> tuple[list[Operand], list[Operand]]:
-    """The arguments and the results of an mlac_callable."""
+def list_operands(handle: c_void_p) -> Signature:
+    """Of an mlac_callable."""
+    return read_signature(get_library().mlac_callable_function(handle))
+
+
+def read_signature(function: int) -> Signature:
+    """Of an mlac_function."""
     library = get_library()
-    function = library.mlac_callable_function(handle)
     arguments = library.mlac_function_argument_count(function)
     count = arguments + library.mlac_function_result_count(function)
     operands = [library.mlac_function_operand(function, i).contents for i in range(count)]
     return operands[:arguments], operands[arguments:]
+
+
+def infer_shapes(handle: c_void_p, arguments: Sequence[object]) -> list[list[int]]:
+    """Of an mlac_callable's results. The arguments have the right types and ranks."""
+    expected, results = list_operands(handle)
+    given, found = (_Value * len(expected))(), (_Value * len(results))()
+    for value, operand, argument in zip(given, expected, arguments, strict=True):
+        value.type, value.rank = operand.type, operand.rank
+        if isinstance(argument, torch.Tensor):
+            value.shape = _Axes(*map(int, argument.shape))
+            value.strides = _Axes(*map(int, argument.stride()))
+        elif isinstance(argument, int):
+            value.integer = argument
+    workspace = byref(c_size_t())
+    check(get_library().mlac_infer(handle, given, len(given), found, len(found), workspace))
+    return [value.shape[: value.rank] for value in found]
 
 
 def identify(device: torch.device) -> Device:
@@ -127,13 +176,12 @@ class Bundle:
         self._handle = c_void_p()
         check(get_library().mlac_bundle_open(os.fsencode(path), byref(self._handle)))
 
-    def list_functions(self) -> tuple[str, ...]:
+    def list_functions(self) -> dict[str, int]:
+        """An mlac_function for each name."""
         library = get_library()
-        names = (
-            library.mlac_function_name(library.mlac_bundle_function(self._handle, i)).decode()
-            for i in range(library.mlac_bundle_function_count(self._handle))
-        )
-        return tuple(dict.fromkeys(names))
+        count = library.mlac_bundle_function_count(self._handle)
+        functions = (library.mlac_bundle_function(self._handle, i) for i in range(count))
+        return {library.mlac_function_name(function).decode(): function for function in functions}
 
     def load(self, name: str, device: torch.device, target: str | None) -> c_void_p:
         """Returns an mlac_callable."""

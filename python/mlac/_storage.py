@@ -10,7 +10,7 @@ from mlac._entry import Array, ArrayOrFloat, Out, Rows, WrittenRows, entry
 from mlac._formats import FLOATS, INTEGERS
 from mlac._kernel import Kernel
 from mlac._launcher import Result
-from mlac._operand import ABSENT, Operand
+from mlac._operand import Operand
 from mlac._view import Keys, add_cache
 from mlac.errors import ArgumentError
 
@@ -66,7 +66,7 @@ def quantize(
         "deepseek_v32", whose rows hold their own, None.
     """
     results = _quantize(rows, format, out, scales, None)
-    return results[0], results[1] if len(results) > 1 else None
+    return results[0], None if format.startswith("deepseek") else results[1]
 
 
 def _spell_move(family: str, keys: Keys, slots: Operand, format: str, width: int) -> Kernel:
@@ -116,7 +116,7 @@ def _gather(
     return kernel
 
 
-def spell_quantize(rows: Operand, format: str, out: Operand, scales: Operand = ABSENT) -> Kernel:
+def spell_quantize(rows: Operand, format: str, out: Operand, scales: Operand) -> Kernel:
     has_heads = rows.get_rank(2, 3) == 3
     width = _formats.check_width(rows, rows.width)
     dtype, row_size, scale_dtype, scale_count = _formats.measure(format, width)

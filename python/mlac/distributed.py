@@ -7,7 +7,8 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from mlac import _attention, _indexing
+from mlac import _arrays, _attention, _indexing
+from mlac._parameter import Parameter
 from mlac._view import View
 from mlac.errors import ArgumentError
 
@@ -33,7 +34,8 @@ def attention(
         q, view, scale, d_v=d_v, extra=extra, query_offsets=query_offsets, f32=True
     )
     outs, lses = (_gather(part, group) for part in parts)
-    dtype = torch.float16 if torch.float16 in (q.dtype, view.cache.dtype) else torch.bfloat16
+    types = [_arrays.adopt(Parameter(), array).dtype for array in (q, view.cache)]
+    dtype = torch.float16 if torch.float16 in types else torch.bfloat16
     return _attention.merge(outs, lses, sink=sink, dtype=dtype)
 
 
@@ -63,6 +65,7 @@ def topk(
 
     # Whatever is among the best of all is among the best of its rank.
     columns = _indexing.topk(scores, k, lengths=lengths).long()
+    scores = _arrays.adopt(Parameter(), scores).detach()
     if scores.shape[-1]:
         values = scores.gather(-1, columns.clamp(min=0))
     else:

@@ -1,5 +1,7 @@
 #include "python/native/Binding.h"
 
+#include "python/native/PyTorch.h"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -24,7 +26,7 @@ static dlpack::Tensor describe(PyObject *tensor) {
 
 Binding::Binding(Reference owner) : launcher(std::move(owner)) {
   auto get = [&](const char *name) {
-    return own(PyObject_GetAttrString(launcher.get(), name));
+    return getAttribute(launcher.get(), name);
   };
   getAllocator = get("get_allocator");
   getWorkspace = get("get_workspace");
@@ -48,6 +50,8 @@ Binding::Binding(Reference owner) : launcher(std::move(owner)) {
     for (Py_ssize_t axis = 0; axis < PyTuple_Size(axes); ++axis)
       slot.axes.push_back(
           static_cast<int>(PyLong_AsLong(PyTuple_GetItem(axes, axis))));
+    if (slot.operand->written && slot.position >= 0)
+      written.push_back(slot.position);
     slots.push_back(std::move(slot));
   }
 }
@@ -146,6 +150,15 @@ size_t Binding::infer(std::span<mlac_value> operands) const {
   return inferredBytes = bytes;
 }
 
+void Binding::markWritten(std::span<const Given> given) const {
+  if (written.empty())
+    return;
+  Reference tensors = own(PyTuple_New(std::ssize(written)));
+  for (Py_ssize_t i = 0; int position : written)
+    PyTuple_SetItem(tensors.get(), i++, Py_NewRef(given[position].object));
+  PyTorch::get().incrementVersions(tensors.get());
+}
+
 Reference Binding::launch(std::span<const Given> given,
                           PyObject *workspace) const {
   std::array<mlac_value, kMaxArguments> values;
@@ -199,6 +212,7 @@ Reference Binding::launch(std::span<const Given> given,
                                    results, resultCount, memory, size, stream);
   PyEval_RestoreThread(thread);
   check(status);
+  markWritten(given);
   return tuple;
 }
 

@@ -39,6 +39,7 @@ private:
   /// Describes the results that follow the arguments, and gives the bytes of
   /// workspace.
   size_t infer(std::span<mlac_value> operands) const;
+  void markWritten(std::span<const Given> given) const;
   void check(mlac_status status) const;
   /// Has the launcher say what is wrong.
   [[noreturn]] void reject(const Slot &slot, PyObject *object) const;
@@ -49,6 +50,8 @@ private:
   size_t argumentCount;
   /// The arguments, and then the results.
   std::vector<Slot> slots;
+  /// The positions of the caller's tensors that a launch writes.
+  std::vector<int> written;
   /// What `infer` last gave, since a model's layers repeat a call's sizes.
   mutable std::vector<mlac_value> inferred;
   mutable size_t inferredBytes = 0;

@@ -5,7 +5,7 @@ if(NOT Python_FOUND)
   return()
 endif()
 
-add_library(MlacPython MODULE Binding.cpp Module.cpp)
+add_library(MlacPython MODULE Binding.cpp Module.cpp PyTorch.cpp)
 target_compile_definitions(MlacPython PRIVATE Py_LIMITED_API=0x030A0000)
 target_link_libraries(MlacPython PRIVATE MlacRuntime Python::Module)
 set_target_properties(MlacPython PROPERTIES

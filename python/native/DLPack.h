@@ -1,4 +1,4 @@
-// The part of DLPack 1's ABI by which a framework describes a tensor in place.
+// The part of DLPack 1's ABI by which a framework describes a tensor.
 
 #ifndef MLAC_PYTHON_NATIVE_DLPACK_H
 #define MLAC_PYTHON_NATIVE_DLPACK_H
@@ -9,6 +9,9 @@ namespace mlac::dlpack {
 
 inline constexpr const char *kExchangeAttribute = "__dlpack_c_exchange_api__";
 inline constexpr const char *kExchangeCapsule = "dlpack_exchange_api";
+/// Of an exported `Tensor`, and of a `VersionedTensor`.
+inline constexpr const char *kTensorCapsule = "dltensor";
+inline constexpr const char *kVersionedCapsule = "dltensor_versioned";
 
 struct Device {
   int32_t type, index;
@@ -22,6 +25,15 @@ struct Tensor {
   uint32_t type;
   const int64_t *shape, *strides;
   uint64_t byteOffset;
+};
+
+struct VersionedTensor {
+  static constexpr uint64_t kReadOnly = 1;
+
+  uint32_t major, minor;
+  void *context, *deleter;
+  uint64_t flags;
+  Tensor tensor;
 };
 
 /// Each function returns 0, or sets a Python exception.

@@ -2,6 +2,7 @@
 // takes longer over this than the GPU's driver does over a launch.
 
 #include "python/native/Binding.h"
+#include "python/native/PyTorch.h"
 
 #include <array>
 #include <cstring>
@@ -13,7 +14,7 @@ using namespace mlac::python;
 
 namespace {
 
-/// What of an argument goes into the key. As in mlac/_entry.py.
+/// What of an argument goes into the key. As in mlac/_parameter.py.
 enum class Kind : char {
   /// Its value.
   Option = 'o',
@@ -25,19 +26,15 @@ enum class Kind : char {
 
 class Dispatcher {
 public:
-  Dispatcher(PyObject *tensorType, const char *kinds, PyObject *prepare,
-             PyObject *convert)
-      : tensorType(Py_NewRef(tensorType)), prepare(Py_NewRef(prepare)),
-        convert(Py_NewRef(convert)), kinds(kinds) {}
+  Dispatcher(const char *kinds, PyObject *prepare)
+      : prepare(Py_NewRef(prepare)), kinds(kinds) {}
 
-  /// The last argument is the workspace.
+  /// The last argument is the workspace. Returns None, and does nothing, if
+  /// another must be converted or refused.
   Reference operator()(std::span<PyObject *const> arguments);
 
 private:
-  /// False for an object that must be converted, or refused.
-  bool read(Kind kind, Given &given, std::string &key) const;
-
-  Reference tensorType, prepare, convert;
+  Reference prepare;
   /// Arguments past these are operands.
   std::string kinds;
   std::unordered_map<std::string, Binding> bindings;
@@ -52,14 +49,14 @@ static void append(std::string &key, const Values &...values) {
 
 static Reference callWith(PyObject *function,
                           std::span<PyObject *const> arguments) {
-  PyErr_Clear();
   Reference tuple = own(PyTuple_New(std::ssize(arguments)));
   for (Py_ssize_t i = 0; PyObject *argument : arguments)
     PyTuple_SetItem(tuple.get(), i++, Py_NewRef(argument));
   return own(PyObject_Call(function, tuple.get(), nullptr));
 }
 
-bool Dispatcher::read(Kind kind, Given &given, std::string &key) const {
+/// False for an object that must be converted, or refused.
+static bool addToKey(Kind kind, Given &given, std::string &key) {
   PyObject *object = given.object;
   given.exchange = nullptr;
   if (object == Py_None) {
@@ -72,11 +69,12 @@ bool Dispatcher::read(Kind kind, Given &given, std::string &key) const {
     append(key, 's', size);
     key.append(text, size);
   } else if (kind == Kind::Option) {
+    if (!PyLong_Check(object))
+      return false;
     int64_t number = PyLong_AsLongLong(object);
     append(key, 'i', number);
     return number != -1 || !PyErr_Occurred();
-  } else if (PyObject_TypeCheck(
-                 object, reinterpret_cast<PyTypeObject *>(tensorType.get()))) {
+  } else if (PyTorch::get().isTensor(object)) {
     if (!given.describe())
       return false;
     const auto &tensor = given.tensor;
@@ -92,17 +90,23 @@ bool Dispatcher::read(Kind kind, Given &given, std::string &key) const {
   return true;
 }
 
+static Reference decline() {
+  PyErr_Clear();
+  return Reference(Py_NewRef(Py_None));
+}
+
 Reference Dispatcher::operator()(std::span<PyObject *const> arguments) {
   size_t count = arguments.size() - 1;
   if (count > kMaxArguments)
-    return callWith(convert.get(), arguments);
+    return decline();
   std::array<Given, kMaxArguments> given;
   std::string key;
   key.reserve(512);
   for (size_t i = 0; i < count; ++i) {
     given[i].object = arguments[i];
-    if (!read(i < kinds.size() ? Kind{kinds[i]} : Kind::Operand, given[i], key))
-      return callWith(convert.get(), arguments);
+    if (!addToKey(i < kinds.size() ? Kind{kinds[i]} : Kind::Operand, given[i],
+                  key))
+      return decline();
   }
   for (char **variable = environ; *variable; ++variable)
     if (**variable == 'M' && std::strncmp(*variable, "MLAC_", 5) == 0)
@@ -120,11 +124,11 @@ static Dispatcher *unwrap(PyObject *capsule) {
   return static_cast<Dispatcher *>(PyCapsule_GetPointer(capsule, nullptr));
 }
 
-static PyObject *dispatch(PyObject *capsule, PyObject *const *arguments,
-                          Py_ssize_t count) {
+/// Runs the body of a function that Python calls.
+template <typename Body>
+static PyObject *serve(Body body) {
   try {
-    return (*unwrap(capsule))({arguments, static_cast<size_t>(count)})
-        .release();
+    return body().release();
   } catch (const Raised &) {
     return nullptr;
   } catch (const std::bad_alloc &) {
@@ -132,26 +136,73 @@ static PyObject *dispatch(PyObject *capsule, PyObject *const *arguments,
   }
 }
 
-static PyObject *makeDispatcher(PyObject *, PyObject *arguments) {
-  PyObject *tensorType = nullptr, *prepare = nullptr, *convert = nullptr;
-  const char *kinds = nullptr;
-  if (!PyArg_ParseTuple(arguments, "O!sOO", &PyType_Type, &tensorType, &kinds,
-                        &prepare, &convert))
-    return nullptr;
+/// With `OnlyPlain`, it also declines a call that needs PyTorch's dispatcher.
+template <bool OnlyPlain>
+static PyObject *launch(PyObject *capsule, PyObject *const *first,
+                        Py_ssize_t count) {
+  return serve([&] {
+    std::span arguments(first, count);
+    if (OnlyPlain && PyTorch::get().needsDispatcher(arguments))
+      return decline();
+    return (*unwrap(capsule))(arguments);
+  });
+}
+
+template <bool OnlyPlain>
+static Reference bindLaunch(const Reference &capsule) {
   static PyMethodDef method{
-      "dispatch",
-      reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(dispatch)),
+      "launch",
+      reinterpret_cast<PyCFunction>(
+          reinterpret_cast<void (*)()>(launch<OnlyPlain>)),
       METH_FASTCALL};
-  Reference capsule(PyCapsule_New(
-      new Dispatcher(tensorType, kinds, prepare, convert), nullptr,
-      [](PyObject *capsule) { delete unwrap(capsule); }));
-  return capsule ? PyCFunction_NewEx(&method, capsule.get(), nullptr) : nullptr;
+  return own(PyCFunction_NewEx(&method, capsule.get(), nullptr));
+}
+
+/// Returns the function that launches only plain calls, and the one for all.
+static PyObject *makeDispatcher(PyObject *, PyObject *arguments) {
+  PyObject *prepare = nullptr;
+  const char *kinds = nullptr;
+  if (!PyArg_ParseTuple(arguments, "sO", &kinds, &prepare))
+    return nullptr;
+  return serve([&] {
+    // Its imports may let other threads run, so it is not left to a launch.
+    PyTorch::get();
+    Reference capsule =
+        own(PyCapsule_New(new Dispatcher(kinds, prepare), nullptr,
+                          [](PyObject *capsule) { delete unwrap(capsule); }));
+    return own(PyTuple_Pack(2, bindLaunch<true>(capsule).get(),
+                            bindLaunch<false>(capsule).get()));
+  });
+}
+
+/// Returns whether a DLPack capsule's array is read-only, and whether it has a
+/// negative stride.
+static PyObject *inspectArray(PyObject *, PyObject *capsule) {
+  using namespace mlac::dlpack;
+  const Tensor *array = nullptr;
+  bool isReadOnly = false, isReversed = false;
+  if (PyCapsule_IsValid(capsule, kVersionedCapsule)) {
+    const auto *versioned = static_cast<const VersionedTensor *>(
+        PyCapsule_GetPointer(capsule, kVersionedCapsule));
+    isReadOnly = (versioned->flags & VersionedTensor::kReadOnly) != 0;
+    array = &versioned->tensor;
+  } else {
+    array = static_cast<const Tensor *>(
+        PyCapsule_GetPointer(capsule, kTensorCapsule));
+  }
+  if (!array)
+    return nullptr;
+  for (int axis = 0; array->strides && axis < array->rank; ++axis)
+    isReversed |= array->strides[axis] < 0 && array->shape[axis] > 1;
+  return PyTuple_Pack(2, isReadOnly ? Py_True : Py_False,
+                      isReversed ? Py_True : Py_False);
 }
 
 // NOLINTNEXTLINE(readability-identifier-naming): Python looks for this name.
 PyMODINIT_FUNC PyInit_mlac_python() {
-  static std::array<PyMethodDef, 2> methods{
-      {{"make_dispatcher", makeDispatcher, METH_VARARGS}}};
+  static std::array<PyMethodDef, 3> methods{
+      {{"make_dispatcher", makeDispatcher, METH_VARARGS},
+       {"inspect_array", inspectArray, METH_O}}};
   static PyModuleDef module{.m_base = PyModuleDef_HEAD_INIT,
                             .m_name = "mlac_python",
                             .m_size = -1,

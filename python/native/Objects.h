@@ -25,6 +25,10 @@ inline Reference own(PyObject *object) {
   return Reference(object);
 }
 
+inline Reference getAttribute(PyObject *object, const char *name) {
+  return own(PyObject_GetAttrString(object, name));
+}
+
 template <typename... Objects>
 Reference call(PyObject *function, Objects *...arguments) {
   return own(PyObject_CallFunctionObjArgs(function, arguments..., nullptr));

@@ -64,7 +64,7 @@ def misalign(tensor):
         ("q", lambda q: q[0], "'q' must be a tensor of rank 3, found rank 2"),
         ("q", lambda q: q.float(), "'q' must have type bf16 or f16, found torch.float32"),
         ("q", misalign, "'q' must be aligned to 16 bytes"),
-        ("q", lambda q: q.to("meta"), "must be on cpu or cuda, found meta"),
+        ("q", lambda q: q.to("meta"), "'kv' must be on meta, found cpu"),
         ("kv", lambda kv: None, "'kv' must be a tensor, found NoneType"),
         ("kv", lambda kv: kv.half(), "'kv' must have type bf16, found f16"),
         ("kv", lambda kv: kv.double(), "'kv' must have type bf16, found torch.float64"),

@@ -1,5 +1,6 @@
 """mlac.compile and mlac.load."""
 
+import copy
 import re
 import subprocess
 
@@ -91,9 +92,14 @@ def test_refuses_wrong_counts_and_names():
     with pytest.raises(mlac.ArgumentError, match=re.escape("(out, max_logits, lse), found 4")):
         program[NAME](*arguments, out=[None] * 4)
     with pytest.raises(mlac.ArgumentError, match="needs a tensor"):
-        program[NAME](1.0)
+        program[NAME](1.0, 1.0, 1.0, 1.0)
     with pytest.raises(AttributeError, match=f"no function 'decode'; the program has {NAME}"):
         program.decode  # noqa: B018
+
+
+def test_a_model_that_holds_a_program_can_be_copied():
+    case = make_case()
+    assert_right(copy.deepcopy(mlac.compile(SOURCE, "cpu"))[NAME](*case.values()), case)
 
 
 def test_compiles_a_file_as_windows_saves_it(tmp_path):

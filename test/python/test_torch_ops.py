@@ -60,7 +60,7 @@ class Recorder(TorchDispatchMode):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize(("function", "ops"), [(layer, 8), (compat_layer, 4)])
+@pytest.mark.parametrize(("function", "ops"), [(layer, 9), (compat_layer, 4)])
 def test_opcheck(device, function, ops):
     graphs, inputs = [], make_inputs(device)
     torch.compile(

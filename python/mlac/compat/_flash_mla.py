@@ -8,7 +8,6 @@ from mlac._attention import spell_attention
 from mlac._entry import Array, ArrayOrFloat, Float, Out, Rows, entry
 from mlac._kernel import Kernel
 from mlac._launcher import Result
-from mlac._operand import ABSENT
 from mlac._view import Keys
 from mlac._workspace import Workspace
 from mlac.compat._shapes import get_shape
@@ -43,7 +42,7 @@ def flash_mla_sparse_fwd(
         A query with nothing to attend to gets 0, -inf and +inf.
     """
     out, lse, max_logits = _flash_mla_prefill(
-        q, kv, indices, sm_scale, d_v, attn_sink, topk_length, out, workspace
+        q, kv, indices, sm_scale, d_v, attn_sink, topk_length, out, None, None, workspace
     )
     return out, max_logits, lse
 
@@ -58,6 +57,8 @@ def _flash_mla_prefill(
     attn_sink: Array,
     topk_length: Array,
     out: Out,
+    lse: Out,
+    max_logits: Out,
 ) -> Kernel:
     for operand in (q, kv, indices):
         operand.get_rank(3)
@@ -65,9 +66,9 @@ def _flash_mla_prefill(
     if kv.dtype != q.dtype:
         raise kv.refuse(f"have type {element}", _formats.HALVES.get(kv.dtype, kv.dtype))
     keys = Keys(kv, indices, lengths=topk_length)
-    kernel = spell_attention(q, keys, sm_scale, d_v, out, sink=attn_sink)
+    kernel = spell_attention(q, keys, sm_scale, d_v, out, lse, sink=attn_sink)
     kernel.set(empty_positive=True, max_logits=True)
-    kernel.results.append(Result(torch.float32, q.shape[:2]))
+    kernel.results.append(Result(torch.float32, q.shape[:2], max_logits))
     return kernel
 
 
@@ -149,6 +150,7 @@ def flash_mla_with_kvcache(
             descale_q,
             descale_k,
             out,
+            None,
             workspace,
         )
         return out, lse
@@ -229,6 +231,7 @@ def _flash_mla_sparse_decode(
     descale_q: ArrayOrFloat,
     descale_k: ArrayOrFloat,
     out: Out,
+    lse: Out,
 ) -> Kernel:
     def view(cache: Rows, slots: Array, lengths: Array, fnuz: bool) -> Keys:
         cache.get_rank(4)
@@ -248,7 +251,7 @@ def _flash_mla_sparse_decode(
         softmax_scale,
         head_dim_v,
         out,
-        ABSENT.arrange(3, 0, 2, 1),
+        lse.arrange(3, 0, 2, 1),
         d_v_name="head_dim_v",
         extra=extra,
         sink=attn_sink,

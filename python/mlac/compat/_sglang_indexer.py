@@ -55,15 +55,17 @@ def act_quant(
         in_rows = out.view(rows)
         fnuz = out.dtype == torch.float8_e4m3fnuz if out.dtype in _formats.FP8 else fnuz
     codes, scales = _act_quant(
-        x.reshape(rows), block_size, scale_fmt is not None, fnuz, in_rows, None
+        x.reshape(rows), block_size, scale_fmt is not None, fnuz, in_rows, None, None
     )
     return codes.view(shape) if out is None else out, scales.view(*leading, size // block_size)
 
 
 @entry
-def _act_quant(x: Rows, block_size: int, power_of_two: bool, fnuz: bool, out: Out) -> Kernel:
+def _act_quant(
+    x: Rows, block_size: int, power_of_two: bool, fnuz: bool, out: Out, scales: Out
+) -> Kernel:
     variant = ("_pow2" if power_of_two else "") + ("_fnuz" if fnuz else "")
-    return spell_quantize(x, f"fp8_by_{block_size}{variant}", out)
+    return spell_quantize(x, f"fp8_by_{block_size}{variant}", out, scales)
 
 
 def fp8_index(
