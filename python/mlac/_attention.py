@@ -9,11 +9,11 @@ from mlac._formats import FLOATS, FP8, HALVES, WIDTH_GRANULE
 from mlac._kernel import Kernel
 from mlac._launcher import Result
 from mlac._operand import ABSENT, Operand
-from mlac._view import Keys, View, add_view, as_one_scale
+from mlac._view import Keys, View, add_mask, add_view, as_one_scale, choose_format, get_field_name
 from mlac._workspace import Workspace
 from mlac.errors import ArgumentError
 
-_NO_VIEW = (None,) * 9 + (False, False)
+_NO_VIEW = (None, *View._field_defaults.values())
 
 
 def attention(
@@ -41,11 +41,11 @@ def attention(
         scale: Multiplies the scores.
         d_v: How many of a row's first elements are its value, such as 512 for MLA. By default
             all of them, or of `view.values`.
-        extra: A second view, under the same softmax.
+        extra: A second view, under the same softmax. Not with `causal`.
         sink: [heads], f32. Multiplies the output by sigmoid(lse - sink).
         causal: Hides the keys after a query's position.
-        offset: Query t is at t + offset: one number, or [requests]. By default a request's last
-            query is at its last key.
+        offset: With `causal`, query t is at t + offset: one number, or [requests]. By default a
+            request's last query is at its last key.
         query_offsets: [requests + 1]: each request's stretch of a `q` with no axis of requests.
         q_scale: One f32 that multiplies all of `q`.
         f32: Leaves the output unrounded, as a part to merge.
@@ -87,6 +87,7 @@ def decode(
     table: Tensor | None = None,
     lengths: Tensor | None = None,
     indices: Tensor | None = None,
+    format: str | None = None,
     d_v: int | None = None,
     sink: Tensor | None = None,
     lossy: str | None = None,
@@ -97,9 +98,9 @@ def decode(
     """`attention` for [requests, queries, heads, width] over a paged cache.
 
     With `indices`, each query attends to those. Without, it attends causally to its request's
-    `lengths` keys in the pages of `table`.
+    `lengths` keys in the pages of `table`. Those and `format` are as in a View.
     """
-    view, causal = View(cache, indices, table, lengths), indices is None
+    view, causal = View(cache, indices, table, lengths, format=format), indices is None
     return attention(
         q,
         view,
@@ -164,8 +165,13 @@ def spell_attention(
     dtype = q.dtype if q.dtype in HALVES else keys.cache.dtype
     dtype = dtype if dtype in HALVES else torch.bfloat16
     for prefix, part in [("", keys)] + ([("extra_", extra)] if extra else []):
-        part.cache.get_rank(2, 3, 4)
-        format = _formats.infer(part.cache, part.scales, width, part.fnuz)
+        if part.values and part.scales:
+            raise ArgumentError(
+                f"'{part.scales.name}' cannot be given with '{part.values.name}'; "
+                "'tensor_scale' can, and multiplies both"
+            )
+        format = choose_format(part, width)
+        _formats.check_fnuz(part.fnuz, format, keyword=get_field_name(part, "fnuz") or "fnuz")
         held = "bf16" if format.startswith("deepseek") else format
         if held in HALVES.values() and held != HALVES[dtype]:
             raise part.cache.refuse(f"hold {HALVES[dtype]}", held)
@@ -210,7 +216,9 @@ def _attention(
     out: Out,
     lse: Out,
 ) -> Kernel:
-    second = extra if extra.cache else None
+    second = extra if any(extra) else None
+    if second:
+        _check_extra(view, extra, causal)
     kernel = spell_attention(
         q,
         view,
@@ -224,10 +232,18 @@ def _attention(
         f32=f32,
         lossy=lossy,
     )
-    kernel.set(causal=causal)
+    add_mask(kernel, causal, offset)
     kernel.offer(query_offsets=query_offsets)
-    kernel.offer_either(offset=offset)
     return kernel
+
+
+def _check_extra(view: Keys, extra: Keys, causal: bool) -> None:
+    extra.cache.get_rank(2, 3, 4)
+    if causal:
+        raise ArgumentError("'causal' cannot be given with 'extra', whose keys have no positions")
+    for one, other in ((view.indices, extra.indices), (view.values, extra.values)):
+        if bool(one) != bool(other):
+            raise ArgumentError(f"'{one.name}' and '{other.name}' need each other")
 
 
 @entry

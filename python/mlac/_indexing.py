@@ -9,7 +9,7 @@ from mlac._formats import FLOATS, FP8, HALVES
 from mlac._kernel import Kernel
 from mlac._launcher import Result
 from mlac._operand import ABSENT, Operand
-from mlac._view import Keys, View, add_view
+from mlac._view import Keys, View, add_mask, add_view, choose_format, get_field_name
 from mlac._workspace import Workspace
 from mlac.errors import ArgumentError
 
@@ -41,9 +41,9 @@ def token_scores(
         weights: [requests?, queries, heads], f32. Multiply a quantised query's scale into them.
         columns: The width of the result; by default the view's capacity.
         causal, offset, query_offsets: As for attention.
-        key_stride: The positions that a key of a compressed cache stands for.
+        key_stride: With `causal`, the positions that a key of a compressed cache stands for.
         starts, ends: [requests?, queries]: each query's range of keys.
-        relative: Column 0 is the range's start.
+        relative: Column 0 is the range's start. It needs `starts`.
         clean: Whether the scores of keys that are hidden or out of range are -inf, and not
             unspecified.
 
@@ -75,6 +75,7 @@ def block_scores(
     block: int = 128,
     *,
     q_scales: Tensor | None = None,
+    q_format: str | None = None,
     columns: int | None = None,
     causal: bool = False,
     offset: Tensor | int | None = None,
@@ -89,6 +90,7 @@ def block_scores(
             returns.
         view: With no indices or values.
         block: 16, 32, 64 or 128 keys.
+        q_scales, q_format: As a View's `scales` and `format`, for `q`.
         columns: The number of blocks; by default enough for the view's capacity.
         causal, offset, query_offsets: As for attention.
 
@@ -97,7 +99,7 @@ def block_scores(
     """
     columns = -(-_count_keys(view) // max(block, 1)) if columns is None else columns
     return _block_scores(
-        q, *view, block, q_scales, columns, causal, offset, query_offsets, out, workspace
+        q, *view, block, q_scales, q_format, columns, causal, offset, query_offsets, out, workspace
     )[0]
 
 
@@ -148,21 +150,36 @@ def spell_scores(
     keys: Keys,
     columns: Operand,
     q_scales: Operand = ABSENT,
-    formats: tuple[str, str] | None = None,
+    q_format: str | None = None,
 ) -> Kernel:
-    """`formats` are those of `q` and the cache, if they are not to be inferred."""
-    query_axes = q.get_rank(3, 4) - 2
-    keys.cache.get_rank(2, 3, 4)
-    is_fp4 = formats and "fp4" in formats[0]
-    width = _formats.check_width(
-        q, 2 * q.width if is_fp4 else _formats.infer_width(q, q_scales) if q_scales else q.width
-    )
-    of_q, of_cache = formats or (
-        _formats.infer(q, q_scales, width, keys.fnuz)
-        if q_scales
-        else _formats.name_type(q, FP8 | HALVES),
-        _formats.infer(keys.cache, keys.scales, width, keys.fnuz),
-    )
+    q.get_rank(3, 4)
+    if unused := keys.indices or keys.values:
+        raise ArgumentError(f"'{unused.name}' must be None in a view that is scored")
+    if q_scales:
+        width = _formats.check_width(q, _formats.infer_width(q, q_scales, q_format))
+        of_q = _formats.choose(q, q_scales, width, keys.fnuz, q_format, "q_format")
+    elif q_format is not None:
+        raise ArgumentError("'q_format' needs 'q_scales'")
+    else:
+        width, of_q = _formats.check_width(q, q.width), _formats.name_type(q, FP8 | HALVES)
+    of_cache = choose_format(keys, width)
+    # The flag also says what the bytes of a quantised `q` hold.
+    flagged = [of_cache, of_q] if q.dtype in _formats.BYTES else [of_cache]
+    _formats.check_fnuz(keys.fnuz, *flagged, keyword=get_field_name(keys, "fnuz") or "fnuz")
+    return spell_scores_in(of_q, of_cache, width, q, keys, columns, q_scales)
+
+
+def spell_scores_in(
+    of_q: str,
+    of_cache: str,
+    width: int,
+    q: Operand,
+    keys: Keys,
+    columns: Operand,
+    q_scales: Operand,
+) -> Kernel:
+    """With the formats of `q` and of the cache."""
+    query_axes = len(q.shape) - 2
     kernel = Kernel("scores", q=of_q, width=width, batched=query_axes == 2)
     kernel.bind(q=q, columns=columns, q_scales=q_scales)
     add_view(kernel, keys, of_cache, query_axes)
@@ -194,11 +211,13 @@ def _token_scores(
     clean: bool,
     out: Out,
 ) -> Kernel:
+    if relative and not starts:
+        raise ArgumentError("'relative' needs 'starts'")
     kernel = spell_scores(q, view, columns)
     weigh(kernel, q, weights, columns, out)
-    kernel.set(causal=causal, key_stride=key_stride, relative=relative, clean=clean)
+    add_mask(kernel, causal, offset, key_stride)
+    kernel.set(relative=relative, clean=clean)
     kernel.offer(query_offsets=query_offsets, starts=starts, ends=ends)
-    kernel.offer_either(offset=offset)
     return kernel
 
 
@@ -208,6 +227,7 @@ def _block_scores(
     view: Keys,
     block: int,
     q_scales: Rows,
+    q_format: str | None,
     columns: Int,
     causal: bool,
     offset: ArrayOrInt,
@@ -216,10 +236,10 @@ def _block_scores(
 ) -> Kernel:
     if block not in (16, 32, 64, 128):
         raise ArgumentError(f"'block' must be 16, 32, 64 or 128, found {block}")
-    kernel = spell_scores(q, view, columns, q_scales)
-    kernel.set(score_block=block, causal=causal, clean=True)
+    kernel = spell_scores(q, view, columns, q_scales, q_format)
+    add_mask(kernel, causal, offset)
+    kernel.set(score_block=block, clean=True)
     kernel.offer(query_offsets=query_offsets)
-    kernel.offer_either(offset=offset)
     kernel.results = [Result(torch.float32, (*q.shape[:-1], columns.value), out)]
     return kernel
 

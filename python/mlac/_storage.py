@@ -1,7 +1,5 @@
 """Writing and reading caches, and quantising. docs/formats.md has the formats."""
 
-import re
-
 import torch
 from torch import Tensor
 
@@ -30,8 +28,7 @@ def store(
         rows: [tokens, kv_heads?, width]: bf16, f16 or f32.
         cache, scales, tensor_scale: As in a View.
         slots: [tokens], int32 or int64, each at most once. One outside the cache is skipped.
-        format: By default the one that the cache's type and last axis imply. Name it to choose
-            another rounding of scales, or e4m3fnuz in a cache of bytes.
+        format: As in a View. It may also choose another rounding of scales.
     """
     _store(rows, cache, slots, format, scales, tensor_scale, None)
 
@@ -43,13 +40,14 @@ def gather(
     scales: Tensor | None = None,
     tensor_scale: Tensor | float | None = None,
     fnuz: bool = False,
+    format: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
     """The reverse of `store`: [tokens, kv_heads, width], with zeros for a slot outside the cache.
 
-    The rows are bf16, unless the cache is f16.
+    The rows are bf16, unless the cache is f16. The keywords are as in a View.
     """
-    return _gather(cache, slots, scales, tensor_scale, fnuz, out, None)[0]
+    return _gather(cache, slots, scales, tensor_scale, fnuz, format, out, None)[0]
 
 
 def quantize(
@@ -89,11 +87,9 @@ def _store(
         rows = rows.insert_axis(2, 1)
     cache.get_rank(2, 3, 4)
     width = _formats.check_width(rows, rows.width)
-    implied = _formats.infer(cache, scales, width, "_fnuz" in (format or ""))
-    if format and re.sub("_unrounded|_pow2", "", format) != implied:
-        raise ArgumentError(f"'format' is {format!r}, but 'cache' has the layout of {implied!r}")
+    layout = _formats.choose(cache, scales, width, False, format)
     keys = Keys(cache, scales=scales, tensor_scale=tensor_scale)
-    kernel = _spell_move("store", keys, slots, format or implied, width)
+    kernel = _spell_move("store", keys, slots, format or layout, width)
     kernel.set(rows=_formats.name_type(rows, FLOATS))
     kernel.bind(rows=rows)
     return kernel
@@ -101,12 +97,19 @@ def _store(
 
 @entry
 def _gather(
-    cache: Rows, slots: Array, scales: Rows, tensor_scale: ArrayOrFloat, fnuz: bool, out: Out
+    cache: Rows,
+    slots: Array,
+    scales: Rows,
+    tensor_scale: ArrayOrFloat,
+    fnuz: bool,
+    format: str | None,
+    out: Out,
 ) -> Kernel:
     heads = cache.shape[-2] if cache.get_rank(2, 3, 4) > 2 else 1
     slots.get_rank(1)
-    width = _formats.check_width(cache, _formats.infer_width(cache, scales))
-    format = _formats.infer(cache, scales, width, fnuz)
+    width = _formats.check_width(cache, _formats.infer_width(cache, scales, format))
+    format = _formats.choose(cache, scales, width, fnuz, format)
+    _formats.check_fnuz(fnuz, format)
     kernel = _spell_move(
         "gather", Keys(cache, scales=scales, tensor_scale=tensor_scale), slots, format, width
     )
@@ -120,6 +123,12 @@ def spell_quantize(rows: Operand, format: str, out: Operand, scales: Operand) ->
     has_heads = rows.get_rank(2, 3) == 3
     width = _formats.check_width(rows, rows.width)
     dtype, row_size, scale_dtype, scale_count = _formats.measure(format, width)
+    if out:
+        _formats.check_type(out, _formats.get_code_type(format))
+    if scales and scale_dtype is None:
+        raise ArgumentError(f"'{scales.name}' must be None, as rows of {format!r} hold their own")
+    if scales and format in _formats.SCALE_TYPES:
+        _formats.check_type(scales, _formats.SCALE_TYPES[format])
     if not has_heads:
         rows, out = rows.insert_axis(2, 1), out.insert_axis(2, 1)
         scales = scales.insert_axis(2, 1) if scale_count else scales

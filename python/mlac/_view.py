@@ -8,6 +8,7 @@ from mlac import _formats
 from mlac._entry import Array, ArrayOrFloat, Rows
 from mlac._kernel import Kernel
 from mlac._operand import ABSENT, Operand
+from mlac.errors import ArgumentError
 
 
 class View(NamedTuple):
@@ -19,7 +20,7 @@ class View(NamedTuple):
     cache: Tensor
     """[pages, page_size, kv_heads, row], [keys, kv_heads, row] or [keys, row].
 
-    Its type and `row`, and `scales`, give its format.
+    Its type and `row`, and `scales`, give its format, unless several fit: see `format`.
     """
     indices: Tensor | None = None
     """[requests?, queries, kv_heads?, slots]: each query's positions. By default it has all."""
@@ -32,7 +33,10 @@ class View(NamedTuple):
     values: Tensor | None = None
     """Like `cache`. Without it, a row's value is its first elements."""
     scales: Tensor | None = None
-    """Like `cache`, with each row's scales: f32 for FP8, bytes for MXFP4, e4m3 for NVFP4."""
+    """Like `cache`, with each row's scales: f32 for FP8, e8m0 for MXFP4, e4m3 for NVFP4.
+
+    Those of FP4 may be typed as bytes. Not with `values`.
+    """
     tensor_scale: Tensor | float | None = None
     """One f32 that multiplies the whole cache."""
     block: int | None = None
@@ -41,6 +45,8 @@ class View(NamedTuple):
     """The cache is [requests, keys, kv_heads, row]."""
     fnuz: bool = False
     """A cache of int8 or uint8 holds e4m3fnuz rather than e4m3fn."""
+    format: str | None = None
+    """The cache's format, such as "fp8_fnuz" or "nvfp4". A call asks for it if it is in doubt."""
 
 
 class Keys(NamedTuple):
@@ -57,6 +63,19 @@ class Keys(NamedTuple):
     block: int | None = None
     by_request: bool = False
     fnuz: bool = False
+    format: str | None = None
+
+
+def get_field_name(keys: Keys, field: str) -> str | None:
+    """As the caller knows a field of its View. None if its function takes no View."""
+    owner, _, _ = keys.cache.name.rpartition(".")
+    return f"{owner}.{field}" if owner else None
+
+
+def choose_format(keys: Keys, width: int) -> str:
+    keys.cache.get_rank(2, 3, 4)
+    keyword = get_field_name(keys, "format")
+    return _formats.choose(keys.cache, keys.scales, width, keys.fnuz, keys.format, keyword)
 
 
 def add_cache(kernel: Kernel, keys: Keys, format: str, prefix: str = "") -> None:
@@ -76,6 +95,15 @@ def add_cache(kernel: Kernel, keys: Keys, format: str, prefix: str = "") -> None
 
 
 def add_view(kernel: Kernel, keys: Keys, format: str, query_axes: int, prefix: str = "") -> None:
+    if keys.block is not None and not keys.indices:
+        raise ArgumentError(f"'{get_field_name(keys, 'block')}' needs '{keys.indices.name}'")
+    if keys.block is not None and keys.block < 1:
+        raise ArgumentError(f"'{get_field_name(keys, 'block')}' must be positive")
+    if keys.by_request and (shared := keys.table or keys.offsets):
+        raise ArgumentError(
+            f"'{shared.name}' needs a cache that requests share, "
+            f"so not '{get_field_name(keys, 'by_request')}'"
+        )
     add_cache(kernel, keys, format, prefix)
     indices = keys.indices
     if indices and indices.get_rank(query_axes + 1, query_axes + 2) == query_axes + 1:
@@ -86,6 +114,14 @@ def add_view(kernel: Kernel, keys: Keys, format: str, query_axes: int, prefix: s
     )
     by_query = bool(keys.lengths and indices) and keys.lengths.get_rank(1, 2) == 2
     kernel.set(prefix, block=keys.block, by_query=by_query, one_head=_formats.has_planes(format))
+
+
+def add_mask(kernel: Kernel, causal: bool, offset: Operand, key_stride: int | None = None) -> None:
+    if not causal and (offset or key_stride is not None):
+        name = offset.name if offset else "key_stride"
+        raise ArgumentError(f"'{name}' only moves the causal mask, so needs 'causal'")
+    kernel.set(causal=causal, key_stride=key_stride)
+    kernel.offer_either(offset=offset)
 
 
 def as_one_scale(scale: Operand) -> Operand:

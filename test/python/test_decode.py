@@ -87,7 +87,7 @@ def test_a_keyword_says_what_plain_bytes_hold(dtype):
     case = Sparse("cpu", layouts.v4(), layouts.v4(FNUZ))
     expected = case.check()
     case["extra_k_cache"] = case["extra_k_cache"].view(dtype)
-    # The typed cache ignores it.
+    # It bears on the cache of bytes alone.
     assert_same_bits(case.run(fnuz=True), expected)
     case["k_cache"] = case["k_cache"].view(dtype)
     assert_same_bits(case.run(extra_fnuz=True), expected)

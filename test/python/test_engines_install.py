@@ -135,6 +135,8 @@ def test_vllm_formats_that_mlac_does_not_serve_are_refused():
     inputs = batch.q, batch.rows, batch.keys, batch.slots, engine.cache
     with pytest.raises(mlac.ArgumentError, match="found nvfp4_ds_mla"):
         engine.layer.prepare(*inputs, "nvfp4_ds_mla", engine.index_cache)
+    with pytest.raises(mlac.ArgumentError, match="'kv_cache_dtype' is auto"):
+        engine.layer.prepare(*inputs, "auto", engine.index_cache)
     with pytest.raises(mlac.ArgumentError, match="no shuffled cache"):
         engine.layer.prepare(*inputs, "fp8_ds_mla", engine.index_cache, shuffled=True)
     with pytest.raises(mlac.ArgumentError, match="found mxfp8"):

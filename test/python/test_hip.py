@@ -5,12 +5,14 @@ import json
 import struct
 import subprocess
 import zlib
+from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
 
 import mlac
+from mlac import compat
 from mlac.compat import flash_mla_sparse_fwd
 from sparse_case import make_case
 from stock import name_prefill, run_compiler
@@ -158,6 +160,51 @@ def test_launches_through_the_loaded_library(hip, compiler, gpu, target):
     current = ctypes.c_int(-1)
     hip.hipGetDevice(ctypes.byref(current))
     assert current.value == 0
+
+
+def name_kernel(call, monkeypatch):
+    """The stock kernel that a call asks for."""
+    monkeypatch.setenv("MLAC_JIT", "0")
+    with pytest.raises(mlac.NotFoundError) as missing:
+        call()
+    return str(missing.value).split("'")[1]
+
+
+@pytest.mark.parametrize("gpu", [GFX942, GFX950])
+def test_what_bytes_hold_depends_on_the_chip(gpu, monkeypatch):
+    def zeros(*shape, dtype=torch.uint8):
+        return claim(torch.zeros(shape, dtype=dtype), torch.device("cuda", gpu))
+
+    q, cache = zeros(1, 1, 4, 576, dtype=torch.bfloat16), zeros(2, 8, 1, 656)
+    indices, slots = zeros(1, 1, 4, dtype=torch.int32), zeros(1, dtype=torch.int32)
+    for call in (
+        partial(mlac.decode, q, cache, 0.1, indices=indices),
+        partial(mlac.gather, cache, slots),
+        partial(mlac.store, zeros(1, 576, dtype=torch.bfloat16), cache, slots),
+    ):
+        named = partial(call, format="deepseek_v32_fnuz")
+        assert "cache=deepseek_v32_fnuz." in name_kernel(named, monkeypatch)
+        if gpu == GFX942:
+            with pytest.raises(mlac.ArgumentError, match="gfx942 is e4m3fnuz: pass"):
+                call()
+        else:
+            assert "cache=deepseek_v32." in name_kernel(call, monkeypatch)
+
+    # FlashMLA and DeepGEMM know only e4m3fn, and SGLang's indexer follows the chip.
+    flash = partial(compat.flash_mla_with_kvcache, q, cache, None, None, 512, None, indices=indices)
+    assert "cache=deepseek_v32." in name_kernel(flash, monkeypatch)
+    monkeypatch.setattr(GpuTensor, "view", lambda t, *s: zeros(*s, dtype=t.dtype))
+    monkeypatch.setattr(GpuTensor, "reshape", lambda t, s: zeros(*s, dtype=t.dtype))
+    index_q, weights = zeros(1, 1, 4, 128, dtype=torch.bfloat16), zeros(1, 4, dtype=torch.float32)
+    paged = index_q, zeros(2, 8, 1, 132), weights, slots, zeros(1, 2, dtype=torch.int32), None, 16
+    for call, follows_chip in (
+        (partial(compat.fp8_paged_mqa_logits, *paged), False),
+        (partial(compat.tilelang_fp8_paged_mqa_logits, *paged), True),
+        (partial(compat.tilelang_fp8_paged_mqa_logits, *paged, fnuz=False), False),
+        (partial(compat.act_quant, index_q), True),
+        (partial(compat.act_quant, index_q, fnuz=False), False),
+    ):
+        assert ("_fnuz" in name_kernel(call, monkeypatch)) == (follows_chip and gpu == GFX942)
 
 
 def test_refuses_the_wrong_gpu(compiler, monkeypatch):

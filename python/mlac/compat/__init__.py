@@ -4,6 +4,8 @@ Each function that attends, scores or chooses also takes these keywords:
     out: A tensor to write the output to.
     workspace: Scratch memory, or a function from its size to it; see mlac.workspace_size.
     fnuz: If it reads FP8, whether a cache of int8 or uint8 holds e4m3fnuz rather than e4m3fn.
+
+A function reads bytes as its original does, or as a View does if the original takes none.
 """
 
 from mlac.compat._deep_gemm import (

@@ -130,6 +130,33 @@ def fp8_paged_mqa_logits(
     Returns:
         [requests * queries, max_context_len], f32.
     """
+    return score_pages(
+        q,
+        kv_cache,
+        weights,
+        context_lens,
+        block_table,
+        max_context_len,
+        clean_logits,
+        bool(fnuz),
+        out,
+        workspace,
+    )
+
+
+def score_pages(
+    q: Tensor,
+    kv_cache: Tensor,
+    weights: Tensor,
+    context_lens: Tensor,
+    block_table: Tensor,
+    max_context_len: int,
+    clean_logits: bool,
+    fnuz: bool | None,
+    out: Tensor | None,
+    workspace: Workspace,
+) -> Tensor:
+    """With `fnuz=None`, bytes hold the FP8 of the chip that they are on."""
     requests, queries, heads, _ = get_shape("q", q, 4)
     check_shape("weights", weights, requests * queries, heads)
     by_request = None
@@ -160,7 +187,7 @@ def _deep_gemm_pages(
     block_table: Array,
     max_context_len: Int,
     clean: bool,
-    fnuz: bool,
+    fnuz: bool | None,
     out: Out,
 ) -> Kernel:
     kv_cache.get_rank(4)
@@ -170,7 +197,9 @@ def _deep_gemm_pages(
         raise kv_cache.refuse(
             f"have rows of {fp8} or {mxfp4} bytes, as 'q' is {q.width} wide", kv_cache.width
         )
-    kernel = spell_scores(q, Keys(kv_cache, table=block_table, fnuz=fnuz), max_context_len)
+    format = _formats.assume(kv_cache, q.width, _formats.is_on_gfx942(q) if fnuz is None else fnuz)
+    keys = Keys(kv_cache, table=block_table, fnuz=bool(fnuz), format=format)
+    kernel = spell_scores(q, keys, max_context_len)
     weigh(kernel, q, weights, max_context_len, out)
     by_query = context_lens.get_rank(1, 2) == 2
     kernel.offer(**{"ends" if by_query else "lengths": context_lens})

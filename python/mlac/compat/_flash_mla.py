@@ -143,7 +143,7 @@ def flash_mla_with_kvcache(
             extra_k_cache,
             extra_indices_in_kvcache,
             extra_topk_length,
-            fnuz if extra_fnuz is None else extra_fnuz,
+            extra_fnuz,
             softmax_scale,
             head_dim_v,
             attn_sink,
@@ -155,7 +155,8 @@ def flash_mla_with_kvcache(
         )
         return out, lse
 
-    if not (topk_length is extra_k_cache is extra_indices_in_kvcache is extra_topk_length is None):
+    absent = topk_length is extra_k_cache is extra_indices_in_kvcache is extra_topk_length is None
+    if extra_fnuz or not absent:
         raise ArgumentError("'topk_length' and the 'extra_' arguments need 'indices'")
     # As in FlashMLA, this lse is contiguous and the sparse one is a transposed view.
     whole = None if queries == 1 else q.new_empty(requests, heads, queries, dtype=torch.float32)
@@ -194,10 +195,12 @@ def _flash_mla_dense_decode(
     out: Out,
     lse: Out,
 ) -> Kernel:
-    for operand, rank in ((k_cache, 4), (block_table, 2), (cache_seqlens, 1)):
+    for operand, rank in ((q, 4), (k_cache, 4), (block_table, 2), (cache_seqlens, 1)):
         operand.get_rank(rank)
+    format = _formats.assume(k_cache, _formats.check_width(q, q.width), fnuz)
+    _formats.check_fnuz(fnuz, format)
     keys = Keys(
-        k_cache, table=block_table, lengths=cache_seqlens, tensor_scale=descale_k, fnuz=fnuz
+        k_cache, table=block_table, lengths=cache_seqlens, tensor_scale=descale_k, format=format
     )
     kernel = spell_attention(
         q,
@@ -224,7 +227,7 @@ def _flash_mla_sparse_decode(
     extra_k_cache: Rows,
     extra_indices_in_kvcache: Array,
     extra_topk_length: Array,
-    extra_fnuz: bool,
+    extra_fnuz: bool | None,
     softmax_scale: Float,
     head_dim_v: int,
     attn_sink: Array,
@@ -233,21 +236,29 @@ def _flash_mla_sparse_decode(
     out: Out,
     lse: Out,
 ) -> Kernel:
+    width = _formats.check_width(q, q.width)
+
     def view(cache: Rows, slots: Array, lengths: Array, fnuz: bool) -> Keys:
         cache.get_rank(4)
         slots.get_rank(3)
-        return Keys(cache, slots, lengths=lengths, tensor_scale=descale_k, fnuz=fnuz)
+        format = _formats.assume(cache, width, fnuz)
+        return Keys(cache, slots, lengths=lengths, tensor_scale=descale_k, format=format)
 
-    extra = None
+    keys, extra = view(k_cache, indices, topk_length, fnuz), None
     if extra_k_cache:
-        extra = view(extra_k_cache, extra_indices_in_kvcache, extra_topk_length, extra_fnuz)
-    elif extra_indices_in_kvcache or extra_topk_length:
+        flag = fnuz if extra_fnuz is None else extra_fnuz
+        extra = view(extra_k_cache, extra_indices_in_kvcache, extra_topk_length, flag)
+        _formats.check_flag(extra_fnuz, extra_k_cache, "extra_fnuz")
+        _formats.check_fnuz(extra_fnuz, str(extra.format), keyword="extra_fnuz")
+    elif extra_indices_in_kvcache or extra_topk_length or extra_fnuz:
         raise ArgumentError(
-            "'extra_indices_in_kvcache' and 'extra_topk_length' need 'extra_k_cache'"
+            "'extra_indices_in_kvcache', 'extra_topk_length' and 'extra_fnuz' need 'extra_k_cache'"
         )
+    flagged = [keys, extra] if extra and extra_fnuz is None else [keys]
+    _formats.check_fnuz(fnuz, *(str(part.format) for part in flagged))
     kernel = spell_attention(
         q,
-        view(k_cache, indices, topk_length, fnuz),
+        keys,
         softmax_scale,
         head_dim_v,
         out,

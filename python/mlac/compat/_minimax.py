@@ -5,17 +5,17 @@ import math
 import torch
 from torch import Tensor
 
+from mlac import _formats
 from mlac._entry import Array, Int, Out, Rows, entry
-from mlac._indexing import spell_scores
+from mlac._indexing import spell_scores_in
 from mlac._kernel import Kernel
 from mlac._launcher import Result
-from mlac._view import Keys
+from mlac._view import Keys, add_mask
 from mlac._workspace import Workspace
 from mlac.compat._shapes import check_shape, get_shape
 from mlac.errors import ArgumentError
 
 _PAGE_SIZE = 128
-_GROUPS = {"mxfp4": 32, "nvfp4": 16}
 # How the scales of 128 rows lie, four to a row.
 _ATOM = (32, 4, 4)
 
@@ -53,7 +53,8 @@ def fp4_indexer_block_scores(
         kv_indices: [entries], int32. The requests' pages.
         fp4_format: "mxfp4" or "nvfp4".
         causal: Whether query t sees only the keys up to t + offset.
-        qo_offset: [requests], int32. That offset; by default a request's keys less its queries.
+        qo_offset: [requests], int32. With `causal`, that offset; by default a request's keys less
+            its queries.
         scale_layout: "public" or "preordered_mma".
 
     Returns:
@@ -62,9 +63,9 @@ def fp4_indexer_block_scores(
     queries, heads, row_size = get_shape("q_fp4", q_fp4, 3)
     pages, kv_heads = get_shape("k_fp4", k_fp4, 4)[:2]
     check_shape("k_fp4", k_fp4, pages, kv_heads, _PAGE_SIZE, row_size)
-    if fp4_format not in _GROUPS:
+    if fp4_format not in _formats.FP4_GROUPS:
         raise ArgumentError(f"'fp4_format' must be 'mxfp4' or 'nvfp4', found {fp4_format!r}")
-    groups = 2 * row_size // _GROUPS[fp4_format]
+    groups = 2 * row_size // _formats.FP4_GROUPS[fp4_format]
     if interleaved := scale_layout == "preordered_mma":
         size = _count_interleaved_bytes(groups)
         q_scale = _view("q_scale", q_scale, heads, _count_pages(queries), size)
@@ -90,7 +91,7 @@ def fp4_indexer_block_scores(
         cu_seqlens_k,
         cu_page_offsets,
         kv_indices,
-        qo_offset if causal else None,
+        qo_offset,
         queries,
         blocks,
         fp4_format,
@@ -121,23 +122,29 @@ def _fp4_block_scores(
 ) -> Kernel:
     for operand in (cu_seqlens_q, cu_seqlens_k, cu_page_offsets, kv_indices):
         operand.get_rank(1)
+    if qo_offset:
+        qo_offset.get_rank(1)
+    for codes, scales in ((q_fp4, q_scale), (k_fp4, k_scale)):
+        _formats.check_type(codes, _formats.get_code_type(format))
+        _formats.check_type(scales, _formats.SCALE_TYPES[format])
     cache, scales = (operand.arrange(4, 0, 2, 1, 3) for operand in (k_fp4, k_scale))
     keys = Keys(
         cache, table=kv_indices, lengths=cu_seqlens_k, offsets=cu_page_offsets, scales=scales
     )
     if interleaved:
         q_scale = q_scale.arrange(3, 1, None, 0, 2)
-    formats = format, format + "_interleaved" * interleaved
-    kernel = spell_scores(q_fp4, keys, blocks, q_scale, formats)
+    width = _formats.check_width(q_fp4, 2 * q_fp4.width)
+    of_cache = format + "_interleaved" * interleaved
+    kernel = spell_scores_in(format, of_cache, width, q_fp4, keys, blocks, q_scale)
+    add_mask(kernel, causal, qo_offset)
     kernel.set(
         score_block=_PAGE_SIZE,
         cumulative=True,
         clean=True,
-        causal=causal,
         q_interleaved=interleaved,
     )
     kernel.set(page_size=_PAGE_SIZE)
-    kernel.offer(query_offsets=cu_seqlens_q, offset=qo_offset)
+    kernel.offer(query_offsets=cu_seqlens_q)
     kernel.bind(queries=queries)
     shape = (*q_fp4.shape[:2], blocks.value)
     kernel.results = [Result(torch.float32, shape, out.arrange(3, 2, 0, 1))]

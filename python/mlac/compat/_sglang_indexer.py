@@ -12,7 +12,7 @@ from mlac._kernel import Kernel
 from mlac._storage import spell_quantize
 from mlac._view import Keys
 from mlac._workspace import Workspace
-from mlac.compat._deep_gemm import fp8_paged_mqa_logits, spell_scaled_keys
+from mlac.compat._deep_gemm import score_pages, spell_scaled_keys
 from mlac.compat._shapes import check_shape, get_shape
 from mlac.errors import ArgumentError
 
@@ -24,7 +24,7 @@ def act_quant(
     block_size: int = 128,
     scale_fmt: str | None = None,
     *,
-    fnuz: bool = False,
+    fnuz: bool | None = None,
     out: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     """Quantises each `block_size` elements of the last axis of `x` with a scale of their own.
@@ -33,7 +33,8 @@ def act_quant(
         x: bf16, f16 or f32. Its last axis is a multiple of `block_size` and of 64.
         block_size: 16, 32, or a multiple of 64 up to 576.
         scale_fmt: If not None, scales are rounded up to a power of two.
-        fnuz: Whether to write e4m3fnuz. The type of `out`, which is contiguous, overrules it.
+        fnuz: Whether to write e4m3fnuz. By default the type of `out`, which is contiguous, decides;
+            or else the chip, as in SGLang.
 
     Returns:
         e4m3 of the shape of `x`, and the f32 scales.
@@ -53,7 +54,6 @@ def act_quant(
         if not out.is_contiguous():
             raise ArgumentError("'out' must be contiguous")
         in_rows = out.view(rows)
-        fnuz = out.dtype == torch.float8_e4m3fnuz if out.dtype in _formats.FP8 else fnuz
     codes, scales = _act_quant(
         x.reshape(rows), block_size, scale_fmt is not None, fnuz, in_rows, None, None
     )
@@ -62,8 +62,13 @@ def act_quant(
 
 @entry
 def _act_quant(
-    x: Rows, block_size: int, power_of_two: bool, fnuz: bool, out: Out, scales: Out
+    x: Rows, block_size: int, power_of_two: bool, fnuz: bool | None, out: Out, scales: Out
 ) -> Kernel:
+    if out and out.dtype in _formats.FP8:
+        _formats.check_flag(fnuz, out)
+        fnuz = out.dtype == torch.float8_e4m3fnuz
+    elif fnuz is None:
+        fnuz = _formats.is_on_gfx942(x)
     variant = ("_pow2" if power_of_two else "") + ("_fnuz" if fnuz else "")
     return spell_quantize(x, f"fp8_by_{block_size}{variant}", out, scales)
 
@@ -113,23 +118,22 @@ def tilelang_fp8_paged_mqa_logits(
     max_seq_len: int,
     clean_logits: bool = True,
     *,
-    fnuz: bool = False,
+    fnuz: bool | None = None,
     out: Tensor | None = None,
     workspace: Workspace = None,
 ) -> Tensor:
-    """fp8_paged_mqa_logits, under other names."""
-    return fp8_paged_mqa_logits(
+    """fp8_paged_mqa_logits, under other names. As in SGLang, bytes on gfx942 are e4m3fnuz."""
+    return score_pages(
         q_fp8,
         kvcache_fp8,
         weight,
         seq_lens,
         page_table,
-        deep_gemm_metadata,
         max_seq_len,
         clean_logits,
-        fnuz=fnuz,
-        out=out,
-        workspace=workspace,
+        fnuz,
+        out,
+        workspace,
     )
 
 

@@ -18,7 +18,7 @@ _TOPK = "vllm.model_executor.layers.indexer_topk"
 _LAYER = "vllm.models.deepseek_v32.attention"
 _WRITERS = "vllm._custom_ops"
 
-_CACHE_FORMATS = {"auto": None, "bfloat16": None, "fp8_ds_mla": "deepseek_v32"}
+_CACHE_FORMATS = {"auto": None, "bfloat16": "bf16", "fp8_ds_mla": "deepseek_v32"}
 _INDEX_WIDTH = 128
 
 
@@ -182,6 +182,10 @@ def _store_rows(
         raise ArgumentError(
             f"mlac's adapter for vLLM writes caches of {', '.join(_CACHE_FORMATS)}; "
             f"found {kv_cache_dtype}"
+        )
+    if kv_cache_dtype == "auto" and kv_cache.dtype != kv_c.dtype:
+        raise ArgumentError(
+            f"'kv_cache_dtype' is auto, so 'kv_cache' must be {kv_c.dtype}, found {kv_cache.dtype}"
         )
     _store(torch.cat([kv_c, k_pe], 1), kv_cache, slot_mapping, _CACHE_FORMATS[kv_cache_dtype])
 
