@@ -129,8 +129,8 @@ def check_load(device, name, tokens, scales, page_size, gap=None):
     layout = FORMATS[name]
     slots = make_slots(len(tokens), len(tokens))
     paged = [None if p is None else p.unflatten(0, (-1, page_size)) for p in (tokens, scales)]
-    cache, fnuz = Cache(name, device, *paged, gap), layout.element == FNUZ
-    rows = mlac.gather(cache.tensor, slots.to(device), scales=cache.scales, fnuz=fnuz).cpu()
+    cache = Cache(name, device, *paged, gap)
+    rows = mlac.gather(cache.tensor, slots.to(device), scales=cache.scales, format=name).cpu()
     expected = layout.decode(tokens, scales)[slots[: len(tokens)].long()]
     assert not rows[len(tokens) :].view(torch.int16).any()
     assert torch.equal(rows[: len(tokens)].view(torch.int16), expected.bfloat16().view(torch.int16))
