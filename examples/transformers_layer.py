@@ -38,7 +38,7 @@ MODELS: dict[str, dict[str, Any]] = {
 class SparseAttention(nn.Module):
     """Takes the place of a layer's `self_attn`, with its weights and paged caches of its own.
 
-    It reads no mask, so the requests must be of one length.
+    It masks only causally, so it refuses padded requests.
     """
 
     def __init__(self, original: Any, table: Tensor):
@@ -54,8 +54,12 @@ class SparseAttention(nn.Module):
         hidden_states: Tensor,
         position_embeddings: tuple[Tensor, Tensor],
         position_ids: Tensor,
+        attention_mask: Tensor | None = None,
         **unused: object,
     ) -> tuple[Tensor | None, ...]:
+        # These models' mask is a running count of the tokens that are not padding.
+        if attention_mask is not None and (attention_mask.diff() != 1).any():
+            raise ValueError("'attention_mask' has padding; the requests must be of one length")
         x, rope = hidden_states, position_embeddings
         positions = position_ids.expand(len(x), -1)
         slots = self.table.gather(1, positions // PAGE_SIZE) * PAGE_SIZE + positions % PAGE_SIZE

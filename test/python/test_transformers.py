@@ -78,6 +78,17 @@ def test_prefill_is_as_close_to_float64_as_transformers_is(model):
     assert our_error <= 1.1 * their_error
 
 
+def test_gradients_and_padding_are_refused(model):
+    other, tokens = example.with_mlac(model), torch.zeros(example.REQUESTS, 5, dtype=torch.int64)
+    with pytest.raises(mlac.Error, match="requires a gradient"):
+        other(tokens)
+    for padded in (0, -1):
+        mask = torch.ones_like(tokens)
+        mask[1, padded] = 0
+        with torch.no_grad(), pytest.raises(ValueError, match="has padding"):
+            other(tokens, attention_mask=mask)
+
+
 def test_one_wrong_key_exceeds_the_bound_in_every_step(model, monkeypatch):
     topk = mlac.topk
 
