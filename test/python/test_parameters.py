@@ -280,7 +280,7 @@ def check_program_maker(name, parameter, folder):
         function(**arguments | {parameter: value}).best(positive(1, 9), 2)
 
 
-@pytest.mark.parametrize(("name", "parameter"), list_parameters())
+@pytest.mark.parametrize(("name", "parameter"), list(list_parameters()))
 def test_it_changes_the_result_or_is_refused(name, parameter, monkeypatch, tmp_path):
     if name == "workspace_size":
         return check_workspace_size(parameter)
