@@ -14,6 +14,7 @@ class Bundle {
 public:
   explicit Bundle(Manifest manifest) : manifest(std::move(manifest)) {}
 
+  uint32_t getVersion() const { return manifest.version; }
   std::span<const Function> getFunctions() const { return manifest.functions; }
 
   /// An empty `target` allows any.

@@ -96,6 +96,10 @@ mlac_status mlac_bundle_open_memory(const void *bytes, size_t size,
 
 void mlac_bundle_close(mlac_bundle *bundle) { delete unwrap(bundle); }
 
+uint32_t mlac_bundle_version(const mlac_bundle *bundle) {
+  return unwrap(bundle)->getVersion();
+}
+
 size_t mlac_bundle_function_count(const mlac_bundle *bundle) {
   return unwrap(bundle)->getFunctions().size();
 }

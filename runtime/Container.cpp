@@ -25,7 +25,6 @@ static_assert(sizeof(Header) == 24 &&
               std::endian::native == std::endian::little);
 
 static constexpr std::string_view kMagic = "MLACBNDL";
-static constexpr uint32_t kVersion = 1;
 
 static Header parseHeader(std::string_view bytes) {
   if (!kMagic.starts_with(bytes.substr(0, kMagic.size())))
@@ -36,10 +35,10 @@ static Header parseHeader(std::string_view bytes) {
 
   Header header;
   std::memcpy(&header, bytes.data(), sizeof(Header));
-  if (header.version != kVersion)
+  if (header.version < 1 || header.version > MLAC_BUNDLE_VERSION)
     fail(MLAC_ERROR_BUNDLE, "the bundle has format version ", header.version,
-         ", but this runtime reads version ", kVersion,
-         header.version > kVersion ? "; it needs a newer mlac" : "");
+         ", but this runtime reads versions 1 to ", MLAC_BUNDLE_VERSION,
+         header.version > 0 ? "; it needs a newer mlac" : "");
   return header;
 }
 
@@ -55,8 +54,10 @@ Manifest mlac::runtime::parseContainer(std::string_view bytes) {
               summed.size()) != header.checksum)
     fail(MLAC_ERROR_BUNDLE,
          "the bundle is truncated or corrupt: its checksum does not match");
-  return parseManifest(body.substr(0, header.manifestSize),
-                       body.substr(header.manifestSize));
+  Manifest manifest = parseManifest(body.substr(0, header.manifestSize),
+                                    body.substr(header.manifestSize));
+  manifest.version = header.version;
+  return manifest;
 }
 
 static std::string readBundleFile(const char *path) {

@@ -115,6 +115,8 @@ struct Manifest {
   Manifest() = default;
   Manifest(Manifest &&) = default;
 
+  /// Of the container's format.
+  uint32_t version = 0;
   std::vector<CodeObject> objects;
   std::vector<Function> functions;
 };

@@ -1,5 +1,6 @@
 #include "lib/Compiler/BundleWriter.h"
 
+#include "runtime/include/mlac/runtime.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CRC.h"
 #include "llvm/Support/EndianStream.h"
@@ -32,12 +33,11 @@ static std::string encode(T value) {
 }
 
 std::string BundleWriter::finish() && {
-  constexpr uint32_t kVersion = 1;
   std::string manifest = formatv(
       "{0}", json::Value(json::Object{{"objects", std::move(objects)},
                                       {"functions", std::move(functions)}}));
   std::string checked = encode<uint64_t>(manifest.size()) + manifest + code;
-  return "MLACBNDL" + encode(kVersion) +
+  return "MLACBNDL" + encode(uint32_t(MLAC_BUNDLE_VERSION)) +
          encode(crc32(arrayRefFromStringRef(checked))) + checked;
 }
 

@@ -118,12 +118,15 @@ def topk(
 ) -> Tensor:
     """Finds the `k` largest of each row, exactly. Ties go to the lower position.
 
+    A score of -inf is a hidden key, and is never chosen.
+
     Args:
         scores: [rows..., columns] of rank 2 to 4: f32, bf16 or f16.
         k: Up to 4096.
         lengths, starts: int32, with the first axis of `scores` or more of them. Each row's
             window, from whose start positions count.
-        first, last: That many of the window's first or last positions rank above all others.
+        first, last: That many positions, from the window's first visible one or back from its
+            last, rank above all others.
         table, page_size: With the axes of `lengths` and one of pages. Position i becomes the slot
             table[i // page_size] * page_size + i % page_size.
 

@@ -1,6 +1,7 @@
 """A stock kernel that is spelled out for a call. docs/models.md has the grammar of its name."""
 
 import shlex
+import warnings
 from ctypes import c_void_p
 
 import torch
@@ -11,6 +12,11 @@ from mlac._environment import Settings
 from mlac._launcher import Launcher, Result
 from mlac._operand import Operand
 from mlac.errors import NotFoundError
+
+_OUTDATED = (
+    "its kernels are of bundle format 1, which can lose NaN and choose hidden keys; "
+    "compile it again"
+)
 
 
 class Kernel:
@@ -55,6 +61,11 @@ class Kernel:
         return Launcher(handle, device, arguments, self.results)
 
 
+def _migrate(name: str, bundle: _runtime.Bundle) -> str:
+    """The kernel's name in `bundle`. In format 1, every top-k keeps what is hidden."""
+    return name.replace(".keep_hidden", "") if bundle.version == 1 else name
+
+
 def _find_code(name: str, device: torch.device, settings: Settings) -> c_void_p:
     """From the first prebuilt bundle that has it, or else from the compiler."""
     # The simulator is slow, so it stands in for the CPU only on request.
@@ -63,8 +74,11 @@ def _find_code(name: str, device: torch.device, settings: Settings) -> c_void_p:
     for path in settings.bundles:
         bundle = _runtime.open_bundle(path)
         try:
-            if name in bundle.list_functions():
-                return bundle.load(name, device, target)
+            if (own := _migrate(name, bundle)) in bundle.list_functions():
+                handle = bundle.load(own, device, target)
+                if bundle.version == 1:
+                    warnings.warn(f"{path}: {_OUTDATED}", stacklevel=1)
+                return handle
             misses.append(f"{path} does not have it")
         except NotFoundError as error:
             misses.append(f"{path}: {error}")

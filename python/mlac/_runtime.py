@@ -62,6 +62,7 @@ _SIGNATURES: dict[str, list[Any]] = {
     "mlac_last_error": [c_char_p],
     "mlac_type_name": [c_char_p, c_int32],
     "mlac_bundle_open": [c_int, c_char_p, _OUT],
+    "mlac_bundle_version": [c_int32, _HANDLE],
     "mlac_bundle_function_count": [c_size_t, _HANDLE],
     "mlac_bundle_function": [_HANDLE, _HANDLE, c_size_t],
     "mlac_function_name": [c_char_p, _HANDLE],
@@ -175,6 +176,10 @@ class Bundle:
     def __init__(self, path: Path) -> None:
         self._handle = c_void_p()
         check(get_library().mlac_bundle_open(os.fsencode(path), byref(self._handle)))
+
+    @property
+    def version(self) -> int:
+        return int(get_library().mlac_bundle_version(self._handle))
 
     def list_functions(self) -> dict[str, int]:
         """An mlac_function for each name."""

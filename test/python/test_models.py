@@ -110,3 +110,14 @@ def test_minimax_m3(serve):
     lse = mlac.attention(q, view, 0, causal=True, offset=past)[1]
     torch.testing.assert_close(lse.exp(), torch.full((1, 1, 8), 128.0 + 45))
     check_writer(torch.randn(4, 128).bfloat16(), 128, torch.bfloat16)
+
+
+@pytest.mark.skipif("avx2" not in Path("/proc/cpuinfo").read_text(), reason="its code needs AVX2")
+def test_a_bundle_of_format_1_serves_both_kinds_of_top_k(monkeypatch):
+    monkeypatch.setenv("MLAC_BUNDLE", str(CONFIGS.parents[3] / "compatibility/Inputs/v1/topk.mlab"))
+    monkeypatch.setenv("MLAC_JIT", "0")
+    scores, lengths = torch.tensor([[3.0, 1, 2, 9]]), torch.tensor([3], dtype=torch.int32)
+    with pytest.warns(UserWarning, match="compile it again"):
+        assert compat.fast_topk_v2(scores, lengths, 2).tolist() == [[0, 2]]
+    with pytest.warns(UserWarning, match="compile it again"):
+        assert mlac.topk(scores, 2, lengths=lengths).tolist() == [[0, 2]]

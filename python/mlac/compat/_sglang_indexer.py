@@ -148,6 +148,8 @@ def fast_topk_v2(
 ) -> Tensor:
     """Finds the largest scores of each row's window, exactly.
 
+    As in SGLang, and unlike in mlac.topk, -inf is a score like any other.
+
     Args:
         score: [rows, columns], f32, bf16 or f16.
         lengths, row_starts: [rows], int32. Each row's window, by default from column 0.
@@ -163,4 +165,6 @@ def fast_topk_v2(
 def _fast_topk(score: Array, lengths: Array, topk: Int, row_starts: Array, out: Out) -> Kernel:
     score.get_rank(2)
     lengths.get_rank(1)
-    return spell_topk(score, topk, lengths, row_starts, out)
+    kernel = spell_topk(score, topk, lengths, row_starts, out)
+    kernel.set(keep_hidden=True)
+    return kernel

@@ -111,6 +111,10 @@ MLAC_API mlac_status mlac_bundle_open_memory(const void *bytes, size_t size,
 /// graph that will run again. Accepts null.
 MLAC_API void mlac_bundle_close(mlac_bundle *bundle);
 
+/// The format that this release writes. It opens all earlier ones too.
+#define MLAC_BUNDLE_VERSION 2
+MLAC_API uint32_t mlac_bundle_version(const mlac_bundle *bundle);
+
 /// A name is listed once for each code object that implements it.
 MLAC_API size_t mlac_bundle_function_count(const mlac_bundle *bundle);
 /// Null if `index` is out of range.

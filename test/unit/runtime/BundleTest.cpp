@@ -104,10 +104,10 @@ TEST(Bundle, RefusesEveryDamagedByte) {
 
 TEST(Bundle, RefusesANewerVersion) {
   std::string bytes = getGoodBytes();
-  bytes[8] = 2;
-  EXPECT_THAT(open(bytes),
-              failsWith(MLAC_ERROR_BUNDLE, "version 2, but this runtime reads "
-                                           "version 1; it needs a newer mlac"));
+  bytes[8] = 3;
+  EXPECT_THAT(open(bytes), failsWith(MLAC_ERROR_BUNDLE,
+                                     "version 3, but this runtime reads "
+                                     "versions 1 to 2; it needs a newer mlac"));
 }
 
 TEST(Bundle, RefusesBadJson) {
