@@ -43,8 +43,7 @@ Value getMaxLength(const Reader &reader, int64_t tokens) {
   return end;
 }
 
-/// Whether one gather can read either view, given the right tensors.
-static bool areAlike(mla::GatherKVOp a, mla::GatherKVOp b) {
+bool areAlike(ArrayRef<mla::GatherKVOp> views) {
   auto describe = [](mla::GatherKVOp view) {
     return std::tuple(view.getCache().getType(), view.getFormatAttr(),
                       view.getPaged(), bool(view.getTable()),
@@ -52,7 +51,7 @@ static bool areAlike(mla::GatherKVOp a, mla::GatherKVOp b) {
                       view.getBlockSize(),
                       view.getScales() ? view.getScales().getType() : Type());
   };
-  return describe(a) == describe(b);
+  return llvm::all_equal(llvm::map_range(views, describe));
 }
 
 Keys::Keys(const Sequence &sequence, int64_t tokens)
@@ -62,9 +61,7 @@ Keys::Keys(const Sequence &sequence, int64_t tokens)
     parts.push_back(describe(view, extent, startTile(b, length, tokens)));
     length = parts.back().end;
   }
-  if (llvm::all_of(llvm::drop_begin(parts), [&](const Part &part) {
-        return areAlike(part.op, parts.front().op);
-      }))
+  if (areAlike(reader.views))
     groups.emplace_back(parts);
   else
     for (const Part &part : parts)

@@ -10,6 +10,8 @@ namespace mlac {
 
 /// Whether all of a call's sequences have as many entries.
 bool haveEqualLengths(const Reader &reader);
+/// Whether one gather can read any of them, given the right tensors.
+bool areAlike(llvm::ArrayRef<mla::GatherKVOp> views);
 /// The most entries that a sequence can have, by the shapes alone, as an i32.
 mlir::Value getMaxLength(const Reader &reader, int64_t tokens);
 

@@ -23,7 +23,18 @@ static void requireView(Plan &plan, mla::GatherKVOp view) {
     plan.requireCountable("pages", mla::Axis::fromEnd(table, "", 1));
 }
 
+/// Only a mask or a score region sees positions.
+static void remarkOnIdlePositions(mla::ReaderOp op) {
+  auto attention = dyn_cast<mla::AttentionOp>(*op);
+  if (op.getCausal() || (attention && !attention.getScore().empty()))
+    return;
+  if (op.getOffset() || op.getKeyStride() != 1)
+    emitRemark(op.getLoc()) << (op.getOffset() ? "'offset'" : "'key_stride'")
+                            << " hides no key without 'causal'";
+}
+
 void requireReader(Plan &plan, mla::ReaderOp op) {
+  remarkOnIdlePositions(op);
   Emitter &b = plan.getEmitter();
   SmallVector<mla::GatherKVOp> views = mla::getGathers(op.getView());
   if (op.getQueryOffsets())

@@ -4,6 +4,7 @@
 #include "lib/Target/GpuTarget.h"
 #include "mlir/Parser/Parser.h"
 #include "passes/Tiling/Factors.h"
+#include "passes/Tiling/Keys.h"
 #include "passes/Tiling/StoredRows.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -82,6 +83,8 @@ OpKind::OpKind(mla::ReaderOp op, const Target &target)
     hasValues |= view.getValues() != nullptr;
     hasRuns &= !view.getIndices() || view.getBlockSize() > 1;
   }
+  // Parts that differ pass through registers, where they are added up.
+  hasRuns &= isEncoded || areAlike(mla::getGathers(op.getView()));
 }
 
 static bool suitsKind(PresetOp preset, const OpKind &kind, bool mustBeExact) {
