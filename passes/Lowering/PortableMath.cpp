@@ -35,14 +35,26 @@ static Value is(Emitter &b, Value x, llvm::FPClassTest classes) {
 }
 
 /// `angle`, less its whole turns. In f64, since positions are large angles.
+/// NaN if even that is too short.
 static Value reduceAngle(Emitter &b, Value angle) {
   constexpr double kTurn = 2 * std::numbers::pi,
-                   kTurnError = 2.4492935982947064e-16;
+                   kTurnError = 2.4492935982947064e-16, kMaxAngle = 1e15;
   Value rest = b.convert(angle, b.getF64Type());
   Value turns = RoundEvenOp::create(b, b.mul(rest, 1 / kTurn));
   for (double part : {kTurn, kTurnError})
     rest = FmaOp::create(b, turns, b.constant(rest.getType(), -part), rest);
-  return b.convert(rest, angle.getType());
+  return b.select(b.less(b.f32(kMaxAngle), abs(b, angle)), b.f32(NAN),
+ b.convert(rest, angle.getType()));
+}
+
+/// GPUs subtract a rounded multiple, which f32 is too short for. NaN if f64 is
+/// too.
+static Value remainder(Emitter &b, Value x, Value y) {
+  constexpr double kMaxQuotient = 0x1p29;
+  Value rest = arith::RemFOp::create(b, b.convert(x, b.getF64Type()),
+                                     b.convert(y, b.getF64Type()));
+  return b.select(b.less(b.mul(abs(b, y), kMaxQuotient), abs(b, x)),
+                  b.constant(rest.getType(), NAN), rest);
 }
 
 static Value power(Emitter &b, Value x, Value y) {
@@ -126,12 +138,7 @@ static SmallVector<Value, 2> restate(Emitter &b, Operation *op,
             return arith::MaximumFOp::create(
                 b, arith::MinimumFOp::create(b, x, in[2]), in[1]);
           })
-          // GPUs subtract a rounded multiple, which f32 is too short for.
-          .Case([&](arith::RemFOp) {
-            Value wide = b.convert(x, b.getF64Type());
-            return arith::RemFOp::create(b, wide,
-                                         b.convert(in[1], wide.getType()));
-          })
+          .Case([&](arith::RemFOp) { return remainder(b, x, in[1]); })
           .Default(Value());
   if (result)
     return {result};

@@ -38,10 +38,13 @@ class Draw:
             "env",
             f"MLAC_SIM_SEED={self.seed}",
             f"MLAC_SIM_PROCESSORS={self.simulated_processors}",
+            f"MLAC_SIM_F32_SUMS={int(self.program.needs_f32_sums)}",
             *mla_run,
             str(source),
             f"--target={self.target.name}",
         ]
+        if self.program.needs_f32_sums:
+            command.append("--simulate")
         if self.schedule.name:
             command.append(f"--schedule={self.schedule.name}")
         if self.schedule.presets_text:

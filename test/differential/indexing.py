@@ -120,7 +120,11 @@ def draw_index_scores(dice: Dice, program: Program, target: Target) -> Reader:
     if feeds_topk:
         window = [lengths.clause("lengths") for lengths in visible if dice.chance(0.7)]
         program.results = [_emit_topk(dice, program, scores, score_rows, window)]
-    program.set_traits(draw_traits(dice))
+    traits = draw_traits(dice)
+    program.set_traits(traits)
+    # On such data, Hopper's own sums miss the limit; see docs/indexing.md.
+    is_skewed = any(not trait.startswith("nan") for trait in traits)
+    program.needs_f32_sums = is_skewed and is_fp8_product and target.name in ("sm_89", "sm_90a")
     is_scaled_product = key_kind == query_kind and key_kind.endswith("fp4") and width == 128
     return Reader(
         "block_scores" if block else "token_scores",

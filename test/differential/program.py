@@ -41,6 +41,7 @@ class Program:
     body: list[str] = field(default_factory=list)
     results: list[Value] = field(default_factory=list)
     input_flags: list[str] = field(default_factory=list)
+    needs_f32_sums: bool = False
     _tensor_header: dict[str, object] = field(default_factory=dict)
     _tensor_bytes: bytes = b""
 

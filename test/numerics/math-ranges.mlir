@@ -8,6 +8,12 @@
 // RUN: %sweep T=cpu,sm_90a S=-3.4028234e38,3.4028234e38 -- \
 // RUN:   mla-run %s --target={T} --check --function=extreme --set=score={S}
 
+// Past their limits, an angle and a remainder give NaN.
+// RUN: %sweep T=cpu,sm_90a -- mla-run %s --target={T} --check --function=limits --set=x=1e14 --set=y=1e6
+// RUN: not mla-run %s --target=cpu --check --function=limits --set=x=1e16 --set=y=1e10 2>&1 | FileCheck %s --check-prefix=NAN
+// RUN: not mla-run %s --target=cpu --check --function=limits --set=x=1e12 --set=y=3 2>&1 | FileCheck %s --check-prefix=NAN
+// NAN: lse: WRONG {{.*}} are NaN
+
 // A division that the program did not loosen stays exact.
 // RUN: mla-compile %S/score-region.mlir --target=sm_80 --schedule=relay --emit=ptx | FileCheck %s
 // CHECK: div.rn.f32
@@ -67,4 +73,17 @@ func.func @extreme(%q: tensor<2x3x64xbf16>, %kv: tensor<9x1x64xbf16>, %indices: 
     mla.yield %score : f32
   }
   return %out : tensor<2x3x64xbf16>
+}
+
+func.func @limits(%q: tensor<1x1x64xbf16>, %kv: tensor<1x1x64xbf16>, %scale: f32, %x: f32, %y: f32) -> tensor<1x1xf32> {
+  %view = mla.gather_kv %kv : tensor<1x1x64xbf16> -> !mla.kv<64xbf16>
+  %out, %lse = mla.attention %q, %view scale(%scale)
+      : tensor<1x1x64xbf16>, !mla.kv<64xbf16> -> tensor<1x1x64xbf16>, tensor<1x1xf32> score {
+  ^bb0(%s: f32, %request: index, %head: index, %query: index, %key: index):
+    %sine = math.sin %x : f32
+    %rest = arith.remf %x, %y : f32
+    %sum = arith.addf %sine, %rest : f32
+    mla.yield %sum : f32
+  }
+  return %lse : tensor<1x1xf32>
 }

@@ -64,7 +64,12 @@ def test_f16_weights_far_below_an_earlier_tiles(device, monkeypatch):
 @pytest.mark.parametrize("invariant", ["0", "1"], ids=["split", "whole"])
 def test_fp8_weights_behind_a_sink(device, dtype, invariant, monkeypatch):
     monkeypatch.setenv("MLAC_BATCH_INVARIANT", invariant)
-    for keys, logit, sinks in [(9, 13, (0,)), (500, 13, (70, 300)), (1600, 25, (0, 1)), (4096, 13, (2000,))]:
+    for keys, logit, sinks in [
+        (9, 13, (0,)),
+        (500, 13, (70, 300)),
+        (1600, 25, (0, 1)),
+        (4096, 13, (2000,)),
+    ]:
         q, k = hide_behind_sinks(keys, logit, sinks)
         q, k = q.bfloat16(), k.to(dtype)
         found = mlac.attention(q.to(device), View(k.to(device)), SCALE, d_v=D_V, lossy="fp8")

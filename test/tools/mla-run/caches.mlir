@@ -18,6 +18,30 @@
 // DRAWN: q F8_E4M3FNUZ [9, 2, 64]
 // DRAWN: scales F32 [600, 2, 1, 2] 0.0{{[0-9]+}}..1.{{[0-9]+}}
 
+// A cache of bytes may have any type of one byte. F4 counts half bytes.
+// DEFINE: %{type} =
+// DEFINE: %{row} = 32
+// DEFINE: %{write} = %python %S/Inputs/tensors.py raw typed \
+// DEFINE:   '{"cache": {"dtype": "%{type}", "shape": [1, 2, 1, %{row}], "data_offsets": [0, 64]}}' 64
+// DEFINE: %{read} = mla-run %s --target cpu --function attend --check --input typed --shape q=9x2x64 \
+// DEFINE:   --shape table=4 --shape lengths=1
+// DEFINE: %{accept} = %{write} && %{read} | FileCheck %s --check-prefix=BYTES
+// BYTES: cache: tensor<1x2x1x32xi8>, from typed
+// REDEFINE: %{type} = U8
+// RUN: %{accept}
+// REDEFINE: %{type} = F8_E4M3
+// RUN: %{accept}
+// REDEFINE: %{type} = F8_E8M0
+// RUN: %{accept}
+// REDEFINE: %{type} = F8_E5M2FNUZ
+// RUN: %{accept}
+// REDEFINE: %{type} = F4
+// REDEFINE: %{row} = 64
+// RUN: %{accept}
+// REDEFINE: %{row} = 63
+// RUN: %{write} && not %{read} 2>&1 | FileCheck %s --check-prefix=ODD
+// ODD: error: 'typed': tensor 'cache': its rows of F4 are not whole bytes
+
 #fp4 = #mla.format<planes = [32], segments = [<width = 64, type = f4E2M1FN, offset = 0,
   scale = <type = f32, group = 32, offset = 0, apart = true>>]>
 !list = tensor<?xi32>
