@@ -75,6 +75,9 @@ public:
                           std::uint64_t size, std::uint32_t alignment) const;
 
   void awaitPreviousKernel() { isEarly = false; }
+  void allowNextKernel() { hasAllowedNext = true; }
+  bool mayOverlapPreviousKernel() const { return isEarly; }
+  bool mayOverlapNextKernel() const { return hasAllowedNext; }
 
   /// A number below `bound` that depends only on the seed and the block.
   std::size_t choose(std::size_t bound) { return random() % bound; }
@@ -111,7 +114,7 @@ private:
   std::deque<Block> &cluster;
   SharedMemory &shared;
   std::vector<MemoryRange> memory;
-  bool isEarly = grid.startsEarly;
+  bool isEarly = grid.startsEarly, hasAllowedNext = false;
   std::mt19937_64 random;
   std::vector<Thread> threads;
   std::vector<Warp> warps;

@@ -63,15 +63,14 @@ std::byte *SharedMemory::touch(const Accessor &accessor, Use use,
     Record access{accessor.site, accessor.time,
                   static_cast<std::uint16_t>(((1U << length) - 1) << first),
                   static_cast<std::uint8_t>(accessor.agent), use};
-    touchCell(cells[offset / kCellBytes], access, *accessor.clock,
-              offset - first);
+    touchCell(cells[offset / kCellBytes], access, accessor, offset - first);
     offset += length;
   }
   return reinterpret_cast<std::byte *>(lines.data()) + begin;
 }
 
 void SharedMemory::touchCell(std::vector<Record> &cell, Record access,
-                             const Clock &clock,
+                             const Accessor &accessor,
                              std::uint32_t cellOffset) const {
   bool exclusive = access.use != Use::Read && access.use != Use::Atomic;
   for (std::size_t index = 0; index < cell.size();) {
@@ -79,7 +78,7 @@ void SharedMemory::touchCell(std::vector<Record> &cell, Record access,
     if (earlier.bytes & access.bytes) {
       bool alike = earlier.use == access.use;
       if (exclusive || !alike)
-        checkOrder(earlier, access, clock, cellOffset);
+        checkOrder(earlier, access, accessor, cellOffset);
       // Whatever is ordered after this access is then after the earlier one
       // too.
       if (exclusive || (alike && earlier.agent == access.agent))
@@ -96,16 +95,19 @@ void SharedMemory::touchCell(std::vector<Record> &cell, Record access,
 }
 
 void SharedMemory::checkOrder(const Record &earlier, const Record &access,
-                              const Clock &clock,
+                              const Accessor &accessor,
                               std::uint32_t cellOffset) const {
+  const Clock &clock = *accessor.clock;
   const char *problem = nullptr;
   bool byWarp = earlier.agent < kMaxClusterWarps;
+  bool crossesProxies =
+      byWarp && (accessor.isAsyncProxy || access.agent >= kMaxClusterWarps);
   if (earlier.use == Use::Copying)
     problem = "no wait has completed";
   else if (earlier.time > clock.ordered[earlier.agent])
     problem =
         byWarp ? "no barrier orders this after" : "no wait orders this after";
-  else if (access.agent >= kMaxClusterWarps && earlier.use != Use::Copied &&
+  else if (crossesProxies && earlier.use != Use::Copied &&
            earlier.time > clock.fenced[earlier.agent])
     problem = "no proxy fence follows";
   if (!problem)

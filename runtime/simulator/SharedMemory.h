@@ -20,6 +20,8 @@ struct Accessor {
   unsigned agent;
   Time time;
   const Clock *clock;
+  /// Whether a warp makes it through the async proxy, as a matrix unit does.
+  bool isAsyncProxy = false;
 };
 
 /// Two accesses to a byte race unless both read, both are atomic, or the clock
@@ -73,10 +75,10 @@ private:
 
   std::byte *touch(const Accessor &accessor, Use use, std::uint32_t address,
                    std::uint64_t count, std::uint32_t alignment);
-  void touchCell(std::vector<Record> &cell, Record access, const Clock &clock,
-                 std::uint32_t cellOffset) const;
+  void touchCell(std::vector<Record> &cell, Record access,
+                 const Accessor &accessor, std::uint32_t cellOffset) const;
   void checkOrder(const Record &earlier, const Record &access,
-                  const Clock &clock, std::uint32_t cellOffset) const;
+                  const Accessor &accessor, std::uint32_t cellOffset) const;
   std::string describeAgent(unsigned agent) const;
 
   std::uint32_t size;

@@ -47,6 +47,10 @@ void checkShape(const Grid &grid) {
     refuse(launch.blocks, " blocks");
   if (launch.threads < 1 || launch.threads > kMaxThreads)
     refuse(launch.threads, " threads: a block has 1 to ", kMaxThreads);
+  if (std::string_view(image.chip).starts_with("gfx") &&
+      launch.blocks * launch.threads > UINT32_MAX)
+    refuse(launch.blocks, " blocks of ", launch.threads,
+           " threads: HIP allows ", UINT32_MAX, " threads in all");
   if (image.requiredThreads &&
       image.requiredThreads != static_cast<unsigned>(launch.threads))
     refuse(launch.threads, " threads: it requires ", image.requiredThreads);

@@ -82,8 +82,8 @@ Behavior decodeBarrier(const Qualifiers &qualifiers) {
   };
 }
 
-/// Covers every store that is ordered before it, so it may stand on either side
-/// of the barrier between a writer and a wgmma.
+/// Covers every access that is ordered before it, so it may stand on either
+/// side of the barrier between that and a wgmma or a tensor copy.
 void fenceAsyncProxy(Thread &thread, Operands) {
   Warp &warp = thread.getWarp();
   warp.clock.fenced = warp.clock.ordered;
@@ -92,6 +92,10 @@ void fenceAsyncProxy(Thread &thread, Operands) {
 
 void awaitPreviousKernel(Thread &thread, Operands) {
   thread.getBlock().awaitPreviousKernel();
+}
+
+void launchDependents(Thread &thread, Operands) {
+  thread.getBlock().allowNextKernel();
 }
 
 } // namespace
@@ -107,7 +111,7 @@ Models getBarrierModels() {
        kFromSm90},
       {"llvm.nvvm.griddepcontrol.launch.dependents|griddepcontrol.launch_"
        "dependents",
-       always(doNothing), kFromSm90},
+       always(launchDependents), kFromSm90},
       // The kernel's own code makes the access. Stronger orders add a fence.
       {"atomicrmw.block", always(doNothing)},
   };

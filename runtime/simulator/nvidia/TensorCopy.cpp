@@ -27,6 +27,8 @@ std::uint64_t locateChunk(const TensorMap &map, const Coordinates &origin,
 void copyBox(Thread &thread, const TensorMap &map, const Coordinates &origin,
              Block &block, std::uint32_t address, std::uint32_t barrier) {
   MBarrier &tracker = block.getUnit<MBarriers>().find(thread, barrier);
+  Accessor accessor = thread.getAccessor();
+  accessor.isAsyncProxy = true;
   std::uint32_t bytes = 1;
   for (std::uint32_t axis = 0; axis < map.rank; ++axis)
     bytes *= map.box[axis];
@@ -35,8 +37,7 @@ void copyBox(Thread &thread, const TensorMap &map, const Coordinates &origin,
     std::uint32_t target = address + byte;
     target ^= target >> 3 & (map.box[0] - kChunkBytes);
     // Nothing may touch the bytes before they land, so they can be there now.
-    std::byte *to =
-        block.getShared().startCopy(thread.getAccessor(), target, kChunkBytes);
+    std::byte *to = block.getShared().startCopy(accessor, target, kChunkBytes);
     if (std::uint64_t from = locateChunk(map, origin, byte))
       std::memcpy(to,
                   thread.getBlock().accessGlobal(AccessKind::Read, from,

@@ -32,6 +32,8 @@ struct Gather {
   unsigned width = 128;
   std::string wait = kWait;
   const char *chip = "sm_100a";
+  /// What every thread does before the barrier that precedes the copies.
+  std::string before;
 
   std::string copy(unsigned first) const {
     std::string targets =
@@ -56,7 +58,7 @@ struct Gather {
       %map = addrspacecast ptr addrspace(1) %end to ptr
       %block = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
       %global = add i32 %block, %tid
-      {1}
+      {1} {4}
       call void @llvm.nvvm.barrier.cluster.arrive()
       call void @llvm.nvvm.barrier.cluster.wait()
       {2} {3}
@@ -70,7 +72,7 @@ struct Gather {
       call void @llvm.nvvm.mbarrier.init.shared(ptr addrspace(3) %barrier, i32 1)
       call i64 @llvm.nvvm.mbarrier.arrive.expect.tx.scope.cta.space.cta(ptr addrspace(3) %barrier, i32 {0}))",
                                                   bytes)),
-                   when("eq i32 %global, 0", copy(0) + copy(4)), wait);
+                   when("eq i32 %global, 0", copy(0) + copy(4)), wait, before);
   }
 
   void prepare(Kernel &kernel) const {
@@ -134,6 +136,17 @@ TEST(Gather4, LandsOnlyAtAWaitForAllItsBytes) {
   Gather{.wait = "call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)"}
       .expectFault("no wait has completed");
   Gather{.bytes = 768}.expectFault("has 256 bytes too many");
+}
+
+TEST(Gather4, OverwritesOnlyWhatAProxyFenceFollows) {
+  const std::string fence =
+      "call void @llvm.nvvm.fence.proxy.async.shared_cta()\n";
+  for (std::string access : {"load volatile i32, ptr addrspace(3) %mine\n",
+                             "store i32 0, ptr addrspace(3) %mine\n"}) {
+    Gather{.before = access + fence}.expectRight();
+    Gather{.before = access}.expectFault("no proxy fence follows");
+    Gather{.before = fence + access}.expectFault("no proxy fence follows");
+  }
 }
 
 TEST(Gather4, ChecksItsOperands) {

@@ -35,6 +35,23 @@ void expectFault(const std::string &body, const char *message,
   Kernel(threads, body, "sm_100a").expectFault(HasSubstr(message));
 }
 
+TEST(TensorAllocation, ComesBetweenTheKernelsThatOverlapIt) {
+  const std::string
+      wait = "call void @llvm.nvvm.griddepcontrol.wait()\n",
+      trigger = "call void @llvm.nvvm.griddepcontrol.launch.dependents()\n",
+      take = allocate("a", 512);
+  auto run = [](const std::string &body) {
+    Kernel kernel(32, body + release("a", 512), "sm_100a");
+    kernel.launch.overlaps = true;
+    return kernel.run();
+  };
+  EXPECT_EQ(run(wait + take + trigger), "");
+  EXPECT_THAT(run(take + wait + trigger),
+              HasSubstr("can deadlock with the previous kernel"));
+  EXPECT_THAT(run(wait + trigger + take),
+              HasSubstr("can deadlock with the next kernel"));
+}
+
 TEST(TensorAllocation, GivesAlignedPlacesThatDependOnTheSeed) {
   // An address has four bytes in memory, so these end with both memories.
   Kernel kernel(32,

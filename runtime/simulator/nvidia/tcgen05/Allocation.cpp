@@ -9,6 +9,14 @@ namespace {
 /// Operands: where in shared memory the address goes, and the columns.
 void allocate(Thread &thread) {
   Block &block = thread.getBlock();
+  // A block that holds columns while it waits for an earlier kernel can keep
+  // that kernel from ever getting its own.
+  if (block.mayOverlapPreviousKernel())
+    violate("can deadlock with the previous kernel: no griddepcontrol.wait "
+            "precedes this");
+  if (block.mayOverlapNextKernel())
+    violate("can deadlock with the next kernel: "
+            "griddepcontrol.launch_dependents precedes this");
   std::uint32_t target = getUniform(thread.getWarp(), 0);
   std::uint32_t address = block.getUnit<TensorMemory>().allocate(
       thread, getUniform(thread.getWarp(), 1));
