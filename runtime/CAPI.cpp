@@ -199,7 +199,7 @@ int32_t mlac_device_count(mlac_device_kind kind) {
 mlac_status mlac_device_target(mlac_device device, const char **target) {
   return guard([&] {
     auto &result = clear(target, "target");
-    result = chooseTarget(device);
+    result = chooseCode(device, nullptr).target;
   });
 }
 
@@ -207,7 +207,19 @@ mlac_status mlac_device_object_kind(mlac_device device, const char *target,
                                     const char **kind) {
   return guard([&] {
     auto &result = clear(kind, "kind");
-    result = chooseKind(device, require(target, "target"));
+    result = chooseCode(device, require(target, "target")).kind;
+  });
+}
+
+mlac_status mlac_device_code(mlac_device device, const char *wanted,
+                             int32_t ptxasMajor, int32_t ptxasMinor,
+                             const char **target, const char **kind) {
+  return guard([&] {
+    auto &chosenTarget = clear(target, "target");
+    auto &chosenKind = clear(kind, "kind");
+    Code code = chooseCode(device, wanted, {ptxasMajor, ptxasMinor});
+    chosenTarget = code.target;
+    chosenKind = code.kind;
   });
 }
 

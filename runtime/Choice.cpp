@@ -2,15 +2,11 @@
 
 #include "runtime/Device.h"
 #include "runtime/Error.h"
+#include "runtime/Targets.h"
 
-#include <algorithm>
 #include <set>
 
 namespace mlac::runtime {
-
-static constexpr std::array kTargets = {"cpu",     "sm_80",  "sm_86",
-                                        "sm_89",   "sm_90a", "sm_100a",
-                                        "sm_120a", "gfx942", "gfx950"};
 
 /// Such as "cuda:0 (sm_86)".
 static std::string describe(mlac_device id) {
@@ -19,35 +15,61 @@ static std::string describe(mlac_device id) {
   return concat(getDeviceName(id), " (", getDevice(id).getArchitecture(), ")");
 }
 
-/// The rating and the name of the best kind, or 0 and null.
-static std::pair<int, const char *> rateTarget(const Device &device,
-                                               std::string_view target) {
-  std::pair<int, const char *> best{0, nullptr};
-  for (size_t kind = 0; kind < CodeObject::kKindNames.size(); ++kind) {
-    CodeObject object{std::string(target), static_cast<CodeObject::Kind>(kind)};
-    if (int rating = device.rate(object); rating > best.first)
-      best = {rating, object.getKindName()};
-  }
+/// The best that the device runs of the code that `isPossible`, for `wanted`
+/// or, if that is null, for any target. Its fields are null if there is none.
+template <typename Predicate>
+static Code findBest(const Device &device, const char *wanted,
+                     Predicate isPossible) {
+  Code best{};
+  int bestRating = 0;
+  auto consider = [&](const char *target) {
+    for (size_t kind = 0; kind < CodeObject::kKindNames.size(); ++kind) {
+      CodeObject object{target, static_cast<CodeObject::Kind>(kind)};
+      if (int rating = device.rate(object);
+          rating > bestRating && isPossible(object)) {
+        best = {target, object.getKindName()};
+        bestRating = rating;
+      }
+    }
+  };
+  if (wanted)
+    consider(wanted);
+  else
+    for (const KnownTarget &target : kTargets)
+      consider(target.name);
   return best;
 }
 
-const char *chooseTarget(mlac_device id) {
-  const Device &device = getDevice(id);
-  auto rate = [&](const char *name) { return rateTarget(device, name).first; };
-  const char *best = std::ranges::max(kTargets, {}, rate);
-  if (rate(best) > 0)
+Code chooseCode(mlac_device id, const char *wanted) {
+  Code best =
+      findBest(getDevice(id), wanted, [](const CodeObject &) { return true; });
+  if (best.kind)
     return best;
+  if (wanted)
+    fail(MLAC_ERROR_NOT_FOUND, describe(id), " cannot run code for ", wanted);
   std::string names;
-  for (const char *name : kTargets)
-    appendItem(names, name);
+  for (const KnownTarget &target : kTargets)
+    appendItem(names, target.name);
   fail(MLAC_ERROR_NOT_FOUND, describe(id), " runs none of the targets ", names);
 }
 
-const char *chooseKind(mlac_device id, std::string_view target) {
-  const char *kind = rateTarget(getDevice(id), target).second;
-  if (!kind)
-    fail(MLAC_ERROR_NOT_FOUND, describe(id), " cannot run code for ", target);
-  return kind;
+Code chooseCode(mlac_device id, const char *wanted, Version ptxas) {
+  Code ideal = chooseCode(id, wanted);
+  const Device &device = getDevice(id);
+  Version driver = device.getDriverVersion();
+  Code best = findBest(device, wanted, [&](const CodeObject &object) {
+    Version needed = getCudaVersion(object.target);
+    if (object.kind == CodeObject::Kind::Cubin)
+      return ptxas >= needed && ptxas.first <= driver.first;
+    return object.kind != CodeObject::Kind::Ptx || driver >= needed;
+  });
+  if (best.kind)
+    return best;
+  Version needed = getCudaVersion(ideal.target);
+  fail(MLAC_ERROR_DEVICE, "the driver of ", describe(id), " is for CUDA ",
+       driver.first, ".", driver.second, ", but PTX for ", ideal.target,
+       " needs ", needed.first, ".", needed.second,
+       ", and no ptxas here makes code that it loads");
 }
 
 static std::string listNames(std::span<const Function> functions) {

@@ -7,11 +7,17 @@
 
 namespace mlac::runtime {
 
-/// The best of the compiler's targets.
-const char *chooseTarget(mlac_device id);
+/// A target, and the name of a kind of object.
+struct Code {
+  const char *target, *kind;
+};
 
-/// The name of the best kind of object in which `target` runs on the device.
-const char *chooseKind(mlac_device id, std::string_view target);
+/// What runs best on the chip: for the target `wanted`, unless that is null.
+Code chooseCode(mlac_device id, const char *wanted);
+
+/// The same, of what that version of ptxas or the driver can compile, and the
+/// driver can load.
+Code chooseCode(mlac_device id, const char *wanted, Version ptxas);
 
 /// The best function called `name` that the device can run. An empty `target`
 /// allows any.

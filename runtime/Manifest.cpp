@@ -221,11 +221,11 @@ static MappedTensor parseTensorMap(const JsonNode &node,
                         static_cast<uint32_t>(
                             axis["box"].asInteger(1, TensorMap::kMaxBoxSize))});
   if (tensor.axes.empty() || tensor.axes.size() > TensorMap::kMaxRank ||
-      (tensor.axes.front().box != TensorMap::kNarrowRow &&
-       tensor.axes.front().box != TensorMap::kWideRow))
+      !std::has_single_bit(tensor.axes.front().box) ||
+      tensor.axes.front().box < TensorMap::kMinRowBytes ||
+      tensor.axes.front().box > TensorMap::kMaxRowBytes)
     node["axes"].reject("must have 1 to ", TensorMap::kMaxRank,
-                        " entries, the last with a box of ",
-                        TensorMap::kNarrowRow, " or ", TensorMap::kWideRow);
+                        " entries, the last with a box of 32, 64 or 128");
   return tensor;
 }
 

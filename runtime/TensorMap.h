@@ -10,10 +10,11 @@
 namespace mlac::runtime {
 
 /// A tensor of bytes, with its last axis first. A box lands in rows of one of
-/// two widths, swizzled within that width.
+/// three widths, swizzled within that width.
 struct TensorMap {
   static constexpr size_t kMaxRank = 5;
-  static constexpr uint32_t kNarrowRow = 64, kWideRow = 128, kMaxBoxSize = 256;
+  static constexpr uint32_t kMinRowBytes = 32, kMaxRowBytes = 128,
+                            kMaxBoxSize = 256;
 
   void *start;
   uint32_t rank;

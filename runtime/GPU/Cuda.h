@@ -20,6 +20,7 @@ inline constexpr int kJitErrorLogSize = 6;
 inline constexpr int kProgrammaticStreamSerialization = 6;
 inline constexpr int kMapOfBytes = 0;
 inline constexpr int kMapNotInterleaved = 0;
+inline constexpr int kMapSwizzle32 = 1;
 inline constexpr int kMapSwizzle64 = 2;
 inline constexpr int kMapSwizzle128 = 3;
 inline constexpr int kMapPromotion256 = 3;

@@ -30,6 +30,15 @@ Target parseTarget(std::string_view name) {
   return target;
 }
 
+/// Whether all of a map's bytes are within 128 KiB of its start.
+bool isSmall(const TensorMap &map) {
+  constexpr uint64_t kLimit = 128 << 10;
+  uint64_t span = map.sizes[0];
+  for (uint32_t axis = 1; axis < map.rank; ++axis)
+    span += (map.sizes[axis] - 1) * std::min(map.strides[axis - 1], kLimit);
+  return span < kLimit;
+}
+
 struct CudaDriver final : Driver {
   CudaDriver()
       : Driver(dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL),
@@ -122,13 +131,22 @@ public:
   bool encode(const TensorMap &map, EncodedMap &encoded) const override {
     static constexpr std::array<uint32_t, TensorMap::kMaxRank> kSteps{1, 1, 1,
                                                                       1, 1};
-    int swizzle =
-        map.box[0] == TensorMap::kWideRow ? kMapSwizzle128 : kMapSwizzle64;
-    return driver.encodeTensorMap(&encoded, kMapOfBytes, map.rank, map.start,
-                                  map.sizes.data(), map.strides.data(),
-                                  map.box.data(), kSteps.data(),
-                                  kMapNotInterleaved, swizzle, kMapPromotion256,
-                                  kMapFillsZeros) == kSuccess;
+    int swizzle = map.box[0] == 128  ? kMapSwizzle128
+                  : map.box[0] == 64 ? kMapSwizzle64
+                                     : kMapSwizzle32;
+    if (driver.encodeTensorMap(&encoded, kMapOfBytes, map.rank, map.start,
+                               map.sizes.data(), map.strides.data(),
+                               map.box.data(), kSteps.data(),
+                               kMapNotInterleaved, swizzle, kMapPromotion256,
+                               kMapFillsZeros) != kSuccess)
+      return false;
+    // Drivers up to CUDA 13.1 can set this bit for a small tensor, which lets
+    // Blackwell access memory past its end. Hopper ignores it.
+    constexpr int kLargeTensorBit = 85;
+    if (isSmall(map) && getDriverVersion() <= Version(13, 1))
+      encoded.bytes[kLargeTensorBit / 8] &=
+          ~(std::byte{1} << kLargeTensorBit % 8);
+    return true;
   }
 
   Result enqueue(const Launch &launch) const override {

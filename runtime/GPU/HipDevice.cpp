@@ -115,6 +115,16 @@ public:
   /// Any launch may ask for all of the LDS.
   Result allowSharedBytes(Handle, int) override { return kSuccess; }
 
+  /// A dispatch counts its threads in 32 bits, and not every HIP checks that.
+  Result enqueue(const Launch &launch) const override {
+    if (int64_t{launch.blocks} * launch.step.threads > UINT32_MAX)
+      fail(MLAC_ERROR_ARGUMENT, "these operands need ", launch.blocks,
+           " blocks of ", launch.step.threads,
+           " threads, but a HIP launch has at most ", UINT32_MAX,
+           " threads; pass fewer rows at a time");
+    return GpuDevice::enqueue(launch);
+  }
+
 private:
   const HipDriver &driver;
   int ordinal;

@@ -204,6 +204,12 @@ MLAC_API mlac_status mlac_device_target(mlac_device device,
 MLAC_API mlac_status mlac_device_object_kind(mlac_device device,
                                              const char *target,
                                              const char **kind);
+/// What to compile on this machine, whose ptxas has that version, or 0.0 if it
+/// has none. Unlike the two above, it passes over code that ptxas cannot make
+/// or the driver cannot load. `*target` is `wanted`, unless that is null.
+MLAC_API mlac_status mlac_device_code(mlac_device device, const char *wanted,
+                                      int32_t ptxasMajor, int32_t ptxasMinor,
+                                      const char **target, const char **kind);
 
 /// Gives memory aligned to 256 bytes, or null if `size` is 0.
 MLAC_API mlac_status mlac_allocate(mlac_device device, size_t size,

@@ -127,3 +127,49 @@ TEST_F(Gpu, OverlapsOnlyCodeThatCanWait) {
                        ordinary.stream, ordinary.words));
   }
 }
+
+TEST_F(Gpu, AsksOnlyForWhatPtxasAndTheDriverAllow) {
+  // Versions are as the driver gives them.
+  auto choose = [](int gpu, int driver, int ptxas,
+                   const char *wanted = nullptr) -> std::string {
+    standIn.cudaVersion = driver;
+    const char *target = nullptr, *kind = nullptr;
+    if (mlac_device_code(getGpu(gpu), wanted, ptxas / 1000, ptxas % 1000 / 10,
+                         &target, &kind) != MLAC_OK)
+      return mlac_last_error();
+    return std::string(target) + " " + kind;
+  };
+  EXPECT_EQ(choose(Sm90, 12'020, 12'090), "sm_90a cubin");
+  EXPECT_EQ(choose(Sm90, 13'000, 12'040), "sm_90a cubin");
+  EXPECT_EQ(choose(Sm90, 12'080, 13'000), "sm_90a ptx");
+  EXPECT_EQ(choose(Sm90, 12'080, 0), "sm_90a ptx");
+  EXPECT_EQ(choose(Sm90, 12'000, 13'000), "sm_86 ptx");
+  EXPECT_EQ(choose(Sm100, 13'000, 12'080), "sm_100a ptx");
+  EXPECT_EQ(choose(Sm100, 12'080, 12'090), "sm_100a cubin");
+  EXPECT_EQ(choose(Sm100, 12'080, 12'080), "sm_89 ptx");
+  EXPECT_EQ(choose(Sm86, 12'080, 13'000, "sm_80"), "sm_80 ptx");
+  EXPECT_THAT(choose(Sm100, 12'080, 13'000, "sm_100a"),
+              HasSubstr("is for CUDA 12.8, but PTX for sm_100a needs 12.9"));
+  EXPECT_THAT(choose(Sm90, 13'000, 13'000, "sm_100a"),
+              HasSubstr("cannot run code for sm_100a"));
+}
+
+TEST_F(Gpu, MendsTheMapsThatOldDriversMakeOfSmallTensors) {
+  json function = makeGpuFunction();
+  function["steps"][0]["launch"]["tensor_maps"] = json::parse(R"([{
+    "start": {"pointer": 0}, "element_bytes": 4, "axes": [
+      {"size": ["dim", 0, 0], "stride": 64, "box": 8},
+      {"size": 32, "stride": 1, "box": 128}]}])");
+  bundle = TestBundle(function, {makeCubin("sm_100a")});
+  ASSERT_THAT(bundle.load(getGpu(Sm100)), succeeds());
+  standIn.takesMap = true;
+  auto getClearedBits = [&](int driver, int64_t rows) {
+    standIn.cudaVersion = driver;
+    EXPECT_THAT(launch(Sm100, rows), succeeds());
+    return ~standIn.map[1];
+  };
+  // With 256 bytes from row to row, the 513th starts at 128 KiB.
+  EXPECT_EQ(getClearedBits(13'010, 512), 1U << (85 - 64));
+  EXPECT_EQ(getClearedBits(13'010, 513), 0U);
+  EXPECT_EQ(getClearedBits(13'020, 512), 0U);
+}

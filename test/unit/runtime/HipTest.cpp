@@ -54,3 +54,16 @@ TEST_F(Gpu, LeavesNoErrorForTheNextCaller) {
             "cannot load the gfx942 hsaco: hipErrorOther (refused)");
   EXPECT_EQ(hipGetLastError(), 0);
 }
+
+TEST_F(Gpu, RefusesMoreThreadsThanADispatchCounts) {
+  json function = makeGpuFunction();
+  function["steps"][0]["launch"]["threads"] = 1024;
+  function["steps"][0]["launch"]["blocks"] =
+      json::parse(R"(["add", ["dim", 0, 0], 4194302])");
+  bundle = TestBundle(function, {makeHsaco("gfx942")});
+  ASSERT_THAT(bundle.load(getGpu(Gfx942)), succeeds());
+  EXPECT_THAT(launch(Gfx942, 1), succeeds());
+  EXPECT_THAT(launch(Gfx942, 2),
+              failsWith(MLAC_ERROR_ARGUMENT, "4194304 blocks of 1024 threads"));
+  EXPECT_EQ(standIn.launches, 1);
+}

@@ -121,11 +121,13 @@ Result cuLaunchKernelEx(void *configuration, Handle kernel, void **parameters,
   return result;
 }
 
-/// The stand-in's kernels copy no boxes.
-Result cuTensorMapEncodeTiled(void *, int, uint32_t, void *, const uint64_t *,
-                              const uint64_t *, const uint32_t *,
-                              const uint32_t *, int, int, int, int) {
-  return InvalidValue;
+/// Sets every bit.
+Result cuTensorMapEncodeTiled(void *map, int, uint32_t, void *,
+                              const uint64_t *, const uint64_t *,
+                              const uint32_t *, const uint32_t *, int, int, int,
+                              int) {
+  std::memset(map, 0xff, sizeof(standIn.map));
+  return kSuccess;
 }
 
 Result cuFuncSetAttribute(Handle kernel, int attribute, int value) {

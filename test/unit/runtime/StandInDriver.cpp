@@ -83,7 +83,7 @@ Result getVersion(int *version) {
 #ifdef MLAC_STAND_IN_HIP
   *version = 70'125'424;
 #else
-  *version = 13'010;
+  *version = standIn.cudaVersion ? standIn.cudaVersion : 13'010;
 #endif
   return kSuccess;
 }
@@ -130,6 +130,8 @@ Result launchKernel(Handle kernel, unsigned gridX, unsigned gridY,
   for (size_t i = 0; i < launch.words.size(); ++i)
     std::memcpy(&launch.words[i], parameters[i], sizeof(int64_t));
   std::memcpy(&launch.factor, parameters[5], sizeof(float));
+  if (standIn.takesMap)
+    std::memcpy(&standIn.map, parameters[6], sizeof(standIn.map));
   ++standIn.launches;
   return kSuccess;
 }

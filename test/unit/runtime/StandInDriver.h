@@ -31,6 +31,11 @@ struct StandInState {
   /// While set, synchronising fails as after a kernel's fault.
   bool faulted;
   int loads, modules, events, allocations, synchronizations, launches;
+  /// If not 0, what cuDriverGetVersion gives.
+  int cudaVersion;
+  /// Whether the kernel takes a tensor map too, and the last one that it got.
+  bool takesMap;
+  std::array<uint64_t, 16> map;
 };
 
 extern "C" StandInState standIn;
