@@ -1,5 +1,6 @@
 #include "lib/Target/BackEnd.h"
 
+#include "lib/Target/GlobalOption.h"
 #include "lib/Target/Tools.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -26,6 +27,7 @@ createMachine(const BackEnd &backEnd) {
 }
 
 Error BackEnd::optimize(Module &module) const {
+  GlobalOption::Scope scope(option);
   Expected<std::unique_ptr<TargetMachine>> machine = createMachine(*this);
   if (!machine)
     return machine.takeError();
@@ -55,6 +57,7 @@ Error BackEnd::optimize(Module &module) const {
 
 Expected<std::string> BackEnd::emit(Module &module,
                                     CodeGenFileType type) const {
+  GlobalOption::Scope scope(option);
   Expected<std::unique_ptr<TargetMachine>> machine = createMachine(*this);
   if (!machine)
     return machine.takeError();

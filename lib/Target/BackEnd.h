@@ -9,6 +9,8 @@
 
 namespace mlac {
 
+class GlobalOption;
+
 struct BackEnd {
   std::string triple, processor, features;
   /// By default only scalar clean-up, since a schedule has fixed the loops and
@@ -19,6 +21,8 @@ struct BackEnd {
   llvm::CodeGenOptLevel level = llvm::CodeGenOptLevel::Aggressive;
   /// Lets the linker drop the functions that nothing calls.
   bool separatesFunctions = false;
+  /// If not null, is on while the back end runs.
+  GlobalOption *option = nullptr;
 
   /// Sets the module's target, and runs `pipeline`.
   llvm::Error optimize(llvm::Module &module) const;

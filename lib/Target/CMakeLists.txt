@@ -19,6 +19,7 @@ add_mlac_library(MlacTarget
   NVIDIA/InlinePtx.cpp
   NVIDIA/MmaSync.cpp
   NVIDIA/Moves.cpp
+  NVIDIA/Ptxas.cpp
   NVIDIA/Tcgen05.cpp
   NVIDIA/TensorMaps.cpp
   NVIDIA/TensorMemory.cpp

@@ -28,6 +28,8 @@ struct GpuLimits {
   bool copiesInLaneOrder = false;
   /// Whether a launch can start before the one ahead of it has ended.
   bool overlapsLaunches = false;
+  /// Whether one instruction can bring a run of rows into the cache.
+  bool hasBulkPrefetch = false;
 };
 
 /// An instruction that moves small matrices between shared
@@ -76,7 +78,7 @@ class TensorMaps {
 public:
   virtual ~TensorMaps() = default;
 
-  static constexpr int64_t kMaxRank = 5, kMaxRows = 256, kMinRowBytes = 64;
+  static constexpr int64_t kMaxRank = 5, kMaxRows = 256, kMinRowBytes = 32;
 
   virtual void prefetch(Emitter &b, mlir::Value map) const = 0;
   /// Makes the phase also wait for that many bytes of boxes.
@@ -110,7 +112,8 @@ public:
   /// Scales are moved in blocks of this shape.
   static constexpr Coord kScaleBlock{128, 4};
 
-  // These two are run by one whole warp.
+  // These two are run by one whole warp. `allocate` waits for the launch ahead,
+  // and must come before `awaitEarlierLaunch` lets the next one start.
   virtual void allocate(Emitter &b, mlir::Value receipt) const = 0;
   virtual void free(Emitter &b) const = 0;
 
@@ -246,8 +249,9 @@ public:
   /// The address of the block's shared memory.
   mlir::Value getSharedMemory(Emitter &b) const;
 
-  /// Lets an atom that `readsShared` see this thread's writes.
-  virtual void fenceForMatrixUnit(Emitter &b) const {}
+  /// Orders this thread's loads and stores before later accesses by tensor
+  /// copies, and by atoms that `readsShared`.
+  virtual void fenceAsyncProxy(Emitter &b) const {}
 
   /// Adds to an i32 there, atomically and ordering nothing.
   virtual void addToShared(Emitter &b, mlir::Value address,
@@ -267,10 +271,11 @@ public:
   /// Null if the chip has none.
   virtual const TensorMemory *getTensorMemory() const { return nullptr; }
 
-  /// Starts bringing whole chunks of global memory closer, if the chip has a
-  /// cheap way.
+  /// Starts bringing whole chunks of global memory closer.
   virtual void prefetch(Emitter &b, mlir::Value address,
-                        mlir::Value bytes) const {}
+                        mlir::Value bytes) const {
+    llvm_unreachable("this target has no bulk prefetch");
+  }
 
   virtual llvm::ArrayRef<MatrixMove> getMatrixMoves() const = 0;
   /// A lane's elements of `count` matrices, one matrix after another.

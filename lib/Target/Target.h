@@ -67,8 +67,6 @@ public:
   virtual llvm::Expected<CodeObject> emitPortable(llvm::Module &module) const {
     return emitObject(module);
   }
-  /// Whether this machine has the tools that `emitObject` needs.
-  virtual bool canEmitObject() const { return true; }
 
   /// What `emitAssembly` writes, such as "ptx"; empty if it writes nothing.
   virtual llvm::StringRef getAssemblyName() const = 0;

@@ -1,5 +1,7 @@
 #include "lib/Target/AMD/AmdTarget.h"
 
+#include "lib/Target/GlobalOption.h"
+
 namespace mlac::amd {
 
 constexpr int64_t kKiB = 1024;
@@ -17,6 +19,11 @@ AmdTarget::AmdTarget(llvm::StringRef name, int generation, int64_t sharedKiB)
                  .hasAsyncCopy = generation >= 4,
                  .copiesInLaneOrder = true}),
       generation(generation), backEnd{"amdgcn-amd-amdhsa", name.str(), ""} {
+  // Accumulators are rescaled on every trip, which only ordinary registers
+  // allow.
+  static TypedGlobalOption<llvm::cl::opt<bool, /*ExternalStorage=*/true>>
+      vgprForm("amdgpu-mfma-vgpr-form");
+  backEnd.option = &vgprForm;
   if (isCdna4OrLater())
     atoms = getScaledMfmaAtoms();
   llvm::append_range(atoms, getMfmaAtoms(isCdna4OrLater()));

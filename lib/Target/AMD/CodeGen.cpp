@@ -5,20 +5,12 @@
 #include "lib/Target/Tools.h"
 #include "llvm/BinaryFormat/MsgPackDocument.h"
 #include "llvm/Object/ELF.h"
-#include "llvm/Support/CommandLine.h"
 
 using namespace llvm;
 
 namespace mlac::amd {
 
 Error AmdTarget::optimize(Module &module) const {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    // Accumulators are rescaled on every trip, which only ordinary registers
-    // allow. LLVM has only this global way to prefer them.
-    cl::getRegisteredOptions()["amdgpu-mfma-vgpr-form"]->addOccurrence(0, "",
-                                                                       "true");
-  });
   // The layout of the hidden arguments depends on this version.
   module.setModuleFlag(Module::Error, "amdhsa_code_object_version", 500);
   // Otherwise a launch would set up a heap and a channel to the host.

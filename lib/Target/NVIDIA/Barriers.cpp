@@ -38,7 +38,7 @@ void NvidiaTarget::waitBarrier(Emitter &b, Value barrier, Value phases,
     });
 }
 
-void NvidiaTarget::fenceForMatrixUnit(Emitter &b) const {
+void NvidiaTarget::fenceAsyncProxy(Emitter &b) const {
   NVVM::FenceProxyOp::create(
       b, NVVM::ProxyKind::async_shared,
       NVVM::SharedSpaceAttr::get(b.getContext(),

@@ -1,5 +1,8 @@
 #include "lib/Target/NVIDIA/NvidiaTarget.h"
 
+#include "lib/Target/GlobalOption.h"
+#include "runtime/Targets.h"
+
 namespace mlac::nvidia {
 
 constexpr int64_t kKiB = 1024;
@@ -13,8 +16,7 @@ static llvm::SmallVector<llvm::StringRef> listFeatures(int generation) {
 }
 
 NvidiaTarget::NvidiaTarget(llvm::StringRef name, int generation,
-                           llvm::StringRef ptxVersion,
-                           llvm::VersionTuple ptxDriver, int64_t sharedKiB,
+                           llvm::StringRef ptxVersion, int64_t sharedKiB,
                            int64_t warpsPerProcessor)
     : GpuTarget(name, listFeatures(generation),
                 {.warpSize = 32,
@@ -28,10 +30,16 @@ NvidiaTarget::NvidiaTarget(llvm::StringRef name, int generation,
                  .tradingWarps = generation >= 90 ? 4 : 0,
                  .minTradedRegisters = 24,
                  .hasAsyncCopy = true,
-                 .overlapsLaunches = generation >= 90}),
+                 .overlapsLaunches = generation >= 90,
+                 .hasBulkPrefetch = generation >= 90}),
       generation(generation),
-      backEnd{"nvptx64-nvidia-cuda", name.str(), ptxVersion.str()},
-      ptxDriver(ptxDriver) {
+      backEnd{"nvptx64-nvidia-cuda", name.str(), ptxVersion.str()} {
+  // Shared addresses fit 32 bits.
+  static TypedGlobalOption<llvm::cl::opt<bool>> shortPointers(
+      "nvptx-short-ptr");
+  backEnd.option = &shortPointers;
+  auto [major, minor] = runtime::getCudaVersion(name);
+  ptxDriver = llvm::VersionTuple(major, minor);
   if (hasFeature("async_mma"))
     llvm::append_range(atoms, getWgmmaAtoms());
   if (hasFeature("warp_mma"))
@@ -41,14 +49,10 @@ NvidiaTarget::NvidiaTarget(llvm::StringRef name, int generation,
 }
 
 llvm::ArrayRef<NvidiaTarget> getTargets() {
-  using Cuda = llvm::VersionTuple;
   static const NvidiaTarget targets[] = {
-      {"sm_80", 80, "+ptx80", Cuda(12, 0), 163, 64},
-      {"sm_86", 86, "+ptx80", Cuda(12, 0), 99, 48},
-      {"sm_89", 89, "+ptx84", Cuda(12, 4), 99, 48},
-      {"sm_90a", 90, "+ptx81", Cuda(12, 1), 227, 64},
-      {"sm_100a", 100, "+ptx88", Cuda(12, 9), 227, 64},
-      {"sm_120a", 120, "+ptx87", Cuda(12, 8), 99, 48},
+      {"sm_80", 80, "+ptx80", 163, 64},    {"sm_86", 86, "+ptx80", 99, 48},
+      {"sm_89", 89, "+ptx84", 99, 48},     {"sm_90a", 90, "+ptx81", 227, 64},
+      {"sm_100a", 100, "+ptx88", 227, 64}, {"sm_120a", 120, "+ptx87", 99, 48},
   };
   return targets;
 }

@@ -2,43 +2,21 @@
 
 #include "lib/Target/NVIDIA/NvidiaTarget.h"
 
+#include "lib/Target/NVIDIA/Ptxas.h"
 #include "lib/Target/Tools.h"
-#include "llvm/Support/CommandLine.h"
-#include "llvm/Support/Process.h"
-#include "llvm/Support/Program.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
 
 using namespace llvm;
 
 namespace mlac::nvidia {
 
-static void configureBackEnd() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    // Shared addresses fit 32 bits. LLVM has only this global way to say so.
-    cl::getRegisteredOptions()["nvptx-short-ptr"]->addOccurrence(0, "", "true");
-  });
-}
-
 Error NvidiaTarget::optimize(Module &module) const {
-  configureBackEnd();
   return backEnd.optimize(module);
 }
 
 Expected<std::string> NvidiaTarget::emitAssembly(Module &module) const {
   return backEnd.emit(module, CodeGenFileType::AssemblyFile);
-}
-
-/// Empty if there is none.
-static std::string findPtxas() {
-  if (std::optional<std::string> path = sys::Process::GetEnv("MLAC_PTXAS"))
-    return *path;
-  if (ErrorOr<std::string> path = sys::findProgramByName("ptxas"))
-    return *path;
-  std::string toolkit =
-      sys::Process::GetEnv("CUDA_HOME").value_or("/usr/local/cuda") + "/bin";
-  ErrorOr<std::string> path = sys::findProgramByName("ptxas", {toolkit});
-  return path ? *path : "";
 }
 
 /// Takes resources and warnings from what `ptxas -v` printed.
@@ -60,42 +38,6 @@ static void readLog(StringRef log, CodeObject &object) {
   }
 }
 
-/// Returns what it printed.
-static Expected<std::string> runPtxas(const ScratchFolder &folder,
-                                      ArrayRef<StringRef> options) {
-  std::string ptxas = findPtxas(), logPath = folder / "log", failure;
-  if (ptxas.empty())
-    return createStringError(
-        "machine code for NVIDIA GPUs needs ptxas, from the CUDA toolkit or "
-        "the nvidia-cuda-nvcc wheel; name it in MLAC_PTXAS, or pass --ptx to "
-        "leave that step to the driver");
-  SmallVector<StringRef> command{ptxas};
-  append_range(command, options);
-  int status = sys::ExecuteAndWait(
-      ptxas, command, std::nullopt,
-      {StringRef(""), StringRef(logPath), StringRef(logPath)},
-      /*SecondsToWait=*/0, /*MemoryLimit=*/0, &failure);
-  if (status < 0)
-    return createStringError("cannot run ptxas at '" + ptxas + "': " + failure);
-  Expected<std::string> log = readFile(logPath);
-  if (log && status > 0)
-    return createStringError("'" + ptxas + "' failed:\n" + *log);
-  return log;
-}
-
-/// Any driver of ptxas's major version loads its code.
-static Expected<VersionTuple> findDriver(const ScratchFolder &folder) {
-  Expected<std::string> text = runPtxas(folder, {"--version"});
-  if (!text)
-    return text.takeError();
-  unsigned major = 0;
-  if (StringRef(*text).split("release ").second.consumeInteger(10, major))
-    return createStringError("ptxas --version names no release:\n" + *text);
-  return VersionTuple(major, 0);
-}
-
-bool NvidiaTarget::canEmitObject() const { return !findPtxas().empty(); }
-
 Expected<CodeObject> NvidiaTarget::emitPortable(Module &module) const {
   CodeObject object{.kind = "ptx", .driver = ptxDriver};
   if (Error error = emitAssembly(module).moveInto(object.bytes))
@@ -104,6 +46,11 @@ Expected<CodeObject> NvidiaTarget::emitPortable(Module &module) const {
 }
 
 Expected<CodeObject> NvidiaTarget::emitObject(Module &module) const {
+  Expected<VersionTuple> version = getPtxasVersion();
+  if (!version)
+    return version.takeError();
+  if (*version < ptxDriver)
+    return emitPortable(module);
   Expected<std::string> ptx = emitAssembly(module);
   if (!ptx)
     return ptx.takeError();
@@ -114,14 +61,14 @@ Expected<CodeObject> NvidiaTarget::emitObject(Module &module) const {
   if (Error error = writeFile(input, *ptx))
     return error;
   Expected<std::string> log =
-      runPtxas(*folder, {"-v", "--gpu-name", getName(), input, "-o", output});
+      runPtxas({"-v", "--gpu-name", getName(), input, "-o", output});
   if (!log)
     return log.takeError();
 
-  CodeObject object{"cubin"};
+  // Any driver of ptxas's major version loads its code.
+  CodeObject object{.kind = "cubin",
+                    .driver = VersionTuple(version->getMajor(), 0)};
   if (Error error = readFile(output).moveInto(object.bytes))
-    return error;
-  if (Error error = findDriver(*folder).moveInto(object.driver))
     return error;
   readLog(*log, object);
   return object;

@@ -25,8 +25,6 @@ void NvidiaTarget::startCopy(Emitter &b, Value to, Value from, int64_t bytes,
 
 /// Prefetching line by line would hold up the loads and shuffles behind it.
 void NvidiaTarget::prefetch(Emitter &b, Value address, Value bytes) const {
-  if (!isHopperOrLater())
-    return;
   Value policy = b.i64(0);
   Value hasPolicy = b.constant(b.getI1Type(), 0);
   b.call("llvm.nvvm.cp.async.bulk.prefetch.L2",

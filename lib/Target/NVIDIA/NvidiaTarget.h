@@ -9,8 +9,7 @@ namespace mlac::nvidia {
 class NvidiaTarget final : public GpuTarget {
 public:
   NvidiaTarget(llvm::StringRef name, int generation, llvm::StringRef ptxVersion,
-               llvm::VersionTuple ptxDriver, int64_t sharedKiB,
-               int64_t warpsPerProcessor);
+               int64_t sharedKiB, int64_t warpsPerProcessor);
 
   llvm::ArrayRef<const MatrixAtom *> getMatrixAtoms() const override {
     return atoms;
@@ -23,7 +22,6 @@ public:
   llvm::Expected<CodeObject> emitObject(llvm::Module &module) const override;
   llvm::Expected<std::string> emitAssembly(llvm::Module &module) const override;
   llvm::Expected<CodeObject> emitPortable(llvm::Module &module) const override;
-  bool canEmitObject() const override;
 
   // Threads.cpp
   mlir::Value getThreadId(Emitter &b) const override;
@@ -64,7 +62,7 @@ public:
   void arriveAfterCopies(Emitter &b, mlir::Value barrier) const override;
   void waitBarrier(Emitter &b, mlir::Value barrier, mlir::Value phases,
                    int64_t arrivals) const override;
-  void fenceForMatrixUnit(Emitter &b) const override;
+  void fenceAsyncProxy(Emitter &b) const override;
 
   // Moves.cpp
   void addToShared(Emitter &b, mlir::Value address,
