@@ -10,6 +10,7 @@ endforeach()
 file(CONFIGURE OUTPUT Presets.inc CONTENT "@presets@" @ONLY)
 
 add_mlac_library(MlacPasses
+  Diagnostics.cpp
   Kernels.cpp
   Lanes.cpp
   Pipelines.cpp
@@ -30,6 +31,7 @@ add_mlac_library(MlacPasses
   Lowering/Placed.cpp
   Lowering/PortableMath.cpp
   Lowering/Products.cpp
+  Lowering/ProxyFences.cpp
   Lowering/RareProducts.cpp
   Lowering/RowAddresses.cpp
   Lowering/Scalars.cpp

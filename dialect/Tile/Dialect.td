@@ -42,7 +42,7 @@ def Tile_Dialect : Dialect {
     /// On such a function: for each tensor map, which adds two arguments, its
     /// tensor's argument and then its box. The last axis counts bytes. An
     /// axis with a box of 0 is folded into the last one before the columns that has
-    /// another.
+    /// another. For a plane of a cache, the stride of its rows follows the box.
     static constexpr ::llvm::StringLiteral kTensorMapsAttr = "mla_tile.tensor_maps";
     /// On such a function: it may start before the launch ahead of it has ended.
     static constexpr ::llvm::StringLiteral kOverlapsAttr = "mla_tile.overlaps";

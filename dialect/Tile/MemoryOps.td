@@ -221,8 +221,8 @@ def Tile_CopyOp : Tile_RowsOp<"copy"> {
     ```
 
     `threads` says which thread moves which element. With `boxes`, a warp whose
-    rows are consecutive in an argument of the kernel may move them a panel at a
-    time; on a chip that can gather boxes, so may one with scattered rows.
+    rows are consecutive in an argument of the kernel moves them a panel at a
+    time; on a chip that can gather boxes, so does one with scattered rows.
     Lowering the channel sets the `barrier` that counts those bytes, and
     in a shared channel `multicast`: one block moves each box for all. `once` is as
     for `gather`.

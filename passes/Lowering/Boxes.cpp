@@ -3,15 +3,23 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "passes/Kernels.h"
+#include "runtime/Limits.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlac::tile;
 
 namespace mlac {
 
+/// The warps with rows of their own. Any others would repeat them.
+static int64_t countCopyingWarps(CopyOp op) {
+  ThreadLayout threads = op.getThreadsAttr().getLayout();
+  return int64_t(1) << llvm::count_if(
+             threads.getWarps(), [](Coord image) { return !image.isZero(); });
+}
+
 static int64_t countWarpRows(CopyOp op) {
-  return getShape(op.getSlot()).row() >>
-         op.getThreadsAttr().getLayout().getWarps().size();
+  return getShape(op.getSlot()).row() / countCopyingWarps(op);
 }
 
 /// The bytes in a row of a panel, and so of a box.
@@ -24,58 +32,129 @@ static int64_t getBoxWidth(CopyOp op) {
 static bool hasBoxLayout(CopyOp op) {
   SharedType type = op.getSlot().getType();
   ThreadLayout threads = op.getThreadsAttr().getLayout();
-  SharedLayout slot = type.getOffsets().getLayout();
-  int64_t rows = countWarpRows(op), bytes = type.getElementBytes();
+  int64_t rows = countWarpRows(op), height = getShape(op.getSlot()).row();
   for (auto [bit, image] : llvm::enumerate(threads.getWarps()))
-    if (image != Coord(rows << bit, 0))
+    if (image != Coord((rows << bit) % height, 0))
       return false;
-  return type.getRank() == 2 && rows >= SharedLayout::kSwizzleRows &&
-         rows <= TensorMaps::kMaxRows &&
-         getBoxWidth(op) >= TensorMaps::kMinRowBytes &&
-         slot == SharedLayout::getSwizzled(getShape(op.getSlot()), bytes);
+  return rows >= SharedLayout::kSwizzleRows && rows <= TensorMaps::kMaxRows &&
+         type.getOffsets().getLayout() ==
+             SharedLayout::getSwizzled(getShape(op.getSlot()),
+                                       type.getElementBytes());
 }
 
-/// The map that `op` needs, or null if it moves no boxes.
-static Attribute describeMap(CopyOp op) {
-  auto tensor = dyn_cast<BlockArgument>(op.getTensor());
-  if (!op.getBarrier() || !tensor ||
-      !isa<KernelOp>(tensor.getOwner()->getParentOp()) ||
-      std::ssize(op.getOrigin()) > TensorMaps::kMaxRank || !hasBoxLayout(op))
-    return nullptr;
-  SmallVector<int64_t> entry(op.getOrigin().size(), 1);
-  entry[op.getAxis()] = countWarpRows(op);
-  entry.back() = getBoxWidth(op);
-  entry.insert(entry.begin(), tensor.getArgNumber());
-  return DenseI64ArrayAttr::get(op.getContext(), entry);
+namespace {
+/// An argument of the kernel that a copy reads.
+struct Source {
+  Value tensor;
+  /// In a planar cache, the stride of a plane's rows; else 0.
+  int64_t rowStride = 0;
+  /// In a view of several caches, when this one is read and no earlier one.
+  Value condition;
+};
+} // namespace
+
+/// The stride of the rows of a plane, which `withRowStride` makes.
+static std::optional<int64_t> getRowStride(memref::ReinterpretCastOp cast) {
+  auto source = dyn_cast<MemRefType>(cast.getSource().getType());
+  if (!source || source.getRank() < 3 ||
+      source.getRank() != cast.getType().getRank())
+    return std::nullopt;
+  return getConstantIntValue(cast.getMixedStrides()[1]);
 }
 
-/// The map from which `op` could gather single rows, or null. All other axes
-/// are folded into the last that may have several rows.
-static Attribute describeRowMap(CopyOp op, const TensorMaps *instructions) {
-  if (!describeMap(op) || op.getMulticast() || !instructions->getGatheredRows())
-    return nullptr;
+/// The arguments that `tensor` is one of, or none if it is something else.
+static SmallVector<Source> findSources(Value tensor, int64_t rowStride = 0) {
+  if (auto cast = tensor.getDefiningOp<memref::CastOp>())
+    return findSources(cast.getSource(), rowStride);
+  if (auto plane = tensor.getDefiningOp<memref::ReinterpretCastOp>())
+    if (std::optional<int64_t> stride = getRowStride(plane))
+      return findSources(plane.getSource(), *stride);
+  if (auto select = tensor.getDefiningOp<arith::SelectOp>()) {
+    SmallVector<Source> sources = findSources(select.getTrueValue(), rowStride),
+                        others = findSources(select.getFalseValue(), rowStride);
+    if (sources.size() != 1 || others.empty())
+      return {};
+    sources.front().condition = select.getCondition();
+    sources.append(others);
+    return sources;
+  }
+  auto argument = dyn_cast<BlockArgument>(tensor);
+  if (!argument || !isa<KernelOp>(argument.getOwner()->getParentOp()))
+    return {};
+  return {{tensor, rowStride}};
+}
+
+bool movesBoxes(CopyOp op) {
+  return op.getBoxes() && op.getSlot().getType().getRank() == 2;
+}
+
+std::string findBoxObstacle(CopyOp op) {
+  if (!movesBoxes(op))
+    return "";
+  int64_t rows = getShape(op.getSlot()).row(),
+          columns = getShape(op.getSlot()).column();
+  if (rows < SharedLayout::kSwizzleRows)
+    return llvm::formatv("a box needs {0} rows, but the tile has {1}",
+                         SharedLayout::kSwizzleRows, rows);
+  if (getBoxWidth(op) < TensorMaps::kMinRowBytes)
+    return llvm::formatv(
+        "a box needs rows of a multiple of {0} bytes, but the tile's have {1}",
+        TensorMaps::kMinRowBytes,
+        columns * op.getSlot().getType().getElementBytes());
+  if (std::ssize(op.getOrigin()) > TensorMaps::kMaxRank)
+    return llvm::formatv("a tensor map has at most {0} axes, but needs {1}",
+                         TensorMaps::kMaxRank, op.getOrigin().size());
+  if (findSources(op.getTensor()).empty())
+    return "a tensor map can describe only a whole argument";
+  if (!op.getBarrier() || !hasBoxLayout(op))
+    return "it needs a channel, and the layouts that a box has";
+  return "";
+}
+
+/// On each axis, how much of the tensor one of `op`'s boxes covers.
+static SmallVector<int64_t> getBox(CopyOp op) {
+  SmallVector<int64_t> box(op.getOrigin().size(), 1);
+  box[op.getAxis()] = countWarpRows(op);
+  box.back() = getBoxWidth(op);
+  return box;
+}
+
+/// The same for a map from which `op` gathers single rows. All other axes are
+/// folded into the last that may have several rows.
+static SmallVector<int64_t> getRowBox(CopyOp op) {
   ArrayRef<int64_t> shape = op.getTensor().getType().getShape();
   size_t axis = shape.size() - 2;
   while (axis > op.getAxis() && shape[axis] == 1)
     --axis;
-  SmallVector<int64_t> entry(shape.size(), 0);
-  entry[axis] = 1;
-  entry.back() = getBoxWidth(op);
-  entry.insert(entry.begin(),
-               cast<BlockArgument>(op.getTensor()).getArgNumber());
-  return DenseI64ArrayAttr::get(op.getContext(), entry);
+  SmallVector<int64_t> box(shape.size(), 0);
+  box[axis] = 1;
+  box.back() = getBoxWidth(op);
+  return box;
+}
+
+/// A map's entry in the function's attribute.
+static Attribute describeMap(const Source &source, ArrayRef<int64_t> box) {
+  SmallVector<int64_t> entry{cast<BlockArgument>(source.tensor).getArgNumber()};
+  llvm::append_range(entry, box);
+  if (source.rowStride)
+    entry.push_back(source.rowStride);
+  return DenseI64ArrayAttr::get(source.tensor.getContext(), entry);
 }
 
 /// The map serves only if the folded axes' strides are whole rows.
-void Boxes::measureSteps(Emitter &b, Map &map, Value tensor,
+void Boxes::measureSteps(Emitter &b, Map &map, Value tensor, int64_t rowStride,
                          ArrayRef<int64_t> box) {
   size_t axis = llvm::find(box, 1) - box.begin();
-  ValueRange strides =
+  SmallVector<Value> strides =
       memref::ExtractStridedMetadataOp::create(b, tensor).getStrides();
+  if (rowStride)
+    strides[1] = b.index(rowStride);
   Value unit = b.max(strides[axis], 1);
-  for (Value stride : strides.take_front(axis)) {
+  for (Value stride : ArrayRef(strides).take_front(axis)) {
     map.steps.push_back(b.toI32(b.div(stride, unit)));
-    map.isMade = b.select(b.equal(b.rem(stride, unit), 0), map.isMade, 0);
+    Value isWhole =
+        b.bitAnd(b.atLeast(stride, 0), b.equal(b.rem(stride, unit), 0));
+    map.isMade = b.select(isWhole, map.isMade, 0);
   }
   map.steps.push_back(b.i32(1));
 }
@@ -83,7 +162,7 @@ void Boxes::measureSteps(Emitter &b, Map &map, Value tensor,
 Boxes::Boxes(Emitter &b, KernelOp kernel, const GpuTarget &gpu)
     : instructions(gpu.getTensorMaps()) {
   auto add = [&](Attribute entry) -> Map * {
-    if (!entry || maps.contains(entry))
+    if (maps.contains(entry))
       return nullptr;
     Block &body = *kernel.getBody();
     Map &map = maps[entry];
@@ -93,15 +172,37 @@ Boxes::Boxes(Emitter &b, KernelOp kernel, const GpuTarget &gpu)
     instructions->prefetch(b, map.address);
     return &map;
   };
-  if (!instructions)
-    return;
-  for (CopyOp op : collect<CopyOp>(kernel)) {
-    add(describeMap(op));
-    Attribute entry = describeRowMap(op, instructions);
-    if (Map *map = add(entry))
-      measureSteps(b, *map, op.getTensor(),
-                   cast<DenseI64ArrayAttr>(entry).asArrayRef().drop_front());
+  auto copies = llvm::filter_to_vector(collect<CopyOp>(kernel), movesBoxes);
+  for (CopyOp op : copies)
+    for (const Source &source : findSources(op.getTensor()))
+      add(describeMap(source, getBox(op)));
+
+  // Each may want a second, and a launch's parameters hold only so many.
+  gathersRows = !maps.empty() && instructions->getGatheredRows() != 0 &&
+                2 * maps.size() <= runtime::kMaxTensorMaps;
+  for (CopyOp op : copies) {
+    if (!gathersRows || op.getMulticast())
+      continue;
+    SmallVector<int64_t> box = getRowBox(op);
+    for (const Source &source : findSources(op.getTensor()))
+      if (Map *map = add(describeMap(source, box)))
+        measureSteps(b, *map, source.tensor, source.rowStride, box);
   }
+}
+
+Boxes::Map Boxes::getMap(Emitter &b, Value tensor,
+                         ArrayRef<int64_t> box) const {
+  SmallVector<Source> sources = findSources(tensor);
+  Map map = maps.lookup(describeMap(sources.pop_back_val(), box));
+  for (const Source &source : llvm::reverse(sources)) {
+    Map own = maps.lookup(describeMap(source, box));
+    map.address =
+        LLVM::SelectOp::create(b, source.condition, own.address, map.address);
+    map.isMade = b.select(source.condition, own.isMade, map.isMade);
+    for (auto [step, ownStep] : llvm::zip_equal(map.steps, own.steps))
+      step = b.select(source.condition, ownStep, step);
+  }
+  return map;
 }
 
 void Boxes::declare(func::FuncOp function) const {
@@ -167,8 +268,7 @@ static void forEachPanel(Emitter &b, const Thread &thread, CopyOp op, Slot slot,
 }
 
 static int64_t countWarpBytes(CopyOp op) {
-  return op.getSlot().getType().getBytes() >>
-         op.getThreadsAttr().getLayout().getWarps().size();
+  return op.getSlot().getType().getBytes() / countCopyingWarps(op);
 }
 
 /// The warp's first lane gets its other rows' numbers, and starts all copies.
@@ -206,10 +306,9 @@ void Boxes::emitGathers(Emitter &b, const Thread &thread, CopyOp op,
 void Boxes::emitCopy(Emitter &b, const Thread &thread, CopyOp op,
                      const RowNumbers &rows, Slot slot,
                      function_ref<void()> byRows) const {
-  const auto *found = maps.find(describeMap(op));
-  if (found == maps.end())
+  if (!movesBoxes(op))
     return byRows();
-  const Map &map = found->second;
+  Map map = getMap(b, op.getTensor(), getBox(op));
 
   // Readers wait out whatever lies between the slot's release and the copy.
   int64_t count = countWarpRows(op);
@@ -236,17 +335,20 @@ void Boxes::emitCopy(Emitter &b, const Thread &thread, CopyOp op,
     });
   };
   auto scattered = [&] {
-    const auto *ofRows = maps.find(describeRowMap(op, instructions));
-    if (ofRows == maps.end())
+    if (!gathersRows || op.getMulticast())
       return byRows();
+    Map ofRows = getMap(b, op.getTensor(), getRowBox(op));
     b.branch(
-        b.less(b.i32(0), ofRows->second.isMade),
-        [&] { emitGathers(b, thread, op, rows, slot, ofRows->second); },
-        byRows);
+        b.less(b.i32(0), ofRows.isMade),
+        [&] { emitGathers(b, thread, op, rows, slot, ofRows); }, byRows);
   };
-  b.branch(
-      b.bitAnd(run.holds, b.less(b.i32(0), map.isMade)),
-      [&] { b.when(thread.gpu.elect(b), inBoxes); }, scattered);
+  int64_t idleWarps = op.getThreadsAttr().getLayout().getReplicaMask() &
+                      -thread.gpu.getLimits().warpSize;
+  b.when(thread.isFirst(b, idleWarps), [&] {
+    b.branch(
+        b.bitAnd(run.holds, b.less(b.i32(0), map.isMade)),
+        [&] { b.when(thread.gpu.elect(b), inBoxes); }, scattered);
+  });
 }
 
 } // namespace mlac

@@ -11,6 +11,12 @@
 
 namespace mlac {
 
+/// Whether `op` asks for boxes of rows. A vector has no use for them.
+bool movesBoxes(tile::CopyOp op);
+
+/// Why `op` cannot have the boxes that it asks for; empty if it can.
+std::string findBoxObstacle(tile::CopyOp op);
+
 /// The tensor maps of one kernel.
 class Boxes {
 public:
@@ -26,19 +32,24 @@ public:
 
 private:
   struct Map {
-    mlir::BlockArgument address;
+    mlir::Value address;
     /// An i32, which is 0 if the tensor's strides allow no map.
     mlir::Value isMade;
     /// In a map of single rows, how many of those a step on each axis is.
     llvm::SmallVector<mlir::Value> steps;
   };
 
+  /// The map of `tensor` with that box. If the tensor is one of several caches,
+  /// it is selected in the same way.
+  Map getMap(Emitter &b, mlir::Value tensor, llvm::ArrayRef<int64_t> box) const;
   static void measureSteps(Emitter &b, Map &map, mlir::Value tensor,
-                           llvm::ArrayRef<int64_t> box);
+                           int64_t rowStride, llvm::ArrayRef<int64_t> box);
   void emitGathers(Emitter &b, const Thread &thread, tile::CopyOp op,
                    const RowNumbers &rows, Slot slot, const Map &map) const;
 
   const TensorMaps *instructions;
+  /// Whether scattered rows have maps too.
+  bool gathersRows;
   /// By their entries in the function's attribute.
   llvm::MapVector<mlir::Attribute, Map> maps;
 };

@@ -11,7 +11,9 @@
 // A kernel of one role with no copies in flight needs none of that: its
 // channels become barriers of the whole block.
 
+#include "passes/Diagnostics.h"
 #include "passes/Kernels.h"
+#include "passes/Lowering/ProxyFences.h"
 #include "passes/Passes.h"
 
 using namespace mlir;
@@ -105,7 +107,7 @@ void ChannelLowering::lowerSignal(Operation *signal) {
     // A writer cannot fence what it has only started to send.
     if (isa<WaitOp>(signal) && channel.getShared() &&
         channel.isAccessedBy<WriteOp>() && feedsMatrixUnit(channel, gpu))
-      gpu.fenceForMatrixUnit(b);
+      gpu.fenceAsyncProxy(b);
     if (channel.isAccessedBy<IssueOp>())
       gpu.getTensorMemory()->fenceAfterWait(b);
   } else {
@@ -135,7 +137,7 @@ void ChannelLowering::arrive(Emitter &b, Operation *signal, Value barrier) {
     if (isInTensorMemory(channel))
       gpu.getTensorMemory()->fenceBeforeSignal(b);
     else if (commits && feedsMatrixUnit(channel, gpu))
-      gpu.fenceForMatrixUnit(b);
+      gpu.fenceAsyncProxy(b);
     gpu.arrive(b, barrier);
   }
 }
@@ -175,7 +177,7 @@ static void lowerToBlockBarriers(Block &block, const GpuTarget &gpu) {
     auto channel = op.getOperand(0).getDefiningOp<ChannelOp>();
     Barrier barrier = getBarrierKind(&op);
     if (isa<CommitOp>(op) && feedsMatrixUnit(channel, gpu))
-      gpu.fenceForMatrixUnit(b);
+      gpu.fenceAsyncProxy(b);
     if (isa<CommitOp, ReleaseOp>(op)) {
       if (unordered)
         (*unordered)[barrier].insert(channel);
@@ -244,8 +246,10 @@ static LogicalResult verifyLowerable(ChannelOp channel, const GpuTarget &gpu) {
     return channel.emitOpError("cannot carry both copies and writes");
   if ((isInTensorMemory(channel) || channel.isAccessedBy<IssueOp>()) &&
       (!gpu.getTensorMemory() || channel.getShared()))
-    return channel.emitOpError(
-        "carries issued products, so needs tensor memory and cannot be shared");
+    return emitScheduleError(channel)
+           << "channel '" << channel.getName()
+           << "' carries issued products, so needs tensor memory and cannot be "
+              "shared";
   auto copiesRows = [](Operation *access) {
     auto copy = dyn_cast<CopyOp>(access);
     return copy && !copy.getBoxes();
@@ -274,9 +278,10 @@ static LogicalResult lowerChannels(KernelOp kernel, const GpuTarget &gpu) {
   for (RoleOp role : roles)
     if (holds<IssueOp>(role) &&
         holds<CopyOp, ReadOp, WriteOp, RescaleOp, MmaOp>(role))
-      return emitError(role.getLoc())
+      return emitScheduleError(role)
              << "role '" << role.getName()
              << "' issues products, so can do nothing else with channels";
+  fenceLoadsBeforeBoxes(kernel, gpu);
   if (roles.size() == 1 && !holds<CopyOp, IssueOp>(kernel) &&
       kernel.getClusterSize() == 1)
     lowerToBlockBarriers(*roles.front().getBody(), gpu);

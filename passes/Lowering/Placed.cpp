@@ -1,5 +1,7 @@
 #include "passes/Lowering/Placed.h"
 
+#include "passes/Diagnostics.h"
+#include "passes/Lowering/Boxes.h"
 #include "passes/Lowering/Packed.h"
 #include "passes/TensorSlot.h"
 
@@ -21,10 +23,10 @@ static LogicalResult verifyFold(FoldOp op) {
   ThreadLayout layout = getThreadLayout(op.getTile());
   for (Coord image : layout.getWarps())
     if (image.row() > 0 && image.row() < op.getGroup())
-      return op.emitOpError(
-          "cannot sum rows that span warps; 'swap' the product");
+      return emitStageError(op)
+             << "cannot sum rows that span warps; 'swap' the product";
   if (getThreadLayout(op) != layout.fold(getShape(op.getTile()), op.getGroup()))
-    return op.emitOpError("cannot give its result this layout");
+    return emitStageError(op) << "cannot give its result this layout";
   return success();
 }
 
@@ -41,8 +43,8 @@ static LogicalResult verifyCodes(Operation *op, Value tile, int64_t run,
                                  const GpuTarget &gpu) {
   FloatType type = getCodeType(op->getResult(0));
   if (!type.isF16() && !gpu.narrowsTo(type))
-    return op->emitOpError() << "needs to round to " << type << ", which '"
-                             << gpu.getName() << "' cannot";
+    return emitStageError(op) << "needs to round to " << type << ", which '"
+                              << gpu.getName() << "' cannot";
   ThreadLayout layout = getThreadLayout(tile);
   bool isPossible = layout.getRun(getShape(tile), 1) >= run;
   for (Value result : op->getResults()) {
@@ -52,7 +54,8 @@ static LogicalResult verifyCodes(Operation *op, Value tile, int64_t run,
   }
   if (isPossible)
     return success();
-  return op->emitOpError("cannot work in these layouts; ")
+  return emitStageError(op)
+         << "cannot work in these layouts; "
          << (type.isF16()
                  ? "these 'partials' need one warp to hold all that share a "
                    "scale"
@@ -61,8 +64,9 @@ static LogicalResult verifyCodes(Operation *op, Value tile, int64_t run,
 
 static LogicalResult verifyTranscode(TranscodeOp op, const GpuTarget &gpu) {
   if (!llvm::all_of(op->getOperandTypes(), llvm::IsaPred<SharedType>))
-    return op.emitOpError("reads only shared memory; pass its rows through a "
-                          "channel, with a 'to' on their step");
+    return emitStageError(op)
+           << "reads only shared memory; pass its rows through a "
+              "channel, with a 'to' on their step";
   return verifyCodes(op, op.getValues(), mla::kMxGroup, gpu);
 }
 
@@ -87,11 +91,12 @@ static LogicalResult verifyIssue(IssueOp op) {
   for (Value tile :
        {product.a.factor, product.b.factor, product.a.scales, product.b.scales})
     if (tile && !isa<SharedType>(tile.getType()))
-      return op.emitOpError("reads only shared memory");
+      return emitStageError(op) << "reads only shared memory";
   for (Value tile : {product.a.scales, product.b.scales})
     scales += tile ? cast<SharedType>(tile.getType()).getNumElements() : 0;
   if (scales > TensorMemory::kScaleColumns * TensorMemory::kScaleBlock.row())
-    return op.emitOpError("has more scales than tensor memory keeps room for");
+    return emitStageError(op)
+           << "has more scales than tensor memory keeps room for";
   return success();
 }
 
@@ -112,13 +117,18 @@ static LogicalResult verifyOp(Operation *op, const GpuTarget &gpu) {
   if (llvm::any_of(op->getResultTypes(), lacksLayout) ||
       (copy && !copy.getThreads()) || (rescale && !rescale.getThreads()))
     return op->emitOpError("has no layout; run mla-assign-layouts first");
-  if (copy && !gpu.getLimits().hasAsyncCopy)
+  if ((copy && !gpu.getLimits().hasAsyncCopy) ||
+      (copy && copy.getBoxes() && !gpu.getTensorMaps()) ||
+      (isa<PrefetchOp>(op) && !gpu.getLimits().hasBulkPrefetch))
     return op->emitOpError()
            << "needs an instruction that '" << gpu.getName() << "' lacks";
   if (copy && gpu.getLimits().copiesInLaneOrder && !isInLaneOrder(copy))
-    return op->emitOpError()
+    return emitStageError(op)
            << "cannot fill this slot in the order of its lanes, as '"
            << gpu.getName() << "' must; gather 'in registers'";
+  if (std::string obstacle = copy ? findBoxObstacle(copy) : "";
+      !obstacle.empty())
+    return emitStageError(op) << "cannot copy 'in boxes': " << obstacle;
   if (auto mma = dyn_cast<MmaOp>(op); mma && !gpu.findMatrixAtom(mma.getAtom()))
     return op->emitOpError()
            << "names an atom that '" << gpu.getName() << "' lacks";
@@ -134,8 +144,8 @@ static LogicalResult verifyOp(Operation *op, const GpuTarget &gpu) {
            << "trades registers, which '" << gpu.getName() << "' cannot do";
   if (auto fetch = dyn_cast<FetchOp>(op);
       fetch && !canDecode(getThreadLayout(fetch)))
-    return op->emitOpError("cannot decode in this layout; pass the tile "
-                           "through a channel, with a 'to' on its step");
+    return emitStageError(op) << "cannot decode in this layout; pass the tile "
+                                 "through a channel, with a 'to' on its step";
   if (auto await = dyn_cast<AwaitOp>(op);
       await && !await.getFuture().getDefiningOp<MmaOp>())
     return op->emitOpError("expects its future to come from 'mla_tile.mma'");
@@ -144,9 +154,9 @@ static LogicalResult verifyOp(Operation *op, const GpuTarget &gpu) {
     for (ThreadLayout layout = getThreadLayout(reduce.getTile());
          Coord image : layout.getWarps())
       if (image.column() != 0)
-        return op->emitOpError(
-            "cannot reduce rows that span warps; pass the "
-            "tile through a channel, with a 'to' on its step");
+        return emitStageError(op)
+               << "cannot reduce rows that span warps; pass the "
+                  "tile through a channel, with a 'to' on its step";
   if (auto fold = dyn_cast<FoldOp>(op))
     return verifyFold(fold);
   if (auto encode = dyn_cast<EncodeOp>(op);

@@ -1,3 +1,4 @@
+#include "passes/Diagnostics.h"
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
 #include "passes/Placement/Traces.h"
@@ -124,7 +125,7 @@ LogicalResult Allocator::run(const GpuTarget &gpu) {
   if (bytes <= capacity)
     return success();
 
-  InFlightDiagnostic error = emitError(kernel.getLoc())
+  InFlightDiagnostic error = emitScheduleError(kernel)
                              << "the schedule needs " << bytes
                              << " bytes of shared memory, but '"
                              << gpu.getName() << "' has " << capacity;
@@ -151,7 +152,7 @@ static LogicalResult allocateTensorMemory(KernelOp kernel,
     end += TensorMemory::kScaleColumns;
   if (end <= TensorMemory::kColumns)
     return success();
-  return emitError(kernel.getLoc())
+  return emitScheduleError(kernel)
          << "the schedule needs " << end << " columns of tensor memory, but '"
          << gpu.getName() << "' has " << TensorMemory::kColumns;
 }

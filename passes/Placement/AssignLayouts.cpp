@@ -2,6 +2,7 @@
 // instructions and copies dictate the layouts of some matrices; a vector takes
 // the layout of the rows or columns that it belongs to.
 
+#include "passes/Diagnostics.h"
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
 #include "passes/Placement/Layouts.h"
@@ -19,6 +20,12 @@ namespace mlac {
 
 static bool isVector(Value tile) {
   return getTileType(tile.getType()).getRank() == 1;
+}
+
+/// The op that has `tile` as a result, or the loop that carries it.
+static Operation *getOwner(Value tile) {
+  Operation *op = tile.getDefiningOp();
+  return op ? op : tile.getParentBlock()->getParentOp();
 }
 
 static bool isShared(WriteOp write) {
@@ -64,6 +71,8 @@ private:
                    settle(fine).coarsen(getShape(fine) / getShape(coarse)));
   }
   void anchorLoads();
+  template <typename OpT>
+  void matchSources();
   LogicalResult verifyShares();
   /// The layout that `tile` has, or else gets by default.
   ThreadLayout settle(Value tile) {
@@ -74,6 +83,7 @@ private:
         .first->second;
   }
   LogicalResult require(Value tile, const ThreadLayout &layout);
+  SmallVector<std::string> listEdges(Value tile);
   void apply(Value tile);
 
   Value getClass(Value tile) { return classes.getOrInsertLeaderValue(tile); }
@@ -158,16 +168,40 @@ Wishes LayoutAssigner::getWishes(Value result) {
   return wishes;
 }
 
+/// The steps that would change the layout of `tile`'s class where it passes
+/// from one stage to another.
+SmallVector<std::string> LayoutAssigner::listEdges(Value tile) {
+  SetVector<std::pair<StringRef, StringRef>> edges;
+  for (Value member : tiles) {
+    if (getClass(member) != getClass(tile))
+      continue;
+    StringRef from = getRecordedStage(member.getLoc());
+    for (Operation *user : member.getUsers())
+      if (StringRef to = getRecordedStage(user->getLoc());
+          !from.empty() && !to.empty() && from != to)
+        edges.insert({from, to});
+  }
+  return llvm::map_to_vector(edges, [](auto edge) {
+    return llvm::formatv("'{0} to [{1}]'", edge.first, edge.second).str();
+  });
+}
+
 LogicalResult LayoutAssigner::require(Value tile, const ThreadLayout &layout) {
   auto [known, isNew] = layouts.try_emplace(getClass(tile), layout);
   if (isNew || known->second == layout)
     return success();
   MLIRContext *context = role.getContext();
-  InFlightDiagnostic error =
-      emitError(tile.getLoc())
-      << "role '" << role.getName() << "' needs a " << tile.getType()
-      << " in two layouts; pass it through a channel, with a 'to' on the step "
-         "that computes it";
+  InFlightDiagnostic error = emitScheduleError(getOwner(tile))
+                             << "role '" << role.getName() << "' needs a "
+                             << getTileType(tile.getType())
+                             << " in two layouts";
+  SmallVector<std::string> edges = listEdges(tile);
+  if (edges.empty())
+    error << "; pass it through a channel, with a 'to' on the step that "
+             "computes it";
+  else
+    error << "; pass it through a channel, with one of the steps "
+          << llvm::join(edges, ", ");
   error.attachNote() << "one is " << ThreadsAttr::get(context, known->second);
   error.attachNote() << "the other is " << ThreadsAttr::get(context, layout);
   return error;
@@ -236,7 +270,7 @@ FailureOr<ThreadLayout> LayoutAssigner::spreadSlot(Value slot, Value tile) {
     return failure();
   int64_t warps = found->atom.getWarps();
   if (int64_t(role.getWarps()) < warps || role.getFirstWarp() % warps != 0)
-    return emitError(role.getLoc())
+    return emitScheduleError(role)
            << "role '" << role.getName()
            << "' reads tensor memory, so needs at least " << warps
            << " warps, after a multiple of " << warps << " others";
@@ -285,6 +319,21 @@ void LayoutAssigner::anchorLoads() {
   });
 }
 
+/// Two sums or maxima that meet must come from tiles of one layout. So scores
+/// that a channel brings take that of the exact product which stands in for
+/// them.
+template <typename OpT>
+void LayoutAssigner::matchSources() {
+  SmallVector<OpT> ops = collect<OpT>(role);
+  for (OpT anchored : ops)
+    for (OpT other : ops)
+      if (auto known = layouts.find(getClass(anchored.getTile()));
+          known != layouts.end() && getClass(anchored) == getClass(other) &&
+          getShape(anchored.getTile()) == getShape(other.getTile()))
+        layouts.try_emplace(getClass(other.getTile()),
+                            ThreadLayout(known->second));
+}
+
 /// A tile that a cluster's blocks divide is of use only in a shared channel,
 /// and there each element must come from one block.
 LogicalResult LayoutAssigner::verifyShares() {
@@ -296,13 +345,15 @@ LogicalResult LayoutAssigner::verifyShares() {
     ArrayRef<Coord> ranks = layout.getWarps().drop_front(ownBits);
     auto write = dyn_cast<WriteOp>(op);
     if (!write || !isShared(write))
-      return ranks.empty()
-                 ? success()
-                 : op->emitError("a cluster divides this tile, so the "
-                                 "schedule must share its stage");
+      return ranks.empty() ? success()
+                           : emitStageError(op)
+                                 << "has a tile that a cluster divides, so the "
+                                    "schedule must share its stage";
     if (ranks.empty() || llvm::is_contained(ranks, Coord()))
-      return op->emitError("cannot share this tile: a cluster divides only the "
-                           "rows of a gather, and needs enough of them");
+      return LogicalResult(
+          emitStageError(op)
+          << "cannot share its tile: a cluster divides only the "
+             "rows of a gather, and needs enough of them");
     return WalkResult::advance();
   });
   return failure(walk.wasInterrupted());
@@ -324,6 +375,8 @@ LogicalResult LayoutAssigner::run() {
   if (failed(anchorAll<MmaOp, ReadOp, RescaleOp, CopyOp, TranscodeOp>()))
     return failure();
   anchorLoads();
+  matchSources<FoldOp>();
+  matchSources<ReduceOp>();
   if (failed(anchorAll<FoldOp, EncodeOp>()))
     return failure();
   for (auto [vector, matrix, axis] : projections)
@@ -333,7 +386,7 @@ LogicalResult LayoutAssigner::run() {
     settle(tile);
   for (Value tile : tiles)
     if (!layouts.at(getClass(tile)).covers(getShape(tile)))
-      return emitError(tile.getLoc())
+      return emitScheduleError(getOwner(tile))
              << "the warps of role '" << role.getName() << "' cannot share a "
              << tile.getType() << " as its product needs";
   for (Value tile : tiles)

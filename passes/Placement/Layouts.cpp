@@ -45,12 +45,16 @@ ThreadLayout getRowMoveLayout(Value tile, int warpSize, int warps) {
 ThreadLayout getBoxLayout(Value tile, int warpSize, int warps) {
   ThreadLayout layout = getRowMoveLayout(tile, warpSize, warps);
   int64_t rows = getShape(tile).row();
-  if (rows < warps * SharedLayout::kSwizzleRows ||
-      layout.getThreadMask(0) >= warps * SharedLayout::kSwizzleRows)
+  if (rows < SharedLayout::kSwizzleRows || getShape(tile).column() == 1)
     return layout;
+  int64_t least =
+      std::max(SharedLayout::kSwizzleRows,
+               ThreadLayout(layout.getLanes(), {}).getThreadMask(0) + 1);
   SmallVector<Coord> images;
-  for (int64_t row = rows / warps; row < rows; row *= 2)
+  for (int64_t row = std::max(rows / warps, least); row < rows; row *= 2)
     images.emplace_back(row, 0);
+  // A short tile has boxes for only the first warps.
+  images.resize(layout.getWarps().size());
   return {layout.getLanes(), images};
 }
 

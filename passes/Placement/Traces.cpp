@@ -2,6 +2,7 @@
 
 #include "passes/Kernels.h"
 
+#include "passes/Diagnostics.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <deque>
@@ -157,7 +158,7 @@ bool Execution::step(Runner &runner) {
 
 LogicalResult Execution::reportDeadlock(KernelOp kernel,
                                         ArrayRef<int64_t> trips) {
-  InFlightDiagnostic error = emitError(kernel.getLoc())
+  InFlightDiagnostic error = emitScheduleError(kernel)
                              << "the roles deadlock on work items of " << trips
                              << " trips";
   for (Runner &runner : runners) {
@@ -285,7 +286,7 @@ static void describe(Diagnostic &diagnostic, const Access &access) {
 }
 
 LogicalResult Hazard::report() const {
-  InFlightDiagnostic error = emitError(access->op->getLoc());
+  InFlightDiagnostic error = emitScheduleError(access->op);
   describe(*error.getUnderlyingDiagnostic(), *access);
   error << (kind == Race          ? " in a race with another access"
             : kind == Overwritten ? " after it is overwritten"

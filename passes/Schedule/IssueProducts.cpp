@@ -1,6 +1,8 @@
 #include "mlir/IR/Matchers.h"
+#include "passes/Diagnostics.h"
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
+#include "passes/Schedule/Roles.h"
 #include "passes/Tiling/Tiles.h"
 
 using namespace mlir;
@@ -16,7 +18,7 @@ static StageOp getStage(Operation *op) {
 }
 
 static InFlightDiagnostic emitRefusal(StageOp stage) {
-  return emitError(stage.getLoc())
+  return emitScheduleError(stage)
          << "cannot issue stage '" << stage.getName() << "': ";
 }
 
@@ -31,14 +33,6 @@ static ContractOp getProduct(StageOp stage) {
 static StageOp findOnlyUser(Value tile) {
   auto stages = llvm::map_to_vector(tile.getUsers(), getStage);
   return !stages.empty() && llvm::all_equal(stages) ? stages.front() : nullptr;
-}
-
-static std::optional<int64_t> findDepth(StageOp stage, ScheduleAttr schedule) {
-  for (RoleAttr role : schedule.getRoles())
-    for (StepAttr step : role.getSteps())
-      if (step.getDepth() && stage.matches(step.getPattern()))
-        return step.getDepth();
-  return std::nullopt;
 }
 
 /// How often `loop` ran for earlier work items, which numbers its messages.
@@ -201,12 +195,13 @@ LogicalResult Chain::run(KernelOp kernel) {
   StageOp user = findOnlyUser(result);
   if (!user)
     return emitRefusal(stages.back()) << "just one stage must use its result";
-  int64_t depth =
-      findDepth(stages.back(), kernel.getScheduleAttr()).value_or(1);
-  if (sum && depth > 1)
+  std::optional<int64_t> depth = findDepth(stages, kernel.getScheduleAttr());
+  if (!depth)
+    return failure();
+  if (sum && *depth > 1)
     return emitRefusal(stages.back()) << "a running sum has only one slot";
 
-  declareChannel(kernel, depth);
+  declareChannel(kernel, *depth);
   emitRead(result, user, /*isAfterLoop=*/sum != nullptr);
   if (sum) {
     emitRescale(acc.getDefiningOp<MapOp>());
@@ -223,7 +218,7 @@ LogicalResult Chain::run(KernelOp kernel) {
 static LogicalResult issueProducts(KernelOp kernel, ScheduleAttr schedule) {
   for (StringRef pattern : schedule.getIssue())
     if (findStages(kernel, pattern).empty())
-      return emitError(kernel.getLoc())
+      return emitScheduleError(kernel)
              << "the schedule issues '" << pattern << "', which is no stage";
 
   SmallVector<SmallVector<StageOp>> chains;

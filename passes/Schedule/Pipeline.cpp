@@ -5,6 +5,7 @@
 // than it is used in is carried around the loop.
 
 #include "mlir/Transforms/RegionUtils.h"
+#include "passes/Diagnostics.h"
 #include "passes/Passes.h"
 #include "passes/Schedule/Steps.h"
 
@@ -225,6 +226,7 @@ static LogicalResult pipeline(KernelOp kernel) {
   FailureOr<SmallVector<scf::ForOp>> loops = getTokenLoops(kernel);
   if (failed(loops))
     return failure();
+  recordStages(kernel);
   for (scf::ForOp loop : *loops) {
     FailureOr<Steps> steps = Steps::take(loop);
     if (failed(steps))

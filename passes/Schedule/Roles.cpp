@@ -1,5 +1,7 @@
 #include "passes/Schedule/Roles.h"
 
+#include "passes/Diagnostics.h"
+
 using namespace mlir;
 using namespace mlac::tile;
 
@@ -24,7 +26,7 @@ FailureOr<Role> Role::get(KernelOp kernel, RoleAttr attr) {
 }
 
 InFlightDiagnostic Role::emitError(Operation *op) const {
-  return mlir::emitError(op->getLoc()) << "role '" << attr.getName() << "' ";
+  return emitScheduleError(op) << "role '" << attr.getName() << "' ";
 }
 
 LogicalResult Role::place(KernelOp kernel) {
@@ -62,23 +64,62 @@ LogicalResult Role::place(KernelOp kernel) {
   return success();
 }
 
+static bool gathersRows(StageOp stage) {
+  return llvm::any_of(collect<GatherOp>(stage), [](GatherOp gather) {
+    return gather.getType().getRank() == 2;
+  });
+}
+
+/// Whether the op's options or unused results have left `stage` nothing to do.
+static bool isIdle(StageOp stage) {
+  return stage.getBody()->without_terminator().empty();
+}
+
+static bool uses(StageOp user, StageOp source) {
+  return llvm::any_of(source->getUsers(),
+                      [&](Operation *op) { return user->isAncestor(op); });
+}
+
 /// A clause that has no effect is probably a mistake.
 LogicalResult Role::verifyClauses(StageOp stage) const {
   StepAttr step = find(stage)->step;
   if (step.getInRegisters() && !holds<GatherOp, GatherScalesOp, FetchOp>(stage))
     return emitError(stage) << "has '" << stage.getName()
                             << "' in registers, but that stage gathers nothing";
-  if (step.getInBoxes() && !holds<GatherOp>(stage))
+  // Beside rows, the step may name their scales, which are copied one by one.
+  SmallVector<StageOp> named = findStages(step.getPattern());
+  if (step.getInBoxes() &&
+      (!holds<GatherOp>(stage) || llvm::none_of(named, gathersRows)))
     return emitError(stage)
            << "has '" << stage.getName()
            << "' in boxes, but that stage gathers no plain rows";
-  for (StringRef pattern : step.getTo())
-    if (llvm::none_of(stages, [&](const auto &other) {
-          return cast<StageOp>(other.first).matches(pattern);
-        }))
+
+  SmallVector<StageOp> receivers;
+  for (StringRef pattern : step.getTo()) {
+    SmallVector<StageOp> found = findStages(pattern);
+    if (found.empty())
       return emitError(stage) << "sends '" << stage.getName() << "' to '"
                               << pattern << "', which is not one of its stages";
+    receivers.append(found);
+  }
+  // One step serves ops with and without scales, so some may get nothing.
+  if (!receivers.empty() && llvm::none_of(receivers, [&](StageOp receiver) {
+        return isIdle(receiver) || llvm::any_of(named, [&](StageOp sender) {
+                 return isIdle(sender) || uses(receiver, sender);
+               });
+      }))
+    return emitError(stage) << "sends '" << step.getPattern() << "' to '"
+                            << receivers.front().getName()
+                            << "', which uses none of its results";
   return success();
+}
+
+SmallVector<StageOp> Role::findStages(StringRef pattern) const {
+  SmallVector<StageOp> found;
+  for (Operation *stage : llvm::make_first_range(stages))
+    if (cast<StageOp>(stage).matches(pattern))
+      found.push_back(cast<StageOp>(stage));
+  return found;
 }
 
 void Role::needOperandsOf(Operation *root) {
@@ -185,17 +226,28 @@ bool Role::receives(OpOperand &use) const {
   if (!source || copies(use.get()) ||
       (!source->step.getInRegisters() && holds<GatherScalesOp, FetchOp>(stage)))
     return true;
-  auto user = use.getOwner()->getParentOfType<StageOp>();
-  return user && llvm::any_of(source->step.getTo(), [&](StringRef pattern) {
-           return user.matches(pattern);
-         });
+  auto isSentTo = [&](Operation *op) {
+    auto user = op->getParentOfType<StageOp>();
+    return user && llvm::any_of(source->step.getTo(), [&](StringRef pattern) {
+             return user.matches(pattern);
+           });
+  };
+  // An exact product has the layouts of the one that it repeats, so must get
+  // its factors in the same way.
+  if (auto product = dyn_cast<ContractOp>(use.getOwner());
+      product && product.getExact() &&
+      llvm::any_of(use.get().getUsers(), [&](Operation *other) {
+        return isa<ContractOp>(other) && isSentTo(other);
+      }))
+    return true;
+  return isSentTo(use.getOwner());
 }
 
 static LogicalResult verifyStage(StageOp stage, ArrayRef<Role> roles) {
   auto runners =
       llvm::count_if(roles, [&](const Role &role) { return role.find(stage); });
   auto error = [&] {
-    return emitError(stage.getLoc()) << "stage '" << stage.getName() << "' ";
+    return emitScheduleError(stage) << "stage '" << stage.getName() << "' ";
   };
   if (runners == 0)
     return error() << "is in no role";
@@ -213,7 +265,7 @@ FailureOr<SmallVector<Role, 3>> findRoles(KernelOp kernel,
   if (failed(getTokenLoops(kernel)))
     return failure();
   if (schedule.getRoles().empty())
-    return emitError(kernel.getLoc(), "the schedule has no roles");
+    return emitScheduleError(kernel) << "the schedule has no roles";
   SmallVector<Role, 3> roles;
   for (RoleAttr attr : schedule.getRoles()) {
     FailureOr<Role> role = Role::get(kernel, attr);
@@ -225,6 +277,23 @@ FailureOr<SmallVector<Role, 3>> findRoles(KernelOp kernel,
     if (failed(verifyStage(stage, roles)))
       return failure();
   return roles;
+}
+
+FailureOr<int64_t> findDepth(ArrayRef<StageOp> stages, ScheduleAttr schedule) {
+  std::optional<int64_t> depth;
+  for (StageOp stage : stages)
+    for (RoleAttr role : schedule.getRoles())
+      for (StepAttr step : role.getSteps()) {
+        if (!step.getDepth() || !stage.matches(step.getPattern()))
+          continue;
+        if (depth && depth != step.getDepth())
+          return emitScheduleError(stage)
+                 << "the channel of stage '" << stage.getName()
+                 << "' has two depths, " << *depth << " and "
+                 << *step.getDepth();
+        depth = step.getDepth();
+      }
+  return depth.value_or(1);
 }
 
 SmallVector<Transfer> findTransfers(KernelOp kernel, ArrayRef<Role> roles) {

@@ -57,6 +57,8 @@ private:
   explicit Role(tile::RoleAttr attr) : attr(attr) {}
   mlir::InFlightDiagnostic emitError(mlir::Operation *op) const;
   mlir::LogicalResult place(tile::KernelOp kernel);
+  /// Those of its own that `pattern` names.
+  llvm::SmallVector<tile::StageOp> findStages(llvm::StringRef pattern) const;
   mlir::LogicalResult verifyClauses(tile::StageOp stage) const;
   mlir::LogicalResult verifyOrder(tile::KernelOp kernel) const;
   void need(mlir::Value value);
@@ -67,6 +69,11 @@ private:
   llvm::DenseSet<mlir::Value> needed;
   llvm::DenseSet<mlir::Operation *> neededOps;
 };
+
+/// The slots of the channels that `stages` fill together: what any step that
+/// names one of them says. Fails if two steps disagree.
+mlir::FailureOr<int64_t> findDepth(llvm::ArrayRef<tile::StageOp> stages,
+                                   tile::ScheduleAttr schedule);
 
 /// Results of one stage that go to the same roles, and so share a channel.
 struct Transfer {

@@ -1,3 +1,4 @@
+#include "passes/Diagnostics.h"
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
 
@@ -86,11 +87,11 @@ static const MatrixAtom *findAtom(Operation *op, const Product &product,
   if (obstacles.empty())
     obstacles =
         llvm::formatv("; no instruction takes {0}", product.a.getElement());
-  emitError(op->getLoc()) << "the " << role.getWarps() << " warps of role '"
-                          << role.getName() << "' cannot multiply "
-                          << product.size.row() << "x" << product.size.column()
-                          << "x" << product.depth << " on '" << gpu.getName()
-                          << "'" << obstacles;
+  emitScheduleError(op) << "the " << role.getWarps() << " warps of role '"
+                        << role.getName() << "' cannot multiply "
+                        << product.size.row() << "x" << product.size.column()
+                        << "x" << product.depth << " on '" << gpu.getName()
+                        << "'" << obstacles;
   return nullptr;
 }
 
@@ -123,25 +124,28 @@ static LogicalResult selectAtom(IssueOp op, bool swapped,
     return failure();
   if (ring.getSwapped() != swapped ||
       ring.getAtom().value_or(atom->getName()) != atom->getName())
-    return emitError(op.getLoc())
+    return emitScheduleError(op)
            << "the products that add up to '" << ring.getName()
            << "' must be alike, and all or none swapped";
   ring.setAtom(atom->getName());
   return success();
 }
 
-/// An exact product that repeats another must have its layout.
+/// An exact product that repeats another must have its layout, unless a channel
+/// changes that for a stage which needs whole rows.
 static void swapRepeats(KernelOp kernel, DenseSet<Operation *> &swapped) {
   auto getSource = [](Value factor) -> Value {
     auto slot = factor.getDefiningOp<SlotOp>();
     return slot ? Value(slot.getRing()) : factor;
   };
-  DenseSet<std::pair<Value, Value>> swappedFactors;
+  // For the factors of each swapped product, whether it is sent.
+  DenseMap<std::pair<Value, Value>, bool> isSent;
   for (ContractOp op : collect<ContractOp>(kernel)) {
     std::pair factors(getSource(op.getLhs()), getSource(op.getRhs()));
     if (swapped.contains(op))
-      swappedFactors.insert(factors);
-    else if (op.getExact() && swappedFactors.contains(factors))
+      isSent[factors] = llvm::any_of(op->getUsers(), llvm::IsaPred<WriteOp>);
+    else if (op.getExact() && isSent.contains(factors) &&
+             !(isSent[factors] && holds<ReduceOp>(op->getParentOp())))
       swapped.insert(op);
   }
 }
@@ -156,8 +160,8 @@ static LogicalResult selectAtoms(KernelOp kernel, const GpuTarget &gpu) {
         llvm::append_range(products, collect<IssueOp>(stage));
       }
       if (products.empty())
-        return emitError(kernel.getLoc()) << "the schedule swaps '" << pattern
-                                          << "', which names no product";
+        return emitScheduleError(kernel) << "the schedule swaps '" << pattern
+                                         << "', which names no product";
       swapped.insert_range(products);
     }
   swapRepeats(kernel, swapped);
@@ -170,11 +174,11 @@ static LogicalResult selectAtoms(KernelOp kernel, const GpuTarget &gpu) {
 
   for (CopyOp copy : collect<CopyOp>(kernel)) {
     if (!gpu.getLimits().hasAsyncCopy)
-      return emitError(copy.getLoc())
+      return emitScheduleError(copy)
              << "'" << gpu.getName() << "' cannot copy into shared memory "
              << "asynchronously; gather 'in registers'";
     if (copy.getBoxes() && !gpu.getTensorMaps())
-      return emitError(copy.getLoc())
+      return emitScheduleError(copy)
              << "'" << gpu.getName() << "' cannot copy 'in boxes'";
   }
   return success();

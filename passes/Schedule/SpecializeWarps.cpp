@@ -2,6 +2,7 @@
 // replaces the tiles that pass between roles with channels.
 
 #include "mlir/Analysis/SliceAnalysis.h"
+#include "passes/Diagnostics.h"
 #include "passes/Passes.h"
 #include "passes/Schedule/CommonOps.h"
 #include "passes/Schedule/RoleBuilder.h"
@@ -45,8 +46,8 @@ static LogicalResult verifyDepths(KernelOp kernel, ArrayRef<Role> roles,
           placed && placed->step.getDepth() && !holds<IssueOp>(stage) &&
           !llvm::is_contained(
               llvm::map_range(transfers, std::mem_fn(&Transfer::stage)), stage))
-        return emitError(stage.getLoc()) << "stage '" << stage.getName()
-                                         << "' has a depth, but no channel";
+        return emitScheduleError(stage) << "stage '" << stage.getName()
+                                        << "' has a depth, but no channel";
   return success();
 }
 
@@ -72,14 +73,14 @@ static LogicalResult verifyShares(KernelOp kernel, ScheduleAttr schedule,
     if (llvm::none_of(transfers, [&](Transfer transfer) {
           return transfer.stage.matches(pattern);
         }))
-      return emitError(kernel.getLoc())
+      return emitScheduleError(kernel)
              << "the schedule shares '" << pattern
              << "', which names no stage with a channel";
   for (Transfer transfer : transfers) {
     if (!isShared(transfer.stage, schedule))
       continue;
     auto error = [&] {
-      return emitError(transfer.stage.getLoc())
+      return emitScheduleError(transfer.stage)
              << "cannot share stage '" << transfer.stage.getName() << "': ";
     };
     if (dependsOnRank(transfer.stage))
@@ -92,10 +93,9 @@ static LogicalResult verifyShares(KernelOp kernel, ScheduleAttr schedule,
   return success();
 }
 
-static Channel declareChannel(Emitter &b, Transfer transfer,
+static Channel declareChannel(Emitter &b, Transfer transfer, int64_t depth,
                               ScheduleAttr schedule) {
   StageOp stage = transfer.stage;
-  int64_t depth = transfer.writer->find(stage)->step.getDepth().value_or(1);
   SmallVector<Value> rings;
   for (Value tile : transfer.tiles) {
     auto type = cast<RankedTensorType>(tile.getType());
@@ -122,13 +122,21 @@ static LogicalResult specialize(KernelOp kernel, ScheduleAttr schedule) {
       failed(verifyShares(kernel, schedule, transfers)))
     return failure();
 
+  SmallVector<int64_t> depths;
+  for (const Transfer &transfer : transfers) {
+    std::optional<int64_t> depth = findDepth(transfer.stage, schedule);
+    if (!depth)
+      return failure();
+    depths.push_back(*depth);
+  }
+
   Block specialized;
   takeCommonOps(body, specialized);
   Emitter b(kernel.getLoc(), kernel.getContext());
   b.setInsertionPointToEnd(&specialized);
   SmallVector<Channel> channels;
-  for (const Transfer &transfer : transfers)
-    channels.push_back(declareChannel(b, transfer, schedule));
+  for (auto [transfer, depth] : llvm::zip(transfers, depths))
+    channels.push_back(declareChannel(b, transfer, depth, schedule));
   for (const Role &role : *roles)
     emitRole(b, role, channels, body);
   YieldOp::create(b);

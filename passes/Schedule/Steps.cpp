@@ -1,5 +1,7 @@
 #include "passes/Schedule/Steps.h"
 
+#include "passes/Diagnostics.h"
+
 using namespace mlir;
 using namespace mlac::tile;
 
@@ -37,13 +39,13 @@ LogicalResult Steps::addStage(StageOp stage) {
   if (std::optional<int64_t> awaited = stage.getAwaited()) {
     auto *half = llvm::find_if(ops, llvm::IsaPred<AwaitOp>);
     if (half != ops.end() && stage.getAwaitedLead() != stage.getLead())
-      return emitError(stage.getLoc())
+      return emitScheduleError(stage)
              << "stage '" << name << "' leads by " << lead
              << ", so its product must be awaited with that lead";
     if (half == ops.end())
       half = findSend(ops);
     if (half == ops.end())
-      return emitError(stage.getLoc())
+      return emitScheduleError(stage)
              << "stage '" << name << "' neither multiplies nor sends from "
              << "registers, so there is nothing to await";
     steps.push_back({"await " + name,
@@ -104,14 +106,14 @@ LogicalResult Steps::verify() {
   for (const Step &step : steps) {
     // Otherwise it would need a branch, across which no product can be pending.
     if (step.multiplies() && step.lead > 1)
-      return emitError(loop.getLoc())
+      return emitScheduleError(loop)
              << "stage '" << step.name << "' leads by " << step.lead
              << ", but a matrix product can lead by at most 1";
     for (Value input : step.inputs) {
       const Step *source = findSource(input);
       int64_t age = getLead(input) - step.lead;
       if (age < 0 || (age == 0 && source >= &step))
-        return emitError(loop.getLoc())
+        return emitScheduleError(loop)
                << "step '" << step.name << "' comes before step '"
                << source->name << "', whose result it uses";
     }

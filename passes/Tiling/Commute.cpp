@@ -1,4 +1,5 @@
 #include "dialect/MLA/MLA.h"
+#include "passes/Diagnostics.h"
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
 
@@ -108,12 +109,12 @@ static LogicalResult commute(KernelOp kernel, ScheduleAttr schedule) {
   for (StringRef pattern : schedule.getCommute()) {
     SmallVector<StageOp> stages = findStages(kernel, pattern);
     if (stages.empty())
-      return kernel.emitError()
+      return emitScheduleError(kernel)
              << "the schedule commutes '" << pattern << "', which is no stage";
     for (StageOp stage : stages)
       if (failed(commuteAs<mla::AccumulateOp>(stage)) &&
           failed(commuteAs<ContractOp>(stage)))
-        return emitError(stage.getLoc())
+        return emitScheduleError(stage)
                << "cannot commute stage '" << stage.getName()
                << "': it does not add to an earlier stage's sum in its trip";
   }

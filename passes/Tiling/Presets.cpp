@@ -49,7 +49,7 @@ static bool isMeasured(PresetOp preset, const Target &target) {
                             target.getName());
 }
 
-static bool suitsTarget(PresetOp preset, const Target &target) {
+bool suitsTarget(PresetOp preset, const Target &target) {
   const GpuTarget *gpu = target.asGpu();
   if (gpu && preset.getMinSharedBytes().value_or(0) >
                  uint64_t(gpu->getLimits().sharedBytesPerBlock))
@@ -209,6 +209,30 @@ Presets::select(StringRef name, const Target &target, mla::ReaderOp user) {
   if (!others.empty())
     error << "; these do: " << others.getArrayRef();
   return error;
+}
+
+NameLoc Presets::locate(VariantAttr variant, const Target &target,
+                        mla::ReaderOp user) {
+  PresetOp source = *llvm::find_if(list(target, user), [&](PresetOp preset) {
+    return preset.getName() == variant.getName() &&
+           preset.getSchedule() == variant.getSchedule();
+  });
+  return NameLoc::get(source.getNameAttr(), source.getLoc());
+}
+
+void recordPresets(mla::ReaderOp op, ArrayRef<NameLoc> presets) {
+  MLIRContext *context = op->getContext();
+  op->setLoc(FusedLoc::get(
+      context, op->getLoc(),
+      ArrayAttr::get(context, llvm::to_vector_of<Attribute>(presets))));
+}
+
+SmallVector<NameLoc> takeRecordedPresets(mla::ReaderOp op) {
+  auto fused = dyn_cast<FusedLocWith<ArrayAttr>>(op->getLoc());
+  if (!fused || !llvm::all_of(fused.getMetadata(), llvm::IsaPred<NameLoc>))
+    return {};
+  op->setLoc(fused.getLocations().front());
+  return llvm::to_vector(fused.getMetadata().getAsRange<NameLoc>());
 }
 
 bool Presets::areForOthers(StringRef name, mla::ReaderOp user) {

@@ -39,12 +39,23 @@ public:
   mlir::FailureOr<llvm::SmallVector<tile::VariantAttr>>
   select(llvm::StringRef name, const Target &target, mla::ReaderOp user);
 
+  /// The name and place of the preset that `select` made `variant` from.
+  mlir::NameLoc locate(tile::VariantAttr variant, const Target &target,
+                       mla::ReaderOp user);
+
   /// Whether all that have this name, and there are some, are for other ops.
   bool areForOthers(llvm::StringRef name, mla::ReaderOp user);
 
 private:
   mlir::Block presets;
 };
+
+bool suitsTarget(tile::PresetOp preset, const Target &target);
+
+/// Until it is tiled, an op's location says which preset each variant is from.
+void recordPresets(mla::ReaderOp op, llvm::ArrayRef<mlir::NameLoc> presets);
+/// Empty if none were recorded.
+llvm::SmallVector<mlir::NameLoc> takeRecordedPresets(mla::ReaderOp op);
 
 tile::Purpose getPurpose(mla::ReaderOp op);
 

@@ -89,15 +89,23 @@ static bool isOfParts(OpOperand &use) {
          combine.getOuts() == source.getOut();
 }
 
+/// The op that the user wrote. `mla-split-k` gives an attention op a combine at
+/// its own location.
+static Operation *getWritten(Operation *op) {
+  auto combine = dyn_cast<mla::CombineOp>(op);
+  Operation *source = combine ? combine.getOuts().getDefiningOp() : nullptr;
+  return source && source->getLoc() == op->getLoc() ? source : op;
+}
+
 static LogicalResult verifyTensorUse(OpOperand &use) {
   Operation *source = use.get().getDefiningOp();
   if (!source || isOfParts(use) ||
       (mla::canFeedOthers(source) && !mla::isScalarOp(use.getOwner())))
     return success();
-  return use.getOwner()->emitOpError()
+  return getWritten(use.getOwner())->emitOpError()
          << "reads a tensor that is not an argument of the function, which is "
             "not supported for a result of '"
-         << source->getName() << "'";
+         << getWritten(source)->getName() << "'";
 }
 
 /// The host needs these to size results, and computes no scalars.

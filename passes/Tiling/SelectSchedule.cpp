@@ -57,14 +57,39 @@ struct SelectSchedulePass : impl::SelectScheduleBase<SelectSchedulePass> {
     if (failed(known.addBuiltIn(&getContext())))
       return failure();
 
-    for (mla::ReaderOp op : collect<mla::ReaderOp>(module)) {
-      FailureOr<SmallVector<VariantAttr>> variants = choose(op, *chip, known);
-      if (failed(variants) || failed(verifyVariants(*variants, op, *chip)))
+    SetVector<StringRef> names;
+    for (PresetOp preset : known.getAll()) {
+      if (failed(verifyConditions(preset)))
         return failure();
-      remarkOnUnusedPermission(op, *variants, *chip);
-      op.setScheduleAttr(ArrayAttr::get(
-          &getContext(), llvm::to_vector_of<Attribute>(*variants)));
+      names.insert(preset.getName());
     }
+
+    for (mla::ReaderOp op : collect<mla::ReaderOp>(module))
+      if (failed(select(op, *chip, known)))
+        return failure();
+    // An op that takes the name has said which presets would suit it.
+    if (!schedule.empty() && !names.contains(schedule))
+      return emitError(UnknownLoc::get(&getContext()))
+             << "no preset is named '" << schedule << "'; the names are "
+             << names.getArrayRef();
+    return success();
+  }
+
+  LogicalResult select(mla::ReaderOp op, const Target &chip, Presets &known) {
+    std::optional<SmallVector<VariantAttr>> variants = choose(op, chip, known);
+    if (!variants)
+      return failure();
+    SmallVector<NameLoc> sources;
+    if (!isa_and_present<ArrayAttr, ScheduleAttr>(op.getScheduleAttr()))
+      for (VariantAttr variant : *variants)
+        sources.push_back(known.locate(variant, chip, op));
+    if (failed(verifyVariants(*variants, sources, op, chip)))
+      return failure();
+    remarkOnUnusedPermission(op, *variants, chip);
+    op.setScheduleAttr(ArrayAttr::get(
+        &getContext(), llvm::to_vector_of<Attribute>(*variants)));
+    if (!sources.empty())
+      recordPresets(op, sources);
     return success();
   }
 

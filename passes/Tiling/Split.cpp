@@ -1,4 +1,5 @@
 #include "dialect/MLA/MLA.h"
+#include "passes/Diagnostics.h"
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
 #include "passes/Tiling/Splitter.h"
@@ -89,7 +90,7 @@ static LogicalResult splitColumns(KernelOp kernel, ArrayRef<StringAttr> names,
   int64_t width = getShape(seed).column(), count = names.size();
   int64_t granules = width / mla::kWidthGranule;
   if (granules < count)
-    return kernel.emitError()
+    return emitScheduleError(kernel)
            << "cannot split " << width << " columns into " << count
            << " parts of at least " << mla::kWidthGranule;
   // A tile of scales has one column for each granule.
@@ -126,9 +127,10 @@ static LogicalResult splitColumns(KernelOp kernel, ArrayRef<StringAttr> names,
     if (auto map = dyn_cast<MapOp>(original); map && tiles.contains(map))
       if (!map.getColumns().empty() ||
           !map.getBody()->getArgument(1).use_empty())
-        return map.emitOpError("cannot be split: it depends on the column");
+        return emitStageError(map)
+               << "cannot be split: it depends on the column";
     if (isa<ReduceOp>(op) && tiles.contains(original->getOperand(0)))
-      return op->emitOpError("cannot be split: it needs whole rows");
+      return emitStageError(original) << "cannot be split: it needs whole rows";
     return success();
   };
   return splitTiles(kernel, names, tiles, narrow);
@@ -147,7 +149,7 @@ static LogicalResult splitRows(KernelOp kernel, ArrayRef<StringAttr> names,
         continue;
       int64_t rows = getShape(whole).row(), start = part * rows / count;
       if (rows % count != 0)
-        return op->emitOpError()
+        return emitStageError(original)
                << "cannot be split: its " << rows << " rows do not make "
                << count << " equal parts";
       narrowType(own, 0, start, rows / count);
@@ -170,7 +172,8 @@ static LogicalResult split(KernelOp kernel, ScheduleAttr schedule) {
     return splitColumns(kernel, names, sums.front());
   if (auto products = collect<ContractOp>(kernel); !products.empty())
     return splitRows(kernel, names, products.front());
-  return kernel.emitError("the schedule splits, but nothing is multiplied");
+  return emitScheduleError(kernel)
+         << "the schedule splits, but nothing is multiplied";
 }
 
 namespace {

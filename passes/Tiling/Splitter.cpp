@@ -1,5 +1,6 @@
 #include "passes/Tiling/Splitter.h"
 
+#include "passes/Diagnostics.h"
 #include "passes/Kernels.h"
 
 using namespace mlir;
@@ -138,8 +139,9 @@ LogicalResult Splitter::splitOp(Operation *op) {
         continue;
       auto sum = getStagedOp<ContractOp>(part.lookup(Value(result)));
       if (!sum)
-        return op->emitOpError("cannot be split: a result is neither split nor "
-                               "a contraction over the split columns");
+        return emitStageError(op)
+               << "cannot be split: a result is neither split nor "
+                  "a contraction over the split columns";
       if (previous)
         sum.getAccMutable().assign(
             previous->getResult(result.getResultNumber()));

@@ -1,9 +1,11 @@
 // Turns a function of `mla` ops into a launch plan and a module of kernels.
 
+#include "passes/Diagnostics.h"
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
 #include "passes/Tiling/PlanAttention.h"
 #include "passes/Tiling/PlanScores.h"
+#include "passes/Tiling/Presets.h"
 #include "passes/Tiling/Program.h"
 #include "passes/Tiling/TileCombine.h"
 #include "passes/Tiling/TileStorage.h"
@@ -48,6 +50,19 @@ namespace {
 struct TileProgramPass : impl::TileProgramBase<TileProgramPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    // A kernel has its op's location, and its variant's schedule.
+    DenseMap<std::pair<Location, Attribute>, NameLoc> presets;
+    for (mla::ReaderOp op : collect<mla::ReaderOp>(module)) {
+      SmallVector<NameLoc> sources = takeRecordedPresets(op);
+      if (sources.empty())
+        continue;
+      for (auto [variant, preset] :
+           llvm::zip(cast<ArrayAttr>(op.getScheduleAttr())
+                         .getAsRange<tile::VariantAttr>(),
+                     sources))
+        presets.try_emplace({op.getLoc(), variant.getSchedule()}, preset);
+    }
+
     SymbolTable symbols(module);
     for (auto function : llvm::to_vector(module.getOps<func::FuncOp>())) {
       if (!isProgram(function))
@@ -58,6 +73,10 @@ struct TileProgramPass : impl::TileProgramBase<TileProgramPass> {
         return signalPassFailure();
       tileProgram(function, symbols, *target);
     }
+    for (tile::KernelOp kernel : collect<tile::KernelOp>(module))
+      if (NameLoc preset =
+              presets.lookup({kernel.getLoc(), kernel.getScheduleAttr()}))
+        recordPreset(kernel, preset);
   }
 };
 

@@ -1,6 +1,7 @@
 #include "passes/Tiling/VerifySchedule.h"
 
 #include "lib/Target/GpuTarget.h"
+#include "passes/Diagnostics.h"
 #include "passes/Tiling/Factors.h"
 #include "passes/Tiling/Presets.h"
 
@@ -9,10 +10,12 @@ using namespace mlac::tile;
 
 namespace mlac {
 
+using ErrorFn = function_ref<InFlightDiagnostic()>;
+
 /// Roles that trade registers draw on the pool that the block starts with. A
 /// role that asked for more than is left would wait for ever.
 static LogicalResult verifyRegisters(ScheduleAttr schedule, int64_t threads,
-                                     const GpuTarget &gpu, Location loc) {
+                                     const GpuTarget &gpu, ErrorFn refuse) {
   const GpuLimits &limits = gpu.getLimits();
   int64_t initial = gpu.getInitialRegisters(threads), total = 0;
   for (RoleAttr role : schedule.getRoles()) {
@@ -21,8 +24,8 @@ static LogicalResult verifyRegisters(ScheduleAttr schedule, int64_t threads,
     if (!registers)
       continue;
     auto error = [&] {
-      return emitError(loc) << "role '" << role.getName() << "' asks for "
-                            << *registers << " registers, but ";
+      return refuse() << "role '" << role.getName() << "' asks for "
+                      << *registers << " registers, but ";
     };
     if (limits.tradingWarps == 0 || initial > limits.registersPerThread)
       return error() << "on '" << gpu.getName() << "' a block of " << threads
@@ -40,51 +43,51 @@ static LogicalResult verifyRegisters(ScheduleAttr schedule, int64_t threads,
                      << limits.registersPerThread;
   }
   if (total > initial * threads)
-    return emitError(loc) << "the roles ask for " << total
-                          << " registers, but the block has "
-                          << initial * threads;
+    return refuse() << "the roles ask for " << total
+                    << " registers, but the block has " << initial * threads;
   return success();
 }
 
 static LogicalResult verifyForTarget(ScheduleAttr schedule,
-                                     const Target &target, Location loc) {
+                                     const Target &target, ErrorFn refuse) {
   const GpuTarget *gpu = target.asGpu();
   if (schedule.getRoles().empty() != !gpu)
-    return emitError(loc) << "target '" << target.getName()
-                          << "' needs a schedule " << (gpu ? "with" : "without")
-                          << " roles";
+    return refuse() << "target '" << target.getName() << "' needs a schedule "
+                    << (gpu ? "with" : "without") << " roles";
   if (!gpu && !schedule.getSwap().empty())
-    return emitError(loc) << "target '" << target.getName()
-                          << "' has no matrix unit to swap products for";
+    return refuse() << "target '" << target.getName()
+                    << "' has no matrix unit to swap products for";
   if (!gpu && isa_and_nonnull<Float16Type>(schedule.getPartials()))
-    return emitError(loc) << "target '" << target.getName()
-                          << "' cannot scale partial results to f16";
+    return refuse() << "target '" << target.getName()
+                    << "' cannot scale partial results to f16";
   if (schedule.getClusterSize() > 1 && (!gpu || !gpu->getClusters()))
-    return emitError(loc) << "target '" << target.getName()
-                          << "' has no clusters";
+    return refuse() << "target '" << target.getName() << "' has no clusters";
   if (!schedule.getIssue().empty() && (!gpu || !gpu->getTensorMemory()))
-    return emitError(loc) << "target '" << target.getName()
-                          << "' has no tensor memory to issue products to";
+    return refuse() << "target '" << target.getName()
+                    << "' has no tensor memory to issue products to";
   if (!gpu)
     return success();
+  if (schedule.hasStep("prefetch") && !gpu->getLimits().hasBulkPrefetch)
+    return refuse() << "target '" << target.getName()
+                    << "' cannot 'prefetch' runs of rows";
 
   int64_t threads = 0;
   for (RoleAttr role : schedule.getRoles())
     threads += role.getWarps() * gpu->getLimits().warpSize;
   if (threads > GpuTarget::kMaxThreads)
-    return emitError(loc) << "the roles have " << threads
-                          << " threads, but a block can have "
-                          << GpuTarget::kMaxThreads;
-  return verifyRegisters(schedule, threads, *gpu, loc);
+    return refuse() << "the roles have " << threads
+                    << " threads, but a block can have "
+                    << GpuTarget::kMaxThreads;
+  return verifyRegisters(schedule, threads, *gpu, refuse);
 }
 
 /// A tile of index scores holds whole queries and whole blocks. The plan checks
 /// the heads that reach the last variant.
 static LogicalResult verifyTile(VariantAttr variant, bool isLast,
-                                mla::ReaderOp op) {
+                                mla::ReaderOp op, ErrorFn refuse) {
   ScheduleAttr schedule = variant.getSchedule();
   auto error = [&] {
-    return emitError(op.getLoc()) << "schedule '" << variant.getName() << "' ";
+    return refuse() << "schedule '" << variant.getName() << "' ";
   };
   if (schedule.getQueries() && getPurpose(op) != Purpose::TokenScores)
     return error() << "has 'queries', which only token scores use";
@@ -107,7 +110,7 @@ static LogicalResult verifyTile(VariantAttr variant, bool isLast,
 }
 
 static LogicalResult verifyFactors(VariantAttr variant, mla::ReaderOp op,
-                                   const Target &target) {
+                                   const Target &target, ErrorFn refuse) {
   ScheduleAttr schedule = variant.getSchedule();
   std::optional<Factors> factors = schedule.getFactors();
   if (!factors)
@@ -121,17 +124,44 @@ static LogicalResult verifyFactors(VariantAttr variant, mla::ReaderOp op,
     obstacle = "its 'tokens' are not whole groups of scales";
   if (obstacle.empty())
     return success();
-  return emitError(op.getLoc()) << "schedule '" << variant.getName()
-                                << "' has 'factors', but " << obstacle;
+  return refuse() << "schedule '" << variant.getName()
+                  << "' has 'factors', but " << obstacle;
 }
 
-LogicalResult verifyVariants(ArrayRef<VariantAttr> variants, mla::ReaderOp op,
+LogicalResult verifyVariants(ArrayRef<VariantAttr> variants,
+                             ArrayRef<NameLoc> presets, mla::ReaderOp op,
                              const Target &target) {
-  for (VariantAttr variant : variants)
-    if (failed(verifyForTarget(variant.getSchedule(), target, op.getLoc())) ||
-        failed(verifyTile(variant, variant == variants.back(), op)) ||
-        failed(verifyFactors(variant, op, target)))
+  for (auto [index, variant] : llvm::enumerate(variants)) {
+    auto refuse = [&] {
+      return emitScheduleError(op.getLoc(),
+                               presets.empty() ? nullptr : presets[index]);
+    };
+    if (failed(verifyForTarget(variant.getSchedule(), target, refuse)) ||
+        failed(verifyTile(variant, variant == variants.back(), op, refuse)) ||
+        failed(verifyFactors(variant, op, target, refuse)))
       return failure();
+  }
+  return success();
+}
+
+LogicalResult verifyConditions(PresetOp preset) {
+  auto refuse = [&] {
+    return emitError(preset.getLoc())
+           << "preset '" << preset.getName() << "' can never apply: ";
+  };
+  if (llvm::none_of(Target::getAll(), [&](const Target *target) {
+        return suitsTarget(preset, *target);
+      }))
+    return refuse() << "no target has all that it needs, " << preset.getNeeds()
+                    << (preset.getMinSharedBytes()
+                            ? " and its 'min_shared_bytes'"
+                            : "");
+  uint64_t leastWidth = preset.getMinValueWidth().value_or(0);
+  if (leastWidth > preset.getMaxValueWidth().value_or(leastWidth))
+    return refuse() << "its 'min_value_width' is above its 'max_value_width'";
+  if (preset.getPurpose() != Purpose::Attention &&
+      (leastWidth > 0 || preset.getLossy()))
+    return refuse() << "only attention has a 'min_value_width' or is 'lossy'";
   return success();
 }
 

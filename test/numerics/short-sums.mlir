@@ -10,6 +10,12 @@
 // RUN: FileCheck %s --check-prefix=EXACT < %t
 // RUN: not grep 'error [0-9.]*e-0[34]' %t
 
+// Also if the scores or their factors pass through a channel.
+// RUN: %sweep S=apart,sent F=tokens,blocks -- %{run} --presets=%S/Inputs/exact-presets.mlir --schedule={S} \
+// RUN:   --function={F} --shape=q=3x8x128 --shape=keys=20x1x128 > %t
+// RUN: FileCheck %s --check-prefix=EXACT < %t
+// RUN: not grep 'error [0-9.]*e-0[34]' %t
+
 // With one more, the figure is an H100's, and the simulator's too.
 // DEFINE: %{long} = %{run} --function=tokens --shape=q=20x32x128 --shape=keys=33x1x128
 // RUN: %{long} | FileCheck %s --check-prefix=SHORT
