@@ -173,11 +173,19 @@ FailureOr<std::string> compileToBundle(ModuleOp program,
 
   BundleWriter bundle;
   Report table;
+  DenseSet<const Target *> unassembled;
   for (Unit &unit : lowered->units) {
     FailureOr<llvm::json::Object> entry = describePlan(unit.plan);
     if (failed(entry))
       return failure();
     bundle.add(std::move(*entry), *unit.target, unit.code);
+    if (unit.code.kind == "ptx" && !options.keepPtx &&
+        unassembled.insert(unit.target).second)
+      emitWarning(UnknownLoc::get(program.getContext()))
+          << "'" << unit.target->getName() << "' needs CUDA "
+          << unit.code.driver.getAsString()
+          << ", but ptxas is older, so the bundle holds PTX for the driver to "
+             "compile; name a newer ptxas in MLAC_PTXAS, or pass --ptx";
     warnOfSlowCode(unit.kernels, unit.code, unit.userSchedules);
     table.add(unit.plan.getName(), *unit.target, unit.kernels, unit.code);
   }

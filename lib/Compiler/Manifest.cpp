@@ -37,7 +37,7 @@ public:
 private:
   json::Object describeOperand(Value operand, std::string name);
   json::Object describeLaunch(LaunchOp launch);
-  json::Object describeTensorMap(Value tensor, ArrayRef<int64_t> box);
+  json::Object describeTensorMap(Value tensor, ArrayRef<int64_t> entry);
   json::Object expressAddress(Value tensor);
   json::Value expressSize(Value tensor, int64_t axis);
   json::Value expressStride(Value tensor, int64_t axis);
@@ -233,13 +233,23 @@ json::Value PlanWriter::expressStride(Value tensor, int64_t axis) {
 }
 
 json::Object PlanWriter::describeTensorMap(Value tensor,
-                                           ArrayRef<int64_t> box) {
+                                           ArrayRef<int64_t> entry) {
+  ArrayRef<int64_t> box =
+      entry.take_front(cast<MemRefType>(tensor.getType()).getRank());
+  int64_t rowStride = entry.size() > box.size() ? entry.back() : 0;
   json::Array axes;
   // What the folded axes span, in elements.
   std::optional<json::Value> folded;
   for (auto [axis, boxSize] : llvm::enumerate(box)) {
     json::Value size = expressSize(tensor, int64_t(axis));
     json::Value stride = expressStride(tensor, int64_t(axis));
+    if (rowStride && axis == 1)
+      stride = rowStride;
+    // A plane is found by its column, so the last row reaches the page's end.
+    if (rowStride && axis + 1 == box.size())
+      size = json::Array{"add", rowStride,
+                         json::Array{"mul", expressSize(tensor, 1),
+                                     json::Array{"sub", size, rowStride}}};
     if (boxSize == 0 && axes.empty())
       folded = json::Array{"add", folded.value_or(0),
                            json::Array{"mul", size, stride}};
