@@ -1,7 +1,7 @@
 #include "tools/mla-run/Loader.h"
 
 #include "lib/Compiler/Compiler.h"
-#include "lib/Target/Target.h"
+#include "lib/Target/NVIDIA/Ptxas.h"
 #include "tools/mla-run/Call.h"
 
 using namespace mlir;
@@ -104,31 +104,36 @@ bool Place::isSimulated() const {
   return device.kind == kHost.kind && target != kHostTarget;
 }
 
-static bool lacksAssembler(StringRef name) {
-  return llvm::any_of(Target::getAll(), [&](const Target *target) {
-    return target->getName() == name && !target->canEmitObject();
-  });
-}
-
 /// A GPU that can run `wanted`, or any target if that is empty; else the host.
-static Place chooseDevice(const std::string &wanted) {
+static Expected<Place> chooseDevice(const std::string &wanted) {
   for (mlac_device gpu : findGpus(wanted)) {
-    const char *target = wanted.c_str();
-    const char *kind = nullptr;
-    if ((!wanted.empty() || mlac_device_target(gpu, &target) == MLAC_OK) &&
-        mlac_device_object_kind(gpu, target, &kind) == MLAC_OK)
-      return {gpu, target, StringRef(kind) == "ptx" || lacksAssembler(target)};
+    // Without a ptxas that runs, the driver compiles.
+    llvm::VersionTuple ptxas =
+        llvm::expectedToOptional(nvidia::getPtxasVersion())
+            .value_or(llvm::VersionTuple());
+    const char *target = nullptr, *kind = nullptr;
+    mlac_status status = mlac_device_code(
+        gpu, wanted.empty() ? nullptr : wanted.c_str(),
+        static_cast<int32_t>(ptxas.getMajor()),
+        static_cast<int32_t>(ptxas.getMinor().value_or(0)), &target, &kind);
+    if (status == MLAC_OK)
+      return Place{gpu, target, StringRef(kind) == "ptx"};
+    if (status != MLAC_ERROR_NOT_FOUND)
+      return toError(status);
   }
-  return {kHost, wanted.empty() ? kHostTarget.str() : wanted};
+  return Place{kHost, wanted.empty() ? kHostTarget.str() : wanted};
 }
 
 Expected<Place> choosePlace(const LoadOptions &options) {
-  Place place = chooseDevice(options.target);
-  if (!options.simulate)
+  // The simulator needs no driver.
+  Expected<Place> place = options.simulate && !options.target.empty()
+                              ? Place{kHost, options.target}
+                              : chooseDevice(options.target);
+  if (!place || !options.simulate)
     return place;
-  if (Error error = checkSimulated(place.target))
+  if (Error error = checkSimulated(place->target))
     return error;
-  return Place{kHost, place.target};
+  return Place{kHost, place->target};
 }
 
 Expected<OwningOpRef<ModuleOp>> isolateFunction(ModuleOp program,
