@@ -1,12 +1,9 @@
 """Runs mla-compile, and keeps its bundles on disk for other processes."""
 
-import contextlib
-import fcntl
 import hashlib
 import json
 import os
 import re
-import shutil
 import signal
 import stat
 import subprocess
@@ -14,8 +11,8 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
-from mlac import _environment, _runtime
-from mlac.errors import BundleError, CompileError, Error, NotFoundError
+from mlac import _digests, _environment, _eviction, _ptxas, _runtime
+from mlac.errors import CompileError, Error, NotFoundError
 
 
 class StockKernel(NamedTuple):
@@ -32,9 +29,6 @@ def get_bundle(
     if not compiler.exists():
         raise NotFoundError(_environment.describe_missing(compiler))
 
-    assembler = _find_ptxas() if code.kind == "cubin" else []
-    if code.kind == "cubin" and not assembler:
-        code = code._replace(kind="ptx")
     options = code.list_options()
     if settings.schedule:
         options.append(f"--schedule={settings.schedule}")
@@ -49,28 +43,19 @@ def get_bundle(
         inputs = [text, *(path.read_bytes() for path in settings.presets)]
     except OSError as error:
         raise CompileError(f"{error.filename}: {error.strerror}") from None
-    key = [
-        options,
-        [_runtime.fingerprint(tool) for tool in (compiler, *assembler)],
-        [hashlib.sha256(content).hexdigest() for content in inputs],
-    ]
-    name = hashlib.sha256(json.dumps(key).encode()).hexdigest()
-
     command = [str(compiler), *options, *(f"--presets={path}" for path in settings.presets)]
     command.append("-" if isinstance(source, str) else str(source))
     try:
-        entry = _open_directory() / f"{name}.mlab"
+        folder = _open_directory()
+        key = [options, [hashlib.sha256(content).hexdigest() for content in inputs]]
+        key.append([_digests.get_digest(compiler, folder)])
+        if code.kind == "cubin" and (ptxas := _ptxas.find()):
+            # It may be a script that runs another, so its version counts too.
+            key.append([_digests.get_digest(ptxas, folder), str(_ptxas.get_version())])
+        entry = folder / f"{hashlib.sha256(json.dumps(key).encode()).hexdigest()}.mlab"
         return _read(entry) or _build(entry, command, text)
     except OSError as error:
         raise Error(f"cannot use the compile cache, which MLAC_CACHE_DIR moves: {error}") from None
-
-
-def _find_ptxas() -> list[Path]:
-    """The one that mla-compile will run, if any."""
-    homes = filter(None, (os.environ.get("CUDA_HOME"), "/usr/local/cuda"))
-    folders = [*os.get_exec_path(), *(f"{home}/bin" for home in homes)]
-    found = shutil.which(os.environ.get("MLAC_PTXAS") or "ptxas", path=os.pathsep.join(folders))
-    return [Path(found)] if found else []
 
 
 def _open_directory() -> Path:
@@ -87,32 +72,34 @@ def _open_directory() -> Path:
 
 
 def _read(entry: Path) -> _runtime.Bundle | None:
-    """None if the entry is absent or damaged."""
-    with contextlib.suppress(BundleError):
-        if entry.exists():
-            return _runtime.open_bundle(entry)
-    return None
+    """None if the entry is absent, damaged, or evicted meanwhile."""
+    _eviction.mark_used(entry)
+    try:
+        return _runtime.open_bundle(entry)
+    except Error:
+        return None
 
 
 def _build(entry: Path, command: list[str], text: bytes) -> _runtime.Bundle:
     if not _environment.may_compile():
         raise NotFoundError("the program is not in the compile cache, and MLAC_JIT is 0")
-    # The lock only saves work: the compiler replaces its output atomically.
-    with entry.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        try:
-            if bundle := _read(entry):
-                return bundle
-            _run([*command, "-o", str(entry)], text)
-        finally:
-            # Closing would not unlock while a forked child holds the file.
-            fcntl.flock(lock, fcntl.LOCK_UN)
-    return _runtime.open_bundle(entry)
+    limit = _eviction.read_limit()
+    with _eviction.lock(entry):
+        if bundle := _read(entry):
+            return bundle
+        # The compiler replaces its output atomically, so readers need no lock.
+        _run([*command, "-o", str(entry)], text)
+        _eviction.evict(entry.parent, limit)
+        return _runtime.open_bundle(entry)
 
 
 def _run(command: list[str], text: bytes) -> None:
+    # The compiler must run the ptxas that is in the key.
+    variables = os.environ | {"MLAC_PTXAS": str(_ptxas.find() or "")}
     try:
-        process = subprocess.run(command, input=text, capture_output=True, check=False)
+        process = subprocess.run(
+            command, input=text, env=variables, capture_output=True, check=False
+        )
     except OSError as error:
         raise CompileError(f"cannot run {command[0]}: {error.strerror}") from None
     diagnostics = process.stderr.decode(errors="replace").strip()

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from mlac import _environment
+from mlac import _environment, _ptxas
 from mlac.errors import ArgumentError, BundleError, Error, NotFoundError
 
 
@@ -72,8 +72,7 @@ _SIGNATURES: dict[str, list[Any]] = {
     "mlac_load": [c_int, _HANDLE, c_char_p, Device, c_char_p, _OUT],
     "mlac_callable_function": [_HANDLE, _HANDLE],
     "mlac_infer": [c_int, _HANDLE, _BUFFER, c_size_t, _OUT, c_size_t, _OUT],
-    "mlac_device_target": [c_int, Device, _OUT],
-    "mlac_device_object_kind": [c_int, Device, c_char_p, _OUT],
+    "mlac_device_code": [c_int, Device, c_char_p, c_int32, c_int32, _OUT, _OUT],
 }
 
 
@@ -161,12 +160,11 @@ class Code(NamedTuple):
 
 
 def choose_code(device: torch.device, target: str | None) -> Code:
-    """`target`, or else the device's best, as the kind of object that runs there."""
-    library, identity = get_library(), identify(device)
-    name, kind = c_char_p(os.fsencode(target or "")), c_char_p()
-    if not target:
-        check(library.mlac_device_target(identity, byref(name)))
-    check(library.mlac_device_object_kind(identity, name, byref(kind)))
+    """`target`, or else the best, in a form that the device, its driver and ptxas all allow."""
+    identity = identify(device)
+    ptxas = _ptxas.get_version() if identity.kind == _CUDA else (0, 0)
+    wanted, name, kind = os.fsencode(target) if target else None, c_char_p(), c_char_p()
+    check(get_library().mlac_device_code(identity, wanted, *ptxas, byref(name), byref(kind)))
     return Code(os.fsdecode(name.value or b""), os.fsdecode(kind.value or b""))
 
 

@@ -3,14 +3,16 @@
 import multiprocessing
 import os
 import shlex
+import shutil
 import stat
+import time
 from pathlib import Path
 
 import pytest
 import torch
 
 import mlac
-from mlac import _runtime
+from mlac import _digests, _ptxas, _runtime
 from sparse_case import make_case, run_and_check
 from stock import name_prefill, run_compiler, write_source
 
@@ -29,22 +31,26 @@ def test_sizes_compile_nothing(compiler):
     assert len(compiler.runs) == 1
 
 
-def test_eight_processes_share_a_cold_cache(compiler):
-    # Forked, since importing PyTorch eight times is slow.
+def run_forked(count, task):
+    """Forked, since importing PyTorch many times is slow."""
     context = multiprocessing.get_context("fork")
-    start = context.Barrier(8)
+    start = context.Barrier(count)
 
     def work():
         torch.set_num_threads(1)
         start.wait()
-        run_and_check(make_case())
+        task()
 
-    processes = [context.Process(target=work, daemon=True) for _ in range(8)]
+    processes = [context.Process(target=work, daemon=True) for _ in range(count)]
     for process in processes:
         process.start()
     for process in processes:
         process.join(timeout=120)
         assert process.exitcode == 0
+
+
+def test_eight_processes_share_a_cold_cache(compiler):
+    run_forked(8, lambda: run_and_check(make_case()))
     assert len(compiler.runs) == 1
 
 
@@ -83,7 +89,7 @@ def test_the_key_covers_every_input(compiler, tmp_path, monkeypatch):
     for text in ("// one", "// two"):
         presets.write_text(text)
         assert_compiles_once()
-    os.utime(compiler.script, (1, 1))
+    compiler.script.write_text(compiler.script.read_text() + "# another build\n")
     assert_compiles_once()
     assert f"--target=sm_90a --simulate --schedule=mine --presets={presets} -" in compiler.runs[-1]
 
@@ -161,8 +167,100 @@ def test_a_prebuilt_bundle_needs_no_compiler(compiler, tmp_path, monkeypatch):
     run_and_check(make_case(dtype=torch.float16))
 
 
-def test_a_gpu_gets_ptx_where_there_is_no_ptxas(compiler, monkeypatch):
+def write_ptxas(path, release):
+    path.write_text(f"#!/bin/sh\necho 'Cuda compilation tools, release {release}, V{release}.1'\n")
+    path.chmod(0o755)
+
+
+def test_the_version_of_ptxas_is_followed(tmp_path, monkeypatch):
+    ptxas = tmp_path / "ptxas"
+    monkeypatch.setenv("MLAC_PTXAS", str(ptxas))
+    assert _ptxas.get_version() == (0, 0)
+    for release, version in (("12.4", (12, 4)), ("13.10", (13, 10)), ("none", (0, 0))):
+        write_ptxas(ptxas, release)
+        assert _ptxas.get_version() == version
+
+
+def test_the_key_has_the_contents_of_ptxas(compiler, tmp_path, monkeypatch):
+    compiler.rewrite(
+        'echo "$MLAC_PTXAS" >> "$0.log"\nfor last; do :; done\n'
+        f'exec "{compiler.real}" - --target=cpu -o "$last"'
+    )
     monkeypatch.setattr(_runtime, "choose_code", lambda *_: _runtime.Code("sm_90a", "cubin"))
-    monkeypatch.setenv("MLAC_PTXAS", "absent")
-    mlac.compile(SOURCE, device="cpu")
-    assert compiler.runs[0].startswith("--target=sm_90a --ptx ")
+    for name, release in (("first", "12.9"), ("moved", "12.9"), ("other", "13.0")):
+        write_ptxas(tmp_path / name, release)
+        monkeypatch.setenv("MLAC_PTXAS", str(tmp_path / name))
+        mlac.compile(SOURCE, device="cpu")
+    assert compiler.runs == [str(tmp_path / "first"), str(tmp_path / "other")]
+
+
+def test_a_moved_compiler_keeps_its_entries(compiler, tmp_path, monkeypatch):
+    mlac.compile(SOURCE, "cpu")
+    moved = shutil.copytree(tmp_path / "build", tmp_path / "moved", symlinks=True)
+    os.utime(moved / "bin/mla-compile", (1, 1))
+    monkeypatch.setenv("MLAC_BUILD_DIR", str(moved))
+    monkeypatch.setenv("MLAC_JIT", "0")
+    assert mlac.compile(SOURCE, "cpu")
+
+
+def test_a_digest_is_remembered_until_the_file_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr(_digests, "_COARSEST_TICK_NS", 10**7)
+    hashed, hash_file = [], _digests._hash
+    monkeypatch.setattr(_digests, "_hash", lambda path: hashed.append(path) or hash_file(path))
+    tool = tmp_path / "tool"
+
+    def install(contents):
+        """With the same path, inode, size and time. Returns what two processes make of it."""
+        tool.write_text(contents)
+        os.utime(tool, (1, 1))
+        time.sleep(0.02)
+        digest = _digests.get_digest(tool, tmp_path)
+        _digests._recall.cache_clear()
+        assert _digests.get_digest(tool, tmp_path) == digest
+        return digest
+
+    assert install("one") != install("two")
+    assert len(hashed) == 2
+
+
+def number(index):
+    """Programs that differ, and compile to bundles of one size."""
+    return f"{SOURCE}// {index}"
+
+
+def test_the_least_recently_used_entry_is_evicted(compiler, tmp_path, monkeypatch):
+    folder = get_folder(tmp_path / "cache")
+    mlac.compile(number(0), "cpu")
+    [entry] = folder.glob("*.mlab")
+    monkeypatch.setenv("MLAC_CACHE_BYTES", str(entry.stat().st_size * 5 // 2))
+    (folder / "killed.lock").touch()
+    for index in (1, 0, 2, 0, 2):
+        mlac.compile(number(index), "cpu")
+    assert len(compiler.runs) == 3
+    assert [path.suffix for path in folder.iterdir() if path.suffix != ".digest"] == [".mlab"] * 2
+
+    # Serving evicts nothing, whatever the limit.
+    monkeypatch.setenv("MLAC_JIT", "0")
+    monkeypatch.setenv("MLAC_CACHE_BYTES", "0")
+    with pytest.raises(mlac.NotFoundError):
+        mlac.compile(number(1), "cpu")
+    for index in (0, 2, 0):
+        mlac.compile(number(index), "cpu")
+
+
+def test_processes_evict_each_others_entries_safely(compiler, tmp_path, monkeypatch):
+    mlac.compile(SOURCE, "cpu")
+    folder = get_folder(tmp_path / "cache")
+    [entry] = folder.glob("*.mlab")
+    built = shutil.copy(entry, tmp_path)
+    compiler.rewrite(f'for last; do :; done\ncp "{built}" "$last.new" && mv "$last.new" "$last"')
+    monkeypatch.setenv("MLAC_CACHE_BYTES", "0")
+    run_forked(4, lambda: [mlac.compile(number(index % 3), "cpu") for index in range(15)])
+    mlac.compile(number(3), "cpu")
+    assert [path.suffix for path in folder.iterdir()] == [".mlab"]
+
+
+def test_a_bad_limit_is_named(compiler, monkeypatch):
+    monkeypatch.setenv("MLAC_CACHE_BYTES", "1G")
+    with pytest.raises(mlac.Error, match="MLAC_CACHE_BYTES must be a number of bytes, found '1G'"):
+        mlac.compile(SOURCE, "cpu")
