@@ -56,7 +56,7 @@ mla_tile.preset "split-d" needs ["async_mma"] {encoded, max_heads = 64, min_valu
 
 // Two blocks each decode half the rows for both. That leaves registers for a role
 // that only scores.
-mla_tile.preset "shared-gather" needs ["async_mma"] {encoded, min_value_width = 128, max_value_width = 512} = <
+mla_tile.preset "shared-gather" needs ["async_mma"] {encoded, runs, min_value_width = 128, max_value_width = 512} = <
   heads = 64, tokens = 64, resident = 1, cluster = 2, share = [locate, gather], partials = f16, slack = 3,
   split = [left, right],
   roles = [
@@ -64,6 +64,19 @@ mla_tile.preset "shared-gather" needs ["async_mma"] {encoded, min_value_width = 
       query, locate lead 1 depth 4, index lead 2,
       await gather.left, gather.left lead 1 depth 2, await gather.right, gather.right lead 1 depth 2]>,
     <"scores", warps = 4, registers = 80, steps = [
+      score, mask.keys, await score, mask.scores, softmax.max, softmax.weights, round, softmax.sum,
+      normalize, statistics]>,
+    <"left", warps = 4, registers = 160, steps = [accumulate.left, output.left]>,
+    #right]>
+// With indices, it is the producer that is short of registers.
+mla_tile.preset "shared-gather" needs ["async_mma"] {encoded, min_value_width = 128, max_value_width = 512} = <
+  heads = 64, tokens = 64, resident = 1, cluster = 2, share = [locate, gather], partials = f16, slack = 3,
+  split = [left, right],
+  roles = [
+    <"producer", warps = 4, registers = 120, steps = [
+      query, locate lead 1 depth 4, index lead 2,
+      await gather.left, gather.left lead 1 depth 2, await gather.right, gather.right lead 1 depth 2]>,
+    <"scores", warps = 4, registers = 72, steps = [
       score, mask.keys, await score, mask.scores, softmax.max, softmax.weights, round, softmax.sum,
       normalize, statistics]>,
     <"left", warps = 4, registers = 160, steps = [accumulate.left, output.left]>,
@@ -103,12 +116,12 @@ mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 32, min_value_widt
 // keys, so that one's softmax overlaps the other's products. Both accumulate a tile
 // as soon as it has weights, which frees its slot early. The `to` makes all the
 // even one's warps finish scoring before the weights are written over the keys.
-#even_scorer = #mla_tile.role<"left", warps = 4, registers = 216, steps = [
+#even_scorer = #mla_tile.role<"left", warps = 4, registers = 224, steps = [
   score.even, mask.keys.even, await score.even, mask.scores.even,
   softmax.max.even to [softmax.weights.even], softmax.weights.even, round.even,
   accumulate.left.even, await round.even, softmax.sum.even, await accumulate.left.even,
   accumulate.left.odd, normalize, output.left]>
-#odd_scorer = #mla_tile.role<"right", warps = 4, registers = 216, steps = [
+#odd_scorer = #mla_tile.role<"right", warps = 4, registers = 224, steps = [
   score.odd, mask.keys.odd, await score.odd, mask.scores.odd, softmax.max.odd,
   accumulate.right.even, softmax.weights.odd, round.odd, await accumulate.right.even,
   accumulate.right.odd, softmax.sum.odd, await accumulate.right.odd,
@@ -117,7 +130,7 @@ mla_tile.preset "alternating" needs ["async_mma"] {runs, max_heads = 64, min_val
   heads = 64, tokens = 64, resident = 1, partials = f16, slack = 3,
   split = [left, right], unroll = [even, odd], commute = [score.right.odd],
   roles = [
-    <"producer", warps = 4, registers = 72, steps = [
+    <"producer", warps = 4, registers = 56, steps = [
       query, locate,
       gather.left.even in boxes, gather.right.even in boxes, gather.right.odd in boxes, gather.left.odd in boxes,
       index lead 1]>,
@@ -127,7 +140,7 @@ mla_tile.preset "shared-boxes" needs ["async_mma"] {runs, min_value_width = 128,
   heads = 64, tokens = 64, resident = 1, cluster = 2, share = [gather], partials = f16, slack = 3,
   split = [left, right], unroll = [even, odd], commute = [score.right.odd],
   roles = [
-    <"producer", warps = 4, registers = 72, steps = [
+    <"producer", warps = 4, registers = 56, steps = [
       query, locate,
       gather.left.even in boxes, gather.right.even in boxes, gather.right.odd in boxes, gather.left.odd in boxes,
       prefetch lead 1, index lead 1]>,
@@ -136,7 +149,7 @@ mla_tile.preset "alternating" needs ["async_mma"] {min_value_width = 128, max_va
   heads = 64, tokens = 64, resident = 1, partials = f16, slack = 3,
   split = [left, right], unroll = [even, odd], commute = [score.right.odd],
   roles = [
-    <"producer", warps = 4, registers = 72, steps = [
+    <"producer", warps = 4, registers = 56, steps = [
       query, locate,
       gather.left.even, gather.right.even, gather.right.odd, gather.left.odd,
       index lead 1]>,

@@ -5,10 +5,9 @@
 
 // The instruction cannot transpose FP8, so the values are always its A, which can
 // pass through registers.
-#copier = #mla_tile.role<"producer", warps = 4, steps = [locate depth 4, gather depth 4, index lead 1]>
 #lean_copier = #mla_tile.role<"producer", warps = 4, registers = 40, steps = [
   locate depth 4, gather depth 4, index lead 1]>
-#scorer = #mla_tile.role<"scores", warps = 4, steps = [
+#scorer = #mla_tile.role<"scores", warps = 4, registers = 208, steps = [
   query in registers, quantize to [score, mask],
   score to [mask], await score, mask, softmax, round, normalize, statistics]>
 #lean_scorer = #mla_tile.role<"scores", warps = 4, registers = 120, steps = [
@@ -18,7 +17,7 @@
 
 mla_tile.preset "fp8-factors" needs ["async_mma"] {max_heads = 16, max_value_width = 512} = <
   heads = 16, tokens = 64, resident = 1, factors = fp8, swap = [score, accumulate],
-  roles = [#copier, #scorer, <"output", warps = 4, steps = [accumulate, output]>]>
+  roles = [#lean_copier, #scorer, <"output", warps = 4, registers = 248, steps = [accumulate, output]>]>
 mla_tile.preset "fp8-factors" needs ["async_mma"] {max_heads = 16} = <
   heads = 16, tokens = 64, resident = 1, factors = fp8, swap = [score, accumulate],
   roles = [#lean_copier, #lean_scorer, #rich_output]>

@@ -22,7 +22,15 @@ mla_tile.preset "transposed" needs ["async_mma"] {own_values, max_heads = 16, ma
 mla_tile.preset "transposed" needs ["async_mma"] {own_values, max_heads = 32} = <
   heads = 32, tokens = 64, resident = 1, swap = [score, accumulate], roles = [#shallow_gatherer, #scorer, #accumulator]>
 
-// Each half of the consumer has 64 rows, and drifts out of step with the other.
+// Each half of the consumer has 64 rows, and drifts out of step with the other. Where
+// boxes leave it the registers, it takes a tile's softmax during the last one's product.
+mla_tile.preset "paired" needs ["async_mma"] {own_values, runs, max_key_bytes = 384, max_value_width = 128} = <
+  heads = 128, tokens = 128, resident = 1, slack = 3,
+  roles = [
+    <"producer", warps = 4, registers = 56, steps = [query, locate depth 4, gather depth 2 in boxes, index lead 1]>,
+    <"consumer", warps = 8, registers = 224, steps = [
+      score lead 1, accumulate, await score lead 1, mask lead 1, softmax lead 1, await accumulate, round lead 1,
+      normalize, output, statistics]>]>
 mla_tile.preset "paired" needs ["async_mma"] {own_values, max_key_bytes = 384, max_value_width = 128} = <
   heads = 128, tokens = 128, resident = 1,
   roles = [

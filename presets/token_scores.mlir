@@ -16,6 +16,14 @@
 // 256 heads of a query leave the registers for half as many keys.
 #half_consumer = #mla_tile.role<"consumer", warps = 4, steps = [score, fold, output]>
 
+// With one query, decoding is nearly all the work.
+mla_tile.preset "streamed" for token_scores needs ["async_mma"] {encoded, max_heads = 32, max_queries = 1, max_key_bytes = 256} = <
+  heads = 32, tokens = 256, resident = 1, swap = [score],
+  roles = [
+    <"producer", warps = 8, registers = 160, steps = [
+      query, weights, locate.keys lead 1, locate.columns lead 1 depth 4, index lead 2,
+      gather lead 1 depth 3, await gather.keys]>,
+    <"consumer", warps = 8, registers = 96, steps = [score, fold, output]>]>
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {encoded, max_heads = 32, max_key_bytes = 256} = <
   heads = 128, queries = 4, tokens = 128, resident = 1, swap = [score], roles = [#decoder, #consumer]>
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {encoded, max_heads = 64, max_key_bytes = 256} = <
