@@ -147,9 +147,10 @@ def draw_attention(dice: Dice, program: Program, target: Target) -> Reader:
     if is_lossy:
         words.append(f"lossy({dice.pick(['fp8', 'fp4'])})")
 
-    program.set_traits(
-        _draw_traits(dice, "causal" in words and not rows.is_indexed, has_null_sinks)
-    )
+    traits = _draw_traits(dice, "causal" in words and not rows.is_indexed, has_null_sinks)
+    program.set_traits(traits)
+    # Hopper rounds FP8 sums towards zero, which adds up over products of one sign.
+    program.needs_f32_sums = factors == "fp8" and target.name == "sm_90a" and "positive" in traits
 
     would_underflow = has_null_sinks and rows.element == "f16"
     out_type = "f32" if dice.chance(0.15) or would_underflow else rows.element

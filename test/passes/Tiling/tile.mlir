@@ -41,7 +41,9 @@ module attributes {mla_tile.target = "cpu"} {
 // CHECK:             mla_tile.stage "mask.keys"
 // CHECK-NEXT:          mla_tile.map tiles(%locate :
 // CHECK:             mla_tile.stage "mask.scores"
-// CHECK-NEXT:          mla_tile.map tiles(%score : {{.*}}) columns(%mask.keys :
+// CHECK-NEXT:          %[[FINITE:.*]] = mla_tile.map tiles(%score :
+// CHECK:                 math.fma
+// CHECK:               mla_tile.map tiles(%[[FINITE]] : {{.*}}) columns(%mask.keys :
 // CHECK:             mla_tile.stage "softmax"
 // CHECK-NEXT:          mla.online_softmax %mask
 // CHECK:             mla_tile.stage "round" -> tensor<8x32xf16>
