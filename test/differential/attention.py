@@ -88,11 +88,6 @@ def _emit_view(program: Program, parts: list[Gather]) -> Value:
     return view
 
 
-def _draw_scale(dice: Dice, program: Program, width: int, has_null_sinks: bool) -> Value:
-    sharpness = 1 if has_null_sinks else dice.weighted({1: 10, 4: 5, 8: 2, -1: 1, 0: 1})
-    return program.scalar("scale", "f32", round(sharpness / math.sqrt(width), 4))
-
-
 def _draw_traits(dice: Dice, shares_hidden_rows: bool, has_null_sinks: bool) -> list[str]:
     traits = draw_traits(dice)
     if has_null_sinks:
@@ -138,7 +133,8 @@ def draw_attention(dice: Dice, program: Program, target: Target) -> Reader:
     # The output is then only what the other keys add, so their scores must stay within the range
     # of the weights and of the output.
     has_null_sinks = not is_lossy and dice.chance(0.15)
-    scale = _draw_scale(dice, program, rows.width, has_null_sinks)
+    sharpness = 1 if has_null_sinks else dice.weighted({1: 10, 4: 5, 8: 2, -1: 1, 0: 1})
+    scale = program.scalar("scale", "f32", round(sharpness / math.sqrt(rows.width), 4))
     words = [f"mla.attention {query}, {view} scale({scale})"]
     words += draw_position_clauses(dice, program, queries, parts[0].keys, len(parts) == 1)
     words += _draw_options(dice, program, queries)
@@ -149,8 +145,9 @@ def draw_attention(dice: Dice, program: Program, target: Target) -> Reader:
 
     traits = _draw_traits(dice, "causal" in words and not rows.is_indexed, has_null_sinks)
     program.set_traits(traits)
-    # Hopper rounds FP8 sums towards zero, which adds up over products of one sign.
-    program.needs_f32_sums = factors == "fp8" and target.name == "sm_90a" and "positive" in traits
+    # Hopper's short sums, which the interpreter lacks, move large scores by more than it allows.
+    has_large_scores = sharpness > 1 or "positive" in traits or "outliers" in traits
+    program.needs_f32_sums = factors == "fp8" and target.name == "sm_90a" and has_large_scores
 
     would_underflow = has_null_sinks and rows.element == "f16"
     out_type = "f32" if dice.chance(0.15) or would_underflow else rows.element
