@@ -44,7 +44,7 @@ static Value reduceAngle(Emitter &b, Value angle) {
   for (double part : {kTurn, kTurnError})
     rest = FmaOp::create(b, turns, b.constant(rest.getType(), -part), rest);
   return b.select(b.less(b.f32(kMaxAngle), abs(b, angle)), b.f32(NAN),
- b.convert(rest, angle.getType()));
+                  b.convert(rest, angle.getType()));
 }
 
 /// GPUs subtract a rounded multiple, which f32 is too short for. NaN if f64 is
