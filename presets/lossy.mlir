@@ -4,7 +4,7 @@
 //===- FP8 on asynchronous matrix units -----------------------------------===//
 
 // The instruction cannot transpose FP8, so the values are always its A, which can
-// pass through registers.
+// pass through registers. With more than 32 heads, exact attention is faster.
 #lean_copier = #mla_tile.role<"producer", warps = 4, registers = 40, steps = [
   locate depth 4, gather depth 4, index lead 1]>
 #scorer = #mla_tile.role<"scores", warps = 4, registers = 208, steps = [
@@ -30,16 +30,6 @@ mla_tile.preset "fp8-factors" needs ["async_mma"] {max_heads = 32, max_value_wid
   roles = [
     #lean_copier, #lean_scorer,
     <"output", warps = 8, registers = 176, steps = [query in registers, quantize, accumulate, output]>]>
-#wide = #mla_tile.schedule<
-  heads = 64, tokens = 64, resident = 1, slack = 1, factors = fp8, swap = [accumulate],
-  roles = [
-    #lean_copier,
-    <"scores", warps = 4, registers = 88, steps = [
-      score, mask.keys, await score, mask.scores, softmax, round, normalize, statistics]>,
-    <"output", warps = 8, registers = 192, steps = [query in registers, quantize, accumulate, output]>]>
-// At other widths, each half of the output's warps would have all of it.
-mla_tile.preset "fp8-factors" needs ["async_mma"] {max_value_width = 256} = #wide
-mla_tile.preset "fp8-factors" needs ["async_mma"] {min_value_width = 512, max_value_width = 512} = #wide
 
 //===- FP8 and MXFP4 on waves ---------------------------------------------===//
 

@@ -23,6 +23,11 @@ static Value fromExponentField(Emitter &b, Value field) {
                                   b.shift(field, kFractionBits));
 }
 
+Value emitPowerOver(Emitter &b, int exponent, Value value) {
+  Value field = b.shift(toBits(b, value), -kFractionBits);
+  return fromExponentField(b, b.sub(b.i32(2 * kBias + exponent), field));
+}
+
 Value emitMagnitude(Emitter &b, Value value, double ifNotFinite) {
   return b.select(b.isFinite(value), math::AbsFOp::create(b, value),
                   ifNotFinite);

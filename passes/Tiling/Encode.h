@@ -9,6 +9,9 @@
 
 namespace mlac {
 
+/// 2^`exponent` over the largest power of two in `value`, which is positive.
+mlir::Value emitPowerOver(Emitter &b, int exponent, mlir::Value value);
+
 /// If its elements have no NaN, their group's scale must become NaN instead.
 inline bool hasNaN(mla::SegmentAttr segment) {
   return llvm::APFloat::semanticsHasNaN(segment.getType().getFloatSemantics());

@@ -19,16 +19,11 @@ static void remarkOnUnusedPermission(mla::ReaderOp op,
   auto isExact = [](VariantAttr variant) {
     return !variant.getSchedule().getFactors();
   };
-  const auto *exact = llvm::find_if(variants, isExact);
-  if (!attention || !attention.getLossy() || exact == variants.end())
-    return;
-  emitRemark(op.getLoc()) << "'lossy' changes nothing "
-                          << (llvm::all_of(variants, isExact)
-                                  ? "here"
-                                  : "for some head counts")
-                          << ": schedule '" << exact->getName()
-                          << "' attends to this cache exactly on '"
-                          << target.getName() << "'";
+  if (attention && attention.getLossy() && llvm::all_of(variants, isExact))
+    emitRemark(op.getLoc())
+        << "'lossy' changes nothing here: schedule '"
+        << variants.front().getName() << "' attends to this cache exactly on '"
+        << target.getName() << "'";
 }
 
 namespace {

@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "passes/Kernels.h"
+#include "passes/Tiling/Encode.h"
 #include "passes/Tiling/Factors.h"
 #include "passes/Tiling/Keys.h"
 
@@ -19,10 +20,8 @@ namespace {
 /// How many powers of two the softmax's maximum may fall below the largest
 /// score. With more, a long row's running sums could overflow.
 constexpr int kFall = 48;
-/// Within as many powers of two of the largest weight, FP8 has all its bits.
-constexpr int kFp8Span = 8;
-/// In a row of fewer tiles, any one of them is too large a share to lose.
-constexpr int kFewTiles = 12;
+/// How many powers of two small weights may be lifted by, for the same reason.
+constexpr int kMaxLift = 30;
 
 class AttentionItem {
 public:
@@ -42,7 +41,9 @@ private:
   ScaledTile emitTranscode(ScaledTile values);
   Value emitMask(Value products, Value positions);
   Value emitQuickMask(Value products, Value positions);
-  Value emitSeparated(Value trip, Value scores);
+  SmallVector<Value> emitTerms(Value weights);
+  Value emitAccumulate(Value acc, Value alpha, ValueRange terms,
+                       ScaledTile values);
   Value emitScore(Value product, Value key, ValueRange ofRow);
   Value emitFactor(Value max, Value sum, Value sinks);
   void emitOutput(Value acc, Value factor);
@@ -96,8 +97,6 @@ private:
   bool hasEndKeys;
   /// The type of the weights, if it has little range.
   FloatType narrowWeights;
-  /// If not null, how many of the item's first tiles run twice.
-  Value repeatedTiles;
 };
 
 } // namespace
@@ -133,14 +132,9 @@ void AttentionItem::limitKeys() {
     keys.endAtKey(getEndKey(sequence.firstQuery));
   else
     keys.endAtEntry(getEndKey(sequence.getQueryInStretch(item.lastRow)));
-  Value wholeLength = keys.getLength();
   if (item.end)
     keys.endAtEntry(item.end);
   length = b.max(b.sub(keys.getLength(), item.begin), 0);
-  if (schedule.getFactors())
-    repeatedTiles = b.select(
-        b.less(wholeLength, kFewTiles * tokens), b.ceilDiv(length, tokens),
-        b.zeroExtend(b.equal(item.begin, 0), b.getI32Type()));
 }
 
 void AttentionItem::describeRows() {
@@ -168,9 +162,7 @@ void AttentionItem::emit() {
                              emitFill(b, heads, 0)};
   if (narrowWeights || (schedule.getSlack() && results.hasPeak()))
     initial.push_back(emitFill(b, heads, -kInfinity));
-  Value trips = CountTilesOp::create(
-      b, repeatedTiles ? b.add(length, b.mul(repeatedTiles, tokens)) : length,
-      tokens);
+  Value trips = CountTilesOp::create(b, length, tokens);
   ValueRange last = b.loop(
       b.i32(0), trips, 1, initial, [&](Value trip, Emitter::State carried) {
         llvm::copy(emitTrip(trip, queries, carried), carried.begin());
@@ -243,12 +235,7 @@ ScaledTile AttentionItem::emitTranscode(ScaledTile values) {
 SmallVector<Value> AttentionItem::emitTrip(Value trip, ScaledTile queries,
                                            ValueRange carried) {
   Value acc = carried[0], max = carried[1], sum = carried[2];
-  auto getFirst = [&] {
-    Value number = repeatedTiles
-                       ? b.max(b.sub(trip, repeatedTiles), b.div(trip, 2))
-                       : trip;
-    return b.add(b.mul(number, tokens), item.begin);
-  };
+  auto getFirst = [&] { return b.add(b.mul(trip, tokens), item.begin); };
   Keys::Tile tile = keys.emitStages(getFirst, schedule);
   // With indices, other queries' sequences read the same keys.
   for (Value rows : {tile.rows.codes, tile.values.codes})
@@ -264,9 +251,8 @@ SmallVector<Value> AttentionItem::emitTrip(Value trip, ScaledTile queries,
       products = emitScaledRows(b, products, rowScales);
     // A product of -inf would pass for a masked key.
     products = emitFiniteOrNaN(b, products);
-    Value masked = lateScale ? emitQuickMask(products, positions)
-                             : emitMask(products, positions);
-    return repeatedTiles ? emitSeparated(trip, masked) : masked;
+    return lateScale ? emitQuickMask(products, positions)
+                     : emitMask(products, positions);
   });
   auto softmax = StageOp::create(b, "softmax", [&]() -> SmallVector<Value> {
     Value peak = carried.size() > 3 ? carried[3] : Value();
@@ -279,19 +265,16 @@ SmallVector<Value> AttentionItem::emitTrip(Value trip, ScaledTile queries,
                narrowWeights ? kFall : 0)
         .getResults();
   });
-  Value weights = emitStage(b, "round", [&]() -> Value {
-    if (!schedule.getFactors())
-      return roundFor(b, softmax.getResult(0), tile.rows.codes);
-    return EncodeOp::create(
-               b, RankedTensorType::get({heads, tokens}, narrowWeights),
-               /*scales=*/Type(), softmax.getResult(0))
-        .getCodes();
+  auto terms = StageOp::create(b, "round", [&]() -> SmallVector<Value> {
+    if (schedule.getFactors())
+      return emitTerms(softmax.getResult(0));
+    return {roundFor(b, softmax.getResult(0), tile.rows.codes)};
   });
   ScaledTile values =
       tile.values.scales ? emitTranscode(tile.values) : tile.values;
   acc = emitStage(b, "accumulate", [&] {
-    return mla::AccumulateOp::create(b, acc, softmax.getResult(1), weights,
-                                     values.codes, values.scales);
+    return emitAccumulate(acc, softmax.getResult(1), terms.getResults(),
+                          values);
   });
   SmallVector<Value> next{acc};
   llvm::append_range(next, softmax.getResults().drop_front(2));
@@ -324,24 +307,47 @@ Value AttentionItem::emitQuickMask(Value products, Value positions) {
 }
 
 /// Beside the weight of an attention sink, FP8 has no range left for the other
-/// keys of its tile. So a tile may run twice: once with its highest scores, and
-/// once with the rest. The first tile does, since that is where sinks are, and
-/// so do all in a row that has few.
-Value AttentionItem::emitSeparated(Value trip, Value scores) {
-  auto separate = [&]() -> SmallVector<Value> {
-    Value span =
-        lateScale ? b.div(b.f32(kFp8Span), lateScale) : b.f32(kFp8Span);
-    Value isFirst = b.equal(b.rem(trip, 2), 0);
-    return {emitMap(b, getShape(scores),
-                    {.tiles = {scores}, .rows = {emitRowMax(b, scores)}},
-                    [&](MapScalars in) {
-                      Value isHigh = b.atLeast(in[0], b.sub(in[1], span));
-                      return b.select(b.equal(isHigh, isFirst), in[0],
-                                      -kInfinity);
-                    })};
+/// keys of its tile. So weights are two terms: the large ones, and the small
+/// ones times a power of two for each row, which is the last result.
+SmallVector<Value> AttentionItem::emitTerms(Value weights) {
+  const llvm::fltSemantics &semantics = narrowWeights.getFloatSemantics();
+  double smallest = std::ldexp(1, APFloat::semanticsMinExponent(semantics));
+  int top = APFloat::semanticsMaxExponent(semantics) - 1;
+  Coord size(heads, tokens);
+  Value small = emitMap(b, size, {.tiles = {weights}}, [&](MapScalars in) {
+    return b.select(b.less(in[0], smallest), in[0], 0.0);
+  });
+  Value lifts =
+      emitMap(b, heads, {.tiles = {emitRowMax(b, small)}}, [&](MapScalars in) {
+        return emitPowerOver(b, top,
+                             b.max(in[0], std::ldexp(1, top - kMaxLift)));
+      });
+  auto encode = [&](Value term) {
+    return EncodeOp::create(b, RankedTensorType::get(size, narrowWeights),
+                            /*scales=*/Type(), term)
+        .getCodes();
   };
-  return b.choose(b.less(trip, b.mul(repeatedTiles, 2)), separate, scores)
-      .front();
+  Value large = emitMap(b, size, {.tiles = {weights, small}},
+                        [&](MapScalars in) { return b.sub(in[0], in[1]); });
+  return {encode(large), encode(emitScaledRows(b, small, lifts)), lifts};
+}
+
+/// The running sum is lifted too, while the small term is added.
+Value AttentionItem::emitAccumulate(Value acc, Value alpha, ValueRange terms,
+                                    ScaledTile values) {
+  auto add = [&](Value factor, Value term) -> Value {
+    return mla::AccumulateOp::create(b, acc, factor, term, values.codes,
+                                     values.scales);
+  };
+  if (terms.size() == 1)
+    return add(alpha, terms[0]);
+  Value large = terms[0], small = terms[1], lifts = terms[2];
+  acc = add(emitMap(b, heads, {.tiles = {alpha, lifts}},
+                    [&](MapScalars in) { return b.mul(in[0], in[1]); }),
+            small);
+  return add(emitMap(b, heads, {.tiles = {lifts}},
+                     [&](MapScalars in) { return emitPowerOver(b, 0, in[0]); }),
+             large);
 }
 
 /// `ofRow` ends with the row's facts.

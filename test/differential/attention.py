@@ -132,7 +132,7 @@ def draw_attention(dice: Dice, program: Program, target: Target) -> Reader:
     query = program.random_tensor("q", [*head_shape, Static(rows.width)], query_type)
     # The output is then only what the other keys add, so their scores must stay within the range
     # of the weights and of the output.
-    has_null_sinks = not is_lossy and dice.chance(0.15)
+    has_null_sinks = dice.chance(0.15)
     sharpness = 1 if has_null_sinks else dice.weighted({1: 10, 4: 5, 8: 2, -1: 1, 0: 1})
     scale = program.scalar("scale", "f32", round(sharpness / math.sqrt(rows.width), 4))
     words = [f"mla.attention {query}, {view} scale({scale})"]

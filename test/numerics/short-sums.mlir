@@ -40,7 +40,7 @@ func.func @blocks(%q: tensor<?x?x128xf8E4M3FN>, %keys: tensor<?x1x128xf8E4M3FN>)
 }
 
 // With few heads, no weight rounds the other way.
-// RUN: %sweep Q=8,16,200 -- %{run} --function=lossy --shape=q={Q}x2x576 --shape=kv=20x1x576 > %t
+// RUN: %sweep Q=1,8,16 -- %{run} --function=lossy --shape=q={Q}x2x576 --shape=kv=20x1x576 > %t
 // RUN: FileCheck %s --check-prefix=LOSSY < %t
 // LOSSY-COUNT-3: out: right {{.*}} lossy: relative L2 error {{[1-4]\...e-03}}
 func.func @lossy(%q: tensor<?x?x576xbf16>, %kv: tensor<?x1x576xf8E4M3FN>, %scale: f32) -> tensor<?x?x512xbf16> {

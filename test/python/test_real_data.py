@@ -69,11 +69,23 @@ def test_fp8_weights_behind_a_sink(device, dtype, invariant, monkeypatch):
         (500, 13, (70, 300)),
         (1600, 25, (0, 1)),
         (4096, 13, (2000,)),
+        (1024, 13, tuple(range(5, 1024, 64))),
     ]:
         q, k = hide_behind_sinks(keys, logit, sinks)
         q, k = q.bfloat16(), k.to(dtype)
         found = mlac.attention(q.to(device), View(k.to(device)), SCALE, d_v=D_V, lossy="fp8")
         check(found, q, k, SCALE, 0.05, lse_limit=1e-2)
+
+
+@pytest.mark.parametrize(("device", "dtype"), LOSSY.items(), ids=list(LOSSY), indirect=["device"])
+def test_fp8_weights_behind_a_sink_among_padded_indices(device, dtype):
+    q, k = hide_behind_sinks(128, 16, (127,))
+    q, k = q.bfloat16(), k.to(dtype)
+    indices = torch.full((len(q), 2048), -1, dtype=torch.int32)
+    indices[:, :128] = torch.arange(128)
+    view = View(k.to(device), indices.to(device))
+    found = mlac.attention(q.to(device), view, SCALE, d_v=D_V, lossy="fp8")
+    check(found, q, k, SCALE, 0.05, lse_limit=1e-2)
 
 
 @on(*FAMILIES)
