@@ -152,7 +152,12 @@ LogicalResult TopKOp::verify() {
                            << "' to have the first 1 to " << getRowRank()
                            << " axes of 'scores', but found "
                            << named.first.getType();
-  if (getKeepHidden() && getScores().getDefiningOp<IndexScoresOp>())
+  auto source = getScores().getDefiningOp<IndexScoresOp>();
+  if (source && source.getRelative() && getStarts() &&
+      getStarts() == source.getStarts())
+    return emitOpError("would apply 'starts' a second time, since its scores "
+                       "are 'relative'");
+  if (getKeepHidden() && source)
     return emitOpError("cannot have 'keep_hidden' over 'mla.index_scores', "
                        "whose -inf stands for a key that is out of range");
   if (bool(getTable()) != bool(getPageSize()))

@@ -85,6 +85,34 @@ static LogicalResult verifyValues(GatherKVOp op) {
   return success();
 }
 
+/// Whether a position means the same key in both.
+static bool numberAlike(GatherKVOp left, GatherKVOp right) {
+  return left.getTable() == right.getTable() &&
+         left.getOffsets() == right.getOffsets() &&
+         left.getStorage().isPerRequest() == right.getStorage().isPerRequest();
+}
+
+/// Where the program chooses the indices, it shows what they count.
+static LogicalResult verifyChosenIndices(GatherKVOp op) {
+  auto top = op.getIndices().getDefiningOp<TopKOp>();
+  auto scores = top ? top.getScores().getDefiningOp<IndexScoresOp>() : nullptr;
+  if (!scores || top.getTable())
+    return success();
+  if (op.getBlock() && scores.getBlock() &&
+      *op.getBlock() % *scores.getBlock() != 0)
+    return op.emitOpError() << "reads blocks of " << *op.getBlock()
+                            << ", but its indices were chosen among blocks of "
+                            << *scores.getBlock();
+  auto scored = scores.getView().getDefiningOp<GatherKVOp>();
+  if ((scores.getRelative() || top.getStarts()) && scored &&
+      numberAlike(op, scored))
+    return op.emitOpError()
+           << "numbers its keys as the scored view does, but its indices count "
+              "from each query's start; drop "
+           << (top.getStarts() ? "the 'starts' of 'mla.topk'" : "'relative'");
+  return success();
+}
+
 LogicalResult GatherKVOp::verify() {
   if (getBlock() && !getIndices())
     return emitOpError("expects 'indices' to name its blocks");
@@ -99,6 +127,7 @@ LogicalResult GatherKVOp::verify() {
                        "axis, given a 'table' or 'offsets'");
   return failure(failed(getStorage().verifyElement(*this, getType())) ||
                  (getValues() && failed(verifyValues(*this))) ||
+                 (getIndices() && failed(verifyChosenIndices(*this))) ||
                  failed(verifyAxisMatches(*this, getAxisMatches())));
 }
 

@@ -153,3 +153,49 @@ func.func @hidden(%q: tensor<?x4x128xbf16>, %keys: !mla.kv<128xbf16>) {
   %indices = mla.topk %scores keep_hidden : tensor<?x4x?xf32> -> tensor<?x4x8xi32>
   return
 }
+
+// -----
+
+func.func @relative(%q: tensor<?x4x128xbf16>, %k: tensor<?x1x128xbf16>, %w: tensor<?x4xf32>, %s: tensor<?xi32>) {
+  %keys = mla.gather_kv %k : tensor<?x1x128xbf16> -> !mla.kv<128xbf16>
+  %scores = mla.index_scores %q, %keys weights(%w : tensor<?x4xf32>) starts(%s : tensor<?xi32>) relative
+      : tensor<?x4x128xbf16>, !mla.kv<128xbf16> -> tensor<?x1x?xf32>
+  %indices = mla.topk %scores : tensor<?x1x?xf32> -> tensor<?x1x8xi32>
+  // A view with a stretch for each request counts from its start too.
+  %own = mla.gather_kv %k[%indices] offsets(%s : tensor<?xi32>) : tensor<?x1x128xbf16>, tensor<?x1x8xi32> -> !mla.kv<128xbf16>
+  // expected-error @below {{its indices count from each query's start; drop 'relative'}}
+  %view = mla.gather_kv %k[%indices] : tensor<?x1x128xbf16>, tensor<?x1x8xi32> -> !mla.kv<128xbf16>
+  return
+}
+
+// -----
+
+func.func @window(%q: tensor<?x4x128xbf16>, %k: tensor<?x1x128xbf16>, %w: tensor<?x4xf32>, %s: tensor<?xi32>) {
+  %keys = mla.gather_kv %k : tensor<?x1x128xbf16> -> !mla.kv<128xbf16>
+  %scores = mla.index_scores %q, %keys weights(%w : tensor<?x4xf32>)
+      : tensor<?x4x128xbf16>, !mla.kv<128xbf16> -> tensor<?x1x?xf32>
+  %indices = mla.topk %scores starts(%s : tensor<?xi32>) : tensor<?x1x?xf32> -> tensor<?x1x8xi32>
+  // expected-error @below {{its indices count from each query's start; drop the 'starts' of 'mla.topk'}}
+  %view = mla.gather_kv %k[%indices] : tensor<?x1x128xbf16>, tensor<?x1x8xi32> -> !mla.kv<128xbf16>
+  return
+}
+
+// -----
+
+func.func @starts_twice(%q: tensor<?x4x128xbf16>, %keys: !mla.kv<128xbf16>, %w: tensor<?x4xf32>, %s: tensor<?xi32>) {
+  %scores = mla.index_scores %q, %keys weights(%w : tensor<?x4xf32>) starts(%s : tensor<?xi32>) relative
+      : tensor<?x4x128xbf16>, !mla.kv<128xbf16> -> tensor<?x1x?xf32>
+  // expected-error @below {{'mla.topk' op would apply 'starts' a second time}}
+  %indices = mla.topk %scores starts(%s : tensor<?xi32>) : tensor<?x1x?xf32> -> tensor<?x1x8xi32>
+  return
+}
+
+// -----
+
+func.func @other_blocks(%q: tensor<?x1x128xbf16>, %keys: !mla.kv<128xbf16>, %k: tensor<?x1x128xbf16>) {
+  %scores = mla.index_scores %q, %keys block(128) : tensor<?x1x128xbf16>, !mla.kv<128xbf16> -> tensor<?x1x?xf32>
+  %indices = mla.topk %scores : tensor<?x1x?xf32> -> tensor<?x1x8xi32>
+  // expected-error @below {{reads blocks of 64, but its indices were chosen among blocks of 128}}
+  %view = mla.gather_kv %k[%indices] block(64) : tensor<?x1x128xbf16>, tensor<?x1x8xi32> -> !mla.kv<128xbf16>
+  return
+}
