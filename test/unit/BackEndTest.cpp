@@ -22,12 +22,13 @@ TEST(BackEnd, ReturnsErrorsOfAGpusBackEnd) {
                                  "asm>:1:2: invalid instruction"));
 }
 
-/// Each option's occurrences, and the values of those that mlac's code needs.
+/// The options that were given, and the values of those that mlac's code needs.
 static auto describeOptions() {
   std::map<std::string, int> occurrences;
   auto &options = cl::getRegisteredOptions();
   for (auto [name, option] : options)
-    occurrences[name.str()] = option->getNumOccurrences();
+    if (int count = option->getNumOccurrences())
+      occurrences[name.str()] = count;
   return std::tuple(
       occurrences,
       static_cast<cl::opt<bool> *>(options["nvptx-short-ptr"])->getValue(),
@@ -50,7 +51,7 @@ TEST(BackEnd, LeavesTheHostsOptionsAsTheyWere) {
     for (const mlac::Target *target : mlac::Target::getAll()) {
       LLVMContext context;
       auto module =
-          mlac::test::parseIR("define void @f() { ret void }", context);
+          mlac::test::parseIR("define void @f(i32, i32) { ret void }", context);
       cantFail(target->optimize(*module));
       cantFail(target->emitPortable(*module));
       if (target->getFlavor() == mlac::Target::NVVM)
