@@ -148,6 +148,8 @@ static Operand parseOperand(const JsonNode &node) {
 static Operand parseArgument(const JsonNode &node) {
   Operand argument = parseOperand(node);
   argument.info.written = node.hasFlag("written");
+  if (node.has("fp8"))
+    argument.info.fp8 = node["fp8"].asOneOf(kTypes, &TypeInfo::name).type;
   if (argument.isScalar()) {
     if (argument.info.written)
       node.reject("is a scalar, so cannot be written");

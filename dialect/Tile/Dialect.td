@@ -31,6 +31,8 @@ def Tile_Dialect : Dialect {
     static constexpr ::llvm::StringLiteral kAlignmentAttr = "mla_tile.alignment";
     /// On a plan's argument: how many last axes have no gaps, if several.
     static constexpr ::llvm::StringLiteral kDenseAxesAttr = "mla_tile.dense_axes";
+    /// On a plan's argument of bytes: the type of the FP8 that they hold.
+    static constexpr ::llvm::StringLiteral kFp8Attr = "mla_tile.fp8";
     /// On a plan's argument: kernels change it in place.
     static constexpr ::llvm::StringLiteral kWrittenAttr = "mla_tile.written";
     /// On a kernel: the preset that its schedule came from, for reports.

@@ -177,6 +177,9 @@ json::Object PlanWriter::describeOperand(Value operand, std::string name) {
     if (auto attr = plan.getArgAttrOfType<IntegerAttr>(
             argument.getArgNumber(), TileDialect::kDenseAxesAttr))
       entry["dense_axes"] = attr.getInt();
+    if (auto attr = plan.getArgAttrOfType<TypeAttr>(argument.getArgNumber(),
+                                                    TileDialect::kFp8Attr))
+      entry["fp8"] = llvm::formatv("{0}", attr.getValue());
     if (plan.getArgAttr(argument.getArgNumber(), TileDialect::kWrittenAttr))
       entry["written"] = true;
   } else {

@@ -46,13 +46,15 @@ void Plan::declare() {
   for (auto [index, argument] : llvm::enumerate(program.getArguments())) {
     scope.bind(argument, plan.getArgument(index));
     plan.setArgAttr(index, nameAttr, b.getStringAttr(getName(argument)));
-    auto [denseAxes, alignment] = getRowRule(argument);
+    auto [denseAxes, alignment, fp8] = getRowRule(argument);
     if (alignment > 1)
       plan.setArgAttr(index, TileDialect::kAlignmentAttr,
                       b.getI64IntegerAttr(alignment));
     if (denseAxes > 1)
       plan.setArgAttr(index, TileDialect::kDenseAxesAttr,
                       b.getI64IntegerAttr(denseAxes));
+    if (fp8)
+      plan.setArgAttr(index, TileDialect::kFp8Attr, TypeAttr::get(fp8));
     if (isa<MemRefType>(argument.getType()))
       plan.setArgAttr(index, TileDialect::kWrittenAttr, b.getUnitAttr());
   }

@@ -7,11 +7,18 @@ using namespace mlir;
 
 namespace mlac {
 
+static Type getPackedFp8(Value rows, mla::FormatAttr format) {
+  Type first = format.getSegments().front().getType();
+  bool isPacked = getElementTypeOrSelf(rows).isInteger();
+  return isPacked && first.getIntOrFloatBitWidth() == 8 ? first : Type();
+}
+
 static RowRule getRowRule(Value tensor, const mla::Cache &cache) {
   mla::FormatAttr format = cache.getFormat();
   // A page of several planes is one run of bytes.
   if (tensor == cache.rows)
-    return {format.getPlanes().size() > 1 ? 3 : 1, mla::kRowAlignment};
+    return {format.getPlanes().size() > 1 ? 3 : 1, mla::kRowAlignment,
+            getPackedFp8(tensor, format)};
   if (tensor != cache.scales)
     return {};
   RowRule rule{.denseAxes = 1};
@@ -59,7 +66,8 @@ RowRule getRowRule(Value tensor) {
   for (Operation *user : tensor.getUsers()) {
     RowRule rule = getRowRule(tensor, user);
     strictest = {std::max(strictest.denseAxes, rule.denseAxes),
-                 std::max(strictest.alignment, rule.alignment)};
+                 std::max(strictest.alignment, rule.alignment),
+                 rule.fp8 ? rule.fp8 : strictest.fp8};
   }
   return strictest;
 }

@@ -5,12 +5,14 @@
 
 namespace mlac {
 
-/// What kernels need of a tensor's strides. Callers may pass any others.
+/// What kernels need of a tensor. Callers may pass any other strides.
 struct RowRule {
   /// How many of the last axes must have no gaps.
   int64_t denseAxes = 0;
   /// Of the address and the other strides, in bytes; 0 for an element's size.
   int64_t alignment = 0;
+  /// For rows of bytes, the type of their FP8 elements, if they have any.
+  mlir::Type fp8;
 };
 
 /// The strictest rule of the ops that read or write `tensor`.

@@ -25,6 +25,12 @@ def adopt(parameter: Parameter, value: Any) -> Any:
     return dlpack.from_dlpack(_CheckedArray(parameter, value))
 
 
+def get_shape(name: str, value: Any) -> tuple[int, ...]:
+    """Empty for what is no array, which an entry point then refuses."""
+    array = value if hasattr(value, "shape") else adopt(Parameter(name), value)
+    return getattr(array, "shape", ())
+
+
 class _CheckedArray:
     """PyTorch drops an array's read-only flag, and may abort on a negative stride."""
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from mlac import _formats
+from mlac import _arrays, _formats
 from mlac._entry import Array, ArrayOrInt, Int, Out, Rows, entry
 from mlac._formats import FLOATS, FP8, HALVES
 from mlac._kernel import Kernel
@@ -138,14 +138,13 @@ def topk(
 
 def _count_keys(view: View) -> int:
     """The most that a request can have."""
-    shape: tuple[int, ...] = getattr(
-        view.cache, "shape", ()
-    )  # The entry point refuses what has none.
+    shape = _arrays.get_shape("view.cache", view.cache)
     if len(shape) != 4:
         return shape[0] if shape else 0
     if view.by_request:
         return shape[1]
-    return shape[1] * (shape[0] if view.table is None else view.table.shape[-1])
+    table = _arrays.get_shape("view.table", view.table)
+    return shape[1] * (table[-1] if table else shape[0])
 
 
 def spell_scores(

@@ -27,14 +27,9 @@ DTYPES = {
     9: torch.float8_e4m3fn,
     10: torch.float8_e4m3fnuz,
 }
+_E4M3 = (torch.float8_e4m3fn, torch.float8_e4m3fnuz)
 # The types that callers give to the bytes of a format.
-_PACKED = (
-    torch.uint8,
-    torch.float8_e4m3fn,
-    torch.float8_e4m3fnuz,
-    torch.float8_e8m0fnu,
-    torch.float4_e2m1fn_x2,
-)
+_PACKED = (torch.uint8, *_E4M3, torch.float8_e8m0fnu, torch.float4_e2m1fn_x2)
 _MAX_OPERANDS = 64
 
 Sizes = tuple[int, ...]
@@ -184,3 +179,5 @@ def check_operand(expected: _runtime.Operand, given: Operand, device: torch.devi
     is_mask = tensor.dtype == torch.bool and not (expected.contiguous_rows or expected.written)
     if tensor.dtype != dtype and not (dtype == torch.int8 and (tensor.dtype in _PACKED or is_mask)):
         raise _refuse_type(given, dtype)
+    if expected.fp8 and tensor.dtype in _E4M3 and tensor.dtype != DTYPES[expected.fp8]:
+        raise _refuse_type(given, DTYPES[expected.fp8])

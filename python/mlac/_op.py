@@ -5,6 +5,7 @@ runtime checks them as in an eager call.
 """
 
 import contextlib
+import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn, Protocol
@@ -171,6 +172,7 @@ class _Overload:
                     raise ArgumentError(
                         f"'{parameter.name}' must be on {device}, found {tensor.device}"
                     )
+            _check_distinct(tensors)
             results = [result.make_fake(device) for result in self._implementation.infer(arguments)]
         return self._to_returned(arguments, results)
 
@@ -182,6 +184,13 @@ def _declare(position: int, parameter: Parameter) -> list[str]:
         return [f"{parameter.scalar} {name}"]
     tensor = f"Tensor(a{position}!)? {name}" if parameter.is_written else f"Tensor? {name}"
     return [tensor, f"{parameter.scalar} {name}_number"] if parameter.scalar else [tensor]
+
+
+def _check_distinct(tensors: Sequence[tuple[Parameter, Tensor]]) -> None:
+    """A compiler may give the op a copy of what it writes, and hide this from the runtime."""
+    for (written, left), (other, right) in itertools.permutations(tensors, 2):
+        if written.is_written and left is right and left.numel() > 0:
+            raise ArgumentError(f"'{written.name}' is written, so must not overlap '{other.name}'")
 
 
 def _refuse_vmap(*values: Any) -> NoReturn:

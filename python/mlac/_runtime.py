@@ -35,6 +35,7 @@ class Operand(ctypes.Structure):
         ("contiguous_rows", c_int32),
         ("dense_axes", c_int32),
         ("written", c_int32),
+        ("fp8", c_int32),
     )
 
 

@@ -170,6 +170,18 @@ def test_other_arrays_pass_through_dlpack():
     assert np.from_dlpack(mlac.topk(np.array([[3, 9, 5]], np.float32), 2)).tolist() == [[1, 2]]
 
 
+def test_an_array_needs_nothing_but_dlpack():
+    class Bare:
+        def __init__(self, tensor):
+            self.__dlpack__, self.__dlpack_device__ = tensor.__dlpack__, tensor.__dlpack_device__
+
+    q, weights, pages = normal(1, 2, 8, 128), torch.rand(1, 2, 8), normal(5, 16, 1, 128)
+    table = integers([[4, 1, 2]])
+    wanted = mlac.token_scores(q, View(pages, table=table), weights)
+    found = mlac.token_scores(q, View(Bare(pages), table=Bare(table)), weights)
+    assert_same_bits([found], [wanted])
+
+
 Q, KV, SCORES, SLOTS = normal(2, 4, 64), normal(9, 64), torch.zeros(2, 9), integers([0, 1])
 
 

@@ -3,6 +3,7 @@
 import copy
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 import torch
@@ -82,6 +83,15 @@ def test_an_integer_argument_and_a_single_result():
     for offset in (2**31, 0.5):
         with pytest.raises(mlac.ArgumentError, match="'offset' must be a number that fits i32"):
             only_lse(q, kv, indices, 1, offset)
+
+
+def test_bytes_typed_as_the_other_fp8_are_refused():
+    examples = Path(__file__).parents[2] / "examples"
+    read = mlac.compile(examples / "write_and_read_cache.mlir", device="cpu").read
+    cache, slots = torch.zeros(1, 4, 1, 656, dtype=torch.uint8), torch.arange(4)
+    assert not read(cache.view(torch.float8_e4m3fn), slots).any()
+    with pytest.raises(mlac.ArgumentError, match="must have type f8E4M3FN, found f8E4M3FNUZ"):
+        read(cache.view(torch.float8_e4m3fnuz), slots)
 
 
 def test_refuses_wrong_counts_and_names():

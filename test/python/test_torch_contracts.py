@@ -287,3 +287,16 @@ def test_a_compiled_graph_writes_to_the_callers_buffers():
     for name, call in zip(names, calls, strict=True):
         written = call.get("cache" if name == "store" else "out")
         assert_same_bits([written], make_call(name).run()[:1])
+
+
+@pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
+def test_a_compiled_call_does_not_write_over_its_input(backend):
+    q, kv = normal(2, 4, 64), normal(900, 64)
+    wanted, before = mlac.attention(q, View(kv), 0.1)[0], kv.clone()
+    with pytest.raises(mlac.ArgumentError, match=r"must not overlap 'view\.cache'"):
+        compile_anew(lambda: mlac.attention(q, View(kv), 0.1, workspace=kv), backend=backend)()
+    assert torch.equal(kv, before)
+    into_copy = compile_anew(
+        lambda: mlac.attention(q, View(kv), 0.1, out=q.clone())[0], backend=backend
+    )
+    assert torch.equal(into_copy(), wanted)

@@ -131,6 +131,8 @@ typedef struct mlac_operand {
   int32_t contiguous_rows;      ///< Nonzero if the last stride must be 1.
   int32_t dense_axes;           ///< How many last axes must have no gaps.
   int32_t written; ///< Nonzero for a result, or an argument changed in place.
+  /// For rows of bytes that hold FP8, the mlac_type of that; otherwise 0.
+  int32_t fp8;
 } mlac_operand;
 
 MLAC_API const char *mlac_function_name(const mlac_function *function);
