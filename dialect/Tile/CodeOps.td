@@ -16,8 +16,9 @@ def Tile_EncodeOp : Tile_Op<"encode", [Pure]> {
 
     Codes of `i8` hold two `f4E2M1FN` each. `scales` is a vector of f32, with whole
     rows as groups, or a matrix of f32 or `f8E8M0FNU`. Without it, nothing divides.
-    A group that holds NaN or an infinity gets a scale that is not finite. In FP8
-    and FP4, the code of such an element, or of one out of range, is unspecified.
+    A group that holds NaN or an infinity gets a scale that is not finite, so all
+    that it stands for is not finite. Tiling omits `scales` only for FP8 weights,
+    which the softmax keeps within the codes' range.
 
     ```mlir
     func.func @queries(%q: tensor<32x576xbf16>) {

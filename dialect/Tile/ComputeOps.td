@@ -74,7 +74,7 @@ def Tile_ReduceOp : Tile_Op<"reduce", [
     result[i] = kind_j tile[i, j]
     ```
 
-    The order is unspecified but fixed. `max` passes over NaN, and `maximum` keeps it.
+    The layout fixes the order, so results repeat. `max` passes over NaN, and `maximum` keeps it.
 
     ```mlir
     func.func @row_max(%scores: tensor<64x64xf32>) {
@@ -99,8 +99,8 @@ def Tile_FoldOp : Tile_Op<"fold", [Pure, AllElementTypesMatch<["tile", "weights"
     result[i, j] = sum_h weights[i * group + h] * tile[i * group + h, j], for h below group
     ```
 
-    The types give the group, which is a power of two. The order is unspecified
-    but fixed.
+    The types give the group, which is a power of two. The layout fixes the
+    order of the sum.
 
     ```mlir
     func.func @heads(%products: tensor<256x128xf32>, %weights: tensor<256xf32>) {

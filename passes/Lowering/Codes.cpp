@@ -98,11 +98,17 @@ SmallVector<Registers, 2> emitEncode(Emitter &b, const Thread &thread,
     }
   }
   SmallVector<Coord> elements = tile.getElements();
+  FloatType type = getCodeType(op.getCodes());
   auto divide = [&](Coord element) {
     Value value = b.convert(tile[element], b.getF32Type());
-    return op.getScales() ? b.mul(value, inverses[element / group]) : value;
+    if (op.getScales())
+      value = b.mul(value, inverses[element / group]);
+    // Where there is no code for NaN, the scale carries it.
+    return APFloat::semanticsHasNaN(type.getFloatSemantics())
+               ? value
+               : b.select(b.isFinite(value), value, 0.0);
   };
-  if (FloatType type = getCodeType(op.getCodes()); type.isF16()) {
+  if (type.isF16()) {
     for (Coord element : elements)
       results.front()[element] = b.convert(divide(element), type);
     return results;

@@ -235,8 +235,8 @@ ScaledTile AttentionItem::emitTranscode(ScaledTile values) {
 SmallVector<Value> AttentionItem::emitTrip(Value trip, ScaledTile queries,
                                            ValueRange carried) {
   Value acc = carried[0], max = carried[1], sum = carried[2];
-  auto getFirst = [&] { return b.add(b.mul(trip, tokens), item.begin); };
-  Keys::Tile tile = keys.emitStages(getFirst, schedule);
+  Keys::Tile tile = keys.emitStages(
+      [&] { return b.add(b.mul(trip, tokens), item.begin); }, schedule);
   // With indices, other queries' sequences read the same keys.
   for (Value rows : {tile.rows.codes, tile.values.codes})
     if (auto gather = getStagedOp<GatherOp>(rows))

@@ -63,6 +63,19 @@ def test_attention_to_fp8(device, dtype, lossy):
         check(run, (q, kv), (spoil(q, (1, 2, 100), value), kv), (1, 2))
 
 
+@pytest.mark.parametrize("lossy", ["fp8", "fp4"])
+def test_queries_that_are_rounded_with_block_scales(lossy, monkeypatch):
+    enter("cpu:gfx950", monkeypatch)
+    q = torch.randn(2, 16, 576).bfloat16()
+    codes, scales = mlac.quantize(torch.randn(100, 576).bfloat16(), "mxfp4")
+
+    def run(q):
+        return mlac.attention(q, View(codes, scales=scales), 0.04, d_v=512, lossy=lossy)
+
+    for value in BAD:
+        check(run, (q,), (spoil(q, (1, 2, 100), value),), (1, 2))
+
+
 @pytest.mark.parametrize("dtype", [torch.bfloat16, FN])
 def test_index_scores(device, dtype):
     q, keys = (torch.rand(3, 4, 128) + 0.1).to(dtype), (torch.rand(100, 128) + 0.1).to(dtype)
