@@ -14,6 +14,7 @@ add_mlac_library(MlacPasses
   Kernels.cpp
   Lanes.cpp
   Pipelines.cpp
+  ResumablePass.cpp
   Lowering/Boxes.cpp
   Lowering/Codes.cpp
   Lowering/ConvertToHost.cpp

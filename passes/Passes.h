@@ -15,6 +15,7 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
+#include "passes/ResumablePass.h"
 
 namespace mlac {
 
@@ -32,7 +33,8 @@ struct PipelineOptions {
   SplitKOptions splitK;
 };
 
-/// Adds the passes that take a module of `mla` ops down to `level`.
+/// Adds the passes that take a module down to `level`, from whichever of them
+/// last ran on it.
 llvm::Error buildPipeline(mlir::OpPassManager &passes,
                           const PipelineOptions &options,
                           Level level = Level::LLVM);

@@ -14,11 +14,13 @@ defvar Tile = "::mlac::tile::TileDialect";
 // What a target's instructions may be written in.
 defvar Machine = [Arith, LLVM, NVVM, ROCDL, SCF, Vector];
 
-class MlacPass<string name> : Pass<name, "::mlir::ModuleOp">;
+// The pipeline's passes, up to tiling and after it. See ResumablePass.h.
+class ProgramPass<string name> : PassBase<name, "::mlac::ProgramPass">;
+class KernelPass<string name> : PassBase<name, "::mlac::KernelPass">;
 
 //===- Outlining ----------------------------------------------------------===//
 
-def Outline : MlacPass<"mla-outline"> {
+def Outline : Pass<"mla-outline", "::mlir::ModuleOp"> {
   let summary = "Moves the `mla` ops of mixed functions into programs, and calls those";
   let description = [{
     The programs, and the module's presets, go into a nested module named
@@ -39,7 +41,7 @@ def Outline : MlacPass<"mla-outline"> {
 
 //===- Tiling -------------------------------------------------------------===//
 
-def SplitK : MlacPass<"mla-split-k"> {
+def SplitK : ProgramPass<"mla-split-k"> {
   let summary = "Lets each attention op split its rows of keys";
   let description = [{
     Puts `mla.split_k` before the op and `mla.combine` after it, unless it has
@@ -50,7 +52,7 @@ def SplitK : MlacPass<"mla-split-k"> {
            "Make every op batch-invariant instead">];
 }
 
-def SelectSchedule : MlacPass<"mla-select-schedule"> {
+def SelectSchedule : ProgramPass<"mla-select-schedule"> {
   let summary = "Gives the module a target and each attention or scores op a schedule";
   let description = [{
     An op keeps a `#mla_tile.schedule` that it has. Otherwise it gets variants
@@ -66,7 +68,7 @@ def SelectSchedule : MlacPass<"mla-select-schedule"> {
   let dependentDialects = [Tile];
 }
 
-def TileProgram : MlacPass<"mla-tile"> {
+def TileProgram : ProgramPass<"mla-tile"> {
   let summary = "Turns each function into a launch plan and tiled kernels";
   let description = [{
     A kernel loops over work items, each a tile of heads and a stretch of their
@@ -77,7 +79,7 @@ def TileProgram : MlacPass<"mla-tile"> {
   let dependentDialects = [Arith, Math, MemRef, SCF, Tile];
 }
 
-def Split : MlacPass<"mla-split"> {
+def Split : KernelPass<"mla-split"> {
   let summary = "Splits the output into the schedule's parts";
   let description = [{
     An output that is accumulated is split by columns. Every stage that works on
@@ -91,12 +93,12 @@ def Split : MlacPass<"mla-split"> {
   let dependentDialects = [Arith];
 }
 
-def Unroll : MlacPass<"mla-unroll"> {
+def Unroll : KernelPass<"mla-unroll"> {
   let summary = "Unrolls the token loop into the schedule's copies";
   let dependentDialects = [Arith];
 }
 
-def Commute : MlacPass<"mla-commute"> {
+def Commute : KernelPass<"mla-commute"> {
   let summary = "Makes the stages in `commute` accumulate before their predecessors";
   let description = [{
     Sums simply trade places. For `mla.accumulate`, the weights that now come
@@ -105,7 +107,7 @@ def Commute : MlacPass<"mla-commute"> {
   let dependentDialects = [Arith];
 }
 
-def ExpandSoftmax : MlacPass<"mla-expand-softmax"> {
+def ExpandSoftmax : KernelPass<"mla-expand-softmax"> {
   let summary = "Expands `mla.online_softmax` and `mla.accumulate` into tile ops";
   let description = [{
     A stage that is only a softmax becomes three, with the suffixes `max`,
@@ -116,7 +118,7 @@ def ExpandSoftmax : MlacPass<"mla-expand-softmax"> {
 
 //===- Schedule -----------------------------------------------------------===//
 
-def IssueProducts : MlacPass<"mla-issue-products"> {
+def IssueProducts : KernelPass<"mla-issue-products"> {
   let summary = "Sends the products of the stages in `issue` through tensor memory";
   let description = [{
     Such a product's result becomes a channel's message, which the stage that uses
@@ -129,7 +131,7 @@ def IssueProducts : MlacPass<"mla-issue-products"> {
   let dependentDialects = [Arith, SCF];
 }
 
-def SpecializeWarps : MlacPass<"mla-specialize-warps"> {
+def SpecializeWarps : KernelPass<"mla-specialize-warps"> {
   let summary = "Gives each role its stages, and joins the roles by channels";
   let description = [{
     A tile goes through a channel if it is copied there by a gather, if another
@@ -140,7 +142,7 @@ def SpecializeWarps : MlacPass<"mla-specialize-warps"> {
   let dependentDialects = [Arith, SCF];
 }
 
-def SelectAtoms : MlacPass<"mla-select-atoms"> {
+def SelectAtoms : KernelPass<"mla-select-atoms"> {
   let summary = "Puts each contraction on one of the target's matrix instructions";
   let description = [{
     Takes the first that fits, or says what rules out each. An `exact` product
@@ -149,7 +151,7 @@ def SelectAtoms : MlacPass<"mla-select-atoms"> {
   }];
 }
 
-def Pipeline : MlacPass<"mla-pipeline"> {
+def Pipeline : KernelPass<"mla-pipeline"> {
   let summary = "Puts the token loop's stages in their order, with their leads";
   let description = [{
     A stage with a lead runs ahead, in a prologue and then in earlier trips. An
@@ -161,7 +163,7 @@ def Pipeline : MlacPass<"mla-pipeline"> {
 
 //===- Placement ----------------------------------------------------------===//
 
-def AssignLayouts : MlacPass<"mla-assign-layouts"> {
+def AssignLayouts : KernelPass<"mla-assign-layouts"> {
   let summary = "Gives every tile a layout";
   let description = [{
     Matrix instructions and copies dictate layouts, which spread to the tiles
@@ -170,7 +172,7 @@ def AssignLayouts : MlacPass<"mla-assign-layouts"> {
   }];
 }
 
-def Allocate : MlacPass<"mla-allocate"> {
+def Allocate : KernelPass<"mla-allocate"> {
   let summary = "Places rings, channels and tables in shared and tensor memory";
   let description = [{
     If they do not fit side by side, small rings move into parts of large ones
@@ -180,7 +182,7 @@ def Allocate : MlacPass<"mla-allocate"> {
   }];
 }
 
-def VerifySync : MlacPass<"mla-verify-sync"> {
+def VerifySync : KernelPass<"mla-verify-sync"> {
   let summary = "Checks that the roles neither race nor deadlock";
   let description = [{
     Runs the roles abstractly, over several work items and trip counts, and
@@ -191,34 +193,34 @@ def VerifySync : MlacPass<"mla-verify-sync"> {
 
 //===- Lowering -----------------------------------------------------------===//
 
-def LowerChannels : MlacPass<"mla-lower-channels"> {
+def LowerChannels : KernelPass<"mla-lower-channels"> {
   let summary = "Turns channels into barriers, with their counts, phases and fences";
   let dependentDialects = Machine;
 }
 
-def Distribute : MlacPass<"mla-distribute"> {
+def Distribute : KernelPass<"mla-distribute"> {
   let summary = "Turns each kernel into the function that one thread runs";
   let dependentDialects = Machine # [Func, Math, MemRef];
 }
 
-def LowerToLoops : MlacPass<"mla-lower-to-loops"> {
+def LowerToLoops : KernelPass<"mla-lower-to-loops"> {
   let summary = "Turns each kernel into loops over tiles on the host's stack";
   let dependentDialects = [Arith, Func, LLVM, Math, MemRef, SCF, Vector];
 }
 
 defvar Conversion = [LLVM, Math, "::mlir::cf::ControlFlowDialect", Vector];
 
-def ConvertToNVVM : MlacPass<"mla-convert-to-nvvm"> {
+def ConvertToNVVM : KernelPass<"mla-convert-to-nvvm"> {
   let summary = "Converts threads' code to the LLVM and NVVM dialects";
   let dependentDialects = Conversion # [NVVM];
 }
 
-def ConvertToROCDL : MlacPass<"mla-convert-to-rocdl"> {
+def ConvertToROCDL : KernelPass<"mla-convert-to-rocdl"> {
   let summary = "Converts threads' code to the LLVM and ROCDL dialects";
   let dependentDialects = Conversion # [ROCDL];
 }
 
-def ConvertToHost : MlacPass<"mla-convert-to-host"> {
+def ConvertToHost : KernelPass<"mla-convert-to-host"> {
   let summary = "Converts the host's kernels to the LLVM dialect";
   let dependentDialects = Conversion # [Func];
 }

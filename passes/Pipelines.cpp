@@ -18,6 +18,7 @@ llvm::Error buildPipeline(OpPassManager &passes, const PipelineOptions &options,
   if (!target)
     return target.takeError();
 
+  size_t first = passes.size();
   passes.addPass(createSplitK(options.splitK));
   passes.addPass(createSelectSchedule(options.schedule));
   passes.addPass(createTileProgram());
@@ -49,6 +50,8 @@ llvm::Error buildPipeline(OpPassManager &passes, const PipelineOptions &options,
     add(Level::LLVM, createConvertToROCDL());
     break;
   }
+  ResumablePass::chain(passes, first, target->getName());
+  ResumablePass::chain(kernels, 0, target->getName());
   return llvm::Error::success();
 }
 

@@ -27,6 +27,8 @@ def Tile_Dialect : Dialect {
   let extraClassDeclaration = [{
     /// On a module: the name of the target that its kernels are for.
     static constexpr ::llvm::StringLiteral kTargetAttr = "mla_tile.target";
+    /// On a module: the last pass that changed it, where the pipeline resumes.
+    static constexpr ::llvm::StringLiteral kAfterAttr = "mla_tile.after";
     /// On a plan's argument: the alignment of its rows, in bytes.
     static constexpr ::llvm::StringLiteral kAlignmentAttr = "mla_tile.alignment";
     /// On a plan's argument: how many last axes have no gaps, if several.

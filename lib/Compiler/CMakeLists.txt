@@ -3,6 +3,7 @@ add_mlac_library(MlacCompiler
   Compiler.cpp
   Manifest.cpp
   Parse.cpp
+  Plans.cpp
   Report.cpp
   UserSchedules.cpp
   LINK MlacPasses MlacSimulator MLIRBuiltinToLLVMIRTranslation

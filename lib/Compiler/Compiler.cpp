@@ -3,6 +3,7 @@
 #include "dialect/MLA/MLA.h"
 #include "lib/Compiler/BundleWriter.h"
 #include "lib/Compiler/Manifest.h"
+#include "lib/Compiler/Plans.h"
 #include "lib/Compiler/Report.h"
 #include "lib/Compiler/UserSchedules.h"
 #include "lib/Simulator/Retarget.h"
@@ -18,6 +19,15 @@
 using namespace mlir;
 
 namespace mlac {
+
+static SmallVector<StringRef> getTargets(ModuleOp program,
+                                         const CompileOptions &options) {
+  llvm::SetVector<StringRef> names(llvm::from_range, options.targets);
+  if (StringRef own = getLoweredTarget(program); names.empty() && !own.empty())
+    names.insert(own);
+  return llvm::to_vector(names);
+}
+
 namespace {
 
 /// One function, lowered for one target.
@@ -41,7 +51,7 @@ public:
   Progress(ModuleOp program, const CompileOptions &options)
       : show(options.progress),
         total(2 * llvm::range_size(program.getOps<func::FuncOp>()) *
-              llvm::StringSet<>(llvm::from_range, options.targets).size()) {}
+              getTargets(program, options).size()) {}
 
   void step() {
     std::scoped_lock lock(mutex);
@@ -74,34 +84,72 @@ static LogicalResult report(Location loc, llvm::Error error) {
 }
 
 /// Tiling passes over what is not a program, but a bundle has no place for it.
-static LogicalResult verifyOnlyPrograms(ModuleOp module) {
+static LogicalResult verifyContents(ModuleOp module) {
+  auto functions = module.getOps<func::FuncOp>();
+  DenseSet<Operation *> launched(llvm::from_range,
+                                 llvm::map_range(functions, getKernelModule));
   for (Operation &op : *module.getBody()) {
     auto function = dyn_cast<func::FuncOp>(op);
-    if (!function && !isa<tile::PresetOp>(op))
+    if (!function && !isa<tile::PresetOp>(op) && !launched.contains(&op))
       return op.emitOpError("cannot be compiled: a file holds functions and "
-                            "presets");
-    if (function && !isProgram(function))
+                            "presets, and the kernels that those launch");
+    if (!function)
+      continue;
+    if (!isProgram(function) && !isPlan(function))
       return function.emitError() << "function '" << function.getName()
                                   << "' has no 'mla' op that computes anything";
-    if (function && !llvm::json::isUTF8(function.getName()))
+    if (isPlan(function) && failed(verifyPlan(function)))
+      return failure();
+    if (!llvm::json::isUTF8(function.getName()))
       return function.emitError("a function's name must be UTF-8");
   }
-  if (module.getOps<func::FuncOp>().empty())
+  if (functions.empty())
     return emitError(module.getLoc(), "there is no function to compile");
   return success();
+}
+
+/// Refuses the options of passes that have already run.
+static LogicalResult verifyOptions(ModuleOp module,
+                                   const CompileOptions &options) {
+  bool isTiled = llvm::any_of(module.getOps<func::FuncOp>(), isPlan);
+  if (!isTiled && !module->hasAttr(tile::TileDialect::kAfterAttr))
+    return success();
+  if (options.batchInvariant)
+    return emitError(module.getLoc(), "this module is already lowered, so it "
+                                      "cannot be made batch-invariant");
+  if ((isTiled || !getLoweredTarget(module).empty()) &&
+      (!options.schedule.empty() || !options.presetFiles.empty()))
+    return emitError(module.getLoc(), "this module already has its schedules, "
+                                      "so it takes no schedule or presets");
+  return success();
+}
+
+/// The passes skip a module whose `mla_tile.after` names none of them.
+static LogicalResult verifyFinished(func::FuncOp plan) {
+  ModuleOp kernels = getKernelModule(plan);
+  if (kernels && kernels.getOps<tile::KernelOp>().empty() &&
+      kernels.getOps<func::FuncOp>().empty())
+    return success();
+  ModuleOp module = kernels ? kernels : plan->getParentOfType<ModuleOp>();
+  return emitError(module.getLoc())
+         << "cannot resume after "
+         << module->getAttr(tile::TileDialect::kAfterAttr)
+         << ": that is not the last pass that ran on '" << plan.getName()
+         << "' for this target";
 }
 
 static FailureOr<Lowered> lower(ModuleOp program, const CompileOptions &options,
                                 Progress &progress) {
   Location nowhere = UnknownLoc::get(program.getContext());
-  if (options.targets.empty())
+  SmallVector<StringRef> targets = getTargets(program, options);
+  if (targets.empty())
     return emitError(nowhere, "no target was given");
-  if (failed(verifyOnlyPrograms(program)))
+  if (failed(verifyContents(program)) ||
+      failed(verifyOptions(program, options)))
     return failure();
 
   Lowered lowered;
-  for (StringRef name :
-       llvm::SetVector<StringRef>(llvm::from_range, options.targets)) {
+  for (StringRef name : targets) {
     UserSchedules userSchedules;
     PassManager passes(program.getContext());
     recordUserSchedules(passes, options.schedule, userSchedules);
@@ -118,11 +166,13 @@ static FailureOr<Lowered> lower(ModuleOp program, const CompileOptions &options,
     ModuleOp module = *lowered.modules.emplace_back(program.clone());
     if (failed(passes.run(module)))
       return failure();
-    // Tiling puts each plan's kernels after it.
-    for (auto [plan, kernels] :
-         llvm::zip(module.getOps<func::FuncOp>(), module.getOps<ModuleOp>()))
+    for (func::FuncOp plan : module.getOps<func::FuncOp>()) {
+      if (failed(verifyFinished(plan)))
+        return failure();
       lowered.units.push_back({&llvm::cantFail(Target::lookup(name)), plan,
-                               kernels, userSchedules.lookup(plan.getName())});
+                               getKernelModule(plan),
+                               userSchedules.lookup(plan.getName())});
+    }
   }
   return lowered;
 }

@@ -1,8 +1,9 @@
-// From a module of `mla` ops to a bundle. Errors are MLIR diagnostics.
+// From a module, at any level, to a bundle. Errors are MLIR diagnostics.
 
 #ifndef MLAC_LIB_COMPILER_COMPILER_H
 #define MLAC_LIB_COMPILER_COMPILER_H
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
 #include "llvm/Support/SourceMgr.h"
@@ -11,12 +12,20 @@ namespace mlac {
 
 void registerDialects(mlir::DialectRegistry &registry);
 
+/// Gives `function`'s arguments and results an `mla.name`, if they have none.
+/// `getSpelling` gives an argument as its source has it, such as `%q`, or else
+/// nothing.
+void nameOperands(
+    mlir::func::FuncOp function,
+    llvm::function_ref<llvm::StringRef(mlir::BlockArgument)> getSpelling);
+
 /// Parses the main file of `sources`, and gives each function's arguments and
 /// results their `mla.name`.
 mlir::OwningOpRef<mlir::ModuleOp> parseProgram(llvm::SourceMgr &sources,
                                                mlir::MLIRContext &context);
 
 struct CompileOptions {
+  /// May be empty for a module that is already lowered for one.
   std::vector<std::string> targets;
   /// The preset for ops that name no schedule.
   std::string schedule;

@@ -24,16 +24,14 @@ void registerDialects(DialectRegistry &registry) {
   registerROCDLDialectTranslation(registry);
 }
 
-static void nameOperands(func::FuncOp function, const AsmParserState &state) {
+void nameOperands(func::FuncOp function,
+                  function_ref<StringRef(BlockArgument)> getSpelling) {
   StringRef attr = mla::MLADialect::kNameAttr;
   Builder b(function);
-  const auto *block = state.getBlockDef(&function.front());
-  for (auto [index, definition] : llvm::enumerate(block->arguments)) {
-    auto [start, end] = definition.loc;
-    StringRef name(start.getPointer(), end.getPointer() - start.getPointer());
-    if (!function.getArgAttr(index, attr))
-      function.setArgAttr(index, attr, b.getStringAttr(name.ltrim('%')));
-  }
+  for (auto [index, argument] : llvm::enumerate(function.getArguments()))
+    if (StringRef name = getSpelling(argument).ltrim('%');
+        !name.empty() && !function.getArgAttr(index, attr))
+      function.setArgAttr(index, attr, b.getStringAttr(name));
   auto names = llvm::map_to_vector(
       llvm::seq(function.getNumResults()),
       [&](unsigned index) { return mla::getResultName(function, index); });
@@ -45,10 +43,16 @@ OwningOpRef<ModuleOp> parseProgram(llvm::SourceMgr &sources,
                                    MLIRContext &context) {
   AsmParserState state;
   OwningOpRef<ModuleOp> module = parseSource(sources, context, &state);
+  auto getSpelling = [&](BlockArgument argument) {
+    auto [start, end] = state.getBlockDef(argument.getOwner())
+                            ->arguments[argument.getArgNumber()]
+                            .loc;
+    return StringRef(start.getPointer(), end.getPointer() - start.getPointer());
+  };
   if (module)
     for (func::FuncOp function : module->getOps<func::FuncOp>())
       if (!function.isDeclaration())
-        nameOperands(function, state);
+        nameOperands(function, getSpelling);
   return module;
 }
 

@@ -11,7 +11,7 @@ namespace mlac {
 namespace {
 
 struct ConvertToHostPass : impl::ConvertToHostBase<ConvertToHostPass> {
-  void runOnOperation() override {
+  void transform() override {
     if (failed(convertToLLVM(getOperation(), {})))
       signalPassFailure();
   }

@@ -65,7 +65,7 @@ static bool hasIntrinsic(Operation *op) {
 namespace {
 
 struct ConvertToNVVMPass : impl::ConvertToNVVMBase<ConvertToNVVMPass> {
-  void runOnOperation() override {
+  void transform() override {
     if (failed(
             convertToLLVM(getOperation(), {addMathPatterns, annotate,
                                            populateNVVMToLLVMConversionPatterns,

@@ -43,7 +43,7 @@ static bool isROCDL(Operation *op) {
 namespace {
 
 struct ConvertToROCDLPass : impl::ConvertToROCDLBase<ConvertToROCDLPass> {
-  void runOnOperation() override {
+  void transform() override {
     if (failed(
             convertToLLVM(getOperation(), {.addMathPatterns = addMathPatterns,
                                            .annotate = annotate,

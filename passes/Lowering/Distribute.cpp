@@ -136,7 +136,7 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
 namespace {
 
 struct DistributePass : impl::DistributeBase<DistributePass> {
-  void runOnOperation() override {
+  void transform() override {
     if (failed(forEachGpuKernel(getOperation(), distribute)))
       signalPassFailure();
   }

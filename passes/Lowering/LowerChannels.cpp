@@ -296,7 +296,7 @@ static LogicalResult lowerChannels(KernelOp kernel, const GpuTarget &gpu) {
 namespace {
 
 struct LowerChannelsPass : impl::LowerChannelsBase<LowerChannelsPass> {
-  void runOnOperation() override {
+  void transform() override {
     if (failed(forEachGpuKernel(getOperation(), lowerChannels)))
       signalPassFailure();
   }

@@ -323,7 +323,7 @@ LogicalResult LoopLowering::run() {
 namespace {
 
 struct LowerToLoopsPass : impl::LowerToLoopsBase<LowerToLoopsPass> {
-  void runOnOperation() override {
+  void transform() override {
     if (failed(forEachKernel(getOperation(), [](KernelOp kernel) {
           return failure(failed(verifyArguments(kernel)) ||
                          failed(LoopLowering(convertToFunction(kernel)).run()));

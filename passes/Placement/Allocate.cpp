@@ -165,7 +165,7 @@ static LogicalResult allocate(KernelOp kernel, const GpuTarget &gpu) {
 namespace {
 
 struct AllocatePass : impl::AllocateBase<AllocatePass> {
-  void runOnOperation() override {
+  void transform() override {
     if (failed(forEachGpuKernel(getOperation(), allocate)))
       signalPassFailure();
   }

@@ -438,7 +438,7 @@ static LogicalResult assignLayouts(KernelOp kernel, const GpuTarget &gpu) {
 namespace {
 
 struct AssignLayoutsPass : impl::AssignLayoutsBase<AssignLayoutsPass> {
-  void runOnOperation() override {
+  void transform() override {
     if (failed(forEachGpuKernel(getOperation(), assignLayouts)))
       signalPassFailure();
   }

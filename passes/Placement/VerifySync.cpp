@@ -32,7 +32,7 @@ static LogicalResult verifySync(KernelOp kernel) {
 namespace {
 
 struct VerifySyncPass : impl::VerifySyncBase<VerifySyncPass> {
-  void runOnOperation() override {
+  void transform() override {
     markAllAnalysesPreserved();
     if (failed(forEachKernel(getOperation(), verifySync)))
       signalPassFailure();

@@ -251,7 +251,7 @@ static LogicalResult issueProducts(KernelOp kernel, ScheduleAttr schedule) {
 namespace {
 
 struct IssueProductsPass : impl::IssueProductsBase<IssueProductsPass> {
-  void runOnOperation() override {
+  void transform() override {
     if (failed(forEachScheduledKernel(getOperation(), issueProducts)))
       signalPassFailure();
   }

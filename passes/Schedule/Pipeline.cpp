@@ -245,7 +245,7 @@ static LogicalResult pipeline(KernelOp kernel) {
 namespace {
 
 struct PipelinePass : impl::PipelineBase<PipelinePass> {
-  void runOnOperation() override {
+  void transform() override {
     if (failed(forEachKernel(getOperation(), pipeline)))
       signalPassFailure();
   }

@@ -187,7 +187,7 @@ static LogicalResult selectAtoms(KernelOp kernel, const GpuTarget &gpu) {
 namespace {
 
 struct SelectAtomsPass : impl::SelectAtomsBase<SelectAtomsPass> {
-  void runOnOperation() override {
+  void transform() override {
     if (failed(forEachGpuKernel(getOperation(), selectAtoms)))
       signalPassFailure();
   }

@@ -163,7 +163,7 @@ static void wrapInRole(KernelOp kernel) {
 namespace {
 
 struct SpecializeWarpsPass : impl::SpecializeWarpsBase<SpecializeWarpsPass> {
-  void runOnOperation() override {
+  void transform() override {
     for (KernelOp kernel : collect<KernelOp>(getOperation()))
       if (!kernel.getSchedule() && !holds<RoleOp>(kernel))
         wrapInRole(kernel);

@@ -124,7 +124,7 @@ static LogicalResult commute(KernelOp kernel, ScheduleAttr schedule) {
 namespace {
 
 struct CommutePass : impl::CommuteBase<CommutePass> {
-  void runOnOperation() override {
+  void transform() override {
     if (failed(forEachScheduledKernel(getOperation(), commute)))
       signalPassFailure();
   }

@@ -175,7 +175,7 @@ static void expand(mla::AccumulateOp op) {
 namespace {
 
 struct ExpandSoftmaxPass : impl::ExpandSoftmaxBase<ExpandSoftmaxPass> {
-  void runOnOperation() override {
+  void transform() override {
     for (auto op : collect<mla::OnlineSoftmaxOp>(getOperation()))
       expand(op);
     for (auto op : collect<mla::AccumulateOp>(getOperation()))

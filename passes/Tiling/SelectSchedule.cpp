@@ -31,7 +31,7 @@ namespace {
 struct SelectSchedulePass : impl::SelectScheduleBase<SelectSchedulePass> {
   using Base::Base;
 
-  void runOnOperation() override {
+  void transform() override {
     if (failed(run(getOperation())))
       signalPassFailure();
   }

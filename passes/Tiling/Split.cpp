@@ -179,7 +179,7 @@ static LogicalResult split(KernelOp kernel, ScheduleAttr schedule) {
 namespace {
 
 struct SplitPass : impl::SplitBase<SplitPass> {
-  void runOnOperation() override {
+  void transform() override {
     if (failed(forEachScheduledKernel(getOperation(), split)))
       return signalPassFailure();
     eraseDeadOps(getOperation());

@@ -37,7 +37,7 @@ namespace {
 struct SplitKPass : impl::SplitKBase<SplitKPass> {
   using Base::Base;
 
-  void runOnOperation() override {
+  void transform() override {
     for (mla::AttentionOp op : collect<mla::AttentionOp>(getOperation())) {
       if (batchInvariant)
         op.setBatchInvariant(true);

@@ -48,7 +48,7 @@ static void tileProgram(func::FuncOp program, SymbolTable &symbols,
 namespace {
 
 struct TileProgramPass : impl::TileProgramBase<TileProgramPass> {
-  void runOnOperation() override {
+  void transform() override {
     ModuleOp module = getOperation();
     // A kernel has its op's location, and its variant's schedule.
     DenseMap<std::pair<Location, Attribute>, NameLoc> presets;

@@ -67,7 +67,7 @@ static LogicalResult unroll(KernelOp kernel, ScheduleAttr schedule) {
 namespace {
 
 struct UnrollPass : impl::UnrollBase<UnrollPass> {
-  void runOnOperation() override {
+  void transform() override {
     if (failed(forEachScheduledKernel(getOperation(), unroll)))
       signalPassFailure();
   }

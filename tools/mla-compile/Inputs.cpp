@@ -1,5 +1,6 @@
 #include "tools/mla-compile/Inputs.h"
 
+#include "dialect/Tile/Tile.h"
 #include "lib/Compiler/Compiler.h"
 #include "mlir/IR/Verifier.h"
 #include "llvm/ADT/StringExtras.h"
@@ -41,6 +42,16 @@ std::string joinText(const SourceMgr &sources) {
                     "\n");
 }
 
+/// The joined module can say only once where the pipeline resumes.
+static bool areLoweredAlike(ModuleOp first, ModuleOp second) {
+  using tile::TileDialect;
+  return llvm::all_of(
+      ArrayRef{TileDialect::kAfterAttr, TileDialect::kTargetAttr},
+      [&](StringRef name) {
+        return first->getAttr(name) == second->getAttr(name);
+      });
+}
+
 OwningOpRef<ModuleOp> parseAll(const SourceMgr &sources, MLIRContext &context) {
   OwningOpRef<ModuleOp> all;
   for (const MemoryBuffer *buffer : llvm::to_vector(getBuffers(sources))) {
@@ -49,6 +60,12 @@ OwningOpRef<ModuleOp> parseAll(const SourceMgr &sources, MLIRContext &context) {
     OwningOpRef<ModuleOp> one = parseProgram(alone, context);
     if (!one)
       return nullptr;
+    if (all && !areLoweredAlike(*all, *one)) {
+      emitError(one->getLoc())
+          << "this file is not lowered as far as those before it, or not for "
+             "the same target; compile it to a bundle of its own";
+      return nullptr;
+    }
     if (all)
       all->getBody()->getOperations().splice(all->end(),
                                              one->getBody()->getOperations());

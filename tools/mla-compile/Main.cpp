@@ -1,6 +1,7 @@
 // Compiles `.mlir` files and a model's kernels to a bundle, or to text.
 
 #include "lib/Compiler/Compiler.h"
+#include "lib/Compiler/Plans.h"
 #include "lib/Model/ModelKernels.h"
 #include "lib/Support/Source.h"
 #include "lib/Target/Target.h"
@@ -89,8 +90,6 @@ llvm::StringRef Flags::findConflict() const {
     return "give a .mlir file, --model or --kernel; see --help";
   if (model.empty() && (gpus.getNumOccurrences() || !formats.empty()))
     return "--tp and --cache-format need --model";
-  if (form != "mlir" && targets.empty())
-    return "name a chip with --target; --help lists them";
   if (form == "bundle")
     return output.empty() ? "name the bundle to write with -o" : "";
   return simulate || ptx || report
@@ -136,6 +135,9 @@ translate(Flags &flags, llvm::SourceMgr &sources, llvm::raw_ostream &tables) {
     return mlir::failure();
   if (flags.form == "mlir")
     return compile::joinText(sources);
+  if (flags.targets.empty() && getLoweredTarget(*program).empty())
+    check(llvm::createStringError(
+        "name a chip with --target; --help lists them"));
 
   CompileOptions options{.targets = flags.targets,
                          .schedule = flags.schedule,

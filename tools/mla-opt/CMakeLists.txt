@@ -1,1 +1,1 @@
-add_mlac_tool(mla-opt Files.cpp Main.cpp LINK MlacCalls MlacCompiler MLIROptLib)
+add_mlac_tool(mla-opt Files.cpp Main.cpp Names.cpp LINK MlacCalls MlacCompiler MLIROptLib)

@@ -7,6 +7,7 @@
 #include "mlir/Transforms/Passes.h"
 #include "passes/Passes.h"
 #include "tools/mla-opt/Files.h"
+#include "tools/mla-opt/Names.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
 
@@ -28,11 +29,13 @@ int main(int argc, char **argv) {
         mlir::MlirOptMain(argc, argv, inputPath, outputPath, registry));
 
   check(mlac::opt::protectInputs(inputPath, outputPath, config));
+  auto source = check(mlac::readSource(inputPath));
+  mlac::opt::keepNames(*source, config);
   // The output is replaced only by a whole result.
   std::string result;
   llvm::raw_string_ostream stream(result);
   bool succeeded = mlir::succeeded(mlir::MlirOptMain(
-      stream, check(mlac::readSource(inputPath)), registry, config));
+      stream, llvm::MemoryBuffer::getMemBuffer(*source), registry, config));
   if (succeeded || outputPath == "-")
     check(mlac::writeOutput(outputPath, result));
   return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;

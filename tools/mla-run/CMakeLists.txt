@@ -2,11 +2,12 @@ add_mlac_library(MlacRunData
   Check.cpp
   Comparison.cpp
   Inputs.cpp
+  PlanSizes.cpp
   RandomRows.cpp
   RandomTensor.cpp
   TensorFile.cpp
   Uses.cpp
-  LINK MlacReference MlacSupport MLIRAsmParser)
+  LINK MlacReference MlacSupport MlacTileDialect MLIRMemRefDialect MLIRAsmParser)
 
 add_mlac_library(MlacRun
   Call.cpp

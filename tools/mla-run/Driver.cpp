@@ -1,6 +1,7 @@
 #include "tools/mla-run/Driver.h"
 
 #include "lib/Compiler/Compiler.h"
+#include "lib/Compiler/Plans.h"
 #include "lib/Support/Source.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tools/mla-run/Call.h"
@@ -51,6 +52,8 @@ private:
   Signature signature;
   /// What the loaded code should compute, if that is known.
   func::FuncOp function;
+  /// Else its plan, if the file is lowered.
+  func::FuncOp plan;
   std::vector<NamedTensor> arguments;
 };
 
@@ -115,6 +118,15 @@ Error Driver::findReference() {
   if (!function || function.isExternal())
     return makeError("'{0}' defines no function '{1}'", options.referenceFile,
                      name);
+  if (isPlan(function)) {
+    plan = std::exchange(function, nullptr);
+    if (!options.check)
+      return Error::success();
+    return makeError("--check needs a program at the Model level, but '{0}' is "
+                     "lowered; name its source program with --check=FILE",
+                     options.referenceFile.empty() ? options.file
+                                                   : options.referenceFile);
+  }
   if (!haveTypes(signature.arguments, function.getArgumentTypes()) ||
       !haveTypes(signature.results, function.getResultTypes()) ||
       !writeTheSame(signature.arguments, function))
@@ -124,7 +136,7 @@ Error Driver::findReference() {
 }
 
 Error Driver::makeArguments() {
-  auto inputs = makeInputs(signature.arguments, function, options.inputs);
+  auto inputs = makeInputs(signature.arguments, function, options.inputs, plan);
   if (!inputs)
     return inputs.takeError();
   for (auto [operand, input] : llvm::zip_equal(signature.arguments, *inputs)) {

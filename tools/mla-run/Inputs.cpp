@@ -1,6 +1,7 @@
 #include "tools/mla-run/Inputs.h"
 
 #include "mlir/IR/TypeUtilities.h"
+#include "tools/mla-run/PlanSizes.h"
 #include "tools/mla-run/RandomTensor.h"
 #include "tools/mla-run/TensorFile.h"
 #include "llvm/Support/WithColor.h"
@@ -117,7 +118,7 @@ static Expected<std::vector<Given>> collect(ArrayRef<Operand> arguments,
 
 /// Points out that `program` might have made an option unnecessary.
 static StringRef hintAtProgram(Value use) {
-  return use ? "" : ", or give the bundle's program with --check=FILE";
+  return use ? "" : ", or give the source program with --check=FILE";
 }
 
 //===----------------------------------------------------------------------===//
@@ -148,14 +149,16 @@ static Expected<Shape> getGivenShape(const Given &given) {
   return shape;
 }
 
-static Expected<std::vector<Shape>> getShapes(ArrayRef<Given> all,
-                                              func::FuncOp program) {
+static Expected<std::vector<Shape>>
+getShapes(ArrayRef<Given> all, func::FuncOp program, func::FuncOp plan) {
   std::vector<Shape> shapes;
   for (const Given &given : all)
     if (Error error = getGivenShape(given).moveInto(shapes.emplace_back()))
       return error;
   if (program)
     inferSizes(program, shapes);
+  else if (plan)
+    inferSizesFromChecks(plan, shapes);
 
   std::string missing;
   for (auto [given, shape] : llvm::zip_equal(all, shapes))
@@ -277,13 +280,14 @@ static Expected<std::string> draw(Tensor &tensor, const Given &given,
 
 Expected<std::vector<Input>> makeInputs(ArrayRef<Operand> arguments,
                                         func::FuncOp program,
-                                        const InputOptions &options) {
+                                        const InputOptions &options,
+                                        func::FuncOp plan) {
   if (!program && !options.traits.empty())
-    return makeError("--data needs the bundle's program: use --check=FILE");
+    return makeError("--data needs the source program: use --check=FILE");
   Expected<std::vector<Given>> all = collect(arguments, options);
   if (!all)
     return all.takeError();
-  Expected<std::vector<Shape>> shapes = getShapes(*all, program);
+  Expected<std::vector<Shape>> shapes = getShapes(*all, program, plan);
   if (!shapes)
     return shapes.takeError();
 

@@ -23,10 +23,12 @@ struct Input {
   std::string origin;
 };
 
-/// Without a `program`, nothing can be inferred from how arguments are used.
+/// Without a `program`, nothing can be inferred from how arguments are used,
+/// but for the sizes that the checks of a `plan` make equal.
 Expected<std::vector<Input>> makeInputs(llvm::ArrayRef<Operand> arguments,
                                         mlir::func::FuncOp program,
-                                        const InputOptions &options);
+                                        const InputOptions &options,
+                                        mlir::func::FuncOp plan = {});
 
 } // namespace mlac::run
 

@@ -1,6 +1,7 @@
 #include "tools/mla-run/Loader.h"
 
 #include "lib/Compiler/Compiler.h"
+#include "lib/Compiler/Plans.h"
 #include "lib/Target/NVIDIA/Ptxas.h"
 #include "tools/mla-run/Call.h"
 
@@ -146,10 +147,17 @@ Expected<OwningOpRef<ModuleOp>> isolateFunction(ModuleOp program,
     return name.takeError();
 
   OwningOpRef<ModuleOp> alone = program.clone();
-  for (auto function :
-       llvm::make_early_inc_range(alone->getOps<func::FuncOp>()))
-    if (function.getName() != *name)
-      function.erase();
+  auto kept = alone->lookupSymbol<func::FuncOp>(*name);
+  SetVector<Operation *> others;
+  for (auto function : alone->getOps<func::FuncOp>()) {
+    if (function != kept)
+      others.insert(function);
+    if (ModuleOp kernels = getKernelModule(function);
+        kernels && kernels != getKernelModule(kept))
+      others.insert(kernels);
+  }
+  for (Operation *other : others)
+    other->erase();
   return alone;
 }
 
@@ -158,7 +166,10 @@ Expected<Loaded> loadFromProgram(ModuleOp program, const LoadOptions &options) {
   if (Error error = isolateFunction(program, options.function).moveInto(alone))
     return error;
   std::string name = (*alone->getOps<func::FuncOp>().begin()).getName().str();
-  Expected<Place> place = choosePlace(options);
+  LoadOptions wanted = options;
+  if (wanted.target.empty())
+    wanted.target = getLoweredTarget(*alone);
+  Expected<Place> place = choosePlace(wanted);
   if (!place)
     return place.takeError();
   FailureOr<std::string> bytes =

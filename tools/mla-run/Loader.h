@@ -11,7 +11,8 @@ namespace mlac::run {
 struct LoadOptions {
   /// Empty for the only function there is.
   std::string function;
-  /// Empty for the best target that a GPU runs, else `cpu`.
+  /// Empty for the target that the file is lowered for, else the best that a
+  /// GPU runs, else `cpu`.
   std::string target;
   bool simulate = false;
   std::string schedule;

@@ -1,6 +1,7 @@
 #include "tools/mla-tune/Driver.h"
 
 #include "lib/Compiler/Compiler.h"
+#include "lib/Compiler/Plans.h"
 #include "lib/Support/Source.h"
 #include "mlir/Parser/Parser.h"
 #include "tools/mla-tune/Build.h"
@@ -52,6 +53,9 @@ Error Driver::addWorkload(std::unique_ptr<llvm::MemoryBuffer> text,
   OwningOpRef<ModuleOp> program = parseProgram(sources, context);
   if (!program)
     return makeError("'{0}' is not a valid program", name);
+  if (!getLoweredTarget(*program).empty() ||
+      llvm::any_of(program->getOps<func::FuncOp>(), isPlan))
+    return makeError("'{0}' is already lowered; tune its source program", name);
   auto alone = run::isolateFunction(*program, options.load.function);
   if (!alone)
     return alone.takeError();

@@ -1,6 +1,8 @@
 // RUN: mla-opt %s --mla-lower-to-loops --split-input-file --verify-diagnostics \
 // RUN:   | FileCheck %s --implicit-check-not=mla_tile --implicit-check-not=tensor
 
+// CHECK: module attributes {mla_tile.after = "mla-lower-to-loops"}
+
 // The block's number and the count of blocks become two more arguments.
 // CHECK-LABEL: func.func @row_max(
 // CHECK-SAME:    %[[IN:[^:]*]]: memref<?x8xf32>, %[[OUT:[^:]*]]: memref<?xf32>, %{{[^:]*}}: index,

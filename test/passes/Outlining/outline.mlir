@@ -2,7 +2,7 @@
 // RUN: FileCheck %s < %t.mlir
 
 // Each half can be had alone, and the programs compile.
-// RUN: mla-opt %s --mla-outline=keep=callers | FileCheck %s --check-prefix=CALLERS --implicit-check-not=mla.
+// RUN: mla-opt %s --mla-outline=keep=callers | FileCheck %s --check-prefix=CALLERS --implicit-check-not=' mla.'
 // RUN: mla-opt %s --mla-outline=keep=programs | mla-compile - --target cpu -o %t.mlab
 // CALLERS: mla_rt.call
 

@@ -13,7 +13,7 @@ mla_tile.preset "shadowed" needs ["host"] {max_heads = 4} = <heads = 4, tokens =
 mla_tile.preset "few" needs ["host"] {max_heads = 16} = <heads = 16, tokens = 32>
 mla_tile.preset "plain" needs ["host"] = <heads = 64, tokens = 16>
 
-// CHECK: module attributes {mla_tile.target = "cpu"}
+// CHECK: module attributes {mla_tile.after = "mla-select-schedule", mla_tile.target = "cpu"}
 func.func @choices(%q: tensor<?x?x128xf16>, %view: !mla.kv<128xf16>, %scale: f32) {
   // The presets that apply become variants, until one serves any number of heads.
   // CHECK:      schedule([#mla_tile.variant<"few", max_heads = 8, {{[^>]*}}>>,

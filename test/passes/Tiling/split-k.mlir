@@ -10,7 +10,7 @@
 
 // The mask belongs to each part. What must happen once moves to the combine.
 // CHECK-LABEL: @every_option
-// CHECK-SAME:    %[[VIEW:[^:]*]]: !mla.kv<64xf16>, %[[SCALE:[^:]*]]: f32, %[[SINK:[^:]*]]:
+// CHECK-SAME:    %[[VIEW:[^:]*]]: !mla.kv<64xf16> {mla.name = "view"}, %[[SCALE:[^:]*]]: f32 {mla.name = "scale"}, %[[SINK:[^:]*]]:
 // CHECK-NEXT:  %[[PARTS:.*]] = mla.split_k %[[VIEW]]
 // CHECK-NEXT:  %[[OUTS:.*]], %[[LSES:.*]], %[[MAXIMA:.*]] = mla.attention %{{.*}}, %[[PARTS]] scale(%[[SCALE]]) causal :
 // CHECK-SAME:    -> tensor<?x?x8x64xf32>, tensor<?x?x8xf32>, tensor<?x?x8xf32>

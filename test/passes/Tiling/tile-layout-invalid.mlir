@@ -11,7 +11,7 @@ func.func @layout(%rows: tensor<?x1x64xf16>, %cache: !cache, %slots: tensor<?xi3
 // -----
 
 !cache = memref<?x1x64xf16, 1>
-// expected-error @below {{argument 'arg1' is 'memref<?x1x64xf16, 1>', but must have no layout}}
+// expected-error @below {{argument 'cache' is 'memref<?x1x64xf16, 1>', but must have no layout}}
 func.func @space(%rows: tensor<?x1x64xf16>, %cache: !cache, %slots: tensor<?xi32>) {
   mla.store_kv %rows to %cache[%slots] : tensor<?x1x64xf16>, !cache, tensor<?xi32>
   return

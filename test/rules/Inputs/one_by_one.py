@@ -13,10 +13,17 @@ def run(text, *flags):
     return done
 
 
-text, options = Path(sys.argv[1]).read_text(), sys.argv[2]
-whole = run(text, f"--mla-lower={options}", "--dump-pass-pipeline")
-for name, settings in re.findall(r"(mla-[a-z-]+)(?:\{(.*?)\}(?=,|$))?", whole.stderr, re.MULTILINE):
-    text = run(text, f"--{name}={settings}").stdout
-    print(f"--{name}")
-if text != whole.stdout:
-    sys.exit("the passes, run alone, give another result than the pipeline")
+def list_passes(text, options):
+    """The name and the settings of each pass of `--mla-lower=options`."""
+    dump = run(text, f"--mla-lower={options}", "--dump-pass-pipeline").stderr
+    return re.findall(r"(mla-[a-z-]+)(?:\{(.*?)\}(?=,|$))?", dump, re.MULTILINE)
+
+
+if __name__ == "__main__":
+    text, options = Path(sys.argv[1]).read_text(), sys.argv[2]
+    whole = run(text, f"--mla-lower={options}").stdout
+    for name, settings in list_passes(text, options):
+        text = run(text, f"--{name}={settings}").stdout
+        print(f"--{name}")
+    if text != whole:
+        sys.exit("the passes, run alone, give another result than the pipeline")

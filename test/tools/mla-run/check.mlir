@@ -30,7 +30,7 @@
 // RUN: %{run} --range indices=0:100 --set scale=0.04 --time | FileCheck %s --check-prefix=ALONE
 // ALONE: launches{{$}}
 // RUN: not %{run} 2> errors
-// ERROR: error: cannot tell which values suit 'indices'; use --range indices=LOW:HIGH, or give the bundle's program with --check=FILE
+// ERROR: error: cannot tell which values suit 'indices'; use --range indices=LOW:HIGH, or give the source program with --check=FILE
 // RUN: not %{run} --range indices=0:100 2>> errors
 // ERROR: error: 'scale' has no value; use --set scale=VALUE
 // RUN: not %{run} --check 2>> errors

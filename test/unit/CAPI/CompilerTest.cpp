@@ -194,6 +194,24 @@ TEST_F(CompilerCAPI, RefusesBadSources) {
         << size;
 }
 
+TEST_F(CompilerCAPI, TakesALoweredSourceForItsOwnTarget) {
+  constexpr std::string_view kLowered = R"(
+    func.func @idle() {
+      %one = arith.constant 1 : index
+      mla_tile.launch @kernels::@nothing blocks(%one) ()
+      return
+    }
+    module @kernels attributes {mla_tile.target = "gfx942"} {
+      mla_tile.kernel @nothing() {
+        mla_tile.yield
+      }
+    })";
+  EXPECT_THAT(listCode(compile(makeOptions({}), kLowered)),
+              testing::ElementsAre("gfx942 hsaco"));
+  EXPECT_THAT(compile(makeOptions({"cpu"}), kLowered),
+              failsWith("is lowered for 'gfx942'"));
+}
+
 TEST_F(CompilerCAPI, RefusesBadOptions) {
   EXPECT_THAT(compile(makeOptions({})), failsWith("no target was given"));
   EXPECT_THAT(compile(makeOptions({"sm_1"})),

@@ -64,7 +64,7 @@ MLAC_API void mlac_options_destroy(mlac_options *options);
 /// range. The string is never freed.
 MLAC_API const char *mlac_target_name(size_t index);
 
-/// A compile needs at least one.
+/// A compile needs at least one, unless its source is already lowered for one.
 MLAC_API mlac_compile_status mlac_options_add_target(mlac_options *options,
                                                      const char *target);
 /// The preset for ops that name no schedule.
