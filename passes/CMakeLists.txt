@@ -15,6 +15,7 @@ add_mlac_library(MlacPasses
   Lanes.cpp
   Pipelines.cpp
   ResumablePass.cpp
+  Lowering/Atomics.cpp
   Lowering/Boxes.cpp
   Lowering/Codes.cpp
   Lowering/ConvertToHost.cpp

@@ -11,6 +11,7 @@ mlac_tablegen(Tile.td
   Ops.cpp.inc -gen-op-defs)
 
 add_mlac_library(MlacTileDialect
+  AtomicOps.cpp
   ChannelOps.cpp
   CodeOps.cpp
   ComputeOps.cpp
@@ -22,4 +23,4 @@ add_mlac_library(MlacTileDialect
   ProductOps.cpp
   Schedule.cpp
   LINK MlacLayout MlacMLADialect MlacSupport MLIRFunctionInterfaces MLIRIR
-       MLIRInferTypeOpInterface MLIRSideEffectInterfaces)
+       MLIRInferTypeOpInterface MLIRLLVMDialect MLIRSideEffectInterfaces)

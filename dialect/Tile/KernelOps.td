@@ -19,8 +19,8 @@ def Tile_KernelOp : Tile_Op<"kernel", [
 
     The inner loop is the *token loop*. `schedule` is what the scheduling
     passes obey; without one, a kernel is a single role in the program's order.
-    `shared_bytes` is set by allocation. A kernel never reads a
-    tensor that it writes.
+    `shared_bytes` is set by allocation. A kernel reads a tensor
+    that it writes only by atomics, `memref.load` or a `coherent` gather.
 
     ```mlir
     mla_tile.kernel @empty(%out: memref<?xf32>) attributes {

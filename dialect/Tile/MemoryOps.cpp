@@ -4,8 +4,8 @@ using namespace mlir;
 
 namespace mlac::tile {
 
-static LogicalResult verifyIndices(Operation *op, MemRefType tensor,
-                                   ValueRange indices) {
+LogicalResult verifyIndices(Operation *op, MemRefType tensor,
+                            ValueRange indices) {
   if (int64_t(indices.size()) == tensor.getRank())
     return success();
   return op->emitOpError() << "expects " << tensor.getRank() << " indices into "
@@ -96,7 +96,22 @@ LogicalResult LoadOp::verify() {
 
 LogicalResult GatherOp::verify() { return verifyRows(*this, getType()); }
 
+void GatherOp::getEffects(
+    SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  if (getCoherent())
+    effects.emplace_back(MemoryEffects::Read::get(), &getTensorMutable());
+}
+
+Speculation::Speculatability GatherOp::getSpeculatability() {
+  return getCoherent() ? Speculation::NotSpeculatable
+                       : Speculation::Speculatable;
+}
+
 LogicalResult ScatterOp::verify() {
+  return verifyRows(*this, getTile().getType());
+}
+
+LogicalResult ScatterAddOp::verify() {
   return verifyRows(*this, getTile().getType());
 }
 

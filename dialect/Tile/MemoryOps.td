@@ -47,7 +47,8 @@ class Tile_RowsOp<string mnemonic, list<Trait> traits = []>
   let hasVerifier = 1;
 }
 
-def Tile_GatherOp : Tile_RowsOp<"gather", [Pure]> {
+def Tile_GatherOp : Tile_RowsOp<"gather", [
+    ConditionallySpeculatable, DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let summary = "Reads rows of an input";
   let description = [{
     ```text
@@ -63,6 +64,10 @@ def Tile_GatherOp : Tile_RowsOp<"gather", [Pure]> {
 
     `once` is a hint that the launch is unlikely to read these rows again.
 
+    The op is pure unless it is `coherent`. Then the launch may write the tensor,
+    and the op stays in order with stores, fences and atomics. `memref.load` does
+    the same for one element.
+
     ```mlir
     func.func @keys(%cache: memref<?x1x576xbf16>, %rows: tensor<64xi32>, %zero: index) {
       %keys = mla_tile.gather %cache[%zero, %zero, %zero] rows %rows along 0
@@ -71,8 +76,12 @@ def Tile_GatherOp : Tile_RowsOp<"gather", [Pure]> {
     }
     ```
   }];
-  let arguments = !con((ins AnyMemRef:$tensor), rowArguments, (ins UnitAttr:$once));
+  let arguments = !con((ins AnyMemRef:$tensor), rowArguments,
+                       (ins UnitAttr:$once, UnitAttr:$coherent));
   let results = (outs Tile_Tile:$result);
+  let extraClassDeclaration = [{
+    ::mlir::Speculation::Speculatability getSpeculatability();
+  }];
   let assemblyFormat = rowFormat # [{
     attr-dict `:` type($tensor) `,` type($rows) `->` type($result)
   }];

@@ -27,6 +27,16 @@ mlir::ParseResult parseTileShape(mlir::AsmParser &parser,
 void printTileShape(mlir::AsmPrinter &printer, llvm::ArrayRef<int64_t> shape,
                     mlir::Type element);
 
+/// ` add` and ` acq_rel`, with the space before them.
+mlir::ParseResult parseAtomicKind(mlir::AsmParser &parser,
+                                  mlir::LLVM::AtomicBinOpAttr &kind);
+void printAtomicKind(mlir::AsmPrinter &printer, mlir::Operation *op,
+                     mlir::LLVM::AtomicBinOpAttr kind);
+mlir::ParseResult parseOrdering(mlir::AsmParser &parser,
+                                mlir::LLVM::AtomicOrderingAttr &ordering);
+void printOrdering(mlir::AsmPrinter &printer, mlir::Operation *op,
+                   mlir::LLVM::AtomicOrderingAttr ordering);
+
 /// `[left, right]`, or a list of roles or of steps.
 template <typename T>
 mlir::FailureOr<llvm::SmallVector<T>> parseList(mlir::AsmParser &parser);

@@ -45,8 +45,10 @@ def Tile_ExchangeOp : Tile_ThreadOp<"exchange", "Trades values between a warp's 
 }
 
 def Tile_SyncOp : Tile_ThreadOp<"sync", "Orders the block's accesses to tables",
-    "wait until all the block's threads are here", "mla_tile.sync"> {
-  let assemblyFormat = "attr-dict";
+    "wait until all the block's threads are here; `global` also orders their accesses to tensors",
+    "mla_tile.sync"> {
+  let arguments = (ins UnitAttr:$global);
+  let assemblyFormat = "(`global` $global^)? attr-dict";
 }
 
 def Tile_TableOp : Tile_ThreadOp<"table", "Declares integers that a block's threads share",

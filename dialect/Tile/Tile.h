@@ -7,6 +7,7 @@
 #include "lib/Layout/Layout.h"
 #include "lib/Support/Emitter.h"
 #include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
 #include "mlir/IR/Dialect.h"
 #include "mlir/IR/OpImplementation.h"
 #include "mlir/IR/TensorEncoding.h"
@@ -79,6 +80,10 @@ struct Product {
 void readSlots(
     mlir::Operation *op,
     llvm::SmallVectorImpl<mlir::MemoryEffects::EffectInstance> &effects);
+
+/// Checks that there is an index for each axis of `tensor`.
+mlir::LogicalResult verifyIndices(mlir::Operation *op, mlir::MemRefType tensor,
+                                  mlir::ValueRange indices);
 
 /// Checks that a channel op's signal is sent from a role, to a known channel.
 mlir::LogicalResult verifySignal(mlir::Operation *op);

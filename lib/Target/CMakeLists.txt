@@ -10,6 +10,7 @@ add_mlac_library(MlacTarget
   AMD/ScaledMfma.cpp
   AMD/Threads.cpp
   CPU/CpuTarget.cpp
+  NVIDIA/Atomics.cpp
   NVIDIA/Barriers.cpp
   NVIDIA/Chips.cpp
   NVIDIA/Clusters.cpp

@@ -24,4 +24,19 @@ Value GpuTarget::getSharedMemory(Emitter &b) const {
   return LLVM::AddressOfOp::create(b, global);
 }
 
+Value GpuTarget::updateGlobal(Emitter &b, LLVM::AtomicBinOp kind, Value address,
+                              Value value,
+                              LLVM::AtomicOrdering ordering) const {
+  return LLVM::AtomicRMWOp::create(b, kind, address, value, ordering,
+                                   getDeviceScope());
+}
+
+void GpuTarget::addToGlobal(Emitter &b, Value address,
+                            ValueRange values) const {
+  using enum LLVM::AtomicBinOp;
+  Value value = llvm::getSingleElement(values);
+  updateGlobal(b, value.getType().isF32() ? fadd : add, address, value,
+               LLVM::AtomicOrdering::monotonic);
+}
+
 } // namespace mlac

@@ -6,6 +6,7 @@
 #include "lib/Support/Emitter.h"
 #include "lib/Target/MatrixAtom.h"
 #include "lib/Target/Target.h"
+#include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
 
 namespace mlac {
 
@@ -30,6 +31,8 @@ struct GpuLimits {
   bool overlapsLaunches = false;
   /// Whether one instruction can bring a run of rows into the cache.
   bool hasBulkPrefetch = false;
+  /// How many adjacent f32 in global memory one instruction can add to.
+  int64_t atomicAddWidth = 1;
 };
 
 /// An instruction that moves small matrices between shared
@@ -198,7 +201,10 @@ public:
   virtual mlir::Value elect(Emitter &b) const {
     llvm_unreachable("only tensor maps and tensor memory need this");
   }
+  /// Both order the block's accesses to shared memory, and the second those to
+  /// global memory too.
   virtual void syncBlock(Emitter &b) const = 0;
+  virtual void syncBlockWithGlobal(Emitter &b) const { syncBlock(b); }
   virtual void tradeRegisters(Emitter &b, int64_t from, int64_t to) const {
     llvm_unreachable("this target has no tradingWarps");
   }
@@ -239,6 +245,19 @@ public:
   /// further one ends meanwhile.
   virtual void waitBarrier(Emitter &b, mlir::Value barrier, mlir::Value phases,
                            int64_t arrivals) const = 0;
+
+  // Atomics in global memory, for the whole device.
+
+  /// LLVM's name for that scope.
+  virtual llvm::StringRef getDeviceScope() const = 0;
+  /// Returns the old value.
+  virtual mlir::Value updateGlobal(Emitter &b, mlir::LLVM::AtomicBinOp kind,
+                                   mlir::Value address, mlir::Value value,
+                                   mlir::LLVM::AtomicOrdering ordering) const;
+  /// Adds one i32, or up to `atomicAddWidth` f32, at an address that is aligned
+  /// to their size. It orders nothing, and does not wait for the old values.
+  virtual void addToGlobal(Emitter &b, mlir::Value address,
+                           mlir::ValueRange values) const;
 
   // Shared memory.
 

@@ -85,7 +85,8 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
   if (gpu.getLimits().overlapsLaunches) {
     // Setting up barriers need not wait.
     b.setInsertionPoint(&*llvm::find_if(*kernel.getBody(), [](Operation &op) {
-      return holds<LoadOp, RoleOp>(&op);
+      return holds<AtomicLoadOp, AtomicRMWOp, LoadOp, RoleOp, memref::LoadOp,
+                   memref::StoreOp>(&op);
     }));
     gpu.awaitEarlierLaunch(b);
   }

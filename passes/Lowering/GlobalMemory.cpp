@@ -213,50 +213,67 @@ static bool doubleRuns(Emitter &b, const Thread &thread, Registers &tile) {
   return true;
 }
 
-static void storeRows(Emitter &b, const Thread &thread, RowAddresses &to,
+/// Emits the instruction that writes a run of elements at an address.
+using WriteFn = function_ref<void(Value, ValueRange)>;
+
+static void writeRuns(Emitter &b, const Thread &thread, RowAddresses &to,
                       const Registers &tile, const RowNumbers &rows,
-                      int64_t run) {
+                      int64_t run, WriteFn write) {
   Value column = thread.getCoordinate(b, tile.layout, 1);
   Value isOwner = thread.isFirst(b, tile.layout.getReplicaMask());
   for (Coord row : rows.getElements())
     b.when(b.bitAnd(b.atLeast(rows[row], 0), isOwner), [&] {
       Value start = to.get(rows[row], rows.getOuter(row), column);
-      for (Coord first : tile.getRunStarts(1, run)) {
-        if (first.row() != row.row())
-          continue;
-        Value value = b.pack(tile.getRun(first, 1, run));
-        LLVM::StoreOp::create(
-            b, value, b.advance(start, first.column() * to.getElementBytes()),
-            run * to.getElementBytes());
-      }
+      for (Coord first : tile.getRunStarts(1, run))
+        if (first.row() == row.row())
+          write(b.advance(start, first.column() * to.getElementBytes()),
+                tile.getRun(first, 1, run));
     });
 }
 
-void emitScatter(Emitter &b, const Thread &thread, ScatterOp op, Registers tile,
-                 const RowNumbers &rows) {
+/// Writes runs of up to `widest` elements. With `tradesLanes`, lanes first
+/// exchange elements to make their runs that long.
+template <typename OpT>
+static void writeRows(Emitter &b, const Thread &thread, OpT op, Registers tile,
+                      const RowNumbers &rows, int64_t widest, bool tradesLanes,
+                      WriteFn write) {
   RowAddresses to(b, op, op.getTile().getType().getElementType());
-  int64_t widest = SharedLayout::kChunkBytes / to.getElementBytes();
   auto getRun = [&] {
     return std::gcd(tile.layout.getRun(tile.shape, 1), widest);
   };
-  // The lanes of a row of f32 already fill whole sectors.
-  while (to.getElementBytes() < 4 && getRun() < widest &&
-         doubleRuns(b, thread, tile)) {
+  while (tradesLanes && getRun() < widest && doubleRuns(b, thread, tile)) {
   }
   // Only the workspace is known to be row-major, and its granules aligned.
   if (getRun() == 1 || (op.getTensor().getType().getLayout().isIdentity() &&
                         tile.shape.column() % mla::kWidthGranule == 0))
-    return storeRows(b, thread, to, tile, rows, getRun());
+    return writeRuns(b, thread, to, tile, rows, getRun(), write);
 
   // An output need only be aligned to its elements.
-  auto branch =
-      scf::IfOp::create(b, to.areAligned(getRun() * to.getElementBytes()),
-                        /*withElseRegion=*/true);
-  OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointToStart(branch.thenBlock());
-  storeRows(b, thread, to, tile, rows, getRun());
-  b.setInsertionPointToStart(branch.elseBlock());
-  storeRows(b, thread, to, tile, rows, 1);
+  b.branch(
+      to.areAligned(getRun() * to.getElementBytes()),
+      [&] { writeRuns(b, thread, to, tile, rows, getRun(), write); },
+      [&] { writeRuns(b, thread, to, tile, rows, 1, write); });
+}
+
+void emitScatter(Emitter &b, const Thread &thread, ScatterOp op, Registers tile,
+                 const RowNumbers &rows) {
+  int64_t bytes = op.getTile().getType().getElementTypeBitWidth() / 8;
+  // The lanes of a row of f32 already fill whole sectors.
+  writeRows(
+      b, thread, op, std::move(tile), rows, SharedLayout::kChunkBytes / bytes,
+      /*tradesLanes=*/bytes < 4, [&](Value address, ValueRange run) {
+        LLVM::StoreOp::create(b, b.pack(run), address, run.size() * bytes);
+      });
+}
+
+void emitScatterAdd(Emitter &b, const Thread &thread, ScatterAddOp op,
+                    Registers tile, const RowNumbers &rows) {
+  bool isF32 = op.getTile().getType().getElementType().isF32();
+  writeRows(b, thread, op, std::move(tile), rows,
+            isF32 ? thread.gpu.getLimits().atomicAddWidth : 1,
+            /*tradesLanes=*/true, [&](Value address, ValueRange run) {
+              thread.gpu.addToGlobal(b, address, run);
+            });
 }
 
 } // namespace mlac

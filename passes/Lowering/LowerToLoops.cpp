@@ -39,6 +39,7 @@ private:
   void lower(ContractOp op);
   void lower(GatherOp op);
   void lower(ScatterOp op);
+  void lower(ScatterAddOp op);
   /// Rows are fetched as they are decoded, and the host prefetches by itself.
   void lower(FetchOp) {}
   LogicalResult lowerDecode(DecodeOp decode);
@@ -232,6 +233,19 @@ void LoopLowering::lower(ScatterOp op) {
       nullptr);
 }
 
+void LoopLowering::lower(ScatterAddOp op) {
+  using enum LLVM::AtomicBinOp;
+  forEachListed(
+      op, op.getTile(),
+      [&](ValueRange at, ValueRange indices) {
+        Value value = load(op.getTile(), at);
+        AtomicRMWOp::create(
+            b, value.getType(), value.getType().isF32() ? fadd : add,
+            LLVM::AtomicOrdering::monotonic, value, op.getTensor(), indices);
+      },
+      nullptr);
+}
+
 /// A carried tile has one buffer, which each trip ends by overwriting.
 LogicalResult LoopLowering::lowerLoop(scf::ForOp loop) {
   if (llvm::none_of(loop.getResultTypes(), getTileType))
@@ -284,7 +298,7 @@ LogicalResult LoopLowering::lowerBlock(Block &block) {
             .Case([&](scf::ForOp loop) { return lowerLoop(loop); })
             .Case([&](DecodeOp decode) { return lowerDecode(decode); })
             .Case<ContractOp, FetchOp, FoldOp, GatherOp, MapOp, PrefetchOp,
-                  ReduceOp, ScatterOp>([&](auto tiled) {
+                  ReduceOp, ScatterAddOp, ScatterOp>([&](auto tiled) {
               lower(tiled);
               replaced.push_back(tiled);
               return success();

@@ -19,8 +19,14 @@ RowAddresses::RowAddresses(Emitter &b, Value tensor, ValueRange origin,
   for (auto [index, stride] : llvm::zip(origin, strides))
     offset = b.add(offset, b.mul(index, stride));
   first = b.add(first, b.mul(offset, strideBytes));
-  rowStride = strides[axis];
+  rowStride = strides.empty() ? b.index(0) : strides[axis];
   outerStride = axis > 0 ? strides[axis - 1] : b.index(0);
+}
+
+Value RowAddresses::ofElement(Emitter &b, Value tensor, ValueRange indices,
+                              unsigned space) {
+  return RowAddresses(b, tensor, indices, /*axis=*/0)
+      .get(b.i32(0), /*outer=*/nullptr, b.i32(0), space);
 }
 
 void RowAddresses::moveToPlane(Value tensor, int64_t axis,

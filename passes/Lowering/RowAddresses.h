@@ -38,6 +38,10 @@ public:
     return ofScales(b, op, op.getType().getFormat(), scale, op.getScales());
   }
 
+  /// The address of `tensor[indices]`.
+  static mlir::Value ofElement(Emitter &b, mlir::Value tensor,
+                               mlir::ValueRange indices, unsigned space);
+
   int64_t getElementBytes() const { return elementBytes; }
   /// Whether every row starts at a multiple of `bytes`.
   mlir::Value areAligned(int64_t bytes);

@@ -9,12 +9,37 @@ using namespace mlac::tile;
 
 namespace mlac {
 
+/// These may be merged, moved across a fence, or left to a copy engine.
+static bool takesTensorAsConstant(Operation *op) {
+  auto gather = dyn_cast<GatherOp>(op);
+  return gather ? !gather.getCoherent()
+                : isa<CopyOp, FetchOp, GatherScalesOp, LoadOp>(op);
+}
+
+static LogicalResult verifyReads(Value tensor) {
+  auto users = tensor.getUsers();
+  auto reader = llvm::find_if(users, takesTensorAsConstant);
+  auto writer = llvm::find_if(
+      users,
+      llvm::IsaPred<AtomicRMWOp, ScatterAddOp, ScatterOp, memref::StoreOp>);
+  if (reader == users.end() || writer == users.end())
+    return success();
+  InFlightDiagnostic error =
+      reader->emitOpError("reads a tensor that its kernel writes; use "
+                          "'memref.load', an atomic or a 'coherent' gather");
+  error.attachNote(writer->getLoc()) << "it is written here";
+  return error;
+}
+
 LogicalResult verifyArguments(KernelOp kernel) {
   for (Type type : kernel.getArgumentTypes())
     if (!isa<MemRefType>(type) && !type.isIntOrIndexOrFloat())
       return kernel.emitOpError("can take only memrefs and scalars, but found ")
              << type;
-  return success();
+  return success(llvm::all_of(kernel.getArguments(), [](Value argument) {
+    return !isa<MemRefType>(argument.getType()) ||
+           succeeded(verifyReads(argument));
+  }));
 }
 
 func::FuncOp convertToFunction(KernelOp kernel) {
@@ -73,6 +98,7 @@ void lowerScalarOps(func::FuncOp function, BlockNumbers block,
     op->getResult(0).replaceAllUsesWith(lowered);
     op->erase();
   });
+  lowerAtomics(function, gpu);
   lowerThreadOps(function, gpu);
   if (gpu) {
     function.walk(markAsGlobal<memref::LoadOp>);

@@ -9,7 +9,8 @@
 
 namespace mlac {
 
-/// Fails unless a launch could pass each of `kernel`'s arguments.
+/// Fails unless a launch could pass each of `kernel`'s arguments, and no pure
+/// op reads one that the kernel writes.
 mlir::LogicalResult verifyArguments(tile::KernelOp kernel);
 
 /// Replaces `kernel` with a function of the same name, arguments and body.
@@ -23,7 +24,9 @@ struct BlockNumbers {
 void lowerScalarOps(mlir::func::FuncOp function, BlockNumbers block,
                     const GpuTarget *gpu);
 
-/// The parts of that for tables, threads and exchanges; and for a search.
+/// The parts of that for atomics and fences; for tables, threads and exchanges;
+/// and for a search.
+void lowerAtomics(mlir::func::FuncOp function, const GpuTarget *gpu);
 void lowerThreadOps(mlir::func::FuncOp function, const GpuTarget *gpu);
 void lowerSeek(tile::SeekOp op, const GpuTarget *gpu);
 

@@ -145,6 +145,8 @@ void emitGatherScales(Emitter &b, const Thread &thread, tile::GatherScalesOp op,
 void emitPrefetch(Emitter &b, const Thread &thread, tile::PrefetchOp op);
 void emitScatter(Emitter &b, const Thread &thread, tile::ScatterOp op,
                  Registers tile, const RowNumbers &rows);
+void emitScatterAdd(Emitter &b, const Thread &thread, tile::ScatterAddOp op,
+                    Registers tile, const RowNumbers &rows);
 
 // Fold.cpp
 

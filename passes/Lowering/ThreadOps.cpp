@@ -44,8 +44,10 @@ void lowerThreadOps(func::FuncOp function, const GpuTarget *gpu) {
           Value own = exchange.getValue();
           give(gpu ? gpu->shuffleXor(b, own, int(exchange.getMask())) : own);
         })
-        .Case([&](SyncOp) {
-          if (gpu)
+        .Case([&](SyncOp sync) {
+          if (gpu && sync.getGlobal())
+            gpu->syncBlockWithGlobal(b);
+          else if (gpu)
             gpu->syncBlock(b);
         })
         .Case([&](TableOp table) { give(placeTable(b, table, gpu)); })

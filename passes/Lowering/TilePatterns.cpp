@@ -197,6 +197,13 @@ struct Lowering {
                 operands.getRows(op));
     return {};
   }
+
+  SmallVector<Value> lower(Emitter &b, ScatterAddOp op,
+                           Operands operands) const {
+    emitScatterAdd(b, thread, op, operands.getTile(op.getTile()),
+                   operands.getRows(op));
+    return {};
+  }
 };
 
 SmallVector<SmallVector<Value>> listResults(const SmallVector<Value> &only) {
@@ -361,8 +368,8 @@ LogicalResult distributeTiles(RoleOp role, const Thread &thread, Value memory) {
   RewritePatternSet patterns(role.getContext());
   addPatterns<AwaitOp, CopyOp, DecodeOp, EncodeOp, FetchOp, FoldOp, GatherOp,
               GatherScalesOp, IssueOp, MapOp, MmaOp, PrefetchOp, ReadOp,
-              ReduceOp, RescaleOp, ScatterOp, SlotOp, TranscodeOp, WriteOp>(
-      patterns, target, types, {thread, memory});
+              ReduceOp, RescaleOp, ScatterAddOp, ScatterOp, SlotOp, TranscodeOp,
+              WriteOp>(patterns, target, types, {thread, memory});
   scf::populateSCFStructuralTypeConversionsAndLegality(types, patterns, target);
   return applyPartialConversion(role, target, std::move(patterns));
 }

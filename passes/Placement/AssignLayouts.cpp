@@ -142,7 +142,8 @@ void LayoutAssigner::relate(Operation *op) {
       .Case<GatherOp, GatherScalesOp, FetchOp>(
           [&](auto load) { relateRows(load, load); })
       .Case([&](CopyOp copy) { relateRows(copy, nullptr); })
-      .Case([&](ScatterOp scatter) { relateRows(scatter, scatter.getTile()); })
+      .Case<ScatterOp, ScatterAddOp>(
+          [&](auto scatter) { relateRows(scatter, scatter.getTile()); })
       .Case([&](DecodeOp decode) {
         classes.unionSets(decode.getPacked(), decode);
       })
@@ -339,7 +340,7 @@ void LayoutAssigner::matchSources() {
 LogicalResult LayoutAssigner::verifyShares() {
   size_t ownBits = llvm::Log2_64(role.getWarps());
   WalkResult walk = role.walk([&](Operation *op) -> WalkResult {
-    if (!isa<WriteOp, ScatterOp>(op))
+    if (!isa<WriteOp, ScatterOp, ScatterAddOp>(op))
       return WalkResult::advance();
     ThreadLayout layout = getThreadLayout(op->getOperand(0));
     ArrayRef<Coord> ranks = layout.getWarps().drop_front(ownBits);

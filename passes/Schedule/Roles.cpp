@@ -213,8 +213,9 @@ void Role::forEachUse(Block &block,
 
 bool Role::copies(Value tile) const {
   const Placement *source = find(tile.getDefiningOp());
-  return source && !source->step.getInRegisters() &&
-         getStagedOp<GatherOp>(tile);
+  auto gather = getStagedOp<GatherOp>(tile);
+  return source && !source->step.getInRegisters() && gather &&
+         !gather.getCoherent();
 }
 
 bool Role::receives(OpOperand &use) const {

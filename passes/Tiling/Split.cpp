@@ -124,6 +124,8 @@ static LogicalResult splitColumns(KernelOp kernel, ArrayRef<StringAttr> names,
       moveOrigin(gather.getOriginMutable(), original->getResult(0));
     if (auto scatter = dyn_cast<ScatterOp>(op))
       moveOrigin(scatter.getOriginMutable(), original->getOperand(0));
+    if (auto scatter = dyn_cast<ScatterAddOp>(op))
+      moveOrigin(scatter.getOriginMutable(), original->getOperand(0));
     if (auto map = dyn_cast<MapOp>(original); map && tiles.contains(map))
       if (!map.getColumns().empty() ||
           !map.getBody()->getArgument(1).use_empty())

@@ -30,7 +30,9 @@ public:
                          int mask) const override;
 
   // Barriers.cpp
+  llvm::StringRef getDeviceScope() const override { return "agent"; }
   void syncBlock(Emitter &b) const override;
+  void syncBlockWithGlobal(Emitter &b) const override;
   void addToShared(Emitter &b, mlir::Value address,
                    mlir::Value value) const override;
   void initBarrier(Emitter &b, mlir::Value barrier,

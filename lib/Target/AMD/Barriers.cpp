@@ -25,6 +25,12 @@ void AmdTarget::syncBlock(Emitter &b) const {
   fence(b, AtomicOrdering::acquire);
 }
 
+void AmdTarget::syncBlockWithGlobal(Emitter &b) const {
+  LLVM::FenceOp::create(b, AtomicOrdering::release, kScope);
+  ROCDL::SBarrierOp::create(b);
+  LLVM::FenceOp::create(b, AtomicOrdering::acquire, kScope);
+}
+
 void AmdTarget::addToShared(Emitter &b, Value address, Value value) const {
   LLVM::AtomicRMWOp::create(b, LLVM::AtomicBinOp::add, address, value,
                             AtomicOrdering::monotonic, kScope);

@@ -31,7 +31,8 @@ NvidiaTarget::NvidiaTarget(llvm::StringRef name, int generation,
                  .minTradedRegisters = 24,
                  .hasAsyncCopy = true,
                  .overlapsLaunches = generation >= 90,
-                 .hasBulkPrefetch = generation >= 90}),
+                 .hasBulkPrefetch = generation >= 90,
+                 .atomicAddWidth = generation >= 90 ? 4 : 1}),
       generation(generation),
       backEnd{"nvptx64-nvidia-cuda", name.str(), ptxVersion.str()} {
   // Shared addresses fit 32 bits.

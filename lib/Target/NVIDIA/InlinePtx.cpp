@@ -101,6 +101,19 @@ SmallVector<Value> ptx::wgmmaFromRegisters(Emitter &b, Type element,
   return emit(b, text, acc, inputs);
 }
 
+void ptx::addToGlobal(Emitter &b, Value address, ValueRange values) {
+  size_t count = values.size();
+  SmallVector<Value> inputs{
+      LLVM::PtrToIntOp::create(b, b.getI64Type(), address)};
+  llvm::append_range(inputs, values);
+  emit(b,
+       formatv("red.relaxed.gpu.global.add{0}.{1} [$0], {2};",
+               count == 1 ? "" : ".v" + std::to_string(count),
+               values.front().getType().isF32() ? "f32" : "s32",
+               count == 1 ? "$1" : listOperands(1, count)),
+       {}, inputs);
+}
+
 Value ptx::mapToBlock(Emitter &b, Value address, Value rank) {
   // Without side effects, so that equal ones merge.
   return LLVM::InlineAsmOp::create(

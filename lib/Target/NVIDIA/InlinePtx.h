@@ -36,6 +36,9 @@ wgmmaFromRegisters(Emitter &b, mlir::Type element, mlir::ValueRange acc,
                    bool accumulate, mlir::ValueRange a, mlir::Value descriptorB,
                    bool transposeB);
 
+/// `red.global.add` of one i32, or of 1, 2 or 4 f32. LLVM has only `atom`.
+void addToGlobal(Emitter &b, mlir::Value address, mlir::ValueRange values);
+
 /// Across a cluster, on 32-bit shared addresses. MLIR's forms take pointers of
 /// a space that LLVM makes 64 bits wide.
 mlir::Value mapToBlock(Emitter &b, mlir::Value address, mlir::Value rank);

@@ -38,6 +38,14 @@ public:
   void tradeRegisters(Emitter &b, int64_t from, int64_t to) const override;
   void awaitEarlierLaunch(Emitter &b) const override;
 
+  // Atomics.cpp
+  llvm::StringRef getDeviceScope() const override { return "device"; }
+  mlir::Value updateGlobal(Emitter &b, mlir::LLVM::AtomicBinOp kind,
+                           mlir::Value address, mlir::Value value,
+                           mlir::LLVM::AtomicOrdering ordering) const override;
+  void addToGlobal(Emitter &b, mlir::Value address,
+                   mlir::ValueRange values) const override;
+
   // Clusters.cpp
   const Clusters *getClusters() const override;
 
