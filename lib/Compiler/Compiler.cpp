@@ -195,10 +195,19 @@ emitUnits(MutableArrayRef<Unit> units, Progress &progress,
       });
 }
 
-static llvm::Expected<CodeObject> emitObject(const Target &target,
+/// Tells the simulator which kernels' stores to one place are no race.
+static void markCollidingStores(ModuleOp kernels, llvm::Module &module) {
+  for (auto kernel : kernels.getOps<LLVM::LLVMFuncOp>())
+    if (kernel->hasAttr(tile::TileDialect::kCollidingStoresAttr))
+      module.getFunction(kernel.getName())->addFnAttr(sim::kCollidingStores);
+}
+
+static llvm::Expected<CodeObject> emitObject(const Unit &unit,
                                              llvm::Module &module,
                                              const CompileOptions &options) {
+  const Target &target = *unit.target;
   if (options.simulate && target.asGpu()) {
+    markCollidingStores(unit.kernels, module);
     llvm::Expected<SharedObject> object = sim::buildForSimulator(module);
     if (!object)
       return object.takeError();
@@ -214,11 +223,10 @@ FailureOr<std::string> compileToBundle(ModuleOp program,
   Progress progress(program, options);
   FailureOr<Lowered> lowered = lower(program, options, progress);
   if (failed(lowered) ||
-      failed(emitUnits(lowered->units, progress,
-                       [&](Unit &unit, llvm::Module &module) {
-                         return emitObject(*unit.target, module, options)
-                             .moveInto(unit.code);
-                       })))
+      failed(emitUnits(
+          lowered->units, progress, [&](Unit &unit, llvm::Module &module) {
+            return emitObject(unit, module, options).moveInto(unit.code);
+          })))
     return failure();
 
   BundleWriter bundle;

@@ -11,8 +11,12 @@ using namespace llvm;
 namespace mlac::sim {
 namespace {
 
+bool isAtomicAccess(const Instruction &instruction) {
+  return instruction.isAtomic() && !isa<FenceInst>(instruction);
+}
+
 bool isSharedAtomic(const Instruction &instruction) {
-  return instruction.isAtomic() && !isa<FenceInst>(instruction) &&
+  return isAtomicAccess(instruction) &&
          isShared(MemoryLocation::get(&instruction).Ptr);
 }
 
@@ -36,11 +40,26 @@ std::string getScopeName(const Instruction &atomic) {
   return name.empty() ? "system" : name.str();
 }
 
+/// The address spaces that `fence` is limited to, if any.
+SmallVector<StringRef> getSpaces(const FenceInst &fence) {
+  SmallVector<StringRef> spaces;
+  for (auto [prefix, space] : MMRAMetadata(fence))
+    if (prefix == "amdgpu-synchronize-as")
+      spaces.push_back(space);
+  return spaces;
+}
+
+bool ordersDevice(const FenceInst &fence) {
+  SmallVector<StringRef> spaces = getSpaces(fence);
+  return is_contained({"agent", "device", "system"}, getScopeName(fence)) &&
+         (spaces.empty() || is_contained(spaces, "global"));
+}
+
 } // namespace
 
 void separateFences(Function &function) {
   for (Instruction &access : instructions(function)) {
-    if (!isSharedAtomic(access))
+    if (!isAtomicAccess(access))
       continue;
     IRBuilder<> b(&access);
     if (access.hasAtomicStore() && isReleaseOrStronger(getOrdering(access)))
@@ -56,9 +75,8 @@ void announceAtomic(SiteBuilder &b, Instruction &instruction) {
   std::string name = std::string(instruction.getOpcodeName()) + ".";
   if (auto *fence = dyn_cast<FenceInst>(&instruction)) {
     name += toIRString(fence->getOrdering()) + ("." + getScopeName(*fence));
-    for (auto [prefix, space] : MMRAMetadata(*fence))
-      if (prefix == "amdgpu-synchronize-as")
-        name += "." + space.str();
+    for (StringRef space : getSpaces(*fence))
+      name += "." + space.str();
     b.emitModelCall({.instruction = name});
   } else if (isSharedAtomic(instruction)) {
     MemoryLocation location = MemoryLocation::get(&instruction);
@@ -66,6 +84,34 @@ void announceAtomic(SiteBuilder &b, Instruction &instruction) {
                      .operands = {{const_cast<Value *>(location.Ptr)},
                                   {b.getInt32(location.Size.getValue())}}});
   }
+}
+
+bool rewriteGlobalAtomic(SiteBuilder &b, Instruction &instruction) {
+  std::string name = std::string("global.") + instruction.getOpcodeName();
+  if (auto *fence = dyn_cast<FenceInst>(&instruction);
+      fence && ordersDevice(*fence)) {
+    b.emitModelCall(
+        {.instruction = name + "." + toIRString(fence->getOrdering())});
+    return true;
+  }
+  if (!isAtomicAccess(instruction) || isSharedAtomic(instruction))
+    return false;
+
+  Use &pointer = instruction.getOperandUse(
+      isa<StoreInst>(instruction) ? StoreInst::getPointerOperandIndex() : 0);
+  if (isPrivate(pointer))
+    return false;
+  Value *size = b.getInt32(MemoryLocation::get(&instruction).Size.getValue());
+  if (isa<AtomicRMWInst>(instruction) && instruction.use_empty())
+    name += ".unused";
+  pointer.set(b.emitModelCall({.instruction = name,
+                               .operands = {{.resultType = b.getPtrTy()},
+                                            {pointer.get()},
+                                            {size}}})
+                  .front());
+  b.SetInsertPoint(instruction.getNextNode());
+  b.emitModelCall({.instruction = "global.unlock"});
+  return true;
 }
 
 } // namespace mlac::sim

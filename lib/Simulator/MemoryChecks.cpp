@@ -26,13 +26,6 @@ Value *makeGeneric(IRBuilderBase &b, Value *pointer) {
       b.CreateOr(getSharedAddress(b, pointer), kSharedWindow), b.getPtrTy());
 }
 
-/// A thread's own variables and the module's constants are host objects.
-bool isPrivate(const Value *pointer) {
-  SmallVector<const Value *> objects;
-  getUnderlyingObjects(pointer, objects, nullptr, /*MaxLookup=*/0);
-  return all_of(objects, IsaPred<AllocaInst, GlobalVariable>);
-}
-
 void check(SiteBuilder &b, Use &pointer, AccessKind kind, Value *size,
            Align alignment) {
   if (isPrivate(pointer))
@@ -92,6 +85,12 @@ bool isShared(const Value *value) {
          value->getType()->getPointerAddressSpace() == kSharedSpace;
 }
 
+bool isPrivate(const Value *pointer) {
+  SmallVector<const Value *> objects;
+  getUnderlyingObjects(pointer, objects, nullptr, /*MaxLookup=*/0);
+  return all_of(objects, IsaPred<AllocaInst, GlobalVariable>);
+}
+
 Error placeSharedMemory(Module &module) {
   for (GlobalVariable &global : make_early_inc_range(module.globals())) {
     if (!isShared(&global))
@@ -112,9 +111,7 @@ Error placeSharedMemory(Module &module) {
 bool rewriteMemoryUse(SiteBuilder &b, Instruction &instruction) {
   narrowTensorAddress(b, instruction);
   if (auto *load = dyn_cast<LoadInst>(&instruction)) {
-    // Among tensors, only writable ones allow AccessKind::Atomic.
-    bool isAtomic = load->isAtomic() && isShared(load->getPointerOperand());
-    check(b, *load, isAtomic ? AccessKind::Atomic : AccessKind::Read,
+    check(b, *load, load->isAtomic() ? AccessKind::Atomic : AccessKind::Read,
           load->getType());
   } else if (auto *store = dyn_cast<StoreInst>(&instruction)) {
     check(b, *store, store->isAtomic() ? AccessKind::Atomic : AccessKind::Write,

@@ -10,6 +10,10 @@ namespace mlac::sim {
 /// Whether `value` is a pointer to shared memory.
 bool isShared(const llvm::Value *value);
 
+/// Whether it points to a thread's own variable or to a constant of the module,
+/// which are host objects.
+bool isPrivate(const llvm::Value *pointer);
+
 /// Replaces dynamic shared memory by its address. A pointer to shared memory
 /// then holds what it does on the chip, and is never followed as it is.
 llvm::Error placeSharedMemory(llvm::Module &module);

@@ -159,7 +159,7 @@ void checkDivision(SiteBuilder &b, Instruction &division) {
 }
 
 void rewrite(SiteBuilder &b, Instruction &instruction) {
-  if (rewriteMemoryUse(b, instruction))
+  if (rewriteGlobalAtomic(b, instruction) || rewriteMemoryUse(b, instruction))
     return;
   if (auto *call = dyn_cast<CallInst>(&instruction); call && !runsOnHost(*call))
     replaceCall(b, *call, emitCall(b, *call));
@@ -230,17 +230,18 @@ unsigned getClusterSize(const Function &kernel) {
 
 void convertKernel(Function &kernel) {
   Function *entry = createEntry(kernel);
+  separateFences(*entry);
   SmallVector<Instruction *> loopEnds;
-  if (isForAmd(kernel)) {
-    separateFences(*entry);
+  if (isForAmd(kernel))
     loopEnds = orderBlocks(*entry);
-  }
   // Extracting a result erases instructions that are still on this list.
   SmallVector<WeakVH> original;
   for (Instruction &instruction : instructions(entry))
     original.emplace_back(&instruction);
 
   SiteBuilder b(*entry);
+  if (kernel.hasFnAttribute(kCollidingStores))
+    b.emitModelCall({.instruction = "global.colliding_stores"});
   for (Value *value : original) {
     auto *instruction = cast_if_present<Instruction>(value);
     if (!instruction)

@@ -7,6 +7,9 @@
 
 namespace mlac::sim {
 
+/// An attribute of a kernel whose stores to one place are no race.
+inline constexpr llvm::StringLiteral kCollidingStores = "mlac-colliding-stores";
+
 /// Rewrites every kernel of `gpuModule`, in place, to call the simulator for
 /// its intrinsics, inline assembly and memory accesses. It knows no
 /// instruction: the runtime finds each one's model by name.

@@ -19,6 +19,9 @@ void planStorage(Plan &plan, mla::StoreKVOp op) {
   RowGrid grid{op.getSlotAxis(), cache.getKVHeadAxis(), pieces.tokens,
                pieces.count};
   plan.launch("store", nullptr, grid.countBlocks(plan), [&](Kernel &kernel) {
+    // A slot may be named twice.
+    kernel.getOp()->setAttr(TileDialect::kCollidingStoresAttr,
+                            kernel.b.getUnitAttr());
     Share share(kernel.b, kernel.scope, grid);
     share.encode(op.getRows(),
                  loadScale(kernel.b, kernel.scope[op.getTensorScale()]), cache,

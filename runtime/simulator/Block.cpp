@@ -1,6 +1,6 @@
 #include "runtime/simulator/Block.h"
 
-#include "runtime/simulator/GlobalMemory.h"
+#include "runtime/simulator/GlobalHistory.h"
 
 #include <algorithm>
 
@@ -44,6 +44,7 @@ void Block::runThread(void *opaque) {
   Thread &thread = *static_cast<Thread *>(opaque);
   const Grid &grid = thread.block->grid;
   grid.image.entry(grid.launch.parameters, &thread, execute, access);
+  thread.block->checkLastStore(thread);
   thread.warp->alive &= ~thread.getLaneBit();
   thread.warp->runnable |= thread.warp->meeting;
   thread.suspend();
@@ -65,9 +66,28 @@ void Block::guard(Thread &thread, Step step) {
   thread.fiber.switchTo(scheduler);
 }
 
+void Block::requireSameValue(const GlobalRace &race, std::size_t size) {
+  const std::byte *first = race.range->begin + race.offset;
+  keptValues.emplace_back(race, std::vector(first, first + size));
+}
+
+/// Runs while the store is still the thread's site.
+void Block::checkLastStore(Thread &thread) {
+  if (keptValues.empty())
+    return;
+  guard(thread, [&] {
+    for (const auto &[race, value] : keptValues)
+      if (!std::equal(value.begin(), value.end(),
+                      race.range->begin + race.offset))
+        race.report();
+  });
+  keptValues.clear();
+}
+
 void Block::execute(Thread *thread, const Site *site, Slot *frame) {
   if (!site)
     return;
+  thread->block->checkLastStore(*thread);
   thread->site = site;
   thread->frame = frame;
   const Grid &grid = thread->block->grid;
@@ -82,27 +102,46 @@ void Block::execute(Thread *thread, const Site *site, Slot *frame) {
 void *Block::access(Thread *thread, const Site *site, std::uint64_t address,
                     std::uint64_t size, std::uint32_t alignment,
                     AccessKind kind) {
-  thread->site = site;
   Block &block = *thread->block;
+  block.checkLastStore(*thread);
+  thread->site = site;
+  GlobalUse use = GlobalUse::Read;
+  if (kind != AccessKind::Read)
+    use = kind == AccessKind::Write ? GlobalUse::Write : GlobalUse::AtomicWrite;
   std::byte *host = nullptr;
   block.guard(*thread, [&] {
-    auto offset = static_cast<std::uint32_t>(address);
-    host = address == kSharedWindow + offset
-               ? block.shared.access(thread->getAccessor(), kind, offset, size,
-                                     alignment)
-               : block.accessGlobal(kind, address, size, alignment);
+    host = block.accessGeneric(*thread, use, address, size, alignment);
   });
   return host;
 }
 
-std::byte *Block::accessGlobal(AccessKind kind, std::uint64_t address,
-                               std::uint64_t size,
+static AccessKind getKind(GlobalUse use) {
+  if (use == GlobalUse::Read)
+    return AccessKind::Read;
+  return use == GlobalUse::Write ? AccessKind::Write : AccessKind::Atomic;
+}
+
+std::byte *Block::accessGeneric(const Thread &thread, GlobalUse use,
+                                std::uint64_t address, std::uint64_t size,
+                                std::uint32_t alignment) const {
+  auto offset = static_cast<std::uint32_t>(address);
+  return address == kSharedWindow + offset
+             ? shared.access(thread.getAccessor(), getKind(use), offset, size,
+                             alignment)
+             : accessGlobal(thread, use, address, size, alignment);
+}
+
+std::byte *Block::accessGlobal(const Thread &thread, GlobalUse use,
+                               std::uint64_t address, std::uint64_t size,
                                std::uint32_t alignment) const {
-  const MemoryRange &range =
-      locateGlobal(memory, kind, address, size, alignment);
+  const MemoryRange &range = locateGlobal(
+      memory, use == GlobalUse::AtomicRead ? AccessKind::Read : getKind(use),
+      address, size, alignment);
   if (isEarly && range.writable)
     violate("the previous kernel may still use '", range.name,
             "': no griddepcontrol.wait precedes this");
+  if (range.writable)
+    grid.history.record(thread, use, range, address, size);
   return const_cast<std::byte *>(range.begin) +
          (address - reinterpret_cast<std::uintptr_t>(range.begin));
 }

@@ -3,6 +3,7 @@
 #ifndef MLAC_RUNTIME_SIMULATOR_BLOCK_H
 #define MLAC_RUNTIME_SIMULATOR_BLOCK_H
 
+#include "runtime/simulator/GlobalMemory.h"
 #include "runtime/simulator/Model.h"
 #include "runtime/simulator/Simulator.h"
 
@@ -13,6 +14,8 @@
 
 namespace mlac::sim {
 
+class GlobalHistory;
+
 /// What the blocks of a launch have in common.
 struct Grid {
   const Launch &launch;
@@ -21,6 +24,7 @@ struct Grid {
   std::vector<Behavior> behaviors;
   /// Whether the previous kernel may be running when a block starts.
   bool startsEarly;
+  GlobalHistory &history;
 
   /// The warps of a block, rounded up to whole warpgroups.
   unsigned countBlockAgents() const {
@@ -59,6 +63,7 @@ public:
   /// Says what each warp waits for.
   std::string describeDeadlock() const;
 
+  const Grid &getGrid() const { return grid; }
   const Launch &getLaunch() const { return grid.launch; }
   const Image &getImage() const { return grid.image; }
   std::int64_t getIndex() const { return index; }
@@ -70,9 +75,20 @@ public:
   /// Lets the block's loads and stores reach `range`, besides the tensors.
   void addMemory(const MemoryRange &range) { memory.push_back(range); }
 
-  /// Checks an access, and returns its host address.
-  std::byte *accessGlobal(AccessKind kind, std::uint64_t address,
-                          std::uint64_t size, std::uint32_t alignment) const;
+  /// Check an access by one of its threads, and return its host address.
+  std::byte *accessGlobal(const Thread &thread, GlobalUse use,
+                          std::uint64_t address, std::uint64_t size,
+                          std::uint32_t alignment) const;
+  std::byte *accessGeneric(const Thread &thread, GlobalUse use,
+                           std::uint64_t address, std::uint64_t size,
+                           std::uint32_t alignment) const;
+
+  /// Makes the store that is being checked a race only if it changes the `size`
+  /// bytes there. Its value shows only after the kernel's own code has run.
+  void requireSameValue(const GlobalRace &race, std::size_t size);
+
+  void allowCollidingStores() { mayStoresCollide = true; }
+  bool allowsCollidingStores() const { return mayStoresCollide; }
 
   void awaitPreviousKernel() { isEarly = false; }
   void allowNextKernel() { hasAllowedNext = true; }
@@ -103,6 +119,7 @@ private:
                       AccessKind kind);
   template <typename Step>
   void guard(Thread &thread, Step step);
+  void checkLastStore(Thread &thread);
 
   Thread &takeRunnable(Warp &warp) const;
   void switchFrom(Thread &thread);
@@ -115,6 +132,9 @@ private:
   SharedMemory &shared;
   std::vector<MemoryRange> memory;
   bool isEarly = grid.startsEarly, hasAllowedNext = false;
+  bool mayStoresCollide = false;
+  /// What the last store must have left as it was.
+  std::vector<std::pair<GlobalRace, std::vector<std::byte>>> keptValues;
   std::mt19937_64 random;
   std::vector<Thread> threads;
   std::vector<Warp> warps;

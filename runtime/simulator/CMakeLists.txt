@@ -2,10 +2,14 @@ add_library(MlacSimulatorRuntime STATIC
   Block.cpp
   Cluster.cpp
   Fiber.cpp
+  GlobalAtomics.cpp
+  GlobalHistory.cpp
   GlobalMemory.cpp
+  GlobalOrder.cpp
   Model.cpp
   SharedMemory.cpp
   Simulator.cpp
+  SparseClock.cpp
   Thread.cpp
   Traps.cpp
   amd/Arithmetic.cpp
@@ -30,6 +34,7 @@ add_library(MlacSimulatorRuntime STATIC
   nvidia/MatrixDescriptor.cpp
   nvidia/MatrixMove.cpp
   nvidia/Mma.cpp
+  nvidia/Reduction.cpp
   nvidia/Registers.cpp
   nvidia/RemoteMemory.cpp
   nvidia/TensorCopy.cpp

@@ -12,6 +12,8 @@ namespace mlac::sim {
 /// The most warps in a block, and in a cluster.
 inline constexpr unsigned kMaxWarps = 32;
 inline constexpr unsigned kMaxClusterWarps = 64;
+/// The most waves in an AMD block.
+inline constexpr unsigned kMaxWaves = 16;
 inline constexpr unsigned kWarpsPerGroup = 4;
 
 /// An agent does things in order: it is a warp, or the asynchronous matrix unit
@@ -33,6 +35,9 @@ struct Clock {
   std::array<Time, kMaxAgents> fenced{};
   /// Times that a relaxed barrier shows to be past. It orders no access.
   std::array<Time, kMaxAgents> passed{};
+  /// An AMD fence may cover LDS alone, so there `ordered` is for LDS and this
+  /// is for global memory. Only `joinGlobal` changes it.
+  std::array<Time, kMaxWaves> global{};
 
   bool hasPassed(unsigned agent, Time time) const {
     return time <= std::max(ordered[agent], passed[agent]);
@@ -41,6 +46,11 @@ struct Clock {
   /// Learns what `other` knows.
   void join(const Clock &other) {
     combine(other, [](Time a, Time b) { return std::max(a, b); });
+  }
+
+  void joinGlobal(const Clock &other) {
+    for (unsigned wave = 0; wave < kMaxWaves; ++wave)
+      global[wave] = std::max(global[wave], other.global[wave]);
   }
 
   /// Learns only what `other` knows to be past.

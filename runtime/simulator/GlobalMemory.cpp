@@ -30,6 +30,12 @@ std::string describe(std::span<const MemoryRange> ranges, std::uint64_t address,
 
 } // namespace
 
+void GlobalRace::report() const {
+  violate("race at offset ", offset, " of '", range->name,
+          "': no barrier, or release and acquire, orders this and ", *site,
+          " by block ", block, ", thread ", thread);
+}
+
 const MemoryRange &locateGlobal(std::span<const MemoryRange> ranges,
                                 AccessKind kind, std::uint64_t address,
                                 std::uint64_t size, std::uint32_t alignment) {

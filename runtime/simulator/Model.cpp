@@ -24,7 +24,7 @@ std::vector<Entry> buildTable() {
             {std::regex(std::regex_replace(model.pattern, dot, R"(\.)")),
              vendor, model});
   };
-  add("", {getTrapModels()});
+  add("", {getGlobalAtomicModels(), getTrapModels()});
   add("gfx", {amd::getArithmeticModels(), amd::getBarrierModels(),
               amd::getConversionModels(), amd::getCounterModels(),
               amd::getCrossLaneModels(), amd::getDirectLoadModels(),
@@ -34,9 +34,9 @@ std::vector<Entry> buildTable() {
               nvidia::getBarrierModels(), nvidia::getClusterBarrierModels(),
               nvidia::getConversionModels(), nvidia::getMatrixMoveModels(),
               nvidia::getMBarrierModels(), nvidia::getMmaModels(),
-              nvidia::getRegisterModels(), nvidia::getRemoteMemoryModels(),
-              nvidia::getTensorCopyModels(), nvidia::getWarpModels(),
-              nvidia::getWgmmaModels()});
+              nvidia::getReductionModels(), nvidia::getRegisterModels(),
+              nvidia::getRemoteMemoryModels(), nvidia::getTensorCopyModels(),
+              nvidia::getWarpModels(), nvidia::getWgmmaModels()});
   add("sm_", {nvidia::tcgen05::getAllocationModels(),
               nvidia::tcgen05::getMmaModels(), nvidia::tcgen05::getMoveModels(),
               nvidia::tcgen05::getSynchronizationModels()});

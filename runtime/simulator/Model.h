@@ -37,7 +37,11 @@ inline void doNothing(Thread &, Operands) {}
 /// that the chip lacks, is a violation when a thread reaches it.
 std::vector<Behavior> decodeSites(const Image &image);
 
+/// Whether the kernel has a release fence for the whole device.
+bool hasReleaseFence(const Image &image);
+
 // One function, and one file, for each family of instructions.
+Models getGlobalAtomicModels();
 Models getTrapModels();
 namespace amd {
 Models getArithmeticModels();
@@ -63,6 +67,7 @@ Models getConversionModels();
 Models getMatrixMoveModels();
 Models getMBarrierModels();
 Models getMmaModels();
+Models getReductionModels();
 Models getRegisterModels();
 Models getRemoteMemoryModels();
 Models getTensorCopyModels();

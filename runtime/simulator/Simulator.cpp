@@ -1,6 +1,7 @@
 #include "runtime/simulator/Simulator.h"
 
 #include "runtime/simulator/Cluster.h"
+#include "runtime/simulator/GlobalHistory.h"
 
 #include <atomic>
 #include <cfenv>
@@ -131,8 +132,9 @@ private:
 
 void run(void *library, const Launch &launch) {
   const Image &image = findImage(library, launch);
+  GlobalHistory history(hasReleaseFence(image));
   Grid grid{launch, image, decodeSites(image),
-            launch.overlaps && isFromSm90(image)};
+            launch.overlaps && isFromSm90(image), history};
   checkShape(grid);
 
   ClusterQueue queue(grid);

@@ -165,6 +165,7 @@ public:
 
 private:
   friend class Block;
+  friend class GlobalOrder;
 
   /// Return the lanes that met to the one that must act, and 0 to the rest.
   LaneMask gather(LaneMask mask);
@@ -180,6 +181,8 @@ private:
   const Site *site = nullptr;
   Slot *frame = nullptr;
   LaneMask meetingMask = 0;
+  /// The number of its next release fence for the whole device.
+  Time nextRelease = 1;
   Fiber fiber;
   Reason reason;
 };

@@ -49,17 +49,20 @@ void arrive(Thread &thread, LaneMask) {
 /// Qualifiers: the ordering, the scope if it lies within a wave, and the
 /// address spaces if the fence is limited to some.
 Behavior decodeFence(const Qualifiers &qualifiers) {
-  bool coversLds =
-      qualifiers[2].empty() || qualifiers[2].find("local") != std::string::npos;
-  bool orders = coversLds && qualifiers[1].empty();
-  bool acquires = orders && qualifiers[0] != "release";
-  bool releases = orders && qualifiers[0] != "acquire";
+  auto covers = [&](const char *space) {
+    return qualifiers[1].empty() &&
+           (qualifiers[2].empty() ||
+            qualifiers[2].find(space) != std::string::npos);
+  };
+  Visibility::Spaces spaces{.lds = covers("local"), .global = covers("global")};
+  bool acquires = qualifiers[0] != "release";
+  bool releases = qualifiers[0] != "acquire";
   return inStep([=](Thread &thread, LaneMask) {
     auto &visibility = thread.getBlock().getUnit<Visibility>();
     if (acquires)
-      visibility.acquire(thread.getWarp());
+      visibility.acquire(thread.getWarp(), spaces);
     if (releases)
-      visibility.release(thread.getWarp());
+      visibility.release(thread.getWarp(), spaces);
   });
 }
 

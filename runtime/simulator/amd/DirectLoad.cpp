@@ -142,10 +142,10 @@ void startLoad(Thread &thread, LaneMask active, Locate locate,
       // Nothing may touch the bytes before they land, so they can be there now.
       std::uint32_t word = 0;
       if (auto from = locate(lane, constant + byte))
-        std::memcpy(
-            &word,
-            block.accessGlobal(AccessKind::Read, *from, kWordBytes, kWordBytes),
-            kWordBytes);
+        std::memcpy(&word,
+                    block.accessGlobal(lane, GlobalUse::Read, *from, kWordBytes,
+                                       kWordBytes),
+                    kWordBytes);
       std::memcpy(to + byte % piece, &word, kWordBytes);
     }
   });

@@ -1,4 +1,4 @@
-// How one wave's accesses to LDS become ordered before another's.
+// How one wave's accesses become ordered before another's.
 
 #ifndef MLAC_RUNTIME_SIMULATOR_AMD_VISIBILITY_H
 #define MLAC_RUNTIME_SIMULATOR_AMD_VISIBILITY_H
@@ -13,14 +13,35 @@ class Visibility : public Unit {
 public:
   explicit Visibility(Block &block) : waves(block.getWarps().size()) {}
 
-  void release(Warp &wave) { wave.release(waves[wave.index].released); }
-  void acquire(Warp &wave) { wave.clock.join(waves[wave.index].received); }
+  /// What a fence orders between the waves of a block.
+  struct Spaces {
+    bool lds, global;
+  };
+
+  /// Any release fence orders the wave's own lanes.
+  void release(Warp &wave, Spaces spaces) {
+    Clock &released = waves[wave.index].released;
+    wave.clock.global[wave.agent] = wave.now();
+    if (spaces.lds)
+      released.join(wave.clock);
+    if (spaces.global)
+      released.joinGlobal(wave.clock);
+    wave.tick();
+  }
+  void acquire(Warp &wave, Spaces spaces) {
+    if (spaces.lds)
+      wave.clock.join(waves[wave.index].received);
+    if (spaces.global)
+      wave.clock.joinGlobal(waves[wave.index].received);
+  }
 
   void send(const Warp &wave, Clock &carrier) const {
     carrier.join(waves[wave.index].released);
+    carrier.joinGlobal(waves[wave.index].released);
   }
   void receive(const Warp &wave, const Clock &carrier) {
     waves[wave.index].received.join(carrier);
+    waves[wave.index].received.joinGlobal(carrier);
   }
 
 private:

@@ -17,10 +17,10 @@ public:
     if (sourceSize > size)
       violate("the source size ", sourceSize, " exceeds the copy's ", size);
     Block &block = thread.getBlock();
-    const std::byte *from =
-        sourceSize
-            ? block.accessGlobal(AccessKind::Read, source, sourceSize, size)
-            : nullptr;
+    const std::byte *from = sourceSize
+                                ? block.accessGlobal(thread, GlobalUse::Read,
+                                                     source, sourceSize, size)
+                                : nullptr;
     std::byte *to =
         block.getShared().startCopy(thread.getAccessor(), address, size);
     copies.push_back({{from, sourceSize}, {to, size}, address});

@@ -40,7 +40,7 @@ void copyBox(Thread &thread, const TensorMap &map, const Coordinates &origin,
     std::byte *to = block.getShared().startCopy(accessor, target, kChunkBytes);
     if (std::uint64_t from = locateChunk(map, origin, byte))
       std::memcpy(to,
-                  thread.getBlock().accessGlobal(AccessKind::Read, from,
+                  thread.getBlock().accessGlobal(thread, GlobalUse::Read, from,
                                                  kChunkBytes, kChunkBytes),
                   kChunkBytes);
     else

@@ -88,7 +88,8 @@ void elect(Thread &thread, Operands operands) {
 }
 
 void synchronize(Thread &thread, Operands operands) {
-  thread.meet(operands.get(0), [] {});
+  // The tick orders the lanes' accesses to global memory.
+  thread.meet(operands.get(0), [&] { thread.getWarp().tick(); });
 }
 
 } // namespace

@@ -7,6 +7,7 @@ add_mlac_tool(SimulatorTest
   DirectLoadTest.cpp
   Fp8ProductTest.cpp
   GatherTest.cpp
+  GlobalRaceTest.cpp
   Kernel.cpp
   LaunchTest.cpp
   MfmaTest.cpp
