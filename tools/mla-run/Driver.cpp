@@ -11,7 +11,6 @@
 
 using namespace mlir;
 using llvm::formatv;
-using llvm::outs;
 
 namespace mlac::run {
 namespace {
@@ -27,7 +26,7 @@ struct Program {
 
 class Driver {
 public:
-  explicit Driver(const Options &options) : options(options) {
+  Driver(const Options &options, raw_ostream &out) : options(options), out(out) {
     DialectRegistry registry;
     registerDialects(registry);
     context.appendDialectRegistry(registry);
@@ -46,6 +45,7 @@ private:
               const reference::Evaluation &expected);
 
   const Options &options;
+  raw_ostream &out;
   MLIRContext context;
   std::optional<Program> program;
   Loaded loaded{};
@@ -141,7 +141,7 @@ Error Driver::makeArguments() {
     return inputs.takeError();
   for (auto [operand, input] : llvm::zip_equal(signature.arguments, *inputs)) {
     bool isTensor = isa<TensorType>(operand.type);
-    outs() << formatv("  {0}: {1}, {2}\n", operand.name,
+    out << formatv("  {0}: {1}, {2}\n", operand.name,
                       isTensor ? input.value.getType() : operand.type,
                       input.origin);
     arguments.push_back({operand.name, input.value});
@@ -153,18 +153,18 @@ Error Driver::makeArguments() {
 
 Error Driver::reportTime(Call &call, std::optional<double> flops) {
   if (loaded.isSimulated()) {
-    outs() << "time: not measured in the simulator\n";
+    out << "time: not measured in the simulator\n";
     return Error::success();
   }
   auto timing = call.time();
   if (!timing)
     return timing.takeError();
   auto [seconds, launches] = *timing;
-  outs() << formatv("time: {0:f3} ms, the median of {1} launches",
+  out << formatv("time: {0:f3} ms, the median of {1} launches",
                     seconds * 1e3, launches);
   if (flops)
-    outs() << llvm::format("; %.3g TFLOP/s", *flops / seconds / 1e12);
-  outs() << "\n";
+    out << llvm::format("; %.3g TFLOP/s", *flops / seconds / 1e12);
+  out << "\n";
   return Error::success();
 }
 
@@ -172,7 +172,7 @@ Error Driver::check(ArrayRef<NamedTensor> outputs,
                     const reference::Evaluation &expected) {
   SmallVector<StringRef> failures;
   for (const auto &[name, rows, verdict] : judge(function, outputs, expected)) {
-    outs() << formatv("{0}: {1} on {2} rows: {3}\n", name,
+    out << formatv("{0}: {1} on {2} rows: {3}\n", name,
                       verdict.passed ? "right" : "WRONG", rows,
                       verdict.description);
     if (!verdict.passed)
@@ -180,7 +180,7 @@ Error Driver::check(ArrayRef<NamedTensor> outputs,
   }
   if (!failures.empty())
     return makeError("check failed for {0}", llvm::join(failures, ", "));
-  outs() << "check passed\n";
+  out << "check passed\n";
   return Error::success();
 }
 
@@ -198,7 +198,7 @@ Error Driver::run() {
     return error;
 
   StringRef place = loaded.device.kind == MLAC_HOST ? "host" : "GPU";
-  outs() << formatv(
+  out << formatv(
       "{0} for {1}, {2}\n", mlac_function_name(loaded.getFunction()),
       mlac_function_target(loaded.getFunction()),
       loaded.isSimulated() ? "in the simulator" : "on the " + place);
@@ -231,6 +231,6 @@ Error Driver::run() {
   return options.check ? check(*results, *expected) : Error::success();
 }
 
-Error run(const Options &options) { return Driver(options).run(); }
+Error run(const Options &options, raw_ostream &out) { return Driver(options, out).run(); }
 
 } // namespace mlac::run

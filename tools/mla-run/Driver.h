@@ -21,8 +21,8 @@ struct Options {
   int64_t checkedRows = 0;
 };
 
-/// Reports on standard output. A failed check is an error.
-Error run(const Options &options);
+/// Reports to `out`. A failed check is an error.
+Error run(const Options &options, llvm::raw_ostream &out);
 
 } // namespace mlac::run
 

@@ -2,6 +2,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Process.h"
+#include "llvm/Support/WithColor.h"
 
 namespace cl = llvm::cl;
 
@@ -56,8 +57,11 @@ InputOptions Flags::getInputOptions() const {
   auto copy = [](const auto &list) {
     return std::vector(list.begin(), list.end());
   };
+  auto warn = [](llvm::StringRef message) {
+    llvm::WithColor::warning() << message << "\n";
+  };
   return {copy(inputFiles), copy(shapes), copy(values),
-          copy(ranges),     seed,         copy(traits)};
+          copy(ranges),     seed,         copy(traits), warn};
 }
 
 Expected<int64_t> Flags::getCheckedRows() const {

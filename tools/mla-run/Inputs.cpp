@@ -4,7 +4,6 @@
 #include "tools/mla-run/PlanSizes.h"
 #include "tools/mla-run/RandomTensor.h"
 #include "tools/mla-run/TensorFile.h"
-#include "llvm/Support/WithColor.h"
 #include "llvm/Support/xxhash.h"
 
 #include <cmath>
@@ -42,15 +41,14 @@ static Given *lookUp(MutableArrayRef<Given> all, StringRef name) {
 }
 
 static Error loadFile(MutableArrayRef<Given> all, StringRef path,
-                      MLIRContext &context) {
+                      MLIRContext &context, function_ref<void(StringRef)> warn) {
   Expected<std::vector<NamedTensor>> tensors = readTensorFile(path, context);
   if (!tensors)
     return tensors.takeError();
   for (auto &[name, tensor] : *tensors) {
     Given *given = lookUp(all, name);
     if (!given) {
-      llvm::WithColor::warning()
-          << "'" << path << "' holds '" << name << "', which is no argument\n";
+      warn(llvm::formatv("'{0}' holds '{1}', which is no argument", path, name).str());
       continue;
     }
     // Frameworks type packed bytes in many ways.
@@ -104,7 +102,7 @@ static Expected<std::vector<Given>> collect(ArrayRef<Operand> arguments,
   for (StringRef path : options.files) {
     if (all.empty())
       return makeError("--input {0}: the function takes no arguments", path);
-    if (Error error = loadFile(all, path, *arguments[0].type.getContext()))
+    if (Error error = loadFile(all, path, *arguments[0].type.getContext(), options.warn))
       return error;
   }
   if (Error error = assign(all, "--shape", options.shapes, &Given::shape))

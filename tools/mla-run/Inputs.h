@@ -14,6 +14,7 @@ struct InputOptions {
   std::vector<std::string> shapes, values, ranges;
   uint64_t seed = 0;
   std::vector<Trait> traits;
+  std::function<void(llvm::StringRef)> warn = [](llvm::StringRef) {};
 };
 
 struct Input {

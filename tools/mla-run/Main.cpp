@@ -50,7 +50,7 @@ static Error runWithOptions() {
       .check = check.getNumOccurrences() > 0,
       .referenceFile = check,
       .checkedRows = *rows,
-  });
+  }, outs());
 }
 
 int main(int argc, char **argv) {

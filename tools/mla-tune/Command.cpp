@@ -126,7 +126,7 @@ int runCommand(int argc, char **argv) {
   // A long run shows its progress, and errors come in order.
   outs().SetUnbuffered();
   Expected<Options> options = flags.getOptions();
-  if (Error error = options ? tune(*options) : options.takeError()) {
+  if (Error error = options ? tune(*options, outs()) : options.takeError()) {
     WithColor::error(errs(), "mla-tune") << toString(std::move(error)) << "\n";
     return EXIT_FAILURE;
   }

@@ -11,15 +11,14 @@
 
 using namespace mlir;
 using llvm::formatv;
-using llvm::outs;
 
 namespace mlac::tune {
 namespace {
 
 class Driver {
 public:
-  explicit Driver(const Options &options)
-      : options(options), context(makeRegistry()),
+  Driver(const Options &options, raw_ostream &out)
+      : options(options), out(out), context(makeRegistry()),
         diagnostics(quoted, &context) {
     context.printOpOnDiagnostic(false);
   }
@@ -36,6 +35,7 @@ private:
   Error checkAsUsed(StringRef presets);
 
   const Options &options;
+  raw_ostream &out;
   MLIRContext context;
   llvm::SourceMgr quoted;
   SourceMgrDiagnosticHandler diagnostics;
@@ -75,7 +75,7 @@ Error Driver::addModel() {
     return config.takeError();
   if (Error error = config->shard(options.gpus))
     return error;
-  outs() << config->describe() << "\n";
+  out << config->describe() << "\n";
   auto calls = listCalls(*config, options.formats, options.traffic);
   if (!calls)
     return calls.takeError();
@@ -83,7 +83,7 @@ Error Driver::addModel() {
     Expected<std::string> text = model::writeProgram(kernel);
     if (!text)
       return text.takeError();
-    outs() << "Making inputs for " << kernel.name.str() << "\n";
+    out << "Making inputs for " << kernel.name.str() << "\n";
     inputs.seed = options.inputs.seed;
     if (Error error = addWorkload(llvm::MemoryBuffer::getMemBufferCopy(
                                       *text, "<" + kernel.name.str() + ">"),
@@ -215,16 +215,16 @@ Error Driver::run() {
       "// Written by mla-tune. Pass it as --presets, or in MLAC_PRESETS.\n";
   size_t wrong = 0;
   for (auto [index, subject] : llvm::enumerate(*subjects)) {
-    outs() << formatv("[{0}/{1}] {2}: {3}\n", index + 1, subjects->size(),
+    out << formatv("[{0}/{1}] {2}: {3}\n", index + 1, subjects->size(),
                       place->target, subject.describe());
     for (const Workload *workload : subject.workloads)
-      outs() << "  on " << workload->describe() << "\n";
+      out << "  on " << workload->describe() << "\n";
     Expected<Outcome> outcome =
-        search(subject, {options.load, options.knobs, !place->isSimulated()});
+        search(subject, {options.load, options.knobs, !place->isSimulated()}, out);
     if (!outcome)
       return outcome.takeError();
     if (!place->isSimulated())
-      outs() << outcome->summary << "\n";
+      out << outcome->summary << "\n";
     wrong += outcome->wrong;
     subject.assign(outcome->winner.schedule);
     // A default is written too, so that no other winner takes its calls.
@@ -235,12 +235,12 @@ Error Driver::run() {
   if (!options.output.empty()) {
     for (const Subject &subject : *subjects)
       subject.assign(nullptr);
-    outs() << "Checking the presets together\n";
+    out << "Checking the presets together\n";
     if (Error error = checkAsUsed(presets))
       return error;
     if (Error error = writeOutput(options.output, presets))
       return error;
-    outs() << "Wrote " << options.output << "\n";
+    out << "Wrote " << options.output << "\n";
   }
   if (wrong)
     return makeError("wrong results came from {0} of the candidates; none of "
@@ -249,6 +249,6 @@ Error Driver::run() {
   return Error::success();
 }
 
-Error tune(const Options &options) { return Driver(options).run(); }
+Error tune(const Options &options, raw_ostream &out) { return Driver(options, out).run(); }
 
 } // namespace mlac::tune

@@ -26,9 +26,9 @@ struct Options {
   std::string output;
 };
 
-/// Reports on standard output. A wrong candidate is an error, though the file
+/// Reports to `out`. A wrong candidate is an error, though the file
 /// is still written.
-llvm::Error tune(const Options &options);
+llvm::Error tune(const Options &options, llvm::raw_ostream &out);
 
 } // namespace mlac::tune
 

@@ -27,8 +27,8 @@ struct Match {
 
 class Search {
 public:
-  Search(const Subject &subject, const SearchOptions &options)
-      : subject(subject), options(options) {}
+  Search(const Subject &subject, const SearchOptions &options, raw_ostream &out)
+      : subject(subject), options(options), out(out) {}
 
   Expected<Outcome> run();
 
@@ -42,9 +42,11 @@ private:
   Error start(const std::shared_ptr<Entrant> &entrant);
   Error challenge(const std::shared_ptr<Entrant> &entrant);
   Expected<Outcome> finish();
+  void report(const Candidate &candidate, const Twine &result, StringRef remark = "");
 
   const Subject &subject;
   const SearchOptions &options;
+  raw_ostream &out;
   /// With the label of each.
   DenseMap<Attribute, std::string> tried;
   /// `initial` is the default, unless that fails.
@@ -54,9 +56,8 @@ private:
 
 } // namespace
 
-static void report(const Candidate &candidate, const Twine &result,
-                   StringRef remark = "") {
-  llvm::outs() << "  " << candidate.label << ": " << result
+void Search::report(const Candidate &candidate, const Twine &result, StringRef remark) {
+  out << "  " << candidate.label << ": " << result
                << (remark.empty() ? "" : "; ") << remark << "\n";
 }
 
@@ -98,7 +99,7 @@ Search::admit(const Candidate &candidate, MutableArrayRef<Build> builds) {
     if (!fault->empty()) {
       ++wrong;
       report(candidate, "WRONG: " + *fault);
-      llvm::outs() << "    in " << workload->describe() << "\n    with "
+      out << "    in " << workload->describe() << "\n    with "
                    << Attribute(candidate.schedule) << "\n";
       // After a kernel's fault, a GPU refuses all work of the process.
       if (Error lost = run::toError(
@@ -169,7 +170,7 @@ Error Search::tryAll(ArrayRef<Candidate> candidates) {
   std::vector<Candidate> fresh = sift(candidates);
   if (fresh.empty())
     return Error::success();
-  llvm::outs() << "  Compiling " << fresh.size() << "...\n";
+  out << "  Compiling " << fresh.size() << "...\n";
   std::vector<std::string> programs;
   for (const Candidate &candidate : fresh) {
     subject.assign(candidate.schedule);
@@ -231,8 +232,8 @@ Expected<Outcome> Search::run() {
   return finish();
 }
 
-Expected<Outcome> search(const Subject &subject, const SearchOptions &options) {
-  return Search(subject, options).run();
+Expected<Outcome> search(const Subject &subject, const SearchOptions &options, raw_ostream &out) {
+  return Search(subject, options, out).run();
 }
 
 } // namespace mlac::tune

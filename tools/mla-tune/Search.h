@@ -23,8 +23,8 @@ struct Outcome {
 };
 
 /// Tries the subject's candidates, and then walks greedily from the best.
-/// Prints a line for each.
-Expected<Outcome> search(const Subject &subject, const SearchOptions &options);
+/// Writes a line for each to `out`.
+Expected<Outcome> search(const Subject &subject, const SearchOptions &options, llvm::raw_ostream &out);
 
 } // namespace mlac::tune
 
