@@ -5,9 +5,11 @@ add_subdirectory(Target)
 add_subdirectory(CAPI)
 add_subdirectory(Calls)
 add_subdirectory(Compiler)
+add_subdirectory(Harness)
+add_subdirectory(Instrument)
 add_subdirectory(Model)
 add_subdirectory(Reference)
-add_subdirectory(Simulator)
+add_subdirectory(Tune)
 
 add_mlac_library(MlacHostCode
   Target/BackEnd.cpp

@@ -1,4 +1,4 @@
-add_subdirectory(simulator)
+add_subdirectory(Simulator)
 
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Threads REQUIRED)

@@ -6,7 +6,7 @@
 #include "lib/Compiler/Plans.h"
 #include "lib/Compiler/Report.h"
 #include "lib/Compiler/UserSchedules.h"
-#include "lib/Simulator/Retarget.h"
+#include "lib/Instrument/Retarget.h"
 #include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
 #include "mlir/IR/Threading.h"
 #include "mlir/Target/LLVMIR/Export.h"

@@ -3,7 +3,7 @@
 #include "runtime/Host/Environment.h"
 #include "runtime/Host/SharedLibrary.h"
 #include "runtime/Operands.h"
-#include "runtime/simulator/Simulator.h"
+#include "runtime/Simulator/Simulator.h"
 
 #include <cstring>
 

@@ -15,7 +15,7 @@ target_link_libraries(BundleFuzzer PRIVATE MlacRuntimeStatic ZLIB::ZLIB)
 add_mlac_tool(ModelConfigFuzzer ModelConfigFuzzer.cpp LINK MlacModel)
 add_mlac_tool(PresetsFuzzer PresetsFuzzer.cpp LINK FuzzRoundTrip)
 add_mlac_tool(SyntaxFuzzer SyntaxFuzzer.cpp LINK FuzzRoundTrip)
-add_mlac_tool(TensorFileFuzzer TensorFileFuzzer.cpp LINK MlacRunData)
+add_mlac_tool(TensorFileFuzzer TensorFileFuzzer.cpp LINK MlacHarnessData)
 
 foreach(name Bundle ModelConfig Presets Syntax TensorFile)
   set_target_properties(${name}Fuzzer PROPERTIES

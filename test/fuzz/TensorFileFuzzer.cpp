@@ -1,7 +1,7 @@
 // Reads a safetensors file, and each element of its tensors.
 
+#include "lib/Harness/TensorFile.h"
 #include "test/fuzz/MemoryFile.h"
-#include "tools/mla-run/TensorFile.h"
 
 bool mlac::fuzz::testInput(std::string_view input) {
   static mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);

@@ -11,7 +11,7 @@ add_mlac_tool(BackEndTest BackEndTest.cpp LINK MlacTarget LLVMAsmParser GTest::g
 gtest_discover_tests(BackEndTest)
 
 add_subdirectory(CAPI)
+add_subdirectory(Harness)
 add_subdirectory(Reference)
 add_subdirectory(Simulator)
 add_subdirectory(runtime)
-add_subdirectory(mla-run)

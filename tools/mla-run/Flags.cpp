@@ -60,8 +60,8 @@ InputOptions Flags::getInputOptions() const {
   auto warn = [](llvm::StringRef message) {
     llvm::WithColor::warning() << message << "\n";
   };
-  return {copy(inputFiles), copy(shapes), copy(values),
-          copy(ranges),     seed,         copy(traits), warn};
+  return {copy(inputFiles), copy(shapes), copy(values), copy(ranges), seed,
+          copy(traits),     warn};
 }
 
 Expected<int64_t> Flags::getCheckedRows() const {

@@ -3,8 +3,8 @@
 #ifndef MLAC_TOOLS_MLA_RUN_FLAGS_H
 #define MLAC_TOOLS_MLA_RUN_FLAGS_H
 
-#include "tools/mla-run/Inputs.h"
-#include "tools/mla-run/Loader.h"
+#include "lib/Harness/Inputs.h"
+#include "lib/Harness/Loader.h"
 #include "llvm/Support/CommandLine.h"
 
 namespace mlac::run {

@@ -1,6 +1,6 @@
 // The command line of mla-run. See docs/tools.md.
 
-#include "tools/mla-run/Driver.h"
+#include "lib/Harness/Driver.h"
 #include "tools/mla-run/Flags.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
@@ -40,17 +40,19 @@ static Error runWithOptions() {
         "tensors cannot go to standard output, which carries the report");
   mlac::run::LoadOptions load = flags.getLoadOptions();
   load.schedule = schedule;
-  return mlac::run::run({
-      .file = file,
-      .load = load,
-      .inputs = flags.getInputOptions(),
-      .inputsFile = inputsFile,
-      .resultsFile = resultsFile,
-      .time = timed,
-      .check = check.getNumOccurrences() > 0,
-      .referenceFile = check,
-      .checkedRows = *rows,
-  }, outs());
+  return mlac::run::run(
+      {
+          .file = file,
+          .load = load,
+          .inputs = flags.getInputOptions(),
+          .inputsFile = inputsFile,
+          .resultsFile = resultsFile,
+          .time = timed,
+          .check = check.getNumOccurrences() > 0,
+          .referenceFile = check,
+          .checkedRows = *rows,
+      },
+      outs());
 }
 
 int main(int argc, char **argv) {

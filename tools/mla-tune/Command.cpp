@@ -1,7 +1,7 @@
 #include "tools/mla-tune/Command.h"
 
+#include "lib/Tune/Driver.h"
 #include "tools/mla-run/Flags.h"
-#include "tools/mla-tune/Driver.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
 

@@ -1,6 +1,6 @@
 #include "test/unit/Simulator/Kernel.h"
 
-#include "lib/Simulator/Retarget.h"
+#include "lib/Instrument/Retarget.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

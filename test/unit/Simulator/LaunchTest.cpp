@@ -2,7 +2,7 @@
 
 #include "test/unit/Simulator/Kernel.h"
 
-#include "lib/Simulator/Retarget.h"
+#include "lib/Instrument/Retarget.h"
 
 #include <set>
 

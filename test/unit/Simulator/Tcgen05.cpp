@@ -1,6 +1,6 @@
 #include "test/unit/Simulator/Tcgen05.h"
 
-#include "runtime/simulator/Image.h"
+#include "runtime/Simulator/Image.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

@@ -1,7 +1,7 @@
 #ifndef MLAC_TEST_UNIT_SIMULATOR_TRYRUN_H
 #define MLAC_TEST_UNIT_SIMULATOR_TRYRUN_H
 
-#include "runtime/simulator/Simulator.h"
+#include "runtime/Simulator/Simulator.h"
 
 namespace mlac::test {
 

@@ -1,6 +1,6 @@
 // What the runtime hands to the simulator, which this file replaces.
 
-#include "runtime/simulator/Simulator.h"
+#include "runtime/Simulator/Simulator.h"
 #include "test/unit/runtime/TestBundle.h"
 
 #include <dlfcn.h>

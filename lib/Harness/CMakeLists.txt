@@ -1,0 +1,16 @@
+add_mlac_library(MlacHarnessData
+  Check.cpp
+  Comparison.cpp
+  Inputs.cpp
+  PlanSizes.cpp
+  RandomRows.cpp
+  RandomTensor.cpp
+  TensorFile.cpp
+  Uses.cpp
+  LINK MlacReference MlacSupport MlacTileDialect MLIRMemRefDialect MLIRAsmParser)
+
+add_mlac_library(MlacHarness
+  Call.cpp
+  Driver.cpp
+  Loader.cpp
+  LINK MlacCompiler MlacHarnessData MlacRuntimeStatic)

@@ -1,0 +1,34 @@
+// How close a compiled function's results must be to the interpreter's.
+
+#ifndef MLAC_LIB_HARNESS_COMPARISON_H
+#define MLAC_LIB_HARNESS_COMPARISON_H
+
+#include "lib/Harness/Support.h"
+
+namespace mlac::run {
+
+struct Verdict {
+  bool passed;
+  /// The worst error and where it is, in words.
+  std::string description;
+};
+
+/// Bit for bit.
+Verdict compareBits(const Tensor &found, const reference::Result &expected);
+
+/// Bounds the relative L2 error of each row's finite scores. Infinities and NaN
+/// must match, and scores that are not written may be anything.
+Verdict compareScores(const Tensor &found, const reference::Result &expected);
+
+// These two fail on a NaN that `expected` does not call for, even outside its
+// rows.
+
+/// Bounds the relative L2 error of each row.
+Verdict compareRows(const Tensor &found, const reference::Result &expected);
+
+/// Bounds the relative error of each element. Infinities and NaN must match.
+Verdict compareElements(const Tensor &found, const reference::Result &expected);
+
+} // namespace mlac::run
+
+#endif // MLAC_LIB_HARNESS_COMPARISON_H

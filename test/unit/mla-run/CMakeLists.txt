@@ -1,3 +1,0 @@
-add_mlac_tool(ComparisonTest ComparisonTest.cpp
-  LINK MlacRunData GTest::gmock_main)
-gtest_discover_tests(ComparisonTest)
