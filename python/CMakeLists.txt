@@ -8,13 +8,24 @@ project(mlac_wheel LANGUAGES NONE)
 cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH root)
 if("$ENV{MLAC_BUILD_DIR}" STREQUAL "")
   set(native ${PROJECT_BINARY_DIR}/native)
+else()
+  file(REAL_PATH $ENV{MLAC_BUILD_DIR} native BASE_DIRECTORY ${root})
+endif()
+
+# pip deletes its build environment, and an existing build directory may have no
+# dlpack.h, so the build directory gets a copy.
+include(${root}/cmake/DLPack.cmake)
+mlac_find_dlpack(dlpack_include_dir ${native})
+if(dlpack_include_dir AND NOT EXISTS ${native}/from_pip)
+  file(COPY ${dlpack_include_dir}/dlpack DESTINATION ${native}/from_pip/include)
+endif()
+
+if("$ENV{MLAC_BUILD_DIR}" STREQUAL "")
   execute_process(
     COMMAND ${CMAKE_COMMAND} -S ${root} -B ${native} -G ${CMAKE_GENERATOR}
             -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM} -DMLAC_BUILD_TESTS=OFF
             -DPython_EXECUTABLE=${Python_EXECUTABLE}
     COMMAND_ERROR_IS_FATAL ANY)
-else()
-  file(REAL_PATH $ENV{MLAC_BUILD_DIR} native BASE_DIRECTORY ${root})
 endif()
 
 find_program(MLAC_STRIP NAMES strip llvm-strip-22 REQUIRED)

@@ -88,13 +88,15 @@ install_python_tools() {
   install_packages python3-venv
   say "Installing in build/venv: $(grep '^[a-z]' "$wanted" | xargs)"
   [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
-  "$venv/bin/pip" install --quiet --no-compile --requirement "$wanted"
+  "$venv/bin/pip" install --quiet --no-compile --requirement "$wanted" || return
   cp "$wanted" "$installed"
 }
 
 # build TARGET...
 build() {
   install_packages "${build_packages[@]}"
+  install_python_tools build ||
+    say "Going on without dlpack.h, which only the Python package needs"
   say "Building"
   [[ -f build/build.ninja ]] || cmake -G Ninja -B build
   cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \

@@ -17,7 +17,7 @@ static Reference makeTuple(std::span<const int64_t> numbers) {
   return tuple;
 }
 
-static dlpack::Tensor describe(PyObject *tensor) {
+static DLTensor describe(PyObject *tensor) {
   Given given{tensor};
   if (!given.describe())
     throw Raised();
@@ -93,11 +93,9 @@ mlac_value Binding::readNumber(const Slot &slot, PyObject *number) const {
 mlac_value Binding::view(const Slot &slot, const Given &given) const {
   if (slot.operand->rank == MLAC_SCALAR)
     return readNumber(slot, given.object);
-  const dlpack::Tensor &tensor = given.tensor;
-  mlac_value value{slot.operand->type,
-                   slot.operand->rank,
-                   device,
-                   {tensor.data + tensor.byteOffset}};
+  const DLTensor &tensor = given.tensor;
+  mlac_value value{
+      slot.operand->type, slot.operand->rank, device, {getAddress(tensor)}};
   unsigned used = 0;
   for (int axis = 0; axis < value.rank; ++axis) {
     int source = slot.axes[axis];
@@ -105,7 +103,7 @@ mlac_value Binding::view(const Slot &slot, const Given &given) const {
     value.strides[axis] = source < 0 ? 0 : tensor.strides[source];
     used |= source < 0 ? 0 : 1U << source;
   }
-  for (int axis = 0; axis < tensor.rank; ++axis)
+  for (int axis = 0; axis < tensor.ndim; ++axis)
     if (!(used >> axis & 1) && tensor.shape[axis] != 1)
       reject(slot, given.object);
   return value;
@@ -184,8 +182,8 @@ Reference Binding::launch(std::span<const Given> given,
              makeTuple({{1}}).get(), byteType.get());
   void *memory = nullptr;
   if (scratch) {
-    dlpack::Tensor bytes = describe(scratch.get());
-    memory = bytes.data + bytes.byteOffset;
+    DLTensor bytes = describe(scratch.get());
+    memory = getAddress(bytes);
     size = bytes.shape[0];
   }
 
@@ -204,8 +202,8 @@ Reference Binding::launch(std::span<const Given> given,
 
   mlac_stream stream = nullptr;
   if (device.kind != MLAC_HOST && anyTensor &&
-      anyTensor->exchange->getStream(anyTensor->tensor.device.type,
-                                     device.index, &stream) != 0)
+      anyTensor->exchange->current_work_stream(
+          anyTensor->tensor.device.device_type, device.index, &stream) != 0)
     throw Raised();
   PyThreadState *thread = PyEval_SaveThread();
   mlac_status status = mlac_launch(callable, values.data(), argumentCount,

@@ -5,6 +5,7 @@
 #include "python/native/PyTorch.h"
 
 #include <array>
+#include <bit>
 #include <cstring>
 #include <string>
 #include <unistd.h>
@@ -78,11 +79,12 @@ static bool addToKey(Kind kind, Given &given, std::string &key) {
     if (!given.describe())
       return false;
     const auto &tensor = given.tensor;
-    bool hasRows = kind == Kind::Rows && tensor.rank > 0;
+    bool hasRows = kind == Kind::Rows && tensor.ndim > 0;
     append(key, 't',
            std::array<int64_t, 4>{
-               tensor.device.type << 16 | tensor.device.index, tensor.rank,
-               tensor.type, hasRows ? tensor.shape[tensor.rank - 1] : 0});
+               tensor.device.device_type << 16 | tensor.device.device_id,
+               tensor.ndim, std::bit_cast<uint32_t>(tensor.dtype),
+               hasRows ? tensor.shape[tensor.ndim - 1] : 0});
   } else {
     key += 'n';
     return PyLong_Check(object) || PyFloat_Check(object);
@@ -178,21 +180,21 @@ static PyObject *makeDispatcher(PyObject *, PyObject *arguments) {
 /// Returns whether a DLPack capsule's array is read-only, and whether it has a
 /// negative stride.
 static PyObject *inspectArray(PyObject *, PyObject *capsule) {
-  using namespace mlac::dlpack;
-  const Tensor *array = nullptr;
+  constexpr const char *kVersionedCapsule = "dltensor_versioned";
+  const DLTensor *array = nullptr;
   bool isReadOnly = false, isReversed = false;
   if (PyCapsule_IsValid(capsule, kVersionedCapsule)) {
-    const auto *versioned = static_cast<const VersionedTensor *>(
+    const auto *versioned = static_cast<const DLManagedTensorVersioned *>(
         PyCapsule_GetPointer(capsule, kVersionedCapsule));
-    isReadOnly = (versioned->flags & VersionedTensor::kReadOnly) != 0;
-    array = &versioned->tensor;
+    isReadOnly = (versioned->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0;
+    array = &versioned->dl_tensor;
   } else {
-    array = static_cast<const Tensor *>(
-        PyCapsule_GetPointer(capsule, kTensorCapsule));
+    array = static_cast<const DLTensor *>(
+        PyCapsule_GetPointer(capsule, "dltensor"));
   }
   if (!array)
     return nullptr;
-  for (int axis = 0; array->strides && axis < array->rank; ++axis)
+  for (int axis = 0; array->strides && axis < array->ndim; ++axis)
     isReversed |= array->strides[axis] < 0 && array->shape[axis] > 1;
   return PyTuple_Pack(2, isReadOnly ? Py_True : Py_False,
                       isReversed ? Py_True : Py_False);

@@ -3,9 +3,9 @@
 #ifndef MLAC_PYTHON_NATIVE_OBJECTS_H
 #define MLAC_PYTHON_NATIVE_OBJECTS_H
 
-#include "python/native/DLPack.h"
-
 #include <Python.h>
+#include <cstddef>
+#include <dlpack/dlpack.h>
 #include <memory>
 
 namespace mlac::python {
@@ -34,28 +34,34 @@ Reference call(PyObject *function, Objects *...arguments) {
   return own(PyObject_CallFunctionObjArgs(function, arguments..., nullptr));
 }
 
-/// Null if the object's type has none.
-inline const dlpack::Exchange *findExchange(PyObject *object) {
+/// DLPack's table of C functions for the object's type, or null if it has none.
+inline const DLPackExchangeAPI *findExchange(PyObject *object) {
   static PyObject *name =
-      PyUnicode_InternFromString(dlpack::kExchangeAttribute);
+      PyUnicode_InternFromString("__dlpack_c_exchange_api__");
   Reference capsule(
       PyObject_GetAttr(reinterpret_cast<PyObject *>(Py_TYPE(object)), name));
-  return static_cast<const dlpack::Exchange *>(
-      capsule ? PyCapsule_GetPointer(capsule.get(), dlpack::kExchangeCapsule)
+  return static_cast<const DLPackExchangeAPI *>(
+      capsule ? PyCapsule_GetPointer(capsule.get(), "dlpack_exchange_api")
               : nullptr);
+}
+
+/// The address of a tensor's first element.
+inline void *getAddress(const DLTensor &tensor) {
+  return static_cast<std::byte *>(tensor.data) + tensor.byte_offset;
 }
 
 /// One of a call's arguments.
 struct Given {
   PyObject *object;
   /// Both are set only for a tensor.
-  const dlpack::Exchange *exchange;
-  dlpack::Tensor tensor;
+  const DLPackExchangeAPI *exchange;
+  DLTensor tensor;
 
   /// Sets an exception if it fails.
   bool describe() {
     exchange = findExchange(object);
-    return exchange && exchange->describe(object, &tensor) == 0;
+    return exchange &&
+           exchange->dltensor_from_py_object_no_sync(object, &tensor) == 0;
   }
 };
 
