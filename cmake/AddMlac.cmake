@@ -59,6 +59,19 @@ function(mlac_tablegen source)
   add_dependencies(mlac-headers ${name})
 endfunction()
 
+# mlac_embed(output file...) writes the files' {path, text} pairs, as a C++
+# initializer list, to the current binary directory.
+function(mlac_embed output)
+  set(pairs)
+  foreach(file ${ARGN})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${file})
+    file(READ ${file} text)
+    string(APPEND pairs "{\"${path}\", R\"mlir(${text})mlir\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${output} CONTENT "@pairs@" @ONLY)
+endfunction()
+
 # Makes a shared library export the C functions named mlac_*, and nothing else.
 function(mlac_export_c_api name file)
   set(exports ${PROJECT_SOURCE_DIR}/runtime/exports.map)

@@ -30,7 +30,7 @@ endif()
 
 find_program(MLAC_STRIP NAMES strip llvm-strip-22 REQUIRED)
 add_custom_target(binaries ALL
-  COMMAND ${CMAKE_COMMAND} --build ${native} --target mla-wheel-tools MlacPython
+  COMMAND ${CMAKE_COMMAND} --build ${native} --target mla-compile mla-wheel-tools MlacPython
   COMMAND ${MLAC_STRIP} -o mla-compile ${native}/bin/mla-wheel-tools
   COMMAND ${MLAC_STRIP} -o libmlac_runtime.so ${native}/lib/libmlac_runtime.so
   COMMAND ${MLAC_STRIP} -o mlac_python.so ${native}/lib/mlac_python.so
@@ -39,6 +39,7 @@ add_custom_target(binaries ALL
 install(PROGRAMS ${PROJECT_BINARY_DIR}/mla-compile DESTINATION mlac/bin)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/libmlac_runtime.so
                  ${PROJECT_BINARY_DIR}/mlac_python.so DESTINATION mlac/lib)
+install(FILES ${native}/lib/mlac_formats.json DESTINATION mlac/lib)
 foreach(command mla-compile mla-tune)
   install(PROGRAMS mla_command.py RENAME ${command} DESTINATION ${SKBUILD_SCRIPTS_DIR})
 endforeach()

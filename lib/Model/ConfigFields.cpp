@@ -29,7 +29,7 @@ const json::Value *Fields::find(StringRef key) const {
 const json::Value *Fields::read(StringRef key) const {
   const json::Value *value = find(key);
   if (value)
-    reading.understood.insert(value);
+    state.understood.insert(value);
   return value;
 }
 
@@ -40,7 +40,7 @@ std::string Fields::getName(const Twine &key) const {
 std::optional<Fields> Fields::getSection(StringRef key) const {
   const json::Value *value = find(key);
   if (value && value->getAsObject())
-    return Fields(*value->getAsObject(), path + key.str() + ".", reading);
+    return Fields(*value->getAsObject(), path + key.str() + ".", state);
   if (value)
     refuseValue(key, "an object", read(key));
   return std::nullopt;
@@ -72,7 +72,7 @@ int64_t Fields::getWidth(ArrayRef<StringRef> keys) const {
   int64_t width = 0;
   for (StringRef key : keys)
     width += getCount(key, key == keys.front());
-  if (reading.faults.empty() && !mla::isValidWidth(width))
+  if (state.errors.empty() && !mla::isValidWidth(width))
     refuse(join(keys, "' + '"),
            formatv("is {0}, but rows must be a multiple of {1} wide, up to {2}",
                    width, mla::kWidthGranule, mla::kMaxWidth));
@@ -116,9 +116,9 @@ void Fields::expectEach(StringRef key, ArrayRef<json::Value> values) const {
 }
 
 void Fields::refuse(const Twine &key, const Twine &reason) const {
-  std::string fault = (getName(key) + " " + reason).str();
-  if (!is_contained(reading.faults, fault))
-    reading.faults.push_back(fault);
+  std::string error = (getName(key) + " " + reason).str();
+  if (!is_contained(state.errors, error))
+    state.errors.push_back(error);
 }
 
 void Fields::refuseValue(const Twine &key, const Twine &expected,

@@ -8,39 +8,39 @@
 
 namespace mlac::model {
 
-/// What has come of reading one config.
-struct Reading {
+/// The fields of one config that have been read, and the errors found so far.
+struct ReadState {
   llvm::DenseSet<const llvm::json::Value *> understood;
-  std::vector<std::string> faults;
+  std::vector<std::string> errors;
 };
 
 /// Null, `[]` and `{}` are how configs leave a field out.
 bool isAbsent(const llvm::json::Value &value);
 
-/// An object's fields. One that is missing or wrong adds a fault, and reads as
-/// 1.
+/// A JSON object's fields. A required field that is missing or wrong adds an
+/// error, and reads as 1.
 class Fields {
 public:
-  Fields(const llvm::json::Object &object, std::string path, Reading &reading)
-      : object(object), path(std::move(path)), reading(reading) {}
+  Fields(const llvm::json::Object &object, std::string path, ReadState &state)
+      : object(object), path(std::move(path)), state(state) {}
 
   bool has(llvm::StringRef key) const { return find(key); }
-  /// Null if it is absent. Unlike all below, this does not count as reading it.
+  /// Null if the field is absent. This does not mark the field as read.
   const llvm::json::Value *find(llvm::StringRef key) const;
-  /// With its sections, in quotes.
+  /// The field's full path, in quotes.
   std::string getName(const llvm::Twine &key) const;
 
-  /// Its own fields are still to be read.
+  /// A nested object. This does not mark its fields as read.
   std::optional<Fields> getSection(llvm::StringRef key) const;
   int64_t getCount(llvm::StringRef key, int64_t least = 1,
                    int64_t most = 1 << 20) const;
   double getNumberOr(llvm::StringRef key, double absent) const;
-  /// Empty if it is absent.
+  /// Empty if the field is absent.
   llvm::StringRef getText(llvm::StringRef key) const;
   /// The sum of some fields, as the width of a row.
   int64_t getWidth(llvm::ArrayRef<llvm::StringRef> keys) const;
 
-  /// Accepts any value of these.
+  /// Accepts any value of these fields.
   void allow(llvm::ArrayRef<llvm::StringRef> keys) const;
   /// Accepts the fields that have the same value in `other`.
   void allowCopiesOf(const Fields &other) const;
@@ -51,7 +51,7 @@ public:
   void expectEach(llvm::StringRef key,
                   llvm::ArrayRef<llvm::json::Value> values) const;
 
-  /// Adds a fault, such as "'key' is missing".
+  /// Adds an error, such as "'key' is missing".
   void refuse(const llvm::Twine &key, const llvm::Twine &reason) const;
 
 private:
@@ -63,7 +63,7 @@ private:
 
   const llvm::json::Object &object;
   std::string path;
-  Reading &reading;
+  ReadState &state;
 };
 
 } // namespace mlac::model

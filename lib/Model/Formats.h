@@ -1,35 +1,73 @@
-// The named ways to store a cache's rows. See docs/formats.md.
+// The named cache formats, which formats/*.mlir define. See docs/formats.md.
 
 #ifndef MLAC_LIB_MODEL_FORMATS_H
 #define MLAC_LIB_MODEL_FORMATS_H
 
-#include "llvm/ADT/StringRef.h"
-
-#include <optional>
-#include <string>
+#include "dialect/MLA/MLA.h"
+#include "llvm/Support/Error.h"
 
 namespace mlac::model {
 
-/// Its parts are MLIR text.
-struct NamedFormat {
-  /// None if there is no such format of that width.
-  static std::optional<NamedFormat> find(llvm::StringRef name, int64_t width);
+/// Appended to a format's name, this swaps its f8E4M3FN for f8E4M3FNUZ.
+inline constexpr llvm::StringLiteral kFnuzSuffix = "_fnuz";
 
-  /// The cache's last axis, and its elements.
+/// The element type that a kernel's name calls `name`, or null.
+mlir::Type findElementType(llvm::StringRef name, mlir::MLIRContext &context);
+
+/// The tensors that hold rows of one format and width.
+struct RowStorage {
+  /// Rows of `width` plain elements, which need no format attribute.
+  RowStorage(int64_t width, mlir::Type elementType)
+      : rowSize(width), elementType(elementType) {}
+  explicit RowStorage(mla::FormatAttr format);
+
+  bool hasPlanes() const { return format && format.getPlanes().size() > 1; }
+
+  /// The size of the last axis of the rows' tensor, and its element type.
   int64_t rowSize;
-  std::string element;
-  /// Empty if the elements' type says all.
-  std::string attribute;
-  /// The type of the scales' buffer and its scales to a row, if they are apart.
-  std::string scaleElement;
-  int64_t scalesApart = 0;
-  bool isInterleaved = false;
-  /// Whether it is only for caches of one KV head.
-  bool hasOneHead = false;
+  mlir::Type elementType;
+  /// Null for plain elements.
+  mla::FormatAttr format;
+  /// The same two for the scales' tensor, before any interleaving. The size is
+  /// 0 if the format keeps no scales apart.
+  int64_t scalesPerRow = 0;
+  mlir::Type scaleType;
 };
 
-/// The MLIR type that a kernel's name calls `name`; empty if there is none.
-llvm::StringRef findElement(llvm::StringRef name);
+/// One entry of a file of formats.
+struct FormatDefinition {
+  /// Stands in a name for the size of a scale's group.
+  static constexpr llvm::StringLiteral kGroup = "$group";
+
+  std::string name;
+  mla::FormatAttr format;
+  /// Whether `format` is only an example, which is resized to other widths.
+  bool anyWidth = false;
+  /// Python takes a tensor for this format only up to this width.
+  int64_t maxInferredWidth = mla::kMaxWidth;
+};
+
+class FormatTable {
+public:
+  /// Holds the built-in formats, and then those of the files at `paths`.
+  static llvm::Expected<FormatTable>
+  load(mlir::MLIRContext &context, llvm::ArrayRef<std::string> paths = {});
+
+  /// `name` is a format's or an element type's. An error says why it has no
+  /// rows of `width` elements.
+  llvm::Expected<RowStorage> find(llvm::StringRef name, int64_t width) const;
+
+  llvm::ArrayRef<FormatDefinition> getDefinitions() const {
+    return definitions;
+  }
+  mlir::MLIRContext &getContext() const { return *context; }
+
+private:
+  explicit FormatTable(mlir::MLIRContext &context) : context(&context) {}
+
+  mlir::MLIRContext *context;
+  std::vector<FormatDefinition> definitions;
+};
 
 } // namespace mlac::model
 

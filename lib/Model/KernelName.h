@@ -1,5 +1,5 @@
-// The name of a stock kernel, which says all that its program depends on. See
-// docs/models.md.
+// The name of a stock kernel, which determines its program and is its key in a
+// bundle. See docs/models.md.
 
 #ifndef MLAC_LIB_MODEL_KERNELNAME_H
 #define MLAC_LIB_MODEL_KERNELNAME_H
@@ -14,7 +14,7 @@ namespace mlac::model {
 /// `family.flag.option=value`, with the options in any order.
 struct KernelName {
   static llvm::Expected<KernelName> parse(llvm::StringRef text);
-  /// With the options sorted, as callers look it up.
+  /// The canonical name, whose options are sorted.
   std::string str() const;
 
   std::string family;

@@ -16,11 +16,9 @@ using namespace llvm;
 
 namespace mlac::model {
 
-using Kind = ModelConfig::Kind;
-
-/// The fields that any kind of model may have, and that choose no kernel.
+/// Checks the fields that any model may have, none of which selects a kernel.
 static void readCommon(const Fields &fields) {
-  // Projections, norms, rotations and gates are the caller's.
+  // Projections, norms, rotations and gates are the caller's work.
   fields.allow({"q_lora_rank", "mla_scale_q_lora", "mla_scale_kv_lora",
                 "attention_bias", "qkv_bias", "use_qkv_bias", "use_qk_norm",
                 "qk_norm_type", "qk_layernorm", "rope_theta", "rope_interleave",
@@ -32,7 +30,7 @@ static void readCommon(const Fields &fields) {
                 "_flash_attn_2_enabled", "use_flash_attn",
                 "use_flash_attention", "use_flash_attention_2",
                 "output_attentions"});
-  // These only sound like attention's.
+  // These have names like attention's fields, but do not affect attention.
   fields.allow({"topk_group", "topk_method", "norm_topk_prob", "top_k", "top_p",
                 "ignore_index", "context_window", "logit_scale",
                 "logits_scaling", "scale_depth", "decoder_sparse_step",
@@ -84,8 +82,8 @@ static double readRope(const Fields &rope) {
   return std::pow(0.1 * weight * std::log(factor) + 1, 2);
 }
 
-/// As `readRope`, from either of its sections. Under these, `parts` may each
-/// have a rotation of their own.
+/// Applies `readRope` to `rope_scaling` and `rope_parameters`. `parts` name the
+/// subsections that may hold RoPE parameters of their own.
 static double readRopes(const Fields &fields, ArrayRef<StringRef> parts = {}) {
   std::optional<double> correction;
   for (StringRef key : {"rope_scaling", "rope_parameters"}) {
@@ -113,8 +111,8 @@ static Indexer readTokenIndexer(const Fields &fields) {
           fields.getCount("index_topk", 1, mla::kMaxTopK)};
 }
 
+/// One latent row for each token, as in DeepSeek V3 and V3.2.
 static void readLatent(const Fields &fields, ModelConfig &model) {
-  model.kind = Kind::Latent;
   model.valueWidth = fields.getWidth({"kv_lora_rank"});
   model.width = fields.getWidth({"kv_lora_rank", "qk_rope_head_dim"});
   model.prefillWidth =
@@ -129,17 +127,20 @@ static void readLatent(const Fields &fields, ModelConfig &model) {
 
   if (fields.has("index_topk") || fields.has("index_n_heads") ||
       is_contained({"deepseek_v32", "glm_moe_dsa"}, model.name)) {
+    model.layer = "deepseek_v32";
     model.indexer = readTokenIndexer(fields);
     fields.expectEach("layer_types",
                       {"indexed_attention", "deepseek_sparse_attention"});
   } else {
+    model.layer = "deepseek_v3";
     fields.expectEach("layer_types", {"full_attention", "attention"});
   }
 }
 
+/// A window and a compressed cache under one softmax, as in DeepSeek V4.
 static void readCompressed(const Fields &fields, ModelConfig &model) {
   constexpr int kSparseRatio = 4, kHeavyRatio = 128;
-  model.kind = Kind::Compressed;
+  model.layer = "deepseek_v4";
   model.width = model.valueWidth = fields.getWidth({"head_dim"});
   model.softmaxScale = 1 / std::sqrt(model.width);
   model.indexer = readTokenIndexer(fields);
@@ -163,7 +164,7 @@ static void readCompressed(const Fields &fields, ModelConfig &model) {
                      "heavily_compressed_attention"});
 }
 
-/// An indexer that has values attends too, which the kernels' does not.
+/// An indexer with values also computes attention, which the kernels do not.
 static void expectNoIndexValues(const Fields &sparse) {
   StringRef key = "sparse_disable_index_value";
   sparse.expectEach("sparse_attention_freq", {0, 1, false, true});
@@ -197,10 +198,10 @@ static Indexer readBlockIndexer(const Fields &fields, int64_t kvHeads) {
   Indexer indexer{
       .heads = holder.getCount(heads),
       .width = holder.getWidth({choose("sparse_index_dim", "index_head_dim")}),
-      .chosen = holder.getCount(
-          choose("sparse_topk_blocks", "index_topk_blocks"), 1, mla::kMaxTopK),
+      .topK = holder.getCount(choose("sparse_topk_blocks", "index_topk_blocks"),
+                              1, mla::kMaxTopK),
       .block = holder.getCount(block, mla::kMinBlock, mla::kMaxBlock),
-      .last = holder.getCount(
+      .lastBlocks = holder.getCount(
           choose("sparse_local_block", "index_local_blocks"), 0)};
   if (!isPowerOf2_64(indexer.block))
     holder.refuse(block,
@@ -209,7 +210,7 @@ static Indexer readBlockIndexer(const Fields &fields, int64_t kvHeads) {
   holder.expect(heads, {kvHeads});
   if (sparse) {
     if (sparse->has("sparse_init_block"))
-      indexer.first = sparse->getCount("sparse_init_block", 0);
+      indexer.firstBlocks = sparse->getCount("sparse_init_block", 0);
     sparse->expect("use_sparse_attention", {true});
     sparse->expect("sparse_score_type", {"max"});
     expectNoIndexValues(*sparse);
@@ -217,8 +218,9 @@ static Indexer readBlockIndexer(const Fields &fields, int64_t kvHeads) {
   return indexer;
 }
 
+/// Grouped queries that attend to blocks of keys, as in MiniMax M3.
 static void readBlocks(const Fields &fields, ModelConfig &model) {
-  model.kind = Kind::Blocks;
+  model.layer = "minimax_m3";
   model.kvHeads = fields.getCount("num_key_value_heads");
   model.width = model.valueWidth = fields.getWidth({"head_dim"});
   model.prefillWidth = model.prefillValueWidth = model.width;
@@ -233,8 +235,9 @@ static void readBlocks(const Fields &fields, ModelConfig &model) {
 
 using Reader = void (*)(const Fields &, ModelConfig &);
 
-/// Fine-tunes rename their model, so fields decide. A known name counts too, so
-/// that a field that is missing gets named.
+/// Fine-tunes rename their model, so its fields select the reader. A known
+/// model name selects one too, so that the error can name a field that is
+/// missing.
 static Reader chooseReader(const Fields &fields, StringRef name) {
   if (name == "deepseek_v4" || fields.has("compress_ratios") ||
       fields.has("compress_rates"))
@@ -249,7 +252,7 @@ static Reader chooseReader(const Fields &fields, StringRef name) {
 }
 
 /// The activations' type, on which all fields that name one must agree.
-static std::string readElement(const Fields &outer, const Fields &inner) {
+static std::string readDtype(const Fields &outer, const Fields &inner) {
   std::string element, source;
   for (const Fields *fields : {&outer, &inner})
     for (StringRef key : {"dtype", "torch_dtype"}) {
@@ -287,9 +290,9 @@ static std::string describeUnknown(ArrayRef<std::string> names) {
 static Expected<ModelConfig> interpret(const json::Value &document) {
   if (!document.getAsObject())
     return createStringError("it must hold a JSON object");
-  Reading reading;
-  std::vector<std::string> &faults = reading.faults;
-  Fields outer(*document.getAsObject(), "", reading);
+  ReadState state;
+  std::vector<std::string> &errors = state.errors;
+  Fields outer(*document.getAsObject(), "", state);
   std::optional<Fields> text = outer.getSection("text_config");
   const Fields &fields = text ? *text : outer;
 
@@ -300,31 +303,31 @@ static Expected<ModelConfig> interpret(const json::Value &document) {
   Reader read = chooseReader(fields, model.name);
   if (!read)
     return createStringError(
-        !faults.empty()
-            ? faults.front()
+        !errors.empty()
+            ? errors.front()
             : "model '" + model.name +
                   "' is not supported: it has none of 'kv_lora_rank' (DeepSeek "
                   "V3 and V3.2, GLM-5, Kimi), 'compress_ratios' (DeepSeek V4) "
                   "and 'sparse_attention_config' (MiniMax M3)");
   model.heads = fields.getCount("num_attention_heads");
   read(fields, model);
-  model.element = readElement(outer, fields);
+  model.dtype = readDtype(outer, fields);
   readCommon(fields);
   if (text) {
     readCommon(outer);
     outer.allowCopiesOf(*text);
   }
-  if (faults.empty() && model.heads % model.kvHeads)
+  if (errors.empty() && model.heads % model.kvHeads)
     fields.refuse("num_key_value_heads", "must divide 'num_attention_heads'");
-  if (faults.empty() && !std::isfinite(static_cast<float>(model.softmaxScale)))
-    faults.emplace_back("YaRN's 'factor' and 'mscale_all_dim' give a softmax "
+  if (errors.empty() && !std::isfinite(static_cast<float>(model.softmaxScale)))
+    errors.emplace_back("YaRN's 'factor' and 'mscale_all_dim' give a softmax "
                         "scale that is not a finite f32");
 
-  UnreadFields unread = findUnreadFields(document, reading);
+  UnreadFields unread = findUnreadFields(document, state);
   if (!unread.ofAttention.empty())
-    faults.push_back(describeUnknown(unread.ofAttention));
-  if (!faults.empty())
-    return createStringError(join(faults, "; "));
+    errors.push_back(describeUnknown(unread.ofAttention));
+  if (!errors.empty())
+    return createStringError(join(errors, "; "));
   if (!unread.ofCacheQuantization.empty())
     model.cacheQuantizationField = unread.ofCacheQuantization.front();
   return model;
@@ -373,8 +376,9 @@ Error ModelConfig::shard(int64_t gpus) {
                                  .str());
   heads /= gpus;
   kvHeads = std::max<int64_t>(kvHeads / gpus, 1);
-  // A block indexer has a head for each KV head. Others are not shared out.
-  if (kind == Kind::Blocks && indexer)
+  // A block indexer has a head for each KV head. A token indexer is not
+  // sharded.
+  if (hasBlockIndexer())
     indexer->heads = std::max<int64_t>(indexer->heads / gpus, 1);
   return Error::success();
 }
@@ -383,10 +387,10 @@ std::string ModelConfig::describe() const {
   std::string text =
       formatv("{0}: heads {1}, KV heads {2}, keys {3}, values {4}, {5}, "
               "softmax scale {6:f7}",
-              name, heads, kvHeads, width, valueWidth, element, softmaxScale);
+              name, heads, kvHeads, width, valueWidth, dtype, softmaxScale);
   if (indexer)
     text += formatv(", index heads {0}, top {1} {2}", indexer->heads,
-                    indexer->chosen, indexer->block ? "blocks" : "tokens");
+                    indexer->topK, indexer->block ? "blocks" : "tokens");
   return text;
 }
 

@@ -1,4 +1,4 @@
-// What a model's config.json says of its attention. See docs/models.md.
+// Reads the attention parameters in a model's config.json. See docs/models.md.
 
 #ifndef MLAC_LIB_MODEL_MODELCONFIG_H
 #define MLAC_LIB_MODEL_MODELCONFIG_H
@@ -11,23 +11,15 @@ namespace mlac::model {
 struct Indexer {
   int64_t heads, width;
   /// How many tokens or blocks it chooses.
-  int64_t chosen;
-  /// If it chooses blocks: their size, and how many at each end it always
-  /// takes.
-  int64_t block = 0, first = 0, last = 0;
+  int64_t topK;
+  /// The tokens in a block, or 0 if it chooses single tokens.
+  int64_t block = 0;
+  /// How many blocks at the start and at the end it always chooses.
+  int64_t firstBlocks = 0, lastBlocks = 0;
 };
 
 struct ModelConfig {
-  enum class Kind : uint8_t {
-    /// One latent row for each token, as in DeepSeek V3.
-    Latent,
-    /// A window and a compressed cache under one softmax, as in DeepSeek V4.
-    Compressed,
-    /// Grouped queries that attend to blocks, as in MiniMax M3.
-    Blocks
-  };
-
-  /// `path` is the file, or the model's folder.
+  /// Returns the config's path, given that path or the model's folder.
   static std::string findFile(llvm::StringRef path);
   /// Refuses a config that says something of attention or selection which is
   /// not understood, or which the model's kernels do not compute.
@@ -35,17 +27,19 @@ struct ModelConfig {
 
   /// Keeps one GPU's share of the heads. KV heads are repeated if too few.
   llvm::Error shard(int64_t gpus);
-  /// One line.
+  /// Summarises the config in one line.
   std::string describe() const;
+  bool hasBlockIndexer() const { return indexer && indexer->block; }
 
   std::string name;
-  Kind kind;
-  /// Of the activations: "bf16" or "f16".
-  std::string element;
+  /// The definition in models/ that lists the model's kernels.
+  std::string layer;
+  /// The activations' type: "bf16" or "f16".
+  std::string dtype;
   int64_t heads, kvHeads = 1;
-  /// Of the cache's rows, as keys and as values.
+  /// The width of the cache's rows as keys, and as values.
   int64_t width, valueWidth;
-  /// Of the keys and values of dense prefill; 0 if the model has none.
+  /// The same two for dense prefill; 0 if the model has no dense prefill.
   int64_t prefillWidth = 0, prefillValueWidth = 0;
   double softmaxScale;
   std::optional<Indexer> indexer;

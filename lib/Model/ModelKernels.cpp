@@ -1,235 +1,175 @@
 #include "lib/Model/ModelKernels.h"
 
-#include "lib/Model/Formats.h"
+#include "lib/Model/KernelSets.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FormatVariadic.h"
 
-using namespace llvm;
+using namespace mlir;
+using llvm::Error;
+using llvm::Expected;
+using std::to_string;
 
 namespace mlac::model {
 
-using Kind = ModelConfig::Kind;
-using Formats = SmallVector<std::string>;
-
 namespace {
 
-class KernelList {
-public:
-  explicit KernelList(const ModelConfig &model) : model(model) {}
-
-  void addAttention(StringRef format);
-  void addPrefill();
-  void addTokenIndexer(const Indexer &indexer, StringRef format);
-  void addBlockIndexer(const Indexer &indexer, StringRef format);
-  void addWriters(StringRef format, int64_t width);
-
-  std::vector<StockKernel> kernels;
-
-private:
-  /// Adds a kernel for each way to choose among the `{a,b}` of `pattern`.
-  void add(const Twine &pattern, int64_t typicalHeads = 0);
-  void attend(StringRef format, const Twine &options);
-
-  const ModelConfig &model;
+/// A format that one of the model's caches can have.
+struct CacheFormat {
+  /// Its name for `--cache-format`.
+  std::string option;
+  bool isDefault;
+  /// The cache's set of kernels, and the variables to expand it with.
+  Attribute kernels;
+  Variables variables;
 };
+
+using CacheFormats = std::vector<CacheFormat>;
 
 } // namespace
 
-void KernelList::add(const Twine &pattern, int64_t typicalHeads) {
-  std::string text = pattern.str();
-  auto [before, rest] = StringRef(text).split('{');
-  if (rest.empty()) {
-    kernels.push_back({cantFail(KernelName::parse(text)), typicalHeads});
-    return;
+static Variables getVariables(const ModelConfig &model) {
+  Variables variables{
+      {"dtype", model.dtype},
+      {"width", to_string(model.width)},
+      {"value_width", to_string(model.valueWidth)},
+      {"prefill_width", to_string(model.prefillWidth)},
+      {"prefill_value_width", to_string(model.prefillValueWidth)},
+      {"heads_per_kv_head", to_string(model.heads / model.kvHeads)}};
+  if (const std::optional<Indexer> &indexer = model.indexer) {
+    // An option whose value is empty is left out of a kernel's name.
+    auto unlessZero = [](int64_t n) { return n ? to_string(n) : ""; };
+    variables["index_heads"] = to_string(indexer->heads);
+    variables["block"] = unlessZero(indexer->block);
+    variables["first_blocks"] = unlessZero(indexer->firstBlocks);
+    variables["last_blocks"] = unlessZero(indexer->lastBlocks);
   }
-  auto [choices, after] = rest.split('}');
-  for (StringRef choice : split(choices, ','))
-    add(before + choice + after, typicalHeads);
+  return variables;
 }
 
-void KernelList::attend(StringRef format, const Twine &options) {
-  add(formatv("attention.cache={0}.q={1}.width={2}.d_v={3}{4}", format,
-              model.element, model.width, model.valueWidth, options),
-      model.heads / model.kvHeads);
+/// Whether any 16-bit elements of the format have the activations' type.
+static bool suitsActivations(const RowStorage &storage, Type activations) {
+  return !storage.format ||
+         llvm::all_of(storage.format.getSegments(), [&](mla::SegmentAttr s) {
+           return s.getType().getWidth() != 16 || s.getType() == activations;
+         });
 }
 
-void KernelList::addAttention(StringRef format) {
-  StringRef scale = format.starts_with("fp8") ? "{,.tensor_scale}" : "";
-  if (model.kind == Kind::Blocks) {
-    // Values have no format, only a type.
-    if (!scale.empty())
-      format = format == "fp8" ? "e4m3" : "e4m3_fnuz";
-    std::string paged =
-        (".values.paged.table.causal{.batched,.query_offsets}" + scale).str();
-    attend(format, paged + ".lengths");
-    attend(format,
-           paged + ".indices.offset.block=" + Twine(model.indexer->block));
-  } else if (model.kind == Kind::Compressed) {
-    std::string window = ".batched.paged.one_head.indices.sink";
-    std::string extra =
-        (".extra.extra_paged.extra_one_head.extra_indices.extra_cache=" +
-         format)
-            .str();
-    attend(format, window + "{,.empty_positive}{,.lengths}");
-    attend(format,
-           window + extra +
-               "{.empty_positive,.empty_positive.lengths}{,.extra_lengths}");
-    attend(format, window + extra + "{,.lengths.extra_lengths}");
-  } else if (model.indexer) {
-    attend(format, ".batched.paged.one_head.indices{,.empty_positive,.empty_"
-                   "positive.lengths}" +
-                       scale);
-    attend(format, ".indices{,.paged.one_head}" + scale);
-  } else {
-    attend(format, ".batched.paged.table.lengths{.causal,.causal.empty_"
-                   "positive,.empty_positive}" +
-                       scale);
-    attend(format, ".one_head.offsets.query_offsets.causal" + scale);
+/// Lists those of the cache's `formats` that suit the model's width and type.
+static Expected<CacheFormats> listCacheFormats(Attribute description,
+                                               int64_t width,
+                                               const ModelConfig &model,
+                                               const FormatTable &table) {
+  auto cache = dyn_cast_if_present<DictionaryAttr>(description);
+  auto entries = cache ? cache.getAs<ArrayAttr>("formats") : nullptr;
+  if (!entries)
+    return refuseAttribute("a cache, with an array of 'formats'", description);
+  auto prefix = cache.getAs<StringAttr>("prefix");
+  Type activations = findElementType(model.dtype, table.getContext());
+  Variables variables = getVariables(model);
+  variables["width"] = to_string(width);
+
+  CacheFormats formats;
+  for (Attribute entry : entries) {
+    auto marked = dyn_cast<DictionaryAttr>(entry);
+    auto text = marked ? marked.getAs<StringAttr>("default")
+                       : dyn_cast<StringAttr>(entry);
+    if (!text)
+      return refuseAttribute(R"("format" or {default = "format"})", entry);
+    Expected<std::string> name = substitute(text, variables);
+    if (!name)
+      return name.takeError();
+    auto storage = llvm::expectedToOptional(table.find(*name, width));
+    if (!storage || !suitsActivations(*storage, activations))
+      continue;
+    CacheFormat format{(prefix ? prefix.str() : "") + *name, bool(marked),
+                       cache.get("kernels"), variables};
+    format.variables["format"] = *name;
+    format.variables["fnuz"] = name->ends_with(kFnuzSuffix) ? kFnuzSuffix : "";
+    format.variables["scales_per_row"] = to_string(storage->scalesPerRow);
+    formats.push_back(std::move(format));
   }
+  return formats;
 }
 
-/// From rows that are not yet quantised, whatever the cache's format.
-void KernelList::addPrefill() {
-  if (model.kind != Kind::Blocks && model.indexer)
-    attend(model.element,
-           Twine(".indices.empty_positive.max_logits{,.lengths}") +
-               (model.kind == Kind::Compressed ? ".sink" : ""));
-  if (!model.prefillWidth)
-    return;
-  // Earlier chunks of a prompt are attended to with no mask, and then merged.
-  add(formatv("attention.cache={0}.q={0}.width={1}.d_v={2}", model.element,
-              model.prefillWidth, model.prefillValueWidth) +
-          ".values.offsets.query_offsets{,.causal}",
-      model.kind == Kind::Blocks ? model.heads / model.kvHeads : 1);
-  add(formatv("merge.outs={0}.d_v={1}", model.element,
-              model.prefillValueWidth));
+/// The requested formats; failing those, the defaults; failing those, the
+/// first.
+static CacheFormats chooseFormats(CacheFormats formats,
+                                  ArrayRef<std::string> requested) {
+  auto isRequested = [&](const CacheFormat &format) {
+    return llvm::is_contained(requested, format.option);
+  };
+  auto isDefault = [](const CacheFormat &format) { return format.isDefault; };
+  if (llvm::any_of(formats, isRequested))
+    std::erase_if(formats, std::not_fn(isRequested));
+  else if (llvm::any_of(formats, isDefault))
+    std::erase_if(formats, std::not_fn(isDefault));
+  else if (!formats.empty())
+    formats.resize(1);
+  return formats;
 }
 
-void KernelList::addTokenIndexer(const Indexer &indexer, StringRef format) {
-  StringRef fnuz = format.ends_with("_fnuz") ? "_fnuz" : "";
-  std::string scores = formatv("scores.weights.one_head.width={0}.q=e4m3{1}",
-                               indexer.width, fnuz);
-  std::string blockwise = formatv("fp8_by_{0}", indexer.width);
-  add(scores + ".batched.paged.table{,.clean}{.ends,.lengths.causal}.cache=" +
-          format,
-      indexer.heads);
-  add(scores + ".cache=" + blockwise + fnuz +
-          "{.batched.by_request,.starts.ends}",
-      indexer.heads);
-  add(scores + ".cache=" + blockwise + fnuz +
-          ".starts.ends{.clean,.relative,.clean.relative}",
-      indexer.heads);
-  add("topk.scores=f32.rank=2.lengths{,.starts}{,.table,.keep_hidden}");
-  add("quantize.rows=" + model.element + ".width=" + Twine(indexer.width) +
-      ".format=" + blockwise + "{,_pow2}" + fnuz);
-}
-
-void KernelList::addBlockIndexer(const Indexer &indexer, StringRef format) {
-  std::string scores = formatv("scores.paged.table.score_block={0}.width={1}",
-                               indexer.block, indexer.width);
-  if (format.contains("fp4")) {
-    scores += formatv(".page_size=128.offsets.lengths.cumulative.query_offsets."
-                      "clean.q={0}.cache={0}",
-                      format);
-    add(scores + "{,_interleaved.q_interleaved}{,.causal,.causal.offset}",
-        indexer.heads);
-    add("interleave{,.paged}.count=" +
-        Twine(NamedFormat::find(format, indexer.width)->scalesApart));
-    add(formatv("quantize.rows={0}.width={1}.format={2}", model.element,
-                indexer.width, format));
-  } else {
-    add(scores + ".causal.offset.clean{.batched,.query_offsets}.q=" +
-            model.element + ".cache=" + format,
-        indexer.heads);
-  }
-  std::string topk = "topk.scores=f32.lengths{.rank=3,.rank=4.window_rank=2}";
-  for (auto [key, count] :
-       {std::pair(".first=", indexer.first), {".last=", indexer.last}})
-    if (count)
-      topk += key + std::to_string(count);
-  add(topk);
-}
-
-void KernelList::addWriters(StringRef format, int64_t width) {
-  StringRef fnuz = format.consume_back("_fnuz") ? "_fnuz" : "";
-  StringRef rounding = format == "deepseek_v32"  ? "{,_unrounded}"
-                       : format == "indexer_fp8" ? "{,_pow2}"
-                                                 : "";
-  std::string rows = formatv(".rows={0}.width={1}", model.element, width);
-  std::string cache = rows + ".paged{.slots=i32,.slots=i64}" +
-                      (format == "fp8" ? "{,.tensor_scale}" : "") +
-                      ".cache=" + format.str();
-  add("store" + cache + rounding + fnuz);
-  add("gather" + cache + fnuz);
-  if (format == "deepseek_v32")
-    add("quantize" + rows + ".format=" + format + rounding + fnuz);
-}
-
-/// Of attention, or else of the indexer. The usual ones come first.
-static std::pair<Formats, size_t> listFormats(const ModelConfig &model,
-                                              bool ofIndexer) {
-  if (ofIndexer && !model.indexer)
-    return {};
-  if (ofIndexer && model.kind == Kind::Blocks)
-    return {{"indexer_" + model.element, "indexer_mxfp4", "indexer_nvfp4"}, 2};
-  if (ofIndexer)
-    return {{"indexer_fp8", "indexer_fp8_fnuz", "indexer_mxfp4"}, 1};
-  if (model.kind == Kind::Blocks)
-    return {{model.element, "fp8", "fp8_fnuz"}, 1};
-
-  Formats formats{model.element, "fp8", "fp8_fnuz", "mxfp4", "nvfp4"};
-  std::string own =
-      model.kind == Kind::Compressed ? "deepseek_v4" : "deepseek_v32";
-  if (model.element != "bf16" || !NamedFormat::find(own, model.width))
-    return {formats, 1};
-  formats.insert(formats.begin() + (model.kind != Kind::Compressed), own);
-  formats.push_back(own + "_fnuz");
-  return {formats, model.kind == Kind::Latent && model.indexer ? 2 : 1};
-}
-
-static Formats choose(const std::pair<Formats, size_t> &known,
-                      ArrayRef<std::string> wanted) {
-  Formats chosen = filter_to_vector(known.first, [&](StringRef format) {
-    return is_contained(wanted, format);
-  });
-  return chosen.empty()
-             ? Formats(ArrayRef(known.first).take_front(known.second))
-             : chosen;
+static Error checkRequested(const ModelConfig &model,
+                            ArrayRef<std::string> requested,
+                            const CacheFormats &ofAttention,
+                            const CacheFormats &ofIndexer) {
+  SmallVector<StringRef> known;
+  for (const auto &format :
+       llvm::concat<const CacheFormat>(ofAttention, ofIndexer))
+    known.push_back(format.option);
+  for (StringRef format : requested)
+    if (!llvm::is_contained(known, format))
+      return llvm::createStringError("model '" + model.name +
+                                     "' has no cache format '" + format +
+                                     "', only " + llvm::join(known, ", "));
+  known.truncate(ofAttention.size());
+  if (!model.cacheQuantizationField.empty() &&
+      llvm::none_of(requested, [&](StringRef format) {
+        return llvm::is_contained(known, format);
+      }))
+    return llvm::createStringError(
+        model.cacheQuantizationField +
+        " declares a quantised KV cache; name its format with --cache-format, "
+        "as one of " +
+        llvm::join(known, ", "));
+  return Error::success();
 }
 
 Expected<std::vector<StockKernel>> listKernels(const ModelConfig &model,
-                                               ArrayRef<std::string> formats) {
-  auto ofAttention = listFormats(model, false),
-       ofIndexer = listFormats(model, true);
-  Formats known = ofAttention.first;
-  known.append(ofIndexer.first);
-  for (StringRef format : formats)
-    if (!is_contained(known, format))
-      return createStringError("model '" + model.name +
-                               "' has no cache format '" + format + "', only " +
-                               join(known, ", "));
-  if (!model.cacheQuantizationField.empty() &&
-      std::ranges::find_first_of(formats, ofAttention.first) == formats.end())
-    return createStringError(model.cacheQuantizationField +
-                             " declares a quantised KV cache; name its format "
-                             "with --cache-format, as one of " +
-                             join(ofAttention.first, ", "));
+                                               ArrayRef<std::string> requested,
+                                               const FormatTable &formats) {
+  std::vector<DataFile> files{
+#include "lib/Model/Models.inc"
+  };
+  auto definitions = parseDefinitions(files, formats.getContext());
+  if (!definitions)
+    return definitions.takeError();
+  KernelSets sets(std::move(*definitions));
+  auto layer = dyn_cast_if_present<DictionaryAttr>(sets.lookup(model.layer));
+  if (!layer)
+    return refuseAttribute("the layer '" + model.layer + "'",
+                           sets.lookup(model.layer));
 
-  KernelList list(model);
-  list.addPrefill();
-  for (StringRef format : choose(ofAttention, formats)) {
-    list.addAttention(format);
-    list.addWriters(format, model.width);
-  }
-  for (StringRef format : choose(ofIndexer, formats)) {
-    const Indexer &indexer = *model.indexer;
-    if (indexer.block && format.consume_front("indexer_"))
-      list.addBlockIndexer(indexer, format);
-    else
-      list.addTokenIndexer(indexer, format);
-    list.addWriters(format, indexer.width);
-  }
-  return std::move(list.kernels);
+  CacheFormats ofAttention, ofIndexer;
+  auto readCache = [&](StringRef key, int64_t width, CacheFormats &result) {
+    return listCacheFormats(sets.resolve(layer.get(key)), width, model, formats)
+        .moveInto(result);
+  };
+  if (Error error = readCache("attention", model.width, ofAttention))
+    return error;
+  if (model.indexer)
+    if (Error error = readCache("indexer", model.indexer->width, ofIndexer))
+      return error;
+  if (Error error = checkRequested(model, requested, ofAttention, ofIndexer))
+    return error;
+
+  std::vector<StockKernel> kernels;
+  if (Error error =
+          sets.expand(layer.get("prefill"), getVariables(model), kernels))
+    return error;
+  for (const CacheFormats *cache : {&ofAttention, &ofIndexer})
+    for (const CacheFormat &format : chooseFormats(*cache, requested))
+      if (Error error = sets.expand(format.kernels, format.variables, kernels))
+        return error;
+  return kernels;
 }
 
 } // namespace mlac::model

@@ -1,4 +1,4 @@
-// The stock kernels that serve a model.
+// Lists the stock kernels that serve a model, from its layer in models/*.mlir.
 
 #ifndef MLAC_LIB_MODEL_MODELKERNELS_H
 #define MLAC_LIB_MODEL_MODELKERNELS_H
@@ -8,10 +8,11 @@
 
 namespace mlac::model {
 
-/// `formats` name caches, of attention or of the indexer. If they name none of
-/// one kind, it gets those that the model is usually served with.
+/// `requested` names formats of attention's cache or of the indexer's. A cache
+/// for which it names none gets the layer's default formats.
 llvm::Expected<std::vector<StockKernel>>
-listKernels(const ModelConfig &model, llvm::ArrayRef<std::string> formats);
+listKernels(const ModelConfig &model, llvm::ArrayRef<std::string> requested,
+            const FormatTable &formats);
 
 } // namespace mlac::model
 

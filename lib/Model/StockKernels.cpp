@@ -1,302 +1,324 @@
 #include "lib/Model/StockKernels.h"
 
-#include "lib/Model/ProgramWriter.h"
+#include "lib/Model/CacheArguments.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FormatVariadic.h"
 
-using namespace llvm;
+using namespace mlir;
 
 namespace mlac::model {
 
-using Program = Expected<std::string>;
-
-constexpr StringLiteral kList = "tensor<?xi32>", kOneScale = "tensor<1xf32>";
-
-static std::string makeRows(int64_t dynamicAxes, int64_t width,
-                            StringRef element) {
-  return makeTensor(dynamicAxes, Twine(width) + "x" + element);
-}
-
-/// The last axis of the interleaved scales of a page.
-static int64_t countInterleavedBytes(int64_t scales) {
-  return 128 * alignTo(scales, 4);
-}
+constexpr int64_t kDynamic = ShapedType::kDynamic;
 
 namespace {
 
-/// A cache among a function's arguments, whose names start with `prefix`.
-struct Cache {
-  Cache(ProgramWriter &w, StringRef prefix, int64_t width)
-      : w(w), prefix(prefix), format(w.getFormat(prefix + "cache", width)),
-        isPaged(w.has(prefix + "paged")),
-        rowAxes(isPaged || w.has(prefix + "by_request") ? 2 : 1),
-        heads(w.has(prefix + "one_head") || format.hasOneHead ? "1x" : "?x") {}
+/// The optional operands and attributes that place queries in their requests.
+struct QueryPositions {
+  explicit QueryPositions(KernelBuilder &b)
+      : queryOffsets(b.addOptionalArgument("query_offsets",
+                                           getTensorType(1, b.getI32Type()))),
+        causal(b.hasFlag("causal") ? b.getUnitAttr() : nullptr),
+        offset(b.addOptionalArgument("offset", getTensorType(1, b.getI32Type()),
+                                     b.getI32Type())),
+        keyStride(b.getNumberOptionAttr("key_stride")) {}
 
-  /// With the cache's leading axes.
-  std::string getType(const Twine &row) const {
-    int64_t pageSize = isPaged ? w.getNumber(prefix + "page_size", 0) : 0;
-    return asBuffer(pageSize
-                        ? makeTensor(1, Twine(pageSize) + "x" + heads + row)
-                        : makeTensor(rowAxes, heads + row));
-  }
-  std::string asBuffer(const std::string &tensor) const {
-    return isWritten ? "memref" + tensor.substr(tensor.find('<')) : tensor;
-  }
-  std::string declare() {
-    return w.argument(prefix + "cache",
-                      getType(Twine(format.rowSize) + "x" + format.element));
-  }
-  /// The clauses that say how rows are stored.
-  SmallVector<std::string> describe() {
-    SmallVector<std::string> parts{isPaged ? "paged" : "",
-                                   w.formatClause("format", format)};
-    if (format.scalesApart)
-      parts.push_back(w.clause("scales", prefix + "scales",
-                               format.isInterleaved
-                                   ? asBuffer("tensor<?x1x?x?xi8>")
-                                   : getType("?x" + format.scaleElement)));
-    parts.push_back(w.optionalClause("tensor_scale", prefix + "tensor_scale",
-                                     kOneScale, "f32"));
-    return parts;
-  }
-
-  ProgramWriter &w;
-  StringRef prefix;
-  NamedFormat format;
-  bool isPaged;
-  int64_t rowAxes;
-  StringRef heads;
-  bool isWritten = false;
+  Value queryOffsets;
+  UnitAttr causal;
+  Value offset;
+  IntegerAttr keyStride;
 };
 
-/// What the ops that read views have in common.
-struct Reader {
-  Reader(ProgramWriter &w, int64_t typicalHeads)
-      : w(w), width(w.getNumber("width")), queryAxes(1 + w.has("batched")),
-        format(w.getFormat("q", width)),
-        query(w.argument(
-            "q", makeRows(queryAxes + 1, format.rowSize, format.element))),
-        typicalHeads(typicalHeads) {}
+/// Builds the query and the views of attention or of index scores.
+struct ReaderBuilder {
+  explicit ReaderBuilder(KernelBuilder &b)
+      : b(b), width(b.getNumberOption("width")),
+        queryAxes(1 + b.hasFlag("batched")),
+        queryStorage(b.getFormatOption("q", width)),
+        query(
+            b.addArgument("q", getRowsType(queryAxes + 1, queryStorage.rowSize,
+                                           queryStorage.elementType))),
+        decodedType(queryStorage.elementType.isF16() ? b.getF16Type()
+                                                     : b.getBF16Type()) {}
 
-  std::string addView(StringRef prefix);
-  /// The clauses on requests and positions.
-  SmallVector<std::string> describe() {
-    return {
-        w.optionalClause("query_offsets", "query_offsets", kList),
-        w.flag("causal"), w.optionalClause("offset", "offset", kList, "i32"),
-        w.count("key_stride"),
-        typicalHeads ? formatv("typical_heads({0})", typicalHeads).str() : ""};
-  }
-  std::string getViewType() const {
-    return formatv("!mla.kv<{0}x{1}>", width, element);
-  }
+  /// The names of the view's options and arguments start with `prefix`.
+  Value buildView(StringRef prefix);
+  Type getViewType();
 
-  ProgramWriter &w;
-  int64_t width, queryAxes;
-  NamedFormat format;
-  std::string query;
-  int64_t typicalHeads;
-  /// Of the decoded rows: f16 if anything is stored so.
-  std::string element = format.element == "f16" ? "f16" : "bf16";
+  KernelBuilder &b;
+  int64_t width;
+  /// The axes before the heads: queries, and requests if batched.
+  int64_t queryAxes;
+  RowStorage queryStorage;
+  Value query;
+  /// The views' element type: f16 if the query or a cache is, and else bf16.
+  Type decodedType;
 };
 
 } // namespace
 
-std::string Reader::addView(StringRef prefix) {
-  Cache cache(w, prefix, width);
-  if (cache.format.element == "f16")
-    element = "f16";
-  SmallVector<std::string> typed{cache.declare()}, parts = typed;
-  if (w.has(prefix + "indices")) {
-    typed.push_back(w.argument(prefix + "indices",
-                               makeTensor(queryAxes, cache.heads + "?xi32")));
-    parts.front() += "[" + typed.back() + "]";
+static UnitAttr getFlagAttr(KernelBuilder &b, const Twine &key) {
+  return b.hasFlag(key) ? b.getUnitAttr() : nullptr;
+}
+
+static IntegerAttr getTypicalHeadsAttr(Builder &b, const StockKernel &kernel) {
+  return kernel.typicalHeads ? b.getI32IntegerAttr(kernel.typicalHeads)
+                             : nullptr;
+}
+
+static Value addOptionalSink(KernelBuilder &b) {
+  return b.addOptionalArgument("sink", getTensorType(1, b.getF32Type()));
+}
+
+/// `[pages, 1, heads, bytes]`, for rows of `scales` scales.
+static Type getInterleavedType(Builder &b, int64_t scales) {
+  return RankedTensorType::get(
+      {kDynamic, 1, kDynamic, mla::getInterleavedBytes(scales)}, b.getI8Type());
+}
+
+Type ReaderBuilder::getViewType() {
+  if (mla::isValidWidth(width))
+    return b.getType<mla::KVType>(width, decodedType);
+  b.refuse("needs a 'width=' that is a multiple of " +
+           Twine(mla::kWidthGranule) + " up to " + Twine(mla::kMaxWidth));
+  return b.getType<mla::KVType>(mla::kMaxWidth, decodedType);
+}
+
+Value ReaderBuilder::buildView(StringRef prefix) {
+  Type i32 = b.getI32Type();
+  CacheArguments cache(b, prefix, width);
+  if (cache.storage.elementType.isF16())
+    decodedType = b.getF16Type();
+  Value rows = cache.addRows();
+  Value indices = b.addOptionalArgument(
+      prefix + "indices",
+      RankedTensorType::get(getShape(queryAxes, {cache.kvHeads, kDynamic}),
+                            i32));
+  Value scales = cache.addScales();
+  Value tensorScale = cache.addTensorScale();
+  Value values = cache.addValues();
+  Value table = b.addOptionalArgument(
+      prefix + "table", getTensorType(2 - b.hasFlag(prefix + "offsets"), i32));
+  Value offsets =
+      b.addOptionalArgument(prefix + "offsets", getTensorType(1, i32));
+  Value lengths = b.addOptionalArgument(
+      prefix + "lengths",
+      getTensorType(1 + b.hasFlag(prefix + "by_query"), i32));
+  bool isCumulative = b.hasFlag(prefix + "cumulative");
+  IntegerAttr block = b.getNumberOptionAttr(prefix + "block");
+  return mla::GatherKVOp::create(b, getViewType(), rows, indices, lengths,
+                                 table, offsets, scales, tensorScale, values,
+                                 cache.isPaged, isCumulative, block,
+                                 cache.storage.format);
+}
+
+static void buildAttention(KernelBuilder &b, const StockKernel &kernel) {
+  ReaderBuilder reader(b);
+  Value view = reader.buildView("");
+  if (b.hasFlag("extra")) {
+    Value extra = reader.buildView("extra_");
+    view = mla::ConcatKVOp::create(b, extra.getType(), ValueRange{view, extra});
   }
-  parts.append(cache.describe());
-  if (w.has(prefix + "values"))
-    parts.push_back(w.clause(
-        "values", prefix + "values",
-        cache.getType(Twine(w.getNumber("d_v")) + "x" + cache.format.element)));
-  parts.append(
-      {w.count("block", prefix),
-       w.optionalClause("table", prefix + "table",
-                        makeTensor(2 - w.has(prefix + "offsets"), "i32")),
-       w.optionalClause("offsets", prefix + "offsets", kList),
-       w.optionalClause("lengths", prefix + "lengths",
-                        makeTensor(1 + w.has(prefix + "by_query"), "i32")),
-       w.flag("cumulative", prefix)});
-  std::string view = ("%" + prefix + "view").str();
-  w.addOp({{view, getViewType()}}, "gather_kv", parts, typed);
-  return view;
+  QueryPositions positions(b);
+  Value scale = b.addArgument("scale", b.getF32Type());
+  Value sink = addOptionalSink(b);
+  Value queryScale = b.addOptionalScale("q_scale");
+  FloatAttr emptyLse;
+  if (b.hasFlag("empty_positive"))
+    emptyLse = b.getF32FloatAttr(std::numeric_limits<float>::infinity());
+  UnitAttr batchInvariant = getFlagAttr(b, "batch_invariant");
+  mla::LossyAttr lossy;
+  if (auto kind = mla::symbolizeLossy(b.getWordOption("lossy", {"fp8", "fp4"})))
+    lossy = b.getAttr<mla::LossyAttr>(*kind);
+
+  int64_t valueWidth = b.getNumberOption("d_v");
+  Type outType = getRowsType(reader.queryAxes + 1, valueWidth,
+                             b.getTypeOption("out", reader.decodedType));
+  Type lseType = getTensorType(reader.queryAxes + 1, b.getF32Type());
+  auto op = mla::AttentionOp::create(
+      b, outType, lseType, b.hasFlag("max_logits") ? lseType : nullptr,
+      reader.query, view, scale, sink, positions.offset, positions.queryOffsets,
+      queryScale, positions.causal, positions.keyStride, /*base2=*/nullptr,
+      emptyLse, batchInvariant, getTypicalHeadsAttr(b, kernel),
+      /*schedule=*/nullptr, lossy);
+  b.addResult("out", op.getOut());
+  b.addResult("lse", op.getLse());
+  b.addResult("max_logits", op.getMaxLogits());
 }
 
-static Program writeAttention(ProgramWriter &w, int64_t typicalHeads) {
-  Reader reader(w, typicalHeads);
-  std::string view = reader.addView("");
-  if (w.has("extra")) {
-    std::string views = view + ", " + reader.addView("extra_");
-    view = "%views";
-    w.addOp({{view, reader.getViewType()}}, "concat_kv", {views}, {});
-  }
-  SmallVector<std::string> parts = reader.describe();
-  parts.insert(parts.begin(),
-               formatv("%q, {0} scale({1})", view, w.argument("scale", "f32")));
-  parts.append({w.optionalClause("sink", "sink", "tensor<?xf32>"),
-                w.optionalClause("query_scale", "q_scale", kOneScale, "f32"),
-                w.has("empty_positive") ? "empty_lse(0x7F800000)  // +inf" : "",
-                w.flag("batch_invariant"), w.choice("lossy", {"fp8", "fp4"})});
-
-  std::string ofHeads = makeTensor(reader.queryAxes + 1, "f32");
-  SmallVector<ProgramWriter::Result, 3> results{
-      {"%out", makeRows(reader.queryAxes + 1, w.getNumber("d_v"),
-                        w.getElement("out", reader.element))},
-      {"%lse", ofHeads}};
-  SmallVector<std::string> returned{"%out", "%lse"};
-  if (w.has("max_logits"))
-    results.push_back({returned.emplace_back("%max_logits"), ofHeads});
-  w.addOp(results, "attention", parts, {reader.query, view});
-  return w.finish(returned);
+/// The scales of quantised queries, or null. `mla.index_scores` takes them in
+/// rows, so interleaved scales are reordered first.
+static Value buildQueryScales(KernelBuilder &b, const ReaderBuilder &reader) {
+  const RowStorage &storage = reader.queryStorage;
+  if (!storage.scalesPerRow)
+    return nullptr;
+  Type inRows = getRowsType(reader.queryAxes + 1, storage.scalesPerRow,
+                            storage.scaleType);
+  if (!b.hasFlag("q_interleaved"))
+    return b.addArgument("q_scales", inRows);
+  Value interleaved =
+      b.addArgument("q_scales", getInterleavedType(b, storage.scalesPerRow));
+  Value queries = b.addArgument("queries", b.getI32Type());
+  return mla::ReorderScalesOp::create(b, inRows, interleaved, queries);
 }
 
-/// The clause for the scales of quantised queries. Interleaved ones are first
-/// put back in rows.
-static std::string addQueryScales(ProgramWriter &w, const Reader &reader) {
-  const NamedFormat &format = reader.format;
-  std::string plain =
-      makeRows(reader.queryAxes + 1, format.scalesApart, format.scaleElement);
-  if (!w.has("q_interleaved"))
-    return w.clause("query_scales", "q_scales", plain);
-  std::string given = w.argument(
-      "q_scales", formatv("tensor<?x1x?x{0}xi8>",
-                          countInterleavedBytes(format.scalesApart)));
-  w.addOp({{"%rows", plain}}, "reorder_scales",
-          {given + " tokens(" + w.argument("queries", "i32") + ")"}, given);
-  return "query_scales(%rows : " + plain + ")";
+static void buildScores(KernelBuilder &b, const StockKernel &kernel) {
+  ReaderBuilder reader(b);
+  Value view = reader.buildView("");
+  Value columns = b.addArgument("columns", b.getI32Type());
+  Value weights = b.addOptionalArgument(
+      "weights", getTensorType(reader.queryAxes + 1, b.getF32Type()));
+  IntegerAttr block = b.getNumberOptionAttr("score_block");
+  Value queryScales = buildQueryScales(b, reader);
+  Type boundType = getTensorType(reader.queryAxes, b.getI32Type());
+  Value starts = b.addOptionalArgument("starts", boundType);
+  Value ends = b.addOptionalArgument("ends", boundType);
+  UnitAttr relative = getFlagAttr(b, "relative");
+  UnitAttr clean = getFlagAttr(b, "clean");
+  QueryPositions positions(b);
+  auto op = mla::IndexScoresOp::create(
+      b, getTensorType(reader.queryAxes + 2, b.getF32Type()),
+      /*lengths=*/Type(), reader.query, view, weights, queryScales, starts,
+      ends, positions.offset, positions.queryOffsets, columns, block,
+      reader.queryStorage.format, positions.causal, positions.keyStride,
+      relative, clean, /*budget=*/nullptr, getTypicalHeadsAttr(b, kernel),
+      /*schedule=*/nullptr);
+  b.addResult("out", op.getScores());
 }
 
-static Program writeScores(ProgramWriter &w, int64_t typicalHeads) {
-  Reader reader(w, typicalHeads);
-  std::string view = reader.addView(""),
-              ofQueries = makeTensor(reader.queryAxes, "i32");
-  SmallVector<std::string> parts{
-      formatv("%q, {0} columns({1})", view, w.argument("columns", "i32")),
-      w.optionalClause("weights", "weights",
-                       makeTensor(reader.queryAxes + 1, "f32")),
-      w.count("block", "score_"),
-      w.formatClause("query_format", reader.format),
-      reader.format.scalesApart ? addQueryScales(w, reader) : "",
-      w.optionalClause("starts", "starts", ofQueries),
-      w.optionalClause("ends", "ends", ofQueries),
-      w.flag("relative"),
-      w.flag("clean")};
-  parts.append(reader.describe());
-  w.addOp({{"%out", makeTensor(reader.queryAxes + 2, "f32")}}, "index_scores",
-          parts, {reader.query, view});
-  return w.finish({"%out"});
-}
-
-static Program writeTopK(ProgramWriter &w, int64_t) {
+static void buildTopK(KernelBuilder &b, const StockKernel &) {
+  // The op refuses any larger rank. Clamping bounds the size of the types.
   constexpr int64_t kMaxRank = 4;
-  int64_t rank = std::min(w.getNumber("rank"), kMaxRank + 1);
-  int64_t windowAxes = std::min(w.getNumber("window_rank", 1), kMaxRank);
-  std::string scores =
-      w.argument("scores", makeTensor(rank, w.getElement("scores")));
-  std::string ofRows = makeTensor(windowAxes, "i32");
-  w.addOp(
-      {{"%out", makeTensor(rank, "i32")}}, "topk",
-      {scores + " k(" + w.argument("k", "i32") + ")",
-       w.optionalClause("lengths", "lengths", ofRows),
-       w.optionalClause("starts", "starts", ofRows),
-       w.optionalClause("table", "table", makeTensor(windowAxes + 1, "i32")),
-       w.has("table") ? "page_size(" + w.argument("page_size", "i32") + ")"
-                      : "",
-       w.count("first"), w.count("last"), w.flag("keep_hidden")},
-      scores);
-  return w.finish({"%out"});
+  int64_t rank = std::min(b.getNumberOption("rank"), kMaxRank + 1);
+  int64_t windowRank = std::min(b.getNumberOption("window_rank", 1), kMaxRank);
+  Type i32 = b.getI32Type();
+  Value scores =
+      b.addArgument("scores", getTensorType(rank, b.getTypeOption("scores")));
+  Value k = b.addArgument("k", i32);
+  Value lengths =
+      b.addOptionalArgument("lengths", getTensorType(windowRank, i32));
+  Value starts =
+      b.addOptionalArgument("starts", getTensorType(windowRank, i32));
+  Value table =
+      b.addOptionalArgument("table", getTensorType(windowRank + 1, i32));
+  Value pageSize = table ? b.addArgument("page_size", i32) : nullptr;
+  IntegerAttr first = b.getNumberOptionAttr("first");
+  IntegerAttr last = b.getNumberOptionAttr("last");
+  b.addResult("out",
+              mla::TopKOp::create(b, getTensorType(rank, i32), scores, k,
+                                  lengths, starts, table, pageSize, first, last,
+                                  getFlagAttr(b, "keep_hidden")));
 }
 
-static Program writeMove(ProgramWriter &w, bool isStore) {
-  int64_t width = w.getNumber("width");
-  Cache cache(w, "", width);
-  cache.isWritten = isStore;
-  std::string rows =
-      makeTensor(1, cache.heads + Twine(width) + "x" + w.getElement("rows"));
-  SmallVector<std::string> typed{
-      cache.declare(),
-      w.argument("slots", makeTensor(1, w.getElement("slots")))};
-  SmallVector<std::string> parts = cache.describe();
-  parts.insert(parts.begin(),
-               isStore ? "%rows to %cache[%slots]" : "%cache[%slots]");
-  if (!isStore) {
-    w.addOp({{"%out", rows}}, "load_kv", parts, typed);
-    return w.finish({"%out"});
+/// Builds `store` or `gather`, which have the same options.
+static void buildCacheAccess(KernelBuilder &b, const StockKernel &kernel) {
+  bool isStore = kernel.name.family == "store";
+  int64_t width = b.getNumberOption("width");
+  CacheArguments cache(b, "", width, isStore);
+  Type rowsType = RankedTensorType::get({kDynamic, cache.kvHeads, width},
+                                        b.getTypeOption("rows"));
+  Value stored = cache.addRows();
+  Value slots =
+      b.addArgument("slots", getTensorType(1, b.getTypeOption("slots")));
+  Value scales = cache.addScales();
+  Value tensorScale = cache.addTensorScale();
+  if (isStore)
+    mla::StoreKVOp::create(b, b.addArgument("rows", rowsType), stored, slots,
+                           scales, tensorScale, cache.isPaged,
+                           cache.storage.format);
+  else
+    b.addResult("out", mla::LoadKVOp::create(b, rowsType, stored, slots, scales,
+                                             tensorScale, cache.isPaged,
+                                             cache.storage.format));
+}
+
+static void buildQuantize(KernelBuilder &b, const StockKernel &) {
+  int64_t width = b.getNumberOption("width");
+  RowStorage storage = b.getFormatOption("format", width);
+  Value rows =
+      b.addArgument("rows", getRowsType(2, width, b.getTypeOption("rows")));
+  SmallVector<Type, 1> scaleTypes;
+  if (storage.scalesPerRow)
+    scaleTypes.push_back(
+        getRowsType(2, storage.scalesPerRow, storage.scaleType));
+  else if (b.hasFlag("tensor_scale"))
+    scaleTypes.push_back(RankedTensorType::get({1}, b.getF32Type()));
+  auto op = mla::QuantizeOp::create(
+      b, getRowsType(2, storage.rowSize, storage.elementType), scaleTypes, rows,
+      storage.format);
+  b.addResult("out", op.getCodes());
+  for (Value scales : op.getFactors())
+    b.addResult("scales", scales);
+}
+
+static void buildInterleave(KernelBuilder &b, const StockKernel &) {
+  int64_t count = b.getNumberOption("count");
+  SmallVector<int64_t> shape = getShape(2, count);
+  if (b.hasFlag("paged"))
+    shape.insert(shape.begin() + 1, mla::kInterleavedRows);
+  Value scales =
+      b.addArgument("scales", RankedTensorType::get(shape, b.getI8Type()));
+  b.addResult("out", mla::ReorderScalesOp::create(
+                         b, getInterleavedType(b, count), scales,
+                         /*tokens=*/Value()));
+}
+
+static void buildMerge(KernelBuilder &b, const StockKernel &) {
+  int64_t lseRank = 2 + b.hasFlag("batched");
+  int64_t width = b.getNumberOption("d_v");
+  Type partType = b.getTypeOption("outs"), f32 = b.getF32Type();
+  Value outs = b.addArgument("outs", getRowsType(lseRank + 1, width, partType));
+  Value lses = b.addArgument("lses", getTensorType(lseRank + 1, f32));
+  Type outType = getRowsType(lseRank, width, b.getTypeOption("out", partType));
+  auto op = mla::CombineOp::create(b, outType, getTensorType(lseRank, f32),
+                                   /*max_logits=*/Type(), outs, lses,
+                                   /*maxima=*/Value(), addOptionalSink(b),
+                                   /*base2=*/false,
+                                   /*empty_lse=*/FloatAttr());
+  b.addResult("out", op.getOut());
+  b.addResult("lse", op.getLse());
+}
+
+static llvm::Expected<OwningOpRef<func::FuncOp>>
+buildKernel(const StockKernel &kernel, const FormatTable &formats) {
+  static const std::map<StringRef,
+                        void (*)(KernelBuilder &, const StockKernel &)>
+      families{{"attention", buildAttention},   {"gather", buildCacheAccess},
+               {"interleave", buildInterleave}, {"merge", buildMerge},
+               {"quantize", buildQuantize},     {"scores", buildScores},
+               {"store", buildCacheAccess},     {"topk", buildTopK}};
+  KernelBuilder b(kernel.name, formats);
+  if (auto family = families.find(kernel.name.family); family != families.end())
+    family->second(b, kernel);
+  else
+    b.refuse("must start with one of " +
+             llvm::join(llvm::make_first_range(families), ", "));
+  return b.finish();
+}
+
+llvm::Expected<OwningOpRef<ModuleOp>>
+buildKernels(ArrayRef<StockKernel> kernels, const FormatTable &formats) {
+  OwningOpRef<ModuleOp> module =
+      ModuleOp::create(UnknownLoc::get(&formats.getContext()));
+  llvm::StringSet<> built;
+  for (const StockKernel &kernel : kernels) {
+    if (!built.insert(kernel.name.str()).second)
+      continue;
+    auto function = buildKernel(kernel, formats);
+    if (!function)
+      return function.takeError();
+    module->push_back(function->release());
   }
-  typed.insert(typed.begin(), w.argument("rows", rows));
-  w.addOp({}, "store_kv", parts, typed);
-  return w.finish({});
+  return module;
 }
 
-static Program writeQuantize(ProgramWriter &w, int64_t) {
-  int64_t width = w.getNumber("width");
-  NamedFormat format = w.getFormat("format", width);
-  std::string rows =
-      w.argument("rows", makeRows(2, width, w.getElement("rows")));
-  SmallVector<ProgramWriter::Result, 2> results{
-      {"%out", makeRows(2, format.rowSize, format.element)}};
-  SmallVector<std::string> returned{"%out"};
-  if (format.scalesApart)
-    results.push_back({returned.emplace_back("%scales"),
-                       makeRows(2, format.scalesApart, format.scaleElement)});
-  else if (w.has("tensor_scale"))
-    results.push_back({returned.emplace_back("%scales"), kOneScale.str()});
-  w.addOp(results, "quantize", {rows, w.formatClause("format", format)}, rows);
-  return w.finish(returned);
-}
-
-static Program writeInterleave(ProgramWriter &w, int64_t) {
-  int64_t count = w.getNumber("count");
-  std::string scales =
-      w.argument("scales", formatv("tensor<?x{0}?x{1}xi8>",
-                                   w.has("paged") ? "128x" : "", count));
-  w.addOp(
-      {{"%out", formatv("tensor<?x1x?x{0}xi8>", countInterleavedBytes(count))}},
-      "reorder_scales", scales, scales);
-  return w.finish({"%out"});
-}
-
-static Program writeMerge(ProgramWriter &w, int64_t) {
-  int64_t axes = 2 + w.has("batched"), width = w.getNumber("d_v");
-  std::string element = w.getElement("outs");
-  SmallVector<std::string> typed{
-      w.argument("outs", makeRows(axes + 1, width, element)),
-      w.argument("lses", makeTensor(axes + 1, "f32"))};
-  w.addOp({{"%out", makeRows(axes, width, w.getElement("out", element))},
-           {"%lse", makeTensor(axes, "f32")}},
-          "combine",
-          {"%outs, %lses", w.optionalClause("sink", "sink", "tensor<?xf32>")},
-          typed);
-  return w.finish({"%out", "%lse"});
-}
-
-Expected<std::string> writeProgram(const StockKernel &kernel) {
-  static const std::map<StringRef, Program (*)(ProgramWriter &, int64_t)>
-      families{{"attention", writeAttention},
-               {"gather",
-                [](ProgramWriter &w, int64_t) { return writeMove(w, false); }},
-               {"interleave", writeInterleave},
-               {"merge", writeMerge},
-               {"quantize", writeQuantize},
-               {"scores", writeScores},
-               {"store",
-                [](ProgramWriter &w, int64_t) { return writeMove(w, true); }},
-               {"topk", writeTopK}};
-  auto family = families.find(kernel.name.family);
-  if (family == families.end())
-    return createStringError("kernel '" + kernel.name.str() +
-                             "' must start with one of " +
-                             join(make_first_range(families), ", "));
-  ProgramWriter writer(kernel.name);
-  return family->second(writer, kernel.typicalHeads);
+void printKernels(ModuleOp module, llvm::raw_ostream &os) {
+  for (func::FuncOp function : module.getOps<func::FuncOp>()) {
+    // An argument is printed under the name in its location, from which the
+    // parser restores its `mla.name`.
+    OwningOpRef<func::FuncOp> copy = function.clone();
+    copy->removeArgAttrsAttr();
+    copy->print(os, OpPrintingFlags().useLocalScope().printNameLocAsPrefix());
+    os << "\n\n";
+  }
 }
 
 } // namespace mlac::model

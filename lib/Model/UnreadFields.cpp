@@ -6,7 +6,7 @@ using namespace llvm;
 
 namespace mlac::model {
 
-// Each list holds patterns for a name as `spell` gives it. An underscore
+// Each list holds patterns for a name as `normalizeKey` gives it. An underscore
 // matches a word's edge and a caret the name's start, so "_sink_" finds
 // `learnable_sink_init` but not `hc_sinkhorn_iters`.
 
@@ -27,7 +27,7 @@ constexpr StringLiteral kAttentionWords =
     "_logn_ ^_layer_type ^_layers_block_ _mtp_layer_type ^_hybrid_ ^_mamba_ "
     "^_ssm_ _prefix_lm_ _position_bias_ _rel_pos_";
 
-/// Words that they share with the rest of a model...
+/// Words that attention and selection share with the rest of a model.
 constexpr StringLiteral kSharedWords =
     "_index _indices_ spars topk _top_k_ _top_p_ select candidate pool "
     "compress block chunk _local_ _global_ _head_ _heads_ _key_ _keys_ "
@@ -36,7 +36,7 @@ constexpr StringLiteral kSharedWords =
     "_budget_ _evict _retriev landmark _relative_ _linear_ ^_q_ ^_k_ ^_v_ "
     "_recent_ lookback neighbo";
 
-/// ...whose parts these name.
+/// Words that name another part of a model, and so outweigh a shared word.
 constexpr StringLiteral kOtherParts =
     "moe expert _router_ _routed_ _routing_ _mlp_ _ffn_ _feed_forward_ swiglu "
     "_emb _residual_ _hc_ engram ngram _final_ _lm_head_ classif reward _mtp_ "
@@ -50,7 +50,7 @@ constexpr StringLiteral kStorageSections =
     "quant ^_compression_config_ ^_sparsity_config_";
 
 /// `sparseTopK` becomes "^_sparse_top_k_".
-static std::string spell(StringRef key) {
+static std::string normalizeKey(StringRef key) {
   std::string name = "_" + convertToSnakeFromCamelCase(key) + "_";
   std::ranges::replace_if(name, std::not_fn(isAlnum), '_');
   return "^_" + StringRef(name).ltrim('_').str();
@@ -97,7 +97,7 @@ static bool meansUnquantized(const json::Value &value) {
 }
 
 static void visit(const json::Value &value, const std::string &path,
-                  Topic topic, const Reading &reading, UnreadFields &unread) {
+                  Topic topic, const ReadState &state, UnreadFields &unread) {
   const json::Object *section = value.getAsObject();
   if (!section) {
     if (topic == Topic::Attention)
@@ -105,29 +105,28 @@ static void visit(const json::Value &value, const std::string &path,
     else if (const json::Array *list = value.getAsArray())
       for (auto [index, entry] : enumerate(*list))
         if (entry.getAsObject())
-          visit(entry, path + "[" + utostr(index) + "]", topic, reading,
-                unread);
+          visit(entry, path + "[" + utostr(index) + "]", topic, state, unread);
     return;
   }
   for (const auto &[key, field] : *section) {
-    if (isAbsent(field) || reading.understood.contains(&field))
+    if (isAbsent(field) || state.understood.contains(&field))
       continue;
-    std::string name = spell(key);
+    std::string name = normalizeKey(key);
     std::string inner = path + (path.empty() ? "" : ".") + key.str();
     Topic own = findTopic(name, topic);
     if (own == Topic::Ignored)
       continue;
     if (topic == Topic::Attention || !isAboutCacheType(name, topic))
-      visit(field, inner, own, reading, unread);
+      visit(field, inner, own, state, unread);
     else if (!meansUnquantized(field))
       unread.ofCacheQuantization.push_back("'" + inner + "'");
   }
 }
 
 UnreadFields findUnreadFields(const json::Value &config,
-                              const Reading &reading) {
+                              const ReadState &state) {
   UnreadFields unread;
-  visit(config, "", Topic::Unknown, reading, unread);
+  visit(config, "", Topic::Unknown, state, unread);
   sort(unread.ofAttention);
   sort(unread.ofCacheQuantization);
   return unread;

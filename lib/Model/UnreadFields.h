@@ -1,6 +1,6 @@
 // Judges the fields of a config that no reader knows, by the words in their
-// names. A new model adds fields before mlac has heard of them, and so does any
-// fine-tune; only the first kind may change what attention computes.
+// names. A new architecture's fields may change what attention computes, and
+// must be refused. The fields that a fine-tune adds are usually harmless.
 
 #ifndef MLAC_LIB_MODEL_UNREADFIELDS_H
 #define MLAC_LIB_MODEL_UNREADFIELDS_H
@@ -9,7 +9,7 @@
 
 namespace mlac::model {
 
-/// Full names, in quotes and sorted.
+/// The fields' full paths, in quotes and sorted.
 struct UnreadFields {
   /// Those that bear on attention or selection.
   std::vector<std::string> ofAttention;
@@ -18,7 +18,7 @@ struct UnreadFields {
 };
 
 UnreadFields findUnreadFields(const llvm::json::Value &config,
-                              const Reading &reading);
+                              const ReadState &state);
 
 } // namespace mlac::model
 

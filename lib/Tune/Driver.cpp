@@ -5,6 +5,7 @@
 #include "lib/Support/Source.h"
 #include "lib/Tune/Build.h"
 #include "lib/Tune/Search.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -26,8 +27,7 @@ public:
   Error run();
 
 private:
-  Error addWorkload(std::unique_ptr<llvm::MemoryBuffer> text,
-                    const run::InputOptions &inputs);
+  Error addWorkload(ModuleOp program, const run::InputOptions &inputs);
   Error addProgram();
   Error addModel();
   Expected<std::vector<Subject>> prepare(const Target &target);
@@ -44,19 +44,8 @@ private:
 
 } // namespace
 
-Error Driver::addWorkload(std::unique_ptr<llvm::MemoryBuffer> text,
-                          const run::InputOptions &inputs) {
-  std::string name = text->getBufferIdentifier().str();
-  llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(*text), SMLoc());
-  quoted.AddNewSourceBuffer(std::move(text), SMLoc());
-  OwningOpRef<ModuleOp> program = parseProgram(sources, context);
-  if (!program)
-    return makeError("'{0}' is not a valid program", name);
-  if (!getLoweredTarget(*program).empty() ||
-      llvm::any_of(program->getOps<func::FuncOp>(), isPlan))
-    return makeError("'{0}' is already lowered; tune its source program", name);
-  auto alone = run::isolateFunction(*program, options.load.function);
+Error Driver::addWorkload(ModuleOp program, const run::InputOptions &inputs) {
+  auto alone = run::isolateFunction(program, options.load.function);
   if (!alone)
     return alone.takeError();
   return workloads.emplace_back(std::move(*alone), options.checkedRows)
@@ -65,8 +54,19 @@ Error Driver::addWorkload(std::unique_ptr<llvm::MemoryBuffer> text,
 
 Error Driver::addProgram() {
   auto text = readSource(options.program);
-  return text ? addWorkload(std::move(*text), options.inputs)
-              : text.takeError();
+  if (!text)
+    return text.takeError();
+  std::string name = (*text)->getBufferIdentifier().str();
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(**text), SMLoc());
+  quoted.AddNewSourceBuffer(std::move(*text), SMLoc());
+  OwningOpRef<ModuleOp> program = parseProgram(sources, context);
+  if (!program)
+    return makeError("'{0}' is not a valid program", name);
+  if (!getLoweredTarget(*program).empty() ||
+      llvm::any_of(program->getOps<func::FuncOp>(), isPlan))
+    return makeError("'{0}' is already lowered; tune its source program", name);
+  return addWorkload(*program, options.inputs);
 }
 
 Error Driver::addModel() {
@@ -76,18 +76,21 @@ Error Driver::addModel() {
   if (Error error = config->shard(options.gpus))
     return error;
   out << config->describe() << "\n";
-  auto calls = listCalls(*config, options.formats, options.traffic);
+  auto formats = model::FormatTable::load(context);
+  if (!formats)
+    return formats.takeError();
+  auto calls = listCalls(*config, options.formats, *formats, options.traffic);
   if (!calls)
     return calls.takeError();
   for (auto &[kernel, inputs] : *calls) {
-    Expected<std::string> text = model::writeProgram(kernel);
-    if (!text)
-      return text.takeError();
+    auto program = model::buildKernels(kernel, *formats);
+    if (!program)
+      return program.takeError();
+    if (failed(verify(**program)))
+      return makeError("'{0}' is not a valid kernel", kernel.name.str());
     out << "Making inputs for " << kernel.name.str() << "\n";
     inputs.seed = options.inputs.seed;
-    if (Error error = addWorkload(llvm::MemoryBuffer::getMemBufferCopy(
-                                      *text, "<" + kernel.name.str() + ">"),
-                                  inputs))
+    if (Error error = addWorkload(**program, inputs))
       return error;
   }
   return Error::success();

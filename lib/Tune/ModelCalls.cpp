@@ -87,9 +87,8 @@ int64_t CallWriter::countKVHeads() const {
   if (isScores())
     return 1;
   // A latent model's dense prefill expands the keys of every head.
-  return has("values") && model.kind != ModelConfig::Kind::Blocks
-             ? model.heads
-             : model.kvHeads;
+  return has("values") && !model.hasBlockIndexer() ? model.heads
+                                                   : model.kvHeads;
 }
 
 void CallWriter::setQueryShape(const std::string &name, int64_t heads,
@@ -115,7 +114,7 @@ void CallWriter::addView(const std::string &prefix, int64_t tokens) {
   if (has(prefix + "indices") && model.indexer)
     setQueryShape(
         prefix + "indices", heads,
-        std::min(model.indexer->chosen, divideCeilSigned(tokens, getBlock())));
+        std::min(model.indexer->topK, divideCeilSigned(tokens, getBlock())));
   else if (has(prefix + "indices"))
     setQueryShape(prefix + "indices", heads, tokens);
 }
@@ -152,8 +151,10 @@ run::InputOptions CallWriter::write() {
 
 Expected<std::vector<ModelCall>> listCalls(const ModelConfig &model,
                                            ArrayRef<std::string> formats,
+                                           const FormatTable &table,
                                            const Traffic &traffic) {
-  Expected<std::vector<StockKernel>> kernels = listKernels(model, formats);
+  Expected<std::vector<StockKernel>> kernels =
+      listKernels(model, formats, table);
   if (!kernels)
     return kernels.takeError();
   std::vector<ModelCall> calls;

@@ -23,7 +23,7 @@ struct ModelCall {
 /// One for each kind of attention and of index scores, in each cache format.
 llvm::Expected<std::vector<ModelCall>>
 listCalls(const model::ModelConfig &model, llvm::ArrayRef<std::string> formats,
-          const Traffic &traffic);
+          const model::FormatTable &table, const Traffic &traffic);
 
 } // namespace mlac::tune
 

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from mlac import _formats
 from mlac._entry import Array, ArrayOrFloat, ArrayOrInt, Float, Out, Rows, entry
+from mlac._format_table import BY_NAME
 from mlac._formats import FLOATS, FP8, HALVES, WIDTH_GRANULE
 from mlac._kernel import Kernel
 from mlac._launcher import Result
@@ -172,9 +173,9 @@ def spell_attention(
             )
         format = choose_format(part, width)
         _formats.check_fnuz(part.fnuz, format, keyword=get_field_name(part, "fnuz") or "fnuz")
-        held = "bf16" if format.startswith("deepseek") else format
-        if held in HALVES.values() and held != HALVES[dtype]:
-            raise part.cache.refuse(f"hold {HALVES[dtype]}", held)
+        for held in BY_NAME[format].dtypes if format in BY_NAME else [part.cache.dtype]:
+            if held in HALVES and held != dtype:
+                raise part.cache.refuse(f"hold {HALVES[dtype]}", HALVES[held])
         if part.values:  # They have no format, only a type.
             format = _formats.name_type(part.cache, HALVES | FP8)
         add_view(kernel, part, format, query_axes, prefix)

@@ -47,6 +47,14 @@ def locate(binary: str) -> Path:
     return Path(os.environ.get("MLAC_BUILD_DIR") or Path(__file__).parent, binary).absolute()
 
 
+def find(binary: str) -> Path:
+    """Like `locate`, for a file that must exist."""
+    path = locate(binary)
+    if not path.exists():
+        raise Error(describe_missing(path))
+    return path
+
+
 def describe_missing(binary: Path) -> str:
     return (
         f"{binary} does not exist: install mlac with pip, or build it and set "

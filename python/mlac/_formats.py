@@ -1,12 +1,11 @@
-"""The names of cache formats, and which of them a tensor can hold."""
+"""Decides which named format a tensor holds, from its type and its last axis."""
 
-import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 import torch
 
 from mlac import _environment, _runtime
+from mlac._format_table import BY_NAME, FNUZ_SUFFIX, FORMATS, Format
 from mlac._operand import ABSENT, Operand
 from mlac.errors import ArgumentError
 
@@ -15,16 +14,17 @@ FLOATS = {torch.float32: "f32", **HALVES}
 FP8 = {torch.float8_e4m3fn: "e4m3", torch.float8_e4m3fnuz: "e4m3_fnuz"}
 INTEGERS = {torch.int32: "i32", torch.int64: "i64"}
 BYTES = (torch.uint8, torch.int8)
-SCALE_TYPES = {"mxfp4": torch.float8_e8m0fnu, "nvfp4": torch.float8_e4m3fn}
-FP4_GROUPS = {"mxfp4": 32, "nvfp4": 16}
 
 WIDTH_GRANULE = 64
 MAX_WIDTH = 576
 
+# The formats that a tensor's type and size are matched against.
+_LAYOUTS = [f for f in FORMATS if f.is_inferred and f.name == f.read_as and not f.is_interleaved]
+
 
 def name_type(operand: Operand, names: dict[torch.dtype, str]) -> str:
     if operand.dtype not in names:
-        *others, last = (name for name in names.values() if not name.endswith("_fnuz"))
+        *others, last = (name for name in names.values() if not name.endswith(FNUZ_SUFFIX))
         raise operand.refuse(f"have type {', '.join(others)} or {last}", operand.dtype)
     return names[operand.dtype]
 
@@ -39,23 +39,9 @@ def check_width(operand: Operand, width: int) -> int:
 
 
 def check_type(operand: Operand, dtype: torch.dtype) -> None:
-    """Of codes or scales, which may also be plain bytes."""
+    """Checks codes or scales, which may also be plain bytes."""
     if operand.dtype != dtype and operand.dtype not in BYTES:
-        raise operand.refuse(f"be bytes or {str(dtype).removeprefix('torch.')}", operand.dtype)
-
-
-def measure_index_rows(width: int) -> tuple[int, int]:
-    """The bytes of an indexer's key with its scales, in FP8 and in MXFP4."""
-    return width + 4, width // 2 + width // 32
-
-
-def _list_layouts(width: int) -> dict[int, str]:
-    """The formats that need no `scales`, by the bytes of a row."""
-    names = {width: "fp8"}
-    if width <= 256:
-        fp8, mxfp4 = measure_index_rows(width)
-        names |= {fp8: "indexer_fp8", mxfp4: "indexer_mxfp4"}
-    return names | {512: {584: "deepseek_v4"}, 576: {656: "deepseek_v32"}}.get(width, {})
+        raise operand.refuse(f"be bytes or {_name_dtypes([dtype])}", operand.dtype)
 
 
 def list_readings(rows: Operand, scales: Operand, width: int) -> list[str]:
@@ -69,45 +55,57 @@ def list_readings(rows: Operand, scales: Operand, width: int) -> list[str]:
         return [HALVES[rows.dtype]]
     if rows.dtype not in (*FP8, *BYTES, torch.float4_e2m1fn_x2):
         raise rows.refuse("have type bf16, f16, e4m3 or bytes", rows.dtype)
-    if 2 * rows.width == width:
-        return _list_fp4_readings(rows, scales, width)
 
-    if scales:
-        if not scales.width or width % scales.width:
-            raise scales.refuse(f"have a last axis that divides {width}", scales.width)
-        layouts = {width: f"fp8_by_{width // scales.width}"}
-    else:
-        layouts = _list_layouts(width)
-    if rows.width not in layouts:
-        sizes = " or ".join(map(str, layouts))
-        raise rows.refuse(f"have rows of {sizes} bytes for a width of {width}", rows.width)
-    name = layouts[rows.width]
-    if "fp4" in name:
-        check_type(rows, get_code_type(name))
-        return [name]
-    if rows.dtype in BYTES:
-        return [name, name + "_fnuz"]
-    return [name + name_type(rows, FP8).removeprefix("e4m3")]
+    sized = _match_row_size(rows, scales, width)
+    typed = [f for f in sized if rows.dtype in (*BYTES, f.code_dtype)]
+    if not typed:
+        raise rows.refuse(f"be bytes or {_name_dtypes(f.code_dtype for f in sized)}", rows.dtype)
+    return [f.name for f in (_match_scales(typed, scales) if typed[0].scales_per_row else typed)]
 
 
-def _list_fp4_readings(rows: Operand, scales: Operand, width: int) -> list[str]:
-    if rows.dtype in FP8:
-        raise rows.refuse(f"be {width} wide, or hold FP4 and not be typed as FP8", rows.width)
-    if not scales.name:
-        raise ArgumentError(f"'{rows.name}' has the width of FP4, whose scales this call lacks")
-    if scales.dtype in BYTES:
-        # A row of scales may be padded, so NVFP4's are also MXFP4's.
-        return ["mxfp4", "nvfp4"] if scales.width >= width // FP4_GROUPS["nvfp4"] else ["mxfp4"]
-    names = [name for name, dtype in SCALE_TYPES.items() if dtype == scales.dtype]
-    if not names:
-        raise scales.refuse("hold e4m3fn or the bytes of e8m0", scales.dtype)
-    return names
+def _match_row_size(rows: Operand, scales: Operand, width: int) -> list[Format]:
+    layouts = [f for f in _LAYOUTS if f.width == width]
+    sized = [f for f in layouts if f.row_bytes == rows.width]
+    # Rows that are half as wide as expected are more often a mistake than FP4.
+    if sized and all(f.code_dtype == torch.float4_e2m1fn_x2 and f.scales_per_row for f in sized):
+        if rows.dtype in FP8:
+            raise rows.refuse(f"be {width} wide, or hold FP4 and not be typed as FP8", rows.width)
+        if not scales.name:
+            raise ArgumentError(f"'{rows.name}' has the width of FP4, whose scales this call lacks")
+        return sized
+    possible = [f for f in layouts if bool(f.scales_per_row) == bool(scales)]
+    if matches := [f for f in possible if f in sized]:
+        return matches
+    sizes = _join_numbers(f.row_bytes for f in possible)
+    raise rows.refuse(f"have rows of {sizes} bytes for a width of {width}", rows.width)
+
+
+def _takes_scales(format: Format, scales: Operand) -> bool:
+    is_byte = format.scale_dtype.itemsize == 1
+    return scales.dtype == format.scale_dtype or (is_byte and scales.dtype in BYTES)
+
+
+def _match_scales(formats: Sequence[Format], scales: Operand) -> list[Format]:
+    typed = [f for f in formats if _takes_scales(f, scales)]
+    if not typed:
+        raise scales.refuse(f"hold {_name_dtypes(f.scale_dtype for f in formats)}", scales.dtype)
+    # A row of one-byte scales may be padded, so NVFP4's scales also fit MXFP4.
+    is_padded = scales.tensor.itemsize == 1
+    if matches := [
+        f
+        for f in typed
+        if f.scales_per_row == scales.width or (is_padded and f.scales_per_row < scales.width)
+    ]:
+        return matches
+    counts = [f.scales_per_row for f in typed]
+    expected = f"at least {min(counts)}" if is_padded else _join_numbers(counts)
+    raise scales.refuse(f"have a last axis of {expected}", scales.width)
 
 
 def assume(rows: Operand, width: int, fnuz: bool, scales: Operand = ABSENT) -> str:
-    """For a function whose original knows one reading. `fnuz` counts if the type does not say."""
-    readings = list_readings(rows, scales, width)
-    return readings[-1] if fnuz and readings[-1].endswith("_fnuz") else readings[0]
+    """The format that another library would assume. `fnuz` applies only to untyped bytes."""
+    first, *others = list_readings(rows, scales, width)
+    return first + FNUZ_SUFFIX if fnuz and first + FNUZ_SUFFIX in others else first
 
 
 def choose(
@@ -118,7 +116,7 @@ def choose(
     format: str | None,
     keyword: str | None = "format",
 ) -> str:
-    """The reading that `format` or `fnuz` names, or else the one that is beyond doubt.
+    """The reading that `format` or `fnuz` names, or else the only one that is plausible.
 
     `keyword` is the caller's name for `format`, or None if its function has none.
     """
@@ -131,8 +129,9 @@ def choose(
         return layout
     if len(readings) == 1:
         return readings[0]
-    if "fp4" in readings[0]:
-        doubt, typed = f"and the bytes of '{scales.name}' fit both", scales
+    if readings != [readings[0], readings[0] + FNUZ_SUFFIX]:
+        typed = scales or rows
+        doubt = f"and the bytes of '{typed.name}' fit {'both' if len(readings) == 2 else 'all'}"
     elif fnuz:
         return readings[1]
     elif reason := _find_doubt(rows, is_packed=rows.width != width):
@@ -157,7 +156,7 @@ def _find_doubt(rows: Operand, is_packed: bool) -> str | None:
 
 
 def is_on_gfx942(operand: Operand) -> bool:
-    """The chip itself, not its simulator."""
+    """Whether the tensor is on a gfx942 GPU. The simulator does not count."""
     device = operand.tensor.device
     is_amd = bool(torch.version.hip) and device.type == "cuda"
     return is_amd and _runtime.choose_code(device, None).target == "gfx942"
@@ -165,7 +164,7 @@ def is_on_gfx942(operand: Operand) -> bool:
 
 def check_fnuz(fnuz: bool | None, *formats: str, keyword: str = "fnuz") -> None:
     """Refuses the flag unless one of the formats that it bears on agrees with it."""
-    if fnuz and not any(format.endswith("_fnuz") for format in formats):
+    if fnuz and not any(format.endswith(FNUZ_SUFFIX) for format in formats):
         raise ArgumentError(f"'{keyword}' is True, but the format is {_join(formats, 'and')}")
 
 
@@ -179,60 +178,35 @@ def _join(formats: Sequence[str], word: str = "or") -> str:
     return f" {word} ".join(map(repr, dict.fromkeys(formats)))
 
 
+def _join_numbers(numbers: Iterable[int]) -> str:
+    return " or ".join(map(str, sorted(set(numbers))))
+
+
+def _name_dtypes(dtypes: Iterable[torch.dtype]) -> str:
+    return " or ".join(str(dtype).removeprefix("torch.") for dtype in dict.fromkeys(dtypes))
+
+
 def _drop_rounding(format: str) -> str:
     """How a writer rounds its scales makes no difference to a reader."""
-    variant = r"(?:(deepseek_v32)_unrounded|(indexer_fp8|fp8_by_[0-9]+)_pow2)(?=(_fnuz)?$)"
-    return re.sub(variant, r"\1\2", format)
+    return BY_NAME[format].read_as if format in BY_NAME else format
 
 
 def infer_width(rows: Operand, scales: Operand, format: str | None) -> int:
-    """The elements of a decoded row, where no other tensor says."""
+    """The elements of a decoded row, where no other tensor gives the width."""
     size = rows.width
     if rows.dtype in HALVES:
         return size
-    if scales:
-        return size if scales.dtype == torch.float32 else 2 * size
-    layouts = ((w, _list_layouts(w)) for w in range(WIDTH_GRANULE, MAX_WIDTH + 1, WIDTH_GRANULE))
-    widths = {names[size]: width for width, names in layouts if size in names}
-    if format is None and len(widths) > 1:
+    widths = {
+        f.name.removesuffix(FNUZ_SUFFIX): f.width
+        for f in _LAYOUTS
+        if f.row_bytes == size
+        and bool(f.scales_per_row) == bool(scales)
+        and (not scales or (rows.dtype in (*BYTES, f.code_dtype) and _takes_scales(f, scales)))
+    }
+    if not widths:
+        # The call will be refused. Assume FP8 or FP4, so that the error names what is wrong.
+        return 2 * size if scales and scales.dtype != torch.float32 else size
+    if format is None and len(set(widths.values())) > 1:
         raise ArgumentError(f"'{rows.name}' may hold {_join(list(widths))}: pass format=")
-    named = _drop_rounding(format or "").removesuffix("_fnuz")
-    return widths.get(named) or next(iter(widths.values()), size)
-
-
-def has_planes(format: str) -> bool:
-    """Whether a page keeps its rows' scales at its end."""
-    return format.startswith(("deepseek_v4", "indexer_"))
-
-
-class Encoding(NamedTuple):
-    """The tensors that a row is quantised into."""
-
-    dtype: torch.dtype
-    row_size: int
-    scale_dtype: torch.dtype | None = None
-    scale_count: int | None = None
-    """Of a row; None for one scale in all."""
-
-
-def get_code_type(format: str) -> torch.dtype:
-    if "fp4" in format:
-        return torch.float4_e2m1fn_x2
-    return torch.float8_e4m3fnuz if format.endswith("_fnuz") else torch.float8_e4m3fn
-
-
-def measure(format: str, width: int) -> Encoding:
-    fp8 = get_code_type(format)
-    if format == "mxfp4":
-        return Encoding(torch.uint8, width // 2, torch.uint8, width // 32)
-    if format == "nvfp4":
-        return Encoding(torch.uint8, width // 2, torch.float8_e4m3fn, width // 16)
-    if re.fullmatch("fp8(_fnuz)?", format):
-        return Encoding(fp8, width, torch.float32)
-    if match := re.fullmatch("fp8_by_([1-9][0-9]*)(_pow2)?(_fnuz)?", format):
-        return Encoding(fp8, width, torch.float32, width // int(match[1]))
-    if re.fullmatch("deepseek_v32(_unrounded)?(_fnuz)?", format):
-        return Encoding(torch.uint8, 656)
-    raise ArgumentError(
-        f"'format' must be fp8, fp8_by_<group>, deepseek_v32, mxfp4 or nvfp4, found {format!r}"
-    )
+    named = _drop_rounding(format or "").removesuffix(FNUZ_SUFFIX)
+    return widths.get(named) or next(iter(widths.values()))

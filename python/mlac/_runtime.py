@@ -77,16 +77,9 @@ _SIGNATURES: dict[str, list[Any]] = {
 }
 
 
-def _find(binary: str) -> Path:
-    path = _environment.locate(binary)
-    if not path.exists():
-        raise Error(_environment.describe_missing(path))
-    return path
-
-
 @functools.cache
 def get_library() -> ctypes.CDLL:
-    library = ctypes.CDLL(str(_find("lib/libmlac_runtime.so")))
+    library = ctypes.CDLL(str(_environment.find("lib/libmlac_runtime.so")))
     for name, (result, *parameters) in _SIGNATURES.items():
         function = getattr(library, name)
         function.restype, function.argtypes = result, parameters
@@ -95,7 +88,9 @@ def get_library() -> ctypes.CDLL:
 
 @functools.cache
 def get_extension() -> ModuleType:
-    spec = importlib.util.spec_from_file_location("mlac_python", _find("lib/mlac_python.so"))
+    spec = importlib.util.spec_from_file_location(
+        "mlac_python", _environment.find("lib/mlac_python.so")
+    )
     assert spec is not None
     return importlib.util.module_from_spec(spec)
 

@@ -5,12 +5,16 @@ from torch import Tensor
 
 from mlac import _formats
 from mlac._entry import Array, ArrayOrFloat, Out, Rows, WrittenRows, entry
+from mlac._format_table import FNUZ_SUFFIX, FORMATS, Format
 from mlac._formats import FLOATS, INTEGERS
 from mlac._kernel import Kernel
 from mlac._launcher import Result
 from mlac._operand import Operand
 from mlac._view import Keys, add_cache
 from mlac.errors import ArgumentError
+
+# The formats whose rows hold their own scales, so that `quantize` returns none.
+_SELF_CONTAINED = frozenset(f.name for f in FORMATS if not f.scales_per_row and not f.is_plain)
 
 
 def store(
@@ -56,7 +60,8 @@ def quantize(
     """Encodes [tokens, heads?, width] rows of bf16, f16 or f32.
 
     Args:
-        format: "fp8", "fp8_by_<group>", "deepseek_v32", "mxfp4" or "nvfp4", or a variant of one.
+        format: A named format that needs no pages, such as "fp8", "fp8_by_<group>",
+            "deepseek_v32", "mxfp4" or "nvfp4".
         out, scales: Tensors to write the results to.
 
     Returns:
@@ -64,7 +69,7 @@ def quantize(
         "deepseek_v32", whose rows hold their own, None.
     """
     results = _quantize(rows, format, out, scales, None)
-    return results[0], None if format.startswith("deepseek") else results[1]
+    return results[0], None if format in _SELF_CONTAINED else results[1]
 
 
 def _spell_move(family: str, keys: Keys, slots: Operand, format: str, width: int) -> Kernel:
@@ -119,26 +124,42 @@ def _gather(
     return kernel
 
 
+def _find_unpaged_format(name: str, width: int) -> Format:
+    unpaged = {
+        f.name: f for f in FORMATS if f.width == width and not f.has_planes and not f.is_interleaved
+    }
+    if name in unpaged:
+        return unpaged[name]
+    *others, last = sorted({f.read_as.removesuffix(FNUZ_SUFFIX) for f in unpaged.values()})
+    raise ArgumentError(
+        f"'format' must be {', '.join(others)} or {last} for a width of {width}, found {name!r}"
+    )
+
+
 def spell_quantize(rows: Operand, format: str, out: Operand, scales: Operand) -> Kernel:
     has_heads = rows.get_rank(2, 3) == 3
     width = _formats.check_width(rows, rows.width)
-    dtype, row_size, scale_dtype, scale_count = _formats.measure(format, width)
+    stored = _find_unpaged_format(format, width)
     if out:
-        _formats.check_type(out, _formats.get_code_type(format))
-    if scales and scale_dtype is None:
+        _formats.check_type(out, stored.code_dtype)
+    if scales and format in _SELF_CONTAINED:
         raise ArgumentError(f"'{scales.name}' must be None, as rows of {format!r} hold their own")
-    if scales and format in _formats.SCALE_TYPES:
-        _formats.check_type(scales, _formats.SCALE_TYPES[format])
+    if scales and stored.scales_per_row and stored.scale_dtype.itemsize == 1:
+        _formats.check_type(scales, stored.scale_dtype)
     if not has_heads:
         rows, out = rows.insert_axis(2, 1), out.insert_axis(2, 1)
-        scales = scales.insert_axis(2, 1) if scale_count else scales
+        scales = scales.insert_axis(2, 1) if stored.scales_per_row else scales
     kernel = Kernel("quantize", rows=_formats.name_type(rows, FLOATS), width=width, format=format)
     kernel.bind(rows=rows)
-    kernel.results = [Result(dtype, (*rows.shape[:2], row_size), out)]
-    if scale_dtype:
-        kernel.set(tensor_scale=scale_count is None)
-        shape = (1,) if scale_count is None else (*rows.shape[:2], scale_count)
-        kernel.results.append(Result(scale_dtype, shape, scales))
+    dtype = stored.code_dtype if stored.is_plain else torch.uint8
+    kernel.results = [Result(dtype, (*rows.shape[:2], stored.row_bytes), out)]
+    if stored.scales_per_row:
+        # Other libraries pass e8m0 scales as bytes.
+        dtype = torch.uint8 if stored.scale_dtype == torch.float8_e8m0fnu else stored.scale_dtype
+        kernel.results.append(Result(dtype, (*rows.shape[:2], stored.scales_per_row), scales))
+    elif stored.is_plain:
+        kernel.set(tensor_scale=True)
+        kernel.results.append(Result(torch.float32, (1,), scales))
     return kernel
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from mlac import _formats
+from mlac import _format_table, _formats
 from mlac._entry import Array, ArrayOrFloat, Rows
 from mlac._kernel import Kernel
 from mlac._operand import ABSENT, Operand
@@ -82,7 +82,7 @@ def add_cache(kernel: Kernel, keys: Keys, format: str, prefix: str = "") -> None
     cache, values, scales = keys.cache, keys.values, keys.scales
     rank = (
         cache.get_rank(4)
-        if keys.by_request or _formats.has_planes(format)
+        if keys.by_request or _format_table.has_planes(format)
         else cache.get_rank(2, 3, 4)
     )
     if rank == 2:
@@ -113,7 +113,9 @@ def add_view(kernel: Kernel, keys: Keys, format: str, query_axes: int, prefix: s
         prefix, indices=indices, table=keys.table, lengths=keys.lengths, offsets=keys.offsets
     )
     by_query = bool(keys.lengths and indices) and keys.lengths.get_rank(1, 2) == 2
-    kernel.set(prefix, block=keys.block, by_query=by_query, one_head=_formats.has_planes(format))
+    kernel.set(
+        prefix, block=keys.block, by_query=by_query, one_head=_format_table.has_planes(format)
+    )
 
 
 def add_mask(kernel: Kernel, causal: bool, offset: Operand, key_stride: int | None = None) -> None:

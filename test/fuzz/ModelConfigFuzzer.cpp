@@ -1,6 +1,7 @@
-// Reads a model's config.json, and writes the programs of its kernels.
+// Reads a model's config.json, and builds the programs of its kernels.
 
 #include "lib/Model/ModelKernels.h"
+#include "mlir/IR/Verifier.h"
 #include "test/fuzz/MemoryFile.h"
 
 #include <cmath>
@@ -22,11 +23,15 @@ bool mlac::fuzz::testInput(std::string_view input) {
   // A quantised cache has no usual format.
   std::vector<std::string> formats(!model->cacheQuantizationField.empty(),
                                    "fp8");
-  auto kernels = listKernels(*model, formats);
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  FormatTable table = llvm::cantFail(FormatTable::load(context));
+  auto kernels = listKernels(*model, formats, table);
   require(bool(kernels), "a model has kernels in its usual formats", summary);
-  for (const StockKernel &kernel : *kernels)
-    if (llvm::Error error = writeProgram(kernel).takeError())
-      require(false, "a model's kernels can be written",
-              llvm::toString(std::move(error)));
+  auto module = buildKernels(*kernels, table);
+  if (!module)
+    require(false, "a model's kernels can be built",
+            llvm::toString(module.takeError()));
+  require(mlir::succeeded(mlir::verify(**module)),
+          "a model's kernels are valid", summary);
   return true;
 }

@@ -21,7 +21,7 @@ def test_the_compiler_is_a_command(tmp_path):
 
 
 def test_the_binaries_need_no_llvm_and_the_runtime_is_small():
-    binaries = [*PACKAGE.glob("bin/*"), *PACKAGE.glob("lib/*")]
+    binaries = [*PACKAGE.glob("bin/*"), *PACKAGE.glob("lib/*.so")]
     assert len(binaries) == 3
     libraries = subprocess.run(["ldd", *binaries], capture_output=True, text=True, check=True)
     assert not any(name in libraries.stdout for name in ("LLVM", "MLIR", "not found"))

@@ -3,24 +3,19 @@
 #ifndef MLAC_TOOLS_MLA_COMPILE_INPUTS_H
 #define MLAC_TOOLS_MLA_COMPILE_INPUTS_H
 
-#include "lib/Model/StockKernels.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
 #include "llvm/Support/SourceMgr.h"
 
 namespace mlac::compile {
 
-/// Adds each one's text as a buffer, once. With `batchInvariant`, attention
-/// gets the name that callers in that mode look for.
-llvm::Error addKernels(llvm::ArrayRef<model::StockKernel> kernels,
-                       bool batchInvariant, llvm::SourceMgr &sources);
+/// The text of the buffers, and then that of the stock kernels.
+std::string printAll(const llvm::SourceMgr &sources, mlir::ModuleOp kernels);
 
-/// The buffers, one after another.
-std::string joinText(const llvm::SourceMgr &sources);
-
-/// Parses each buffer alone, and puts all that they define in one module.
-mlir::OwningOpRef<mlir::ModuleOp> parseAll(const llvm::SourceMgr &sources,
-                                           mlir::MLIRContext &context);
+/// Parses each buffer alone. Returns one module with all that they define,
+/// followed by a copy of the stock kernels, or null if any of it is invalid.
+mlir::OwningOpRef<mlir::ModuleOp> joinAll(const llvm::SourceMgr &sources,
+                                          mlir::ModuleOp kernels);
 
 } // namespace mlac::compile
 

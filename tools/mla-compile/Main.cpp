@@ -2,6 +2,7 @@
 
 #include "lib/Compiler/Compiler.h"
 #include "lib/Compiler/Plans.h"
+#include "lib/Model/FormatListing.h"
 #include "lib/Model/ModelKernels.h"
 #include "lib/Support/Source.h"
 #include "lib/Target/Target.h"
@@ -41,6 +42,11 @@ struct Flags {
   cl::list<std::string> kernels{"kernel", cl::value_desc("name"),
                                 cl::desc("Add a stock kernel; may be repeated"),
                                 shown};
+  cl::list<std::string> formatFiles{
+      "formats", cl::value_desc("file"),
+      cl::desc("A file of named formats to add to the built-in ones"), shown};
+  cl::opt<bool> listFormats{
+      "list-formats", cl::desc("Describe the named formats, as JSON"), shown};
   cl::opt<std::string> output{
       "o", cl::value_desc("file"),
       cl::desc("Where to write; text goes to standard output by default"),
@@ -83,9 +89,11 @@ struct Flags {
 
 llvm::StringRef Flags::findConflict() const {
   if (!list.empty())
-    return hasInput() || !output.empty()
+    return hasInput() || !output.empty() || listFormats
                ? "--list takes a bundle and nothing else"
                : "";
+  if (listFormats)
+    return hasInput() ? "--list-formats takes only --formats and -o" : "";
   if (!hasInput())
     return "give a .mlir file, --model or --kernel; see --help";
   if (model.empty() && (gpus.getNumOccurrences() || !formats.empty()))
@@ -107,19 +115,22 @@ static void showProgress(size_t done, size_t total) {
 
 static llvm::ExitOnError check("mla-compile: error: ");
 
-static void addSources(const Flags &flags, llvm::SourceMgr &sources) {
-  for (const std::string &input : flags.inputs)
-    check(openSource(input, sources));
+static std::vector<model::StockKernel>
+listStockKernels(const Flags &flags, const model::FormatTable &formats) {
   std::vector<model::StockKernel> kernels;
   if (!flags.model.empty()) {
     model::ModelConfig config = check(model::ModelConfig::read(flags.model));
     check(config.shard(flags.gpus));
-    kernels = check(model::listKernels(config, flags.formats));
+    kernels = check(model::listKernels(config, flags.formats, formats));
     llvm::errs() << config.describe() << "\n";
   }
   for (const std::string &name : flags.kernels)
     kernels.push_back({check(model::KernelName::parse(name))});
-  check(compile::addKernels(kernels, flags.batchInvariant, sources));
+  // Callers in this mode look for attention under a name with the flag.
+  for (model::StockKernel &kernel : kernels)
+    if (flags.batchInvariant && kernel.name.family == "attention")
+      kernel.name.options.try_emplace("batch_invariant");
+  return kernels;
 }
 
 static mlir::FailureOr<std::string>
@@ -129,12 +140,17 @@ translate(Flags &flags, llvm::SourceMgr &sources, llvm::raw_ostream &tables) {
   mlir::MLIRContext context(registry);
   context.printOpOnDiagnostic(false);
   mlir::SourceMgrDiagnosticHandler diagnostics(sources, &context);
+  auto formats = check(model::FormatTable::load(context, flags.formatFiles));
+  if (flags.listFormats)
+    return model::listFormats(formats);
+  mlir::OwningOpRef<mlir::ModuleOp> kernels =
+      check(model::buildKernels(listStockKernels(flags, formats), formats));
   mlir::OwningOpRef<mlir::ModuleOp> program =
-      compile::parseAll(sources, context);
+      compile::joinAll(sources, *kernels);
   if (!program)
     return mlir::failure();
   if (flags.form == "mlir")
-    return compile::joinText(sources);
+    return compile::printAll(sources, *kernels);
   if (flags.targets.empty() && getLoweredTarget(*program).empty())
     check(llvm::createStringError(
         "name a chip with --target; --help lists them"));
@@ -170,10 +186,12 @@ int main(int argc, char **argv) {
   std::vector inputs{model::ModelConfig::findFile(flags.model)};
   llvm::append_range(inputs, flags.inputs);
   llvm::append_range(inputs, flags.presets);
+  llvm::append_range(inputs, flags.formatFiles);
   check(checkOutputs(output, inputs));
 
   llvm::SourceMgr sources;
-  addSources(flags, sources);
+  for (const std::string &input : flags.inputs)
+    check(openSource(input, sources));
   llvm::raw_ostream &tables = output == "-" ? llvm::errs() : llvm::outs();
   mlir::FailureOr<std::string> result = translate(flags, sources, tables);
   if (mlir::failed(result))

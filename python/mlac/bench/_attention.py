@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from mlac._format_table import get_row_bytes
 from mlac.bench import _shapes
 from mlac.bench._inputs import (
     PAGE_SIZE,
@@ -24,7 +25,6 @@ from mlac.bench._workload import Call, Workload
 _VALUE_WIDTH = 512
 _WIDTH = 576
 _WIDTHS = {"v32": _WIDTH, "v4": 512}
-_ROW_BYTES = {"v32": 656, "v4": 584, "fp8": 576, "mxfp4": 306}
 _PAGE_SIZES = {"v32": (64,), "v4": (256, 64)}
 _LOSSY_TOLERANCES = {"fp8": 0.1, "fp4": 0.3}
 
@@ -129,7 +129,7 @@ class SparseDecode(_Sparse):
         width, batch = _WIDTHS[shape.model], (shape.requests, shape.queries)
         self.rows, self.heads = shape.requests * shape.queries, shape.heads
         self._filled = [_count_filled(slots, shape.half_empty) for slots in shape.slots]
-        read_bytes = self.rows * sum(self._filled) * _ROW_BYTES[shape.model]
+        read_bytes = self.rows * sum(self._filled) * get_row_bytes(f"deepseek_{shape.model}", width)
         self._sink = source.normal(shape.heads, dtype=torch.float32)
         self._caches = [
             DeepSeekCache(source, shape.model, source.pool, page_size)
@@ -212,7 +212,7 @@ class RaggedDecode(_Attention):
         self._starts = [0, *accumulate(self._lengths)]
         tokens = self._starts[-1]
         self.rows, self.heads = shape.requests, shape.heads
-        read_bytes = tokens * _ROW_BYTES[shape.format]
+        read_bytes = tokens * get_row_bytes(shape.format, _WIDTH)
         make: type[Fp8Rows | Mxfp4Rows] = Fp8Rows if shape.format == "fp8" else Mxfp4Rows
         self._sets = [
             (source.normal(shape.requests, shape.heads, _WIDTH), make(source, tokens, _WIDTH))

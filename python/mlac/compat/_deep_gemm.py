@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from mlac import _formats
+from mlac import _format_table, _formats
 from mlac._entry import Array, Int, Out, Rows, entry
 from mlac._indexing import spell_scores, weigh
 from mlac._kernel import Kernel
@@ -192,12 +192,14 @@ def _deep_gemm_pages(
 ) -> Kernel:
     kv_cache.get_rank(4)
     block_table.get_rank(2)
-    fp8, mxfp4 = _formats.measure_index_rows(q.width)
+    width = _formats.check_width(q, q.width)
+    fp8 = _format_table.get_row_bytes("indexer_fp8", width)
+    mxfp4 = _format_table.get_row_bytes("indexer_mxfp4", width)
     if kv_cache.width not in (fp8, mxfp4):
         raise kv_cache.refuse(
-            f"have rows of {fp8} or {mxfp4} bytes, as 'q' is {q.width} wide", kv_cache.width
+            f"have rows of {fp8} or {mxfp4} bytes, as 'q' is {width} wide", kv_cache.width
         )
-    format = _formats.assume(kv_cache, q.width, _formats.is_on_gfx942(q) if fnuz is None else fnuz)
+    format = _formats.assume(kv_cache, width, _formats.is_on_gfx942(q) if fnuz is None else fnuz)
     keys = Keys(kv_cache, table=block_table, fnuz=bool(fnuz), format=format)
     kernel = spell_scores(q, keys, max_context_len)
     weigh(kernel, q, weights, max_context_len, out)

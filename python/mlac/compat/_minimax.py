@@ -7,6 +7,7 @@ from torch import Tensor
 
 from mlac import _formats
 from mlac._entry import Array, Int, Out, Rows, entry
+from mlac._format_table import BY_NAME
 from mlac._indexing import spell_scores_in
 from mlac._kernel import Kernel
 from mlac._launcher import Result
@@ -18,6 +19,8 @@ from mlac.errors import ArgumentError
 _PAGE_SIZE = 128
 # How the scales of 128 rows lie, four to a row.
 _ATOM = (32, 4, 4)
+# The elements that share a scale.
+_GROUPS = {name: BY_NAME[name].width // BY_NAME[name].scales_per_row for name in ("mxfp4", "nvfp4")}
 
 
 def fp4_indexer_block_scores(
@@ -63,9 +66,9 @@ def fp4_indexer_block_scores(
     queries, heads, row_size = get_shape("q_fp4", q_fp4, 3)
     pages, kv_heads = get_shape("k_fp4", k_fp4, 4)[:2]
     check_shape("k_fp4", k_fp4, pages, kv_heads, _PAGE_SIZE, row_size)
-    if fp4_format not in _formats.FP4_GROUPS:
+    if fp4_format not in _GROUPS:
         raise ArgumentError(f"'fp4_format' must be 'mxfp4' or 'nvfp4', found {fp4_format!r}")
-    groups = 2 * row_size // _formats.FP4_GROUPS[fp4_format]
+    groups = 2 * row_size // _GROUPS[fp4_format]
     if interleaved := scale_layout == "preordered_mma":
         size = _count_interleaved_bytes(groups)
         q_scale = _view("q_scale", q_scale, heads, _count_pages(queries), size)
@@ -125,8 +128,8 @@ def _fp4_block_scores(
     if qo_offset:
         qo_offset.get_rank(1)
     for codes, scales in ((q_fp4, q_scale), (k_fp4, k_scale)):
-        _formats.check_type(codes, _formats.get_code_type(format))
-        _formats.check_type(scales, _formats.SCALE_TYPES[format])
+        _formats.check_type(codes, BY_NAME[format].code_dtype)
+        _formats.check_type(scales, BY_NAME[format].scale_dtype)
     cache, scales = (operand.arrange(4, 0, 2, 1, 3) for operand in (k_fp4, k_scale))
     keys = Keys(
         cache, table=kv_indices, lengths=cu_seqlens_k, offsets=cu_page_offsets, scales=scales
