@@ -18,7 +18,8 @@ static Reference makeTuple(std::span<const int64_t> numbers) {
 }
 
 static DLTensor describe(PyObject *tensor) {
-  Given given{tensor};
+  Given given;
+  given.object = tensor;
   if (!given.describe())
     throw Raised();
   return given.tensor;
