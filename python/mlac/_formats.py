@@ -88,7 +88,8 @@ def _takes_scales(format: Format, scales: Operand) -> bool:
 def _match_scales(formats: Sequence[Format], scales: Operand) -> list[Format]:
     typed = [f for f in formats if _takes_scales(f, scales)]
     if not typed:
-        raise scales.refuse(f"hold {_name_dtypes(f.scale_dtype for f in formats)}", scales.dtype)
+        names = _name_dtypes(f.scale_dtype for f in formats).replace("float8_", "")
+        raise scales.refuse(f"hold {names}", scales.dtype)
     # A row of one-byte scales may be padded, so NVFP4's scales also fit MXFP4.
     is_padded = scales.tensor.itemsize == 1
     if matches := [
@@ -183,7 +184,7 @@ def _join_numbers(numbers: Iterable[int]) -> str:
 
 
 def _name_dtypes(dtypes: Iterable[torch.dtype]) -> str:
-    return " or ".join(str(dtype).removeprefix("torch.") for dtype in dict.fromkeys(dtypes))
+    return " or ".join(sorted({str(dtype).removeprefix("torch.") for dtype in dtypes}))
 
 
 def _drop_rounding(format: str) -> str:
