@@ -18,6 +18,7 @@ add_mlac_library(MlacPasses
   Lowering/Atomics.cpp
   Lowering/Boxes.cpp
   Lowering/Codes.cpp
+  Lowering/Columns.cpp
   Lowering/ConvertToHost.cpp
   Lowering/ConvertToNVVM.cpp
   Lowering/ConvertToROCDL.cpp
@@ -28,6 +29,8 @@ add_mlac_library(MlacPasses
   Lowering/HostProduct.cpp
   Lowering/HostSegment.cpp
   Lowering/LowerChannels.cpp
+  Lowering/LowerToLoops.cpp
+  Lowering/LowerToLoops.cpp
   Lowering/LowerToLoops.cpp
   Lowering/Packed.cpp
   Lowering/Placed.cpp
@@ -43,69 +46,100 @@ add_mlac_library(MlacPasses
   Lowering/Thread.cpp
   Lowering/ThreadOps.cpp
   Lowering/TilePatterns.cpp
+  Lowering/TilePatterns.cpp
+  Lowering/TilePatterns.cpp
   Lowering/ToLLVM.cpp
+  Numerics/ExactFallback.cpp
+  Numerics/ExpandSoftmax.cpp
+  Numerics/ExpandSoftmax.cpp
+  Numerics/ExpandSoftmax.cpp
+  Numerics/LazyRescale.cpp
+  Numerics/NarrowOperands.cpp
+  Numerics/NarrowWeights.cpp
   Outlining/Chains.cpp
   Outlining/Extract.cpp
   Outlining/Outline.cpp
   Outlining/Sink.cpp
   Placement/Allocate.cpp
   Placement/AssignLayouts.cpp
+  Placement/AssignLayouts.cpp
+  Placement/AssignLayouts.cpp
   Placement/Events.cpp
   Placement/Layouts.cpp
   Placement/Traces.cpp
   Placement/VerifySync.cpp
+  Prepare/Decompose.cpp
+  Prepare/DecomposeAttention.cpp
+  Prepare/DecomposeScores.cpp
+  Prepare/Factors.cpp
+  Prepare/Fuse.cpp
+  Prepare/Presets.cpp
+  Prepare/Program.cpp
+  Prepare/Reductions.cpp
+  Prepare/RowExpression.cpp
+  Prepare/RowForms.cpp
+  Prepare/RowWise.cpp
+  Prepare/SelectSchedule.cpp
+  Prepare/SplitK.cpp
+  Prepare/StageNames.cpp
+  Prepare/VerifyProgram.cpp
+  Prepare/VerifySchedule.cpp
+  Schedule/BatchLoads.cpp
   Schedule/CommonOps.cpp
+  Schedule/Commute.cpp
+  Schedule/FusedStages.cpp
   Schedule/IssueProducts.cpp
   Schedule/Pipeline.cpp
   Schedule/RoleBuilder.cpp
   Schedule/Roles.cpp
+  Schedule/Roles.cpp
+  Schedule/Roles.cpp
   Schedule/SelectAtoms.cpp
   Schedule/SpecializeWarps.cpp
+  Schedule/Split.cpp
+  Schedule/Split.cpp
+  Schedule/Split.cpp
   Schedule/Steps.cpp
-  Tiling/Commute.cpp
-  Tiling/Encode.cpp
-  Tiling/ExpandSoftmax.cpp
-  Tiling/Factors.cpp
-  Tiling/Kernel.cpp
+  Schedule/TakeTurns.cpp
+  Schedule/TileParts.cpp
+  Schedule/Unroll.cpp
+  Support/Encode.cpp
+  Support/Stages.cpp
+  Support/StoredRows.cpp
   Tiling/Keys.cpp
-  Tiling/Merge.cpp
-  Tiling/MergeSplits.cpp
-  Tiling/Plan.cpp
-  Tiling/PlanAttention.cpp
-  Tiling/PlanReader.cpp
-  Tiling/PlanScores.cpp
-  Tiling/Presets.cpp
-  Tiling/Program.cpp
+  Tiling/Plan/Kernel.cpp
+  Tiling/Plan/Plan.cpp
+  Tiling/Plan/PlanReader.cpp
+  Tiling/Plan/PlanReduce.cpp
+  Tiling/Plan/PlanScores.cpp
+  Tiling/Plan/RowRules.cpp
   Tiling/Queries.cpp
-  Tiling/Reciprocals.cpp
-  Tiling/ReorderScales.cpp
-  Tiling/Results.cpp
-  Tiling/RowGrid.cpp
-  Tiling/RowRules.cpp
+  Tiling/RowTile.cpp
+  Tiling/RowTiler.cpp
   Tiling/Scope.cpp
   Tiling/ScoreRanges.cpp
   Tiling/ScoreWork.cpp
-  Tiling/SelectSchedule.cpp
-  Tiling/Selection.cpp
-  Tiling/Split.cpp
-  Tiling/SplitK.cpp
-  Tiling/Splitter.cpp
-  Tiling/StoredRows.cpp
-  Tiling/Threads.cpp
+  Tiling/StepTiler.cpp
+  Tiling/Storage/ReorderScales.cpp
+  Tiling/Storage/RowGrid.cpp
+  Tiling/Storage/TileQuantize.cpp
+  Tiling/Storage/TileStorage.cpp
+  Tiling/Storage/Writer.cpp
   Tiling/Tile.cpp
-  Tiling/TileAttention.cpp
-  Tiling/TileCombine.cpp
-  Tiling/TileQuantize.cpp
+  Tiling/TileMapRows.cpp
+  Tiling/TileMerge.cpp
+  Tiling/TileReduce.cpp
   Tiling/TileScores.cpp
-  Tiling/TileStorage.cpp
-  Tiling/TileTopK.cpp
-  Tiling/Unroll.cpp
-  Tiling/VerifySchedule.cpp
-  Tiling/Work.cpp
-  Tiling/Writer.cpp
+  Tiling/TopK/Selection.cpp
+  Tiling/TopK/Threads.cpp
+  Tiling/TopK/TileTopK.cpp
+  Tiling/Work/DistributeWork.cpp
+  Tiling/Work/Reciprocals.cpp
+  Tiling/Work/Work.cpp
+  Tiling/Work/Workload.cpp
   LINK MlacMLADialect MlacRuntimeDialect MlacTarget MlacTileDialect
        MLIRAnalysis MLIRArithToLLVM MLIRArithTransforms MLIRArithUtils
-       MLIRControlFlowToLLVM MLIRFuncToLLVM
+       MLIRBufferizationDialect MLIRLinalgDialect MLIRControlFlowToLLVM MLIRFuncToLLVM
        MLIRMathToLLVM MLIRMathTransforms MLIRMemRefToLLVM MLIRNVVMToLLVM
        MLIRPass MLIRSCFToControlFlow MLIRSCFTransforms MLIRTransforms
        MLIRUBToLLVM MLIRVectorToLLVM)

@@ -2,6 +2,8 @@
 
 #include "mlir/IR/Iterators.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -93,12 +95,30 @@ void forEachForwardedTile(Operation *root,
   });
 }
 
+int64_t getColumnSpan(Operation *op) {
+  if (auto reduce = dyn_cast<ReduceOp>(op))
+    return reduce.getGroup();
+  auto swap = dyn_cast<SwapColumnsOp>(op);
+  return swap ? 2 * swap.getDistance() : 0;
+}
+
 ChannelOp getChannel(Value slot) {
   if (auto op = slot.getDefiningOp<SlotOp>())
     for (Operation *user : op.getRing().getUsers())
       if (auto channel = dyn_cast<ChannelOp>(user))
         return channel;
   return nullptr;
+}
+
+void simplify(FunctionOpInterface function) {
+  Block &entry = function.front();
+  for (arith::ConstantOp constant :
+       llvm::reverse(collect<arith::ConstantOp>(function)))
+    constant->moveBefore(&entry, entry.begin());
+  IRRewriter rewriter(function);
+  DominanceInfo dominance;
+  eliminateCommonSubExpressions(rewriter, dominance, function);
+  eraseDeadOps(function);
 }
 
 void eraseDeadOps(Operation *root) {

@@ -8,6 +8,7 @@ defvar NVVM = "::mlir::NVVM::NVVMDialect";
 defvar ROCDL = "::mlir::ROCDL::ROCDLDialect";
 defvar SCF = "::mlir::scf::SCFDialect";
 defvar Func = "::mlir::func::FuncDialect";
+defvar Tensor = "::mlir::tensor::TensorDialect";
 defvar Vector = "::mlir::vector::VectorDialect";
 defvar Tile = "::mlac::tile::TileDialect";
 
@@ -39,17 +40,10 @@ def Outline : Pass<"mla-outline", "::mlir::ModuleOp"> {
   let dependentDialects = [Arith, Func, "::mlac::rt::RuntimeDialect"];
 }
 
-//===- Tiling -------------------------------------------------------------===//
+//===- Prepare ------------------------------------------------------------===//
 
-def SplitK : ProgramPass<"mla-split-k"> {
-  let summary = "Lets each attention op split its rows of keys";
-  let description = [{
-    Puts `mla.split_k` before the op and `mla.combine` after it, unless it has
-    them or is `batch_invariant`.
-  }];
-  let options = [
-    Option<"batchInvariant", "batch-invariant", "bool", "false",
-           "Make every op batch-invariant instead">];
+def VerifyProgram : ProgramPass<"mla-verify-program"> {
+  let summary = "Checks that each function is a program that can be compiled";
 }
 
 def SelectSchedule : ProgramPass<"mla-select-schedule"> {
@@ -64,9 +58,43 @@ def SelectSchedule : ProgramPass<"mla-select-schedule"> {
     Option<"target", "target", "std::string", "", "The chip to compile for">,
     Option<"schedule", "schedule", "std::string", "",
            "The preset for ops that name none">,
-    ListOption<"presets", "presets", "std::string", "Files of further presets">];
+    ListOption<"presets", "presets", "std::string", "Files of further presets">,
+    Option<"explain", "explain", "bool", "false", "Say in a remark why presets were chosen">];
   let dependentDialects = [Tile];
 }
+
+def Decompose : ProgramPass<"mla-decompose"> {
+  let summary = "Rewrites attention, index scores and `mla.combine` as row programs";
+  let description = [{
+    The first two become `mla.online_reduce`, and `mla.combine` an `mla.map_rows`.
+    Attention in parts and its `mla.combine` become one op. No later pass knows
+    what these compute.
+  }];
+  let dependentDialects = [Arith, Math, SCF, Tensor, Tile];
+}
+
+def Fuse : ProgramPass<"mla-fuse"> {
+  let summary = "Moves arithmetic on whole tensors into row programs";
+  let description = [{
+    An op goes into the epilogue of an `mla.online_reduce` whose result it reads, if
+    it combines only columns within each 64. So does an `mla.quantize` to FP8 whose
+    groups divide 64. An op that only an `mla.online_reduce` reads is computed where
+    that reads it. Any other becomes an `mla.map_rows`, with the ops before it.
+  }];
+  let dependentDialects = [Arith, Math, SCF, Tensor, Tile];
+}
+
+def SplitK : ProgramPass<"mla-split-k"> {
+  let summary = "Lets each `mla.online_reduce` that can merge split its rows' keys";
+  let description = [{
+    Puts `mla.split_k` before the op, unless it has that or is `batch_invariant`.
+  }];
+  let options = [
+    Option<"batchInvariant", "batch-invariant", "bool", "false",
+           "Make every op batch-invariant instead">];
+}
+
+//===- Tiling -------------------------------------------------------------===//
 
 def TileProgram : ProgramPass<"mla-tile"> {
   let summary = "Turns each function into a launch plan and tiled kernels";
@@ -79,13 +107,56 @@ def TileProgram : ProgramPass<"mla-tile"> {
   let dependentDialects = [Arith, Math, MemRef, SCF, Tile];
 }
 
+def DistributeWork : ProgramPass<"mla-distribute-work"> {
+  let summary = "Expands the ops that divide a launch's work into arithmetic";
+  let description = [{
+    The host chooses the teams. Each block then finds its own range of keys, and loops
+    over the items in it. Divisions by a launch's sizes get reciprocals from the host.
+  }];
+  let dependentDialects = [Arith, Math, MemRef, SCF];
+}
+
+//===- Numerics -----------------------------------------------------------===//
+
+def NarrowOperands : KernelPass<"mla-narrow-operands"> {
+  let summary = "Has products that permit it take a cache's codes as they are stored";
+  let description = [{
+    FP8 queries and keys are multiplied so wherever the target can. With a schedule's
+    `factors`, so is FP4, and lossy attention rounds its queries and weights to match
+    its cache, in the stages `quantize`, `round` and `transcode`. A softmax whose
+    weights are rounded to f16 or FP8 gets `rounding` and `fall`.
+  }];
+  let dependentDialects = [Arith, Math, MemRef];
+}
+
+def ExactFallback : KernelPass<"mla-exact-fallback"> {
+  let summary = "Redoes a product with f32 sums where `mla_tile.exact_if` asks";
+  let description = [{
+    If the target's instruction for the product has shorter sums, a branch repeats it
+    as `exact`, with the ops between it and the marker. The marker goes either way.
+  }];
+  let dependentDialects = [Arith, SCF];
+}
+
+def LazyRescale : KernelPass<"mla-lazy-rescale"> {
+  let summary = "Lets each softmax's maximum lag by the schedule's `slack`";
+  let description = [{
+    Most trips then skip the rescaling of the output. If the scores are last multiplied
+    by one number, the softmax does that instead, at no cost.
+  }];
+  let dependentDialects = [Arith];
+}
+
+//===- Schedule -----------------------------------------------------------===//
+
 def Split : KernelPass<"mla-split"> {
   let summary = "Splits the output into the schedule's parts";
   let description = [{
     An output that is accumulated is split by columns. Every stage that works on
     those, or on columns tied to them, becomes one stage for each part. A
     contraction that sums over them becomes a chain. The last part takes the
-    keys' columns that lie beyond the values'.
+    keys' columns that lie beyond the values'. A stage that needs the queries' whole
+    rows runs once, and each part takes a slice of its result.
 
     In a kernel that accumulates nothing, the rows of its product are split
     likewise, into equal parts.
@@ -116,7 +187,10 @@ def ExpandSoftmax : KernelPass<"mla-expand-softmax"> {
   let dependentDialects = [Arith, Math, Tile];
 }
 
-//===- Schedule -----------------------------------------------------------===//
+def BatchLoads : KernelPass<"mla-batch-loads"> {
+  let summary = "Unrolls each loop that has `mla_tile.batch = n`, with all n trips' loads first";
+  let dependentDialects = [Arith];
+}
 
 def IssueProducts : KernelPass<"mla-issue-products"> {
   let summary = "Sends the products of the stages in `issue` through tensor memory";
@@ -138,6 +212,10 @@ def SpecializeWarps : KernelPass<"mla-specialize-warps"> {
     role uses it, or if its step says so.
     A reader waits just before its first use and releases just after its last.
     What is outside the stages is repeated in each role that needs it.
+
+    Unless a step names it, `prologue` goes to the role that has `query in registers`,
+    or else to the one with the most registers. An epilogue that combines columns which
+    a swapped product spreads over warps gets its tile through a channel.
   }];
   let dependentDialects = [Arith, SCF];
 }
@@ -159,6 +237,14 @@ def Pipeline : KernelPass<"mla-pipeline"> {
     afterwards.
   }];
   let dependentDialects = [Arith, SCF];
+}
+
+def TakeTurns : KernelPass<"mla-take-turns"> {
+  let summary = "Has a role compute a large tile for a channel a few rows at a time";
+  let description = [{
+    Where a role's registers cannot hold what it loads, computes on and sends, those
+    ops go into an `mla_tile.in_turns`.
+  }];
 }
 
 //===- Placement ----------------------------------------------------------===//

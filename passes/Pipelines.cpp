@@ -19,20 +19,28 @@ llvm::Error buildPipeline(OpPassManager &passes, const PipelineOptions &options,
     return target.takeError();
 
   size_t first = passes.size();
-  passes.addPass(createSplitK(options.splitK));
+  passes.addPass(createVerifyProgram());
   passes.addPass(createSelectSchedule(options.schedule));
+  passes.addPass(createDecompose());
+  passes.addPass(createFuse());
+  passes.addPass(createSplitK(options.splitK));
   passes.addPass(createTileProgram());
   // Each function's kernels are a module, so functions compile in parallel.
-  OpPassManager &kernels = passes.nest<ModuleOp>();
+  SmallVector<OpPassManager *> ofKernels{&passes.nest<ModuleOp>()};
   auto add = [&](Level reached, auto... steps) {
     if (reached <= level)
-      (kernels.addPass(std::move(steps)), ...);
+      (ofKernels.back()->addPass(std::move(steps)), ...);
   };
-  add(Level::Tiles, createSplit(), createUnroll(), createCommute());
-  add(Level::Roles, createExpandSoftmax());
+  add(Level::Tiles, createNarrowOperands(), createExactFallback(),
+      createLazyRescale(), createSplit(), createUnroll(), createCommute());
+  if (level >= Level::Roles) {
+    passes.addPass(createDistributeWork());
+    ofKernels.push_back(&passes.nest<ModuleOp>());
+  }
+  add(Level::Roles, createExpandSoftmax(), createBatchLoads());
   if (target->asGpu()) {
     add(Level::Roles, createIssueProducts(), createSpecializeWarps(),
-        createSelectAtoms(), createPipeline());
+        createSelectAtoms(), createPipeline(), createTakeTurns());
     add(Level::Placed, createAssignLayouts(), createAllocate(),
         createVerifySync());
     add(Level::Threads, createLowerChannels(), createDistribute());
@@ -50,8 +58,8 @@ llvm::Error buildPipeline(OpPassManager &passes, const PipelineOptions &options,
     add(Level::LLVM, createConvertToROCDL());
     break;
   }
-  ResumablePass::chain(passes, first, target->getName());
-  ResumablePass::chain(kernels, 0, target->getName());
+  ResumablePass::chain(&passes, first, target->getName());
+  ResumablePass::chain(ofKernels, 0, target->getName());
   return llvm::Error::success();
 }
 

@@ -7,10 +7,11 @@ using mlac::tile::TileDialect;
 
 namespace mlac {
 
-void ResumablePass::chain(OpPassManager &passes, size_t first,
+void ResumablePass::chain(ArrayRef<OpPassManager *> groups, size_t first,
                           StringRef target) {
   Position next{target.str()};
-  for (Pass &pass : llvm::drop_begin(passes.getPasses(), first)) {
+  for (OpPassManager *passes : groups)
+  for (Pass &pass : llvm::drop_begin(passes->getPasses(), first)) {
     if (!pass.getArgument().starts_with("mla-"))
       continue;
     static_cast<ResumablePass &>(pass).position = next;

@@ -16,9 +16,9 @@ namespace mlac {
 
 class ResumablePass : public mlir::OperationPass<mlir::ModuleOp> {
 public:
-  /// Makes a pipeline for `target` of the passes from number `first` on. Passes
-  /// of other projects among them always run.
-  static void chain(mlir::OpPassManager &passes, size_t first,
+  /// Makes a pipeline for `target` of the passes of `groups`, from number `first`
+  /// on in each. Passes of other projects among them always run.
+  static void chain(llvm::ArrayRef<mlir::OpPassManager *> groups, size_t first,
                     llvm::StringRef target);
 
 protected:
@@ -45,7 +45,7 @@ private:
   std::optional<Position> position;
 };
 
-/// A pass up to and including tiling, which works on the module of functions.
+/// A pass that works on the module of functions.
 class ProgramPass : public ResumablePass {
 protected:
   using ResumablePass::ResumablePass;
@@ -56,7 +56,7 @@ private:
   }
 };
 
-/// A later pass, which works on each module of kernels.
+/// A pass that works on each module of kernels.
 class KernelPass : public ResumablePass {
 protected:
   using ResumablePass::ResumablePass;

@@ -115,31 +115,22 @@ LogicalResult AttentionOp::verify() {
 }
 
 LogicalResult AttentionOp::verifyRegions() {
-  if (getScore().empty())
-    return success();
-  Block &body = getScore().front();
-  Type index = IndexType::get(getContext());
-  Type expected[] = {Float32Type::get(getContext()), index, index, index,
-                     index};
-  if (!llvm::equal(body.getArgumentTypes(), expected))
-    return emitOpError("expects the score region to take (f32, index, index, "
-                       "index, index), but found (")
-           << body.getArgumentTypes() << ")";
-  if (!isa<YieldOp>(body.back()))
-    return emitOpError("expects the score region to end in 'mla.yield'");
-  for (Operation &op : body.without_terminator())
-    if (!isScalarOp(&op))
-      return op.emitOpError("is not allowed in a score region, which holds "
-                            "scalar 'arith' and 'math' ops, 'tensor.extract' "
-                            "and 'tensor.dim'");
-  return success();
+  return verifyScoreRegion(getScore());
+}
+
+Computation AttentionOp::getComputation() {
+  return {.valueWidth = getValueWidth(),
+          .isPlainSoftmax = true,
+          .isBatchInvariant = getBatchInvariant(),
+          .lossy = getLossy()};
 }
 
 SmallVector<AxisMatch> CombineOp::getAxisMatches() {
   SmallVector<AxisMatch> matches;
   bool batched = getOuts().getType().getRank() == 5;
   auto matchRows = [&](const Axis &first) {
-    matchRowAxes(matches, first, {getOuts(), "outs", 1}, batched, 2 + batched);
+    matchRowAxes(matches, first, {getOuts(), "outs", 1}, batched, 2 + batched,
+                 /*skipped=*/1);
   };
   for (auto [tensor, name] : {std::pair<Value, StringRef>(getLses(), "lses"),
                               {getMaxima(), "maxima"}})

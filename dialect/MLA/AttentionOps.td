@@ -4,13 +4,9 @@
 include "dialect/MLA/Reader.td"
 include "dialect/MLA/ViewOps.td"
 
-def MLA_Lossy : I32EnumAttr<"Lossy", "narrowest type that queries may be rounded to", [
-    I32EnumAttrCase<"Fp8", 0, "fp8">, I32EnumAttrCase<"Fp4", 1, "fp4">]> {
-  let cppNamespace = "::mlac::mla";
-}
-
 def MLA_AttentionOp : MLA_Op<"attention", [
-    AttrSizedOperandSegments, RecursiveMemoryEffects, RecursivelySpeculatable, MLA_ReaderOp,
+    AttrSizedOperandSegments, RecursiveMemoryEffects, RecursivelySpeculatable,
+    MLA_ReaderOp,
     DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmResultNames"]>]> {
   let summary = "Attends each query to the rows of a view";
   let description = [{
@@ -145,11 +141,9 @@ def MLA_AttentionOp : MLA_Op<"attention", [
   let hasVerifier = 1;
   let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
-    /// The score region's arguments.
-    enum ScoreArgument { Score, Request, Head, QueryPosition, KeyPosition };
-
     int64_t getValueWidth() { return getOut().getType().getShape().back(); }
     bool isSplit();
+    Computation getComputation();
     ::llvm::SmallVector<AxisMatch> getAxisMatches();
   }];
 }
@@ -213,32 +207,6 @@ def MLA_CombineOp : MLA_Op<"combine", [
     /// The axes of this op's operands and results that must be of one size.
     ::llvm::SmallVector<AxisMatch> getAxisMatches();
   }];
-}
-
-def MLA_YieldOp : MLA_Op<"yield", [
-    HasParent<"AttentionOp">, Pure, Terminator]> {
-  let summary = "Gives a score region's result";
-  let description = [{
-    ```text
-    score(...) = value
-    ```
-
-    ```mlir
-    func.func @halved(%q: tensor<?x?x64xf16>, %view: !mla.kv<64xf16>, %scale: f32) {
-      %out, %lse = mla.attention %q, %view scale(%scale)
-          : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x64xf16>, tensor<?x?xf32>
-          score {
-      ^bb0(%s: f32, %request: index, %head: index, %query: index, %key: index):
-        %half = arith.constant 0.5 : f32
-        %halved = arith.mulf %s, %half : f32
-        mla.yield %halved : f32
-      }
-      return
-    }
-    ```
-  }];
-  let arguments = (ins F32:$value);
-  let assemblyFormat = "$value attr-dict `:` type($value)";
 }
 
 #endif // MLAC_DIALECT_MLA_ATTENTIONOPS_TD

@@ -19,11 +19,15 @@ add_mlac_library(MlacMLADialect
   Dialect.cpp
   Format.cpp
   IndexOps.cpp
+  OnlineReduceOps.cpp
   Reader.cpp
+  RowOps.cpp
+  RowProgram.cpp
+  Scores.cpp
   Shapes.cpp
   Signature.cpp
   SoftmaxOps.cpp
   StorageOps.cpp
   ViewOps.cpp
   LINK MLIRArithDialect MLIRFunctionInterfaces MLIRIR MLIRInferTypeOpInterface MLIRMathDialect
-       MLIRSideEffectInterfaces MLIRTensorDialect)
+       MLIRSCFDialect MLIRSideEffectInterfaces MLIRTensorDialect)

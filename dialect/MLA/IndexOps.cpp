@@ -1,20 +1,11 @@
 #include "dialect/MLA/Reader.h"
+#include "dialect/MLA/Scores.h"
 
 using namespace mlir;
 
 namespace mlac::mla {
 
 using Named = std::pair<Value, StringRef>;
-
-/// A result's last size is in its type or in `operand`, and not in both.
-static LogicalResult verifyOneSize(Operation *op, Value result, Named operand) {
-  auto type = cast<ShapedType>(result.getType());
-  if (!operand.first || ShapedType::isDynamic(type.getShape().back()))
-    return success();
-  return op->emitOpError() << "has '" << operand.second
-                           << "', so expects a dynamic last axis, but found "
-                           << type;
-}
 
 //===- Scores -------------------------------------------------------------===//
 
@@ -24,87 +15,40 @@ void IndexScoresOp::getAsmResultNames(OpAsmSetValueNameFn setName) {
     setName(getLengths(), "lengths");
 }
 
-bool IndexScoresOp::cleans() {
-  auto leavesRange = [&](Operation *user) {
-    auto top = dyn_cast<TopKOp>(user);
-    return top && (!getLengths() || top.getLengths() != getLengths() ||
-                   top.getStarts() || (getStarts() && !getRelative()));
-  };
-  return getClean() || llvm::any_of(getScores().getUsers(), leavesRange);
-}
-
-/// The operands and results with an element for each query, present or not.
-static std::array<Named, 3> listPerQuery(IndexScoresOp op) {
-  return {{{op.getStarts(), "starts"},
-           {op.getEnds(), "ends"},
-           {op.getLengths(), "lengths"}}};
+Computation IndexScoresOp::getComputation() {
+  Computation computation{.keysPerScore = getBlock().value_or(1)};
+  for (GatherKVOp view : getGathers(getView())) {
+    computation.queryFormat = getStorage().getFormat().dropRowScale();
+    computation.keyFormat = view.getStorage().getFormat().dropRowScale();
+  }
+  return computation;
 }
 
 SmallVector<AxisMatch> IndexScoresOp::getAxisMatches() {
   SmallVector<AxisMatch> matches = matchViewAxes(*this);
-  auto match = [&](Named named, bool hasHeads) {
-    if (named.first)
-      matchRowAxes(matches, {named.first, named.second, 0},
-                   {getQuery(), "query", 0}, isBatched(),
-                   1 + isBatched() + hasHeads);
-  };
-  for (Named named : listPerQuery(*this))
-    match(named, false);
-  match({getWeights(), "weights"}, true);
-  match({getQueryScales(), "query_scales"}, true);
-  match({getScores(), "scores"}, getBlock().has_value());
-  if (!getBlock())
-    for (GatherKVOp view : getGathers(getView()))
-      matches.push_back({"KV heads", Axis::fromEnd(getScores(), "scores", 2),
-                         view.getKVHeadAxis()});
+  matchQueryAxes(matches, *this, getWeights(), "weights", /*hasHeads=*/true);
+  matchQueryAxes(matches, *this, getQueryScales(), "query_scales",
+                 /*hasHeads=*/true);
+  matches.append(ScoreOutput::of(*this)->getAxisMatches());
   return matches;
 }
 
-static LogicalResult verifyRanks(IndexScoresOp op) {
-  std::string axes = listQueryAxes(op.isBatched());
-  int64_t rank = 1 + op.isBatched();
-  for (auto [tensor, name] : listPerQuery(op))
-    if (tensor && failed(verifyRank(op, tensor, name, rank, axes)))
-      return failure();
-  if (op.getWeights() && failed(verifyRank(op, op.getWeights(), "weights",
-                                           rank + 1, axes + ", heads")))
-    return failure();
-  return verifyRank(op, op.getScores(), "scores", rank + 2,
-                    axes + ", groups, columns");
-}
-
-static LogicalResult verifyKind(IndexScoresOp op) {
-  if (bool(op.getWeights()) == op.getBlock().has_value())
-    return op.emitOpError("expects either 'weights' or 'block'");
-  if (op.getRelative() && !op.getStarts())
-    return op.emitOpError("expects 'starts' for its columns to be 'relative' "
-                          "to");
-  if (!op.getBlock())
-    return success();
-  if (op.getStarts() || op.getEnds())
-    return op.emitOpError("cannot have 'starts' or 'ends' with 'block'");
-  int64_t size = op.getBlockSize();
-  if (size < kMinBlock || size > kMaxBlock || !llvm::isPowerOf2_64(size))
-    return op.emitOpError()
-           << "expects a 'block' that is a power of two from " << kMinBlock
-           << " to " << kMaxBlock << ", but found " << size;
-  return success();
-}
-
 LogicalResult IndexScoresOp::verify() {
-  auto view = getView().getDefiningOp<GatherKVOp>();
-  if (getView().getDefiningOp() &&
-      (!view || view.getIndices() || view.getValues()))
-    return emitOpError("expects a view of one 'mla.gather_kv', with no "
-                       "'indices' and no 'values'");
+  if (bool(getWeights()) == getBlock().has_value())
+    return emitOpError("expects either 'weights' or 'block'");
   KVType rows = getView().getType();
   return failure(
-      failed(verifyKind(*this)) || failed(verifyReader(*this)) ||
-      failed(verifyRanks(*this)) ||
+      failed(ScoreOutput::of(*this)->verify()) ||
+      (getWeights() &&
+       failed(verifyRank(*this, getWeights(), "weights", 2 + isBatched(),
+                         listQueryAxes(isBatched()) + ", heads"))) ||
       failed(getStorage().verify(*this, rows.getWidth())) ||
       failed(getStorage().verifyElement(*this, rows)) ||
-      failed(verifyOneSize(*this, getScores(), {getColumns(), "columns"})) ||
       failed(verifyAxisMatches(*this, getAxisMatches())));
+}
+
+LogicalResult IndexScoresOp::verifyRegions() {
+  return verifyScoreRegion(getScore());
 }
 
 //===- Top-k --------------------------------------------------------------===//
@@ -152,9 +96,9 @@ LogicalResult TopKOp::verify() {
                            << "' to have the first 1 to " << getRowRank()
                            << " axes of 'scores', but found "
                            << named.first.getType();
-  auto source = getScores().getDefiningOp<IndexScoresOp>();
-  if (source && source.getRelative() && getStarts() &&
-      getStarts() == source.getStarts())
+  auto source = ScoreOutput::of(getScores().getDefiningOp());
+  if (source && source->isRelative && getStarts() &&
+      getStarts() == source->starts)
     return emitOpError("would apply 'starts' a second time, since its scores "
                        "are 'relative'");
   if (getKeepHidden() && source)
@@ -166,7 +110,7 @@ LogicalResult TopKOp::verify() {
       !getK() && (ShapedType::isDynamic(k) || k > kMaxTopK))
     return emitOpError() << "expects 'k', or a last axis of at most "
                          << kMaxTopK << ", but found " << getType();
-  return failure(failed(verifyOneSize(*this, getIndices(), {getK(), "k"})) ||
+  return failure(failed(verifyOneSize(*this, getIndices(), getK(), "k")) ||
                  failed(verifyAxisMatches(*this, getAxisMatches())));
 }
 

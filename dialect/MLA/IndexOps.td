@@ -7,7 +7,8 @@ include "dialect/MLA/Reader.td"
 include "dialect/MLA/ViewOps.td"
 
 def MLA_IndexScoresOp : MLA_Op<"index_scores", [
-    AttrSizedOperandSegments, Pure, MLA_ReaderOp,
+    AttrSizedOperandSegments, RecursiveMemoryEffects, RecursivelySpeculatable,
+    MLA_ReaderOp,
     DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmResultNames"]>]> {
   let summary = "Scores each key, or each block of keys, for each query";
   let description = [{
@@ -31,6 +32,10 @@ def MLA_IndexScoresOp : MLA_Op<"index_scores", [
     the cache scores -inf. The view is one `mla.gather_kv` with no `indices`.
     Other elements are rounded as for `mla.attention`. A score is not finite if
     its query or a key of it holds NaN or an infinity.
+
+    **The score region** is that of `mla.attention`. It maps each product, with all
+    its scales applied, and takes the place of the `relu`. A key scores -inf if the
+    region yields that for any of the heads that are summed.
 
     A query's *range* is the positions from `starts` to below `ends` that are
     within the view's length, are visible, and have a column. Requests, `causal`,
@@ -77,6 +82,7 @@ def MLA_IndexScoresOp : MLA_Op<"index_scores", [
     OptionalAttr<ConfinedAttr<I32Attr, [IntPositive]>>:$typical_heads,
     OptionalAttr<AnyAttr>:$schedule);
   let results = (outs RankedTensorOf<[F32]>:$scores, Optional<RankedTensorOf<[I32]>>:$lengths);
+  let regions = (region MaxSizedRegion<1>:$score);
   let assemblyFormat = [{
     $query `,` $view
     oilist(`weights` `(` $weights `:` type($weights) `)`
@@ -96,18 +102,16 @@ def MLA_IndexScoresOp : MLA_Op<"index_scores", [
          | `typical_heads` `(` $typical_heads `)`
          | `schedule` `(` $schedule `)`)
     attr-dict `:` type($query) `,` qualified(type($view))
-    `->` type($scores) (`,` type($lengths)^)?
+    `->` type($scores) (`,` type($lengths)^)? (`score` $score^)?
   }];
   let hasVerifier = 1;
+  let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
     /// The queries, as a cache with a row for each head.
     Cache getStorage() {
       return {getQuery(), getQueryScales(), getQueryFormatAttr(), false, "query", "query_scales"};
     }
-    /// Whether columns outside a query's range are -inf.
-    bool cleans();
-    /// The keys of one column.
-    int64_t getBlockSize() { return getBlock().value_or(1); }
+    Computation getComputation();
     ::llvm::SmallVector<AxisMatch> getAxisMatches();
   }];
 }

@@ -4,6 +4,7 @@
 #define MLAC_DIALECT_MLA_MLA_H
 
 #include "dialect/MLA/Cache.h"
+#include "dialect/MLA/Computation.h"
 #include "dialect/MLA/Shapes.h"
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/Dialect.h"
@@ -12,7 +13,6 @@
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include "dialect/MLA/Dialect.h.inc"
-#include "dialect/MLA/Enums.h.inc"
 
 #define GET_ATTRDEF_CLASSES
 #include "dialect/MLA/Attrs.h.inc"
@@ -34,10 +34,8 @@ inline constexpr int64_t kMxGroup = 32;
 /// read of a tensor's element or size.
 bool isScalarOp(mlir::Operation *op);
 
-/// Whether a program can pass the tensors that `op` gives on to its other ops.
-inline bool canFeedOthers(mlir::Operation *op) {
-  return llvm::isa<IndexScoresOp, TopKOp, QuantizeOp, ReorderScalesOp>(op);
-}
+/// The arguments of a score region.
+enum class ScoreArgument { Score, Request, Head, QueryPosition, KeyPosition };
 
 /// The ops that `view` is made of, in order, as far as they are known.
 llvm::SmallVector<GatherKVOp> getGathers(mlir::Value view);

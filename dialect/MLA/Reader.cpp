@@ -7,13 +7,21 @@ using namespace mlir;
 namespace mlac::mla {
 
 void matchRowAxes(SmallVectorImpl<AxisMatch> &matches, Axis first, Axis rows,
-                  bool batched, int64_t count) {
+                  bool batched, int64_t count, int64_t skipped) {
   constexpr StringRef kCounted[] = {"requests", "queries", "heads"};
-  for (StringRef what : ArrayRef(kCounted).slice(!batched, count)) {
+  for (StringRef what :
+       ArrayRef(kCounted).slice(!batched + rows.index - skipped, count)) {
     matches.push_back({what, first, rows});
     ++first.index;
     ++rows.index;
   }
+}
+
+void matchQueryAxes(SmallVectorImpl<AxisMatch> &matches, ReaderOp op,
+                    Value tensor, StringRef name, bool hasHeads) {
+  if (tensor)
+    matchRowAxes(matches, {tensor, name, 0}, {op.getQuery(), "query", 0},
+                 op.isBatched(), 1 + op.isBatched() + hasHeads);
 }
 
 SmallVector<AxisMatch> matchViewAxes(ReaderOp op) {
@@ -74,6 +82,30 @@ LogicalResult verifyReader(ReaderOp op) {
   return success(llvm::all_of(gathers, [&](GatherKVOp view) {
     return succeeded(verifyHeads(op, view));
   }));
+}
+
+LogicalResult verifyScoreRegion(Region &region) {
+  if (region.empty())
+    return success();
+  Operation *op = region.getParentOp();
+  Block &body = region.front();
+  Type f32 = Float32Type::get(op->getContext());
+  Type index = IndexType::get(op->getContext());
+  if (!llvm::equal(body.getArgumentTypes(),
+                   ArrayRef({f32, index, index, index, index})))
+    return op->emitOpError("expects the score region to take (f32, index, "
+                           "index, index, index), but found (")
+           << body.getArgumentTypes() << ")";
+  if (!isa<YieldOp>(body.back()) ||
+      !llvm::equal(body.back().getOperandTypes(), ArrayRef(f32)))
+    return op->emitOpError(
+        "expects the score region to end in 'mla.yield' of one f32");
+  for (Operation &inner : body.without_terminator())
+    if (!isScalarOp(&inner))
+      return inner.emitOpError("is not allowed in a score region, which holds "
+                               "scalar 'arith' and 'math' ops, "
+                               "'tensor.extract' and 'tensor.dim'");
+  return success();
 }
 
 } // namespace mlac::mla

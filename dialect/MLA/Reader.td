@@ -1,7 +1,13 @@
 #ifndef MLAC_DIALECT_MLA_READER_TD
 #define MLAC_DIALECT_MLA_READER_TD
 
+include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
+
+def MLA_Lossy : I32EnumAttr<"Lossy", "narrowest type that queries may be rounded to", [
+    I32EnumAttrCase<"Fp8", 0, "fp8">, I32EnumAttrCase<"Fp4", 1, "fp4">]> {
+  let cppNamespace = "::mlac::mla";
+}
 
 def MLA_ReaderOp : OpInterface<"ReaderOp"> {
   let cppNamespace = "::mlac::mla";
@@ -19,6 +25,8 @@ def MLA_ReaderOp : OpInterface<"ReaderOp"> {
     InterfaceMethod<"", "std::optional<uint32_t>", "getTypicalHeads">,
     InterfaceMethod<"", "::mlir::Attribute", "getScheduleAttr">,
     InterfaceMethod<"", "void", "setScheduleAttr", (ins "::mlir::Attribute":$schedule)>,
+    InterfaceMethod<"What the op computes, as far as a schedule depends on it.",
+                    "::mlac::mla::Computation", "getComputation">,
     InterfaceMethod<"The axes, of the op's operands and results and of its view's, that must be of one size.",
                     "::llvm::SmallVector<::mlac::mla::AxisMatch>", "getAxisMatches">];
   let extraSharedClassDeclaration = [{
@@ -34,6 +42,19 @@ def MLA_ReaderOp : OpInterface<"ReaderOp"> {
       return isBatched() ? std::optional(Axis{$_op.getQuery(), "query", 0}) : std::nullopt;
     }
   }];
+}
+
+def MLA_KeyReductionOp : OpInterface<"KeyReductionOp"> {
+  let cppNamespace = "::mlac::mla";
+  let description = [{
+    An op in a `step` that reduces its one key vector over the visible keys. A
+    tile also holds hidden keys, which tiling replaces with the op's neutral value.
+  }];
+  let methods = [
+    InterfaceMethod<"The element that leaves the results as they are.",
+                    "double", "getNeutralElement">,
+    InterfaceMethod<"What a key vector among the results has for a hidden key.",
+                    "std::optional<double>", "getHiddenResult", (ins), "", "return std::nullopt;">];
 }
 
 #endif // MLAC_DIALECT_MLA_READER_TD

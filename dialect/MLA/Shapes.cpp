@@ -34,4 +34,14 @@ LogicalResult verifyRank(Operation *op, Value tensor, StringRef name,
                            << "], but found " << tensor.getType();
 }
 
+LogicalResult verifyOneSize(Operation *op, Value result, Value size,
+                            StringRef name) {
+  auto type = cast<ShapedType>(result.getType());
+  if (!size || ShapedType::isDynamic(type.getShape().back()))
+    return success();
+  return op->emitOpError() << "has '" << name
+                           << "', so expects a dynamic last axis, but found "
+                           << type;
+}
+
 } // namespace mlac::mla

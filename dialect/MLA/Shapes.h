@@ -55,6 +55,11 @@ mlir::LogicalResult verifyRank(mlir::Operation *op, mlir::Value tensor,
                                llvm::StringRef name, int64_t rank,
                                const llvm::Twine &axes);
 
+/// Reports a `result` whose last size is both in its type and in `size`, an
+/// operand that `op` knows as `name`.
+mlir::LogicalResult verifyOneSize(mlir::Operation *op, mlir::Value result,
+                                  mlir::Value size, llvm::StringRef name);
+
 } // namespace mlac::mla
 
 #endif // MLAC_DIALECT_MLA_SHAPES_H

@@ -50,4 +50,16 @@ std::string getResultName(FunctionOpInterface function, unsigned index) {
   return isTaken ? (name + Twine(index)).str() : name.str();
 }
 
+std::string getNameForCallers(Value value) {
+  auto function =
+      cast<FunctionOpInterface>(value.getParentBlock()->getParentOp());
+  if (auto argument = dyn_cast<BlockArgument>(value))
+    return getArgumentName(function, argument.getArgNumber());
+  OperandRange returned = function.front().getTerminator()->getOperands();
+  auto found = llvm::find(returned, value);
+  return found == returned.end()
+             ? getNameInOp(value).str()
+             : getResultName(function, found - returned.begin());
+}
+
 } // namespace mlac::mla

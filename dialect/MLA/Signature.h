@@ -17,6 +17,9 @@ llvm::StringRef getNameInOp(mlir::Value value);
 /// earlier result or an argument has that name, the result's number follows.
 std::string getResultName(mlir::FunctionOpInterface function, unsigned index);
 
+/// What a message to a caller names `value`, which is in a function's body.
+std::string getNameForCallers(mlir::Value value);
+
 } // namespace mlac::mla
 
 #endif // MLAC_DIALECT_MLA_SIGNATURE_H

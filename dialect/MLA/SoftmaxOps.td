@@ -1,16 +1,22 @@
-// The two steps of attention over one tile of keys. Tiling produces them, and
-// they stay whole while the loop is rearranged, since their algebra is what
-// makes the rearrangements legal.
+// The two steps of attention over one tile of keys. In a `step` they are written
+// for one row. Tiling gives them a tile of rows, and they stay whole while the
+// loop is rearranged, since their algebra is what makes that legal.
 
 #ifndef MLAC_DIALECT_MLA_SOFTMAXOPS_TD
 #define MLAC_DIALECT_MLA_SOFTMAXOPS_TD
 
-include "dialect/MLA/Dialect.td"
-include "mlir/Interfaces/InferTypeOpInterface.td"
+include "dialect/MLA/RowOps.td"
 
 class MLA_TileOf<list<Type> elements, int rank>
     : RankedTensorOf<elements, [HasStaticShapePred, HasAnyRankOfPred<[rank]>],
                      "statically shaped " # rank # "D tensor">;
+
+// What one row has, or a tile of rows.
+def MLA_OfRows : AnyTypeOf<[F32, MLA_TileOf<[F32], 1>]>;
+class MLA_OfRowsAndKeys<list<Type> elements>
+    : AnyTypeOf<[MLA_KeyVector, MLA_TileOf<elements, 2>], "", "::mlir::RankedTensorType">;
+def MLA_OfRowsAndFeatures
+    : AnyTypeOf<[MLA_FeaturesOf<[F32]>, MLA_TileOf<[F32], 2>], "", "::mlir::RankedTensorType">;
 
 def MLA_Fp8 : AnyTypeOf<[F8E4M3FN, F8E4M3FNUZ], "", "::mlir::FloatType">;
 def MLA_NarrowWeight : AnyTypeOf<[F16, F8E4M3FN, F8E4M3FNUZ], "", "::mlir::FloatType">;
@@ -18,6 +24,7 @@ def MLA_NarrowWeight : AnyTypeOf<[F16, F8E4M3FN, F8E4M3FNUZ], "", "::mlir::Float
 def MLA_OnlineSoftmaxOp : MLA_Op<"online_softmax", [
     Pure, AttrSizedOperandSegments, AllTypesMatch<["scores", "weights"]>,
     AllTypesMatch<["max", "sum", "alpha", "new_max", "new_sum"]>,
+    DeclareOpInterfaceMethods<MLA_KeyReductionOp, ["getHiddenResult"]>,
     DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmResultNames"]>]> {
   let summary = "Folds a tile of scores into a running softmax";
   let description = [{
@@ -32,8 +39,12 @@ def MLA_OnlineSoftmaxOp : MLA_Op<"online_softmax", [
     new_peak   = max(peak, largest)
     ```
 
+    In a `step`, `scores` is a key vector, and `max`, `sum` and `peak` are scalars
+    of the state. There the op has no `scale` and no attributes: passes add those.
+    So `new_max` is only the weights' reference, and `new_peak` is the largest score.
+
     `scale` is positive, and 1 by default. With a `slack`, `max` may lag behind
-    the largest score, which `peak` then tracks; in return, `alpha` is mostly 1.
+    the largest score; in return, `alpha` is mostly 1.
 
     `rounding` is a type of little range that the weights will be rounded to.
     `new_max` is then taken from `largest - headroom`, which puts the largest
@@ -58,14 +69,13 @@ def MLA_OnlineSoftmaxOp : MLA_Op<"online_softmax", [
     }
     ```
   }];
-  let arguments = (ins MLA_TileOf<[F32], 2>:$scores, MLA_TileOf<[F32], 1>:$max,
-                       MLA_TileOf<[F32], 1>:$sum, Optional<MLA_TileOf<[F32], 1>>:$peak,
-                       Optional<F32>:$scale, DefaultValuedAttr<I32Attr, "0">:$slack,
+  let arguments = (ins MLA_OfRowsAndKeys<[F32]>:$scores, MLA_OfRows:$max, MLA_OfRows:$sum,
+                       Optional<MLA_OfRows>:$peak, Optional<F32>:$scale,
+                       DefaultValuedOptionalAttr<I32Attr, "0">:$slack,
                        OptionalAttr<TypeAttrOf<MLA_NarrowWeight>>:$rounding,
-                       DefaultValuedAttr<I32Attr, "0">:$fall);
-  let results = (outs MLA_TileOf<[F32], 2>:$weights, MLA_TileOf<[F32], 1>:$alpha,
-                      MLA_TileOf<[F32], 1>:$new_max, MLA_TileOf<[F32], 1>:$new_sum,
-                      Optional<MLA_TileOf<[F32], 1>>:$new_peak);
+                       DefaultValuedOptionalAttr<I32Attr, "0">:$fall);
+  let results = (outs MLA_OfRowsAndKeys<[F32]>:$weights, MLA_OfRows:$alpha, MLA_OfRows:$new_max,
+                      MLA_OfRows:$new_sum, Optional<MLA_OfRows>:$new_peak);
   let assemblyFormat = [{
     $scores `,` $max `,` $sum (`scale` `(` $scale^ `)`)?
     (`peak` `(` $peak^ `:` type($peak) `->` type($new_peak) `)`)?
@@ -76,15 +86,20 @@ def MLA_OnlineSoftmaxOp : MLA_Op<"online_softmax", [
 
 def MLA_AccumulateOp : MLA_Op<"accumulate", [
     Pure, AttrSizedOperandSegments, AllTypesMatch<["acc", "result"]>,
-    AllElementTypesMatch<["weights", "values"]>]> {
+    DeclareOpInterfaceMethods<MLA_KeyReductionOp>]> {
   let summary = "Adds a tile of weighted values to a running output";
   let description = [{
     ```text
     result[i, d] = acc[i, d] * alpha[i] + sum_j weights[i, j] * values[j, d]
     ```
 
-    `alpha` defaults to 1. `values` may have more columns than `acc`; the rest
-    are not used. Each of any `value_scales` multiplies a block of the values. Columns are independent, so `d` may be split. Two steps
+    In a `step` there is no `i`: `acc` is a feature vector, `alpha` a scalar, and
+    `values` the step's keys, of which it takes the values. `weights` is a key
+    vector of f32, and is rounded to the view's type.
+
+    `alpha` defaults to 1, and `lazy` says that it mostly is. `values` may have more
+    columns than `acc`; the rest are not used. Each of any `value_scales` multiplies
+    a block of the values. Columns are independent, so `d` may be split. Two steps
     commute, up to rounding:
 
     ```text
@@ -101,12 +116,11 @@ def MLA_AccumulateOp : MLA_Op<"accumulate", [
     }
     ```
   }];
-  let arguments = (ins MLA_TileOf<[F32], 2>:$acc,
-                       Optional<MLA_TileOf<[F32], 1>>:$alpha,
-                       MLA_TileOf<[BF16, F16, F32, MLA_Fp8], 2>:$weights,
-                       MLA_TileOf<[BF16, F16, F32, MLA_Fp8], 2>:$values,
-                       Optional<MLA_TileOf<[F8E8M0FNU], 2>>:$value_scales);
-  let results = (outs MLA_TileOf<[F32], 2>:$result);
+  let arguments = (ins MLA_OfRowsAndFeatures:$acc, Optional<MLA_OfRows>:$alpha,
+                       MLA_OfRowsAndKeys<[BF16, F16, F32, MLA_Fp8]>:$weights,
+                       AnyTypeOf<[MLA_KVType, MLA_TileOf<[BF16, F16, F32, MLA_Fp8], 2>]>:$values,
+                       Optional<MLA_TileOf<[F8E8M0FNU], 2>>:$value_scales, UnitAttr:$lazy);
+  let results = (outs MLA_OfRowsAndFeatures:$result);
   let assemblyFormat = [{
     $acc (`scale` `(` $alpha^ `:` type($alpha) `)`)? `,` $weights `,` $values
     (`value_scales` `(` $value_scales^ `:` type($value_scales) `)`)?

@@ -1,4 +1,4 @@
-#include "dialect/MLA/MLA.h"
+#include "dialect/MLA/Scores.h"
 
 using namespace mlir;
 
@@ -95,16 +95,16 @@ static bool numberAlike(GatherKVOp left, GatherKVOp right) {
 /// Where the program chooses the indices, it shows what they count.
 static LogicalResult verifyChosenIndices(GatherKVOp op) {
   auto top = op.getIndices().getDefiningOp<TopKOp>();
-  auto scores = top ? top.getScores().getDefiningOp<IndexScoresOp>() : nullptr;
+  auto scores =
+      ScoreOutput::of(top ? top.getScores().getDefiningOp() : nullptr);
   if (!scores || top.getTable())
     return success();
-  if (op.getBlock() && scores.getBlock() &&
-      *op.getBlock() % *scores.getBlock() != 0)
+  if (op.getBlock() && scores->block && *op.getBlock() % *scores->block != 0)
     return op.emitOpError() << "reads blocks of " << *op.getBlock()
                             << ", but its indices were chosen among blocks of "
-                            << *scores.getBlock();
-  auto scored = scores.getView().getDefiningOp<GatherKVOp>();
-  if ((scores.getRelative() || top.getStarts()) && scored &&
+                            << *scores->block;
+  auto scored = scores->op.getView().getDefiningOp<GatherKVOp>();
+  if ((scores->isRelative || top.getStarts()) && scored &&
       numberAlike(op, scored))
     return op.emitOpError()
            << "numbers its keys as the scored view does, but its indices count "

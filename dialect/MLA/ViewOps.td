@@ -145,8 +145,9 @@ def MLA_SplitKOp : MLA_Op<"split_k", [Pure, SameOperandsAndResultType]> {
     ```
 
     Attention to the result gives each part's results, along a new first axis,
-    for `mla.combine` to merge. How many parts there are and where they begin is
-    decided on the device, in each call, so as to balance its processors.
+    for `mla.combine` to merge. An `mla.online_reduce` merges the parts itself.
+    How many parts there are and where they begin is decided on the device, in
+    each call, so as to balance its processors.
 
     ```mlir
     func.func @decode(%q: tensor<?x?x576xbf16>, %view: !mla.kv<576xbf16>, %scale: f32) {

@@ -22,5 +22,6 @@ add_mlac_library(MlacTileDialect
   PlanOps.cpp
   ProductOps.cpp
   Schedule.cpp
+  WorkOps.cpp
   LINK MlacLayout MlacMLADialect MlacSupport MLIRFunctionInterfaces MLIRIR
        MLIRInferTypeOpInterface MLIRLLVMDialect MLIRSideEffectInterfaces)

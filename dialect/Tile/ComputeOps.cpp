@@ -74,6 +74,13 @@ LogicalResult MapOp::verifyRegions() {
   return success();
 }
 
+void MapOp::getEffects(
+    SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  if (getNumOperands() == 0 && !getType().getEncoding())
+    effects.emplace_back(MemoryEffects::Allocate::get(),
+                         getOperation()->getResult(0));
+}
+
 Value MapOp::inlineElement(OpBuilder &builder, ValueRange arguments) {
   IRMapping mapping;
   mapping.map(getBody()->getArguments(), arguments);
@@ -82,7 +89,26 @@ Value MapOp::inlineElement(OpBuilder &builder, ValueRange arguments) {
   return mapping.lookupOrDefault(getBody()->getTerminator()->getOperand(0));
 }
 
+/// Checks that `coarse` has an element for each power of two of `fine`'s
+/// columns.
+static LogicalResult verifyGroups(Operation *op, Value fine, Value coarse) {
+  Coord from = getShape(fine), to = getShape(coarse);
+  if (from.row() == to.row() && to.column() > 0 &&
+      from.column() % to.column() == 0 &&
+      llvm::isPowerOf2_64(from.column() / to.column()))
+    return success();
+  return op->emitOpError() << "expects the same rows, and groups of a power of "
+                              "two of columns, but found "
+                           << fine.getType() << " and " << coarse.getType();
+}
+
+int64_t ReduceOp::getGroup() {
+  return getShape(getTile()).column() / getShape(getResult()).column();
+}
+
 LogicalResult ReduceOp::verify() {
+  if (getType().getRank() == 2)
+    return verifyGroups(*this, getTile(), getResult());
   int64_t rows = getShape(getTile()).row();
   if (getShape(getResult()).row() != rows)
     return emitOpError() << "expects a result of " << rows
@@ -112,6 +138,29 @@ LogicalResult FoldOp::verify() {
     return emitOpError("expects to divide the rows by a power of two, and to "
                        "keep the columns, but found ")
            << getType();
+  return success();
+}
+
+LogicalResult RepeatOp::verify() {
+  return verifyGroups(*this, getResult(), getTile());
+}
+
+LogicalResult SwapColumnsOp::verify() {
+  if (getShape(getTile()) != getShape(getResult()) ||
+      getType().getDimSize(1) % (2 * getDistance()) != 0)
+    return emitOpError() << "expects to keep a shape with a multiple of "
+                         << 2 * getDistance() << " columns, but found "
+                         << getTile().getType() << " and " << getType();
+  return success();
+}
+
+LogicalResult SliceOp::verify() {
+  Coord whole = getShape(getTile()), part = getShape(getResult());
+  if (part.row() != whole.row() ||
+      int64_t(getStart()) > whole.column() - part.column())
+    return emitOpError() << "expects all rows and some columns of "
+                         << getTile().getType() << ", but found " << getType()
+                         << " from " << getStart();
   return success();
 }
 

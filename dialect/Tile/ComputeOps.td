@@ -7,7 +7,7 @@ include "dialect/Tile/Layouts.td"
 
 def Tile_MapOp : Tile_Op<"map", [
     AttrSizedOperandSegments, RecursiveMemoryEffects, RecursivelySpeculatable,
-    SingleBlock]> {
+    SingleBlock, DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let summary = "Computes each element of a tile from scalars";
   let description = [{
     ```text
@@ -18,6 +18,9 @@ def Tile_MapOp : Tile_Op<"map", [
     are `i32`. This one op stands for constants, ranges, broadcasts and all
     elementwise arithmetic. If the region stores, so do all threads that hold a
     copy of the element.
+
+    Two maps with no operands may be alike and yet need different layouts. So until
+    it has a layout, such a map counts as allocating its tile, and CSE keeps both.
 
     Either of two attributes promises that the region often returns its one
     tile's element as it is, so that a thread may skip all of its own at once:
@@ -68,13 +71,15 @@ def Tile_ReductionKind : I32EnumAttr<"ReductionKind", "way to reduce a row", [
 
 def Tile_ReduceOp : Tile_Op<"reduce", [
     Pure, AllElementTypesMatch<["tile", "result"]>]> {
-  let summary = "Reduces each row of a tile";
+  let summary = "Reduces each row of a tile, or each group of its columns";
   let description = [{
     ```text
-    result[i] = kind_j tile[i, j]
+    result[i] = kind_j tile[i, j], or
+    result[i, g] = kind_j tile[i, g * n + j], for j below n
     ```
 
-    The layout fixes the order, so results repeat. `max` passes over NaN, and `maximum` keeps it.
+    The types give n, which is a power of two. The layout fixes the order, so
+    results repeat. `max` passes over NaN, and `maximum` keeps it.
 
     ```mlir
     func.func @row_max(%scores: tensor<64x64xf32>) {
@@ -84,10 +89,12 @@ def Tile_ReduceOp : Tile_Op<"reduce", [
     ```
   }];
   let arguments = (ins Tile_ReductionKind:$kind, Tile_Accumulator:$tile);
-  let results = (outs Tile_Vector:$result);
+  let results = (outs Tile_Tile:$result);
   let assemblyFormat = "$kind $tile attr-dict `:` type($tile) `->` type($result)";
   let hasVerifier = 1;
   let extraClassDeclaration = [{
+    /// The columns that one result is of.
+    int64_t getGroup();
     ::mlir::Value combine(Emitter &b, ::mlir::Value lhs, ::mlir::Value rhs);
   }];
 }
@@ -118,6 +125,73 @@ def Tile_FoldOp : Tile_Op<"fold", [Pure, AllElementTypesMatch<["tile", "weights"
   let extraClassDeclaration = [{
     int64_t getGroup() { return getTile().getType().getDimSize(0) / getType().getDimSize(0); }
   }];
+}
+
+def Tile_RepeatOp : Tile_Op<"repeat", [Pure, AllElementTypesMatch<["tile", "result"]>]> {
+  let summary = "Repeats each column of a tile";
+  let description = [{
+    ```text
+    result[i, j] = tile[i, j / n]
+    ```
+
+    The types give n, which is a power of two.
+
+    ```mlir
+    func.func @spread(%scales: tensor<64x8xf32>) {
+      %wide = mla_tile.repeat %scales : tensor<64x8xf32> -> tensor<64x256xf32>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Tile_Matrix:$tile);
+  let results = (outs Tile_Matrix:$result);
+  let assemblyFormat = "$tile attr-dict `:` type($tile) `->` type($result)";
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    int64_t getGroup() { return getType().getDimSize(1) / getTile().getType().getDimSize(1); }
+  }];
+}
+
+def Tile_SwapColumnsOp : Tile_Op<"swap_columns", [Pure, AllElementTypesMatch<["tile", "result"]>]> {
+  let summary = "Swaps a tile's columns in pairs";
+  let description = [{
+    ```text
+    result[i, j] = tile[i, j xor distance]
+    ```
+
+    ```mlir
+    func.func @partners(%tile: tensor<64x256xf32>) {
+      %partners = mla_tile.swap_columns %tile by 1 : tensor<64x256xf32> -> tensor<64x256xf32>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Tile_Accumulator:$tile, ConfinedAttr<I64Attr, [IntPowerOf2]>:$distance);
+  let results = (outs Tile_Accumulator:$result);
+  let assemblyFormat = "$tile `by` $distance attr-dict `:` type($tile) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+def Tile_SliceOp : Tile_Op<"slice", [Pure, AllElementTypesMatch<["tile", "result"]>]> {
+  let summary = "Takes some of a tile's columns";
+  let description = [{
+    ```text
+    result[i, j] = tile[i, start + j]
+    ```
+
+    Both have one layout, so no element changes its thread.
+
+    ```mlir
+    func.func @right_half(%tile: tensor<64x512xbf16>) {
+      %right = mla_tile.slice %tile from 256 : tensor<64x512xbf16> -> tensor<64x256xbf16>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Tile_Matrix:$tile, ConfinedAttr<I64Attr, [IntNonNegative]>:$start);
+  let results = (outs Tile_Matrix:$result);
+  let assemblyFormat = "$tile `from` $start attr-dict `:` type($tile) `->` type($result)";
+  let hasVerifier = 1;
 }
 
 #endif // MLAC_DIALECT_TILE_COMPUTEOPS_TD

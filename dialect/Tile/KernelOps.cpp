@@ -40,6 +40,8 @@ void KernelOp::print(OpAsmPrinter &printer) {
 LogicalResult KernelOp::verify() {
   if (!getResultTypes().empty())
     return emitOpError("expects no results: a kernel writes to its arguments");
+  if (ScheduleAttr schedule = getScheduleAttr())
+    return schedule.verifyComplete([&] { return emitOpError(); });
   return success();
 }
 
@@ -133,6 +135,17 @@ void StageOp::dissolve() {
   (*this)->getBlock()->getOperations().splice((*this)->getIterator(),
                                               getBody()->getOperations());
   erase();
+}
+
+LogicalResult InTurnsOp::verifyRegions() {
+  if (getBody()->getTerminator()->getNumOperands() != 0)
+    return emitOpError("expects its region to yield nothing");
+  for (Operation &op : *getBody())
+    for (Value operand : op.getOperands())
+      if (getTileType(operand.getType()) &&
+          operand.getParentBlock() != getBody())
+        return op.emitOpError("takes a tile from outside its turn");
+  return success();
 }
 
 int64_t RoleOp::getFirstWarp() {

@@ -53,7 +53,8 @@ def Tile_KernelOp : Tile_Op<"kernel", [
 }
 
 def Tile_YieldOp : Tile_Op<"yield", [
-    ParentOneOf<["KernelOp", "MapOp", "RoleOp", "SeekOp", "StageOp"]>, Pure, Terminator]> {
+    ParentOneOf<["ForEachItemOp", "InTurnsOp", "KernelOp", "MapOp", "RoleOp", "SeekOp", "StageOp"]>,
+    Pure, Terminator]> {
   let summary = "Ends a region";
   let description = [{
     ```text
@@ -170,8 +171,7 @@ def Tile_CountTilesOp : Tile_Op<"count_tiles", [Pure]> {
 }
 
 def Tile_StageOp : Tile_Op<"stage", [
-    NoRegionArguments, RecursiveMemoryEffects, RecursivelySpeculatable,
-    SingleBlockImplicitTerminator<"YieldOp">,
+    NoRegionArguments, SingleBlockImplicitTerminator<"YieldOp">,
     DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmResultNames"]>]> {
   let summary = "Names a piece of work, for schedules to place";
   let description = [{
@@ -179,9 +179,12 @@ def Tile_StageOp : Tile_Op<"stage", [
     results = region()
     ```
 
-    Schedules know stages by name and nothing of what they hold. Once it has a
-    role, a stage in the token loop records its step: its place in the `order`
-    and its `lead`, and the same for the step at which it is `awaited`.
+    Schedules know stages by name and nothing of what they hold, so no clean-up
+    removes a stage, even an empty one. With `relayout`, the matrices that it takes
+    from other stages come through a channel, as if their steps had a `to`.
+
+    Once it has a role, a stage in the token loop records its step: its place in
+    the `order` and its `lead`, and the same for the step at which it is `awaited`.
 
     ```mlir
     func.func @stage(%q: tensor<64x64xbf16>, %k: tensor<64x64xbf16>) {
@@ -198,14 +201,15 @@ def Tile_StageOp : Tile_Op<"stage", [
     StrAttr:$name, OptionalAttr<I64Attr>:$order,
     DefaultValuedOptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative, IntMaxValue<8>]>, "0">:$lead,
     OptionalAttr<I64Attr>:$awaited,
-    DefaultValuedOptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative]>, "0">:$awaited_lead);
+    DefaultValuedOptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative]>, "0">:$awaited_lead,
+    UnitAttr:$relayout);
   let results = (outs Variadic<Tile_Tile>:$results);
   let regions = (region SizedRegion<1>:$region);
   let skipDefaultBuilders = 1;
   let builders = [OpBuilder<(ins "const ::llvm::Twine &":$name,
       "::llvm::function_ref<::llvm::SmallVector<::mlir::Value>()>":$body)>];
   let assemblyFormat = [{
-    $name (`order` $order^)? (`lead` $lead^)? (`awaited` $awaited^ (`lead` $awaited_lead^)?)?
+    $name (`relayout` $relayout^)? (`order` $order^)? (`lead` $lead^)? (`awaited` $awaited^ (`lead` $awaited_lead^)?)?
     (`->` type($results)^)? attr-dict-with-keyword $region
   }];
   let hasRegionVerifier = 1;
@@ -218,6 +222,36 @@ def Tile_StageOp : Tile_Op<"stage", [
     /// Replaces this op with its body.
     void dissolve();
   }];
+}
+
+def Tile_InTurnsOp : Tile_Op<"in_turns", [
+    NoRegionArguments, RecursiveMemoryEffects, SingleBlockImplicitTerminator<"YieldOp">]> {
+  let summary = "Works through tiles that a role's registers cannot hold at once";
+  let description = [{
+    ```text
+    for turn in 0 .. turns: region(), as the warps from turn * the role's warps on
+    ```
+
+    The layouts in the region are for `turns` times the role's warps, and give each
+    turn its own rows. The region ends by writing its tiles to slots.
+
+    ```mlir
+    func.func @copy(%slot: !mla_tile.shared<64x512xf32>, %zero: f32) {
+      mla_tile.in_turns 8 {
+        %tile = mla_tile.map -> tensor<64x512xf32> {
+        ^bb0(%i: i32, %j: i32):
+          mla_tile.yield %zero : f32
+        }
+        mla_tile.write %tile to %slot : tensor<64x512xf32>, <64x512xf32>
+      }
+      return
+    }
+    ```
+  }];
+  let arguments = (ins ConfinedAttr<I64Attr, [IntPowerOf2]>:$turns);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$turns attr-dict-with-keyword $region";
+  let hasRegionVerifier = 1;
 }
 
 def Tile_RoleOp : Tile_Op<"role", [

@@ -99,6 +99,11 @@ def Tile_ChannelType : Tile_Type<"Channel", "channel"> {
   let description = [{Says whose turn it is to use some rings; see `mla_tile.channel`.}];
 }
 
+def Tile_WorkType : Tile_Type<"Work", "work"> {
+  let summary = "division of a launch's work";
+  let description = [{What `mla_tile.plan_work` decides, for `mla_tile.for_each_item` to follow.}];
+}
+
 def Tile_FutureType : Tile_Type<"Future", "future"> {
   let summary = "tile that is still being computed";
   let parameters = (ins "::mlir::RankedTensorType":$tile);

@@ -56,7 +56,8 @@ def Tile_GatherOp : Tile_RowsOp<"gather", [
                    if rows[i] >= 0, else 0
     ```
 
-    A vector has no `j`. A matrix's rows must be contiguous and 16-byte aligned.
+    A vector has no `j`. A matrix's rows must be contiguous, and 16-byte aligned
+    unless the op says `unaligned`.
     From a tensor of bytes the tile may have any type, which `j` then counts.
 
     In `rows %rows of %outer`, here and in the ops below, `outer[i]` also moves row
@@ -77,7 +78,7 @@ def Tile_GatherOp : Tile_RowsOp<"gather", [
     ```
   }];
   let arguments = !con((ins AnyMemRef:$tensor), rowArguments,
-                       (ins UnitAttr:$once, UnitAttr:$coherent));
+                       (ins UnitAttr:$once, UnitAttr:$coherent, UnitAttr:$unaligned));
   let results = (outs Tile_Tile:$result);
   let extraClassDeclaration = [{
     ::mlir::Speculation::Speculatability getSpeculatability();

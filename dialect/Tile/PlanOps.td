@@ -27,7 +27,8 @@ def Tile_PresetOp : Tile_Op<"preset"> {
               and, if it has `runs`, the view has no `indices` of single rows,
                   and must be decoded only if the preset has `encoded`,
               and, if it has `lossy`, so has the op,
-              and the op's tensors are stored as any `factors` of the schedule need
+              and the op's tensors are stored as any `factors` of the schedule need,
+              and, if the schedule has `slack`, the op's step is a plain softmax
     ```
 
     An op gets the first preset that applies, among those of the name it asks
@@ -38,9 +39,12 @@ def Tile_PresetOp : Tile_Op<"preset"> {
     One that `needs` a target by name is measured: its conditions must describe
     the op exactly, and it takes calls from only one of the other variants.
 
+    `each` has lists of one length, and stands for that many presets, in order. A
+    list gives a numeric condition, or the schedule's `heads`, `queries` or `tokens`.
+
     ```mlir
     mla_tile.preset "sequential" needs ["host"] {max_value_width = 512}
-        = <heads = 16, tokens = 32>
+        each {max_heads = [8, 16], heads = [8, 16]} = <tokens = 32>
     ```
   }];
   let arguments = (ins StrAttr:$name,
@@ -50,10 +54,15 @@ def Tile_PresetOp : Tile_Op<"preset"> {
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<256>]>>:$max_queries,
                        Tile_Bound:$min_value_width, Tile_Bound:$max_value_width,
                        Tile_Bound:$max_key_bytes, UnitAttr:$encoded, UnitAttr:$own_values,
-                       UnitAttr:$runs, UnitAttr:$lossy,
+                       UnitAttr:$runs, UnitAttr:$lossy, OptionalAttr<DictionaryAttr>:$each,
                        Tile_ScheduleAttr:$schedule);
-  let assemblyFormat = "$name (`for` $purpose^)? `needs` $needs attr-dict `=` $schedule";
+  let assemblyFormat = "$name (`for` $purpose^)? `needs` $needs attr-dict (`each` $each^)? `=` $schedule";
   let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// Appends the presets that `each` stands for to `block`. Fails with an error
+    /// if one is not valid.
+    ::mlir::LogicalResult expandInto(::mlir::Block &block);
+  }];
 }
 
 def Tile_RequireOp : Tile_Op<"require"> {

@@ -143,4 +143,11 @@ LogicalResult AwaitOp::verify() {
   return success();
 }
 
+LogicalResult ExactIfOp::verify() {
+  if (getRows() && getShape(getRows()).row() != getShape(getTile()).row())
+    return emitOpError() << "expects " << getShape(getTile()).row()
+                         << " 'rows', but found " << getRows().getType();
+  return success();
+}
+
 } // namespace mlac::tile

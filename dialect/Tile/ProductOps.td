@@ -27,6 +27,12 @@ class Tile_ProductOp<string mnemonic, list<Trait> traits, code declarations = ""
   }];
 }
 
+def Tile_Narrowing : I32EnumAttr<"Narrowing", "narrower factors that a product permits", [
+    I32EnumAttrCase<"Stored", 0, "stored">, I32EnumAttrCase<"Fp8", 1, "fp8">,
+    I32EnumAttrCase<"Fp4", 2, "fp4">]> {
+  let cppNamespace = "::mlac::tile";
+}
+
 def Tile_ContractOp : Tile_ProductOp<"contract", [
     OptionalTypesMatchWith<"acc has the result's type", "result", "acc", "$_self">]> {
   let summary = "Multiplies two tiles";
@@ -45,6 +51,9 @@ def Tile_ContractOp : Tile_ProductOp<"contract", [
     Some chips sum FP8 products in fewer bits than f32 has. With `exact` they do
     not, at several times the cost.
 
+    `may_narrow` permits `mla-narrow-operands` to multiply a cache's codes: if `lhs`
+    is `stored` so too, or by rounding it to `fp8` or `fp4`.
+
     ```mlir
     func.func @score(%q: tensor<64x576xbf16>, %k: !mla_tile.shared<32x576xbf16>) {
       %s = mla_tile.contract %q, %k transposed
@@ -55,12 +64,39 @@ def Tile_ContractOp : Tile_ProductOp<"contract", [
   }];
   let arguments = !con((ins Tile_MatrixOperand:$lhs, Tile_MatrixOperand:$rhs,
                             Optional<Tile_Accumulator>:$acc, UnitAttr:$transposed),
-                       scaleArguments, (ins UnitAttr:$exact));
+                       scaleArguments, (ins UnitAttr:$exact, OptionalAttr<Tile_Narrowing>:$narrowing));
   let results = (outs Tile_Accumulator:$result);
   let assemblyFormat = "(`exact` $exact^)?" # factorFormat # [{
-    (`into` $acc^)? attr-dict
+    (`into` $acc^)? (`may_narrow` $narrowing^)? attr-dict
     `:` type($lhs) `,` type($rhs) `->` type($result)
   }];
+}
+
+def Tile_ExactIfOp : Tile_Op<"exact_if", [Pure, AllTypesMatch<["tile", "result"]>]> {
+  let summary = "Says when a tile needs products with f32 sums";
+  let description = [{
+    ```text
+    result = tile
+    ```
+
+    `tile` is computed from a product. While `condition` holds, the product has too
+    few results for their errors to average out: those of all rows, or of the
+    `rows` that are true. `mla-exact-fallback` acts on that, and removes the op.
+
+    ```mlir
+    func.func @few_heads(%products: tensor<16x64xf32>, %few: i1) {
+      %right = mla_tile.exact_if %few, %products : tensor<16x64xf32>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins I1:$condition, Tile_Accumulator:$tile,
+                       Optional<Tile_TileOf<[I1], [1], "1D tile">>:$rows);
+  let results = (outs Tile_Accumulator:$result);
+  let assemblyFormat = [{
+    $condition `,` $tile (`rows` `(` $rows^ `:` type($rows) `)`)? attr-dict `:` type($tile)
+  }];
+  let hasVerifier = 1;
 }
 
 def Tile_MmaOp : Tile_ProductOp<"mma", [], [{

@@ -160,11 +160,18 @@ LogicalResult RoleAttr::verify(ErrorFn emitError, StringRef, int64_t warps,
 LogicalResult VariantAttr::verify(ErrorFn emitError, StringRef,
                                   std::optional<int64_t> maxHeads,
                                   std::optional<int64_t> maxQueries,
-                                  ScheduleAttr) {
-  return failure(failed(verifyRange(emitError, "max_heads",
+                                  ScheduleAttr schedule) {
+  return failure(failed(schedule.verifyComplete(emitError)) ||
+                 failed(verifyRange(emitError, "max_heads",
                                     maxHeads.value_or(1), 1, kMaxTile)) ||
                  failed(verifyRange(emitError, "max_queries",
                                     maxQueries.value_or(1), 1, kMaxTile)));
+}
+
+LogicalResult ScheduleAttr::verifyComplete(ErrorFn emitError) const {
+  if (getHeads() == 0 || getTokens() == 0)
+    return emitError() << "expects the schedule to have 'heads' and 'tokens'";
+  return success();
 }
 
 bool ScheduleAttr::hasStep(StringRef word) const {
@@ -187,6 +194,9 @@ LogicalResult ScheduleAttr::verify(
     std::optional<Factors>, ArrayRef<StringAttr> split,
     ArrayRef<StringAttr> unroll, ArrayRef<StringAttr>, ArrayRef<StringAttr>,
     ArrayRef<StringAttr>, ArrayRef<RoleAttr> roles) {
+  // A preset's lists may give these two.
+  heads = heads ? heads : kMaxTile;
+  tokens = tokens ? tokens : kMaxTile;
   if (failed(verifyPowerOfTwo(emitError, "heads", heads, kMaxTile)) ||
       failed(verifyPowerOfTwo(emitError, "tokens", tokens, kMaxTile)) ||
       failed(

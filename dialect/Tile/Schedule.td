@@ -74,7 +74,7 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
   let description = [{
     | Field | Meaning |
     |---|---|
-    | `heads`, `tokens` | The tile's size: powers of two |
+    | `heads`, `tokens` | The tile's size: powers of two. Only a preset's `each` can give them instead. |
     | `queries` | For token scores: the queries that share the tile's heads equally; 1 by default |
     | `resident` | Blocks per processor, each running through many work items. Without it, a block runs one. |
     | `cluster` | Blocks that take neighbouring tiles of heads together: a power of two |
@@ -100,7 +100,7 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
     ```
   }];
   let parameters = (ins
-    "int64_t":$heads, "int64_t":$tokens,
+    DefaultValuedParameter<"int64_t", "0">:$heads, DefaultValuedParameter<"int64_t", "0">:$tokens,
     OptionalParameter<"std::optional<int64_t>">:$queries,
     OptionalParameter<"std::optional<int64_t>">:$resident,
     OptionalParameter<"std::optional<int64_t>">:$cluster,
@@ -118,6 +118,9 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
+    /// Checks that it has `heads` and `tokens`.
+    ::mlir::LogicalResult verifyComplete(
+        ::llvm::function_ref<::mlir::InFlightDiagnostic()> emitError) const;
     int64_t getClusterSize() const { return getCluster().value_or(1); }
     /// The rows that one query has in a tile of token scores.
     int64_t getHeadsPerQuery() const {

@@ -2,6 +2,7 @@
 
 include "dialect/Tile/PlanOps.td"
 include "dialect/Tile/KernelOps.td"
+include "dialect/Tile/WorkOps.td"
 include "dialect/Tile/ComputeOps.td"
 include "dialect/Tile/ProductOps.td"
 include "dialect/Tile/CodeOps.td"

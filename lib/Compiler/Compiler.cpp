@@ -11,7 +11,7 @@
 #include "mlir/IR/Threading.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "passes/Passes.h"
-#include "passes/Tiling/Program.h"
+#include "passes/Prepare/Program.h"
 #include "llvm/ADT/StringSet.h"
 
 #include <mutex>

@@ -4,7 +4,7 @@
 #include "dialect/Runtime/Runtime.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "passes/Kernels.h"
-#include "passes/Tiling/Program.h"
+#include "passes/Prepare/Program.h"
 
 using namespace mlir;
 using namespace mlac::tile;

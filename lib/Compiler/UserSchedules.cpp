@@ -3,7 +3,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassInstrumentation.h"
-#include "passes/Tiling/Presets.h"
+#include "passes/Prepare/Presets.h"
 
 using namespace mlir;
 

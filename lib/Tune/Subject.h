@@ -5,7 +5,7 @@
 
 #include "lib/Tune/Variations.h"
 #include "lib/Tune/Workload.h"
-#include "passes/Tiling/Presets.h"
+#include "passes/Prepare/Presets.h"
 
 namespace mlac::tune {
 

@@ -92,14 +92,10 @@ void emitCopy(Emitter &b, const Thread &thread, CopyOp op,
   });
 }
 
-void emitGather(Emitter &b, const Thread &thread, GatherOp op,
-                const RowNumbers &rows, Registers &tile) {
-  Type element = op.getType().getElementType();
-  RowAddresses from(b, op, element);
+static void loadRows(Emitter &b, const Thread &thread, RowAddresses &from,
+                     Type element, const RowNumbers &rows, Registers &tile,
+                     int64_t run) {
   Value column = thread.getCoordinate(b, tile.layout, 1);
-  int64_t run = std::min(tile.layout.getRun(tile.shape, 1),
-                         SharedLayout::kChunkBytes / from.getElementBytes());
-
   for (Coord row : rows.getElements()) {
     auto starts =
         llvm::filter_to_vector(tile.getRunStarts(1, run), [&](Coord first) {
@@ -125,6 +121,30 @@ void emitGather(Emitter &b, const Thread &thread, GatherOp op,
     for (auto [first, loaded] : llvm::zip(starts, branch.getResults()))
       tile.setRun(first, 1, unpackRun(b, loaded, element));
   }
+}
+
+void emitGather(Emitter &b, const Thread &thread, GatherOp op,
+                const RowNumbers &rows, Registers &tile) {
+  Type element = op.getType().getElementType();
+  RowAddresses from(b, op, element);
+  int64_t run = std::gcd(tile.layout.getRun(tile.shape, 1),
+                         SharedLayout::kChunkBytes / from.getElementBytes());
+  if (!op.getUnaligned() || run == 1)
+    return loadRows(b, thread, from, element, rows, tile, run);
+
+  // In whole words, or LLVM would give each narrow element a register.
+  Type held = getRegisterType(element);
+  bool isInWords = tile.values.size() * from.getElementBytes() % 4 == 0 &&
+                   from.getElementBytes() < 4;
+  auto loadIn = [&](int64_t count) {
+    return [&, count](OpBuilder &, Location) {
+      loadRows(b, thread, from, element, rows, tile, count);
+      scf::YieldOp::create(b, isInWords ? b.toWords(tile.values) : tile.values);
+    };
+  };
+  ValueRange loaded = scf::IfOp::create(b, from.areAligned(run * from.getElementBytes()),
+                                        loadIn(run), loadIn(1)).getResults();
+  tile.values = isInWords ? b.fromWords(loaded, held) : SmallVector<Value>(loaded);
 }
 
 void emitGatherScales(Emitter &b, const Thread &thread, GatherScalesOp op,

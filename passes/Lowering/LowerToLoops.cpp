@@ -36,6 +36,21 @@ private:
   void lower(MapOp op);
   void lower(ReduceOp op);
   void lower(FoldOp op);
+  void lower(RepeatOp op) {
+    moveColumns(op, [&](Value column) { return b.div(column, op.getGroup()); });
+  }
+  void lower(SwapColumnsOp op) {
+    moveColumns(op, [&](Value column) { return b.bitXor(column, op.getDistance()); });
+  }
+  void lower(SliceOp op) {
+    moveColumns(op, [&](Value column) { return b.add(column, op.getStart()); });
+  }
+  /// Fills the result of `op` from the `source` of each column in its operand.
+  void moveColumns(Operation *op, function_ref<Value(Value)> source) {
+    forEachElement(op->getResult(0), [&](ValueRange at) {
+      store(load(op->getOperand(0), {at[0], source(at[1])}), op->getResult(0), at);
+    });
+  }
   void lower(ContractOp op);
   void lower(GatherOp op);
   void lower(ScatterOp op);
@@ -105,17 +120,13 @@ void LoopLowering::lower(MapOp op) {
 }
 
 void LoopLowering::lower(ReduceOp op) {
-  forEachElement(op, [&](ValueRange row) {
-    Value first = load(op.getTile(), {row[0], b.index(0)});
-    Value one = b.index(1), end = b.index(getShape(op.getTile()).column());
-    auto loop = scf::ForOp::create(
-        b, one, end, one, first,
-        [&](OpBuilder &, Location, Value column, ValueRange partial) {
-          scf::YieldOp::create(
-              b,
-              op.combine(b, partial[0], load(op.getTile(), {row[0], column})));
-        });
-    store(loop.getResult(0), op, row);
+  forEachElement(op, [&](ValueRange at) {
+    Value start = at.size() > 1 ? b.mul(at[1], op.getGroup()) : b.index(0);
+    auto combine = [&](Value column, Emitter::State partial) {
+      partial[0] = op.combine(b, partial[0], load(op.getTile(), {at[0], b.add(column, start)}));
+    };
+    store(b.loop(b.index(1), op.getGroup(), 1, load(op.getTile(), {at[0], start}), combine).front(),
+          op, at);
   });
 }
 
@@ -280,7 +291,7 @@ LogicalResult LoopLowering::lowerLoop(scf::ForOp loop) {
 LogicalResult LoopLowering::lowerOther(Operation *op) {
   if (llvm::any_of(op->getResultTypes(),
                    llvm::IsaPred<TensorType, RingType, FutureType>) ||
-      isa<RoleOp>(op))
+      isa<ForEachItemOp, RoleOp>(op))
     return op->emitOpError("has no lowering for the host");
   for (Region &region : op->getRegions())
     for (Block &block : region)
@@ -298,7 +309,7 @@ LogicalResult LoopLowering::lowerBlock(Block &block) {
             .Case([&](scf::ForOp loop) { return lowerLoop(loop); })
             .Case([&](DecodeOp decode) { return lowerDecode(decode); })
             .Case<ContractOp, FetchOp, FoldOp, GatherOp, MapOp, PrefetchOp,
-                  ReduceOp, ScatterAddOp, ScatterOp>([&](auto tiled) {
+                  ReduceOp, RepeatOp, ScatterAddOp, ScatterOp, SliceOp, SwapColumnsOp>([&](auto tiled) {
               lower(tiled);
               replaced.push_back(tiled);
               return success();

@@ -1,6 +1,7 @@
 #include "passes/Lowering/Placed.h"
 
 #include "passes/Diagnostics.h"
+#include "passes/Kernels.h"
 #include "passes/Lowering/Boxes.h"
 #include "passes/Lowering/Packed.h"
 #include "passes/TensorSlot.h"
@@ -26,6 +27,29 @@ static LogicalResult verifyFold(FoldOp op) {
       return emitStageError(op)
              << "cannot sum rows that span warps; 'swap' the product";
   if (getThreadLayout(op) != layout.fold(getShape(op.getTile()), op.getGroup()))
+    return emitStageError(op) << "cannot give its result this layout";
+  return success();
+}
+
+static LogicalResult verifyColumns(Operation *op) {
+  Value fine = op->getOperand(0), coarse = op->getResult(0);
+  if (isa<RepeatOp>(op))
+    std::swap(fine, coarse);
+  ThreadLayout layout = getThreadLayout(fine);
+  auto swap = dyn_cast<SwapColumnsOp>(op);
+  for (Coord image : layout.getWarps())
+    if (swap ? image.column() == int64_t(swap.getDistance())
+             : image.column() != 0 && image.column() < getColumnSpan(op))
+      return emitStageError(op)
+             << "cannot " << (swap ? "swap columns of" : "reduce")
+             << " rows that span warps; pass the tile through a channel, with a "
+                "'to' on its step";
+  auto slice = dyn_cast<SliceOp>(op);
+  if (slice && slice.getStart() % llvm::PowerOf2Ceil(layout.getThreadMask(1) + 1) != 0)
+    return emitStageError(op) << "cannot take a slice from the middle of a thread's columns";
+  bool isWhole = getTileType(coarse.getType()).getRank() == 1;
+  if (getThreadLayout(coarse) !=
+      (slice ? layout : isWhole ? layout.project(0) : layout.coarsen(getShape(fine) / getShape(coarse))))
     return emitStageError(op) << "cannot give its result this layout";
   return success();
 }
@@ -101,7 +125,7 @@ static LogicalResult verifyIssue(IssueOp op) {
 }
 
 static LogicalResult verifyOp(Operation *op, const GpuTarget &gpu) {
-  if (isa<ChannelOp, ContractOp, StageOp>(op))
+  if (isa<ChannelOp, ContractOp, ExactIfOp, ForEachItemOp, StageOp>(op))
     return op->emitOpError("must be lowered before mla-distribute");
   if (auto ring = dyn_cast<RingOp>(op); ring && !ring.getOffset())
     return op->emitOpError("has no offset; run mla-allocate first");
@@ -149,14 +173,9 @@ static LogicalResult verifyOp(Operation *op, const GpuTarget &gpu) {
   if (auto await = dyn_cast<AwaitOp>(op);
       await && !await.getFuture().getDefiningOp<MmaOp>())
     return op->emitOpError("expects its future to come from 'mla_tile.mma'");
-  if (auto reduce = dyn_cast<ReduceOp>(op);
-      reduce && !lacksLayout(reduce.getTile().getType()))
-    for (ThreadLayout layout = getThreadLayout(reduce.getTile());
-         Coord image : layout.getWarps())
-      if (image.column() != 0)
-        return emitStageError(op)
-               << "cannot reduce rows that span warps; pass the "
-                  "tile through a channel, with a 'to' on its step";
+  if (isa<ReduceOp, RepeatOp, SliceOp, SwapColumnsOp>(op) &&
+      !lacksLayout(op->getOperand(0).getType()))
+    return verifyColumns(op);
   if (auto fold = dyn_cast<FoldOp>(op))
     return verifyFold(fold);
   if (auto encode = dyn_cast<EncodeOp>(op);

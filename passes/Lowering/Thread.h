@@ -148,6 +148,15 @@ void emitScatter(Emitter &b, const Thread &thread, tile::ScatterOp op,
 void emitScatterAdd(Emitter &b, const Thread &thread, tile::ScatterAddOp op,
                     Registers tile, const RowNumbers &rows);
 
+// Columns.cpp
+
+Registers emitReduce(Emitter &b, const Thread &thread, tile::ReduceOp op,
+                     const Registers &tile);
+Registers emitRepeat(tile::RepeatOp op, const Registers &tile);
+Registers emitSwapColumns(Emitter &b, const Thread &thread, tile::SwapColumnsOp op,
+                          const Registers &tile);
+Registers emitSlice(tile::SliceOp op, const Registers &tile);
+
 // Fold.cpp
 
 Registers emitFold(Emitter &b, const Thread &thread, tile::FoldOp op,

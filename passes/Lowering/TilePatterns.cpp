@@ -76,7 +76,22 @@ struct Lowering {
   SmallVector<Value> lower(Emitter &b, MapOp op, Operands operands) const;
   SmallVector<Value> emitElements(Emitter &b, MapOp op,
                                   Operands operands) const;
-  SmallVector<Value> lower(Emitter &b, ReduceOp op, Operands operands) const;
+
+  SmallVector<Value> lower(Emitter &b, ReduceOp op, Operands operands) const {
+    return emitReduce(b, thread, op, operands.getTile(op.getTile())).values;
+  }
+
+  SmallVector<Value> lower(Emitter &, RepeatOp op, Operands operands) const {
+    return emitRepeat(op, operands.getTile(op.getTile())).values;
+  }
+
+  SmallVector<Value> lower(Emitter &b, SwapColumnsOp op, Operands operands) const {
+    return emitSwapColumns(b, thread, op, operands.getTile(op.getTile())).values;
+  }
+
+  SmallVector<Value> lower(Emitter &, SliceOp op, Operands operands) const {
+    return emitSlice(op, operands.getTile(op.getTile())).values;
+  }
 
   SmallVector<Value> lower(Emitter &b, FoldOp op, Operands operands) const {
     return emitFold(b, thread, op, operands.getTile(op.getTile()),
@@ -271,7 +286,10 @@ static Value isNeeded(Emitter &b, MapOp op, Operands operands) {
 
 SmallVector<Value> Lowering::lower(Emitter &b, MapOp op,
                                    Operands operands) const {
-  if (!op.getUnlessOne() && !op.getUnlessInRange())
+  // For fewer elements, testing their columns costs as much as the map.
+  constexpr size_t kWorthSkipping = 16;
+  if (!op.getUnlessOne() &&
+      !(op.getUnlessInRange() && countRegisters(op.getType()) >= kWorthSkipping))
     return emitElements(b, op, operands);
   return b.choose(
       isNeeded(b, op, operands), [&] { return emitElements(b, op, operands); },
@@ -313,27 +331,6 @@ SmallVector<Value> Lowering::emitElements(Emitter &b, MapOp op,
   return result.values;
 }
 
-SmallVector<Value> Lowering::lower(Emitter &b, ReduceOp op,
-                                   Operands operands) const {
-  Registers tile = operands.getTile(op.getTile());
-  SmallVector<Value> result(Registers::of(op).values.size());
-  size_t perRow = tile.values.size() / result.size();
-  for (auto [row, reduced] : llvm::enumerate(result)) {
-    // A tree, since a chain would wait out each instruction's latency.
-    auto values = MutableArrayRef(tile.values).slice(row * perRow, perRow);
-    for (size_t step = 1; step < perRow; step *= 2)
-      for (size_t index = 0; index + step < perRow; index += 2 * step)
-        values[index] = op.combine(b, values[index], values[index + step]);
-    reduced = values.front();
-  }
-  for (auto [bit, image] : llvm::enumerate(tile.layout.getLanes()))
-    if (image.column() != 0)
-      for (Value &reduced : result)
-        reduced =
-            op.combine(b, reduced, thread.gpu.shuffleXor(b, reduced, 1 << bit));
-  return result;
-}
-
 template <typename... OpTs>
 static void addPatterns(RewritePatternSet &patterns, ConversionTarget &target,
                         const TypeConverter &types, Lowering lowering) {
@@ -341,7 +338,7 @@ static void addPatterns(RewritePatternSet &patterns, ConversionTarget &target,
   patterns.add<TilePattern<OpTs>...>(types, patterns.getContext(), lowering);
 }
 
-LogicalResult distributeTiles(RoleOp role, const Thread &thread, Value memory) {
+LogicalResult distributeTiles(Operation *root, const Thread &thread, Value memory) {
   TypeConverter types;
   types.addConversion([&](Type type, SmallVectorImpl<Type> &scalars) {
     RankedTensorType tile = getTileType(type);
@@ -363,15 +360,15 @@ LogicalResult distributeTiles(RoleOp role, const Thread &thread, Value memory) {
     return success();
   });
 
-  ConversionTarget target(*role.getContext());
+  ConversionTarget target(*root->getContext());
   target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
-  RewritePatternSet patterns(role.getContext());
+  RewritePatternSet patterns(root->getContext());
   addPatterns<AwaitOp, CopyOp, DecodeOp, EncodeOp, FetchOp, FoldOp, GatherOp,
               GatherScalesOp, IssueOp, MapOp, MmaOp, PrefetchOp, ReadOp,
-              ReduceOp, RescaleOp, ScatterAddOp, ScatterOp, SlotOp, TranscodeOp,
-              WriteOp>(patterns, target, types, {thread, memory});
+              ReduceOp, RepeatOp, RescaleOp, ScatterAddOp, ScatterOp, SliceOp, SlotOp, SwapColumnsOp, TranscodeOp, WriteOp>(
+      patterns, target, types, {thread, memory});
   scf::populateSCFStructuralTypeConversionsAndLegality(types, patterns, target);
-  return applyPartialConversion(role, target, std::move(patterns));
+  return applyPartialConversion(root, target, std::move(patterns));
 }
 
 } // namespace mlac

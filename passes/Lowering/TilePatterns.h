@@ -7,7 +7,7 @@ namespace mlac {
 
 /// Rewrites the tiles in `role` as `thread`'s scalars, and slots as addresses
 /// in the shared `memory`.
-mlir::LogicalResult distributeTiles(tile::RoleOp role, const Thread &thread,
+mlir::LogicalResult distributeTiles(mlir::Operation *root, const Thread &thread,
                                     mlir::Value memory);
 
 } // namespace mlac

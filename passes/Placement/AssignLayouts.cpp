@@ -76,12 +76,18 @@ private:
   LogicalResult verifyShares();
   /// The layout that `tile` has, or else gets by default.
   ThreadLayout settle(Value tile) {
-    return layouts
-        .try_emplace(
-            getClass(tile),
-            getDefaultLayout(tile, gpu.getLimits().warpSize, role.getWarps()))
-        .first->second;
+    if (!layouts.contains(getClass(tile)))
+      choose(tile, getDefaultLayout(tile, gpu.getLimits().warpSize, countWarps(tile)));
+    return layouts.at(getClass(tile));
   }
+  void choose(Value tile, const ThreadLayout &preferred);
+  LogicalResult anchorGroups();
+  /// The role's, or those that it stands for in turns.
+  int countWarps(Value tile) {
+    auto turns = getOwner(tile)->getParentOfType<InTurnsOp>();
+    return int(role.getWarps() * (turns ? turns.getTurns() : 1));
+  }
+  int64_t getSpan(Value tile);
   LogicalResult require(Value tile, const ThreadLayout &layout);
   SmallVector<std::string> listEdges(Value tile);
   void apply(Value tile);
@@ -93,6 +99,8 @@ private:
   const GpuTarget &gpu;
   SmallVector<Value> tiles, wholeRows;
   SmallVector<Projection> projections;
+  /// Tiles, and those that have an element for each group of their columns.
+  SmallVector<std::pair<Value, Value>> groups;
   llvm::EquivalenceClasses<Value> classes;
   DenseMap<Value, ThreadLayout> layouts;
 };
@@ -126,7 +134,14 @@ void LayoutAssigner::relate(Operation *op) {
         for (Value vector : map.getColumns())
           projections.push_back({vector, map, 1});
       })
+      .Case<SliceOp, SwapColumnsOp>(
+          [&](auto) { classes.unionSets(op->getOperand(0), op->getResult(0)); })
+      .Case([&](RepeatOp repeat) { groups.emplace_back(repeat, repeat.getTile()); })
       .Case([&](ReduceOp reduce) {
+        if (!isVector(reduce)) {
+          groups.emplace_back(reduce.getTile(), reduce);
+          return;
+        }
         projections.push_back({reduce, reduce.getTile(), 0});
         wholeRows.push_back(reduce.getTile());
       })
@@ -156,13 +171,45 @@ void LayoutAssigner::relate(Operation *op) {
           [&](AwaitOp await) { classes.unionSets(await.getFuture(), await); });
 }
 
+/// How many neighbouring columns of `tile` one warp must have.
+int64_t LayoutAssigner::getSpan(Value tile) {
+  int64_t span = 0;
+  role.walk([&](Operation *op) {
+    int64_t own = getColumnSpan(op);
+    if (own == 0)
+      return;
+    Value operand = getClass(op->getOperand(0));
+    if (operand == getClass(tile))
+      span = std::max(span, own);
+    for (auto [fine, coarse] : groups)
+      if (getClass(fine) == getClass(tile) && getClass(coarse) == operand)
+        span = std::max(span, own * getShape(fine).column() / getShape(coarse).column());
+  });
+  return span;
+}
+
+/// Gives `tile` the layout `preferred`, unless a vector ties its rows to those of
+/// a matrix that has them elsewhere.
+void LayoutAssigner::choose(Value tile, const ThreadLayout &preferred) {
+  ThreadLayout layout = preferred;
+  for (const Projection &own : projections)
+    if (own.axis == 0 && getClass(own.matrix) == getClass(tile))
+      for (const Projection &other : projections)
+        if (auto known = layouts.find(getClass(other.matrix));
+            known != layouts.end() && other.axis == 0 &&
+            getClass(other.vector) == getClass(own.vector) &&
+            known->second.project(0) != layout.project(0))
+          layout = getLayoutWithRows(tile, known->second.project(0));
+  layouts.try_emplace(getClass(tile), layout);
+}
+
 Wishes LayoutAssigner::getWishes(Value result) {
   auto isResult = [&](Value tile) {
     return getClass(tile) == getClass(result);
   };
   auto op = result.getDefiningOp<MmaOp>();
   Wishes wishes{op && !isa<SharedType>(op.getLhs().getType()),
-                llvm::any_of(wholeRows, isResult), 0};
+                llvm::any_of(wholeRows, isResult), 0, getSpan(result)};
   for (FoldOp fold : collect<FoldOp>(role))
     if (isResult(fold.getTile()))
       wishes.foldedRows = std::max(wishes.foldedRows, fold.getGroup());
@@ -306,18 +353,44 @@ void LayoutAssigner::anchorLoads() {
     if (!isa<GatherOp, GatherScalesOp, FetchOp>(op))
       return;
     Value tile = op->getResult(0);
-    if (isVector(tile))
+    if (isVector(tile) || layouts.contains(getClass(tile)) ||
+        llvm::any_of(llvm::make_second_range(groups), [&](Value coarse) {
+          return getClass(coarse) == getClass(tile);
+        }))
       return;
     bool isSent = shared.contains(getClass(tile));
-    int64_t warps = role.getWarps() * (isSent ? cluster : 1);
+    int warps = countWarps(tile) * int(isSent ? cluster : 1);
     int warpSize = gpu.getLimits().warpSize;
+    // A slice starts where no thread bit does.
+    int64_t limit = INT64_MAX, span = getSpan(tile);
+    for (SliceOp slice : collect<SliceOp>(role))
+      if (int64_t bounds = int64_t(slice.getStart()) | getShape(slice).column();
+          getClass(slice) == getClass(tile))
+        limit = std::min(limit, bounds & -bounds);
     auto scales = dyn_cast<GatherScalesOp>(op);
-    layouts.try_emplace(getClass(tile),
-                        scales ? getScaleMoveLayout(scales, warpSize, warps)
-                        : isa<FetchOp>(op)
-                            ? getDecodeLayout(tile, warpSize, warps, isSent)
-                            : getRowMoveLayout(tile, warpSize, warps));
+    choose(tile, scales ? getScaleMoveLayout(scales, warpSize, warps)
+                 : span > 0 || limit < INT64_MAX
+                     ? getRowWorkLayout(tile, warpSize, warps, span, limit)
+                 : isa<FetchOp>(op) ? getDecodeLayout(tile, warpSize, warps, isSent)
+                                    : getRowMoveLayout(tile, warpSize, warps));
   });
+}
+
+/// A tile of groups follows the tile that it is for, so the widest go first.
+LogicalResult LayoutAssigner::anchorGroups() {
+  llvm::stable_sort(groups, [](auto first, auto second) {
+    return getShape(first.first).column() > getShape(second.first).column();
+  });
+  for (auto [fine, coarse] : groups) {
+    for (auto [other, itsCoarse] : groups)
+      if (auto known = layouts.find(getClass(other));
+          known != layouts.end() && getClass(itsCoarse) == getClass(coarse) &&
+          getShape(other) == getShape(fine))
+        layouts.try_emplace(getClass(fine), ThreadLayout(known->second));
+    if (failed(coarsen(coarse, fine)))
+      return failure();
+  }
+  return success();
 }
 
 /// Two sums or maxima that meet must come from tiles of one layout. So scores
@@ -340,7 +413,7 @@ void LayoutAssigner::matchSources() {
 LogicalResult LayoutAssigner::verifyShares() {
   size_t ownBits = llvm::Log2_64(role.getWarps());
   WalkResult walk = role.walk([&](Operation *op) -> WalkResult {
-    if (!isa<WriteOp, ScatterOp, ScatterAddOp>(op))
+    if (!isa<WriteOp, ScatterOp, ScatterAddOp>(op) || isa<InTurnsOp>(op->getParentOp()))
       return WalkResult::advance();
     ThreadLayout layout = getThreadLayout(op->getOperand(0));
     ArrayRef<Coord> ranks = layout.getWarps().drop_front(ownBits);
@@ -378,7 +451,7 @@ LogicalResult LayoutAssigner::run() {
   anchorLoads();
   matchSources<FoldOp>();
   matchSources<ReduceOp>();
-  if (failed(anchorAll<FoldOp, EncodeOp>()))
+  if (failed(anchorGroups()) || failed(anchorAll<FoldOp, EncodeOp>()))
     return failure();
   for (auto [vector, matrix, axis] : projections)
     if (failed(require(vector, settle(matrix).project(axis))))

@@ -78,6 +78,8 @@ LogicalResult Interpreter::run(Block &block) {
     auto result = llvm::TypeSwitch<Operation *, LogicalResult>(&op)
                       .Case([&](scf::ForOp loop) { return runLoop(loop); })
                       .Case([&](scf::IfOp branch) { return runBranch(branch); })
+                      // Each turn has the same events.
+                      .Case([&](InTurnsOp turns) { return run(*turns.getBody()); })
                       .Default([&](Operation *other) { return record(other); });
     if (failed(result))
       return failure();

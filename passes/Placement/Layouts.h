@@ -14,6 +14,8 @@ struct Wishes {
   bool byRows, wholeRows;
   /// If not 0, they take columns first, and never divide this many rows.
   int64_t foldedRows;
+  /// Warps never divide this many neighbouring columns.
+  int64_t columnSpan = 0;
 };
 
 /// Shares a product's result among a role's warps. The instruction's m runs
@@ -24,7 +26,15 @@ ThreadLayout spreadAtom(const MatrixAtom &atom, Coord size, int mAxis,
 /// The layout in which neighbouring threads move one line of a row.
 ThreadLayout getRowMoveLayout(mlir::Value tile, int warpSize, int warps);
 
-/// The same, but with neighbouring rows in one warp.
+/// The same for rows that are also computed on. Warps do not divide `span` columns,
+/// and threads differ only within the first `limit`.
+ThreadLayout getRowWorkLayout(mlir::Value tile, int warpSize, int warps,
+                              int64_t span, int64_t limit);
+
+/// A layout for `tile` whose rows are where `rows` has them.
+ThreadLayout getLayoutWithRows(mlir::Value tile, const ThreadLayout &rows);
+
+/// A row move's layout, but with neighbouring rows in one warp.
 ThreadLayout getBoxLayout(mlir::Value tile, int warpSize, int warps);
 
 /// The layout in which a thread has the scales of the FP4 that it would move.

@@ -3,7 +3,7 @@
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
 #include "passes/Schedule/Roles.h"
-#include "passes/Tiling/Tiles.h"
+#include "passes/Support/Tiles.h"
 
 using namespace mlir;
 using namespace mlac::tile;

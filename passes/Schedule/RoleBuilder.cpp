@@ -249,7 +249,10 @@ void RoleBuilder::emitStage(StageOp stage) {
     for (Operation &op : stage.getBody()->without_terminator()) {
       if (isa<DecodeOp, TranscodeOp>(op) && !std::exchange(areAcquired, true))
         emitAcquires(stage);
-      if (!isa<GatherOp>(op) || placement.step.getInRegisters())
+      auto isCopied = [&](Value result) {
+        return role.copies(result) && getStagedOp<GatherOp>(result) == &op;
+      };
+      if (llvm::none_of(stage.getResults(), isCopied))
         emitOp(&op);
     }
     Operation *yield = stage.getBody()->getTerminator();

@@ -1,6 +1,7 @@
 #include "passes/Schedule/Roles.h"
 
 #include "passes/Diagnostics.h"
+#include "passes/Support/Stages.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -70,11 +71,6 @@ static bool gathersRows(StageOp stage) {
   });
 }
 
-/// Whether the op's options or unused results have left `stage` nothing to do.
-static bool isIdle(StageOp stage) {
-  return stage.getBody()->without_terminator().empty();
-}
-
 static bool uses(StageOp user, StageOp source) {
   return llvm::any_of(source->getUsers(),
                       [&](Operation *op) { return user->isAncestor(op); });
@@ -83,7 +79,10 @@ static bool uses(StageOp user, StageOp source) {
 /// A clause that has no effect is probably a mistake.
 LogicalResult Role::verifyClauses(StageOp stage) const {
   StepAttr step = find(stage)->step;
-  if (step.getInRegisters() && !holds<GatherOp, GatherScalesOp, FetchOp>(stage))
+  if (isIdle(stage) && stage.matches(stage::kQuery))
+    return success();
+  if (step.getInRegisters() && !stage.matches(stage::kPrologue) &&
+      !holds<GatherOp, GatherScalesOp, FetchOp>(stage))
     return emitError(stage) << "has '" << stage.getName()
                             << "' in registers, but that stage gathers nothing";
   // Beside rows, the step may name their scales, which are copied one by one.
@@ -102,8 +101,11 @@ LogicalResult Role::verifyClauses(StageOp stage) const {
                               << pattern << "', which is not one of its stages";
     receivers.append(found);
   }
-  // One step serves ops with and without scales, so some may get nothing.
-  if (!receivers.empty() && llvm::none_of(receivers, [&](StageOp receiver) {
+  // One step serves ops with and without scales, so some may get nothing. Nor
+  // need a step rescale its sum, or be the last to compute the queries.
+  bool maySendNothing = stage.matches(stage::kPrologue) ||
+                        (stage.matches(stage::kState) && !stage.getName().contains('.'));
+  if (!receivers.empty() && !maySendNothing && llvm::none_of(receivers, [&](StageOp receiver) {
         return isIdle(receiver) || llvm::any_of(named, [&](StageOp sender) {
                  return isIdle(sender) || uses(receiver, sender);
                });
@@ -215,7 +217,7 @@ bool Role::copies(Value tile) const {
   const Placement *source = find(tile.getDefiningOp());
   auto gather = getStagedOp<GatherOp>(tile);
   return source && !source->step.getInRegisters() && gather &&
-         !gather.getCoherent();
+         gather->hasOneUse() && !gather.getUnaligned() && !gather.getCoherent();
 }
 
 bool Role::receives(OpOperand &use) const {
@@ -225,7 +227,15 @@ bool Role::receives(OpOperand &use) const {
   const Placement *source = find(stage);
   // A gather goes to a channel even if it must be decoded on its way.
   if (!source || copies(use.get()) ||
-      (!source->step.getInRegisters() && holds<GatherScalesOp, FetchOp>(stage)))
+      (!source->step.getInRegisters() && holds<GatherScalesOp, FetchOp>(stage) &&
+       !stage.matches(stage::kPrologue)))
+    return true;
+  auto reader = use.getOwner()->getParentOfType<StageOp>();
+  bool isMatrix = getTileType(use.get().getType()).getRank() == 2;
+  if (stage.matches(stage::kPrologue) && !(reader && reader.matches(stage::kPrologue)) &&
+      !(source->step.getInRegisters() && isMatrix))
+    return true;
+  if (reader && reader.getRelayout())
     return true;
   auto isSentTo = [&](Operation *op) {
     auto user = op->getParentOfType<StageOp>();
@@ -252,23 +262,27 @@ static LogicalResult verifyStage(StageOp stage, ArrayRef<Role> roles) {
   };
   if (runners == 0)
     return error() << "is in no role";
-  if (runners > 1 && (!isMemoryEffectFree(stage) ||
-                      holds<GatherOp, GatherScalesOp, FetchOp>(stage)))
+  bool onlyComputes =
+      !holds<GatherOp, GatherScalesOp, FetchOp>(stage) &&
+      llvm::all_of(stage.getBody()->without_terminator(),
+                   [](Operation &op) { return wouldOpBeTriviallyDead(&op); });
+  if (runners > 1 && !onlyComputes)
     return error() << "moves data, so only one role can run it";
   for (GatherOp gather : collect<GatherOp>(stage))
-    if (!gather->hasOneUse() || !isa<YieldOp>(*gather->user_begin()))
-      return error() << "must yield what it gathers, and do nothing else to it";
+    if (!gather->hasOneUse() &&
+        llvm::any_of(gather->getUsers(), llvm::IsaPred<YieldOp>) &&
+        !stage.matches(stage::kPrologue))
+      return error() << "yields what it gathers, so must do nothing else to it";
   return success();
 }
 
-FailureOr<SmallVector<Role, 3>> findRoles(KernelOp kernel,
-                                          ScheduleAttr schedule) {
+FailureOr<SmallVector<Role, 3>> findRoles(KernelOp kernel, ArrayRef<RoleAttr> attrs) {
   if (failed(getTokenLoops(kernel)))
     return failure();
-  if (schedule.getRoles().empty())
+  if (attrs.empty())
     return emitScheduleError(kernel) << "the schedule has no roles";
   SmallVector<Role, 3> roles;
-  for (RoleAttr attr : schedule.getRoles()) {
+  for (RoleAttr attr : attrs) {
     FailureOr<Role> role = Role::get(kernel, attr);
     if (failed(role))
       return failure();

@@ -85,7 +85,7 @@ struct Transfer {
 
 /// Fails unless each of `kernel`'s stages has a role that can run it.
 mlir::FailureOr<llvm::SmallVector<Role, 3>>
-findRoles(tile::KernelOp kernel, tile::ScheduleAttr schedule);
+findRoles(tile::KernelOp kernel, llvm::ArrayRef<tile::RoleAttr> attrs);
 
 llvm::SmallVector<Transfer> findTransfers(tile::KernelOp kernel,
                                           llvm::ArrayRef<Role> roles);

@@ -1,6 +1,7 @@
 #include "passes/Diagnostics.h"
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
+#include "passes/Support/Stages.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -14,7 +15,9 @@ namespace mlac {
 static bool isLoaded(Value tile) {
   if (auto encode = getStagedOp<EncodeOp>(tile))
     tile = encode.getTile();
-  return getStagedOp<GatherOp>(tile) || getStagedOp<DecodeOp>(tile);
+  auto stage = tile.getDefiningOp<StageOp>();
+  return getStagedOp<GatherOp>(tile) || getStagedOp<DecodeOp>(tile) ||
+         (stage && stage.matches(stage::kPrologue));
 }
 
 /// Why `shape` cannot take `side` as its A or B; empty if it can.
@@ -155,11 +158,13 @@ static LogicalResult selectAtoms(KernelOp kernel, const GpuTarget &gpu) {
   if (ScheduleAttr schedule = kernel.getScheduleAttr())
     for (StringRef pattern : schedule.getSwap()) {
       SmallVector<Operation *> products;
+      bool isAbsent = false;
       for (StageOp stage : findStages(kernel, pattern)) {
+        isAbsent |= isIdle(stage);
         llvm::append_range(products, collect<ContractOp>(stage));
         llvm::append_range(products, collect<IssueOp>(stage));
       }
-      if (products.empty())
+      if (products.empty() && !isAbsent)
         return emitScheduleError(kernel) << "the schedule swaps '" << pattern
                                          << "', which names no product";
       swapped.insert_range(products);

@@ -5,7 +5,9 @@
 #include "passes/Diagnostics.h"
 #include "passes/Passes.h"
 #include "passes/Schedule/CommonOps.h"
+#include "passes/Schedule/FusedStages.h"
 #include "passes/Schedule/RoleBuilder.h"
+#include "passes/Support/Stages.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -19,10 +21,12 @@ namespace mlac {
 /// messages' numbering assumes.
 static LogicalResult verifyStructure(Block &block) {
   for (Operation &op : block.without_terminator()) {
+    if (isa<ForEachItemOp>(op))
+      return op.emitOpError("must be expanded; run mla-distribute-work first");
     auto loop = dyn_cast<scf::ForOp>(op);
     if (!loop) {
       if (!isa<StageOp, RingOp, ChannelOp>(op) &&
-          (!isMemoryEffectFree(&op) ||
+          (!wouldOpBeTriviallyDead(&op) ||
            isa<GatherOp, GatherScalesOp, FetchOp>(op)))
         return op.emitOpError("moves data, but is not in a stage");
       if (!isa<StageOp>(op) && !collect<StageOp>(&op).empty())
@@ -43,7 +47,7 @@ static LogicalResult verifyDepths(KernelOp kernel, ArrayRef<Role> roles,
   for (StageOp stage : collect<StageOp>(kernel))
     for (const Role &role : roles)
       if (const Placement *placed = role.find(stage);
-          placed && placed->step.getDepth() && !holds<IssueOp>(stage) &&
+          placed && placed->step.getDepth() && !holds<IssueOp>(stage) && !isIdle(stage) &&
           !llvm::is_contained(
               llvm::map_range(transfers, std::mem_fn(&Transfer::stage)), stage))
         return emitScheduleError(stage) << "stage '" << stage.getName()
@@ -114,7 +118,18 @@ static LogicalResult specialize(KernelOp kernel, ScheduleAttr schedule) {
   Block &body = *kernel.getBody();
   if (failed(verifyStructure(body)))
     return failure();
-  FailureOr<SmallVector<Role, 3>> roles = findRoles(kernel, schedule);
+  SmallVector<RoleAttr> attrs(schedule.getRoles());
+  if (!findStages(kernel, stage::kPrologue).empty() ||
+      holds<ReduceOp, SwapColumnsOp>(kernel)) {
+    const Target *target = getTarget(kernel);
+    if (!target)
+      return failure();
+    if (const GpuTarget *gpu = target->asGpu()) {
+      attrs = placePrologue(kernel, schedule, *gpu);
+      relayoutEpilogues(kernel, schedule, *gpu);
+    }
+  }
+  FailureOr<SmallVector<Role, 3>> roles = findRoles(kernel, attrs);
   if (failed(roles))
     return failure();
   SmallVector<Transfer> transfers = findTransfers(kernel, *roles);

@@ -1,7 +1,7 @@
 #include "passes/Tiling/Keys.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "passes/Tiling/StoredRows.h"
+#include "passes/Prepare/Factors.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -41,17 +41,6 @@ Value getMaxLength(const Reader &reader, int64_t tokens) {
     end = b.add(limitLength(reader, length), startTile(b, end, tokens));
   }
   return end;
-}
-
-bool areAlike(ArrayRef<mla::GatherKVOp> views) {
-  auto describe = [](mla::GatherKVOp view) {
-    return std::tuple(view.getCache().getType(), view.getFormatAttr(),
-                      view.getPaged(), bool(view.getTable()),
-                      bool(view.getOffsets()), view.getTensorScale(),
-                      view.getBlockSize(),
-                      view.getScales() ? view.getScales().getType() : Type());
-  };
-  return llvm::all_equal(llvm::map_range(views, describe));
 }
 
 Keys::Keys(const Sequence &sequence, int64_t tokens)
@@ -117,12 +106,6 @@ void Keys::endAtEntry(Value entry) {
 void Keys::endAtKey(Value key) {
   for (Part &part : parts)
     part.keys = b.min(part.keys, key);
-}
-
-Value Keys::getPendingScale() const {
-  if (!mla::haveOneTensorScale(reader.views))
-    return nullptr;
-  return loadScale(b, reader.scope[parts.front().op.getTensorScale()]);
 }
 
 /// Makes two tensors' types the same, forgetting the sizes and strides in which
@@ -268,23 +251,17 @@ Value Keys::emitGather(const Part &part, const Rows &rows, bool ofValues) {
   mla::FormatAttr format =
       (ofValues ? part.op.getValueStorage() : part.op.getStorage()).getFormat();
   Value tensor = ofValues ? part.values : part.cache;
-  if (part.op.isPlain() && groups.size() == 1)
+  Value factor = loadScale(b, reader.scope[part.op.getTensorScale()]);
+  if (part.op.isPlain() && groups.size() == 1 && !factor)
     return rows.gather(b, tensor, b.index(0), format.getWidth());
-  Value factor = mla::haveOneTensorScale(reader.views)
-                     ? nullptr
-                     : loadScale(b, reader.scope[part.op.getTensorScale()]);
   return rows.decode(b, tensor, part.scales, format, element, factor);
 }
 
 /// Loading an index and checking it are two stages, so that a schedule can hide
 /// the load's latency. Where groups are gathered apart, all but one give -1 and
 /// zeros for each key.
-Keys::Located Keys::emitLocating(FirstFn getFirst, StringRef suffix,
-                                 bool isTwice) {
-  SmallVector<Parts> groups = this->groups;
+Keys::Located Keys::emitLocating(FirstFn getFirst, StringRef suffix) {
   bool merges = groups.size() > 1;
-  if (isTwice)
-    groups.push_back(groups.front());
   auto index = StageOp::create(b, "index" + suffix, [&] {
     Value first = getFirst();
     return llvm::map_to_vector(groups, [&](Parts group) {
@@ -334,29 +311,9 @@ Value Keys::emitGatherStage(StringRef name, FirstFn getFirst,
   });
 }
 
-Keys::Tile Keys::emitStoredStages(const Located &located) {
-  mla::GatherKVOp view = parts.front().op;
-  StoredRows keys(b, reader.scope, view.getStorage());
-  ScaledTile rows{emitStage(
-      b, "gather.keys", [&] { return keys.gatherCodes(getRows(located)); })};
-  if (view.getStorage().getFormat().getScaledFp4())
-    rows.scales = emitStage(b, "gather.scales", [&] {
-      return keys.gatherGroupScales(getRows(located));
-    });
-  if (!view.getValues())
-    return {located.positions, rows, rows};
-  Value values = emitStage(b, "gather.values", [&] {
-    return StoredRows(b, reader.scope, view.getValueStorage())
-        .gatherCodes(getRows(parts.front(), located.ofGroups.back()));
-  });
-  return {located.positions, rows, {values}};
-}
-
 Keys::Tile Keys::emitStages(FirstFn getFirst, ScheduleAttr schedule) {
   bool hasValues = parts.front().values != nullptr;
-  // Rows of bytes need not be whole lines, so threads share them out by width.
-  Located located =
-      emitLocating(getFirst, "", hasValues && schedule.getFactors());
+  Located located = emitLocating(getFirst);
   if (schedule.hasStep("prefetch"))
     emitEffectStage(b, "prefetch", [&] {
       Value first = getFirst();
@@ -364,14 +321,12 @@ Keys::Tile Keys::emitStages(FirstFn getFirst, ScheduleAttr schedule) {
         if (!reader.isIndexed)
           emitPrefetch(pick(group, first), first);
     });
-  if (schedule.getFactors())
-    return emitStoredStages(located);
   Value rows = emitGatherStage(hasValues ? "gather.keys" : "gather", getFirst,
                                located, /*ofValues=*/false);
   Value values = hasValues ? emitGatherStage("gather.values", getFirst, located,
                                              /*ofValues=*/true)
                            : rows;
-  return {located.positions, {rows}, {values}};
+  return {located.positions, rows, values};
 }
 
 } // namespace mlac

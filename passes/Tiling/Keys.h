@@ -10,8 +10,6 @@ namespace mlac {
 
 /// Whether all of a call's sequences have as many entries.
 bool haveEqualLengths(const Reader &reader);
-/// Whether one gather can read any of them, given the right tensors.
-bool areAlike(llvm::ArrayRef<mla::GatherKVOp> views);
 /// The most entries that a sequence can have, by the shapes alone, as an i32.
 mlir::Value getMaxLength(const Reader &reader, int64_t tokens);
 
@@ -39,10 +37,7 @@ public:
     llvm::SmallVector<mlir::ValueRange, 2> ofGroups;
   };
   /// Emits the stages that find a tile's keys, with `suffix` on their names.
-  /// `isTwice` repeats the only group, for a second gather whose threads take
-  /// other rows.
-  Located emitLocating(FirstFn getFirst, llvm::StringRef suffix = "",
-                       bool isTwice = false);
+  Located emitLocating(FirstFn getFirst, llvm::StringRef suffix = "");
   /// In the cache of a view that has one part.
   Rows getRows(const Located &located) {
     return getRows(parts.front(), located.ofGroups.front());
@@ -51,14 +46,10 @@ public:
   struct Tile {
     mlir::Value positions;
     /// Each key's row and its value, or zeros. These may be the same tile.
-    ScaledTile rows, values;
+    mlir::Value rows, values;
   };
-  /// Emits all the stages that bring in a tile: decoded, unless `schedule` has
-  /// `factors`.
+  /// Emits all the stages that bring in a tile, decoded.
   Tile emitStages(FirstFn getFirst, tile::ScheduleAttr schedule);
-
-  /// An f32 that the rows have yet to be multiplied by, or null.
-  mlir::Value getPendingScale() const;
 
 private:
   /// One `mla.gather_kv`.
@@ -88,7 +79,6 @@ private:
   mlir::Value emitGather(const Part &part, const Rows &rows, bool ofValues);
   mlir::Value emitGatherStage(llvm::StringRef name, FirstFn getFirst,
                               const Located &located, bool ofValues);
-  Tile emitStoredStages(const Located &located);
 
   const Sequence &sequence;
   const Reader &reader;

@@ -30,7 +30,7 @@ Value Extent::getCapacity(Emitter &b, Value count) const {
       b.min(b.mul(b.toIndex(count), b.toIndex(pageSize)), kMaxCount));
 }
 
-Reader::Reader(Emitter &b, const Scope &scope, mla::ReaderOp op)
+Reader::Reader(Emitter &b, const Scope &scope, mla::OnlineReduceOp op)
     : b(b), scope(scope), op(op), views(mla::getGathers(op.getView())),
       isIndexed(views.front().getIndices()) {
   std::optional<mla::Axis> axis = op.getRequestAxis();
@@ -161,20 +161,24 @@ Value Sequence::getHead(Value row) const {
                reader.isIndexed ? row : b.rem(row, reader.group));
 }
 
-Rows Sequence::locate(Value first, int64_t count) const {
-  Rows located{.axis = reader.op.getHeadAxis().index};
+RowTile Sequence::getRows(Value first, int64_t count, Value keys) const {
+  auto getOwnQuery = [=, this](Value row) { return getQuery(b.add(first, row)); };
+  RowTile tile{
+      .size = count,
+      .exists = [=, this](Value row) { return b.less(b.add(first, row), rows); },
+      .request = request,
+      .getPosition = [=, this](Value row) {
+        return getPosition(getOwnQuery(row), keys);
+      }};
   if (reader.op.isBatched())
-    located.origin.push_back(b.toIndex(request));
-  located.origin.append(
-      {reader.isIndexed ? b.toIndex(firstQuery) : b.index(0), b.index(0)});
-  located.rows = emitVector(b, count, [&](Value index) {
-    Value row = b.add(first, index);
-    return b.select(b.less(row, rows), getHead(row), -1);
-  });
-  if (!reader.isIndexed)
-    located.outer = emitVector(
-        b, count, [&](Value index) { return getQuery(b.add(first, index)); });
-  return located;
+    tile.fixed.push_back(request);
+  if (reader.isIndexed)
+    tile.fixed.push_back(firstQuery);
+  else
+    tile.varying.emplace_back(getOwnQuery);
+  tile.varying.emplace_back(
+      [=, this](Value row) { return getHead(b.add(first, row)); });
+  return tile;
 }
 
 Value Sequence::owns(Value query) const {

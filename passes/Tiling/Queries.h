@@ -4,8 +4,8 @@
 #ifndef MLAC_PASSES_TILING_QUERIES_H
 #define MLAC_PASSES_TILING_QUERIES_H
 
-#include "passes/Tiling/Plan.h"
-#include "passes/Tiling/Tiles.h"
+#include "passes/Tiling/Plan/Plan.h"
+#include "passes/Tiling/RowTile.h"
 
 namespace mlac {
 
@@ -31,7 +31,7 @@ struct Extent {
 /// same keys: those of one KV head and one query or, if the view has no
 /// indices, all the queries of one request.
 struct Reader {
-  Reader(Emitter &b, const Scope &scope, mla::ReaderOp op);
+  Reader(Emitter &b, const Scope &scope, mla::OnlineReduceOp op);
   Reader(Kernel &kernel, const Reader &ofPlan);
 
   /// The rows of each sequence or, if requests differ, of the average one.
@@ -55,7 +55,7 @@ struct Reader {
 
   Emitter &b;
   const Scope &scope;
-  mutable mla::ReaderOp op;
+  mutable mla::OnlineReduceOp op;
   llvm::SmallVector<mla::GatherKVOp> views;
   bool isIndexed;
   /// All i32. `queries` is the size of that axis, `allQueries` those of all
@@ -79,9 +79,9 @@ public:
 
   mlir::Value getQuery(mlir::Value row) const;
   mlir::Value getHead(mlir::Value row) const;
-  /// Rows `first` to `first + count` in a tensor with the queries' leading
-  /// axes.
-  Rows locate(mlir::Value first, int64_t count) const;
+  /// `count` rows from `first` on. Their default positions count back from
+  /// `keys`. The result refers to this object.
+  RowTile getRows(mlir::Value first, int64_t count, mlir::Value keys) const;
 
   /// Whether `query` is in the request's stretch.
   mlir::Value owns(mlir::Value query) const;

@@ -13,7 +13,7 @@ class Scope {
 public:
   void bind(mlir::Value model, mlir::Value local) { values.map(model, local); }
 
-  /// Null for a result that the function does not return.
+  /// Null for a result that nothing reads, or that is not yet computed.
   mlir::Value operator[](mlir::Value model) const {
     return values.lookupOrNull(model);
   }
@@ -21,7 +21,9 @@ public:
   /// As an index.
   mlir::Value getSize(Emitter &b, const mla::Axis &axis) const;
 
-  /// Emits the scalar ops of `block`, and binds their results.
+  /// Emits a scalar op whose operands are bound, and binds its results.
+  void emitScalar(Emitter &outer, mlir::Operation *op);
+  /// The same for each such op of `block`.
   void emitScalars(Emitter &outer, mlir::Block &block);
 
 private:

@@ -8,14 +8,14 @@ using namespace mlac::tile;
 namespace mlac {
 
 SmallVector<Value> Scores::locate(Value request, Value query) const {
-  if (op.isBatched())
+  if (reader.op.isBatched())
     return {request, query};
   return {query};
 }
 
 Value Scores::getNumber(Value request, Value query) const {
   Emitter &b = reader.b;
-  return op.isBatched() ? b.add(b.mul(request, reader.queries), query) : query;
+  return reader.op.isBatched() ? b.add(b.mul(request, reader.queries), query) : query;
 }
 
 Range Scores::getChunk() const {
@@ -33,14 +33,14 @@ Range Scores::getRange(const Sequence &sequence, Value query) const {
   };
   Value keys = Keys(sequence, /*tokens=*/1).getKeyCount();
   Value start =
-      op.getStarts() ? b.min(b.max(load(op.getStarts()), 0), keys) : b.i32(0);
+      output.starts ? b.min(b.max(load(output.starts), 0), keys) : b.i32(0);
   Value end = b.min(keys, sequence.getEndKey(query, keys));
-  if (op.getEnds())
-    end = b.min(end, b.max(load(op.getEnds()), 0));
+  if (output.ends)
+    end = b.min(end, b.max(load(output.ends), 0));
 
-  Value origin = op.getRelative() ? start : b.i32(0);
+  Value origin = output.isRelative ? start : b.i32(0);
   Value room =
-      b.mul(b.min(columns, kMaxCount / op.getBlockSize()), op.getBlockSize());
+      b.mul(b.min(columns, kMaxCount / output.getBlockSize()), output.getBlockSize());
   end = b.add(b.min(b.sub(end, origin), room), origin);
   Value hasKeys = b.less(start, end);
   return {b.select(hasKeys, start, 0), b.select(hasKeys, end, 0)};
@@ -48,8 +48,8 @@ Range Scores::getRange(const Sequence &sequence, Value query) const {
 
 Value Scores::getColumn(Value position, Value start) const {
   Emitter &b = reader.b;
-  return op.getRelative() ? b.sub(position, start)
-                          : b.div(position, op.getBlockSize());
+  return output.isRelative ? b.sub(position, start)
+                          : b.div(position, output.getBlockSize());
 }
 
 Value Scores::findRow(Value request, Value query, Value group) const {
@@ -82,8 +82,8 @@ namespace {
 struct Patch {
   /// Callers keep block scores by query, so there threads differ in their
   /// query.
-  static Patch of(mla::IndexScoresOp op) {
-    return op.getBlock() ? Patch{128, 4} : Patch{4, 128};
+  static Patch of(const mla::ScoreOutput &output) {
+    return output.block ? Patch{128, 4} : Patch{4, 128};
   }
   int64_t getSpan() const { return columnsAtOnce * kTrips; }
 
@@ -96,8 +96,8 @@ struct Patch {
 static void emitRanges(const Scores &scores, Value groups, Value spans) {
   const Reader &reader = scores.reader;
   Emitter &b = reader.b;
-  mla::IndexScoresOp op = scores.op;
-  Patch patch = Patch::of(op);
+  const mla::ScoreOutput &output = scores.output;
+  Patch patch = Patch::of(output);
   Value block = BlockIdOp::create(b);
   Value span = b.rem(block, spans), group = b.rem(b.div(block, spans), groups);
   Range chunk = scores.getChunk();
@@ -114,8 +114,8 @@ static void emitRanges(const Scores &scores, Value groups, Value spans) {
       auto [start, end] = scores.getRange(sequence, sequence.firstQuery);
       if (!isEnd)
         return scores.getColumn(start, start);
-      Value length = scores.getColumn(b.add(end, op.getBlockSize() - 1), start);
-      if (Value lengths = reader.scope[op.getLengths()])
+      Value length = scores.getColumn(b.add(end, output.getBlockSize() - 1), start);
+      if (Value lengths = reader.scope[output.lengths])
         b.when(b.equal(b.bitOr(span, group), 0), [&] {
           emitStore(b, length, lengths,
                     scores.locate(sequence.request, sequence.firstQuery));
@@ -150,14 +150,14 @@ static void emitRanges(const Scores &scores, Value groups, Value spans) {
 
 void launchRanges(Plan &plan, const Scores &scores) {
   Emitter &host = plan.getEmitter();
-  mla::IndexScoresOp op = scores.op;
-  if (!scores.cleans() && !plan.getScope()[op.getLengths()])
+  const mla::ScoreOutput &output = scores.output;
+  if (!scores.cleans() && !plan.getScope()[output.lengths])
     return;
-  Patch patch = Patch::of(op);
+  Patch patch = Patch::of(output);
   Value groups = host.i32(1), spans = groups;
   if (scores.cleans()) {
     groups =
-        host.toI32(plan.getSize(mla::Axis::fromEnd(op.getScores(), "", 2)));
+        host.toI32(plan.getSize(mla::Axis::fromEnd(output.scores, "", 2)));
     spans = host.max(host.ceilDiv(scores.columns, patch.getSpan()), 1);
   }
   Value blocks =

@@ -1,9 +1,10 @@
-// Which keys `mla.index_scores` scores for each query, and where the scores go.
+// Which keys an op scores for each query, and where the scores go.
 
 #ifndef MLAC_PASSES_TILING_SCORERANGES_H
 #define MLAC_PASSES_TILING_SCORERANGES_H
 
-#include "passes/Tiling/Chunk.h"
+#include "dialect/MLA/Scores.h"
+#include "passes/Tiling/Plan/Chunk.h"
 #include "passes/Tiling/Queries.h"
 
 namespace mlac {
@@ -34,14 +35,14 @@ struct Scores {
   mlir::Value findRow(mlir::Value request, mlir::Value query,
                       mlir::Value group) const;
   void store(mlir::Value score, mlir::Value row, mlir::Value column) const;
-  bool cleans() const { return op.cleans() && chunk.scores; }
+  bool cleans() const { return output.cleans() && chunk.scores; }
 
   Scores passTo(Kernel &kernel, const Reader &own) const {
-    return {own, op, chunk.passTo(kernel), kernel.receive(columns)};
+    return {own, output, chunk.passTo(kernel), kernel.receive(columns)};
   }
 
   const Reader &reader;
-  mutable mla::IndexScoresOp op;
+  mla::ScoreOutput output;
   Chunk chunk;
   mlir::Value columns;
 };

@@ -13,7 +13,7 @@ constexpr int64_t kTeamTiles = 4;
 ScoreWork::ScoreWork(const Scores &scores, ScheduleAttr schedule)
     : scores(scores), schedule(schedule), reader(scores.reader), b(reader.b) {
   rowsPerQuery =
-      scores.op.getBlock() ? reader.group : b.i32(schedule.getHeadsPerQuery());
+      scores.output.block ? reader.group : b.i32(schedule.getHeadsPerQuery());
   tileQueries = b.max(b.div(b.i32(schedule.getHeads()), rowsPerQuery), 1);
   Value typical = b.min(reader.countTypicalQueries(), scores.chunk.size);
   teamSize = b.min(b.max(b.ceilDiv(typical, tileQueries), 1), kTeamTiles);

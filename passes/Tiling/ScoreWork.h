@@ -5,7 +5,7 @@
 #define MLAC_PASSES_TILING_SCOREWORK_H
 
 #include "passes/Tiling/ScoreRanges.h"
-#include "passes/Tiling/Work.h"
+#include "passes/Tiling/Work/Workload.h"
 
 namespace mlac {
 

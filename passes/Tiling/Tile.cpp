@@ -3,13 +3,14 @@
 #include "passes/Diagnostics.h"
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
-#include "passes/Tiling/PlanAttention.h"
-#include "passes/Tiling/PlanScores.h"
-#include "passes/Tiling/Presets.h"
-#include "passes/Tiling/Program.h"
-#include "passes/Tiling/TileCombine.h"
-#include "passes/Tiling/TileStorage.h"
-#include "passes/Tiling/TileTopK.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "passes/Prepare/Presets.h"
+#include "passes/Prepare/Program.h"
+#include "passes/Tiling/Plan/PlanReduce.h"
+#include "passes/Tiling/Plan/PlanScores.h"
+#include "passes/Tiling/Storage/TileStorage.h"
+#include "passes/Tiling/TileMapRows.h"
+#include "passes/Tiling/TopK/TileTopK.h"
 
 using namespace mlir;
 
@@ -24,22 +25,29 @@ static void tileProgram(func::FuncOp program, SymbolTable &symbols,
   for (Operation &op : program.front()) {
     plan.getEmitter().setLoc(op.getLoc());
     llvm::TypeSwitch<Operation *>(&op)
-        .Case(
-            [&](mla::AttentionOp attention) { planAttention(plan, attention); })
+        .Case([&](mla::OnlineReduceOp reduce) {
+          if (std::optional<mla::ScoreOutput> scores = mla::ScoreOutput::of(&op))
+            planScores(plan, *scores);
+          else
+            planReduction(plan, reduce);
+        })
+        .Case([&](mla::MapRowsOp map) { planMapRows(plan, map); })
         .Case<mla::StoreKVOp, mla::LoadKVOp, mla::QuantizeOp,
               mla::ReorderScalesOp>(
             [&](auto storage) { planStorage(plan, storage); })
-        .Case([&](mla::IndexScoresOp scores) { planScores(plan, scores); })
         .Case([&](mla::TopKOp top) {
           // Otherwise it is planned with its scores.
-          auto scores = top.getScores().getDefiningOp<mla::IndexScoresOp>();
-          if (!scores || !getChunkReader(scores))
+          auto scores = mla::ScoreOutput::of(top.getScores().getDefiningOp());
+          if (!scores || getChunkReader(*scores) != top)
             planTopK(plan, top);
         })
-        .Case([&](mla::CombineOp combine) {
-          // Otherwise it is planned with its attention op.
-          if (isa<BlockArgument>(combine.getOuts()))
-            planCombine(plan, combine);
+        .Case([&](bufferization::ToTensorOp alias) {
+          plan.bindAlias(alias, alias.getBuffer());
+        })
+        .Case([&](tile::RequireOp check) {
+          auto evaluate = [&](Value scalar) { return plan.evaluate(scalar); };
+          plan.require(evaluate(check.getCondition()), check.getMessage().str(),
+                       llvm::map_to_vector(check.getValues(), evaluate));
         });
   }
   plan.finish();
@@ -68,7 +76,7 @@ struct TileProgramPass : impl::TileProgramBase<TileProgramPass> {
       if (!isProgram(function))
         continue;
       const Target *target =
-          succeeded(verifyProgram(function)) ? getTarget(function) : nullptr;
+          succeeded(verifyPrepared(function)) ? getTarget(function) : nullptr;
       if (!target)
         return signalPassFailure();
       tileProgram(function, symbols, *target);

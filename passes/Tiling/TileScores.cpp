@@ -1,13 +1,9 @@
-// The sequential, tiled form of `mla.index_scores`. A tile's rows are the heads
-// of a few queries, one query after another.
-
 #include "passes/Tiling/TileScores.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
-#include "passes/Kernels.h"
-#include "passes/Tiling/Factors.h"
+#include "dialect/MLA/RowProgram.h"
+#include "passes/Support/StoredRows.h"
 #include "passes/Tiling/Keys.h"
-#include "passes/Tiling/StoredRows.h"
+#include "passes/Tiling/StepTiler.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -15,101 +11,79 @@ using namespace mlac::tile;
 namespace mlac {
 namespace {
 
-/// A query with at most this many keys is *short*. Its scores may all nearly
-/// cancel, so they are too small for a product with short sums.
+/// A query with at most this many keys is *short*. Its few scores may all
+/// nearly cancel, which magnifies any rounding in their sums.
 constexpr int64_t kShortRange = 32;
 
-class ScoresItem {
+/// One work item. Its tile's rows are the heads of a few queries, one query
+/// after another.
+class ScoresItem : public StepTiler {
 public:
-  ScoresItem(const ScoreWork &work, const Item &item, Type element);
+  ScoresItem(const ScoreWork &work, const Item &item);
 
   void emit();
 
 private:
-  struct Trip {
-    /// Emits the first key's position.
-    function_ref<Value()> getFirst;
-    /// Each key's position, or -1; then its scale, if it has one.
-    SmallVector<Value, 2> facts;
-    ScaledTile queries, keys;
-    Value products;
-  };
   /// The keys that any of the tile's queries needs, and any short one. An end
   /// may be before its start.
   struct Cover {
     Range all, ofShort;
   };
-  using ReduceFn = function_ref<SmallVector<Value>(Value products)>;
 
-  bool isScaled() const { return work.schedule.getFactors().has_value(); }
+  bool emitKeyOp(Operation *inner) override;
+  Value getKeyVector(Value vector) override;
+
   Value getQuery(Value row) {
     return b.add(firstQuery, b.div(row, work.rowsPerQuery));
   }
-  Value getHead(Value row) {
-    return b.add(b.mul(sequence.kvHead, reader.group),
-                 b.rem(row, work.rowsPerQuery));
-  }
   Value isOwn(Value query) {
     return b.inRange(b.sub(query, own.start), b.sub(own.end, own.start));
-  }
-  Value isUsed(Value row) {
-    return b.bitAnd(isOwn(getQuery(row)),
-                    b.less(b.rem(row, work.rowsPerQuery), reader.group));
   }
   /// The end of this item's part of a query's range.
   Value getEnd(Value query) {
     return b.select(isOwn(query),
                     b.min(scores.getRange(sequence, query).end, span.end), 0);
   }
-
   Value isShort(Range range) {
     return b.less(b.sub(range.end, range.start), kShortRange + 1);
   }
+  /// A vector, outside the loop, for the rows of `tile`. Those are the tile's
+  /// own or, after a sum over heads, its queries.
+  Value mapQueries(Value tile,
+                   function_ref<Value(Value query, Value row)> element);
 
   Cover coverRanges();
-  Value markShortQueries(int64_t rows, function_ref<Value(Value)> getQuery);
-  SmallVector<Value> reduceProducts(const Trip &trip, Value areShort,
-                                    ReduceFn reduce);
   void findSpan(const Item &item, Range needed);
-  Rows locateQueries();
-  ScaledTile emitQueries();
-  Value applyRowScales(Value factor, Value row);
-  void emitTrips(ScaledTile queries, function_ref<void(const Trip &)> finish);
-  void emitTokenScores(ScaledTile queries);
-  Value emitBlockMaxima(Value products, const Trip &trip,
-                        ArrayRef<Value> rowFacts, int64_t block, bool maySkip);
-  void emitBlockScores(ScaledTile queries);
+  void describeRows();
+  KeyTile emitKeys(Value number);
+  Value checkShortQueries(Value tile);
+  void emitHeadSums(mla::SumHeadsOp sum);
+  void emitKeyScores(Value sums);
+  void emitBlockScores(Value tile);
 
   const ScoreWork &work;
   const Scores &scores;
-  const Reader &reader;
-  Emitter &b;
-  mla::IndexScoresOp op;
-  Type element;
-  int64_t heads, tokens;
   ScoreUnit unit;
   const Sequence &sequence;
-  StoredRows queryRows;
   Keys keys;
   /// The tile's first query, those that it scores, and the item's keys.
   Value firstQuery;
   Range own, span;
   /// Covers the keys of its short queries.
   Range shortKeys;
-  /// Whether there are any. Null unless the product has short sums.
-  Value hasShortKeys;
+  /// For the trip's vectors, the same with a row for each query.
+  DenseMap<Value, Value> ofQueries;
 };
 
 } // namespace
 
-ScoresItem::ScoresItem(const ScoreWork &work, const Item &item, Type element)
-    : work(work), scores(work.scores), reader(scores.reader), b(reader.b),
-      op(scores.op), element(element), heads(work.schedule.getHeads()),
-      tokens(work.schedule.getTokens()), unit(work.findUnit(item.sequence)),
-      sequence(unit.sequence), queryRows(b, reader.scope, op.getStorage()),
-      keys(sequence, tokens),
-      firstQuery(b.add(unit.origin,
-                       b.mul(b.div(item.firstRow, heads), work.tileQueries))) {
+ScoresItem::ScoresItem(const ScoreWork &work, const Item &item)
+    : StepTiler(work.scores.reader, work.schedule), work(work),
+      scores(work.scores), unit(work.findUnit(item.sequence)),
+      sequence(unit.sequence), keys(sequence, tokens),
+      firstQuery(b.add(unit.origin, b.mul(b.div(item.firstRow,
+                                                schedule.getHeads()),
+                                          work.tileQueries))) {
   own.start = b.max(firstQuery, unit.queries.start);
   own.end = b.max(b.min(b.add(firstQuery, work.tileQueries), unit.queries.end),
                   own.start);
@@ -117,12 +91,11 @@ ScoresItem::ScoresItem(const ScoreWork &work, const Item &item, Type element)
   findSpan(item, cover.all);
   keys.endAtEntry(span.end);
   shortKeys = cover.ofShort;
-  if (hasShortSums(element, work.schedule, *getTarget(op)))
-    hasShortKeys = b.less(b.i32(0), shortKeys.end);
+  describeRows();
 }
 
 ScoresItem::Cover ScoresItem::coverRanges() {
-  if (!op.getStarts() && !op.getEnds()) {
+  if (!scores.output.starts && !scores.output.ends) {
     // A later query sees no fewer keys.
     Value last = b.sub(own.end, 1), zero = b.i32(0);
     Value end = b.select(isOwn(last), scores.getRange(sequence, last).end, 0);
@@ -131,7 +104,7 @@ ScoresItem::Cover ScoresItem::coverRanges() {
   }
   Range none{b.i32(kMaxCount), b.i32(0)};
   Cover cover{none, none};
-  for (int64_t index : llvm::seq(work.schedule.getQueries().value_or(1))) {
+  for (int64_t index : llvm::seq(schedule.getQueries().value_or(1))) {
     Value query = b.add(firstQuery, index);
     Range range = scores.getRange(sequence, query);
     auto extend = [&](Range &all, Value counts) {
@@ -145,45 +118,6 @@ ScoresItem::Cover ScoresItem::coverRanges() {
   return cover;
 }
 
-/// Whether each of `rows` belongs to a short query. Null if that is no matter.
-Value ScoresItem::markShortQueries(int64_t rows,
-                                   function_ref<Value(Value)> getQuery) {
-  if (!hasShortKeys)
-    return nullptr;
-  return emitVector(b, rows, [&](Value row) {
-    return isShort(scores.getRange(sequence, getQuery(row)));
-  });
-}
-
-/// What `reduce` makes of a trip's products, or for the rows that `areShort`,
-/// of exact ones. The other rows keep their bits, whichever queries share the
-/// tile.
-SmallVector<Value> ScoresItem::reduceProducts(const Trip &trip, Value areShort,
-                                              ReduceFn reduce) {
-  SmallVector<Value> results = reduce(trip.products);
-  if (!hasShortKeys)
-    return results;
-  auto redo = [&] {
-    SmallVector<Value> mended =
-        reduce(emitProducts(b, trip.queries, trip.keys, /*isExact=*/true));
-    for (auto [tile, rough] : llvm::zip(mended, results)) {
-      ArrayRef<int64_t> shape = getTileType(tile.getType()).getShape();
-      MapInputs inputs{.tiles = {tile, rough}};
-      (shape.size() == 1 ? inputs.tiles : inputs.rows).push_back(areShort);
-      tile = emitMap(b, shape, inputs, [&](MapScalars in) {
-        return b.select(in[2], in[0], in[1]);
-      });
-    }
-    return mended;
-  };
-  Value first = trip.getFirst();
-  Value isNear = op.getStarts()
-                     ? b.bitAnd(b.less(first, shortKeys.end),
-                                b.less(shortKeys.start, b.add(first, tokens)))
-                     : b.less(first, kShortRange);
-  return b.choose(b.bitAnd(hasShortKeys, isNear), redo, results);
-}
-
 /// A unit's first and last item reach as far as the queries do.
 void ScoresItem::findSpan(const Item &item, Range needed) {
   auto [start, end] = needed;
@@ -194,226 +128,171 @@ void ScoresItem::findSpan(const Item &item, Range needed) {
   span.end = b.max(end, span.start);
 }
 
-Rows ScoresItem::locateQueries() {
-  Rows rows{.axis = op.getHeadAxis().index};
-  for (Value index : scores.locate(sequence.request, b.i32(0)))
-    rows.origin.push_back(b.toIndex(index));
-  rows.origin.push_back(b.index(0));
-  rows.rows = emitVector(b, heads, [&](Value row) {
-    return b.select(isUsed(row), getHead(row), -1);
+/// A query's spare rows repeat its last head, with a weight of 0. Rows of zeros
+/// would not do, since the step may map 0 to an infinity.
+void ScoresItem::describeRows() {
+  rows = {.size = schedule.getHeads(),
+          .exists = [this](Value row) { return isOwn(getQuery(row)); },
+          .request = sequence.request};
+  if (op.isBatched())
+    rows.fixed.push_back(sequence.request);
+  rows.varying = {[this](Value row) { return getQuery(row); },
+                  [this](Value row) {
+                    return b.add(b.mul(sequence.kvHead, reader.group),
+                                 b.min(b.rem(row, work.rowsPerQuery),
+                                       b.sub(reader.group, 1)));
+                  }};
+  rows.getPosition = [this](Value row) {
+    return sequence.getPosition(getQuery(row), keys.getKeyCount());
+  };
+}
+
+Value ScoresItem::mapQueries(Value tile,
+                             function_ref<Value(Value, Value)> element) {
+  return hoist([&] {
+    return emitVector(b, getShape(tile).row(), [&](Value row) {
+      return element(scores.output.block ? getQuery(row) : b.add(firstQuery, row),
+                     row);
+    });
   });
-  rows.outer = emitVector(b, heads, [&](Value row) { return getQuery(row); });
-  return rows;
-}
-
-ScaledTile ScoresItem::emitQueries() {
-  if (!isScaled())
-    return {emitStage(b, "query", [&] {
-      return queryRows.gather(locateQueries(), element);
-    })};
-  return {emitStage(b, "query.codes",
-                    [&] { return queryRows.gatherCodes(locateQueries()); }),
-          emitStage(b, "query.scales", [&] {
-            return queryRows.gatherGroupScales(locateQueries());
-          })};
-}
-
-/// `factor` times the scales that are the same all along a row. It may be null,
-/// and so may the result.
-Value ScoresItem::applyRowScales(Value factor, Value row) {
-  SmallVector<Value> at = scores.locate(sequence.request, getQuery(row));
-  at.push_back(getHead(row));
-  for (Value scale :
-       {keys.getPendingScale(),
-        queryRows.haveScales() ? queryRows.loadScale(at) : Value()})
-    if (scale)
-      factor = factor ? b.mul(factor, scale) : scale;
-  return factor;
 }
 
 /// Keys are located twice: for the threads that gather their rows, and with one
 /// thread to a key for all else.
-void ScoresItem::emitTrips(ScaledTile queries,
-                           function_ref<void(const Trip &)> finish) {
-  StoredRows keyRows(b, reader.scope,
-                     mla::GatherKVOp(reader.views.front()).getStorage());
-  Value trips = CountTilesOp::create(b, b.sub(span.end, span.start), tokens);
-  b.loop(b.i32(0), trips, 1, {}, [&](Value number, Emitter::State) {
-    auto getFirst = [&] { return b.add(b.mul(number, tokens), span.start); };
-    Keys::Located rows = keys.emitLocating(getFirst, ".keys");
-    Keys::Located each = keys.emitLocating(getFirst, ".columns");
-    Trip trip{getFirst, {each.positions}, queries};
-    if (keyRows.haveScales())
-      trip.facts.push_back(emitStage(b, "gather.scales", [&] {
-        return keyRows.gatherScales(keys.getRows(each));
-      }));
-    trip.keys.codes = emitStage(b, "gather.keys", [&] {
-      return isScaled() ? keyRows.gatherCodes(keys.getRows(rows))
-                        : keyRows.gather(keys.getRows(rows), element);
-    });
-    if (isScaled())
-      trip.keys.scales = emitStage(b, "gather.scales", [&] {
-        return keyRows.gatherGroupScales(keys.getRows(each));
-      });
-    trip.products = emitStage(
-        b, "score", [&] { return emitProducts(b, queries, trip.keys); });
-    finish(trip);
-  });
-}
-
-void ScoresItem::emitTokenScores(ScaledTile queries) {
-  int64_t count = work.schedule.getQueries().value_or(1);
-  Value weights = emitStage(b, "weights", [&] {
-    return emitVector(b, heads, [&](Value row) {
-      SmallVector<Value> at = scores.locate(sequence.request, getQuery(row));
-      at.push_back(getHead(row));
-      Value weight = emitLoad(b, reader.scope[op.getWeights()], at);
-      return b.select(isUsed(row), b.mul(applyRowScales(weight, row), 0.5), 0);
-    });
-  });
-  Value starts = emitVector(b, count, [&](Value index) {
-    return scores.getRange(sequence, b.add(firstQuery, index)).start;
-  });
-  Value ends = emitVector(
-      b, count, [&](Value index) { return getEnd(b.add(firstQuery, index)); });
-  Value rows = emitVector(b, count, [&](Value index) {
-    return scores.findRow(sequence.request, b.add(firstQuery, index),
-                          sequence.kvHead);
-  });
-  Value areShort = markShortQueries(
-      count, [&](Value index) { return b.add(firstQuery, index); });
-  auto fold = [&](Value products) -> SmallVector<Value> {
-    // Twice the ReLU, for which the weights are halved. Unlike a maximum, it
-    // leaves nothing finite that was not.
-    Value positive =
-        emitMap(b, {heads, tokens}, {.tiles = {products}}, [&](MapScalars in) {
-          return b.add(in[0], math::AbsFOp::create(b, in[0]));
-        });
-    return {FoldOp::create(
-        b, RankedTensorType::get({count, tokens}, b.getF32Type()), positive,
-        weights)};
+StepTiler::KeyTile ScoresItem::emitKeys(Value number) {
+  auto getFirst = [this, number] {
+    return b.add(b.mul(number, tokens), span.start);
   };
+  Keys::Located ofRows = keys.emitLocating(getFirst, ".keys");
+  Keys::Located each = keys.emitLocating(getFirst, ".columns");
+  mla::GatherKVOp view = reader.views.front();
+  StoredRows stored(b, view.getStorage(), scope[view.getCache()],
+                    scope[view.getScales()]);
+  KeyTile tile{.positions = each.positions, .getFirst = getFirst};
+  if (op.findInStep<mla::DotOp>().getScales())
+    tile.scales = emitStage(b, "gather.scales", [&] {
+      return stored.gatherScales(keys.getRows(each));
+    });
+  tile.keys = emitStage(b, "gather.keys", [&] {
+    return stored.gather(keys.getRows(ofRows), view.getType().getElementType(),
+                         /*appliesRowScale=*/!tile.scales,
+                         loadScale(b, scope[view.getTensorScale()]));
+  });
+  return tile;
+}
 
-  emitTrips(queries, [&](const Trip &trip) {
-    Value sums = emitStage(b, "fold", [&] {
-      return reduceProducts(trip, areShort, fold).front();
+/// For sums over heads, in a stage of its own, so that a schedule can have the
+/// vector arrive while the product runs.
+Value ScoresItem::getKeyVector(Value vector) {
+  StageOp output = stages.lookup(stage::kOutputScores);
+  if (!output || b.getInsertionBlock() != output.getBody())
+    return vector;
+  OpBuilder::InsertionGuard guard(b);
+  enterStage(stage::kOutputKeys);
+  Value &tile = ofQueries[vector];
+  if (!tile)
+    tile = emitMap(b, {schedule.getQueries().value_or(1), tokens},
+                   {.columns = {vector}}, [](MapScalars in) { return in[0]; });
+  return tile;
+}
+
+/// The other rows keep their bits, whichever queries share the tile.
+Value ScoresItem::checkShortQueries(Value tile) {
+  if (!op.findInStep<mla::DotOp>().getAsStored())
+    return tile;
+  Value areShort = mapQueries(tile, [&](Value query, Value) {
+    return isShort(scores.getRange(sequence, query));
+  });
+  Value hasAny = hoist([&] { return b.less(b.i32(0), shortKeys.end); });
+  Value first = trip.getFirst();
+  Value isNear = scores.output.starts
+                     ? b.bitAnd(b.less(first, shortKeys.end),
+                                b.less(shortKeys.start, b.add(first, tokens)))
+                     : b.less(first, kShortRange);
+  return ExactIfOp::create(b, b.bitAnd(hasAny, isNear), tile, areShort);
+}
+
+void ScoresItem::emitHeadSums(mla::SumHeadsOp sum) {
+  Value terms = getTile(sum.getTerms()), weights;
+  {
+    OpBuilder::InsertionGuard guard(b);
+    enterStage(stage::kWeights);
+    weights = emitScalarTile(sum.getWeight(), [&](Value weight, Value row) {
+      Value isHead = b.less(b.rem(row, work.rowsPerQuery), reader.group);
+      return b.select(b.bitAnd(rows.exists(row), isHead), weight, 0);
     });
-    // A schedule may have these arrive while the product runs.
-    auto facts = StageOp::create(b, "output.keys", [&]() -> SmallVector<Value> {
-      return llvm::map_to_vector(trip.facts, [&](Value fact) {
-        return emitMap(b, {count, tokens}, {.columns = {fact}},
-                       [](MapScalars in) { return in[0]; });
-      });
-    });
-    auto store = [&](MapScalars in) {
-      ValueRange ofKey = in.elements.slice(1, trip.facts.size());
-      ValueRange ofQuery = in.elements.drop_front(1 + ofKey.size());
-      Value start = ofQuery[0], end = ofQuery[1], row = ofQuery[2];
-      Value sum = ofKey.size() > 1 ? b.mul(in[0], ofKey[1]) : in[0];
-      Value score =
-          b.select(b.atLeast(ofKey[0], 0), b.finiteOrNaN(sum), -kInfinity);
-      Value key = b.add(trip.getFirst(), in.coordinates[1]);
-      b.when(b.bitAnd(b.atLeast(key, start), b.less(key, end)),
-             [&] { scores.store(score, row, scores.getColumn(key, start)); });
-      return score;
-    };
-    MapInputs inputs{.tiles = {sums}, .rows = {starts, ends, rows}};
-    llvm::append_range(inputs.tiles, facts.getResults());
-    emitEffectStage(b, "output.scores",
-                    [&] { emitMap(b, {count, tokens}, inputs, store); });
+  }
+  auto type = RankedTensorType::get({schedule.getQueries().value_or(1), tokens},
+                                    b.getF32Type());
+  tiles.map(sum.getSums(),
+            checkShortQueries(FoldOp::create(b, type, terms, weights)));
+}
+
+void ScoresItem::emitKeyScores(Value sums) {
+  Value starts = mapQueries(sums, [&](Value query, Value) {
+    return scores.getRange(sequence, query).start;
+  });
+  Value ends = mapQueries(sums, [&](Value query, Value) { return getEnd(query); });
+  Value places = mapQueries(sums, [&](Value query, Value) {
+    return scores.findRow(sequence.request, query, sequence.kvHead);
+  });
+  MapInputs inputs{.tiles = {sums, getKeyVector(trip.positions)},
+                   .rows = {starts, ends, places}};
+  emitMap(b, getShape(sums), inputs, [&](MapScalars in) {
+    Value sum = in[0], position = in[1], start = in[2], end = in[3],
+          place = in[4];
+    Value score = b.select(b.atLeast(position, 0), sum, -kInfinity);
+    Value key = b.add(trip.getFirst(), in.coordinates[1]);
+    b.when(b.bitAnd(b.atLeast(key, start), b.less(key, end)),
+           [&] { scores.store(score, place, scores.getColumn(key, start)); });
+    return score;
   });
 }
 
-/// Apart from the scale of a whole row, which multiplies the products.
-static bool canHoldInfinity(const mla::Cache &cache) {
-  auto hasInfinity = [](FloatType type) {
-    return APFloat::semanticsHasInf(type.getFloatSemantics());
-  };
-  return llvm::any_of(cache.getFormat().dropRowScale().getSegments(),
-                      [&](mla::SegmentAttr segment) {
-                        return hasInfinity(segment.getType()) ||
-                               (segment.getScale() &&
-                                hasInfinity(segment.getScale().getType()));
-                      });
+void ScoresItem::emitBlockScores(Value tile) {
+  int64_t size = scores.output.getBlockSize();
+  Value ends = mapQueries(tile, [&](Value query, Value) { return getEnd(query); });
+  Value places = mapQueries(tile, [&](Value query, Value row) {
+    return scores.findRow(sequence.request, query, rows.varying.back()(row));
+  });
+  Value maxima = checkShortQueries(
+      emitReduce(b, mla::Reduction::Maximum, emitMask(tile, ends, -kInfinity),
+                 {rows.size, tokens / size}));
+  enterStage(stage::kOutput);
+  MapInputs inputs{.tiles = {maxima}, .rows = {ends, places}};
+  emitMap(b, getShape(maxima), inputs, [&](MapScalars in) {
+    Value max = in[0], end = in[1], place = in[2];
+    Value key = b.add(trip.getFirst(), b.mul(in.coordinates[1], size));
+    b.when(b.less(key, end),
+           [&] { scores.store(max, place, scores.getColumn(key, nullptr)); });
+    return max;
+  });
 }
 
-/// Of the tile's block number `block`. `rowFacts` are each row's end, and then
-/// its scale if it has one.
-Value ScoresItem::emitBlockMaxima(Value products, const Trip &trip,
-                                  ArrayRef<Value> rowFacts, int64_t block,
-                                  bool maySkip) {
-  MapInputs inputs{{products}, llvm::to_vector<2>(rowFacts), trip.facts};
-  Value visible = emitMap(b, {heads, tokens}, inputs, [&](MapScalars in) {
-    ValueRange ofRow = in.elements.slice(1, rowFacts.size());
-    ValueRange ofColumn = in.elements.take_back(trip.facts.size());
-    Value score = in[0];
-    for (ValueRange facts : {ofRow, ofColumn})
-      if (facts.size() > 1)
-        score = b.mul(score, b.finiteOrNaN(facts[1]));
-    Value counts = b.inRange(ofColumn[0], ofRow[0]);
-    if (op.getBlockSize() < tokens)
-      counts = b.bitAnd(
-          counts, b.equal(b.div(in.coordinates[1], op.getBlockSize()), block));
-    return b.select(counts, score, -kInfinity);
-  });
-  visible.getDefiningOp<MapOp>().setUnlessInRange(
-      maySkip && inputs.rows.size() + inputs.columns.size() == 2 &&
-      op.getBlockSize() == tokens);
-  return emitRowMax(b, visible);
-}
-
-void ScoresItem::emitBlockScores(ScaledTile queries) {
-  Value ends =
-      emitVector(b, heads, [&](Value row) { return getEnd(getQuery(row)); });
-  SmallVector<Value> rowFacts{ends};
-  if (keys.getPendingScale() || queryRows.haveScales())
-    rowFacts.push_back(emitVector(
-        b, heads, [&](Value row) { return applyRowScales(nullptr, row); }));
-  Value rows = emitVector(b, heads, [&](Value row) {
-    return scores.findRow(sequence.request, getQuery(row), getHead(row));
-  });
-  Value areShort =
-      markShortQueries(heads, [&](Value row) { return getQuery(row); });
-
-  int64_t size = op.getBlockSize();
-  // A maximum would pass over a product of -inf.
-  bool mayBeInfinite =
-      canHoldInfinity(op.getStorage()) ||
-      canHoldInfinity(mla::GatherKVOp(reader.views.front()).getStorage());
-  emitTrips(queries, [&](const Trip &trip) {
-    auto findMaxima = [&](Value products) -> SmallVector<Value> {
-      // Skipping the mask would keep all of an exact product in registers.
-      bool maySkip = products == trip.products;
-      if (mayBeInfinite)
-        products = emitFiniteOrNaN(b, products);
-      return llvm::map_to_vector(llvm::seq(tokens / size), [&](int64_t block) {
-        return emitBlockMaxima(products, trip, rowFacts, block, maySkip);
-      });
-    };
-    auto reduce = StageOp::create(b, "reduce", [&] {
-      return reduceProducts(trip, areShort, findMaxima);
-    });
-    emitEffectStage(b, "output", [&] {
-      for (auto [block, maxima] : llvm::enumerate(reduce.getResults())) {
-        Value key = b.add(trip.getFirst(), block * size);
-        emitMap(b, heads, {.tiles = {maxima, ends, rows}}, [&](MapScalars in) {
-          b.when(b.less(key, in[1]), [&] {
-            scores.store(in[0], in[2], scores.getColumn(key, nullptr));
-          });
-          return in[0];
-        });
-      }
-    });
-  });
+bool ScoresItem::emitKeyOp(Operation *inner) {
+  if (auto sum = dyn_cast<mla::SumHeadsOp>(inner)) {
+    emitHeadSums(sum);
+    return true;
+  }
+  auto emit = dyn_cast<mla::EmitOp>(inner);
+  if (!emit)
+    return false;
+  Value tile = getTile(emit.getValue());
+  emit.getBlock() ? emitBlockScores(tile) : emitKeyScores(tile);
+  return true;
 }
 
 void ScoresItem::emit() {
-  ScaledTile queries = emitQueries();
-  op.getBlock() ? emitBlockScores(queries) : emitTokenScores(queries);
+  emitPrologue();
+  if (!scores.output.block)
+    openStages(stage::kWeights);
+  emitLoop(b.sub(span.end, span.start),
+           [&](Value number) { return emitKeys(number); });
+  closeStages();
 }
 
-void emitScoresItem(const ScoreWork &work, const Item &item, Type element) {
-  ScoresItem(work, item, element).emit();
+void emitScoresItem(const ScoreWork &work, const Item &item) {
+  ScoresItem(work, item).emit();
 }
 
 } // namespace mlac

@@ -1,3 +1,5 @@
+// The sequential, tiled form of an `mla.online_reduce` that emits scores.
+
 #ifndef MLAC_PASSES_TILING_TILESCORES_H
 #define MLAC_PASSES_TILING_TILESCORES_H
 
@@ -5,9 +7,7 @@
 
 namespace mlac {
 
-/// Emits the stages of one work item, whose product has factors of `element`.
-void emitScoresItem(const ScoreWork &work, const Item &item,
-                    mlir::Type element);
+void emitScoresItem(const ScoreWork &work, const Item &item);
 
 } // namespace mlac
 

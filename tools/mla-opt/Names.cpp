@@ -5,7 +5,7 @@
 #include "lib/Compiler/Plans.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Pass/PassManager.h"
-#include "passes/Tiling/Program.h"
+#include "passes/Prepare/Program.h"
 #include "llvm/ADT/StringExtras.h"
 
 #include <atomic>

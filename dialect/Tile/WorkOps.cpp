@@ -1,0 +1,42 @@
+#include "dialect/Tile/Tile.h"
+
+using namespace mlir;
+
+namespace mlac::tile {
+
+LogicalResult PlanWorkOp::verify() {
+  if (getMerged() && !getMaySplit())
+    return emitOpError("expects 'may_split' with 'merged'");
+  return getSchedule().verifyComplete([&] { return emitOpError(); });
+}
+
+SmallVector<Type> ForEachItemOp::getItemTypes(MLIRContext *context) {
+  Type i32 = IntegerType::get(context, 32), i1 = IntegerType::get(context, 1);
+  return {i32, i32, i32, i32, i32, i1, i32};
+}
+
+void ForEachItemOp::getAsmBlockArgumentNames(Region &region,
+                                             OpAsmSetValueNameFn setName) {
+  constexpr StringRef kNames[] = {"sequence",   "first_row", "last_row",
+                                  "begin",      "end",       "is_whole",
+                                  "partial_row"};
+  for (auto [argument, name] : llvm::zip(region.getArguments(), kNames))
+    setName(argument, name);
+}
+
+LogicalResult ForEachItemOp::verifyRegions() {
+  Type i32 = getSequences().getType();
+  Block &measure = getMeasure().front(), &item = getItem().front();
+  if (!llvm::equal(measure.getArgumentTypes(), ArrayRef(i32)) ||
+      !llvm::equal(measure.getTerminator()->getOperandTypes(),
+                   ArrayRef({i32, i32})))
+    return emitOpError("expects 'measure' to take one i32, and to yield two");
+  SmallVector<Type> types = getItemTypes(getContext());
+  if (!llvm::equal(item.getArgumentTypes(), types) ||
+      item.getTerminator()->getNumOperands() != 0)
+    return emitOpError("expects its body to take (")
+           << types << "), and to yield nothing";
+  return success();
+}
+
+} // namespace mlac::tile

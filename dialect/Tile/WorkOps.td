@@ -1,0 +1,102 @@
+// Dividing a launch's work among its blocks. `mla-distribute-work` expands both
+// ops into arithmetic.
+
+#ifndef MLAC_DIALECT_TILE_WORKOPS_TD
+#define MLAC_DIALECT_TILE_WORKOPS_TD
+
+include "dialect/Tile/Layouts.td"
+include "dialect/Tile/Schedule.td"
+
+def Tile_PlanWorkOp : Tile_Op<"plan_work", [Pure]> {
+  let summary = "Decides on the host how a launch divides its work";
+  let description = [{
+    ```text
+    blocks = teams * the blocks of a team
+    ```
+
+    A *sequence* is the rows that read the same keys. There are at most
+    `sequences`, each typically of `rows` rows, and of at most `length` keys. A
+    sequence is cut into *units* of `unit_rows` rows, and a *team* of neighbouring
+    blocks runs a unit, a tile of rows to each block.
+
+    | Flag | Says |
+    |---|---|
+    | `equal_rows`, `equal_lengths` | All sequences have that many. |
+    | `one_cluster` | One cluster's tiles cover `rows`. |
+    | `may_split` | Several teams may share a unit's keys. |
+    | `merged` | Their partial results are merged afterwards. |
+    | `must_balance` | Teams take equal ranges of all keys, however many units there are. |
+
+    `split_teams` is the number of teams if units may be split in this call, and
+    otherwise 0. `few_units` is the number of units if each is split many ways, and
+    otherwise 0.
+
+    ```mlir
+    func.func @plan(%sequences: i32, %rows: i32, %length: i32) {
+      %work, %blocks, %split_teams, %unit_rows, %few_units = mla_tile.plan_work
+          sequences(%sequences) rows(%rows) length(%length) equal_rows may_split merged
+          under <heads = 64, tokens = 64>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins I32:$sequences, I32:$rows, I32:$length, Tile_ScheduleAttr:$schedule,
+                       UnitAttr:$equal_rows, UnitAttr:$equal_lengths, UnitAttr:$one_cluster,
+                       UnitAttr:$may_split, UnitAttr:$merged, UnitAttr:$must_balance);
+  let results = (outs Tile_WorkType:$work, I32:$blocks, I32:$split_teams, I32:$unit_rows,
+                      I32:$few_units);
+  let assemblyFormat = [{
+    `sequences` `(` $sequences `)` `rows` `(` $rows `)` `length` `(` $length `)`
+    oilist(`equal_rows` $equal_rows | `equal_lengths` $equal_lengths | `one_cluster` $one_cluster
+         | `may_split` $may_split | `merged` $merged | `must_balance` $must_balance)
+    `under` $schedule attr-dict
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_ForEachItemOp : Tile_Op<"for_each_item", [
+    AttrSizedOperandSegments, SingleBlockImplicitTerminator<"YieldOp">,
+    DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmBlockArgumentNames"]>]> {
+  let summary = "Runs a region on each of this block's work items";
+  let description = [{
+    ```text
+    for each of the block's items: body(sequence, first_row, last_row, begin, end, is_whole, partial_row)
+    ```
+
+    `work` is an argument of the kernel. `measure` gives a sequence's keys and its
+    rows. `sequences` is their exact number, and `length` is as in the plan.
+
+    An *item* is the block's tile of a unit's rows, from `first_row`, and the keys
+    from `begin` to below `end`. `last_row` is the last of the block's cluster. If
+    the item is not `is_whole`, its partial results belong in the workspace from
+    row `partial_row` on. `splits` is the table that then tells the merge which
+    units were split, and `note` is a number that the table passes on to it.
+
+    ```mlir
+    mla_tile.kernel @items(%work: !mla_tile.work, %count: i32, %length: i32, %rows: i32) {
+      mla_tile.for_each_item %work sequences(%count) length(%length) measure {
+      ^bb0(%sequence: i32):
+        mla_tile.yield %length, %rows : i32, i32
+      } do {
+      ^bb0(%sequence: i32, %first_row: i32, %last_row: i32, %begin: i32, %end: i32,
+           %is_whole: i1, %partial_row: i32):
+        mla_tile.yield
+      }
+    }
+    ```
+  }];
+  let arguments = (ins Tile_WorkType:$work, I32:$sequences, I32:$length,
+                       Optional<MemRefRankOf<[I32], [2]>>:$splits, Optional<I32>:$note);
+  let regions = (region SizedRegion<1>:$measure, SizedRegion<1>:$item);
+  let assemblyFormat = [{
+    $work `sequences` `(` $sequences `)` `length` `(` $length `)`
+    (`splits` `(` $splits^ `:` type($splits) `)`)? (`note` `(` $note^ `)`)?
+    attr-dict-with-keyword `measure` $measure `do` $item
+  }];
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    static ::llvm::SmallVector<::mlir::Type> getItemTypes(::mlir::MLIRContext *context);
+  }];
+}
+
+#endif // MLAC_DIALECT_TILE_WORKOPS_TD

@@ -1,0 +1,100 @@
+#include "passes/Prepare/Factors.h"
+
+#include "lib/Target/GpuTarget.h"
+#include "passes/Support/StoredRows.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+FloatType findCommonCodes(mla::FormatAttr queries, mla::FormatAttr keys,
+                          const Target &target) {
+  FloatType codes = queries ? queries.getPlainFp8() : nullptr;
+  return codes && keys && isStoredAs(keys, codes) && target.asGpu() &&
+                 target.asGpu()->multiplies(codes)
+             ? codes
+             : nullptr;
+}
+
+FloatType getProductType(mla::ReaderOp op, const Target &target) {
+  mla::Computation computation = op.getComputation();
+  FloatType codes = findCommonCodes(
+      cast_if_present<mla::FormatAttr>(computation.queryFormat),
+      cast_if_present<mla::FormatAttr>(computation.keyFormat), target);
+  return codes ? codes
+               : cast<FloatType>(op.getView().getType().getElementType());
+}
+
+bool areAlike(ArrayRef<mla::GatherKVOp> views) {
+  auto describe = [](mla::GatherKVOp view) {
+    return std::tuple(view.getCache().getType(), view.getFormatAttr(),
+                      view.getPaged(), bool(view.getTable()),
+                      bool(view.getOffsets()), view.getTensorScale(),
+                      view.getBlockSize(),
+                      view.getScales() ? view.getScales().getType() : Type());
+  };
+  return llvm::all_equal(llvm::map_range(views, describe));
+}
+
+/// Whether some instruction applies the scales of `format`, which is FP4 alone.
+static bool appliesScales(const GpuTarget &gpu, mla::FormatAttr format) {
+  mla::SegmentAttr segment = format.getScaledFp4();
+  return segment &&
+         llvm::any_of(gpu.getMatrixAtoms(), [&](const MatrixAtom *atom) {
+           const auto &scaling = atom->getShape().scaling;
+           return scaling && scaling->takes(segment.getScale().getType()) &&
+                  scaling->group == segment.getScale().getGroup();
+         });
+}
+
+static StringRef findObstacleToRounding(Factors factors, mla::ReaderOp op,
+                                        const GpuTarget &gpu) {
+  mla::FormatAttr format =
+      mla::getGathers(op.getView()).front().getStorage().getFormat();
+  if (!op.getComputation().lossy)
+    return "the op is not 'lossy'";
+  if (factors == Factors::Fp8)
+    return format.getPlainFp8() && gpu.multiplies(format.getPlainFp8())
+               ? ""
+               : "the cache is not plain FP8 of a kind that the chip "
+                 "multiplies";
+  bool isMx = appliesScales(gpu, format) &&
+              format.getScaledFp4().getScale().getGroup() == mla::kMxGroup;
+  return isMx && gpu.narrowsTo(format.getScaledFp4().getType())
+             ? ""
+             : "the cache is not FP4 with a scale for each 32 elements, or the "
+               "chip cannot attend to that";
+}
+
+static StringRef findObstacleToScores(Factors factors, mla::ReaderOp op,
+                                      const GpuTarget &gpu) {
+  if (factors == Factors::Fp8)
+    return "index scores multiply FP8 without that";
+  mla::Computation computation = op.getComputation();
+  auto keys = cast_if_present<mla::FormatAttr>(computation.keyFormat),
+       queries = cast_if_present<mla::FormatAttr>(computation.queryFormat);
+  if (!keys || !queries || !appliesScales(gpu, keys) || !appliesScales(gpu, queries) ||
+      keys.getScaledFp4().getScale().getType() !=
+          queries.getScaledFp4().getScale().getType())
+    return "the queries and keys are not FP4 with scales that the chip applies";
+  // Chips move a row's scales a word at a time.
+  return keys.getScaledFp4().getScaleBytes() % 4 == 0
+             ? ""
+             : "a row's scales are not whole words";
+}
+
+StringRef findObstacle(Factors factors, mla::ReaderOp op,
+                       const Target &target) {
+  if (!target.asGpu())
+    return "the target has no matrix unit";
+  if (mla::getGathers(op.getView()).size() > 1)
+    return "the view has several parts";
+  if (op.getComputation().scalesRows)
+    return "the view's 'tensor_scale' must be applied to its rows";
+  return op.getComputation().keysPerScore
+             ? findObstacleToScores(factors, op, *target.asGpu())
+             : findObstacleToRounding(factors, op, *target.asGpu());
+}
+
+} // namespace mlac

@@ -1,0 +1,78 @@
+#ifndef MLAC_PASSES_PREPARE_PRESETS_H
+#define MLAC_PASSES_PREPARE_PRESETS_H
+
+#include "dialect/Tile/Tile.h"
+#include "lib/Target/Target.h"
+
+namespace mlac {
+
+/// What presets' conditions ask of an op.
+struct OpKind {
+  OpKind(mla::ReaderOp op, const Target &target);
+  bool operator==(const OpKind &) const = default;
+
+  tile::Purpose purpose;
+  uint64_t valueWidth = 0, keyBytes;
+  bool isEncoded = false, hasValues = false, hasRuns = true, isLossy = false,
+       isPlainSoftmax = false;
+};
+
+/// Named schedules, in order of preference.
+///
+/// One that needs a target by name is *measured*, and says nothing of what was
+/// not: it applies only to exactly the kind of op that it describes, and takes
+/// calls only from the variant that would serve a call at its limits.
+class Presets {
+public:
+  /// Each of these adds presets after those already added.
+  void takeFrom(mlir::Block &block);
+  mlir::LogicalResult addFile(llvm::StringRef path, mlir::MLIRContext *context);
+  mlir::LogicalResult addBuiltIn(mlir::MLIRContext *context);
+
+  auto getAll() { return presets.getOps<tile::PresetOp>(); }
+
+  /// All that apply to an op, shadowed or not.
+  llvm::SmallVector<tile::PresetOp> list(const Target &target,
+                                         mla::ReaderOp user);
+
+  /// The variants for an op, from the presets that apply and, unless `name` is
+  /// empty, have that name. Reports an error at `user` if there are none.
+  mlir::FailureOr<llvm::SmallVector<tile::VariantAttr>>
+  select(llvm::StringRef name, const Target &target, mla::ReaderOp user);
+
+  /// Why `select` gave `variants`, in lines of text.
+  std::string explain(llvm::ArrayRef<tile::VariantAttr> variants,
+                      llvm::StringRef name, const Target &target,
+                      mla::ReaderOp user);
+
+  /// The name and place of the preset that `select` made `variant` from.
+  mlir::NameLoc locate(tile::VariantAttr variant, const Target &target,
+                       mla::ReaderOp user);
+
+  /// Whether all that have this name, and there are some, are for other ops.
+  bool areForOthers(llvm::StringRef name, mla::ReaderOp user);
+
+private:
+  mlir::Block presets;
+};
+
+bool suitsTarget(tile::PresetOp preset, const Target &target);
+
+/// Until it is tiled, an op's location says which preset each variant is from.
+void recordPresets(mla::ReaderOp op, llvm::ArrayRef<mlir::NameLoc> presets);
+/// The op's location without that.
+mlir::Location getWrittenLoc(mla::ReaderOp op);
+/// Empty if none were recorded.
+llvm::SmallVector<mlir::NameLoc> takeRecordedPresets(mla::ReaderOp op);
+
+/// Such as "64 heads, 2 queries"; empty for the variant that serves all others.
+std::string describeLimits(tile::VariantAttr variant);
+
+tile::Purpose getPurpose(mla::ReaderOp op);
+
+/// Whether `attr` is what an op's schedule is once it has been selected.
+bool isVariantList(mlir::Attribute attr);
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_PREPARE_PRESETS_H

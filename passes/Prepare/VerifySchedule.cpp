@@ -1,0 +1,172 @@
+#include "passes/Prepare/VerifySchedule.h"
+
+#include "lib/Target/GpuTarget.h"
+#include "passes/Diagnostics.h"
+#include "passes/Prepare/Factors.h"
+#include "passes/Prepare/Presets.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+using ErrorFn = function_ref<InFlightDiagnostic()>;
+
+/// Roles that trade registers draw on the pool that the block starts with. A
+/// role that asked for more than is left would wait for ever.
+static LogicalResult verifyRegisters(ScheduleAttr schedule, int64_t threads,
+                                     const GpuTarget &gpu, ErrorFn refuse) {
+  const GpuLimits &limits = gpu.getLimits();
+  int64_t initial = gpu.getInitialRegisters(threads), total = 0;
+  for (RoleAttr role : schedule.getRoles()) {
+    std::optional<int64_t> registers = role.getRegisters();
+    total += registers.value_or(initial) * role.getWarps() * limits.warpSize;
+    if (!registers)
+      continue;
+    auto error = [&] {
+      return refuse() << "role '" << role.getName() << "' asks for "
+                      << *registers << " registers, but ";
+    };
+    if (limits.tradingWarps == 0 || initial > limits.registersPerThread)
+      return error() << "on '" << gpu.getName() << "' a block of " << threads
+                     << " threads cannot trade registers";
+    if (llvm::any_of(schedule.getRoles(), [&](RoleAttr other) {
+          return other.getWarps() % limits.tradingWarps != 0;
+        }))
+      return error() << "only groups of " << limits.tradingWarps
+                     << " warps can trade registers";
+    if (*registers % limits.registerGranule != 0 ||
+        *registers < limits.minTradedRegisters ||
+        *registers > limits.registersPerThread)
+      return error() << "that must be a multiple of " << limits.registerGranule
+                     << " from " << limits.minTradedRegisters << " to "
+                     << limits.registersPerThread;
+  }
+  if (total > initial * threads)
+    return refuse() << "the roles ask for " << total
+                    << " registers, but the block has " << initial * threads;
+  return success();
+}
+
+static LogicalResult verifyForTarget(ScheduleAttr schedule,
+                                     const Target &target, ErrorFn refuse) {
+  const GpuTarget *gpu = target.asGpu();
+  if (schedule.getRoles().empty() != !gpu)
+    return refuse() << "target '" << target.getName() << "' needs a schedule "
+                    << (gpu ? "with" : "without") << " roles";
+  if (!gpu && !schedule.getSwap().empty())
+    return refuse() << "target '" << target.getName()
+                    << "' has no matrix unit to swap products for";
+  if (!gpu && isa_and_nonnull<Float16Type>(schedule.getPartials()))
+    return refuse() << "target '" << target.getName()
+                    << "' cannot scale partial results to f16";
+  if (schedule.getClusterSize() > 1 && (!gpu || !gpu->getClusters()))
+    return refuse() << "target '" << target.getName() << "' has no clusters";
+  if (!schedule.getIssue().empty() && (!gpu || !gpu->getTensorMemory()))
+    return refuse() << "target '" << target.getName()
+                    << "' has no tensor memory to issue products to";
+  if (!gpu)
+    return success();
+  if (schedule.hasStep("prefetch") && !gpu->getLimits().hasBulkPrefetch)
+    return refuse() << "target '" << target.getName()
+                    << "' cannot 'prefetch' runs of rows";
+
+  int64_t threads = 0;
+  for (RoleAttr role : schedule.getRoles())
+    threads += role.getWarps() * gpu->getLimits().warpSize;
+  if (threads > GpuTarget::kMaxThreads)
+    return refuse() << "the roles have " << threads
+                    << " threads, but a block can have "
+                    << GpuTarget::kMaxThreads;
+  return verifyRegisters(schedule, threads, *gpu, refuse);
+}
+
+/// A tile of index scores holds whole queries and whole blocks. The plan checks
+/// the heads that reach the last variant.
+static LogicalResult verifyTile(VariantAttr variant, bool isLast,
+                                mla::ReaderOp op, ErrorFn refuse) {
+  ScheduleAttr schedule = variant.getSchedule();
+  auto error = [&] {
+    return refuse() << "schedule '" << variant.getName() << "' ";
+  };
+  if (schedule.getQueries() && getPurpose(op) != Purpose::TokenScores)
+    return error() << "has 'queries', which only token scores use";
+  mla::Computation computation = op.getComputation();
+  if (computation.keysPerScore == 0) {
+    if (schedule.getSlack() && !computation.isPlainSoftmax)
+      return error() << "has 'slack', which needs a step that is one softmax "
+                        "and the sum under its weights";
+    return success();
+  }
+  if (schedule.getSlack() || schedule.getPartials())
+    return error() << "has '" << (schedule.getSlack() ? "slack" : "partials")
+                   << "', which only attention uses";
+  if (schedule.getTokens() % computation.keysPerScore != 0)
+    return error() << "needs 'tokens' that are whole blocks of "
+                   << computation.keysPerScore;
+  if (schedule.getClusterSize() > 1)
+    return error() << "has a cluster, which index scores cannot use";
+  int64_t room = schedule.getHeadsPerQuery();
+  if (!isLast && variant.getMaxHeads().value_or(INT64_MAX) > room)
+    return error() << "needs a 'max_heads' of at most the " << room
+                   << " that a query has in its tile";
+  return success();
+}
+
+static LogicalResult verifyFactors(VariantAttr variant, mla::ReaderOp op,
+                                   const Target &target, ErrorFn refuse) {
+  ScheduleAttr schedule = variant.getSchedule();
+  std::optional<Factors> factors = schedule.getFactors();
+  if (!factors)
+    return success();
+  StringRef obstacle = findObstacle(*factors, op, target);
+  if (obstacle.empty() && getPurpose(op) == Purpose::Attention &&
+      !schedule.getCommute().empty())
+    obstacle = "rounded weights cannot be commuted";
+  if (obstacle.empty() && *factors == Factors::Scaled &&
+      schedule.getTokens() % mla::kMxGroup != 0)
+    obstacle = "its 'tokens' are not whole groups of scales";
+  if (obstacle.empty())
+    return success();
+  return refuse() << "schedule '" << variant.getName()
+                  << "' has 'factors', but " << obstacle;
+}
+
+LogicalResult verifyVariants(ArrayRef<VariantAttr> variants,
+                             ArrayRef<NameLoc> presets, mla::ReaderOp op,
+                             const Target &target) {
+  for (auto [index, variant] : llvm::enumerate(variants)) {
+    auto refuse = [&] {
+      return emitScheduleError(op.getLoc(),
+                               presets.empty() ? nullptr : presets[index]);
+    };
+    if (failed(verifyForTarget(variant.getSchedule(), target, refuse)) ||
+        failed(verifyTile(variant, variant == variants.back(), op, refuse)) ||
+        failed(verifyFactors(variant, op, target, refuse)))
+      return failure();
+  }
+  return success();
+}
+
+LogicalResult verifyConditions(PresetOp preset) {
+  auto refuse = [&] {
+    return emitError(preset.getLoc())
+           << "preset '" << preset.getName() << "' can never apply: ";
+  };
+  if (llvm::none_of(Target::getAll(), [&](const Target *target) {
+        return suitsTarget(preset, *target);
+      }))
+    return refuse() << "no target has all that it needs, " << preset.getNeeds()
+                    << (preset.getMinSharedBytes()
+                            ? " and its 'min_shared_bytes'"
+                            : "");
+  uint64_t leastWidth = preset.getMinValueWidth().value_or(0);
+  if (leastWidth > preset.getMaxValueWidth().value_or(leastWidth))
+    return refuse() << "its 'min_value_width' is above its 'max_value_width'";
+  if (preset.getPurpose() != Purpose::Attention &&
+      (leastWidth > 0 || preset.getLossy()))
+    return refuse() << "only attention has a 'min_value_width' or is 'lossy'";
+  return success();
+}
+
+} // namespace mlac

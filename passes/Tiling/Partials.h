@@ -1,0 +1,35 @@
+#ifndef MLAC_PASSES_TILING_PARTIALS_H
+#define MLAC_PASSES_TILING_PARTIALS_H
+
+#include "passes/Tiling/Plan/Kernel.h"
+
+namespace mlac {
+
+/// The workspace that holds the states of split rows, until they are merged. In
+/// each of two slots, each team has a unit's rows.
+struct Partials {
+  /// Where one of the state's feature vectors goes.
+  struct Vectors {
+    /// `[rows, width]`.
+    mlir::Value elements;
+    /// Null but for f16, whose range is small: `[rows, width / kWidthGranule]`.
+    mlir::Value scales;
+  };
+  llvm::SmallVector<Vectors, 1> vectors;
+  /// `[rows, the state's scalars]`.
+  mlir::Value scalars;
+  /// Which units are split: `[teams, SplitField]`. Null if none can be.
+  mlir::Value splits;
+
+  Partials passTo(Kernel &kernel) const {
+    auto pass = [&](Vectors own) {
+      return Vectors{kernel.receive(own.elements), kernel.receive(own.scales)};
+    };
+    return {llvm::map_to_vector<1>(vectors, pass), kernel.receive(scalars),
+            kernel.receive(splits)};
+  }
+};
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_TILING_PARTIALS_H

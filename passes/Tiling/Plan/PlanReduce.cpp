@@ -1,0 +1,111 @@
+#include "passes/Tiling/Plan/PlanReduce.h"
+
+#include "dialect/MLA/RowProgram.h"
+#include "passes/Tiling/Plan/PlanReader.h"
+#include "passes/Tiling/TileMerge.h"
+#include "passes/Tiling/TileReduce.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+static Type getPartialType(const Variant &variant) {
+  Type type = variant.attr.getSchedule().getPartials();
+  return type ? type : Float32Type::get(variant.attr.getContext());
+}
+
+static void launchVariant(Plan &plan, const Reader &ofPlan,
+                          const Variant &variant, const Partials &partials) {
+  ScheduleAttr schedule = variant.attr.getSchedule();
+  variant.launch(plan, [&](Kernel &kernel, Value work) {
+    Reader reader(kernel, ofPlan);
+    Partials own = partials.passTo(kernel);
+    describeReduction(reader, schedule)
+        .forEachItem(variant.planned, work, own.splits, [&](const Item &item) {
+          emitReductionItem(reader, item, schedule, own);
+        });
+  });
+}
+
+/// With feature vectors of `type`.
+static Partials addPartials(Plan &plan, mla::OnlineReduceOp op,
+                            const SplitSizes &sizes, Type type) {
+  Emitter &b = plan.getEmitter();
+  Value teams = b.toIndex(sizes.teams);
+  Value rows = b.mul(b.mul(teams, b.toIndex(sizes.unitRows)), 2);
+  auto addRows = [&](int64_t width, Type element) {
+    return plan.addWorkspace({rows, b.index(width)}, element);
+  };
+  Partials partials;
+  for (Value state :
+       llvm::make_filter_range(op.getState(), mla::isFeatureVector)) {
+    int64_t width = mla::getWidth(state);
+    Value elements = addRows(width, type);
+    partials.vectors.push_back(
+        {elements, type.isF16()
+                       ? addRows(width / mla::kWidthGranule, b.getF32Type())
+                       : Value()});
+  }
+  if (size_t count = op.getState().size() - partials.vectors.size())
+    partials.scalars = addRows(count, b.getF32Type());
+  partials.splits =
+      plan.addWorkspace({teams, b.index(kSplitFields)}, b.getI32Type());
+  return partials;
+}
+
+/// Launches `variants`, which have one type of partial results, and what merges
+/// their split rows.
+static void launchSplit(Plan &plan, const Reader &reader,
+                        ArrayRef<const Variant *> variants) {
+  Emitter &b = plan.getEmitter();
+  Value zero = b.i32(0);
+  SplitSizes sizes{zero, zero, zero};
+  for (const Variant *variant : variants) {
+    PlanWorkOp planned = variant->planned;
+    Value isChosen = variant->isChosen;
+    sizes = {b.select(isChosen, planned.getSplitTeams(), sizes.teams),
+             b.select(isChosen, planned.getUnitRows(), sizes.unitRows),
+             b.select(isChosen, planned.getFewUnits(), sizes.fewUnits)};
+  }
+  Partials partials =
+      addPartials(plan, reader.op, sizes, getPartialType(*variants.front()));
+  for (const Variant *variant : variants)
+    launchVariant(plan, reader, *variant, partials);
+  launchMerge(plan, reader, partials, sizes);
+}
+
+void planReduction(Plan &plan, mla::OnlineReduceOp op) {
+  requireReader(plan, op);
+  if (op->use_empty())
+    return;
+  for (Value result : op.getResults())
+    plan.addOutput(result, {op.getQuery(), "query", 0});
+
+  Emitter &host = plan.getEmitter();
+  Reader reader(host, plan.getScope(), op);
+  Value queries =
+      op.getBatchInvariant() ? host.i32(1) : reader.countTypicalQueries();
+  std::vector<Variant> variants =
+      findVariants(reader, host.mul(reader.group, queries), queries,
+                   [&](VariantAttr variant) {
+                     ScheduleAttr schedule = variant.getSchedule();
+                     Workload work = describeReduction(reader, schedule);
+                     work.fitsOneCluster =
+                         !op.getBatchInvariant() &&
+                         variant.getMaxHeads().value_or(INT64_MAX) <=
+                             schedule.getHeads() * schedule.getClusterSize();
+                     return work;
+                   });
+  llvm::MapVector<Type, SmallVector<const Variant *>> splitting;
+  for (Variant &variant : variants) {
+    if (variant.planned.getMaySplit())
+      splitting[getPartialType(variant)].push_back(&variant);
+    else
+      launchVariant(plan, reader, variant, Partials());
+  }
+  for (const auto &alike : llvm::make_second_range(splitting))
+    launchSplit(plan, reader, alike);
+}
+
+} // namespace mlac

@@ -1,0 +1,55 @@
+// The tiled forms of `mla.store_kv` and `mla.load_kv`.
+
+#include "passes/Tiling/Storage/TileStorage.h"
+
+#include "passes/Tiling/Keys.h"
+#include "passes/Tiling/Storage/RowGrid.h"
+#include "passes/Tiling/Storage/Writer.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+void planStorage(Plan &plan, mla::StoreKVOp op) {
+  mla::Cache cache = op.getStorage();
+  plan.requireCache(cache);
+  plan.requireMatches(op.getAxisMatches());
+  Pieces pieces(cache.getFormat());
+  RowGrid grid{op.getSlotAxis(), cache.getKVHeadAxis(), pieces.tokens,
+               pieces.count};
+  plan.launch("store", nullptr, grid.countBlocks(plan), [&](Kernel &kernel) {
+    // A slot may be named twice.
+    kernel.getOp()->setAttr(TileDialect::kCollidingStoresAttr,
+                            kernel.b.getUnitAttr());
+    Share share(kernel.b, kernel.scope, grid);
+    share.encode(op.getRows(),
+                 loadScale(kernel.b, kernel.scope[op.getTensorScale()]), cache,
+                 [&] { return share.locate(cache, op.getSlots()); });
+  });
+}
+
+void planStorage(Plan &plan, mla::LoadKVOp op) {
+  constexpr int64_t kTokens = 8;
+  mla::Cache cache = op.getStorage();
+  plan.requireCache(cache);
+  plan.requireMatches(op.getAxisMatches());
+  if (op->use_empty())
+    return;
+  plan.addOutput(op, {op.getSlotAxis(), cache.getKVHeadAxis()});
+  RowGrid grid{op.getSlotAxis(), cache.getKVHeadAxis(), kTokens, 1};
+  auto emitBody = [&](Kernel &kernel) {
+    Emitter &b = kernel.b;
+    const Scope &scope = kernel.scope;
+    Share share(b, scope, grid);
+    Type element = op.getType().getElementType();
+    Value factor = loadScale(b, scope[op.getTensorScale()]);
+    Value values = share.locate(cache, op.getSlots())
+                       .decode(b, scope[cache.rows], scope[cache.scales],
+                               cache.getFormat(), element, factor);
+    share.locate().scatter(b, values, scope[op], b.index(0));
+  };
+  plan.launch("load", nullptr, grid.countBlocks(plan), emitBody);
+}
+
+} // namespace mlac

@@ -1,0 +1,178 @@
+#include "passes/Tiling/TileMerge.h"
+
+#include "dialect/MLA/RowProgram.h"
+#include "passes/Tiling/Keys.h"
+#include "passes/Tiling/RowTiler.h"
+#include "passes/Tiling/Work/Workload.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+namespace {
+
+/// A block merges one small tile, and loads several parts of it at once.
+struct MergeShape {
+  int64_t rows, columns, partsAtOnce;
+
+  /// Whole rows, for a few parts of each of many rows. Only a GPU needs to be
+  /// told to overlap loads.
+  static MergeShape getWide(int64_t width, const Target &target) {
+    return {4, width, target.asGpu() ? 4 : 1};
+  }
+  /// For many parts of a few rows, which must spread over the whole chip.
+  static MergeShape getDeep() { return {8, mla::kWidthGranule, 16}; }
+  /// For parts with scales, of which a tile can have one to a row. Each costs a
+  /// register, so fewer blocks fit a processor, and they must be larger.
+  static MergeShape getScaled(bool isDeep) {
+    return {isDeep ? 16 : 32, mla::kWidthGranule, isDeep ? 16 : 4};
+  }
+};
+
+/// One tile of one split unit. All numbers are i32.
+class MergeTile {
+public:
+  /// The unit is in row `entry` of the table of splits, if that has one.
+  MergeTile(Reader &reader, const Partials &partials, MergeShape shape,
+            const SplitSizes &sizes, Value entry)
+      : reader(reader), b(reader.b), op(reader.op), partials(partials),
+        shape(shape), sizes(sizes), entry(entry) {}
+
+  void emit(Value tile, const Target &target);
+
+private:
+  Value getField(SplitField field) {
+    return memref::LoadOp::create(b, partials.splits,
+                                  ValueRange{b.toIndex(entry), b.index(field)});
+  }
+  SmallVector<Value> loadState(Value part);
+  Value loadColumn(Value tensor, Value rows, Value number);
+
+  Reader &reader;
+  Emitter &b;
+  mla::OnlineReduceOp op;
+  const Partials &partials;
+  MergeShape shape;
+  const SplitSizes &sizes;
+  Value entry;
+  /// The unit's first team, and the tile's first column, first row and rows.
+  Value team, column, rowInUnit, validRows;
+};
+
+} // namespace
+
+/// A state with no features counts as one granule.
+static int64_t getStateWidth(mla::OnlineReduceOp op) {
+  return std::max(op.getComputation().valueWidth, mla::kWidthGranule);
+}
+
+Value MergeTile::loadColumn(Value tensor, Value rows, Value number) {
+  return emitMap(b, shape.rows, {.tiles = {rows}}, [&](MapScalars in) {
+    return memref::LoadOp::create(b, tensor, toIndices(b, {in[0], number}));
+  });
+}
+
+/// `part` counts teams from the unit's first, and on into the second slot.
+SmallVector<Value> MergeTile::loadState(Value part) {
+  Value first = b.add(b.mul(b.add(team, part), sizes.unitRows), rowInUnit);
+  // Rows past the end repeat the last. The maximum shows LLVM that the gather
+  // needs no guard.
+  Value rows = emitVector(b, shape.rows, [&](Value index) {
+    return b.max(b.add(first, b.min(index, b.sub(validRows, 1))), 0);
+  });
+  int64_t scalars = 0;
+  const Partials::Vectors *vectors = partials.vectors.begin();
+  return llvm::map_to_vector(op.getState(), [&](Value state) {
+    if (!mla::isFeatureVector(state))
+      return loadColumn(partials.scalars, rows, b.index(scalars++));
+    auto [elements, scales] = *vectors++;
+    Value stored = Rows{{b.index(0)}, rows, nullptr, 0}.gather(
+        b, elements, b.toIndex(column), shape.columns);
+    Value tile = emitRounded(b, stored, b.getF32Type());
+    return scales ? emitScaledRows(b, tile,
+                                   loadColumn(scales, rows,
+                                              b.div(column, mla::kWidthGranule)))
+                  : tile;
+  });
+}
+
+void MergeTile::emit(Value tile, const Target &target) {
+  Value parts = getField(Parts);
+  team = getField(FirstTeam);
+  if (reader.isRagged())
+    reader.unpaddedRequests = getField(UnpaddedRequests);
+  Sequence sequence(reader, getField(SequenceNumber));
+  int64_t width = getStateWidth(op), columnTiles = width / shape.columns;
+  column = b.mul(b.rem(tile, columnTiles), shape.columns);
+  rowInUnit = b.mul(b.div(tile, columnTiles), shape.rows);
+  Value firstRow = b.add(getField(FirstRow), rowInUnit);
+  validRows =
+      b.min(b.sub(sequence.rows, firstRow), b.sub(sizes.unitRows, rowInUnit));
+
+  b.when(b.less(b.i32(0), b.min(parts, validRows)), [&] {
+    sequence.rows = b.add(firstRow, validRows);
+    RowTiler tiler(b, reader.scope, target);
+    tiler.rows = sequence.getRows(firstRow, shape.rows,
+                                  Keys(sequence, /*tokens=*/1).getKeyCount());
+    tiler.columns = {width, shape.columns, column};
+    auto mergePart = [&](Value part, Emitter::State state) {
+      Block &merge = op.getMerge().front();
+      SmallVector<Value> both(state);
+      both.append(loadState(part));
+      tiler.emitBlock(merge, both);
+      for (auto [next, own] : llvm::zip(state, tiler.getYieldedTiles(merge)))
+        next = emitComputed(b, own);
+    };
+    // The part that begins the unit is in its team's second slot.
+    ValueRange merged =
+        b.loop(b.i32(1), parts, 1, loadState(sizes.teams), mergePart);
+    auto loop = merged.front().getDefiningOp<scf::ForOp>();
+    batchTrips(loop, shape.partsAtOnce);
+
+    Block &epilogue = op.getEpilogue().front();
+    tiler.hoistPoint = loop;
+    tiler.emitBlock(epilogue, merged);
+    auto write = [&](bool ofFeatures) {
+      for (auto [value, result] :
+           llvm::zip(mla::getYielded(epilogue), op.getResults()))
+        if (reader.scope[result] && mla::isFeatureVector(value) == ofFeatures)
+          tiler.write(value, reader.scope[result]);
+    };
+    write(/*ofFeatures=*/true);
+    b.when(b.equal(column, 0), [&] { write(/*ofFeatures=*/false); });
+  });
+}
+
+void launchMerge(Plan &plan, const Reader &reader, const Partials &partials,
+                 const SplitSizes &sizes) {
+  Emitter &host = plan.getEmitter();
+  int64_t width = getStateWidth(reader.op);
+  bool isScaled = !partials.vectors.empty() && partials.vectors.front().scales;
+  auto launch = [&](bool isDeep, Value candidates) {
+    MergeShape shape = isScaled ? MergeShape::getScaled(isDeep)
+                       : isDeep ? MergeShape::getDeep()
+                                : MergeShape::getWide(width, plan.getTarget());
+    Value tiles = host.mul(host.ceilDiv(sizes.unitRows, shape.rows),
+                           width / shape.columns);
+    auto emitBody = [&](Kernel &kernel) {
+      Emitter &b = kernel.b;
+      Partials own = partials.passTo(kernel);
+      Value block = BlockIdOp::create(b), count = kernel.receive(tiles);
+      Reader ownReader(kernel, reader);
+      SplitSizes ownSizes{kernel.receive(sizes.teams),
+                          kernel.receive(sizes.unitRows)};
+      MergeTile(ownReader, own, shape, ownSizes, b.div(block, count))
+          .emit(b.rem(block, count), plan.getTarget());
+    };
+    plan.launch(isDeep ? "combine (few rows)" : "combine", nullptr,
+                host.toIndex(host.mul(candidates, tiles)), emitBody);
+  };
+  Value areFew = host.less(host.i32(0), sizes.fewUnits);
+  if (!plan.getTarget().asGpu())
+    return launch(/*isDeep=*/false,
+                  host.select(areFew, sizes.fewUnits, sizes.teams));
+  launch(/*isDeep=*/true, sizes.fewUnits);
+  launch(/*isDeep=*/false, host.select(areFew, host.i32(0), sizes.teams));
+}
+
+} // namespace mlac

@@ -1,0 +1,270 @@
+#include "passes/Tiling/TileReduce.h"
+
+#include "dialect/MLA/RowProgram.h"
+#include "passes/Kernels.h"
+#include "passes/Tiling/Keys.h"
+#include "passes/Tiling/StepTiler.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+namespace {
+
+/// One work item: a tile of a sequence's rows, and a range of its keys.
+class ReductionItem : public StepTiler {
+public:
+  ReductionItem(const Reader &reader, const Item &item, ScheduleAttr schedule,
+                const Partials &partials);
+
+  void emit();
+
+private:
+  void emitOp(Operation *inner) override;
+  bool emitKeyOp(Operation *inner) override;
+  void moveToScalars() override;
+  Value getKeyVector(Value vector) override;
+  Value checkProducts(Value products) override;
+
+  Value getEndKey(Value query) { return sequence.getEndKey(query, keyCount); }
+  Value limitKeys();
+  KeyTile emitKeys(Value number);
+  Value getVisible(Value vector, double neutral);
+  void emitEpilogue(ValueRange state);
+  void writePartial(Value tile, const Partials::Vectors &vectors);
+  Rows locatePartial();
+
+  const Item &item;
+  const Partials &partials;
+  Sequence sequence;
+  Keys keys;
+  /// The view's keys, before any are hidden.
+  Value keyCount;
+  /// Each row's `getEndKey`, if rows differ in that.
+  Value endKeys;
+  /// The trip's positions, once they are in the role that masks.
+  Value arrivedPositions;
+  /// Where the epilogue's features and its scalars are written.
+  Block *wholeOutput = nullptr, *wholeStatistics = nullptr;
+};
+
+} // namespace
+
+ReductionItem::ReductionItem(const Reader &reader, const Item &item,
+                             ScheduleAttr schedule, const Partials &partials)
+    : StepTiler(reader, schedule), item(item), partials(partials),
+      sequence(reader, item.sequence), keys(sequence, tokens),
+      keyCount(keys.getKeyCount()) {
+  rows = sequence.getRows(item.firstRow, schedule.getHeads(), keyCount);
+}
+
+/// Returns the number of this item's keys.
+Value ReductionItem::limitKeys() {
+  if (reader.isIndexed)
+    keys.endAtKey(getEndKey(sequence.firstQuery));
+  else
+    keys.endAtEntry(getEndKey(sequence.getQueryInStretch(item.lastRow)));
+  if (item.end)
+    keys.endAtEntry(item.end);
+  if (!reader.isIndexed && (op.getCausal() || reader.isRagged()))
+    endKeys = emitVector(b, rows.size, [&](Value row) {
+      return getEndKey(sequence.getQuery(b.add(item.firstRow, row)));
+    });
+  return b.max(b.sub(keys.getLength(), item.begin), 0);
+}
+
+void ReductionItem::emit() {
+  Value length = limitKeys();
+  emitPrologue();
+  emitEpilogue(emitLoop(length, [&](Value trip) { return emitKeys(trip); }));
+  closeStages();
+}
+
+StepTiler::KeyTile ReductionItem::emitKeys(Value number) {
+  Keys::Tile tile = keys.emitStages(
+      [&] { return b.add(b.mul(number, tokens), item.begin); }, schedule);
+  // With indices, other queries' sequences read the same keys.
+  for (Value gathered : {tile.rows, tile.values})
+    if (auto gather = getStagedOp<GatherOp>(gathered))
+      gather.setOnce(item.hasAllRows && !reader.isIndexed);
+  return {tile.positions, tile.rows, tile.values};
+}
+
+/// In a stage of its own, so that a schedule can have the positions arrive
+/// while the product runs.
+Value ReductionItem::getKeyVector(Value vector) {
+  OpBuilder::InsertionGuard guard(b);
+  enterStage(stage::kMaskKeys);
+  return arrivedPositions ? arrivedPositions
+                          : arrivedPositions = emitArrival(b, vector);
+}
+
+/// Rounding errors in one head's products move that head's results. Among few
+/// heads, that is most of a query's error.
+Value ReductionItem::checkProducts(Value products) {
+  constexpr int64_t kEnoughHeads = 8;
+  if (!op.getLossy())
+    return products;
+  return ExactIfOp::create(b, b.less(reader.group, kEnoughHeads), products,
+                           /*rows=*/Value());
+}
+
+void ReductionItem::moveToScalars() {
+  if (wholeOutput)
+    enterStage(stage::kNormalize);
+  else if (auto stage = stages.lookup(stage::kAccumulate);
+           stage && b.getInsertionBlock() == stage.getBody())
+    enterStage(stage::kState);
+}
+
+/// The tile of the key vector `vector`, with `neutral` for hidden keys.
+Value ReductionItem::getVisible(Value vector, double neutral) {
+  Value tile = tiles.lookup(vector);
+  if (auto source = vector.getDefiningOp<mla::KeyReductionOp>();
+      source && source.getHiddenResult() == neutral)
+    return tile;
+  OpBuilder::InsertionGuard guard(b);
+  enterStage(stepStages.getMaskStage(vector));
+  return emitMask(tile, endKeys, neutral);
+}
+
+/// An op that reduces over keys is the same op on tiles.
+bool ReductionItem::emitKeyOp(Operation *inner) {
+  auto reduction = dyn_cast<mla::KeyReductionOp>(inner);
+  auto found = llvm::find_if(inner->getOperands(), mla::isKeyVector);
+  if (!reduction || found == inner->operand_end())
+    return false;
+  Value visible = getVisible(*found, reduction.getNeutralElement());
+  if (auto reduce = dyn_cast<mla::ReduceOp>(inner)) {
+    tiles.map(reduce.getResult(),
+              emitReduce(b, reduce.getKind(), visible, rows.size));
+    return true;
+  }
+
+  if (llvm::any_of(inner->getOperandTypes(), llvm::IsaPred<mla::KVType>)) {
+    OpBuilder::InsertionGuard guard(b);
+    enterStage(stage::kRound);
+    visible = emitRounded(b, visible, getElementTypeOrSelf(trip.values));
+  }
+  auto operands = llvm::map_to_vector(inner->getOperands(), [&](Value own) {
+    return own == *found                      ? visible
+           : isa<mla::KVType>(own.getType()) ? trip.values
+                                              : getTile(own);
+  });
+  Operation *tiled = b.clone(*inner);
+  tiled->setOperands(operands);
+  for (auto [own, tile] : llvm::zip(inner->getResults(), tiled->getResults())) {
+    SmallVector<int64_t> shape{rows.size};
+    if (isa<TensorType>(own.getType()))
+      shape.push_back(mla::isKeyVector(own) ? tokens : mla::getWidth(own));
+    tile.setType(RankedTensorType::get(shape, getElementTypeOrSelf(own)));
+    tiles.map(own, tile);
+  }
+  return true;
+}
+
+void ReductionItem::emitOp(Operation *inner) {
+  if (wholeOutput)
+    b.setInsertionPoint(wholeOutput->getTerminator());
+  StepTiler::emitOp(inner);
+}
+
+/// The same rows in the workspace, as its first axis.
+Rows ReductionItem::locatePartial() {
+  Value listed = emitVector(b, rows.size, [&](Value row) {
+    return b.select(rows.exists(row), row, -1);
+  });
+  return {{b.toIndex(item.partialRow)}, listed, nullptr, 0};
+}
+
+void ReductionItem::writePartial(Value tile, const Partials::Vectors &vectors) {
+  auto write = [&](Value own, Value tensor) {
+    locatePartial().scatter(b, own, tensor, b.index(0));
+  };
+  Type element = getElementTypeOrSelf(vectors.elements);
+  if (!vectors.scales)
+    return write(emitRounded(b, tile, element), vectors.elements);
+  Coord size = getShape(tile);
+  auto encoded = EncodeOp::create(
+      b, RankedTensorType::get(size, element),
+      RankedTensorType::get(size / Coord(1, mla::kWidthGranule),
+                            b.getF32Type()),
+      tile);
+  write(encoded.getCodes(), vectors.elements);
+  write(encoded.getScales(), vectors.scales);
+}
+
+/// An item that has only some of its rows' keys writes their state instead.
+void ReductionItem::emitEpilogue(ValueRange state) {
+  openStages({stage::kNormalize, stage::kOutput, stage::kStatistics});
+  OpBuilder::InsertionGuard guard(b);
+  auto branchIn = [&](StringRef name, int64_t rank,
+                      function_ref<void(Value, size_t)> writeState) {
+    enterStage(name);
+    if (!item.isWhole)
+      return b.getInsertionBlock();
+    auto branch = scf::IfOp::create(b, item.isWhole, /*withElseRegion=*/true);
+    b.setInsertionPointToStart(branch.elseBlock());
+    size_t number = 0;
+    for (Value tile : state)
+      if (getTileType(tile.getType()).getRank() == rank)
+        writeState(tile, number++);
+    return branch.thenBlock();
+  };
+  wholeOutput = branchIn(stage::kOutput, 2, [&](Value tile, size_t number) {
+    writePartial(tile, partials.vectors[number]);
+  });
+  wholeStatistics =
+      branchIn(stage::kStatistics, 1, [&](Value tile, size_t number) {
+        locatePartial().scatter(b, tile, partials.scalars, b.index(number));
+      });
+
+  // Features meet the state's scalars only through a stage, which a schedule
+  // can put in another role or follow with a change of layout.
+  Block &body = op.getEpilogue().front();
+  SmallVector<Value> arguments(state);
+  enterStage(stage::kNormalize);
+  for (auto [argument, tile] : llvm::zip(body.getArguments(), arguments))
+    if (!mla::isFeatureVector(argument) &&
+        llvm::any_of(argument.getUsers(), [](Operation *user) {
+          return isa<mla::MapOp>(user->getParentOp());
+        }))
+      tile = emitArrival(b, tile);
+  emitBlock(body, arguments);
+  tiles.map(body.getArguments(), state);
+  for (auto [value, result] :
+       llvm::zip(mla::getYielded(body), op.getResults()))
+    if (Value tensor = scope[result]) {
+      Block *block = mla::isFeatureVector(value) ? wholeOutput : wholeStatistics;
+      b.setInsertionPoint(block->getTerminator());
+      write(value, tensor);
+    }
+}
+
+Workload describeReduction(const Reader &reader, ScheduleAttr schedule) {
+  bool maySplit = reader.op.isSplit() && !reader.op.getBatchInvariant();
+  int64_t tokens = schedule.getTokens();
+  return {.b = reader.b,
+          .schedule = schedule,
+          .sequences = reader.countSequences(),
+          .typicalRows = reader.countTypicalRows(),
+          .maxLength = getMaxLength(reader, tokens),
+          .haveEqualRows = reader.haveEqualRows(),
+          .haveEqualLengths = haveEqualLengths(reader),
+          .maySplit = maySplit,
+          .mustBalance = !reader.isIndexed &&
+                         (reader.isRagged() || !haveEqualLengths(reader)),
+          .isMerged = maySplit,
+          .unpaddedRequests = reader.unpaddedRequests,
+          .measure = [&reader, tokens](Value number) -> Workload::Size {
+            Sequence sequence(reader, number);
+            return {Keys(sequence, tokens).getLength(), sequence.rows};
+          }};
+}
+
+void emitReductionItem(const Reader &reader, const Item &item,
+                       ScheduleAttr schedule, const Partials &partials) {
+  ReductionItem(reader, item, schedule, partials).emit();
+}
+
+} // namespace mlac

@@ -1,0 +1,322 @@
+#include "passes/Tiling/TopK/Selection.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+
+using namespace mlir;
+
+namespace mlac {
+
+/// With the histogram, the candidates and their keys take 56 KiB.
+constexpr int64_t kCandidates = mla::kMaxTopK * 3 / 2;
+constexpr int kPartBits = 11, kParts = 1 << kPartBits;
+/// A thread's loads in flight while it counts, and while it lists.
+constexpr int kCountedAtOnce = 4, kMarkedAtOnce = 8, kWordBits = 32;
+/// The candidates are few, so short runs of them keep all threads busy. An odd
+/// length spreads a warp's reads over the banks.
+constexpr int kCandidateRun = 5;
+/// A sample has one in up to `2^kMostHalvings` runs of entries, which fill a
+/// sector of memory, and at least `kLeastSample` entries.
+constexpr int64_t kMostHalvings = 4, kSampledRun = 8, kLeastSample = 2000;
+
+namespace {
+
+struct Bin {
+  /// Both are in it.
+  Value low, high;
+  /// The keys above it, and at least those in it.
+  Value above, size;
+
+  static Bin of(ValueRange state) {
+    return {state[0], state[1], state[2], state[3]};
+  }
+  std::array<Value, 4> list() const { return {low, high, above, size}; }
+};
+
+/// Which of a thread's consecutive entries are in or above a bin, a bit for
+/// each.
+struct Marks {
+  Value reaching, above;
+};
+
+class Selection {
+public:
+  explicit Selection(const Threads &threads)
+      : threads(threads), b(threads.b), histogram(b, kParts),
+        found(b, kFields) {}
+
+  /// Until `room` holds the keys in and above the bin, or those in it are
+  /// equal.
+  Bin narrow(const Entries &entries, const Bin &bin, Value wanted, Value room);
+  /// Narrows all keys by a sample of one in `2^halvings`. Unless that is all,
+  /// the bin is only likely to hold from `wanted` to `room` keys.
+  Bin estimate(const Entries &entries, Value halvings, Value wanted,
+               Value room);
+  /// Gives `put` each entry above the bin, and the first in it that `room` has
+  /// left over, each with its place among them. Returns their number. A thread
+  /// takes `run` consecutive entries at a time.
+  Value list(const Entries &entries, int run, const Bin &bin, Value room,
+             function_ref<void(Value place, Value entry)> put);
+
+private:
+  /// Gives `kNoKey` past the end, with no branch between loads.
+  Value getKey(const Entries &entries, Value entry) {
+    return b.select(b.less(entry, entries.count),
+                    entries.getKey(b.min(entry, b.sub(entries.count, 1))),
+                    kNoKey);
+  }
+  void countParts(const Entries &entries, const Bin &bin, Value shift);
+  Bin choosePart(const Bin &bin, Value shift, Value wanted);
+  Value packBits(int count, function_ref<Value(int)> holds);
+  Marks markRun(const Entries &entries, const Bin &bin, Value first, int count,
+                int64_t stride);
+  Marks markWord(const Entries &entries, const Bin &bin, Value groupFirst);
+  Value countBits(Value word) { return math::CtPopOp::create(b, word); }
+
+  const Threads &threads;
+  Emitter &b;
+  Table histogram;
+  /// What the thread that has the chosen part tells the others.
+  enum Field { Part, Above, Size, kFields };
+  Table found;
+};
+
+} // namespace
+
+void Selection::countParts(const Entries &entries, const Bin &bin,
+                           Value shift) {
+  threads.forEach(kParts, [&](Value part) { histogram.set(part, b.i32(0)); });
+  threads.sync();
+  int64_t stride = threads.getCount();
+  auto count = [&](Value first, Emitter::State) {
+    SmallVector<Value> keys;
+    for (int index : llvm::seq(kCountedAtOnce))
+      keys.push_back(getKey(entries, b.add(first, index * stride)));
+    for (Value key : keys)
+      b.when(b.bitAnd(b.atLeast(key, bin.low), b.atLeast(bin.high, key)), [&] {
+        histogram.tally(arith::ShRUIOp::create(b, b.sub(key, bin.low), shift));
+      });
+  };
+  b.loop(threads.id, entries.count, stride * kCountedAtOnce, {}, count);
+  threads.sync();
+}
+
+Bin Selection::choosePart(const Bin &bin, Value shift, Value wanted) {
+  // Each thread has a run of parts, from the highest down.
+  int64_t run = kParts / threads.getCount();
+  Value last = b.sub(b.i32(kParts - 1), b.mul(threads.id, run)), own = b.i32(0);
+  int64_t atOnce = std::min<int64_t>(run, kCountedAtOnce);
+  own = b.loop(own, run, atOnce, own, [&](Value rank, Emitter::State sum) {
+    for (int64_t index : llvm::seq(atOnce))
+      sum[0] = b.add(sum[0], histogram.get(b.sub(last, b.add(rank, index))));
+  })[0];
+  Value before = b.add(bin.above, threads.scan(own).before);
+  b.when(b.inRange(b.sub(b.sub(wanted, 1), before), own), [&] {
+    ValueRange fields =
+        b.repeat({b.add(last, 1), before, b.i32(0)}, [&](Emitter::State state) {
+          state[Part] = b.sub(state[Part], 1);
+          state[Above] = b.add(state[Above], state[Size]);
+          state[Size] = histogram.get(state[Part]);
+          return b.less(b.add(state[Above], state[Size]), wanted);
+        });
+    for (auto [field, value] : llvm::enumerate(fields))
+      found.set(b.i32(field), value);
+  });
+  threads.sync();
+
+  Value low =
+      b.add(bin.low, arith::ShLIOp::create(b, found.get(b.i32(Part)), shift));
+  Value span = b.sub(arith::ShLIOp::create(b, b.i32(1), shift), 1);
+  return {low,
+          b.add(low, arith::MinUIOp::create(b, span, b.sub(bin.high, low))),
+          found.get(b.i32(Above)), found.get(b.i32(Size))};
+}
+
+Bin Selection::narrow(const Entries &entries, const Bin &bin, Value wanted,
+                      Value room) {
+  return Bin::of(b.loopWhile(
+      bin.list(),
+      [&](Emitter::State state) {
+        Bin now = Bin::of(state);
+        return b.bitAnd(b.less(room, b.add(now.above, now.size)),
+                        b.less(now.low, now.high));
+      },
+      [&](Emitter::State state) {
+        Bin now = Bin::of(state);
+        Value unused =
+            math::CountLeadingZerosOp::create(b, b.sub(now.high, now.low));
+        Value shift = b.max(b.sub(b.i32(kWordBits - kPartBits), unused), 0);
+        countParts(entries, now, shift);
+        llvm::copy(choosePart(now, shift, wanted).list(), state.begin());
+      }));
+}
+
+Bin Selection::estimate(const Entries &entries, Value halvings, Value wanted,
+                        Value room) {
+  auto thin = [&](Value number) {
+    return arith::ShRUIOp::create(b, number, halvings);
+  };
+  auto getKey = [&](Value entry) {
+    Value inRun = b.rem(entry, kSampledRun);
+    return entries.getKey(
+        b.add(arith::ShLIOp::create(b, b.sub(entry, inRun), halvings), inRun));
+  };
+  Value isExact = b.equal(halvings, 0);
+  Value count = b.select(isExact, entries.count,
+                         b.bitAnd(thin(entries.count), -kSampledRun));
+  // The margins are over three standard deviations of the sample's count.
+  Value least = thin(wanted), most = thin(room);
+  least = b.min(b.add(b.add(least, b.div(least, 4)), 16), count);
+  most = b.sub(most, b.div(most, 6));
+  Value top = b.i32(INT32_MAX), zero = b.i32(0);
+  Bin bin =
+      narrow({count, getKey}, {b.i32(kLeastKey), top, zero, count},
+             b.select(isExact, wanted, least), b.select(isExact, room, most));
+  return {bin.low, b.select(isExact, bin.high, top),
+          b.select(isExact, bin.above, zero), bin.size};
+}
+
+Value Selection::packBits(int count, function_ref<Value(int)> holds) {
+  Value word = b.i32(0);
+  for (int index : llvm::seq(count))
+    word =
+        b.bitOr(word, b.select(holds(index), b.i32(int32_t(1U << index)), 0));
+  return word;
+}
+
+Marks Selection::markRun(const Entries &entries, const Bin &bin, Value first,
+                         int count, int64_t stride) {
+  auto keys = llvm::map_to_vector(llvm::seq(count), [&](int index) {
+    return getKey(entries, b.add(first, index * stride));
+  });
+  return {packBits(count,
+                   [&](int index) { return b.atLeast(keys[index], bin.low); }),
+          packBits(count,
+                   [&](int index) { return b.less(bin.high, keys[index]); })};
+}
+
+/// Neighbouring lanes load neighbouring entries, and then trade their marks.
+Marks Selection::markWord(const Entries &entries, const Bin &bin,
+                          Value groupFirst) {
+  const Lanes &lanes = threads.lanes;
+  Value none = b.i32(0), first = b.add(groupFirst, lanes.own);
+  // Usually no entry is past the end and no key above the bin, which spares
+  // most of the work.
+  Value left = b.sub(entries.count, groupFirst);
+  Value hasAbove = b.less(bin.high, INT32_MAX);
+  Value isPlain = b.bitAnd(b.bitAnd(b.atLeast(left, kWordBits * lanes.count),
+                                    b.atLeast(bin.low, kLeastOrdinaryKey)),
+                           b.equal(hasAbove, 0));
+  auto reaches = [&](int index) {
+    Value entry = b.add(first, index * lanes.count);
+    return entries.reaches ? entries.reaches(entry, bin.low)
+                           : b.atLeast(entries.getKey(entry), bin.low);
+  };
+  auto markPlainly = [&]() -> SmallVector<Value> {
+    return {packBits(kWordBits, reaches), none};
+  };
+  auto markFully = [&]() -> SmallVector<Value> {
+    auto markSome = [&](Value bit, Emitter::State words) {
+      Marks marks = markRun(entries, bin, b.add(first, b.mul(bit, lanes.count)),
+                            kMarkedAtOnce, lanes.count);
+      for (auto [word, own] :
+           llvm::zip(words, std::array{marks.reaching, marks.above}))
+        word = b.bitOr(word, arith::ShLIOp::create(b, own, bit));
+    };
+    return b.loop(none, kWordBits, kMarkedAtOnce, {none, none}, markSome);
+  };
+  ValueRange words = b.choose(isPlain, markPlainly, {none, none});
+  words = b.choose(b.bitAnd(b.equal(isPlain, 0), b.less(none, left)), markFully,
+                   words);
+  // A warp may hold several groups, which must all take part in an exchange.
+  auto tradeAbove = [&] { return SmallVector{lanes.transposeBits(words[1])}; };
+  return {lanes.transposeBits(words[0]),
+          b.choose(hasAbove, tradeAbove, none).front()};
+}
+
+Value Selection::list(const Entries &entries, int run, const Bin &bin,
+                      Value room, function_ref<void(Value, Value)> put) {
+  // One scan counts both kinds of entry, in the halves of a word.
+  constexpr int kHalf = kWordBits / 2;
+  auto addHalves = [&](ValueRange counts, Value both) {
+    return std::pair(b.add(counts[0], b.bitAnd(both, (1 << kHalf) - 1)),
+                     b.add(counts[1], b.shift(both, -kHalf)));
+  };
+  Value quota = b.sub(room, bin.above), zero = b.i32(0);
+  // `seen` counts the entries above the bin, and those in it.
+  auto listSome = [&](Value first, Emitter::State seen) {
+    Value own = b.add(first, b.mul(threads.id, run));
+    Marks marks = run == kWordBits
+                      ? markWord(entries, bin,
+                                 b.add(first, b.mul(threads.group,
+                                                    threads.lanes.count * run)))
+                      : markRun(entries, bin, own, run, 1);
+    Value within = b.bitXor(marks.reaching, marks.above);
+    Sums sums = threads.scan(
+        b.bitOr(countBits(marks.above), b.shift(countBits(within), kHalf)));
+    auto [aboveBefore, withinBefore] = addHalves(seen, sums.before);
+    std::tie(seen[0], seen[1]) = addHalves(seen, sums.total);
+
+    enum { Bits, Place, Left };
+    b.loopWhile(
+        {marks.reaching, b.add(aboveBefore, b.min(withinBefore, quota)),
+         b.sub(quota, withinBefore)},
+        [&](Emitter::State state) {
+          state[Bits] = b.select(b.less(zero, state[Left]), state[Bits],
+                                 b.bitAnd(state[Bits], marks.above));
+          return b.less(zero, countBits(state[Bits]));
+        },
+        [&](Emitter::State state) {
+          Value bit = b.bitAnd(state[Bits], b.sub(zero, state[Bits]));
+          put(state[Place], b.add(own, countBits(b.sub(bit, 1))));
+          state[Bits] = b.bitXor(state[Bits], bit);
+          state[Place] = b.add(state[Place], 1);
+          state[Left] = b.sub(state[Left], countBits(b.bitAnd(bit, within)));
+        });
+  };
+  ValueRange seen = b.loop(zero, entries.count, threads.getCount() * run,
+                           {zero, zero}, listSome);
+  threads.sync();
+  return b.add(seen[0], b.min(seen[1], quota));
+}
+
+Chosen emitSelection(const Threads &threads, const Entries &entries,
+                     Value wanted, Value floor) {
+  Emitter &b = threads.b;
+  Selection selection(threads);
+  Table candidates(b, kCandidates), keys(b, kCandidates);
+  Value room = b.i32(kCandidates);
+  Value unused =
+      math::CountLeadingZerosOp::create(b, b.div(entries.count, kLeastSample));
+  Value halvings =
+      b.select(b.less(room, entries.count),
+               b.min(b.sub(b.i32(kWordBits - 1), unused), kMostHalvings), 0);
+  auto listCandidates = [&](Emitter::State state) {
+    Value tried = std::exchange(state.back(), b.i32(0));
+    Bin bin = selection.estimate(entries, tried, wanted, room);
+    Value count = selection.list(
+        entries, kWordBits, bin, room,
+        [&](Value place, Value entry) { candidates.set(place, entry); });
+    bin.size = b.sub(count, bin.above);
+    llvm::copy(bin.list(), state.begin());
+    return b.bitAnd(b.less(b.i32(0), tried),
+                    b.bitOr(b.less(count, wanted), b.equal(count, room)));
+  };
+  // The state is a bin, and the halvings to try.
+  Bin bin = Bin::of(b.repeat(SmallVector<Value>(5, halvings), listCandidates));
+  Value count = b.add(bin.above, bin.size);
+  threads.load(
+      count, [&](Value place) { return entries.getKey(candidates.get(place)); },
+      [&](Value place, Value key) { keys.set(place, key); });
+  threads.sync();
+
+  auto getKey = [&](Value place) { return keys.get(place); };
+  bin = selection.narrow({count, getKey}, bin, wanted, wanted);
+  bin.low = b.max(bin.low, floor);
+  // The list takes the keys' place. It never gets ahead of those still unread.
+  return {keys, selection.list({count, getKey}, kCandidateRun, bin, wanted,
+                               [&](Value place, Value entry) {
+                                 keys.set(place, candidates.get(entry));
+                               })};
+}
+
+} // namespace mlac

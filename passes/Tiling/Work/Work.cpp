@@ -1,0 +1,346 @@
+#include "passes/Tiling/Work/Work.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "passes/Support/Tiles.h"
+
+using namespace mlir;
+using namespace mlac::tile;
+
+namespace mlac {
+
+/// Larger teams would leave more processors over.
+constexpr int64_t kMaxTeamBlocks = 8;
+/// Each block of a balanced launch adds to the workspace.
+constexpr int64_t kMaxBalancedResident = 2;
+/// With this many units to a team, there is little left to balance.
+constexpr int64_t kAmpleUnits = 16;
+/// What starting and ending an item costs, and what merging split rows does, in
+/// the time of as many keys.
+constexpr int64_t kItemTokens = 128, kMergeTokens = 256;
+/// In steps, which must all be countable.
+constexpr int64_t kMaxOverhead = 3;
+/// Units are few if there are no more than these, with that many teams to each.
+constexpr int64_t kFewUnits = 32, kManyParts = 8;
+
+Units::Units(const Workload &work)
+    : Workload(work),
+      tripTokens(schedule.getTokens() *
+                 std::max<int64_t>(schedule.getUnroll().size(), 1)) {
+  int64_t cluster = schedule.getClusterSize();
+  int64_t clusterRows = schedule.getHeads() * cluster;
+  Value tiles =
+      fitsOneCluster ? b.i32(1) : b.max(b.ceilDiv(typicalRows, clusterRows), 1);
+  perSequence = b.ceilDiv(tiles, kMaxTeamBlocks / cluster);
+  teamSize = b.ceilDiv(tiles, perSequence);
+  rows = b.mul(teamSize, clusterRows);
+  sharesPerSequence = b.mul(perSequence, teamSize);
+  bound = b.mul(sequences, b.add(perSequence, !haveEqualRows));
+}
+
+Units::Units(Kernel &kernel, const Units &ofPlan, Value sequences,
+             Value maxLength, Value unpaddedRequests,
+             std::function<Size(Value)> measure)
+    : Workload{kernel.b, ofPlan.schedule, sequences, /*typicalRows=*/nullptr,
+               maxLength, ofPlan.haveEqualRows, ofPlan.haveEqualLengths,
+               ofPlan.fitsOneCluster, ofPlan.maySplit, ofPlan.mustBalance,
+               ofPlan.isMerged, unpaddedRequests, std::move(measure)},
+      tripTokens(ofPlan.tripTokens) {
+  for (Value Units::*size :
+       {&Units::teamSize, &Units::rows, &Units::perSequence,
+        &Units::sharesPerSequence, &Units::bound})
+    this->*size = kernel.receive(ofPlan.*size);
+}
+
+Value Units::countIn(Value sequenceRows) const {
+  return haveEqualRows ? perSequence : b.max(b.ceilDiv(sequenceRows, rows), 1);
+}
+
+/// Whether balancing `teams` would end sooner than taking whole units in turn.
+static Value isWorthBalancing(const Units &units, Value teams) {
+  Emitter &b = units.b;
+  Value count = b.toIndex(units.bound);
+  teams = b.toIndex(teams);
+  Value length = b.toIndex(units.maxLength);
+  // How long the processors of the last round would idle, on average.
+  Value idle = length;
+  if (units.haveEqualLengths)
+    idle = b.div(b.mul(b.sub(b.mul(b.ceilDiv(count, teams), teams), count),
+                       b.add(length, kItemTokens)),
+                 teams);
+  return b.bitAnd(b.less(count, b.mul(teams, kAmpleUnits)),
+                  b.less(b.index(kItemTokens + kMergeTokens), idle));
+}
+
+Grid::Grid(const Units &units) {
+  Emitter &b = units.b;
+  Value teamBlocks = b.mul(units.teamSize, units.schedule.getClusterSize());
+  auto countTeams = [&](int64_t resident) {
+    Value blocks = b.mul(b.toI32(ProcessorsOp::create(b)), resident);
+    return b.max(b.div(blocks, teamBlocks), 1);
+  };
+  std::optional<int64_t> resident = units.schedule.getResident();
+  Value balanced =
+      countTeams(std::min(resident.value_or(1), kMaxBalancedResident));
+  if (std::optional<int64_t> splits = units.schedule.getSplits())
+    balanced =
+        b.min(balanced, b.mul(b.min(b.max(units.bound, 1), balanced), *splits));
+  isBalanced = units.maySplit && !units.mustBalance
+                   ? isWorthBalancing(units, balanced)
+                   : b.constant(b.getI1Type(), units.mustBalance);
+  teams = b.select(isBalanced, balanced,
+                   resident ? b.min(units.bound, countTeams(*resident))
+                            : units.bound);
+  hasFewUnits =
+      b.atLeast(b.min(b.div(teams, kManyParts), kFewUnits), units.bound);
+  // With few units, stretches that fit them evenly matter more.
+  overhead =
+      b.min(b.div(b.mul(units.bound, 2), balanced),
+            std::min<int64_t>(llvm::divideCeil(kItemTokens, units.tripTokens),
+                              kMaxOverhead));
+}
+
+Grid::Grid(Kernel &kernel, const Grid &ofPlan)
+    : isBalanced(kernel.receive(ofPlan.isBalanced)),
+      hasFewUnits(kernel.receive(ofPlan.hasFewUnits)),
+      teams(kernel.receive(ofPlan.teams)),
+      overhead(kernel.receive(ofPlan.overhead)) {}
+
+namespace {
+
+/// Where a team's stretch begins or ends.
+struct Boundary {
+  /// The unit that it is in, and how many of that unit's steps come before it.
+  Value unit, steps;
+  /// The unit's sequence, and the units before that.
+  Value sequence, unitsBefore;
+  /// The cost before the unit's first step, and up to its end.
+  Value firstStep, end;
+};
+
+/// Costs are counted in steps, each some trips of the loop over keys.
+class Balancer {
+public:
+  Balancer(const Units &units, const Grid &grid, Value team);
+
+  /// Of the team's stretch.
+  Boundary start, end;
+
+  /// Writes the team's share of that table, if this block `isWriter`.
+  void recordSplits(const Grid &grid, Value team, Value isWriter, Value splits);
+  Value countTokens(Value steps) {
+    return b.mul(arith::ShLIOp::create(b, steps, grain), units.tripTokens);
+  }
+
+private:
+  /// The team whose stretch has the step at `cost`.
+  Value findTeam(Value cost) { return b.div(cost, quota); }
+  /// The cost of each of a sequence's units, and their number.
+  std::pair<Value, Value> measure(Value number);
+  Value chooseQuota(Value total);
+  Boundary describe(Value target, const Sought &sequence);
+
+  const Units &units;
+  Emitter &b;
+  /// A step is 2^grain trips.
+  Value grain, overhead, teams, quota;
+};
+
+} // namespace
+
+/// Enough that the cost of all units fits an i32.
+static Value chooseGrain(const Units &units) {
+  constexpr int64_t kCostBits = 29;
+  Emitter &b = units.b;
+  Value trips = b.ceilDiv(units.maxLength, units.tripTokens);
+  Value most = b.mul(b.toI64(trips), b.toI64(units.bound));
+  Value excess = b.toI32(b.shift(most, -kCostBits - 1));
+  return b.add(
+      b.sub(b.i32(32), math::CountLeadingZerosOp::create(b, excess)),
+      b.zeroExtend(b.atLeast(most, int64_t(1) << kCostBits), b.getI32Type()));
+}
+
+Balancer::Balancer(const Units &units, const Grid &grid, Value team)
+    : units(units), b(units.b), grain(chooseGrain(units)),
+      overhead(grid.overhead), teams(grid.teams) {
+  Value sequences = b.select(grid.isBalanced, units.sequences, 0);
+  auto getTargets = [&](Value total) -> SmallVector<Value> {
+    quota = chooseQuota(total);
+    Value first = b.mul(team, quota);
+    return {b.min(first, total), b.min(b.add(first, quota), total)};
+  };
+  std::array boundaries{&start, &end};
+  if (units.haveEqualLengths && units.haveEqualRows) {
+    Value cost = b.mul(measure(b.i32(0)).first, units.perSequence);
+    for (auto [boundary, target] :
+         llvm::zip(boundaries, getTargets(b.mul(sequences, cost)))) {
+      Value index = b.div(target, cost);
+      *boundary = describe(target, {index, cost, {b.mul(index, cost)}});
+    }
+    return;
+  }
+  auto measureAll = [&](Value sequence) {
+    auto [cost, count] = measure(sequence);
+    SmallVector<Value> values{b.mul(cost, count)};
+    if (!units.haveEqualRows)
+      values.push_back(count);
+    return values;
+  };
+  auto op = SeekOp::create(b, sequences, measureAll, getTargets);
+  for (auto [number, target] : llvm::enumerate(getTargets(op.getTotal())))
+    *boundaries[number] = describe(target, op.getSought(number));
+}
+
+Value Balancer::chooseQuota(Value total) {
+  // So that no stretch lies wholly within one item's overhead.
+  Value even = b.max(b.ceilDiv(total, teams), b.add(overhead, 1));
+  if (!units.isMerged || units.haveEqualLengths || !units.haveEqualRows)
+    return even;
+  // If the lengths look equal after all, a little idling can spare the merge.
+  Value count = b.max(units.bound, 1), mean = b.max(b.div(total, count), 1);
+  Value whole = b.mul(b.ceilDiv(even, mean), mean);
+  Value isCheap = b.less(b.sub(whole, even),
+                         llvm::divideCeil(kMergeTokens, units.tripTokens));
+  return b.select(b.bitAnd(isCheap, b.equal(b.mul(mean, count), total)), whole,
+                  even);
+}
+
+std::pair<Value, Value> Balancer::measure(Value number) {
+  auto [length, rows] = units.measure(number);
+  Value lastTrip = b.div(b.max(b.sub(length, 1), 0), units.tripTokens);
+  Value steps = b.add(arith::ShRUIOp::create(b, lastTrip, grain), 1);
+  return {b.add(steps, overhead), units.countIn(rows)};
+}
+
+Boundary Balancer::describe(Value target, const Sought &sequence) {
+  Boundary found{.sequence = sequence.index,
+                 .unitsBefore = units.haveEqualRows
+                                    ? b.mul(sequence.index, units.perSequence)
+                                    : sequence.sums.back()};
+  Value cost = units.haveEqualRows
+                   ? b.max(b.div(sequence.own, units.perSequence), 1)
+                   : measure(sequence.index).first;
+  Value before = sequence.sums.front();
+  bool isOnlyUnit = units.haveEqualRows && units.fitsOneCluster;
+  Value inSequence = isOnlyUnit ? b.i32(0) : b.div(b.sub(target, before), cost);
+  Value first = b.add(before, b.mul(inSequence, cost));
+  found.unit = b.add(found.unitsBefore, inSequence);
+  found.firstStep = b.add(first, overhead);
+  found.end = b.add(first, cost);
+  found.steps =
+      units.maySplit ? b.max(b.sub(target, found.firstStep), 0) : b.i32(0);
+  return found;
+}
+
+void Balancer::recordSplits(const Grid &grid, Value team, Value isWriter,
+                            Value splits) {
+  Value first = findTeam(start.firstStep), last = findTeam(b.sub(start.end, 1));
+  Value isSecond =
+      b.bitAnd(b.less(b.i32(0), start.steps), b.equal(b.add(first, 1), team));
+  std::array<Value, kSplitFields> fields;
+  fields[Parts] = b.select(isSecond, b.add(b.sub(last, first), 1), 0);
+  fields[FirstTeam] = first;
+  fields[SequenceNumber] = start.sequence;
+  fields[FirstRow] = b.mul(b.sub(start.unit, start.unitsBefore), units.rows);
+  fields[UnpaddedRequests] = units.unpaddedRequests;
+  Value values = emitVector(b, kSplitFields, [&](Value index) {
+    Value value = b.i32(0);
+    for (auto [number, field] : llvm::enumerate(fields))
+      if (field)
+        value = b.select(b.equal(index, number), field, value);
+    return value;
+  });
+  Value hasRow =
+      b.bitAnd(isWriter, b.bitOr(isSecond, b.equal(grid.hasFewUnits, 0)));
+  Value columns = emitVector(b, kSplitFields, [&](Value index) {
+    return b.select(hasRow, index, -1);
+  });
+  Value row = b.select(grid.hasFewUnits, start.unit, team);
+  Rows{{b.toIndex(row), b.index(0)}, columns, nullptr, 1}.scatter(b, values,
+                                                                  splits);
+
+  // The last team also answers for the units that the call turns out to lack.
+  Value firstWhole = b.add(start.unit, b.min(start.steps, 1));
+  Value endWhole =
+      b.select(b.equal(b.add(team, 1), teams), units.bound, end.unit);
+  Value whole = emitVector(b, kFewUnits, [&](Value unit) {
+    Value isOwn = b.bitAnd(b.atLeast(unit, firstWhole), b.less(unit, endWhole));
+    return b.select(b.bitAnd(isOwn, b.bitAnd(isWriter, grid.hasFewUnits)), unit,
+                    -1);
+  });
+  Value zeros = emitVector(b, kFewUnits, [&](Value) { return b.i32(0); });
+  Rows{{b.index(0), b.index(Parts)}, whole, nullptr, 0}.scatter(b, zeros,
+                                                                splits);
+}
+
+/// The roles' registers are scarce, so the loop needs few values from outside:
+/// it counts *shares*, one for each unit and cluster of a team.
+void emitItems(const Units &units, const Grid &grid, Value splits,
+               function_ref<void(const Item &)> emitItem) {
+  Emitter &b = units.b;
+  Value block = BlockIdOp::create(b), isBalanced = grid.isBalanced;
+  Value team = b.div(block, units.teamSize);
+  Value member = b.rem(block, units.teamSize);
+  int64_t cluster = units.schedule.getClusterSize();
+  int64_t heads = units.schedule.getHeads();
+  Value rank = cluster > 1 ? BlockRankOp::create(b) : b.i32(0);
+  auto countShares = [&](Value count) { return b.mul(count, units.teamSize); };
+
+  // Without balancing, both boundaries are at step 0 of unit 0.
+  Balancer balancer(units, grid, team);
+  const Boundary &start = balancer.start, &end = balancer.end;
+  Value lower =
+      b.select(isBalanced, b.add(countShares(start.unit), member), block);
+  Value upper = countShares(
+      b.select(isBalanced, b.add(end.unit, b.min(end.steps, 1)), units.bound));
+  Value step = b.select(isBalanced, units.teamSize, BlockCountOp::create(b));
+  Value lastEnd = b.select(b.less(b.i32(0), end.steps),
+                           balancer.countTokens(end.steps), INT32_MAX);
+  // The item's first entry. Where sequences differ in their units, also its
+  // sequence, and the shares before that.
+  SmallVector<Value> place{balancer.countTokens(start.steps)};
+  if (!units.haveEqualRows)
+    place.append({start.sequence, countShares(start.unitsBefore)});
+  if (units.isMerged)
+    emitEffectStage(b, "statistics.splits", [&] {
+      balancer.recordSplits(
+          grid, team, b.bitAnd(b.equal(b.add(member, rank), 0), isBalanced),
+          splits);
+    });
+
+  auto emitBody = [&](OpBuilder &, Location, Value share, ValueRange kept) {
+    bool isKept = kept.size() > 1;
+    Value number = isKept ? kept[1] : b.div(share, units.sharesPerSequence);
+    Value before = isKept ? kept[2] : b.mul(number, units.sharesPerSequence);
+    Value clusterRow = b.mul(b.sub(share, before), cluster * heads);
+    Value next = b.add(share, units.teamSize);
+    Item item{.sequence = number,
+              .firstRow = b.add(clusterRow, b.mul(rank, heads)),
+              .lastRow = b.add(clusterRow, cluster * heads - 1),
+              .begin = units.maySplit ? kept[0] : b.i32(0),
+              .end = b.i32(INT32_MAX),
+              .isWhole = b.constant(b.getI1Type(), 1),
+              .partialRow = b.i32(0)};
+    if (units.maySplit) {
+      item.end = b.select(b.atLeast(next, upper), lastEnd, INT32_MAX);
+      Value begins = b.equal(item.begin, 0);
+      item.isWhole = b.bitAnd(begins, b.equal(item.end, INT32_MAX));
+      Value slot = b.select(begins, b.mul(grid.teams, units.teamSize), 0);
+      item.partialRow =
+          b.mul(b.add(b.mul(b.add(block, slot), cluster), rank), heads);
+    }
+    emitItem(item);
+    SmallVector<Value> carried{b.i32(0)};
+    if (isKept) {
+      Value after =
+          b.add(before, countShares(units.countIn(units.measure(number).rows)));
+      Value isLast = b.atLeast(next, after);
+      carried.append({b.select(isLast, b.add(number, 1), number),
+                      b.select(isLast, after, before)});
+    }
+    scf::YieldOp::create(b, carried);
+  };
+  scf::ForOp::create(b, lower, upper, step, place, emitBody);
+}
+
+} // namespace mlac

@@ -1,0 +1,67 @@
+// Dividing a call's work among the blocks of one launch.
+//
+// A *team* of neighbouring blocks runs a *unit*: consecutive rows of a sequence,
+// a tile of them to each block. They read the same keys at the same time, so the
+// cache serves all but one.
+//
+// Teams take whole units in turn, or else equal ranges of all units' keys
+// (stream-K). Every block finds its range for itself, from the lengths on the
+// device, so there is no plan to go stale. Say that 3 teams share units of 4, 1
+// and 7 trips, so 4 trips each:
+//
+//   trips   A A A A  B C C C  C C C C
+//   teams   0 0 0 0  1 1 1 1  2 2 2 2
+//
+// A team's *items* are the units in its range. Team 1 has all of B and the start
+// of C, and team 2 the rest of C, so only C needs a merge. Only a range's first
+// and last item can be split, so each team has two slots for partial results:
+// the second for an item that begins its unit.
+
+#ifndef MLAC_PASSES_TILING_WORK_WORK_H
+#define MLAC_PASSES_TILING_WORK_WORK_H
+
+#include "passes/Tiling/Plan/Kernel.h"
+#include "passes/Tiling/Work/Workload.h"
+
+namespace mlac {
+
+/// The sizes that its schedule gives a workload.
+struct Units : Workload {
+  explicit Units(const Workload &work);
+  /// In a kernel, which knows these parts of the workload better.
+  Units(Kernel &kernel, const Units &ofPlan, mlir::Value sequences,
+        mlir::Value maxLength, mlir::Value unpaddedRequests,
+        std::function<Size(mlir::Value)> measure);
+
+  /// In a sequence of `sequenceRows`.
+  mlir::Value countIn(mlir::Value sequenceRows) const;
+
+  /// The keys of one trip of the unrolled loop.
+  int64_t tripTokens;
+  /// The clusters of a team, and the rows of a unit.
+  mlir::Value teamSize, rows;
+  /// The units of a typical sequence, and at least as many as the call has.
+  mlir::Value perSequence, bound;
+  /// `perSequence * teamSize`.
+  mlir::Value sharesPerSequence;
+};
+
+/// What a plan decides for a launch.
+struct Grid {
+  explicit Grid(const Units &units);
+  Grid(Kernel &kernel, const Grid &ofPlan);
+
+  /// Both i1. With few units, each is split into many parts.
+  mlir::Value isBalanced, hasFewUnits;
+  /// Both i32. An item costs `overhead` more than its steps through the keys.
+  mlir::Value teams, overhead;
+};
+
+/// Emits a kernel's loop over its items. `splits` is the table of split units, if
+/// they are merged. No field of an item is null.
+void emitItems(const Units &units, const Grid &grid, mlir::Value splits,
+               llvm::function_ref<void(const Item &)> emitItem);
+
+} // namespace mlac
+
+#endif // MLAC_PASSES_TILING_WORK_WORK_H
