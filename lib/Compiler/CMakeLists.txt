@@ -6,7 +6,8 @@ add_mlac_library(MlacCompiler
   Plans.cpp
   Report.cpp
   UserSchedules.cpp
-  LINK MlacPasses MlacSimulator MLIRBuiltinToLLVMIRTranslation
+  LINK MlacPasses MlacSimulator MLIRBufferizationDialect
+       MLIRBuiltinToLLVMIRTranslation MLIRLinalgDialect
        MLIRLLVMIRTransforms MLIRLLVMToLLVMIRTranslation
        MLIRNVVMToLLVMIRTranslation MLIRROCDLToLLVMIRTranslation
        MLIRTargetLLVMIRExport)

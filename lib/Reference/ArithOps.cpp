@@ -1,5 +1,6 @@
 #include "lib/Reference/ScalarOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/APSInt.h"
 #include "llvm/ADT/StringSwitch.h"
 
@@ -99,14 +100,16 @@ static ScalarFunction getBitcast(Type from, Type to) {
 
 static ScalarFunction getCast(OpResult result) {
   Operation *op = result.getOwner();
-  Type type = result.getType();
+  Type type = getElementTypeOrSelf(result);
   if (isa<arith::BitcastOp>(op))
-    return getBitcast(op->getOperand(0).getType(), type);
-  // Rounding is all that this op is for, so it is the one that does round.
+    return getBitcast(getElementTypeOrSelf(op->getOperand(0)), type);
+  // Rounding is all that this op is for, so it rounds even to f32.
   if (auto narrow = dyn_cast<arith::TruncFOp>(op);
       narrow && !narrow.getRoundingmode())
-    return wrap(
-        [=](double a) { return toDouble(roundTo(cast<FloatType>(type), a)); });
+    return wrap([=](double a) {
+      return isQuantized(type) ? a
+                               : toDouble(roundTo(cast<FloatType>(type), a));
+    });
 
   unsigned width = getBitWidth(type);
   auto toInteger = [=](bool isUnsigned) {
@@ -132,7 +135,7 @@ static ScalarFunction getCast(OpResult result) {
       .Default(nullptr);
 }
 
-static Scalar getConstant(TypedAttr value) {
+Scalar getConstant(TypedAttr value) {
   if (auto number = dyn_cast<FloatAttr>(value))
     return toDouble(number.getValue());
   return cast<IntegerAttr>(value).getValue();

@@ -1,17 +1,31 @@
 add_mlac_library(MlacReference
+  Accuracy.cpp
+  Adoption.cpp
   ArithOps.cpp
   AttentionOps.cpp
   Combine.cpp
   Frame.cpp
   IndexScores.cpp
   Interpreter.cpp
+  LinalgOps.cpp
+  Lossy.cpp
+  MapRows.cpp
   MathOps.cpp
+  OnlineReduce.cpp
   Queries.cpp
+  Rope.cpp
+  RowProgram.cpp
+  RowResults.cpp
+  Sampling.cpp
   ScalarOps.cpp
+  ScoreRows.cpp
   Softmax.cpp
   Storage.cpp
   StorageOps.cpp
   Tensor.cpp
+  TensorOps.cpp
   TopK.cpp
+  VectorOps.cpp
   ViewOps.cpp
-  LINK MlacMLADialect MLIRFuncDialect)
+  LINK MlacMLADialect MLIRBufferizationDialect MLIRControlFlowDialect MLIRFuncDialect
+       MLIRLinalgDialect)

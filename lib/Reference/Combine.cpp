@@ -6,12 +6,11 @@ using namespace mlir;
 
 namespace mlac::reference {
 
-/// What `operand` holds for one head of a row, in each part. `index` is the
-/// row's place among those that the combine computes.
+/// What `operand` holds for one head of a row, in each part.
 static std::vector<std::vector<double>> readParts(const Frame &frame,
                                                   Value operand,
                                                   int64_t rowRank, int64_t row,
-                                                  int64_t index, int64_t head) {
+                                                  int64_t head) {
   ArrayRef<int64_t> shape = frame.getShape(operand);
   int64_t rows = ShapedType::getNumElements(shape.slice(1, rowRank));
   int64_t heads = shape[1 + rowRank];
@@ -19,11 +18,11 @@ static std::vector<std::vector<double>> readParts(const Frame &frame,
   // The one part of a split attention may have only the rows that are needed.
   std::optional<Tensor> whole = frame.findTensor(operand);
   const Tensor &tensor = whole ? *whole : frame.results.at(operand).values;
+  int64_t place = whole ? row : frame.results.at(operand).findRow(row);
 
   std::vector<std::vector<double>> parts(shape.front());
   for (auto [part, values] : llvm::enumerate(parts)) {
-    int64_t first =
-        ((whole ? part * rows + row : index) * heads + head) * width;
+    int64_t first = ((int64_t(part) * rows + place) * heads + head) * width;
     for (int64_t offset : llvm::seq(first, first + width))
       values.push_back(tensor.getFloat(offset));
   }
@@ -34,17 +33,14 @@ LogicalResult evaluate(mla::CombineOp op, Frame &frame) {
   if (failed(frame.checkOperands(op, op.getAxisMatches())))
     return failure();
   Shape shape(frame.getShape(op.getLses()).drop_front());
-  auto outs = frame.results.find(op.getOuts());
   SoftmaxResults results(op, frame);
-  if (failed(results.create(shape, outs != frame.results.end() &&
-                                       outs->second.isLossy)))
+  if (failed(results.create(shape)))
     return failure();
 
   for (auto [index, row] : llvm::enumerate(results.getRows())) {
     for (int64_t head : llvm::seq(shape.back())) {
       auto read = [&](Value operand) {
-        return readParts(frame, operand, std::ssize(shape) - 1, row, index,
-                         head);
+        return readParts(frame, operand, std::ssize(shape) - 1, row, head);
       };
       std::vector<double> lses;
       std::vector<std::vector<double>> values = read(op.getOuts());

@@ -4,6 +4,8 @@
 #define MLAC_LIB_REFERENCE_FRAME_H
 
 #include "lib/Reference/Interpreter.h"
+#include "lib/Reference/Lossy.h"
+#include "lib/Reference/Sampling.h"
 #include "lib/Reference/View.h"
 
 namespace mlac::reference {
@@ -17,7 +19,7 @@ struct Frame {
   }
   const Tensor &getTensor(mlir::Value value) const { return tensors.at(value); }
   const View &getView(mlir::Value value) const { return views.at(value); }
-  /// None for an operand that is absent, or that lacks some rows.
+  /// None for an operand that is absent, or is not in `tensors`.
   std::optional<Tensor> findTensor(mlir::Value value) const;
   llvm::ArrayRef<int64_t> getShape(mlir::Value value) const;
   /// A float, the element of a tensor of one, or 1 for an absent operand.
@@ -25,6 +27,16 @@ struct Frame {
   mlir::FailureOr<Storage> getStorage(mlir::Operation *op,
                                       const mla::Cache &cache) const;
 
+  /// What compiled code gave for `value`, which is in `tensors`.
+  std::optional<Tensor> findProposal(mlir::Value value) const;
+  /// Of a value that the function returns.
+  mlir::FailureOr<Result> getResult(mlir::Value value) const;
+
+  /// Checks that a scalar is defined, unless it is absent.
+  mlir::LogicalResult checkScalar(mlir::Value value) const;
+  /// Operands of `op` that must be defined, and not negative.
+  std::optional<Shape> readSizes(mlir::Operation *op,
+                                 mlir::ValueRange sizes) const;
   /// Checks that `op`'s scalars are defined and, now that they are known, its
   /// operands' sizes.
   mlir::LogicalResult
@@ -33,22 +45,41 @@ struct Frame {
 
   /// Chooses which of its `count` rows `op` has to compute.
   std::vector<int64_t> selectRows(mlir::Operation *op, int64_t count) const;
-  /// Makes room for `rows` of `value`, whose first `rowRank` axes count rows.
+  /// Whether `value` lacks some of its rows.
+  bool isSampled(mlir::Value value) const;
+  /// Makes room for `rows` of `value` in f64. Its first `rowRank` axes count
+  /// rows.
   mlir::FailureOr<Tensor> addResult(mlir::Value value, Shape shape,
                                     int64_t rowRank,
                                     llvm::ArrayRef<int64_t> rows);
-  /// Makes room for all of a `value` that is defined to the bit.
-  mlir::LogicalResult addExactResult(mlir::Value value, const Shape &shape);
+  /// Makes room for all of `value` in its own type.
+  mlir::LogicalResult addTensor(mlir::Value value, const Shape &shape);
+  /// Rounds those of `op`'s results in f64 that other ops read into `tensors`.
+  mlir::LogicalResult roundForUsers(mlir::Operation *op);
+
+  /// How `op` rounds its queries in this evaluation, if at all. Its results are
+  /// then marked as lossy.
+  std::optional<QueryRounding> startLossy(mla::ReaderOp op,
+                                          std::optional<mla::Lossy> lossy);
+  /// Records that `value` was quantised, and whether compiled code's bits were
+  /// there to adopt. If so, all that follows starts from the same bits.
+  void noteQuantized(mlir::Value value, bool wasProposed);
 
   int64_t maxRows;
+  Sampling sampling;
   /// Whether ops round as far as their `lossy` permits.
   bool isLossy = false;
   llvm::DenseMap<mlir::Value, Scalar> scalars;
-  /// Arguments, and results that have all their rows.
+  /// Arguments and results, in their own types. A row that was not computed is
+  /// never read.
   llvm::DenseMap<mlir::Value, Tensor> tensors;
+  /// The rows that such a result has. If it is not listed, it has all.
+  llvm::DenseMap<mlir::Value, std::vector<int64_t>> computedRows;
   llvm::DenseMap<mlir::Value, View> views;
+  /// The results that are checked unrounded.
   llvm::DenseMap<mlir::Value, Result> results;
-  /// What compiled code gave for the function's results.
+  llvm::DenseMap<mlir::Value, Accuracy> accuracies;
+  /// What compiled code gave for the function's memrefs and results.
   llvm::DenseMap<mlir::Value, Tensor> proposals;
   double flops = 0;
 };
@@ -58,6 +89,7 @@ mlir::FailureOr<Tensor> createTensor(mlir::Location loc, mlir::Type element,
 
 /// Reports that `value` was needed.
 mlir::LogicalResult emitUndefined(Undefined value);
+mlir::LogicalResult emitUnsupported(mlir::Operation *op);
 
 mlir::LogicalResult evaluate(mla::GatherKVOp op, Frame &frame);
 mlir::LogicalResult evaluate(mla::ConcatKVOp op, Frame &frame);
@@ -70,6 +102,13 @@ mlir::LogicalResult evaluate(mla::ReorderScalesOp op, Frame &frame);
 mlir::LogicalResult evaluate(mla::StoreKVOp op, Frame &frame);
 mlir::LogicalResult evaluate(mla::LoadKVOp op, Frame &frame);
 mlir::LogicalResult evaluate(mla::QuantizeOp op, Frame &frame);
+mlir::LogicalResult evaluate(mla::OnlineReduceOp op, Frame &frame);
+mlir::LogicalResult evaluate(mla::MapRowsOp op, Frame &frame);
+mlir::LogicalResult evaluate(mla::RopeOp op, Frame &frame);
+/// For a `linalg::LinalgOp`.
+mlir::LogicalResult evaluateStructured(mlir::Operation *op, Frame &frame);
+/// For any other upstream op that gives tensors.
+mlir::LogicalResult evaluateTensorOp(mlir::Operation *op, Frame &frame);
 
 } // namespace mlac::reference
 

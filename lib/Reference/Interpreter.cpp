@@ -2,6 +2,9 @@
 
 #include "lib/Reference/Frame.h"
 #include "lib/Reference/ScalarOps.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -51,13 +54,62 @@ static LogicalResult bindArguments(func::FuncOp function,
   return success();
 }
 
-static LogicalResult evaluateOp(Operation &op, Frame &frame) {
-  return TypeSwitch<Operation *, LogicalResult>(&op)
+SmallVector<Value> getOutputs(func::FuncOp function) {
+  auto outputs = llvm::filter_to_vector(
+      ValueRange(function.getArguments()),
+      [](Value argument) { return isa<MemRefType>(argument.getType()); });
+  llvm::append_range(outputs, function.front().getTerminator()->getOperands());
+  return outputs;
+}
+
+static void bindProposals(func::FuncOp function, ArrayRef<Tensor> proposals,
+                          Frame &frame) {
+  SmallVector<Value> outputs = getOutputs(function);
+  for (auto [output, proposal] : llvm::zip(outputs, proposals)) {
+    Value source = output;
+    while (isa_and_present<tensor::CastOp, tensor::CollapseShapeOp,
+                           tensor::ExpandShapeOp>(source.getDefiningOp()))
+      source = source.getDefiningOp()->getOperand(0);
+    frame.proposals.try_emplace(source, proposal);
+  }
+}
+
+static LogicalResult evaluate(cf::AssertOp op, const Frame &frame) {
+  if (failed(frame.checkScalar(op.getArg())))
+    return failure();
+  if (frame.getInteger(op.getArg()) == 0)
+    return emitError(op.getLoc(), op.getMsg());
+  return success();
+}
+
+/// Whether a `Scalar`, a `Tensor` or a `View` can stand for a value of `type`.
+static bool canHold(Type type) {
+  if (isa<RankedTensorType>(type)) {
+    Type element = getElementTypeOrSelf(type);
+    return element.isIntOrIndexOrFloat() && getBitWidth(element) <= 64;
+  }
+  return type.isIntOrIndexOrFloat() || isa<mla::KVType>(type);
+}
+
+static LogicalResult evaluateOp(Operation *op, Frame &frame) {
+  if (!llvm::all_of(op->getResultTypes(), canHold))
+    return emitUnsupported(op);
+  for (OpResult result : op->getResults()) {
+    Accuracy accuracy = traceResult(result, frame.accuracies);
+    frame.accuracies[result] = accuracy;
+  }
+  return TypeSwitch<Operation *, LogicalResult>(op)
       .Case<mla::GatherKVOp, mla::ConcatKVOp, mla::SplitKOp, mla::AttentionOp,
             mla::CombineOp, mla::StoreKVOp, mla::LoadKVOp, mla::QuantizeOp,
-            mla::ReorderScalesOp, mla::IndexScoresOp, mla::TopKOp>(
+            mla::ReorderScalesOp, mla::IndexScoresOp, mla::TopKOp,
+            mla::OnlineReduceOp, mla::MapRowsOp, mla::RopeOp, cf::AssertOp>(
           [&](auto known) { return evaluate(known, frame); })
-      .Default([&](Operation *other) { return evaluateScalar(other, frame); });
+      .Case([&](linalg::LinalgOp) { return evaluateStructured(op, frame); })
+      .Default([&](Operation *) {
+        return llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>)
+                   ? evaluateTensorOp(op, frame)
+                   : evaluateScalar(op, frame);
+      });
 }
 
 static FailureOr<Evaluation> evaluateBody(func::FuncOp function,
@@ -68,25 +120,27 @@ static FailureOr<Evaluation> evaluateBody(func::FuncOp function,
     return failure();
 
   Block &body = function.front();
-  for (auto [result, proposal] :
-       llvm::zip(body.getTerminator()->getOperands(), proposals))
-    frame.proposals.try_emplace(result, proposal);
+  bindProposals(function, proposals, frame);
   for (Operation &op : body.without_terminator())
-    if (failed(evaluateOp(op, frame)))
+    if (failed(evaluateOp(&op, frame)) || failed(frame.roundForUsers(&op)))
       return failure();
 
   Evaluation evaluation{.flops = frame.flops};
   for (OpOperand &returned : body.getTerminator()->getOpOperands()) {
-    auto result = frame.results.find(returned.get());
-    if (result == frame.results.end())
+    if (!isa<TensorType>(returned.get().getType()))
       return emitError(returned.getOwner()->getLoc())
              << "expected result " << returned.getOperandNumber()
-             << " to be a tensor that an 'mla' op computes";
-    evaluation.results.push_back(result->second);
+             << " to be a tensor";
+    FailureOr<Result> result = frame.getResult(returned.get());
+    if (failed(result))
+      return failure();
+    evaluation.results.push_back(std::move(*result));
   }
   for (BlockArgument argument : function.getArguments())
-    if (isa<MemRefType>(argument.getType()))
+    if (isa<MemRefType>(argument.getType())) {
       evaluation.written.push_back(Result::getExact(frame.getTensor(argument)));
+      evaluation.written.back().accuracy = frame.accuracies.lookup(argument);
+    }
   return evaluation;
 }
 
@@ -96,19 +150,21 @@ FailureOr<Evaluation> interpret(func::FuncOp function,
   if (!function.getBody().hasOneBlock())
     return emitError(function.getLoc(), "expected a body of one block");
   Frame frame(maxRows);
+  frame.sampling = Sampling(function.front());
   std::optional<Evaluation> exact =
       evaluateBody(function, arguments, proposals, frame);
   if (!exact)
     return failure();
-  if (llvm::any_of(
-          function.getOps<mla::AttentionOp>(),
-          [](mla::AttentionOp op) { return op.getLossy().has_value(); })) {
+  if (llvm::any_of(function.getOps<mla::ReaderOp>(), [](mla::ReaderOp op) {
+        return op.getComputation().lossy.has_value();
+      })) {
     frame.isLossy = true;
     std::optional<Evaluation> lossy =
         evaluateBody(function, arguments, proposals, frame);
     if (!lossy)
       return failure();
-    exact->lossyResults = std::move(lossy->results);
+    exact->lossyOutputs = std::move(lossy->written);
+    llvm::append_range(exact->lossyOutputs, lossy->results);
   }
   return std::move(*exact);
 }

@@ -1,4 +1,5 @@
 #include "lib/Reference/ScalarOps.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringSwitch.h"
 
 #include <cmath>
@@ -74,7 +75,7 @@ ScalarFunction getMathFunction(OpResult result) {
   auto count = [](unsigned (APInt::*function)() const) {
     return wrap([=](Int a) { return APInt(a.getBitWidth(), (a.*function)()); });
   };
-  auto isNormal = [type = op->getOperand(0).getType()](double a) {
+  auto isNormal = [type = getElementTypeOrSelf(op->getOperand(0))](double a) {
     return makeBool(roundTo(cast<FloatType>(type), a).isNormal());
   };
   return llvm::StringSwitch<ScalarFunction>(getMnemonic(result))

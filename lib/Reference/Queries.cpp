@@ -62,4 +62,26 @@ int64_t Queries::getVisibleEnd(Selection selection) const {
   return std::max<int64_t>(getPosition(selection) + 1, 0) / op.getKeyStride();
 }
 
+std::vector<Key> Queries::getKeys(int64_t row, int64_t kvHead) const {
+  std::vector<Key> keys;
+  std::optional<Selection> selection = select(row, kvHead);
+  if (!selection)
+    return keys;
+  int64_t end = getVisibleEnd(*selection);
+  for (const Gather &part : frame.getView(op.getView()))
+    for (Entry entry : part.getEntries(*selection))
+      if (entry.position < end)
+        keys.push_back({&part, entry});
+  return keys;
+}
+
+double Queries::countFlops(int64_t width) const {
+  int64_t flopsPerKey = 2 * heads / kvHeads * width;
+  double flops = 0;
+  for (int64_t group : llvm::seq(getCount() * kvHeads))
+    flops += static_cast<double>(
+        flopsPerKey * std::ssize(getKeys(group / kvHeads, group % kvHeads)));
+  return flops;
+}
+
 } // namespace mlac::reference

@@ -7,6 +7,12 @@
 
 namespace mlac::reference {
 
+/// A valid and visible entry of one part of a view.
+struct Key {
+  const Gather *part;
+  Entry entry;
+};
+
 /// A *row* is a query's number across all requests.
 class Queries {
 public:
@@ -19,6 +25,10 @@ public:
   int64_t getPosition(Selection selection) const;
   /// The keys before this position are visible.
   int64_t getVisibleEnd(Selection selection) const;
+  /// In the view's order, with repeats.
+  std::vector<Key> getKeys(int64_t row, int64_t kvHead) const;
+  /// Of contracting `width` elements of each of those with each head.
+  double countFlops(int64_t width) const;
 
   int64_t heads, kvHeads;
 

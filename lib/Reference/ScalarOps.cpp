@@ -1,17 +1,16 @@
 #include "lib/Reference/ScalarOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 
 namespace mlac::reference {
 
 static ScalarFunction extractFrom(const Tensor &tensor) {
-  Type type = tensor.getElementType();
-  Scalar zero = isa<FloatType>(type)
-                    ? Scalar(0.0)
-                    : Scalar(APInt::getZero(getBitWidth(type)));
+  Scalar zero = getZero(tensor.getElementType());
   return [=](ArrayRef<Scalar> indices) {
     int64_t offset = 0;
     for (auto [scalar, size] : llvm::zip_equal(indices, tensor.getShape())) {
@@ -24,11 +23,11 @@ static ScalarFunction extractFrom(const Tensor &tensor) {
   };
 }
 
-static ScalarFunction measure(const Tensor &tensor, Operation *op) {
+static ScalarFunction measure(const Shape &shape, Operation *op) {
   return wrap([=](const APInt &axis) -> Scalar {
-    if (axis.uge(tensor.getRank()))
+    if (axis.uge(shape.size()))
       return Undefined{op};
-    return makeIndex(tensor.getShape()[axis.getZExtValue()]);
+    return makeIndex(shape[axis.getZExtValue()]);
   });
 }
 
@@ -48,32 +47,58 @@ static Scalar select(ArrayRef<Scalar> operands) {
   return condition ? operands[condition->isOne() ? 1 : 2] : operands.front();
 }
 
-static ScalarFunction findFunction(OpResult result, const Frame &frame) {
+static Scalar roundScalar(Type type, Scalar value) {
+  const auto *number = std::get_if<double>(&value);
+  return number ? toDouble(roundTo(cast<FloatType>(type), *number)) : value;
+}
+
+static ScalarFunction roundQuantizedOperands(Operation *op,
+                                             ScalarFunction function) {
+  auto types = llvm::map_to_vector(op->getOperands(), [](Value operand) {
+    return getElementTypeOrSelf(operand);
+  });
+  if (llvm::none_of(types, isQuantized))
+    return function;
+  return [=](ArrayRef<Scalar> operands) {
+    SmallVector<Scalar, 3> rounded(operands);
+    for (auto [operand, type] : llvm::zip_equal(rounded, types))
+      if (isQuantized(type))
+        operand = roundScalar(type, operand);
+    return function(rounded);
+  };
+}
+
+FailureOr<ScalarFunction> getElementFunction(OpResult result, bool isRounded) {
+  Operation *op = result.getOwner();
+  if (isa<arith::SelectOp>(op))
+    return ScalarFunction(select);
+  ScalarFunction function;
+  if (isa<arith::ArithDialect>(op->getDialect()))
+    function = getArithFunction(result);
+  else if (isa<math::MathDialect>(op->getDialect()))
+    function = getMathFunction(result);
+  if (!function)
+    return emitUnsupported(op);
+
+  function = spreadUndefined(roundQuantizedOperands(op, std::move(function)));
+  Type type = getElementTypeOrSelf(result);
+  if (!isRounded || !isa<BFloat16Type, Float16Type>(type))
+    return function;
+  return ScalarFunction([=](ArrayRef<Scalar> operands) {
+    return roundScalar(type, function(operands));
+  });
+}
+
+FailureOr<ScalarFunction> getScalarFunction(OpResult result,
+                                            const Frame &frame) {
   Operation *op = result.getOwner();
   if (!mla::isScalarOp(op))
-    return nullptr;
+    return emitUnsupported(op);
   if (auto extract = dyn_cast<tensor::ExtractOp>(op))
-    return extractFrom(frame.getTensor(extract.getTensor()));
+    return spreadUndefined(extractFrom(frame.getTensor(extract.getTensor())));
   if (auto dim = dyn_cast<tensor::DimOp>(op))
-    return measure(frame.getTensor(dim.getSource()), op);
-  return isa<arith::ArithDialect>(op->getDialect()) ? getArithFunction(result)
-                                                    : getMathFunction(result);
-}
-
-static LogicalResult emitUnsupported(Operation *op) {
-  return emitError(op->getLoc())
-         << "the reference interpreter does not support this '" << op->getName()
-         << "'";
-}
-
-static FailureOr<ScalarFunction> getFunction(OpResult result,
-                                             const Frame &frame) {
-  Operation *op = result.getOwner();
-  if (isa<arith::SelectOp>(op) && mla::isScalarOp(op))
-    return ScalarFunction(select);
-  if (ScalarFunction function = findFunction(result, frame))
-    return spreadUndefined(std::move(function));
-  return emitUnsupported(op);
+    return spreadUndefined(measure(Shape(frame.getShape(dim.getSource())), op));
+  return getElementFunction(result);
 }
 
 static auto getScalarOperands(Operation *op) {
@@ -86,7 +111,7 @@ LogicalResult evaluateScalar(Operation *op, Frame &frame) {
   if (op->getNumResults() == 0)
     return emitUnsupported(op);
   for (OpResult result : op->getResults()) {
-    FailureOr<ScalarFunction> function = getFunction(result, frame);
+    FailureOr<ScalarFunction> function = getScalarFunction(result, frame);
     if (failed(function))
       return failure();
     SmallVector<Scalar> operands;
@@ -97,15 +122,16 @@ LogicalResult evaluateScalar(Operation *op, Frame &frame) {
   return success();
 }
 
-std::optional<ScalarRegion> ScalarRegion::create(Block &block,
-                                                 const Frame &frame) {
+std::optional<ScalarRegion>
+ScalarRegion::create(Block &block, const Frame &frame, ValueRange inputs,
+                     ArrayRef<Operation *> unrounded) {
   ScalarRegion region;
   DenseMap<Value, size_t> places;
-  for (BlockArgument argument : block.getArguments())
-    places[argument] = argument.getArgNumber();
+  for (auto [place, input] : llvm::enumerate(inputs))
+    places[input] = place;
 
   auto addStep = [&](Value result, Step step) {
-    places[result] = block.getNumArguments() + region.steps.size();
+    places[result] = inputs.size() + region.steps.size();
     region.steps.push_back(std::move(step));
   };
   auto getPlace = [&](Value value) {
@@ -116,8 +142,17 @@ std::optional<ScalarRegion> ScalarRegion::create(Block &block,
   };
 
   for (Operation &op : block.without_terminator()) {
+    if (op.getNumResults() == 0) {
+      (void)emitUnsupported(&op);
+      return std::nullopt;
+    }
     for (OpResult result : op.getResults()) {
-      FailureOr<ScalarFunction> function = getFunction(result, frame);
+      if (places.contains(result))
+        continue;
+      FailureOr<ScalarFunction> function =
+          llvm::is_contained(unrounded, &op)
+              ? getElementFunction(result, /*isRounded=*/false)
+              : getScalarFunction(result, frame);
       if (failed(function))
         return std::nullopt;
       Step step{*function};
@@ -126,12 +161,13 @@ std::optional<ScalarRegion> ScalarRegion::create(Block &block,
       addStep(result, std::move(step));
     }
   }
-  region.yielded = getPlace(block.getTerminator()->getOperand(0));
+  for (Value value : block.getTerminator()->getOperands())
+    region.yielded.push_back(getPlace(value));
   return region;
 }
 
-Scalar ScalarRegion::operator()(ArrayRef<Scalar> arguments) const {
-  SmallVector<Scalar, 32> values(arguments);
+SmallVector<Scalar, 2> ScalarRegion::run(ArrayRef<Scalar> inputs) const {
+  SmallVector<Scalar, 32> values(inputs);
   SmallVector<Scalar, 4> operands;
   for (const Step &step : steps) {
     operands.clear();
@@ -139,7 +175,8 @@ Scalar ScalarRegion::operator()(ArrayRef<Scalar> arguments) const {
       operands.push_back(values[place]);
     values.push_back(step.function(operands));
   }
-  return values[yielded];
+  return llvm::map_to_vector<2>(yielded,
+                                [&](size_t place) { return values[place]; });
 }
 
 } // namespace mlac::reference

@@ -33,6 +33,20 @@ inline llvm::StringRef getMnemonic(mlir::OpResult result) {
 ScalarFunction getArithFunction(mlir::OpResult result);
 ScalarFunction getMathFunction(mlir::OpResult result);
 
+/// For an op that `mla::isScalarOp`. `frame` holds any tensor that it reads.
+mlir::FailureOr<ScalarFunction> getScalarFunction(mlir::OpResult result,
+                                                  const Frame &frame);
+
+/// For an `arith` or `math` op, on scalars or on tensors.
+///
+/// f32 is computed in f64, and a narrower result is rounded if it `isRounded`.
+/// But FP8 is rounded where it is read, so that whoever stores it can still see
+/// how near a tie it was.
+mlir::FailureOr<ScalarFunction> getElementFunction(mlir::OpResult result,
+                                                   bool isRounded = true);
+
+Scalar getConstant(mlir::TypedAttr value);
+
 inline llvm::APInt makeIndex(int64_t value) {
   return {64, static_cast<uint64_t>(value)};
 }
@@ -44,22 +58,33 @@ mlir::LogicalResult evaluateScalar(mlir::Operation *op, Frame &frame);
 /// A block of scalar ops, prepared to run many times and on many threads.
 class ScalarRegion {
 public:
-  /// `frame` holds the values from outside the block.
+  /// Each run is given `inputs`: the block's arguments, and any other values
+  /// that the caller knows best. `frame` holds the rest from outside the block.
+  /// The ops that are `unrounded` keep their results in f64.
+  static std::optional<ScalarRegion>
+  create(mlir::Block &block, const Frame &frame, mlir::ValueRange inputs,
+         llvm::ArrayRef<mlir::Operation *> unrounded = {});
   static std::optional<ScalarRegion> create(mlir::Block &block,
-                                            const Frame &frame);
+                                            const Frame &frame) {
+    return create(block, frame, block.getArguments());
+  }
 
   /// What the block yields.
-  Scalar operator()(llvm::ArrayRef<Scalar> arguments) const;
+  llvm::SmallVector<Scalar, 2> run(llvm::ArrayRef<Scalar> inputs) const;
+  /// For a block that yields one value.
+  Scalar operator()(llvm::ArrayRef<Scalar> inputs) const {
+    return run(inputs).front();
+  }
 
 private:
   struct Step {
     ScalarFunction function;
-    /// Places in the list of the block's arguments and the steps' results.
+    /// Places in the list of the inputs and the steps' results.
     llvm::SmallVector<size_t> operands;
   };
 
   std::vector<Step> steps;
-  size_t yielded = 0;
+  llvm::SmallVector<size_t, 2> yielded;
 };
 
 } // namespace mlac::reference

@@ -7,12 +7,6 @@ using namespace mlir;
 
 namespace mlac::reference {
 
-static double keepFourBits(double value) {
-  int exponent = 0;
-  double fraction = std::frexp(value, &exponent);
-  return std::ldexp(std::nearbyint(std::ldexp(fraction, 4)), exponent - 4);
-}
-
 Softmax::Softmax(ArrayRef<double> scores, ArrayRef<std::vector<double>> values,
                  int64_t width, bool isLossy)
     : out(width) {
@@ -27,7 +21,7 @@ Softmax::Softmax(ArrayRef<double> scores, ArrayRef<std::vector<double>> values,
     if (score == -kInfinity)
       return 0.0;
     double weight = std::exp(score - shift);
-    return isLossy ? keepFourBits(weight) : weight;
+    return isLossy ? roundWeight(weight) : weight;
   };
   double sum = 0;
   for (double score : scores)
@@ -42,7 +36,7 @@ Softmax::Softmax(ArrayRef<double> scores, ArrayRef<std::vector<double>> values,
   }
 }
 
-LogicalResult SoftmaxResults::create(const Shape &shape, bool isLossy) {
+LogicalResult SoftmaxResults::create(const Shape &shape) {
   ArrayRef<int64_t> rowAxes = ArrayRef(shape).drop_back();
   heads = shape.back();
   rows = frame.selectRows(op, ShapedType::getNumElements(rowAxes));
@@ -55,7 +49,6 @@ LogicalResult SoftmaxResults::create(const Shape &shape, bool isLossy) {
     if (failed(tensor))
       return failure();
     tensors.push_back(*tensor);
-    frame.results.at(value).isLossy = isLossy;
   }
   return success();
 }

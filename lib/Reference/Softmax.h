@@ -32,7 +32,7 @@ public:
         valueWidth(op.getValueWidth()) {}
 
   /// Makes room. `shape` is that of `lse`: the rows' axes, then the heads.
-  mlir::LogicalResult create(const Shape &shape, bool isLossy);
+  mlir::LogicalResult create(const Shape &shape);
   /// The rows to compute.
   llvm::ArrayRef<int64_t> getRows() const { return rows; }
   /// Sets one head of `getRows()[index]`.

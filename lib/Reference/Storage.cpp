@@ -18,6 +18,11 @@ static uint64_t readBits(const char *start, FloatType type, int64_t index) {
   return (bits >> bit % 8) & llvm::maskTrailingOnes<uint64_t>(width);
 }
 
+static APFloat readElement(const char *start, FloatType type, int64_t index) {
+  return {type.getFloatSemantics(),
+          APInt(type.getWidth(), readBits(start, type, index))};
+}
+
 static void writeElement(char *start, int64_t index, const APFloat &value) {
   APInt bits = value.bitcastToAPInt();
   int64_t width = bits.getBitWidth(), bit = index * width;
@@ -28,7 +33,7 @@ static void writeElement(char *start, int64_t index, const APFloat &value) {
   std::memcpy(start + bit / 8, &word, size);
 }
 
-static APFloat roundSaturating(FloatType type, double value, double limit) {
+APFloat roundSaturating(FloatType type, double value, double limit) {
   const llvm::fltSemantics &semantics = type.getFloatSemantics();
   if (std::isfinite(value))
     return roundTo(type, std::clamp(value, -limit, limit));
@@ -80,7 +85,7 @@ static double applyRule(mla::ScaleAttr scale, float amax, float max) {
   llvm_unreachable("unknown rule");
 }
 
-static APFloat chooseScale(mla::SegmentAttr segment, ArrayRef<float> group) {
+APFloat chooseScale(mla::SegmentAttr segment, ArrayRef<float> group) {
   mla::ScaleAttr scale = segment.getScale();
   FloatType type = scale.getType();
   if (!APFloat::semanticsHasNaN(segment.getType().getFloatSemantics()) &&
@@ -147,6 +152,27 @@ double Storage::readScale(int64_t row, mla::ScaleAttr scale,
                                               scale.getType(), 0));
 }
 
+APFloat Storage::readCode(int64_t row, mla::SegmentAttr segment,
+                          int64_t column) const {
+  return readElement(locate(row, segment.getOffset()), segment.getType(),
+                     column);
+}
+
+void Storage::writeCode(int64_t row, mla::SegmentAttr segment, int64_t column,
+                        const APFloat &code) {
+  writeElement(locate(row, segment.getOffset()), column, code);
+}
+
+APFloat Storage::readStoredScale(int64_t row, mla::ScaleAttr scale,
+                                 int64_t group) const {
+  return readElement(locateScale(row, scale, group), scale.getType(), 0);
+}
+
+void Storage::writeScale(int64_t row, mla::ScaleAttr scale, int64_t group,
+                         const APFloat &value) {
+  writeElement(locateScale(row, scale, group), 0, value);
+}
+
 void Storage::decode(int64_t row, MutableArrayRef<double> values,
                      FloatType type, float factor) const {
   const llvm::fltSemantics &semantics = type.getFloatSemantics();
@@ -179,7 +205,7 @@ void Storage::encode(int64_t row, ArrayRef<float> values) {
       float factor = 1;
       if (scale) {
         APFloat stored = chooseScale(segment, members);
-        writeElement(locateScale(row, scale, group), 0, stored);
+        writeScale(row, scale, group, stored);
         factor = static_cast<float>(toDouble(stored));
       }
       for (auto [index, value] : llvm::enumerate(members))

@@ -16,6 +16,7 @@ public:
   Storage(mla::FormatAttr format, Tensor bytes, std::optional<Tensor> scales)
       : format(format), bytes(std::move(bytes)), scales(std::move(scales)) {}
 
+  mla::FormatAttr getFormat() const { return format; }
   int64_t getRowCount() const;
   int64_t getKVHeads() const { return bytes.getSizeFromEnd(2); }
   int64_t getWidth() const { return format.getWidth(); }
@@ -34,6 +35,22 @@ public:
   Storage withoutRowScale() const {
     return {format.dropRowScale(), bytes, scales};
   }
+  /// The same format in other buffers, where those are given.
+  Storage withBuffers(const std::optional<Tensor> &otherBytes,
+                      const std::optional<Tensor> &otherScales) const {
+    return {format, otherBytes.value_or(bytes),
+            otherScales ? otherScales : scales};
+  }
+
+  // `column` and `group` count within the segment.
+  llvm::APFloat readCode(int64_t row, mla::SegmentAttr segment,
+                         int64_t column) const;
+  void writeCode(int64_t row, mla::SegmentAttr segment, int64_t column,
+                 const llvm::APFloat &code);
+  llvm::APFloat readStoredScale(int64_t row, mla::ScaleAttr scale,
+                                int64_t group) const;
+  void writeScale(int64_t row, mla::ScaleAttr scale, int64_t group,
+                  const llvm::APFloat &value);
 
 private:
   /// The address of byte `offset` of a row.
@@ -45,6 +62,13 @@ private:
   Tensor bytes;
   std::optional<Tensor> scales;
 };
+
+/// The scale that a segment's rule gives one group of a row.
+llvm::APFloat chooseScale(mla::SegmentAttr segment,
+                          llvm::ArrayRef<float> group);
+
+/// The nearest code, with finite values clamped to `limit`.
+llvm::APFloat roundSaturating(mlir::FloatType type, double value, double limit);
 
 /// The largest finite magnitude.
 float getLargestMagnitude(llvm::ArrayRef<float> values);

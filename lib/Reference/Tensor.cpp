@@ -18,6 +18,11 @@ unsigned getBitWidth(Type type) {
   return type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
 }
 
+Scalar getZero(Type type) {
+  return isa<FloatType>(type) ? Scalar(0.0)
+                              : Scalar(APInt::getZero(getBitWidth(type)));
+}
+
 static APFloat convert(APFloat value, const llvm::fltSemantics &semantics) {
   bool losesInfo = false;
   value.convert(semantics, APFloat::rmNearestTiesToEven, &losesInfo);
@@ -43,6 +48,10 @@ std::string formatShape(ArrayRef<int64_t> shape) {
 }
 
 double decodeBits(FloatType type, uint64_t bits) {
+  if (type.isF64())
+    return std::bit_cast<double>(bits);
+  if (type.isF32())
+    return std::bit_cast<float>(static_cast<uint32_t>(bits));
   return toDouble({type.getFloatSemantics(), APInt(type.getWidth(), bits)});
 }
 
@@ -117,6 +126,13 @@ Scalar Tensor::get(int64_t offset) const {
   if (isa<FloatType>(elementType))
     return getFloat(offset);
   return APInt(getBitWidth(elementType), getInteger(offset), /*isSigned=*/true);
+}
+
+void Tensor::set(int64_t offset, const Scalar &value) {
+  if (const auto *number = std::get_if<double>(&value))
+    setFloat(offset, *number);
+  else
+    setInteger(offset, std::get<APInt>(value).getSExtValue());
 }
 
 int64_t Tensor::getInteger(int64_t offset) const {

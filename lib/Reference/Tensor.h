@@ -27,6 +27,13 @@ using Shape = llvm::SmallVector<int64_t, 4>;
 /// The bits of an integer, `index` or float.
 unsigned getBitWidth(mlir::Type type);
 
+/// Whether `type` is a float of at most 8 bits.
+inline bool isQuantized(mlir::Type type) {
+  return llvm::isa<mlir::FloatType>(type) && getBitWidth(type) <= 8;
+}
+
+Scalar getZero(mlir::Type type);
+
 /// The nearest value of `type`.
 llvm::APFloat roundTo(mlir::FloatType type, double value);
 double toDouble(llvm::APFloat value);
@@ -54,6 +61,11 @@ public:
     return {mlir::IntegerType::get(elementType.getContext(), 8), shape, buffer};
   }
 
+  /// The same elements, of which `other` must have as many.
+  Tensor withShape(llvm::ArrayRef<int64_t> other) const {
+    return {elementType, other, buffer};
+  }
+
   /// The bytes of one element.
   static size_t getElementSize(mlir::Type elementType);
 
@@ -76,7 +88,10 @@ public:
 
   // `offset` counts elements in row-major order.
   uint64_t getBits(int64_t offset) const;
+  void setBits(int64_t offset, uint64_t bits);
   Scalar get(int64_t offset) const;
+  /// `value` is defined, and is rounded to the tensor's type.
+  void set(int64_t offset, const Scalar &value);
   int64_t getInteger(int64_t offset) const;
   void setInteger(int64_t offset, int64_t value);
   double getFloat(int64_t offset) const;
@@ -85,8 +100,6 @@ public:
 private:
   Tensor(mlir::Type elementType, llvm::ArrayRef<int64_t> shape,
          std::shared_ptr<llvm::WritableMemoryBuffer> buffer);
-
-  void setBits(int64_t offset, uint64_t bits);
 
   mlir::Type elementType;
   size_t elementSize;

@@ -42,7 +42,7 @@ private:
   std::vector<int64_t> choose(int64_t row, ArrayRef<Rank> ranks);
   std::optional<std::vector<int64_t>> adopt(int64_t row, ArrayRef<Rank> ranks,
                                             Rank least, size_t count);
-  void write(Tensor &to, int64_t place, int64_t row, ArrayRef<int64_t> chosen);
+  void write(int64_t row, ArrayRef<int64_t> chosen);
 
   mla::TopKOp op;
   Frame &frame;
@@ -100,24 +100,27 @@ int64_t TopK::map(int64_t row, int64_t position) {
 /// than computing them may make them. `least` ranks last of the `count` best.
 std::optional<std::vector<int64_t>>
 TopK::adopt(int64_t row, ArrayRef<Rank> ranks, Rank least, size_t count) {
-  auto proposal = frame.proposals.find(op);
-  if (proposal == frame.proposals.end() || isa<BlockArgument>(op.getScores()) ||
-      proposal->second.getShape().drop_back() != ArrayRef(shape) ||
-      proposal->second.getSizeFromEnd(1) != k)
+  std::optional<Tensor> proposal = frame.findProposal(op);
+  Accuracy accuracy = frame.accuracies.lookup(op.getScores());
+  if (!proposal || accuracy.isExact())
     return std::nullopt;
   double squares = 0;
   for (Rank own : ranks)
     squares += std::isfinite(own.score) ? own.score * own.score : 0;
-  double slack = kScoreError * std::sqrt(squares / double(ranks.size()));
+  double typical = std::sqrt(squares / double(ranks.size()));
+  // An error of rounding grows with the score, and is not spread over the row.
+  double slack = accuracy.source < ErrorSource::Rounding
+                     ? accuracy.getRowLimit() * typical
+                     : accuracy.getElementLimit() *
+                           std::max(typical, std::abs(least.score));
 
   std::vector<int64_t> chosen;
   for (auto [position, own] : llvm::enumerate(ranks)) {
     bool isClose = own.tier == least.tier && own.tier == Rank::Number &&
                    std::abs(own.score - least.score) <= slack;
-    bool isProposed =
-        chosen.size() < count &&
-        proposal->second.getInteger(row * k + std::ssize(chosen)) ==
-            map(row, int64_t(position));
+    bool isProposed = chosen.size() < count &&
+                      proposal->getInteger(row * k + std::ssize(chosen)) ==
+                          map(row, int64_t(position));
     if (isClose ? isProposed : own >= least)
       chosen.push_back(int64_t(position));
   }
@@ -141,45 +144,41 @@ std::vector<int64_t> TopK::choose(int64_t row, ArrayRef<Rank> ranks) {
   return adopt(row, ranks, least, chosen.size()).value_or(chosen);
 }
 
-void TopK::write(Tensor &to, int64_t place, int64_t row,
-                 ArrayRef<int64_t> chosen) {
+void TopK::write(int64_t row, ArrayRef<int64_t> chosen) {
+  Tensor &indices = frame.tensors.at(op);
   for (int64_t index : llvm::seq(k))
-    to.setInteger(place * k + index,
-                  index < std::ssize(chosen) ? map(row, chosen[index]) : -1);
+    indices.setInteger(row * k + index, index < std::ssize(chosen)
+                                            ? map(row, chosen[index])
+                                            : -1);
 }
 
 LogicalResult TopK::run() {
-  // A query's groups are sampled together, as its scores' are.
-  int64_t rank = std::max<int64_t>(std::ssize(shape) - 1, 1);
+  int64_t rank = frame.sampling.getRowRank(op);
   int64_t groups = ShapedType::getNumElements(ArrayRef(shape).drop_front(rank));
   int64_t count = ShapedType::getNumElements(ArrayRef(shape).take_front(rank));
   std::vector<int64_t> queries = frame.selectRows(op, count);
   Shape whole = shape;
   whole.push_back(k);
-  Type i32 = op.getType().getElementType();
-  FailureOr<Tensor> all = createTensor(op.getLoc(), i32, whole);
-  FailureOr<Tensor> sampled =
-      createTensor(op.getLoc(), i32, {std::ssize(queries), groups, k});
-  if (failed(all) || failed(sampled))
+  if (failed(frame.addTensor(op, whole)))
     return failure();
 
   // The other rows get as many positions, for counting operations.
   for (int64_t row : llvm::seq(count * groups))
-    write(*all, row, row,
+    write(row,
           llvm::to_vector(llvm::seq(std::min(k, getWindow(row).getSize()))));
-  std::optional<Tensor> complete = frame.findTensor(op.getScores());
-  const Tensor &scores =
-      complete ? *complete : frame.results.at(op.getScores()).values;
-  for (int64_t place : llvm::seq(std::ssize(queries) * groups)) {
-    int64_t row = queries[place / groups] * groups + place % groups;
-    std::vector<int64_t> chosen =
-        choose(row, readRanks(scores, complete ? row : place, getWindow(row)));
-    write(*all, row, row, chosen);
-    write(*sampled, place, row, chosen);
+  std::optional<Tensor> rounded = frame.findTensor(op.getScores());
+  const Result *computed =
+      rounded ? nullptr : &frame.results.at(op.getScores());
+  for (int64_t query : queries) {
+    int64_t place = computed ? computed->findRow(query) : query;
+    for (int64_t group : llvm::seq(groups)) {
+      int64_t row = query * groups + group;
+      write(row,
+            choose(row, readRanks(computed ? computed->values : *rounded,
+                                  place * groups + group, getWindow(row))));
+    }
   }
-  frame.tensors.try_emplace(op, *all);
-  frame.results.try_emplace(op,
-                            Result{whole, queries, *sampled, /*isExact=*/true});
+  frame.computedRows[op] = std::move(queries);
   return success();
 }
 

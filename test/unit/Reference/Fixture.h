@@ -4,7 +4,11 @@
 #include "dialect/MLA/MLA.h"
 #include "lib/Reference/Interpreter.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -26,9 +30,11 @@ inline auto are(const std::vector<double> &expected) {
 class Fixture : public testing::Test {
 protected:
   Fixture() {
-    context.loadDialect<mla::MLADialect, mlir::arith::ArithDialect,
-                        mlir::func::FuncDialect, mlir::math::MathDialect,
-                        mlir::tensor::TensorDialect>();
+    context.loadDialect<
+        mla::MLADialect, mlir::arith::ArithDialect, mlir::func::FuncDialect,
+        mlir::math::MathDialect, mlir::tensor::TensorDialect,
+        mlir::bufferization::BufferizationDialect, mlir::cf::ControlFlowDialect,
+        mlir::linalg::LinalgDialect, mlir::scf::SCFDialect>();
     context.getDiagEngine().registerHandler(
         [&](mlir::Diagnostic &diagnostic) { errors += diagnostic.str(); });
   }
