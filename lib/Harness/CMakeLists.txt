@@ -1,4 +1,5 @@
 add_mlac_library(MlacHarnessData
+  AxisGroups.cpp
   Check.cpp
   Comparison.cpp
   Inputs.cpp

@@ -1,6 +1,6 @@
 #include "lib/Harness/Check.h"
 
-#include "dialect/MLA/MLA.h"
+#include "dialect/MLA/Scores.h"
 
 using namespace mlir;
 
@@ -15,50 +15,57 @@ Expected<reference::Evaluation> interpret(func::FuncOp function,
        llvm::zip_equal(function.getArgumentTypes(), arguments))
     values.push_back(isa<ShapedType>(type) ? Argument(named.tensor)
                                            : Argument(named.tensor.get(0)));
-  std::vector<Tensor> results;
-  for (const NamedTensor &output : outputs.take_back(function.getNumResults()))
-    results.push_back(output.tensor);
+  std::vector<Tensor> proposals;
+  for (const NamedTensor &output : outputs)
+    proposals.push_back(output.tensor);
   std::optional<reference::Evaluation> evaluation =
-      reference::interpret(function, values, rows, results);
+      reference::interpret(function, values, rows, proposals);
   if (!evaluation)
     return makeError("cannot interpret '{0}'", function.getName());
   return std::move(*evaluation);
 }
 
-static auto chooseComparison(Value result) -> decltype(&compareRows) {
-  Operation *op = result.getDefiningOp();
-  if (isa<mla::IndexScoresOp>(op))
-    return compareScores;
+/// `value` is what the function returns, and `expected` its reference.
+static Verdict compare(const Tensor &found, Value value,
+                       const reference::Result &expected) {
+  using enum reference::ErrorSource;
+  if (expected.isExact)
+    return compareBits(found, expected);
+  if (mla::ScoreOutput::of(value.getDefiningOp()))
+    return compareScores(found, expected);
+  reference::ErrorSource source = expected.accuracy.source;
   // Logits and their log-sums are no weighted sums of values.
-  bool holdsLogits = isa<mla::AttentionOp, mla::CombineOp>(op) &&
-                     cast<OpResult>(result).getResultNumber() > 0;
-  return holdsLogits ? compareElements : compareRows;
+  if (reference::holdsLogits(value) && source <= Arithmetic)
+    return compareElements(found, expected);
+  if (!reference::holdsLogits(value) &&
+      isa<mla::AttentionOp, mla::CombineOp, mla::LoadKVOp>(
+          value.getDefiningOp()))
+    return compareRows(found, expected);
+  return compareComputed(found, expected);
 }
 
 std::vector<Judgement> judge(func::FuncOp function,
                              ArrayRef<NamedTensor> outputs,
                              const reference::Evaluation &expected) {
+  SmallVector<Value> values = reference::getOutputs(function);
   std::vector<Judgement> judgements;
-  auto add = [&](const reference::Result &wanted, auto compare,
-                 const reference::Result *lossy = nullptr) {
-    const NamedTensor &found = outputs.consume_front();
-    Verdict verdict = compare(found.tensor, wanted);
+  size_t written = expected.written.size();
+  for (auto [index, found, value] : llvm::enumerate(outputs, values)) {
+    const reference::Result &wanted = index < written
+                                          ? expected.written[index]
+                                          : expected.results[index - written];
+    Verdict verdict = compare(found.tensor, value, wanted);
     // `lossy` is a permission, so either result is right.
-    if (!verdict.passed && lossy && lossy->isLossy) {
-      Verdict rounded = compare(found.tensor, *lossy);
+    if (!verdict.passed && !expected.lossyOutputs.empty() &&
+        expected.lossyOutputs[index].accuracy.isLossy) {
+      Verdict rounded =
+          compare(found.tensor, value, expected.lossyOutputs[index]);
       verdict = {rounded.passed,
                  "lossy: " + rounded.description +
                      "; from the exact result: " + verdict.description};
     }
     judgements.push_back({found.name, wanted.rows.size(), verdict});
-  };
-  for (const reference::Result &wanted : expected.written)
-    add(wanted, compareBits);
-  for (auto [index, wanted, value] : llvm::enumerate(
-           expected.results, function.front().getTerminator()->getOperands()))
-    add(wanted, wanted.isExact ? compareBits : chooseComparison(value),
-        expected.lossyResults.empty() ? nullptr
-                                      : &expected.lossyResults[index]);
+  }
   return judgements;
 }
 

@@ -9,7 +9,8 @@ namespace mlac::run {
 
 // In both, `outputs` are what `Call::run` gives.
 
-/// Computes `rows` of the results. A top-k breaks near ties as `outputs` did.
+/// Computes `rows` of the results. Top-k and quantising break near ties as
+/// `outputs` did.
 Expected<reference::Evaluation> interpret(mlir::func::FuncOp function,
                                           llvm::ArrayRef<NamedTensor> arguments,
                                           int64_t rows,

@@ -15,9 +15,9 @@ struct Limits {
 
 static Limits getLimits(const reference::Result &expected) {
   // A weight near a tie may round the other way, by up to an eighth of itself.
-  if (expected.isLossy)
-    return {2e-2, 1e-2, 0.125};
-  return {5e-3, 3e-5, 1e-5};
+  if (expected.accuracy.isLossy)
+    return {reference::kLossyError, 1e-2, 0.125};
+  return {reference::kOutputError, 3e-5, 1e-5};
 }
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -38,17 +38,12 @@ findShapeFault(const Tensor &found, const reference::Result &expected) {
                        formatShape(expected.shape));
 }
 
-static int64_t getRowSize(const reference::Result &result) {
-  return result.values.getSize() /
-         std::max<int64_t>(std::ssize(result.rows), 1);
-}
-
 /// Where in the whole result each run of `size` elements starts that should
 /// hold something that is not finite.
 static llvm::DenseSet<int64_t> findSpoiled(const reference::Result &expected,
                                            int64_t size) {
   llvm::DenseSet<int64_t> spoiled;
-  int64_t rowSize = getRowSize(expected), next = 0;
+  int64_t rowSize = expected.getRowSize(), next = 0;
   for (int64_t row : expected.rows)
     for (int64_t offset : llvm::seq(row * rowSize, (row + 1) * rowSize))
       if (double wanted = expected.values.getFloat(next++);
@@ -91,7 +86,7 @@ static double relate(double difference, double magnitude) {
 Verdict compareBits(const Tensor &found, const reference::Result &expected) {
   if (std::optional<std::string> fault = findShapeFault(found, expected))
     return {false, *fault};
-  int64_t rowSize = getRowSize(expected), next = 0, count = 0;
+  int64_t rowSize = expected.getRowSize(), next = 0, count = 0;
   std::string first;
   for (int64_t row : expected.rows)
     for (int64_t offset : llvm::seq(row * rowSize, (row + 1) * rowSize))
@@ -110,7 +105,7 @@ Verdict compareBits(const Tensor &found, const reference::Result &expected) {
 static Verdict compareNorms(const Tensor &found,
                             const reference::Result &expected, double limit,
                             llvm::function_ref<bool(double, double)> counts) {
-  int64_t rowSize = getRowSize(expected), next = 0;
+  int64_t rowSize = expected.getRowSize(), next = 0;
   double worst = 0;
   std::string place;
   for (int64_t row : expected.rows) {
@@ -138,7 +133,9 @@ Verdict compareScores(const Tensor &found, const reference::Result &expected) {
   if (std::optional<std::string> fault = findShapeFault(found, expected))
     return {false, *fault};
   return compareNorms(
-      found, expected, reference::kScoreError, [](double value, double wanted) {
+      found, expected,
+      std::max(reference::kScoreError, expected.accuracy.getRowLimit()),
+      [](double value, double wanted) {
         return wanted != reference::kUnwritten &&
                (std::isfinite(wanted) || !areSame(value, wanted));
       });
@@ -156,12 +153,40 @@ Verdict compareRows(const Tensor &found, const reference::Result &expected) {
                       });
 }
 
+/// The rows that `expected` has, of `found` and of itself, each as one row.
+static std::pair<Tensor, reference::Result>
+joinRows(const Tensor &found, const reference::Result &expected) {
+  Shape shape{1, std::ssize(expected.rows)};
+  Tensor joined = cantFail(Tensor::create(found.getElementType(), shape));
+  for (auto [place, row] : llvm::enumerate(expected.rows))
+    joined.setBits(int64_t(place), found.getBits(row));
+  return {joined, {shape, {0}, expected.values}};
+}
+
+Verdict compareComputed(const Tensor &found,
+                        const reference::Result &expected) {
+  if (expected.accuracy.source == reference::ErrorSource::Output &&
+      expected.shape.size() > 2 && expected.getRowSize() > 1)
+    return compareRows(found, expected);
+  if (std::optional<std::string> fault = findFault(found, expected, 1))
+    return {false, *fault};
+  auto counts = [](double value, double wanted) {
+    return std::isfinite(wanted) || !areSame(value, wanted);
+  };
+  double limit = expected.accuracy.getRowLimit();
+  if (expected.getRowSize() != 1)
+    return compareNorms(found, expected, limit, counts);
+  // A lone sum that cancels has no relative accuracy.
+  auto [joinedFound, joinedExpected] = joinRows(found, expected);
+  return compareNorms(joinedFound, joinedExpected, limit, counts);
+}
+
 Verdict compareElements(const Tensor &found,
                         const reference::Result &expected) {
   if (std::optional<std::string> fault = findFault(found, expected, 1))
     return {false, *fault};
 
-  int64_t rowSize = getRowSize(expected), next = 0;
+  int64_t rowSize = expected.getRowSize(), next = 0;
   double worst = 0;
   std::string place;
   Limits limits = getLimits(expected);

@@ -20,7 +20,7 @@ Verdict compareBits(const Tensor &found, const reference::Result &expected);
 /// must match, and scores that are not written may be anything.
 Verdict compareScores(const Tensor &found, const reference::Result &expected);
 
-// These two fail on a NaN that `expected` does not call for, even outside its
+// These fail on a NaN that `expected` does not call for, even outside its
 // rows.
 
 /// Bounds the relative L2 error of each row.
@@ -28,6 +28,11 @@ Verdict compareRows(const Tensor &found, const reference::Result &expected);
 
 /// Bounds the relative error of each element. Infinities and NaN must match.
 Verdict compareElements(const Tensor &found, const reference::Result &expected);
+
+/// Bounds the relative L2 error of each row by what `expected` is computed
+/// from. Infinities and NaN must match, unless they come from attention's
+/// output.
+Verdict compareComputed(const Tensor &found, const reference::Result &expected);
 
 } // namespace mlac::run
 

@@ -1,7 +1,12 @@
 #include "lib/Harness/Uses.h"
 
+#include "dialect/MLA/RowProgram.h"
+#include "dialect/MLA/Scores.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "llvm/ADT/EquivalenceClasses.h"
+#include "lib/Harness/AxisGroups.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <cmath>
@@ -10,62 +15,120 @@ using namespace mlir;
 
 namespace mlac::run {
 
+/// `argument`, and each result of an op that `passesOn` one of those.
+static SetVector<Value> follow(Value argument, bool (*passesOn)(OpOperand &)) {
+  SetVector<Value> values;
+  values.insert(argument);
+  for (size_t next = 0; next < values.size(); ++next)
+    for (OpOperand &use : values[next].getUses())
+      if (passesOn(use))
+        values.insert_range(use.getOwner()->getResults());
+  return values;
+}
+
+/// Whether the user gives the same tensor again.
+static bool passesTensorOn(OpOperand &use) {
+  return isa<bufferization::ToTensorOp, tensor::CastOp>(use.getOwner());
+}
+
+/// Whether the user gives the same bytes, in rows of the same size.
+static bool passesBytesOn(OpOperand &use) {
+  Operation *user = use.getOwner();
+  if (!isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(user))
+    return passesTensorOn(use);
+  auto getLastAxis = [](Value tensor) {
+    return cast<ShapedType>(tensor.getType()).getShape().take_back();
+  };
+  return use.getOperandNumber() == 0 &&
+         getLastAxis(use.get()) == getLastAxis(user->getResult(0));
+}
+
+/// Whether the user gives the same rows, rotated, scaled or rounded.
+static bool passesRowsOn(OpOperand &use) {
+  Operation *user = use.getOwner();
+  return passesBytesOn(use) ||
+         (use.getOperandNumber() == 0 && user->getNumResults() == 1 &&
+          (user->hasTrait<OpTrait::Elementwise>() ||
+           isa<linalg::LinalgOp, mla::RopeOp>(user)) &&
+          succeeded(verifyCompatibleShape(use.get().getType(),
+                                          user->getResult(0).getType())));
+}
+
+/// Whether the user gives numbers of the same kind, such as indices made wider.
+static bool passesNumbersOn(OpOperand &use) {
+  Operation *user = use.getOwner();
+  auto isInteger = [](Value value) {
+    return getElementTypeOrSelf(value).isIntOrIndex();
+  };
+  return (user->hasTrait<OpTrait::Elementwise>() ||
+          isa<bufferization::ToTensorOp, linalg::LinalgOp, tensor::CastOp,
+              tensor::CollapseShapeOp, tensor::ExpandShapeOp>(user)) &&
+         user->getNumResults() == 1 &&
+         isInteger(use.get()) == isInteger(user->getResult(0));
+}
+
 static std::optional<mla::Cache> getStorage(Operation *op) {
   return TypeSwitch<Operation *, std::optional<mla::Cache>>(op)
       .Case<mla::GatherKVOp, mla::IndexScoresOp, mla::StoreKVOp, mla::LoadKVOp>(
           [](auto known) { return known.getStorage(); })
+      .Case([](mla::RowOp row) {
+        return row.decodes() ? std::optional(row.getStorage()) : std::nullopt;
+      })
       .Default(std::nullopt);
 }
 
-std::optional<mla::Cache> findCache(BlockArgument argument) {
-  for (Operation *user : argument.getUsers())
-    if (std::optional<mla::Cache> cache = getStorage(user);
-        cache && (argument == cache->rows || argument == cache->scales))
-      return cache;
+/// `argument` as the rows or scales of a format.
+static std::optional<RowUse> findStoredUse(BlockArgument argument) {
+  for (Value value : follow(argument, passesBytesOn)) {
+    for (Operation *user : value.getUsers()) {
+      std::optional<mla::Cache> cache = getStorage(user);
+      if (!cache || (value != cache->rows && value != cache->scales))
+        continue;
+      // The planes and the interleaving of a page depend on all its axes.
+      mla::FormatAttr format = cache->getFormat();
+      if ((format.getPlanes().size() > 1 || format.isInterleaved()) &&
+          !follow(argument, passesTensorOn).contains(value))
+        continue;
+      bool isQuery = llvm::any_of(value.getUsers(),
+                                  llvm::IsaPred<mla::ReaderOp, mla::RowOp>);
+      return RowUse{isQuery ? RowUse::Queries : RowUse::Keys, *cache,
+                    value == cache->scales};
+    }
+  }
+  return std::nullopt;
+}
+
+static std::optional<RowUse::Role> findRole(OpOperand &use) {
+  if (auto reader = dyn_cast<mla::ReaderOp>(use.getOwner());
+      reader && use.get() == reader.getQuery())
+    return RowUse::Queries;
+  auto view = dyn_cast<mla::GatherKVOp>(use.getOwner());
+  if (view && use.get() == view.getCache())
+    return RowUse::Keys;
+  if (view && use.get() == view.getValues())
+    return RowUse::Values;
   return std::nullopt;
 }
 
 std::optional<RowUse> findRowUse(BlockArgument argument) {
-  if (std::optional<mla::Cache> cache = findCache(argument)) {
-    bool isQuery =
-        llvm::any_of(argument.getUsers(), llvm::IsaPred<mla::ReaderOp>);
-    return RowUse{isQuery ? RowUse::Queries : RowUse::Keys, *cache,
-                  argument == cache->scales};
-  }
-  for (Operation *user : argument.getUsers()) {
-    if (auto op = dyn_cast<mla::AttentionOp>(user);
-        op && argument == op.getQuery())
-      return RowUse{RowUse::Queries, {op.getQuery()}, false};
-    if (auto op = dyn_cast<mla::GatherKVOp>(user);
-        op && argument == op.getValues())
-      return RowUse{RowUse::Values, op.getValueStorage(), false};
-  }
+  if (std::optional<RowUse> use = findStoredUse(argument))
+    return use;
+  auto type = dyn_cast<ShapedType>(argument.getType());
+  if (!type || !type.hasRank() || type.getRank() < 2 ||
+      !mla::isValidWidth(type.getShape().back()) ||
+      !isa<BFloat16Type, Float16Type, Float8E4M3FNType, Float8E4M3FNUZType>(
+          type.getElementType()))
+    return std::nullopt;
+  for (Value value : follow(argument, passesRowsOn))
+    for (OpOperand &use : value.getUses())
+      if (std::optional<RowUse::Role> role = findRole(use))
+        return RowUse{*role, {argument}, false};
   return std::nullopt;
 }
 
 //===----------------------------------------------------------------------===//
 // Sizes
 //===----------------------------------------------------------------------===//
-
-/// An axis, and its surplus over what it counts.
-using AxisKey = std::tuple<Value, int64_t, int64_t>;
-
-/// Groups the axes of the function's tensors that count the same things.
-static llvm::EquivalenceClasses<AxisKey> groupAxes(func::FuncOp function) {
-  llvm::EquivalenceClasses<AxisKey> groups;
-  function.walk([&](Operation *op) {
-    TypeSwitch<Operation *>(op)
-        .Case<mla::GatherKVOp, mla::ReaderOp, mla::CombineOp, mla::TopKOp,
-              mla::StoreKVOp, mla::LoadKVOp, mla::QuantizeOp,
-              mla::ReorderScalesOp>([&](auto known) {
-          for (const auto &[what, axis, reference] : known.getAxisMatches())
-            groups.unionSets(
-                {axis.tensor, axis.index, axis.surplus},
-                {reference.tensor, reference.index, reference.surplus});
-        });
-  });
-  return groups;
-}
 
 static int64_t getSize(Value tensor, int64_t axis, ArrayRef<Shape> shapes) {
   if (auto argument = dyn_cast<BlockArgument>(tensor))
@@ -74,7 +137,7 @@ static int64_t getSize(Value tensor, int64_t axis, ArrayRef<Shape> shapes) {
 }
 
 void inferSizes(func::FuncOp function, MutableArrayRef<Shape> shapes) {
-  llvm::EquivalenceClasses<AxisKey> groups = groupAxes(function);
+  AxisGroups groups = groupAxes(function);
   for (auto [argument, shape] : llvm::zip(function.getArguments(), shapes)) {
     for (auto [axis, size] : llvm::enumerate(shape))
       for (int64_t surplus : {0, 1})
@@ -83,11 +146,10 @@ void inferSizes(func::FuncOp function, MutableArrayRef<Shape> shapes) {
           if (int64_t known = getSize(other, otherAxis, shapes);
               ShapedType::isDynamic(size) && known >= otherSurplus)
             size = known - otherSurplus + surplus;
-    if (std::optional<mla::Cache> cache = findCache(argument);
-        cache && argument == cache->scales &&
-        ShapedType::isDynamic(shape.back()))
+    if (std::optional<RowUse> use = findStoredUse(argument);
+        use && use->holdsScales && ShapedType::isDynamic(shape.back()))
       shape.back() = llvm::divideCeil(
-          cache->getFormat().getBytesApart(),
+          use->cache.getFormat().getBytesApart(),
           Tensor::getElementSize(getElementTypeOrSelf(argument)));
   }
 }
@@ -158,8 +220,16 @@ struct Limits {
     if (operand == op.getOffset())
       return capacity * op.getKeyStride() - queries;
     // So that most ranges are not empty.
-    auto scores = dyn_cast<mla::IndexScoresOp>(*op);
-    return scores && operand == scores.getStarts() ? capacity / 4 : capacity;
+    auto scores = mla::ScoreOutput::of(op);
+    return scores && operand == scores->starts ? capacity / 4 : capacity;
+  }
+
+  std::optional<int64_t> getLargest(mla::EmitOp op, Value operand) const {
+    return getLargest(cast<mla::ReaderOp>(op->getParentOp()), operand);
+  }
+
+  int64_t getLargest(mla::RopeOp op, Value) const {
+    return count({op.getTable(), "table", 0}) - 1;
   }
 
   std::optional<int64_t> getLargest(mla::TopKOp op, Value operand) const {
@@ -178,7 +248,7 @@ struct Limits {
   }
 
   ArrayRef<Shape> shapes;
-  llvm::EquivalenceClasses<AxisKey> groups;
+  AxisGroups groups;
 };
 
 } // namespace
@@ -193,36 +263,46 @@ std::optional<Range<int64_t>> getSensibleRange(BlockArgument argument,
   Limits limits{shapes, groupAxes(cast<func::FuncOp>(
                             argument.getOwner()->getParentOp()))};
   std::optional<int64_t> smallest;
-  for (Operation *user : argument.getUsers()) {
-    std::optional<int64_t> largest =
-        TypeSwitch<Operation *, std::optional<int64_t>>(user)
-            .Case<mla::GatherKVOp, mla::ReaderOp, mla::TopKOp, mla::LoadKVOp,
-                  mla::StoreKVOp>(
-                [&](auto known) { return limits.getLargest(known, argument); })
-            .Default(std::nullopt);
-    if (largest)
-      smallest = std::min(*largest, smallest.value_or(INT32_MAX));
-  }
+  for (Value value : follow(argument, passesNumbersOn))
+    for (Operation *user : value.getUsers()) {
+      std::optional<int64_t> largest =
+          TypeSwitch<Operation *, std::optional<int64_t>>(user)
+              .Case<mla::GatherKVOp, mla::ReaderOp, mla::EmitOp, mla::TopKOp,
+                    mla::LoadKVOp, mla::StoreKVOp, mla::RopeOp>(
+                  [&](auto known) { return limits.getLargest(known, value); })
+              .Default(std::nullopt);
+      if (largest)
+        smallest = std::min(*largest, smallest.value_or(INT32_MAX));
+    }
   if (!smallest)
     return std::nullopt;
   return Range<int64_t>{0, std::max<int64_t>(*smallest, 0) + 1};
 }
 
+/// Whether `matches` holds for a user of `argument`'s numbers, and its operand.
+template <typename OpT>
+static bool hasUse(BlockArgument argument,
+                   function_ref<bool(OpT, Value)> matches) {
+  for (Value value : follow(argument, passesNumbersOn))
+    for (Operation *user : value.getUsers())
+      if (auto op = dyn_cast<OpT>(user); op && matches(op, value))
+        return true;
+  return false;
+}
+
 /// Whether an op of type `OpT` has `argument` as the operand that `get` gives.
 template <typename OpT, typename Operand>
 static bool isUsedAs(BlockArgument argument, Operand (OpT::*get)()) {
-  return llvm::any_of(argument.getUsers(), [&](Operation *user) {
-    auto op = dyn_cast<OpT>(user);
-    return op && Value((op.*get)()) == argument;
+  return hasUse<OpT>(argument, [&](OpT op, Value value) {
+    return Value((op.*get)()) == value;
   });
 }
 
 Order getOrder(BlockArgument argument) {
   if (isUsedAs(argument, &mla::GatherKVOp::getOffsets) ||
       isUsedAs(argument, &mla::ReaderOp::getQueryOffsets) ||
-      llvm::any_of(argument.getUsers(), [&](Operation *user) {
-        auto view = dyn_cast<mla::GatherKVOp>(user);
-        return view && view.getCumulative() && view.getLengths() == argument;
+      hasUse<mla::GatherKVOp>(argument, [](mla::GatherKVOp view, Value value) {
+        return view.getCumulative() && view.getLengths() == value;
       }))
     return Order::Increasing;
   return isUsedAs(argument, &mla::StoreKVOp::getSlots) ? Order::Distinct
@@ -241,9 +321,12 @@ std::optional<double> getUsualValue(BlockArgument argument) {
   constexpr double kTensorScale = 0.7;
   if (isTensorScale(argument))
     return kTensorScale;
-  for (Operation *user : argument.getUsers())
-    if (auto attention = dyn_cast<mla::AttentionOp>(user))
-      return 1 / std::sqrt(attention.getView().getType().getWidth());
+  // A scalar that an `mla.online_reduce` takes is most often its softmax scale.
+  for (Value value : follow(argument, passesNumbersOn))
+    for (Operation *user : value.getUsers())
+      if (auto reader = dyn_cast_if_present<mla::ReaderOp>(
+              isa<mla::AttentionOp>(user) ? user : mla::getRowProgram(user)))
+        return 1 / std::sqrt(reader.getView().getType().getWidth());
   return std::nullopt;
 }
 

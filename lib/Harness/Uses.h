@@ -22,9 +22,6 @@ enum class Order {
   Distinct,
 };
 
-/// The cache whose rows or scales `argument` holds.
-std::optional<mla::Cache> findCache(mlir::BlockArgument argument);
-
 /// A tensor whose last axis has rows, or their scales.
 struct RowUse {
   enum Role : uint8_t { Queries, Keys, Values } role;
