@@ -1,8 +1,8 @@
 #include "passes/Kernels.h"
 
+#include "mlir/IR/Dominance.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
 
 using namespace mlir;
@@ -112,9 +112,10 @@ ChannelOp getChannel(Value slot) {
 
 void simplify(FunctionOpInterface function) {
   Block &entry = function.front();
-  for (arith::ConstantOp constant :
-       llvm::reverse(collect<arith::ConstantOp>(function)))
-    constant->moveBefore(&entry, entry.begin());
+  auto constants = collect<arith::ConstantOp>(function);
+  for (arith::ConstantOp constant : llvm::reverse(constants))
+    if (constant != &entry.front())
+      constant->moveBefore(&entry, entry.begin());
   IRRewriter rewriter(function);
   DominanceInfo dominance;
   eliminateCommonSubExpressions(rewriter, dominance, function);

@@ -78,15 +78,15 @@ bool holds(mlir::Operation *root) {
       .wasInterrupted();
 }
 
-/// How many neighbouring columns of its tile `op` needs in one warp; 0 if it does
-/// not combine columns.
+/// How many neighbouring columns of its tile `op` needs in one warp; 0 if it
+/// does not combine columns.
 int64_t getColumnSpan(mlir::Operation *op);
 
 /// The channel that guards `slot`, or null.
 tile::ChannelOp getChannel(mlir::Value slot);
 
-/// Gathers `function`'s constants at its start, merges equal ops and erases dead
-/// ones.
+/// Gathers `function`'s constants at its start, merges equal ops and erases
+/// dead ones.
 void simplify(mlir::FunctionOpInterface function);
 
 /// Erases the ops in `root` that have no effect and no use.

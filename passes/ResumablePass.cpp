@@ -11,12 +11,12 @@ void ResumablePass::chain(ArrayRef<OpPassManager *> groups, size_t first,
                           StringRef target) {
   Position next{target.str()};
   for (OpPassManager *passes : groups)
-  for (Pass &pass : llvm::drop_begin(passes->getPasses(), first)) {
-    if (!pass.getArgument().starts_with("mla-"))
-      continue;
-    static_cast<ResumablePass &>(pass).position = next;
-    next.earlier.push_back(pass.getArgument().str());
-  }
+    for (Pass &pass : llvm::drop_begin(passes->getPasses(), first)) {
+      if (!pass.getArgument().starts_with("mla-"))
+        continue;
+      static_cast<ResumablePass &>(pass).position = next;
+      next.earlier.push_back(pass.getArgument().str());
+    }
 }
 
 FailureOr<bool> ResumablePass::isDue(const Position &place) {

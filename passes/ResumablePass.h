@@ -16,8 +16,8 @@ namespace mlac {
 
 class ResumablePass : public mlir::OperationPass<mlir::ModuleOp> {
 public:
-  /// Makes a pipeline for `target` of the passes of `groups`, from number `first`
-  /// on in each. Passes of other projects among them always run.
+  /// Makes a pipeline for `target` of the passes of `groups`, from number
+  /// `first` on in each. Passes of other projects among them always run.
   static void chain(llvm::ArrayRef<mlir::OpPassManager *> groups, size_t first,
                     llvm::StringRef target);
 

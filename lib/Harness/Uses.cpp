@@ -2,11 +2,11 @@
 
 #include "dialect/MLA/RowProgram.h"
 #include "dialect/MLA/Scores.h"
+#include "lib/Harness/AxisGroups.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "lib/Harness/AxisGroups.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <cmath>

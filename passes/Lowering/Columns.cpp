@@ -45,10 +45,10 @@ Registers emitSwapColumns(Emitter &b, const Thread &thread, SwapColumnsOp op,
   const Coord *lane = llvm::find(lanes, Coord(0, distance));
   Registers result = tile;
   for (Coord element : tile.getElements())
-    result[element] =
-        lane == lanes.end()
-            ? tile[{element.row(), element.column() ^ distance}]
-            : thread.gpu.shuffleXor(b, tile[element], 1 << (lane - lanes.begin()));
+    result[element] = lane == lanes.end()
+                          ? tile[{element.row(), element.column() ^ distance}]
+                          : thread.gpu.shuffleXor(b, tile[element],
+                                                  1 << (lane - lanes.begin()));
   return result;
 }
 

@@ -62,17 +62,20 @@ static void markCommonValues(KernelOp kernel, const GpuTarget &gpu) {
 }
 
 /// Each turn is the same code, run as a thread with a higher number.
-static LogicalResult distributeTurns(InTurnsOp op, Thread thread, Value memory) {
+static LogicalResult distributeTurns(InTurnsOp op, Thread thread,
+                                     Value memory) {
   int64_t warps = op->getParentOfType<RoleOp>().getWarps();
   Emitter b(op.getLoc(), op);
-  auto loop = scf::ForOp::create(b, b.i32(0), b.i32(op.getTurns() * warps), b.i32(warps));
+  auto loop = scf::ForOp::create(b, b.i32(0), b.i32(op.getTurns() * warps),
+                                 b.i32(warps));
   b.setInsertionPointToStart(loop.getBody());
   thread.warp = b.add(thread.warp, loop.getInductionVar());
-  thread.id = b.add(b.mul(loop.getInductionVar(), thread.gpu.getLimits().warpSize),
-                    b.rem(thread.id, warps * thread.gpu.getLimits().warpSize));
+  thread.id =
+      b.add(b.mul(loop.getInductionVar(), thread.gpu.getLimits().warpSize),
+            b.rem(thread.id, warps * thread.gpu.getLimits().warpSize));
   Block::OpListType &ops = op.getBody()->getOperations();
-  loop.getBody()->getOperations().splice(b.getInsertionPoint(), ops, ops.begin(),
-                                         std::prev(ops.end()));
+  loop.getBody()->getOperations().splice(b.getInsertionPoint(), ops,
+                                         ops.begin(), std::prev(ops.end()));
   op.erase();
   return distributeTiles(loop, thread, memory);
 }

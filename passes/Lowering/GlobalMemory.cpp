@@ -142,9 +142,12 @@ void emitGather(Emitter &b, const Thread &thread, GatherOp op,
       scf::YieldOp::create(b, isInWords ? b.toWords(tile.values) : tile.values);
     };
   };
-  ValueRange loaded = scf::IfOp::create(b, from.areAligned(run * from.getElementBytes()),
-                                        loadIn(run), loadIn(1)).getResults();
-  tile.values = isInWords ? b.fromWords(loaded, held) : SmallVector<Value>(loaded);
+  ValueRange loaded =
+      scf::IfOp::create(b, from.areAligned(run * from.getElementBytes()),
+                        loadIn(run), loadIn(1))
+          .getResults();
+  tile.values =
+      isInWords ? b.fromWords(loaded, held) : SmallVector<Value>(loaded);
 }
 
 void emitGatherScales(Emitter &b, const Thread &thread, GatherScalesOp op,

@@ -40,7 +40,8 @@ private:
     moveColumns(op, [&](Value column) { return b.div(column, op.getGroup()); });
   }
   void lower(SwapColumnsOp op) {
-    moveColumns(op, [&](Value column) { return b.bitXor(column, op.getDistance()); });
+    moveColumns(
+        op, [&](Value column) { return b.bitXor(column, op.getDistance()); });
   }
   void lower(SliceOp op) {
     moveColumns(op, [&](Value column) { return b.add(column, op.getStart()); });
@@ -48,7 +49,8 @@ private:
   /// Fills the result of `op` from the `source` of each column in its operand.
   void moveColumns(Operation *op, function_ref<Value(Value)> source) {
     forEachElement(op->getResult(0), [&](ValueRange at) {
-      store(load(op->getOperand(0), {at[0], source(at[1])}), op->getResult(0), at);
+      store(load(op->getOperand(0), {at[0], source(at[1])}), op->getResult(0),
+            at);
     });
   }
   void lower(ContractOp op);
@@ -123,9 +125,12 @@ void LoopLowering::lower(ReduceOp op) {
   forEachElement(op, [&](ValueRange at) {
     Value start = at.size() > 1 ? b.mul(at[1], op.getGroup()) : b.index(0);
     auto combine = [&](Value column, Emitter::State partial) {
-      partial[0] = op.combine(b, partial[0], load(op.getTile(), {at[0], b.add(column, start)}));
+      partial[0] = op.combine(
+          b, partial[0], load(op.getTile(), {at[0], b.add(column, start)}));
     };
-    store(b.loop(b.index(1), op.getGroup(), 1, load(op.getTile(), {at[0], start}), combine).front(),
+    store(b.loop(b.index(1), op.getGroup(), 1,
+                 load(op.getTile(), {at[0], start}), combine)
+              .front(),
           op, at);
   });
 }
@@ -309,7 +314,8 @@ LogicalResult LoopLowering::lowerBlock(Block &block) {
             .Case([&](scf::ForOp loop) { return lowerLoop(loop); })
             .Case([&](DecodeOp decode) { return lowerDecode(decode); })
             .Case<ContractOp, FetchOp, FoldOp, GatherOp, MapOp, PrefetchOp,
-                  ReduceOp, RepeatOp, ScatterAddOp, ScatterOp, SliceOp, SwapColumnsOp>([&](auto tiled) {
+                  ReduceOp, RepeatOp, ScatterAddOp, ScatterOp, SliceOp,
+                  SwapColumnsOp>([&](auto tiled) {
               lower(tiled);
               replaced.push_back(tiled);
               return success();

@@ -42,14 +42,19 @@ static LogicalResult verifyColumns(Operation *op) {
              : image.column() != 0 && image.column() < getColumnSpan(op))
       return emitStageError(op)
              << "cannot " << (swap ? "swap columns of" : "reduce")
-             << " rows that span warps; pass the tile through a channel, with a "
+             << " rows that span warps; pass the tile through a channel, with "
+                "a "
                 "'to' on its step";
   auto slice = dyn_cast<SliceOp>(op);
-  if (slice && slice.getStart() % llvm::PowerOf2Ceil(layout.getThreadMask(1) + 1) != 0)
-    return emitStageError(op) << "cannot take a slice from the middle of a thread's columns";
+  if (slice &&
+      slice.getStart() % llvm::PowerOf2Ceil(layout.getThreadMask(1) + 1) != 0)
+    return emitStageError(op)
+           << "cannot take a slice from the middle of a thread's columns";
   bool isWhole = getTileType(coarse.getType()).getRank() == 1;
   if (getThreadLayout(coarse) !=
-      (slice ? layout : isWhole ? layout.project(0) : layout.coarsen(getShape(fine) / getShape(coarse))))
+      (slice     ? layout
+       : isWhole ? layout.project(0)
+                 : layout.coarsen(getShape(fine) / getShape(coarse))))
     return emitStageError(op) << "cannot give its result this layout";
   return success();
 }

@@ -153,8 +153,8 @@ void emitScatterAdd(Emitter &b, const Thread &thread, tile::ScatterAddOp op,
 Registers emitReduce(Emitter &b, const Thread &thread, tile::ReduceOp op,
                      const Registers &tile);
 Registers emitRepeat(tile::RepeatOp op, const Registers &tile);
-Registers emitSwapColumns(Emitter &b, const Thread &thread, tile::SwapColumnsOp op,
-                          const Registers &tile);
+Registers emitSwapColumns(Emitter &b, const Thread &thread,
+                          tile::SwapColumnsOp op, const Registers &tile);
 Registers emitSlice(tile::SliceOp op, const Registers &tile);
 
 // Fold.cpp

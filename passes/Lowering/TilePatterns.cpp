@@ -85,8 +85,10 @@ struct Lowering {
     return emitRepeat(op, operands.getTile(op.getTile())).values;
   }
 
-  SmallVector<Value> lower(Emitter &b, SwapColumnsOp op, Operands operands) const {
-    return emitSwapColumns(b, thread, op, operands.getTile(op.getTile())).values;
+  SmallVector<Value> lower(Emitter &b, SwapColumnsOp op,
+                           Operands operands) const {
+    return emitSwapColumns(b, thread, op, operands.getTile(op.getTile()))
+        .values;
   }
 
   SmallVector<Value> lower(Emitter &, SliceOp op, Operands operands) const {
@@ -288,8 +290,8 @@ SmallVector<Value> Lowering::lower(Emitter &b, MapOp op,
                                    Operands operands) const {
   // For fewer elements, testing their columns costs as much as the map.
   constexpr size_t kWorthSkipping = 16;
-  if (!op.getUnlessOne() &&
-      !(op.getUnlessInRange() && countRegisters(op.getType()) >= kWorthSkipping))
+  if (!op.getUnlessOne() && !(op.getUnlessInRange() &&
+                              countRegisters(op.getType()) >= kWorthSkipping))
     return emitElements(b, op, operands);
   return b.choose(
       isNeeded(b, op, operands), [&] { return emitElements(b, op, operands); },
@@ -338,7 +340,8 @@ static void addPatterns(RewritePatternSet &patterns, ConversionTarget &target,
   patterns.add<TilePattern<OpTs>...>(types, patterns.getContext(), lowering);
 }
 
-LogicalResult distributeTiles(Operation *root, const Thread &thread, Value memory) {
+LogicalResult distributeTiles(Operation *root, const Thread &thread,
+                              Value memory) {
   TypeConverter types;
   types.addConversion([&](Type type, SmallVectorImpl<Type> &scalars) {
     RankedTensorType tile = getTileType(type);
@@ -365,7 +368,8 @@ LogicalResult distributeTiles(Operation *root, const Thread &thread, Value memor
   RewritePatternSet patterns(root->getContext());
   addPatterns<AwaitOp, CopyOp, DecodeOp, EncodeOp, FetchOp, FoldOp, GatherOp,
               GatherScalesOp, IssueOp, MapOp, MmaOp, PrefetchOp, ReadOp,
-              ReduceOp, RepeatOp, RescaleOp, ScatterAddOp, ScatterOp, SliceOp, SlotOp, SwapColumnsOp, TranscodeOp, WriteOp>(
+              ReduceOp, RepeatOp, RescaleOp, ScatterAddOp, ScatterOp, SliceOp,
+              SlotOp, SwapColumnsOp, TranscodeOp, WriteOp>(
       patterns, target, types, {thread, memory});
   scf::populateSCFStructuralTypeConversionsAndLegality(types, patterns, target);
   return applyPartialConversion(root, target, std::move(patterns));

@@ -1,6 +1,6 @@
-// Hopper's and Ada's FP8 MMA accumulates in about 14 bits. Where that matters, a
-// rare branch redoes the product in f32, and all that follows from it up to an
-// `mla_tile.exact_if`.
+// Hopper's and Ada's FP8 MMA accumulates in about 14 bits. Where that matters,
+// a rare branch redoes the product in f32, and all that follows from it up to
+// an `mla_tile.exact_if`.
 
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
@@ -17,7 +17,8 @@ namespace mlac {
 
 /// Whether the instruction that `product` will get may have short sums.
 static bool hasShortSums(ContractOp product, const Target &target) {
-  ScheduleAttr schedule = product->getParentOfType<KernelOp>().getScheduleAttr();
+  ScheduleAttr schedule =
+      product->getParentOfType<KernelOp>().getScheduleAttr();
   bool isIssued = schedule && !schedule.getIssue().empty();
   auto isShort = [&](const MatrixAtom *atom) {
     const MatrixAtom::Shape &shape = atom->getShape();
@@ -88,9 +89,9 @@ static void expand(ExactIfOp op, const Target &target) {
       Value exact = copy.emit(b);
       if (!op.getRows())
         return {exact};
-      return {emitMap(b, getShape(exact),
-                      {.tiles = {exact, rough}, .rows = {op.getRows()}},
-                      [&](MapScalars in) { return b.select(in[2], in[0], in[1]); })};
+      return {emitMap(
+          b, getShape(exact), {.tiles = {exact, rough}, .rows = {op.getRows()}},
+          [&](MapScalars in) { return b.select(in[2], in[0], in[1]); })};
     };
     result = b.choose(op.getCondition(), redo, rough).front();
   }

@@ -165,7 +165,8 @@ static void expand(mla::AccumulateOp op) {
   op.replaceAllUsesWith(
       ContractOp::create(b, op.getType(), op.getWeights(), op.getValues(), acc,
                          /*transposed=*/false, /*lhs_scales=*/Value(),
-                         op.getValueScales(), /*exact=*/false, /*narrowing=*/nullptr)
+                         op.getValueScales(), /*exact=*/false,
+                         /*narrowing=*/nullptr)
           .getResult());
   op.erase();
 }

@@ -20,15 +20,16 @@ static Value findFactor(MapOp map) {
   if (!map || map->getNumOperands() != 1 || map.getTiles().empty())
     return nullptr;
   Block &body = *map.getBody();
-  auto product = body.getTerminator()->getOperand(0).getDefiningOp<arith::MulFOp>();
+  auto product =
+      body.getTerminator()->getOperand(0).getDefiningOp<arith::MulFOp>();
   if (!product || product.getLhs() != body.getArguments().back() ||
       product.getRhs().getParentBlock() == &body)
     return nullptr;
   return product.getRhs();
 }
 
-/// Only a positive scale commutes with the mask and the maximum. Any other stays
-/// where it was, in a map that is otherwise skipped.
+/// Only a positive scale commutes with the mask and the maximum. Any other
+/// stays where it was, in a map that is otherwise skipped.
 static void deferScale(mla::OnlineSoftmaxOp softmax, scf::ForOp loop) {
   auto mask = lookIntoStage(softmax.getScores()).getDefiningOp<MapOp>();
   if (!mask || !mask.getUnlessInRange() || softmax.getScale())
@@ -45,7 +46,8 @@ static void deferScale(mla::OnlineSoftmaxOp softmax, scf::ForOp loop) {
   Value early = b.select(isLate, one, scale);
   softmax.getScaleMutable().assign(b.select(isLate, scale, one));
   b.setInsertionPoint(scaling);
-  Value factors = emitVector(b, getShape(scaling).row(), [&](Value) { return early; });
+  Value factors =
+      emitVector(b, getShape(scaling).row(), [&](Value) { return early; });
   MapOp scaled = emitScaledRows(b, scaling.getTiles().front(), factors);
   scaled.setUnlessOne(true);
   scaling.replaceAllUsesWith(scaled.getResult());

@@ -58,12 +58,16 @@ Value Decoded::emitScales(StringRef stage, const Rows &rows) {
   // What the fetch's stage computes for it must be computed again.
   return emitStage(b, stage, [&] {
     IRMapping copies;
-    for (Operation &op : llvm::make_range(fetch->getBlock()->begin(), fetch->getIterator()))
+    for (Operation &op :
+         llvm::make_range(fetch->getBlock()->begin(), fetch->getIterator()))
       b.clone(op, copies);
-    auto own = [&](Value value) { return value ? copies.lookupOrDefault(value) : value; };
-    return StoredRows(b, getFormat(), own(fetch.getTensor()), own(fetch.getScales()))
-        .gatherGroupScales({llvm::map_to_vector(rows.origin, own), own(rows.rows),
-                            own(rows.outer), rows.axis});
+    auto own = [&](Value value) {
+      return value ? copies.lookupOrDefault(value) : value;
+    };
+    return StoredRows(b, getFormat(), own(fetch.getTensor()),
+                      own(fetch.getScales()))
+        .gatherGroupScales({llvm::map_to_vector(rows.origin, own),
+                            own(rows.rows), own(rows.outer), rows.axis});
   });
 }
 
@@ -76,9 +80,12 @@ static void setOperands(ContractOp product, ScaledTile lhs, ScaledTile rhs) {
     product.getRhsScalesMutable().assign(rhs.scales);
 }
 
-/// The same keys' rows from the stage that locates them with one thread to each.
+/// The same keys' rows from the stage that locates them with one thread to
+/// each.
 static Rows getColumnRows(Rows rows) {
-  StageOp columns = findStages(rows.rows.getParentBlock()->getParentOp(), "locate.columns").front();
+  StageOp columns =
+      findStages(rows.rows.getParentBlock()->getParentOp(), "locate.columns")
+          .front();
   for (Value *vector : {&rows.rows, &rows.outer})
     if (*vector)
       *vector = columns.getResult(cast<OpResult>(*vector).getResultNumber());
@@ -100,10 +107,9 @@ static LogicalResult takeBothAsStored(ContractOp product, ScheduleAttr schedule,
         !keys->getFormat().getScaledFp4() ||
         findStages(keys->getStage()->getParentOp(), "locate.columns").empty())
       return emitStageError(product) << "has no stored FP4 for its 'factors'";
-    Value ofQueries = queries->emitScales(
-        "query.scales", queries->getRows());
-    Value ofKeys = keys->emitScales(
-        "gather.scales", getColumnRows(keys->getRows()));
+    Value ofQueries = queries->emitScales("query.scales", queries->getRows());
+    Value ofKeys =
+        keys->emitScales("gather.scales", getColumnRows(keys->getRows()));
     queries->getStage().setName("query.codes");
     setOperands(product, {queries->emitCodes(), ofQueries},
                 {keys->emitCodes(), ofKeys});
@@ -117,7 +123,8 @@ static LogicalResult takeBothAsStored(ContractOp product, ScheduleAttr schedule,
 static ScaledTile emitQuantize(Value queries, Type element, Factors factors) {
   Emitter b(queries.getLoc(), queries.getDefiningOp()->getNextNode());
   Coord size = getShape(queries);
-  auto codes = RankedTensorType::get(size / Coord(1, isPair(element) ? 2 : 1), element);
+  auto codes =
+      RankedTensorType::get(size / Coord(1, isPair(element) ? 2 : 1), element);
   auto scales = factors == Factors::Fp8
                     ? RankedTensorType::get(size.row(), b.getF32Type())
                     : RankedTensorType::get(size / Coord(1, mla::kMxGroup),
@@ -128,7 +135,8 @@ static ScaledTile emitQuantize(Value queries, Type element, Factors factors) {
   return {stage.getResult(0), stage.getResult(1)};
 }
 
-/// Multiplies the result of `product`'s stage by each row's element of `scales`.
+/// Multiplies the result of `product`'s stage by each row's element of
+/// `scales`.
 static void applyQueryScales(ContractOp product, Value scales) {
   auto stage = cast<StageOp>(product->getParentOp());
   StageOp mask = findStages(stage->getParentOp(), stage::kMaskScores).front();
@@ -145,26 +153,26 @@ static ScaledTile emitTranscode(mla::AccumulateOp sum, ScaledTile values,
   Coord size(getShape(values.codes).row(), getShape(sum).column());
   Coord blocks = size / Coord(mla::kMxGroup, mla::kMxGroup);
   auto stage = StageOp::create(b, "transcode", [&]() -> SmallVector<Value> {
-    return TranscodeOp::create(
-               b, RankedTensorType::get(size, to),
-               RankedTensorType::get(blocks, getElementTypeOrSelf(values.scales)),
-               values.codes, values.scales)
+    return TranscodeOp::create(b, RankedTensorType::get(size, to),
+                               RankedTensorType::get(
+                                   blocks, getElementTypeOrSelf(values.scales)),
+                               values.codes, values.scales)
         .getResults();
   });
   return {stage.getResult(0), stage.getResult(1)};
 }
 
-/// Rows of bytes need not be whole lines, so threads share them out by width. The
-/// values' gather therefore gets rows of its own, from copies of the ops that
-/// locate the keys.
+/// Rows of bytes need not be whole lines, so threads share them out by width.
+/// The values' gather therefore gets rows of its own, from copies of the ops
+/// that locate the keys.
 static void locateAgain(FetchOp values) {
   auto locate = values.getRows().getDefiningOp<StageOp>();
   StageOp index = findStages(locate->getParentOp(), "index").front();
   IRMapping copies;
   for (StageOp stage : {index, locate}) {
     OpBuilder b(stage.getBody()->getTerminator());
-    for (Operation *op : llvm::to_vector(llvm::make_pointer_range(
-             stage.getBody()->without_terminator())))
+    for (Operation *op : llvm::to_vector(
+             llvm::make_pointer_range(stage.getBody()->without_terminator())))
       b.clone(*op, copies);
     for (Value result : stage.getResults())
       copies.map(result, copies.lookup(lookIntoStage(result)));
@@ -175,7 +183,8 @@ static void locateAgain(FetchOp values) {
   updateResults(index);
 }
 
-/// For lossy attention, whose queries and weights are rounded to match its cache.
+/// For lossy attention, whose queries and weights are rounded to match its
+/// cache.
 static LogicalResult roundToCache(ContractOp product, Factors factors) {
   Operation *loop = product->getParentOp()->getParentOp();
   SmallVector<mla::AccumulateOp> sums = collect<mla::AccumulateOp>(loop);
@@ -192,10 +201,12 @@ static LogicalResult roundToCache(ContractOp product, Factors factors) {
   FloatType fp8 = keys->getFormat().getPlainFp8();
   if (!fp8)
     fp8 = Float8E4M3FNType::get(product.getContext());
-  bool takesPairs = factors == Factors::Scaled && product.getNarrowing() == Narrowing::Fp4;
+  bool takesPairs =
+      factors == Factors::Scaled && product.getNarrowing() == Narrowing::Fp4;
   ScaledTile queries = emitQuantize(
       product.getLhs(),
-      takesPairs ? IntegerType::get(product.getContext(), 8) : Type(fp8), factors);
+      takesPairs ? IntegerType::get(product.getContext(), 8) : Type(fp8),
+      factors);
   if (factors == Factors::Fp8)
     applyQueryScales(product, std::exchange(queries.scales, nullptr));
 

@@ -37,7 +37,8 @@ static mla::OnlineSoftmaxOp addPeak(mla::OnlineSoftmaxOp op) {
     types.push_back(lowest.getType());
     wider = mla::OnlineSoftmaxOp::create(
         b, types, op.getScores(), op.getMax(), op.getSum(), peak.front(),
-        op.getScale(), op.getSlackAttr(), op.getRoundingAttr(), op.getFallAttr());
+        op.getScale(), op.getSlackAttr(), op.getRoundingAttr(),
+        op.getFallAttr());
     return SmallVector<Value>{wider.getNewPeak()};
   };
   IRRewriter rewriter(loop);
@@ -73,9 +74,10 @@ static Terms emitTerms(Emitter &b, Value weights, FloatType type) {
   Value small = emitMap(b, size, {.tiles = {weights}}, [&](MapScalars in) {
     return b.select(b.less(in[0], smallest), in[0], 0.0);
   });
-  Value lifts =
-      emitMap(b, size.row(), {.tiles = {emitRowMax(b, small)}}, [&](MapScalars in) {
-        return emitPowerOver(b, top, b.max(in[0], std::ldexp(1, top - kMaxLift)));
+  Value lifts = emitMap(
+      b, size.row(), {.tiles = {emitRowMax(b, small)}}, [&](MapScalars in) {
+        return emitPowerOver(b, top,
+                             b.max(in[0], std::ldexp(1, top - kMaxLift)));
       });
   auto encode = [&](Value term) {
     return EncodeOp::create(b, RankedTensorType::get(size, type),
@@ -100,10 +102,11 @@ void WeightedSum::useFp8(ScaledTile values) {
     return mla::AccumulateOp::create(b, acc, factor, term, values.codes,
                                      values.scales);
   };
-  Value lifted = add(sum.getAcc(),
-                     emitMap(b, rows, {.tiles = {sum.getAlpha(), lifts}},
-                             [&](MapScalars in) { return b.mul(in[0], in[1]); }),
-                     small);
+  Value lifted =
+      add(sum.getAcc(),
+          emitMap(b, rows, {.tiles = {sum.getAlpha(), lifts}},
+                  [&](MapScalars in) { return b.mul(in[0], in[1]); }),
+          small);
   sum.replaceAllUsesWith(
       add(lifted,
           emitMap(b, rows, {.tiles = {lifts}},

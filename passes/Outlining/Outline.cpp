@@ -1,6 +1,7 @@
 // Moves the `mla` ops of another compiler's functions into programs.
 
 #include "dialect/MLA/MLA.h"
+#include "dialect/MLA/Scores.h"
 #include "dialect/Runtime/Runtime.h"
 #include "mlir/Analysis/TopologicalSortUtils.h"
 #include "mlir/IR/RegionKindInterface.h"
@@ -63,7 +64,7 @@ static LogicalResult prepare(Operation *op) {
   if (failed(verifyOutlinable(op)))
     return failure();
   if (auto scores = dyn_cast<mla::IndexScoresOp>(op))
-    scores.setClean(scores.cleans());
+    scores.setClean(mla::ScoreOutput::of(op)->cleans());
   return sinks(op) ? sink(op) : success();
 }
 

@@ -77,7 +77,8 @@ private:
   /// The layout that `tile` has, or else gets by default.
   ThreadLayout settle(Value tile) {
     if (!layouts.contains(getClass(tile)))
-      choose(tile, getDefaultLayout(tile, gpu.getLimits().warpSize, countWarps(tile)));
+      choose(tile, getDefaultLayout(tile, gpu.getLimits().warpSize,
+                                    countWarps(tile)));
     return layouts.at(getClass(tile));
   }
   void choose(Value tile, const ThreadLayout &preferred);
@@ -136,7 +137,9 @@ void LayoutAssigner::relate(Operation *op) {
       })
       .Case<SliceOp, SwapColumnsOp>(
           [&](auto) { classes.unionSets(op->getOperand(0), op->getResult(0)); })
-      .Case([&](RepeatOp repeat) { groups.emplace_back(repeat, repeat.getTile()); })
+      .Case([&](RepeatOp repeat) {
+        groups.emplace_back(repeat, repeat.getTile());
+      })
       .Case([&](ReduceOp reduce) {
         if (!isVector(reduce)) {
           groups.emplace_back(reduce.getTile(), reduce);
@@ -183,13 +186,14 @@ int64_t LayoutAssigner::getSpan(Value tile) {
       span = std::max(span, own);
     for (auto [fine, coarse] : groups)
       if (getClass(fine) == getClass(tile) && getClass(coarse) == operand)
-        span = std::max(span, own * getShape(fine).column() / getShape(coarse).column());
+        span = std::max(span, own * getShape(fine).column() /
+                                  getShape(coarse).column());
   });
   return span;
 }
 
-/// Gives `tile` the layout `preferred`, unless a vector ties its rows to those of
-/// a matrix that has them elsewhere.
+/// Gives `tile` the layout `preferred`, unless a vector ties its rows to those
+/// of a matrix that has them elsewhere.
 void LayoutAssigner::choose(Value tile, const ThreadLayout &preferred) {
   ThreadLayout layout = preferred;
   for (const Projection &own : projections)
@@ -371,14 +375,15 @@ void LayoutAssigner::anchorLoads() {
     choose(tile, scales ? getScaleMoveLayout(scales, warpSize, warps)
                  : span > 0 || limit < INT64_MAX
                      ? getRowWorkLayout(tile, warpSize, warps, span, limit)
-                 : isa<FetchOp>(op) ? getDecodeLayout(tile, warpSize, warps, isSent)
-                                    : getRowMoveLayout(tile, warpSize, warps));
+                 : isa<FetchOp>(op)
+                     ? getDecodeLayout(tile, warpSize, warps, isSent)
+                     : getRowMoveLayout(tile, warpSize, warps));
   });
 }
 
 /// A tile of groups follows the tile that it is for, so the widest go first.
 LogicalResult LayoutAssigner::anchorGroups() {
-  llvm::stable_sort(groups, [](auto first, auto second) {
+  llvm::sort(groups, [](auto first, auto second) {
     return getShape(first.first).column() > getShape(second.first).column();
   });
   for (auto [fine, coarse] : groups) {
@@ -413,7 +418,8 @@ void LayoutAssigner::matchSources() {
 LogicalResult LayoutAssigner::verifyShares() {
   size_t ownBits = llvm::Log2_64(role.getWarps());
   WalkResult walk = role.walk([&](Operation *op) -> WalkResult {
-    if (!isa<WriteOp, ScatterOp, ScatterAddOp>(op) || isa<InTurnsOp>(op->getParentOp()))
+    if (!isa<WriteOp, ScatterOp, ScatterAddOp>(op) ||
+        isa<InTurnsOp>(op->getParentOp()))
       return WalkResult::advance();
     ThreadLayout layout = getThreadLayout(op->getOperand(0));
     ArrayRef<Coord> ranks = layout.getWarps().drop_front(ownBits);

@@ -75,12 +75,13 @@ LogicalResult Interpreter::run(Block &block) {
   for (Operation &op : block.without_terminator()) {
     if (op.getNumRegions() != 0 && !isa<StageOp>(op) && !hasEvents(&op))
       continue;
-    auto result = llvm::TypeSwitch<Operation *, LogicalResult>(&op)
-                      .Case([&](scf::ForOp loop) { return runLoop(loop); })
-                      .Case([&](scf::IfOp branch) { return runBranch(branch); })
-                      // Each turn has the same events.
-                      .Case([&](InTurnsOp turns) { return run(*turns.getBody()); })
-                      .Default([&](Operation *other) { return record(other); });
+    auto result =
+        llvm::TypeSwitch<Operation *, LogicalResult>(&op)
+            .Case([&](scf::ForOp loop) { return runLoop(loop); })
+            .Case([&](scf::IfOp branch) { return runBranch(branch); })
+            // Each turn has the same events.
+            .Case([&](InTurnsOp turns) { return run(*turns.getBody()); })
+            .Default([&](Operation *other) { return record(other); });
     if (failed(result))
       return failure();
   }

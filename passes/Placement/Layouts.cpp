@@ -24,7 +24,9 @@ ThreadLayout spreadAtom(const MatrixAtom &atom, Coord size, int mAxis,
   SmallVector<Coord> warps(own.getWarps());
   while (warps.size() < llvm::Log2_64(warpCount)) {
     bool rows = next.row() >= std::max(unit.row(), wishes.foldedRows);
-    bool columns = next.column() >= std::max(unit.column(), wishes.columnSpan) && !wishes.wholeRows;
+    bool columns =
+        next.column() >= std::max(unit.column(), wishes.columnSpan) &&
+        !wishes.wholeRows;
     bool prefersRows = !wishes.foldedRows &&
                        (wishes.byRows || 2 * size.row() >= size.column());
     int axis = rows && (!columns || prefersRows) ? 0 : 1;
@@ -44,24 +46,31 @@ ThreadLayout getRowMoveLayout(Value tile, int warpSize, int warps) {
 
 ThreadLayout getRowWorkLayout(Value tile, int warpSize, int warps, int64_t span,
                               int64_t limit) {
-  constexpr int64_t kLine = SharedLayout::kLineBytes / SharedLayout::kChunkBytes;
+  constexpr int64_t kLine =
+      SharedLayout::kLineBytes / SharedLayout::kChunkBytes;
   Coord size = getShape(tile);
-  int64_t run = 8 * SharedLayout::kChunkBytes / getElementTypeOrSelf(tile).getIntOrFloatBitWidth();
-  int64_t threads = std::clamp<int64_t>(int64_t(warpSize) * warps / size.row(), kLine, warpSize);
+  int64_t run = 8 * SharedLayout::kChunkBytes /
+                getElementTypeOrSelf(tile).getIntOrFloatBitWidth();
+  int64_t threads = std::clamp<int64_t>(int64_t(warpSize) * warps / size.row(),
+                                        kLine, warpSize);
   ThreadLayout blocked = ThreadLayout::getBlocked(
-      size, run, std::min(threads, std::max<int64_t>(limit / run, 1)), warpSize, warps);
+      size, run, std::min(threads, std::max<int64_t>(limit / run, 1)), warpSize,
+      warps);
   SmallVector<Coord> images = blocked.getThreadBits();
   size_t lanes = blocked.getLanes().size();
   for (auto [bit, image] : llvm::enumerate(images))
-    if (image.column() >= limit || (bit >= lanes && image.column() != 0 && image.column() < span))
+    if (image.column() >= limit ||
+        (bit >= lanes && image.column() != 0 && image.column() < span))
       image = {};
-  return {ArrayRef(images).take_front(lanes), ArrayRef(images).drop_front(lanes)};
+  return {ArrayRef(images).take_front(lanes),
+          ArrayRef(images).drop_front(lanes)};
 }
 
 ThreadLayout getLayoutWithRows(Value tile, const ThreadLayout &rows) {
   int64_t columns = getShape(tile).column();
   SmallVector<Coord> lanes(rows.getLanes());
-  int64_t next = std::clamp<int64_t>((columns & -columns) >> llvm::count(lanes, Coord()), 1, 4);
+  int64_t next = std::clamp<int64_t>(
+      (columns & -columns) >> llvm::count(lanes, Coord()), 1, 4);
   for (Coord &image : lanes)
     if (image.isZero() && columns % (2 * next) == 0)
       image = {0, std::exchange(next, 2 * next)};

@@ -85,7 +85,7 @@ Value ReductionBuilder::inlineScore(Region &region, Value score) {
   values.map(region.getArgument(0), score);
   for (auto [argument, coordinate] :
        llvm::zip(region.getArguments().drop_front(),
-                 ArrayRef({Request, Head, Position, Key})))
+                 std::array{Request, Head, Position, Key}))
     if (!argument.use_empty())
       values.map(argument, mla::CoordinateOp::create(b, coordinate));
   for (Operation &inner : region.front().without_terminator())
@@ -121,7 +121,8 @@ static void decomposeAll(func::FuncOp program) {
     decompose(op);
   for (mla::IndexScoresOp op : collect<mla::IndexScoresOp>(program))
     decompose(op);
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(program.front())))
+  for (Operation &op :
+       llvm::make_early_inc_range(llvm::reverse(program.front())))
     if (isa<mla::GatherKVOp, mla::ConcatKVOp, mla::SplitKOp>(op) &&
         op.use_empty())
       op.erase();

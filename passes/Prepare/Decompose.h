@@ -24,8 +24,8 @@ public:
   mlir::ValueRange begin(mlir::Region &region, mlir::TypeRange arguments = {});
   /// Ends the prologue, and starts the step. Returns the step's arguments.
   mlir::ValueRange beginStep(mlir::ValueRange fromPrologue);
-  /// `value` times the view's one `tensor_scale`, which `op`'s view lacks so that
-  /// no row is rounded for it. Either may be null, and so may the result.
+  /// `value` times the view's one `tensor_scale`, which `op`'s view lacks so
+  /// that no row is rounded for it. Either may be null, and so may the result.
   mlir::Value applyTensorScale(mlir::Value value);
   /// The value of a score region, within an `mla.map` of keys.
   mlir::Value inlineScore(mlir::Region &region, mlir::Value score);

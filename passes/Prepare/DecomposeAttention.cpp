@@ -22,7 +22,8 @@ namespace {
 /// One row's softmax over some keys. Each weight is `2^(score - max)`.
 struct Softmax {
   static Softmax of(ValueRange state) {
-    return {state[0], state[1], state[2], state.size() > 3 ? state[3] : Value()};
+    return {state[0], state[1], state[2],
+            state.size() > 3 ? state[3] : Value()};
   }
   SmallVector<Value> list() const {
     SmallVector<Value> state{acc, max, sum};
@@ -45,7 +46,9 @@ struct Ending {
         emptyLse(op.getEmptyLseAttr()),
         hasPeak(op.getMaxLogits() && !op.getMaxLogits().use_empty()) {}
 
-  ResultRange getResults() const { return op->getResults().take_front(2 + hasPeak); }
+  ResultRange getResults() const {
+    return op->getResults().take_front(2 + hasPeak);
+  }
   Softmax emitEmpty(Emitter &b) const;
   /// Yields the results. `valueScale` may be null.
   void emit(Emitter &b, const Softmax &softmax, Value valueScale) const;
@@ -64,7 +67,8 @@ struct Ending {
 } // namespace
 
 Softmax Ending::emitEmpty(Emitter &b) const {
-  int64_t width = cast<ShapedType>(op->getResult(0).getType()).getShape().back();
+  int64_t width =
+      cast<ShapedType>(op->getResult(0).getType()).getShape().back();
   Value zeros = arith::ConstantOp::create(
       b, b.getZeroAttr(RankedTensorType::get(width, b.getF32Type())));
   Value lowest = b.f32(-kInfinity);
@@ -82,7 +86,8 @@ void Ending::emit(Emitter &b, const Softmax &softmax, Value valueScale) const {
   }
   Value inverse =
       arith::DivFOp::create(b, b.f32(1), total, arith::FastMathFlags::afn);
-  Value factor = multiplyAny(b, b.select(isEmpty, b.f32(0), inverse), valueScale);
+  Value factor =
+      multiplyAny(b, b.select(isEmpty, b.f32(0), inverse), valueScale);
   SmallVector<Value> results{mapVectors(b, acc, [&](ValueRange in) {
     return b.convert(b.mul(in[0], factor), out.getElementType());
   })};
@@ -91,7 +96,8 @@ void Ending::emit(Emitter &b, const Softmax &softmax, Value valueScale) const {
   if (!isBase2)
     lse = b.mul(lse, ln2);
   results.push_back(
-      emptyLse ? b.select(isEmpty, b.f32(emptyLse.getValueAsDouble()), lse) : lse);
+      emptyLse ? b.select(isEmpty, b.f32(emptyLse.getValueAsDouble()), lse)
+               : lse);
   // The peak has passed over any NaN, which the sum has kept.
   if (hasPeak)
     results.push_back(b.select(b.equal(sum, sum), b.mul(peak, ln2), NAN));
@@ -141,16 +147,17 @@ static Softmax emitStep(ReductionBuilder &builder, mla::AttentionOp op,
   Emitter &b = builder.b;
   Type f32 = b.getF32Type();
   Type ofKeys = RankedTensorType::get(ShapedType::kDynamic, f32);
-  Value scores = emitScores(
-      builder, op,
-      mla::DotOp::create(b, ofKeys, /*scales=*/Type(), query, keys).getProducts());
+  Value scores =
+      emitScores(builder, op,
+                 mla::DotOp::create(b, ofKeys, /*scales=*/Type(), query, keys)
+                     .getProducts());
   auto softmax = mla::OnlineSoftmaxOp::create(
       b, ofKeys, f32, f32, f32, before.peak ? f32 : Type(), scores, before.max,
       before.sum, before.peak, /*scale=*/Value(), /*slack=*/nullptr,
       /*rounding=*/nullptr, /*fall=*/nullptr);
-  Value acc =
-      mla::AccumulateOp::create(b, before.acc, softmax.getAlpha(),
-                                softmax.getWeights(), keys, /*value_scales=*/Value());
+  Value acc = mla::AccumulateOp::create(b, before.acc, softmax.getAlpha(),
+                                        softmax.getWeights(), keys,
+                                        /*value_scales=*/Value());
   return {acc, softmax.getNewMax(), softmax.getNewSum(), softmax.getNewPeak()};
 }
 
@@ -167,10 +174,12 @@ void decompose(mla::AttentionOp op) {
 
   builder.begin(reduce.getPrologue());
   mla::KVType view = op.getView().getType();
-  SmallVector<Value> initial{mla::RowOp::create(
-      b, RankedTensorType::get(view.getWidth(), view.getElementType()),
-      /*scale=*/Type(), op.getQuery(), ValueRange(), /*scales=*/Value(),
-      /*along=*/nullptr, /*format=*/nullptr).getValue()};
+  SmallVector<Value> initial{
+      mla::RowOp::create(
+          b, RankedTensorType::get(view.getWidth(), view.getElementType()),
+          /*scale=*/Type(), op.getQuery(), ValueRange(), /*scales=*/Value(),
+          /*along=*/nullptr, /*format=*/nullptr)
+          .getValue()};
   initial.append(ending.emitEmpty(b).list());
 
   ValueRange arguments = builder.beginStep(initial);
@@ -182,9 +191,10 @@ void decompose(mla::AttentionOp op) {
   SmallVector<Type> types(state.getTypes());
   ValueRange both = builder.begin(
       reduce.getMerge(), llvm::to_vector(llvm::concat<Type>(types, types)));
-  mla::YieldOp::create(b, emitMerge(b, Softmax::of(both.take_front(types.size())),
-                                    Softmax::of(both.drop_front(types.size())))
-                              .list());
+  mla::YieldOp::create(b,
+                       emitMerge(b, Softmax::of(both.take_front(types.size())),
+                                 Softmax::of(both.drop_front(types.size())))
+                           .list());
 
   Softmax last = Softmax::of(builder.begin(reduce.getEpilogue(), types));
   ending.emit(b, last, builder.applyTensorScale(nullptr));
@@ -224,7 +234,8 @@ void decompose(mla::CombineOp op) {
     along.push_back(axis);
   }
   Value parts = getSize(b, op.getPartAxis());
-  auto program = mla::MapRowsOp::create(b, ending.getResults().getTypes(), sizes);
+  auto program =
+      mla::MapRowsOp::create(b, ending.getResults().getTypes(), sizes);
   b.createBlock(&program.getRegion());
 
   auto mergePart = [&](Value part, Emitter::State state) {

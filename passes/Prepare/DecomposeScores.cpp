@@ -9,8 +9,8 @@ using namespace mlir;
 namespace mlac {
 namespace {
 
-/// What a step has to work with. Scales that cover a whole query or key are kept
-/// apart, so that they round nothing.
+/// What a step has to work with. Scales that cover a whole query or key are
+/// kept apart, so that they round nothing.
 struct Products {
   /// Key vectors. `keyScales` may be null.
   Value products, keyScales;
@@ -40,7 +40,8 @@ static Value emitScaled(ReductionBuilder &builder, mla::IndexScoresOp op,
   bool mayBeInfinite =
       canHoldInfinity(op.getStorage()) ||
       canHoldInfinity(mla::getGathers(op.getView()).front().getStorage());
-  if (!mayBeInfinite && !step.keyScales && !step.rowScale && op.getScore().empty())
+  if (!mayBeInfinite && !step.keyScales && !step.rowScale &&
+      op.getScore().empty())
     return step.products;
   Value rowScale = step.rowScale ? b.finiteOrNaN(step.rowScale) : nullptr;
   SmallVector<Value> inputs{step.products};
@@ -58,8 +59,8 @@ static Value emitScaled(ReductionBuilder &builder, mla::IndexScoresOp op,
 
 /// The scales multiply the sums, which are far fewer than the products.
 static Value emitReluSums(Emitter &b, const Products &step) {
-  // Twice the ReLU, for which the weights are halved. Unlike a maximum, it leaves
-  // nothing finite that was not.
+  // Twice the ReLU, for which the weights are halved. Unlike a maximum, it
+  // leaves nothing finite that was not.
   Value positive = mapVectors(b, step.products, [&](ValueRange in) {
     return b.add(in[0], math::AbsFOp::create(b, in[0]));
   });
@@ -75,7 +76,8 @@ static Value emitReluSums(Emitter &b, const Products &step) {
 /// A second sum counts the heads that mask each key, since weights of either
 /// sign would turn -inf into anything.
 static Value emitRegionSums(Emitter &b, Value scores, Value weight) {
-  auto sum = [&](Value weight, function_ref<Value(Value, Value)> term) -> Value {
+  auto sum = [&](Value weight,
+                 function_ref<Value(Value, Value)> term) -> Value {
     Value terms = mapVectors(b, scores, [&](ValueRange in) {
       return term(b.equal(in[0], -kInfinity), in[0]);
     });
@@ -113,17 +115,19 @@ void decompose(mla::IndexScoresOp op) {
       b, ofKeys,
       ifScaled(mla::getGathers(op.getView()).front().getStorage(), ofKeys),
       arguments[1], arguments[0], /*as_stored=*/true);
-  Products step{dot.getProducts(), dot.getScales(),
-                builder.applyTensorScale(query.getScale() ? arguments[2] : Value())};
+  Products step{
+      dot.getProducts(), dot.getScales(),
+      builder.applyTensorScale(query.getScale() ? arguments[2] : Value())};
   Value scores;
   if (op.getBlock()) {
     scores = emitScaled(builder, op, step);
   } else {
     auto axes = llvm::to_vector(llvm::seq(builder.op.getRowRank()));
     step.weight = mla::RowOp::create(b, op.getWeights(), axes).getValue();
-    scores = op.getScore().empty()
-                 ? emitReluSums(b, step)
-                 : emitRegionSums(b, emitScaled(builder, op, step), step.weight);
+    scores =
+        op.getScore().empty()
+            ? emitReluSums(b, step)
+            : emitRegionSums(b, emitScaled(builder, op, step), step.weight);
   }
   mla::EmitOp::create(b, scores, op.getStarts(), op.getEnds(), op.getColumns(),
                       op.getBlockAttr(), op.getRelative(), op.getClean(),

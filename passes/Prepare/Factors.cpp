@@ -74,7 +74,8 @@ static StringRef findObstacleToScores(Factors factors, mla::ReaderOp op,
   mla::Computation computation = op.getComputation();
   auto keys = cast_if_present<mla::FormatAttr>(computation.keyFormat),
        queries = cast_if_present<mla::FormatAttr>(computation.queryFormat);
-  if (!keys || !queries || !appliesScales(gpu, keys) || !appliesScales(gpu, queries) ||
+  if (!keys || !queries || !appliesScales(gpu, keys) ||
+      !appliesScales(gpu, queries) ||
       keys.getScaledFp4().getScale().getType() !=
           queries.getScaledFp4().getScale().getType())
     return "the queries and keys are not FP4 with scales that the chip applies";

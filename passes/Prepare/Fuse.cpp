@@ -5,6 +5,7 @@
 #include "dialect/MLA/Scores.h"
 #include "mlir/Analysis/SliceAnalysis.h"
 #include "mlir/Analysis/TopologicalSortUtils.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -41,15 +42,16 @@ static bool isNeededWhole(Value tensor) {
 }
 
 static void eraseUnused(func::FuncOp program) {
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(program.front())))
+  for (Operation &op :
+       llvm::make_early_inc_range(llvm::reverse(program.front())))
     if (op.use_empty() && (isRowWise(&op) || mla::isScalarOp(&op)))
       op.erase();
 }
 
 //===- Checks -------------------------------------------------------------===//
 
-/// A row program checks what it reads against its rows, which lack the axes that
-/// `op` reduces.
+/// A row program checks what it reads against its rows, which lack the axes
+/// that `op` reduces.
 static void requireShapes(Emitter &b, Operation *op) {
   auto structured = dyn_cast<linalg::LinalgOp>(op);
   if (!structured)
@@ -65,7 +67,8 @@ static void requireShapes(Emitter &b, Operation *op) {
       tile::RequireOp::create(
           b, b.equal(found, expected),
           llvm::formatv("'{0}' reduces axes of sizes {{0} and {{1} together",
-                        op->getName()).str(),
+                        op->getName())
+              .str(),
           ValueRange{expected, found});
     }
   }
@@ -79,7 +82,8 @@ static void resolveSizes(func::FuncOp program) {
     b.setInsertionPoint(op);
     if (auto dim = dyn_cast<tensor::DimOp>(op);
         dim && dim.getSource().getDefiningOp()) {
-      dim.replaceAllUsesWith(emitSize(b, dim.getSource(), *dim.getConstantIndex()));
+      dim.replaceAllUsesWith(
+          emitSize(b, dim.getSource(), *dim.getConstantIndex()));
       dim.erase();
     } else if (auto check = dyn_cast<cf::AssertOp>(op)) {
       tile::RequireOp::create(b, check.getArg(), check.getMsg(), ValueRange());
@@ -92,22 +96,25 @@ static void resolveSizes(func::FuncOp program) {
 
 //===- Epilogues ----------------------------------------------------------===//
 
-/// Moves the ops after `op` that `values` need to before it. Fails, moving none,
-/// if one of them needs `op` or has effects.
+/// Moves the ops after `op` that `values` need to before it. Fails, moving
+/// none, if one of them needs `op` or has effects.
 static LogicalResult hoistAbove(Operation *op, ArrayRef<Value> values) {
   SetVector<Operation *> late;
   auto add = [&](Value value) {
     Operation *source = value.getDefiningOp();
-    if (source && source->getBlock() == op->getBlock() && !source->isBeforeInBlock(op))
+    if (source && source->getBlock() == op->getBlock() &&
+        !source->isBeforeInBlock(op))
       late.insert(source);
   };
   llvm::for_each(values, add);
   for (size_t index = 0; index < late.size(); ++index) {
     if (late[index] == op || !isMemoryEffectFree(late[index]))
       return failure();
-    late[index]->walk([&](Operation *inner) { llvm::for_each(inner->getOperands(), add); });
+    late[index]->walk(
+        [&](Operation *inner) { llvm::for_each(inner->getOperands(), add); });
   }
-  if (llvm::any_of(late, [](Operation *own) { return !mla::isScalarOp(own); }) &&
+  if (llvm::any_of(late,
+                   [](Operation *own) { return !mla::isScalarOp(own); }) &&
       holds<mla::StoreKVOp>(op->getParentOp()))
     return failure();
   for (Operation *own : topologicalSort(late))
@@ -115,11 +122,12 @@ static LogicalResult hoistAbove(Operation *op, ArrayRef<Value> values) {
   return success();
 }
 
-/// A copy of `op` that also gives `results`, whose rows its epilogue has computed
-/// as `values`.
+/// A copy of `op` that also gives `results`, whose rows its epilogue has
+/// computed as `values`.
 static void addResults(mla::OnlineReduceOp op, ValueRange values,
                        ValueRange results) {
-  op.getEpilogue().front().getTerminator()->insertOperands(op.getNumResults(), values);
+  op.getEpilogue().front().getTerminator()->insertOperands(op.getNumResults(),
+                                                           values);
   SmallVector<Type> types(op.getResultTypes());
   llvm::append_range(types, results.getTypes());
   OperationState state(op.getLoc(), op->getName(), op->getOperands(), types,
@@ -134,9 +142,10 @@ static void addResults(mla::OnlineReduceOp op, ValueRange values,
   op.erase();
 }
 
-/// Has the epilogue of `op` compute `consumer`, which reads `tensor` or gives it.
-static LogicalResult fuseIntoEpilogue(mla::OnlineReduceOp op, Operation *consumer,
-                                      Value tensor) {
+/// Has the epilogue of `op` compute `consumer`, which reads `tensor` or gives
+/// it.
+static LogicalResult fuseIntoEpilogue(mla::OnlineReduceOp op,
+                                      Operation *consumer, Value tensor) {
   int64_t rank = op.getRowRank(), width = op.getComputation().valueWidth;
   ShapedType type = getType(tensor);
   if (type.getRank() != rank &&
@@ -146,7 +155,8 @@ static LogicalResult fuseIntoEpilogue(mla::OnlineReduceOp op, Operation *consume
   context.isColumnLocal = true;
   Read read = Read::ofRows(tensor, rank);
   auto isOwn = [&](const Read &leaf) {
-    return leaf.tensor.getDefiningOp() == op && leaf == Read::ofRows(leaf.tensor, rank);
+    return leaf.tensor.getDefiningOp() == op &&
+           leaf == Read::ofRows(leaf.tensor, rank);
   };
   if (llvm::none_of(findLeaves(read, context), isOwn))
     return failure();
@@ -157,17 +167,21 @@ static LogicalResult fuseIntoEpilogue(mla::OnlineReduceOp op, Operation *consume
   Emitter b(consumer->getLoc(), op.getContext());
   b.createBlock(&trial);
   RowExpression expression(b, context);
-  for (auto [result, value] : llvm::zip(op.getResults(), mla::getYielded(epilogue)))
+  for (auto [result, value] :
+       llvm::zip(op.getResults(), mla::getYielded(epilogue)))
     expression.provide(Read::ofRows(result, rank), value);
   SmallVector<Value> values{expression.get(read)};
   if (auto quantize = dyn_cast<mla::QuantizeOp>(consumer))
     values = emitQuantize(b, quantize, values.front());
   SmallVector<Value> used;
-  trial.walk([&](Operation *inner) { llvm::append_range(used, inner->getOperands()); });
+  trial.walk([&](Operation *inner) {
+    llvm::append_range(used, inner->getOperands());
+  });
   if (failed(hoistAbove(op, used)))
     return failure();
 
-  LDBG() << "fusing " << consumer->getName() << " into the epilogue at " << op.getLoc();
+  LDBG() << "fusing " << consumer->getName() << " into the epilogue at "
+         << op.getLoc();
   epilogue.getOperations().splice(std::prev(epilogue.end()),
                                   trial.front().getOperations());
   addResults(op, values, consumer->getResults());
@@ -177,7 +191,9 @@ static LogicalResult fuseIntoEpilogue(mla::OnlineReduceOp op, Operation *consume
 
 /// Tries the latest reduction first, which may then read the others' results.
 static void fuseEpilogues(func::FuncOp program) {
-  auto mayFuse = [](Operation *op) { return isRowWise(op) || isa<mla::QuantizeOp>(op); };
+  auto mayFuse = [](Operation *op) {
+    return isRowWise(op) || isa<mla::QuantizeOp>(op);
+  };
   for (Operation *consumer : llvm::filter_to_vector(
            llvm::reverse(llvm::make_pointer_range(program.front())), mayFuse)) {
     auto quantize = dyn_cast<mla::QuantizeOp>(consumer);
@@ -189,8 +205,9 @@ static void fuseEpilogues(func::FuncOp program) {
     if (quantize ? !canQuantizeRows(quantize)
                  : !isNeededWhole(consumer->getResult(0)))
       continue;
-    Value tensor = quantize ? quantize.getRows() : consumer->getResult(0);
-    for (auto op : llvm::reverse(llvm::to_vector(program.getOps<mla::OnlineReduceOp>())))
+    Value tensor = quantize ? consumer->getOperand(0) : consumer->getResult(0);
+    auto reductions = collect<mla::OnlineReduceOp>(program);
+    for (auto op : llvm::reverse(reductions))
       if (!op.getEpilogue().empty() && op->isBeforeInBlock(consumer) &&
           succeeded(fuseIntoEpilogue(op, consumer, tensor)))
         break;
@@ -230,8 +247,8 @@ static void fuseIntoRead(mla::OnlineReduceOp op, mla::RowOp row) {
       return;
     op.getQueryMutable().assign(shaped->tensor);
   }
-  LDBG() << "fusing " << tensor.getDefiningOp()->getName() << " into its reader at "
-         << op.getLoc();
+  LDBG() << "fusing " << tensor.getDefiningOp()->getName()
+         << " into its reader at " << op.getLoc();
   Emitter b(row.getLoc(), row);
   row.getValue().replaceAllUsesWith(RowExpression(b, context).get(read));
   row.erase();
@@ -244,21 +261,24 @@ static LogicalResult giveOwnKernel(Operation *op) {
   ShapedType type = getType(tensor);
   if (type.getRank() == 0 || type.getElementType().isInteger(1) ||
       type.getElementType().isIndex())
-    return op->emitOpError() << "cannot be fused, and a kernel cannot write " << type;
+    return op->emitOpError()
+           << "cannot be fused, and a kernel cannot write " << type;
   auto getOwnContext = [&](int64_t rank) {
     RowContext context = getContext(tensor, rank);
     context.allowsLoops = true;
     return context;
   };
   int64_t rank = type.getRank() - 1;
-  if (rank == 0 || !(isFeatureWidth(type.getShape().back()) || isa<mla::RopeOp>(op)) ||
+  if (rank == 0 ||
+      !(isFeatureWidth(type.getShape().back()) || isa<mla::RopeOp>(op)) ||
       !findOperandReads(Read::ofRows(tensor, rank), getOwnContext(rank)))
     ++rank;
   Read read = Read::ofRows(tensor, rank);
   if (!findOperandReads(read, getOwnContext(rank)))
     return op->emitOpError("cannot be compiled for tensors of these types");
 
-  LDBG() << op->getName() << " at " << op->getLoc() << " gets a kernel of its own";
+  LDBG() << op->getName() << " at " << op->getLoc()
+         << " gets a kernel of its own";
   Emitter b(op->getLoc(), op);
   auto sizes = llvm::map_to_vector(
       llvm::seq(rank), [&](int64_t axis) { return emitSize(b, tensor, axis); });

@@ -95,7 +95,8 @@ OpKind::OpKind(mla::ReaderOp op, const Target &target)
   hasRuns &= isEncoded || areAlike(mla::getGathers(op.getView()));
 }
 
-/// The first of `preset`'s conditions that an op of `kind` fails; empty if none.
+/// The first of `preset`'s conditions that an op of `kind` fails; empty if
+/// none.
 static std::string findUnmet(PresetOp preset, const OpKind &kind,
                              bool mustBeExact) {
   uint64_t width = kind.valueWidth,
@@ -144,9 +145,10 @@ static std::string describe(const OpKind &kind) {
   text += llvm::formatv(" with keys of {0} bytes", kind.keyBytes);
   if (kind.purpose == Purpose::Attention)
     text += llvm::formatv(", values {0} wide", kind.valueWidth);
-  for (auto [holds, name] :
-       {std::pair(kind.isEncoded, "encoded"), {kind.hasValues, "own_values"},
-        {kind.hasRuns, "runs"}, {kind.isLossy, "lossy"}})
+  for (auto [holds, name] : {std::pair(kind.isEncoded, "encoded"),
+                             {kind.hasValues, "own_values"},
+                             {kind.hasRuns, "runs"},
+                             {kind.isLossy, "lossy"}})
     if (holds)
       text += llvm::formatv(", {0}", name);
   return text;
@@ -154,9 +156,10 @@ static std::string describe(const OpKind &kind) {
 
 static std::string describe(PresetOp preset) {
   auto place = preset.getLoc()->findInstanceOf<FileLineColLoc>();
-  return !place ? llvm::formatv("'{0}'", preset.getName()).str()
-                : llvm::formatv("'{0}' ({1}:{2})", preset.getName(),
-                                place.getFilename().getValue(), place.getLine());
+  return !place
+             ? llvm::formatv("'{0}'", preset.getName()).str()
+             : llvm::formatv("'{0}' ({1}:{2})", preset.getName(),
+                             place.getFilename().getValue(), place.getLine());
 }
 
 std::string Presets::explain(ArrayRef<VariantAttr> variants, StringRef name,
@@ -166,12 +169,15 @@ std::string Presets::explain(ArrayRef<VariantAttr> variants, StringRef name,
   if (!name.empty())
     text += llvm::formatv(", and asks for '{0}'", name);
   // For each condition, the presets since the last chosen one that fail it.
-  llvm::MapVector<std::string, SetVector<StringRef>, std::map<std::string, unsigned>> passed;
+  llvm::MapVector<std::string, SetVector<StringRef>,
+                  std::map<std::string, unsigned>>
+      passed;
   for (PresetOp preset : getAll()) {
     if (preset.getPurpose() != kind.purpose || !suitsTarget(preset, target) ||
         (!name.empty() && preset.getName() != name))
       continue;
-    if (std::string unmet = findUnmet(preset, user, kind, target); !unmet.empty()) {
+    if (std::string unmet = findUnmet(preset, user, kind, target);
+        !unmet.empty()) {
       passed[unmet].insert(preset.getName());
       continue;
     }
@@ -186,9 +192,11 @@ std::string Presets::explain(ArrayRef<VariantAttr> variants, StringRef name,
                             llvm::join(names, ", "));
     passed.clear();
     std::string limits = describeLimits(*variant);
-    text += llvm::formatv("\n{0} is the first that applies to {1}", describe(preset),
-                          !limits.empty()         ? "calls of up to " + limits
-                          : variants.size() == 1 ? "any call" : "all other calls");
+    text += llvm::formatv("\n{0} is the first that applies to {1}",
+                          describe(preset),
+                          !limits.empty()        ? "calls of up to " + limits
+                          : variants.size() == 1 ? "any call"
+                                                 : "all other calls");
   }
   return text;
 }

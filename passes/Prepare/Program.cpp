@@ -1,16 +1,16 @@
 #include "passes/Prepare/Program.h"
 
 #include "dialect/MLA/MLA.h"
+#include "dialect/MLA/RowProgram.h"
 #include "dialect/MLA/Signature.h"
 #include "dialect/Runtime/Runtime.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "dialect/MLA/RowProgram.h"
-#include "passes/Prepare/RowWise.h"
 #include "passes/Kernels.h"
 #include "passes/Prepare/Presets.h"
+#include "passes/Prepare/RowWise.h"
 #include "runtime/include/mlac/runtime.h"
 #include "llvm/ADT/StringSet.h"
 
@@ -96,16 +96,21 @@ static bool isKnownToHost(Value scalar, int depth = 0) {
   if (!op)
     return scalar.getType().isSignlessInteger();
   return getConstantIntValue(scalar) || isa<tensor::DimOp>(op) ||
-         (isa<arith::AndIOp, arith::CmpIOp, arith::OrIOp>(op) && depth < kMaxDepth &&
-          llvm::all_of(op->getOperands(), [&](Value operand) {
-            return operand.getDefiningOp() && isKnownToHost(operand, depth + 1);
-          }));
+         (isa<arith::AndIOp, arith::CmpIOp, arith::OrIOp>(op) &&
+          depth < kMaxDepth &&
+          llvm::all_of(
+              op->getOperands(),
+              [&](Value operand) {
+                return operand.getDefiningOp() &&
+                       isKnownToHost(operand, depth + 1);
+              }));
 }
 
 /// Ops read a tensor of a cache when they run, and views and row-wise ops when
 /// their users do. No write may come between.
 static LogicalResult verifySnapshot(bufferization::ToTensorOp op) {
-  if (!isa<BlockArgument>(op.getBuffer()) || !isa<func::FuncOp>(op->getParentOp()))
+  if (!isa<BlockArgument>(op.getBuffer()) ||
+      !isa<func::FuncOp>(op->getParentOp()))
     return op.emitOpError("expects an argument of the function");
   Block *body = op->getBlock();
   Operation *last = op;
@@ -116,7 +121,8 @@ static LogicalResult verifySnapshot(bufferization::ToTensorOp op) {
       Operation *user = body->findAncestorOpInBlock(*inner);
       if (isRowWise(user) || mla::isScalarOp(user) ||
           isa<mla::GatherKVOp, mla::ConcatKVOp, mla::SplitKOp>(user) ||
-          (isa<mla::AttentionOp>(user) && cast<mla::AttentionOp>(user).isSplit()))
+          (isa<mla::AttentionOp>(user) &&
+           cast<mla::AttentionOp>(user).isSplit()))
         lazy.insert(user);
       if (last->isBeforeInBlock(user))
         last = user;
@@ -138,13 +144,16 @@ static LogicalResult verifySizes(Operation *op) {
                       return getConstantIntValue(size).value_or(-1) >= 0 ||
                              size.getDefiningOp<tensor::DimOp>();
                     }))
-    return op->emitOpError("expects each size to be a constant or a 'tensor.dim'");
+    return op->emitOpError(
+        "expects each size to be a constant or a 'tensor.dim'");
   if (isa<mla::MapRowsOp>(op) && op->getNumOperands() == 0)
     return op->emitOpError("expects rows with at least one axis");
   if (isa<cf::AssertOp, tile::RequireOp>(op) &&
-      !llvm::all_of(op->getOperands(), [](Value own) { return isKnownToHost(own); }))
+      !llvm::all_of(op->getOperands(),
+                    [](Value own) { return isKnownToHost(own); }))
     return op->emitOpError("can only compare sizes and constants");
-  if (!isa<mla::TopKOp, mla::IndexScoresOp, mla::EmitOp, mla::ReorderScalesOp>(op))
+  if (!isa<mla::TopKOp, mla::IndexScoresOp, mla::EmitOp, mla::ReorderScalesOp>(
+          op))
     return success();
   auto scores = dyn_cast<mla::IndexScoresOp>(op);
   for (Value operand : op->getOperands())
@@ -160,7 +169,8 @@ static LogicalResult verifySizes(Operation *op) {
 static bool isComputable(Value value) {
   Type type = getElementTypeOrSelf(value);
   Operation *op = value.getDefiningOp();
-  bool computes = isa_and_present<arith::ArithDialect, math::MathDialect>(op->getDialect());
+  bool computes =
+      isa_and_present<arith::ArithDialect, math::MathDialect>(op->getDialect());
   if (!type.isIntOrFloat() || isMachineType(type))
     return true;
   if (isa<Float8E4M3FNType, Float8E4M3FNUZType>(type))
@@ -179,14 +189,16 @@ static bool isAllowed(Operation *op) {
          (isRowWise(op) ||
           isa<bufferization::ToTensorOp, cf::AssertOp, tile::RequireOp,
               mla::CombineOp, mla::ConcatKVOp, mla::GatherKVOp, mla::LoadKVOp,
-              mla::MapRowsOp, mla::QuantizeOp, mla::ReaderOp, mla::ReorderScalesOp,
-              mla::SplitKOp, mla::StoreKVOp, mla::TopKOp>(op));
+              mla::MapRowsOp, mla::QuantizeOp, mla::ReaderOp,
+              mla::ReorderScalesOp, mla::SplitKOp, mla::StoreKVOp, mla::TopKOp>(
+              op));
 }
 
 static LogicalResult verifyOp(Operation *op) {
   if (!isAllowed(op))
-    return op->emitOpError("cannot be compiled: a program holds the 'mla' ops "
-                           "on whole tensors, row-wise arithmetic and scalar ops");
+    return op->emitOpError(
+        "cannot be compiled: a program holds the 'mla' ops "
+        "on whole tensors, row-wise arithmetic and scalar ops");
   if (isRowWise(op) && failed(verifyRowWise(op)))
     return failure();
   for (Value result : op->getResults())
@@ -196,7 +208,8 @@ static LogicalResult verifyOp(Operation *op) {
              << (isa<FloatType>(type)
                      ? ", but floats must be bf16, f16 or f32"
                      : ", but integers must be i1, i8, i16, i32 or i64");
-  if (isa_and_present<arith::ArithDialect, math::MathDialect>(op->getDialect()) &&
+  if (isa_and_present<arith::ArithDialect, math::MathDialect>(
+          op->getDialect()) &&
       !isa<arith::ExtFOp, arith::BitcastOp>(op))
     for (Value operand : op->getOperands())
       if (getElementTypeOrSelf(operand).isFloat(8))
@@ -236,9 +249,12 @@ LogicalResult verifyPrepared(func::FuncOp function) {
   for (Operation &op : function.front()) {
     auto reader = dyn_cast<mla::ReaderOp>(op);
     StringRef pass =
-        reader && !isVariantList(reader.getScheduleAttr()) ? "mla-select-schedule"
-        : isa<mla::AttentionOp, mla::CombineOp, mla::IndexScoresOp>(op) ? "mla-decompose"
-        : isRowWise(&op) || isa<cf::AssertOp>(op) ? "mla-fuse" : "";
+        reader && !isVariantList(reader.getScheduleAttr())
+            ? "mla-select-schedule"
+        : isa<mla::AttentionOp, mla::CombineOp, mla::IndexScoresOp>(op)
+            ? "mla-decompose"
+        : isRowWise(&op) || isa<cf::AssertOp>(op) ? "mla-fuse"
+                                                  : "";
     if (!pass.empty())
       return op.emitOpError() << "cannot be tiled; run " << pass << " first";
   }

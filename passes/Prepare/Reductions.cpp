@@ -6,8 +6,8 @@ using namespace mlir;
 
 namespace mlac {
 
-/// The size of `loop` if it is the static last axis of each operand that has it,
-/// and the region uses one of those.
+/// The size of `loop` if it is the static last axis of each operand that has
+/// it, and the region uses one of those.
 static std::optional<int64_t> findLastAxis(linalg::LinalgOp op, unsigned loop) {
   std::optional<int64_t> width;
   for (OpOperand *input : op.getDpsInputOperands()) {
@@ -15,7 +15,8 @@ static std::optional<int64_t> findLastAxis(linalg::LinalgOp op, unsigned loop) {
     if (!map.isFunctionOfDim(loop) || !op.payloadUsesValueFromOperand(input))
       continue;
     width = op.getShape(input).back();
-    if (!map.getResults().back().isFunctionOfDim(loop) || !isFeatureWidth(*width))
+    if (!map.getResults().back().isFunctionOfDim(loop) ||
+        !isFeatureWidth(*width))
       return std::nullopt;
   }
   return width;

@@ -10,7 +10,8 @@ using namespace mlir;
 
 namespace mlac {
 
-/// A longer chain of ops is cut, which bounds the recursion and a kernel's size.
+/// A longer chain of ops is cut, which bounds the recursion and a kernel's
+/// size.
 constexpr int kMaxDepth = 64;
 
 static std::optional<SmallVector<Read>>
@@ -27,7 +28,8 @@ static int64_t countLoops(ArrayRef<Read> reads) {
   return count;
 }
 
-/// Visits in the order that `RowExpression::get` does, so finds the same leaves.
+/// Visits in the order that `RowExpression::get` does, so finds the same
+/// leaves.
 static void collectLeaves(const Read &read, RowContext context, int depth,
                           SmallVector<Read> &seen, SmallVector<Read> &leaves) {
   if (!read.tensor || llvm::is_contained(seen, read))
@@ -80,8 +82,8 @@ Value RowExpression::emitLoad(const Read &read) {
 }
 
 /// Null for a tensor that is not read.
-SmallVector<Value> RowExpression::getOperands(Operation *op, ArrayRef<Read> reads,
-                                              int depth) {
+SmallVector<Value> RowExpression::getOperands(Operation *op,
+                                              ArrayRef<Read> reads, int depth) {
   SmallVector<Value> operands;
   for (auto [operand, read] : llvm::zip(op->getOperands(), reads))
     operands.push_back(read.tensor ? get(read, depth + 1)
@@ -103,7 +105,8 @@ static Value inlinePayload(Emitter &b, linalg::LinalgOp op, ValueRange elements,
   return values.lookupOrDefault(wanted);
 }
 
-static Value inlinePayload(Emitter &b, linalg::LinalgOp op, ValueRange elements) {
+static Value inlinePayload(Emitter &b, linalg::LinalgOp op,
+                           ValueRange elements) {
   return inlinePayload(b, op, elements, nullptr,
                        op.getBlock()->getTerminator()->getOperand(0));
 }
@@ -122,7 +125,8 @@ Value RowExpression::emitLoops(linalg::LinalgOp op, ArrayRef<Read> reads,
   }
   Value source;
   unsigned axis;
-  (void)op.mapIterationSpaceDimToOperandDim(reduced[counters.size()], source, axis);
+  (void)op.mapIterationSpaceDimToOperandDim(reduced[counters.size()], source,
+                                            axis);
   auto emitBody = [&](Value counter, Emitter::State state) {
     counters.push_back(counter);
     ++context.loops;
@@ -149,7 +153,8 @@ Value RowExpression::emitReduction(linalg::LinalgOp op, ArrayRef<Read> reads,
   SmallVector<Value> operands = getOperands(op, reads, depth);
   Value terms = apply(reduction->width, operands, [&](ValueRange elements) {
     return negate(b.convert(
-        inlinePayload(b, op, elements, reduction->combiner, reduction->term), f32));
+        inlinePayload(b, op, elements, reduction->combiner, reduction->term),
+        f32));
   });
   Value reduced = negate(mla::ReduceOp::create(b, f32, reduction->kind, terms));
   Operation *combiner = reduction->combiner->clone();

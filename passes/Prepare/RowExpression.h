@@ -29,15 +29,16 @@ private:
   using ElementFn = llvm::function_ref<mlir::Value(mlir::ValueRange)>;
   /// `element` of `operands`, which are scalars or vectors. The result is a
   /// vector if `width` is not 0.
-  mlir::Value apply(int64_t width, mlir::ValueRange operands, ElementFn element);
+  mlir::Value apply(int64_t width, mlir::ValueRange operands,
+                    ElementFn element);
   mlir::Value emitLoad(const Read &read);
   mlir::Value emitOp(const Read &read, llvm::ArrayRef<Read> reads, int depth);
-  mlir::Value emitReduction(mlir::linalg::LinalgOp op, llvm::ArrayRef<Read> reads,
-                            int depth);
+  mlir::Value emitReduction(mlir::linalg::LinalgOp op,
+                            llvm::ArrayRef<Read> reads, int depth);
   mlir::Value emitLoops(mlir::linalg::LinalgOp op, llvm::ArrayRef<Read> reads,
                         mlir::Value running, int depth);
-  llvm::SmallVector<mlir::Value> getOperands(mlir::Operation *op,
-                                             llvm::ArrayRef<Read> reads, int depth);
+  llvm::SmallVector<mlir::Value>
+  getOperands(mlir::Operation *op, llvm::ArrayRef<Read> reads, int depth);
 
   Emitter &b;
   RowContext context;

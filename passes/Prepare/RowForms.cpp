@@ -28,13 +28,15 @@ Value emitRope(Emitter &b, mla::RopeOp op, Value row, Value position) {
   Value isListed =
       b.inRange(position, b.createOrFold<tensor::DimOp>(op.getTable(), 0));
   return mapVectors(b, {row, wide, partners}, [&](ValueRange in) {
-    Value feature = b.toI32(mla::CoordinateOp::create(b, mla::Coordinate::Feature));
+    Value feature =
+        b.toI32(mla::CoordinateOp::create(b, mla::Coordinate::Feature));
     Value column = b.sub(feature, op.getFirstRotated());
     Value pair = op.getHalves() ? b.rem(column, pairs) : b.div(column, 2);
     auto look = [&](Value entry) {
-      return b.convert(tensor::ExtractOp::create(
-                           b, op.getTable(), ValueRange{position, b.toIndex(entry)}),
-                       b.getF32Type());
+      return b.convert(
+          tensor::ExtractOp::create(b, op.getTable(),
+                                    ValueRange{position, b.toIndex(entry)}),
+          b.getF32Type());
     };
     Value cosine = b.select(isListed, look(pair), NAN);
     Value sine = look(b.add(pair, pairs));
@@ -55,10 +57,11 @@ bool canQuantizeRows(mla::QuantizeOp op) {
   if (op.getTensorScale() || format.getSegments().size() > 1 ||
       segment.getType().getWidth() != 8)
     return false;
-  return !scale || (scale.getApart() && !scale.getInterleaved() &&
-                    mla::kWidthGranule % scale.getGroup() == 0 &&
-                    getElementTypeOrSelf(op.getScales()).getIntOrFloatBitWidth() ==
-                        scale.getType().getWidth());
+  return !scale ||
+         (scale.getApart() && !scale.getInterleaved() &&
+          mla::kWidthGranule % scale.getGroup() == 0 &&
+          getElementTypeOrSelf(op.getScales()).getIntOrFloatBitWidth() ==
+              scale.getType().getWidth());
 }
 
 SmallVector<Value> emitQuantize(Emitter &b, mla::QuantizeOp op, Value row) {
@@ -81,16 +84,19 @@ SmallVector<Value> emitQuantize(Emitter &b, mla::QuantizeOp op, Value row) {
       return emitScale(b, segment, b.max(in[0], 0.0));
     });
     // The inverse of a power of two is exact, and saves a division each.
-    bool isPower = scale.getPowerOfTwo() || isa<Float8E8M0FNUType>(scale.getType());
-    Value factors = !isPower ? scales : mapVectors(b, scales, [&](ValueRange in) {
-      return emitPowerOver(b, 0, in[0]);
-    });
+    bool isPower =
+        scale.getPowerOfTwo() || isa<Float8E8M0FNUType>(scale.getType());
+    Value factors =
+        !isPower ? scales : mapVectors(b, scales, [&](ValueRange in) {
+          return emitPowerOver(b, 0, in[0]);
+        });
     values = mapVectors(b, {values, factors}, [&](ValueRange in) {
       return isPower ? b.mul(in[0], in[1])
                      : emitUnscaledSaturating(b, in[0], in[1]);
     });
   }
-  auto store = [&](Value vector, Value tensor, function_ref<Value(Value)> getBits) {
+  auto store = [&](Value vector, Value tensor,
+                   function_ref<Value(Value)> getBits) {
     return mapVectors(b, vector, [&](ValueRange in) {
       return b.createOrFold<arith::BitcastOp>(getElementTypeOrSelf(tensor),
                                               getBits(in[0]));

@@ -43,8 +43,8 @@ struct Reshape {
   }
   /// The expanded axis that a collapsed one is.
   int64_t expand(int64_t axis) const {
-    const auto *found = llvm::find_if(groups[axis],
-                                [&](int64_t own) { return isLong(own); });
+    const auto *found =
+        llvm::find_if(groups[axis], [&](int64_t own) { return isLong(own); });
     return found == groups[axis].end() ? groups[axis].front() : *found;
   }
   /// For each axis of `source`, the axis of `result` that it is, if any.
@@ -73,7 +73,7 @@ static LogicalResult verifyStructured(linalg::LinalgOp op) {
                            "index each axis by one loop or by 0");
   AffineMap out = op.getIndexingMapMatchingResult(op->getResult(0));
   for (auto [loop, kind] : llvm::enumerate(op.getIteratorTypesArray()))
-    if (out.isFunctionOfDim(loop) != linalg::isParallelIterator(kind))
+    if (out.isFunctionOfDim(loop) != (kind == utils::IteratorType::parallel))
       return op->emitOpError("cannot be compiled: its result must have an axis "
                              "for each parallel loop, and for no other");
   return success();
@@ -84,13 +84,13 @@ LogicalResult verifyRowWise(Operation *op) {
     return verifyStructured(structured);
   if (op->hasTrait<OpTrait::ConstantLike>() &&
       !mla::getSplatElement(op->getResult(0)))
-    return op->emitOpError("cannot be compiled: a constant tensor must have one "
-                           "value throughout; pass any other as an argument");
+    return op->emitOpError(
+        "cannot be compiled: a constant tensor must have one "
+        "value throughout; pass any other as an argument");
   if (std::optional<Reshape> reshape = Reshape::of(op))
     for (const ReassociationIndices &group : reshape->groups)
-      if (llvm::count_if(group, [&](int64_t axis) {
-            return reshape->isLong(axis);
-          }) > 1)
+      if (llvm::count_if(
+              group, [&](int64_t axis) { return reshape->isLong(axis); }) > 1)
         return op->emitOpError(
             "cannot be compiled: it may add or drop only axes of size 1");
   if (op->getNumResults() != 1 ||
@@ -104,7 +104,8 @@ LogicalResult verifyRowWise(Operation *op) {
   return success();
 }
 
-/// Another tensor's axis that has the size of `axis` of a result, if it is known.
+/// Another tensor's axis that has the size of `axis` of a result, if it is
+/// known.
 static std::optional<std::pair<Value, int64_t>> findSameSize(OpResult result,
                                                              int64_t axis) {
   Operation *op = result.getOwner();
@@ -117,8 +118,9 @@ static std::optional<std::pair<Value, int64_t>> findSameSize(OpResult result,
     AffineExpr loop =
         structured.getIndexingMapMatchingResult(result).getResult(axis);
     for (OpOperand &operand : op->getOpOperands())
-      if (auto own = structured.getMatchingIndexingMap(&operand)
-                         .getResultPosition(loop))
+      if (auto own =
+              structured.getMatchingIndexingMap(&operand).getResultPosition(
+                  loop))
         return std::pair<Value, int64_t>(operand.get(), *own);
   }
   Value source = *llvm::find_if(op->getOperands(), isTensor);
@@ -180,7 +182,8 @@ findReads(linalg::LinalgOp op, const Read &read, const RowContext &context) {
   op.getReductionDims(reduced);
   if (!reduced.empty()) {
     bool isOncePerRow = llvm::all_of(context.longAxes, [&](int64_t axis) {
-      return llvm::is_contained(read.subscripts, Subscript{Subscript::Row, axis});
+      return llvm::is_contained(read.subscripts,
+                                Subscript{Subscript::Row, axis});
     });
     bool isOfFeatures = findFeatureReduction(op).has_value();
     if (!isOncePerRow || read.hasFeatures() || context.isColumnLocal ||

@@ -61,11 +61,11 @@ struct RowContext {
   int64_t loops = 0;
 };
 
-/// What computing `read` takes of each operand of its tensor's op; no tensor for
-/// an operand that is a scalar or is not read. None if the op is not row-wise,
-/// or `context` cannot compute it without repeating a reduction.
-std::optional<llvm::SmallVector<Read>> findOperandReads(const Read &read,
-                                                        const RowContext &context);
+/// What computing `read` takes of each operand of its tensor's op; no tensor
+/// for an operand that is a scalar or is not read. None if the op is not
+/// row-wise, or `context` cannot compute it without repeating a reduction.
+std::optional<llvm::SmallVector<Read>>
+findOperandReads(const Read &read, const RowContext &context);
 
 /// Whether rows of this width make a feature vector.
 bool isFeatureWidth(int64_t width);

@@ -34,7 +34,7 @@ StepStages::StepStages(mla::OnlineReduceOp op) {
     auto map = dyn_cast<mla::MapOp>(inner);
     bool isOfSums = &inner == emit || (map && mla::isHeadSum(map));
     StringRef name = isa<mla::DotOp>(inner) ? kScore
-                     : !emit ? findInReduction(&inner, op.getState())
+                     : !emit           ? findInReduction(&inner, op.getState())
                      : emit.getBlock() ? kReduce
                      : isOfSums        ? kOutputScores
                                        : kFold;

@@ -1,5 +1,5 @@
-// Which stage each op of an `mla.online_reduce` is in. Schedules place stages by
-// these names, so every op gets the same stages, though some may be empty.
+// Which stage each op of an `mla.online_reduce` is in. Schedules place stages
+// by these names, so every op gets the same stages, though some may be empty.
 
 #ifndef MLAC_PASSES_PREPARE_STAGENAMES_H
 #define MLAC_PASSES_PREPARE_STAGENAMES_H

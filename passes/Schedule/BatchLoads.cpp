@@ -10,16 +10,18 @@ namespace mlac {
 #define GEN_PASS_DEF_BATCHLOADS
 #include "passes/Passes.h.inc"
 
-/// Runs `count` trips of `loop` in one, and starts with all that does not depend
-/// on the state, so that their loads overlap. A trip past the end repeats the
-/// batch's first, and its results are dropped.
+/// Runs `count` trips of `loop` in one, and starts with all that does not
+/// depend on the state, so that their loads overlap. A trip past the end
+/// repeats the batch's first, and its results are dropped.
 static void batchLoop(scf::ForOp loop, int64_t count) {
   Block &body = *loop.getBody();
-  auto ops = llvm::to_vector(llvm::make_pointer_range(body.without_terminator()));
+  auto ops =
+      llvm::to_vector(llvm::make_pointer_range(body.without_terminator()));
   DenseSet<Value> ofState(llvm::from_range, loop.getRegionIterArgs());
   DenseSet<Operation *> late;
   for (Operation *op : ops)
-    if (llvm::any_of(op->getOperands(), [&](Value own) { return ofState.contains(own); })) {
+    if (llvm::any_of(op->getOperands(),
+                     [&](Value own) { return ofState.contains(own); })) {
       late.insert(op);
       ofState.insert_range(op->getResults());
     }
@@ -45,10 +47,11 @@ static void batchLoop(scf::ForOp loop, int64_t count) {
     Value isDue = areDue[index];
     for (auto [tile, yielded] : llvm::zip(state, loop.getYieldedValues())) {
       Value next = copy.lookupOrDefault(yielded);
-      tile = index == 0
-                 ? next
-                 : emitMap(b, getTileType(tile.getType()).getShape(), {.tiles = {next, tile}},
-                           [&](MapScalars in) { return b.select(isDue, in[0], in[1]); });
+      tile = index == 0 ? next
+                        : emitMap(b, getTileType(tile.getType()).getShape(),
+                                  {.tiles = {next, tile}}, [&](MapScalars in) {
+                                    return b.select(isDue, in[0], in[1]);
+                                  });
     }
   }
   body.getTerminator()->setOperands(state);
@@ -60,17 +63,21 @@ static void batchLoop(scf::ForOp loop, int64_t count) {
 
 static LogicalResult batchLoops(Operation *root) {
   constexpr int64_t kMaxBatch = 64;
-  for (scf::ForOp loop : llvm::reverse(collect<scf::ForOp>(root))) {
+  auto loops = collect<scf::ForOp>(root);
+  for (scf::ForOp loop : llvm::reverse(loops)) {
     Attribute attr = loop->removeAttr(kBatchAttr);
     if (!attr)
       continue;
     auto count = dyn_cast<IntegerAttr>(attr);
-    if (!count || !count.getType().isSignlessInteger(64) || count.getInt() < 1 ||
-        count.getInt() > kMaxBatch || !llvm::all_of(loop.getResultTypes(), getTileType) ||
-        !llvm::all_of(loop.getBody()->without_terminator(),
-                      [](Operation &op) { return wouldOpBeTriviallyDead(&op); }))
-      return loop.emitError() << "'" << kBatchAttr << "' must be from 1 to " << kMaxBatch
-                              << ", on a loop that only computes tiles";
+    if (!count || !count.getType().isSignlessInteger(64) ||
+        count.getInt() < 1 || count.getInt() > kMaxBatch ||
+        !llvm::all_of(loop.getResultTypes(), getTileType) ||
+        !llvm::all_of(loop.getBody()->without_terminator(), [](Operation &op) {
+          return wouldOpBeTriviallyDead(&op);
+        }))
+      return loop.emitError()
+             << "'" << kBatchAttr << "' must be from 1 to " << kMaxBatch
+             << ", on a loop that only computes tiles";
     batchLoop(loop, count.getInt());
   }
   return success();

@@ -16,7 +16,8 @@ namespace mlac {
 static Value getUnrounded(Value weights) {
   auto map = getStagedOp<MapOp>(weights);
   Value source = findUnrounded(map);
-  return source && source.getParentBlock() != map->getBlock() ? source : weights;
+  return source && source.getParentBlock() != map->getBlock() ? source
+                                                              : weights;
 }
 
 /// Moves the scales as the identity on `mla.accumulate` requires. `second` is

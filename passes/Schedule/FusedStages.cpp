@@ -23,7 +23,8 @@ static StepAttr findStep(RoleAttr role, StringRef word) {
 static size_t chooseRole(ArrayRef<RoleAttr> roles, const GpuTarget &gpu) {
   int64_t warps = 0;
   for (auto [index, role] : llvm::enumerate(roles)) {
-    if (StepAttr query = findStep(role, stage::kQuery); query && query.getInRegisters())
+    if (StepAttr query = findStep(role, stage::kQuery);
+        query && query.getInRegisters())
       return index;
     warps += role.getWarps();
   }
@@ -33,7 +34,8 @@ static size_t chooseRole(ArrayRef<RoleAttr> roles, const GpuTarget &gpu) {
     return role.getWarps() * role.getRegisters().value_or(initial);
   };
   auto reversed = llvm::reverse(roles);
-  return std::ranges::max_element(reversed, {}, countRegisters).base() - roles.begin() - 1;
+  return std::ranges::max_element(reversed, {}, countRegisters).base() -
+         roles.begin() - 1;
 }
 
 SmallVector<RoleAttr> placePrologue(KernelOp kernel, ScheduleAttr schedule,
@@ -48,8 +50,8 @@ SmallVector<RoleAttr> placePrologue(KernelOp kernel, ScheduleAttr schedule,
   SmallVector<StepAttr> steps(role.getSteps());
   steps.push_back(StepAttr::get(
       role.getContext(), stage::kPrologue, /*await=*/false, /*lead=*/0,
-      /*depth=*/std::nullopt, query && query.getInRegisters(), /*inBoxes=*/false,
-      query ? query.getTo() : ArrayRef<StringAttr>()));
+      /*depth=*/std::nullopt, query && query.getInRegisters(),
+      /*inBoxes=*/false, query ? query.getTo() : ArrayRef<StringAttr>()));
   role = RoleAttr::get(role.getContext(), role.getName(), role.getWarps(),
                        role.getRegisters(), steps);
   return roles;
@@ -85,9 +87,10 @@ static void relayout(StageOp stage, Block &epilogue) {
   for (Operation *op : llvm::to_vector(
            llvm::make_pointer_range(epilogue.without_terminator()))) {
     auto isOuter = [&](Operation *inner) {
-      return WalkResult(success(llvm::all_of(inner->getOperands(), [&](Value own) {
-        return !later->isAncestor(own.getParentBlock()->getParentOp());
-      })));
+      return WalkResult(
+          success(llvm::all_of(inner->getOperands(), [&](Value own) {
+            return !later->isAncestor(own.getParentBlock()->getParentOp());
+          })));
     };
     if (isa<MapOp>(op) && llvm::any_of(op->getOperands(), isState) &&
         !op->walk(isOuter).wasInterrupted()) {

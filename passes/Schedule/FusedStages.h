@@ -1,5 +1,6 @@
-// Lets a schedule serve a kernel that computes more than its author had in mind:
-// a prologue before the queries' product, or an epilogue after the output's.
+// Lets a schedule serve a kernel that computes more than its author had in
+// mind: a prologue before the queries' product, or an epilogue after the
+// output's.
 
 #ifndef MLAC_PASSES_SCHEDULE_FUSEDSTAGES_H
 #define MLAC_PASSES_SCHEDULE_FUSEDSTAGES_H
@@ -14,7 +15,8 @@ llvm::SmallVector<tile::RoleAttr> placePrologue(tile::KernelOp kernel,
                                                 const GpuTarget &gpu);
 
 /// Where the output's layout spreads neighbouring columns over warps, moves the
-/// ops that need those together to a stage that gets the tile through a channel.
+/// ops that need those together to a stage that gets the tile through a
+/// channel.
 void relayoutEpilogues(tile::KernelOp kernel, tile::ScheduleAttr schedule,
                        const GpuTarget &gpu);
 

@@ -103,9 +103,11 @@ LogicalResult Role::verifyClauses(StageOp stage) const {
   }
   // One step serves ops with and without scales, so some may get nothing. Nor
   // need a step rescale its sum, or be the last to compute the queries.
-  bool maySendNothing = stage.matches(stage::kPrologue) ||
-                        (stage.matches(stage::kState) && !stage.getName().contains('.'));
-  if (!receivers.empty() && !maySendNothing && llvm::none_of(receivers, [&](StageOp receiver) {
+  bool maySendNothing =
+      stage.matches(stage::kPrologue) ||
+      (stage.matches(stage::kState) && !stage.getName().contains('.'));
+  if (!receivers.empty() && !maySendNothing &&
+      llvm::none_of(receivers, [&](StageOp receiver) {
         return isIdle(receiver) || llvm::any_of(named, [&](StageOp sender) {
                  return isIdle(sender) || uses(receiver, sender);
                });
@@ -227,12 +229,14 @@ bool Role::receives(OpOperand &use) const {
   const Placement *source = find(stage);
   // A gather goes to a channel even if it must be decoded on its way.
   if (!source || copies(use.get()) ||
-      (!source->step.getInRegisters() && holds<GatherScalesOp, FetchOp>(stage) &&
+      (!source->step.getInRegisters() &&
+       holds<GatherScalesOp, FetchOp>(stage) &&
        !stage.matches(stage::kPrologue)))
     return true;
   auto reader = use.getOwner()->getParentOfType<StageOp>();
   bool isMatrix = getTileType(use.get().getType()).getRank() == 2;
-  if (stage.matches(stage::kPrologue) && !(reader && reader.matches(stage::kPrologue)) &&
+  if (stage.matches(stage::kPrologue) &&
+      !(reader && reader.matches(stage::kPrologue)) &&
       !(source->step.getInRegisters() && isMatrix))
     return true;
   if (reader && reader.getRelayout())
@@ -276,7 +280,8 @@ static LogicalResult verifyStage(StageOp stage, ArrayRef<Role> roles) {
   return success();
 }
 
-FailureOr<SmallVector<Role, 3>> findRoles(KernelOp kernel, ArrayRef<RoleAttr> attrs) {
+FailureOr<SmallVector<Role, 3>> findRoles(KernelOp kernel,
+                                          ArrayRef<RoleAttr> attrs) {
   if (failed(getTokenLoops(kernel)))
     return failure();
   if (attrs.empty())

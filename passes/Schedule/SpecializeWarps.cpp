@@ -47,7 +47,8 @@ static LogicalResult verifyDepths(KernelOp kernel, ArrayRef<Role> roles,
   for (StageOp stage : collect<StageOp>(kernel))
     for (const Role &role : roles)
       if (const Placement *placed = role.find(stage);
-          placed && placed->step.getDepth() && !holds<IssueOp>(stage) && !isIdle(stage) &&
+          placed && placed->step.getDepth() && !holds<IssueOp>(stage) &&
+          !isIdle(stage) &&
           !llvm::is_contained(
               llvm::map_range(transfers, std::mem_fn(&Transfer::stage)), stage))
         return emitScheduleError(stage) << "stage '" << stage.getName()

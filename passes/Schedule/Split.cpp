@@ -17,7 +17,8 @@ namespace mlac {
 
 /// For each tile whose columns line up with those of `seed`, how many of those
 /// one of its own stands for: more than 1 for a tile of scales, say.
-static DenseMap<Value, int64_t> findAlignedColumns(KernelOp kernel, Value seed) {
+static DenseMap<Value, int64_t> findAlignedColumns(KernelOp kernel,
+                                                   Value seed) {
   // Each tile's neighbours, and how much coarser they are; finer if negative.
   DenseMap<Value, SmallVector<std::pair<Value, int64_t>>> ties;
   auto tieCoarser = [&](Value fine, Value coarse, int64_t group) {
@@ -27,7 +28,8 @@ static DenseMap<Value, int64_t> findAlignedColumns(KernelOp kernel, Value seed) 
   auto tie = [&](Value a, Value b) { tieCoarser(a, b, 1); };
   auto tieGroups = [&](Value fine, Value coarse) {
     if (getTileType(coarse.getType()).getRank() == 2)
-      tieCoarser(fine, coarse, getShape(fine).column() / getShape(coarse).column());
+      tieCoarser(fine, coarse,
+                 getShape(fine).column() / getShape(coarse).column());
   };
   forEachForwardedTile(kernel, tie);
   kernel.walk([&](Operation *op) {
@@ -60,7 +62,8 @@ static DenseMap<Value, int64_t> findAlignedColumns(KernelOp kernel, Value seed) 
     Value tile = open.pop_back_val();
     int64_t unit = units[tile];
     for (auto [other, group] : ties.lookup(tile))
-      if (units.try_emplace(other, group > 0 ? unit * group : unit / -group).second)
+      if (units.try_emplace(other, group > 0 ? unit * group : unit / -group)
+              .second)
         open.push_back(other);
   }
   return units;
@@ -79,9 +82,8 @@ static void sliceWholeRows(KernelOp kernel) {
     Value slice = emitStage(b, stage.getName(), [&] {
       return SliceOp::create(b, tile.getType(), tile, /*start=*/0);
     });
-    tile.replaceUsesWithIf(slice, [](OpOperand &use) {
-      return isa<ContractOp>(use.getOwner());
-    });
+    tile.replaceUsesWithIf(
+        slice, [](OpOperand &use) { return isa<ContractOp>(use.getOwner()); });
   }
 }
 
@@ -105,8 +107,8 @@ static DenseSet<Value> findAlignedRows(KernelOp kernel, Value seed) {
           if (contract.getLhsScales())
             tie(contract.getLhsScales());
         })
-        .Case<GatherOp, GatherScalesOp, FetchOp, DecodeOp, ReduceOp, FoldOp, RepeatOp, SwapColumnsOp>(
-            [&](auto) { tie(op->getOperands()); });
+        .Case<GatherOp, GatherScalesOp, FetchOp, DecodeOp, ReduceOp, FoldOp,
+              RepeatOp, SwapColumnsOp>([&](auto) { tie(op->getOperands()); });
   });
   return {llvm::from_range, aligned.members(seed)};
 }
@@ -145,12 +147,14 @@ static LogicalResult splitColumns(KernelOp kernel, ArrayRef<StringAttr> names,
            << "cannot split " << width << " columns into " << count
            << " parts of at least " << mla::kWidthGranule;
   if (holds<TranscodeOp>(kernel))
-    return emitScheduleError(kernel) << "cannot split products that apply scales";
+    return emitScheduleError(kernel)
+           << "cannot split products that apply scales";
   sliceWholeRows(kernel);
   DenseMap<Value, int64_t> units = findAlignedColumns(kernel, seed);
   DenseSet<Value> tiles(llvm::from_range, llvm::make_first_range(units));
   auto getStart = [&](Value tile, int64_t part) -> int64_t {
-    return llvm::divideCeil(granules * part, count) * mla::kWidthGranule / units.at(tile);
+    return llvm::divideCeil(granules * part, count) * mla::kWidthGranule /
+           units.at(tile);
   };
   auto narrow = [&](Operation *original, Operation *op,
                     int64_t part) -> LogicalResult {
@@ -177,11 +181,14 @@ static LogicalResult splitColumns(KernelOp kernel, ArrayRef<StringAttr> names,
       moveOrigin(scatter.getOriginMutable(), original->getOperand(0));
     if (auto scatter = dyn_cast<ScatterAddOp>(op))
       moveOrigin(scatter.getOriginMutable(), original->getOperand(0));
-    if (auto slice = dyn_cast<SliceOp>(op); slice && tiles.contains(original->getResult(0)))
+    if (auto slice = dyn_cast<SliceOp>(op);
+        slice && tiles.contains(original->getResult(0)))
       slice.setStart(slice.getStart() + getStart(original->getResult(0), part));
-    if (auto map = dyn_cast<MapOp>(op); map && tiles.contains(original->getResult(0))) {
+    if (auto map = dyn_cast<MapOp>(op);
+        map && tiles.contains(original->getResult(0))) {
       if (!map.getColumns().empty())
-        return emitStageError(original) << "cannot be split: it depends on the column";
+        return emitStageError(original)
+               << "cannot be split: it depends on the column";
       moveCoordinate(map, 1, getStart(original->getResult(0), part));
     }
     if (isa<ReduceOp>(op) && !tiles.contains(original->getResult(0)) &&

@@ -1,5 +1,5 @@
-// A role may lack the registers for a tile that it loads, computes on and sends.
-// It then takes a few of the rows at a time.
+// A role may lack the registers for a tile that it loads, computes on and
+// sends. It then takes a few of the rows at a time.
 
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
@@ -15,7 +15,9 @@ namespace mlac {
 #define GEN_PASS_DEF_TAKETURNS
 #include "passes/Passes.h.inc"
 
-static bool isTile(Value value) { return getTileType(value.getType()) != nullptr; }
+static bool isTile(Value value) {
+  return getTileType(value.getType()) != nullptr;
+}
 
 /// All the ops that tiles connect to `start`, in order. Empty unless they work
 /// row by row, in one block, and some of them compute.
@@ -26,7 +28,8 @@ static SmallVector<Operation *> findRowWork(WriteOp start) {
     Operation *op = ops[index];
     auto map = dyn_cast_if_present<MapOp>(op);
     if (!op || op->getBlock() != start->getBlock() ||
-        !isa<GatherOp, MapOp, ReduceOp, RepeatOp, SliceOp, SwapColumnsOp, WriteOp>(op) ||
+        !isa<GatherOp, MapOp, ReduceOp, RepeatOp, SliceOp, SwapColumnsOp,
+             WriteOp>(op) ||
         (map && !map.getColumns().empty()))
       return {};
     for (Value operand : llvm::make_filter_range(op->getOperands(), isTile))
@@ -34,7 +37,8 @@ static SmallVector<Operation *> findRowWork(WriteOp start) {
     ops.insert_range(op->getUsers());
   }
   bool computes = llvm::any_of(ops, [](Operation *op) {
-    return isa<MapOp>(op) && getTileType(op->getResult(0).getType()).getRank() == 2;
+    return isa<MapOp>(op) &&
+           getTileType(op->getResult(0).getType()).getRank() == 2;
   });
   if (!computes || llvm::none_of(ops, llvm::IsaPred<GatherOp>))
     return {};
@@ -43,7 +47,8 @@ static SmallVector<Operation *> findRowWork(WriteOp start) {
   return sorted;
 }
 
-/// Enough that a thread can hold its share in f32, and has half as much to spare.
+/// Enough that a thread can hold its share in f32, and has half as much to
+/// spare.
 static int64_t countTurns(ArrayRef<Operation *> ops, RoleOp role,
                           const GpuTarget &gpu) {
   Coord largest;
@@ -52,23 +57,29 @@ static int64_t countTurns(ArrayRef<Operation *> ops, RoleOp role,
       largest = std::max(largest, getShape(result));
   int64_t warpSize = gpu.getLimits().warpSize;
   RoleOp last = collect<RoleOp>(role->getParentOp()).back();
-  int64_t registers = role.getRegisters().value_or(std::min(
-      gpu.getInitialRegisters((last.getFirstWarp() + last.getWarps()) * warpSize),
-      gpu.getLimits().registersPerThread));
-  int64_t share = largest.row() * largest.column() / (role.getWarps() * warpSize);
-  int64_t turns = llvm::PowerOf2Ceil(llvm::divideCeil(3 * share, 2 * registers));
+  int64_t registers = role.getRegisters().value_or(
+      std::min(gpu.getInitialRegisters((last.getFirstWarp() + last.getWarps()) *
+                                       warpSize),
+               gpu.getLimits().registersPerThread));
+  int64_t share =
+      largest.row() * largest.column() / (role.getWarps() * warpSize);
+  int64_t turns =
+      llvm::PowerOf2Ceil(llvm::divideCeil(3 * share, 2 * registers));
   return std::min<int64_t>(turns, largest.row() / role.getWarps());
 }
 
-/// The turns go where the last write was. So slots must be committed after that.
+/// The turns go where the last write was. So slots must be committed after
+/// that.
 static void takeTurns(ArrayRef<Operation *> ops, int64_t turns) {
   Operation *last = ops.back();
   SmallVector<Operation *> commits;
-  for (Operation &op : llvm::make_range(ops.front()->getIterator(), last->getIterator()))
+  for (Operation &op :
+       llvm::make_range(ops.front()->getIterator(), last->getIterator()))
     if (auto commit = dyn_cast<CommitOp>(op);
         commit && llvm::any_of(ops, [&](Operation *own) {
           auto write = dyn_cast<WriteOp>(own);
-          return write && getChannel(write.getSlot()) == commit.getChannel().getDefiningOp();
+          return write && getChannel(write.getSlot()) ==
+                              commit.getChannel().getDefiningOp();
         }))
       commits.push_back(commit);
 
@@ -79,7 +90,8 @@ static void takeTurns(ArrayRef<Operation *> ops, int64_t turns) {
   Block *body = b.createBlock(&loop.getRegion());
   for (Operation *op : ops) {
     if (auto write = dyn_cast<WriteOp>(op))
-      write.getSlotMutable().assign(b.clone(*write.getSlot().getDefiningOp())->getResult(0));
+      write.getSlotMutable().assign(
+          b.clone(*write.getSlot().getDefiningOp())->getResult(0));
     op->moveBefore(body, body->end());
   }
   YieldOp::create(b);
@@ -92,7 +104,8 @@ static LogicalResult takeTurnsInRoles(KernelOp kernel, const GpuTarget &gpu) {
       continue;
     SmallVector<Operation *> ops = findRowWork(write);
     auto role = write->getParentOfType<RoleOp>();
-    if (int64_t turns = ops.empty() ? 1 : countTurns(ops, role, gpu); turns > 1) {
+    if (int64_t turns = ops.empty() ? 1 : countTurns(ops, role, gpu);
+        turns > 1) {
       LDBG() << "role '" << role.getName() << "' sends '" << channel.getName()
              << "' in " << turns << " turns";
       takeTurns(ops, turns);

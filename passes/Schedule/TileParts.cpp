@@ -124,12 +124,14 @@ LogicalResult Splitter::splitLoop(scf::ForOp loop) {
   return success();
 }
 
-/// The product that gives a stage's `result`, or those that a branch chooses from.
+/// The product that gives a stage's `result`, or those that a branch chooses
+/// from.
 static SmallVector<ContractOp> findSums(Value result) {
   if (auto sum = getStagedOp<ContractOp>(result))
     return {sum};
   SmallVector<ContractOp> sums;
-  if (auto branch = getStagedOp<scf::IfOp>(result); branch && branch.getNumResults() == 1)
+  if (auto branch = getStagedOp<scf::IfOp>(result);
+      branch && branch.getNumResults() == 1)
     for (scf::YieldOp yield : {branch.thenYield(), branch.elseYield()})
       sums.push_back(yield.getOperand(0).getDefiningOp<ContractOp>());
   return llvm::is_contained(sums, nullptr) ? SmallVector<ContractOp>() : sums;
@@ -160,7 +162,8 @@ LogicalResult Splitter::splitOp(Operation *op) {
                   "a contraction over the split columns";
       if (previous)
         for (ContractOp sum : sums)
-          sum.getAccMutable().assign(previous->getResult(result.getResultNumber()));
+          sum.getAccMutable().assign(
+              previous->getResult(result.getResultNumber()));
       part.erase(Value(result));
     }
     previous = copy;

@@ -70,9 +70,11 @@ static Rounded roundMagnitude(Emitter &b, FloatType type, Value magnitude) {
 
 /// The `code` of a magnitude, with the sign of `value`.
 static Value addSign(Emitter &b, Value code, Value value, FloatType type) {
-  Value sign = b.shift(b.shift(toBits(b, value), -31), int(type.getWidth()) - 1);
+  Value sign =
+      b.shift(b.shift(toBits(b, value), -31), int(type.getWidth()) - 1);
   // In such a type, the code of -0 is its NaN.
-  if (!APFloat::getZero(type.getFloatSemantics(), /*Negative=*/true).isNegative())
+  if (!APFloat::getZero(type.getFloatSemantics(), /*Negative=*/true)
+           .isNegative())
     sign = b.select(b.equal(code, 0), b.i32(0), sign);
   return b.bitOr(code, sign);
 }

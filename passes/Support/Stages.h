@@ -27,7 +27,8 @@ inline constexpr llvm::StringRef kNormalize = "normalize", kOutput = "output",
                                  kStatistics = "statistics";
 } // namespace stage
 
-/// Whether its op's regions, options or unused results leave `stage` nothing to do.
+/// Whether its op's regions, options or unused results leave `stage` nothing to
+/// do.
 inline bool isIdle(tile::StageOp stage) {
   return stage.getBody()->without_terminator().empty();
 }

@@ -122,8 +122,9 @@ inline mlir::Value findUnrounded(tile::MapOp map) {
   if (!map || map->getNumOperands() != 1 || map.getTiles().empty())
     return nullptr;
   mlir::Block &body = *map.getBody();
-  auto rounding =
-      body.getTerminator()->getOperand(0).getDefiningOp<mlir::arith::TruncFOp>();
+  auto rounding = body.getTerminator()
+                      ->getOperand(0)
+                      .getDefiningOp<mlir::arith::TruncFOp>();
   return rounding && rounding.getIn() == body.getArguments().back()
              ? map.getTiles().front()
              : mlir::Value();
@@ -142,7 +143,8 @@ inline mlir::Value emitRowMax(Emitter &b, mlir::Value tile) {
                     tile::getShape(tile).row());
 }
 
-/// Has `mla-batch-loads` start the loads of `count` of `loop`'s trips at a time.
+/// Has `mla-batch-loads` start the loads of `count` of `loop`'s trips at a
+/// time.
 inline void batchTrips(mlir::Operation *loop, int64_t count) {
   if (count > 1)
     loop->setAttr(kBatchAttr, mlir::Builder(loop).getI64IntegerAttr(count));

@@ -162,14 +162,16 @@ Value Sequence::getHead(Value row) const {
 }
 
 RowTile Sequence::getRows(Value first, int64_t count, Value keys) const {
-  auto getOwnQuery = [=, this](Value row) { return getQuery(b.add(first, row)); };
+  auto getOwnQuery = [=, this](Value row) {
+    return getQuery(b.add(first, row));
+  };
   RowTile tile{
       .size = count,
-      .exists = [=, this](Value row) { return b.less(b.add(first, row), rows); },
+      .exists = [=,
+                 this](Value row) { return b.less(b.add(first, row), rows); },
       .request = request,
-      .getPosition = [=, this](Value row) {
-        return getPosition(getOwnQuery(row), keys);
-      }};
+      .getPosition =
+          [=, this](Value row) { return getPosition(getOwnQuery(row), keys); }};
   if (reader.op.isBatched())
     tile.fixed.push_back(request);
   if (reader.isIndexed)

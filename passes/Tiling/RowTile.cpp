@@ -9,7 +9,8 @@ Value RowTile::getIndex(int64_t axis, Value row) const {
                                   : varying[axis - fixed.size()](row);
 }
 
-/// `tensor` with its leading axes in `order`. With none, it gains one of size 1.
+/// `tensor` with its leading axes in `order`. With none, it gains one of
+/// size 1.
 static Value reorderAxes(Emitter &b, Value tensor, ArrayRef<int64_t> order) {
   if (!order.empty() && std::ranges::is_sorted(order))
     return tensor;
@@ -33,7 +34,8 @@ RowTile::Located RowTile::locate(Emitter &b, Value tensor,
                                  ValueRange indices) const {
   // A gather's rows can vary along only two axes, which must be adjacent.
   auto order = llvm::to_vector(llvm::seq<int64_t>(std::ssize(axes)));
-  std::ranges::stable_sort(order, {}, [&](int64_t own) { return axes[own]; });
+  std::ranges::sort(order, {},
+                    [&](int64_t own) { return std::pair(axes[own], own); });
   Located located{reorderAxes(b, tensor, order)};
   Rows &rows = located.rows;
 
@@ -57,9 +59,8 @@ RowTile::Located RowTile::locate(Emitter &b, Value tensor,
   rows.axis = std::ssize(rows.origin) - 1;
   rows.rows = emitVector(b, size, [&](Value row) {
     Value isValid = b.bitAnd(exists(row), isInside);
-    return b.select(isValid,
-                    moving.empty() ? b.i32(0) : getIndex(moving.back(), row),
-                    -1);
+    return b.select(
+        isValid, moving.empty() ? b.i32(0) : getIndex(moving.back(), row), -1);
   });
   if (moving.size() == 2)
     rows.outer = emitVector(

@@ -27,7 +27,8 @@ struct RowTile {
                  mlir::ValueRange indices = {}) const;
 
   int64_t size;
-  /// The leading axes, on which all rows have one index, and the last one or two.
+  /// The leading axes, on which all rows have one index, and the last one or
+  /// two.
   llvm::SmallVector<mlir::Value> fixed;
   llvm::SmallVector<RowFn, 2> varying;
   /// An i1 that is false for padding.

@@ -7,8 +7,8 @@
 //   tensor<128xf32>, of features    tensor<64x128xf32>
 //   tensor<?xf32>, of keys          tensor<64x32xf32>
 //
-// A row's scalar ops are not tiled one by one. Where a vector op needs a scalar,
-// its whole expression becomes one `mla_tile.map`.
+// A row's scalar ops are not tiled one by one. Where a vector op needs a
+// scalar, its whole expression becomes one `mla_tile.map`.
 
 #ifndef MLAC_PASSES_TILING_ROWTILER_H
 #define MLAC_PASSES_TILING_ROWTILER_H
@@ -42,8 +42,8 @@ public:
     mlir::Value first;
   };
   std::optional<Columns> columns;
-  /// If set, what depends on no tile goes before this op. That keeps it out of a
-  /// loop, which then also hides the latency of its loads.
+  /// If set, what depends on no tile goes before this op. That keeps it out of
+  /// a loop, which then also hides the latency of its loads.
   mlir::Operation *hoistPoint = nullptr;
 
 protected:

@@ -15,7 +15,8 @@ SmallVector<Value> Scores::locate(Value request, Value query) const {
 
 Value Scores::getNumber(Value request, Value query) const {
   Emitter &b = reader.b;
-  return reader.op.isBatched() ? b.add(b.mul(request, reader.queries), query) : query;
+  return reader.op.isBatched() ? b.add(b.mul(request, reader.queries), query)
+                               : query;
 }
 
 Range Scores::getChunk() const {
@@ -39,8 +40,8 @@ Range Scores::getRange(const Sequence &sequence, Value query) const {
     end = b.min(end, b.max(load(output.ends), 0));
 
   Value origin = output.isRelative ? start : b.i32(0);
-  Value room =
-      b.mul(b.min(columns, kMaxCount / output.getBlockSize()), output.getBlockSize());
+  Value room = b.mul(b.min(columns, kMaxCount / output.getBlockSize()),
+                     output.getBlockSize());
   end = b.add(b.min(b.sub(end, origin), room), origin);
   Value hasKeys = b.less(start, end);
   return {b.select(hasKeys, start, 0), b.select(hasKeys, end, 0)};
@@ -49,7 +50,7 @@ Range Scores::getRange(const Sequence &sequence, Value query) const {
 Value Scores::getColumn(Value position, Value start) const {
   Emitter &b = reader.b;
   return output.isRelative ? b.sub(position, start)
-                          : b.div(position, output.getBlockSize());
+                           : b.div(position, output.getBlockSize());
 }
 
 Value Scores::findRow(Value request, Value query, Value group) const {
@@ -114,7 +115,8 @@ static void emitRanges(const Scores &scores, Value groups, Value spans) {
       auto [start, end] = scores.getRange(sequence, sequence.firstQuery);
       if (!isEnd)
         return scores.getColumn(start, start);
-      Value length = scores.getColumn(b.add(end, output.getBlockSize() - 1), start);
+      Value length =
+          scores.getColumn(b.add(end, output.getBlockSize() - 1), start);
       if (Value lengths = reader.scope[output.lengths])
         b.when(b.equal(b.bitOr(span, group), 0), [&] {
           emitStore(b, length, lengths,
@@ -156,8 +158,7 @@ void launchRanges(Plan &plan, const Scores &scores) {
   Patch patch = Patch::of(output);
   Value groups = host.i32(1), spans = groups;
   if (scores.cleans()) {
-    groups =
-        host.toI32(plan.getSize(mla::Axis::fromEnd(output.scores, "", 2)));
+    groups = host.toI32(plan.getSize(mla::Axis::fromEnd(output.scores, "", 2)));
     spans = host.max(host.ceilDiv(scores.columns, patch.getSpan()), 1);
   }
   Value blocks =

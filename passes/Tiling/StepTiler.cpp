@@ -15,7 +15,8 @@ StepTiler::StepTiler(const Reader &reader, ScheduleAttr schedule)
 
 void StepTiler::openStages(ArrayRef<StringRef> names) {
   for (StringRef name : names)
-    stages[name] = StageOp::create(b, name, [] { return SmallVector<Value>(); });
+    stages[name] =
+        StageOp::create(b, name, [] { return SmallVector<Value>(); });
 }
 
 void StepTiler::enterStage(StringRef name) {
@@ -30,7 +31,8 @@ void StepTiler::closeStages() {
 void StepTiler::emitPrologue() {
   Block &body = op.getPrologue().front();
   bool computes = llvm::any_of(body, [](Operation &inner) {
-    return !isa<mla::RowOp>(inner) && !inner.hasTrait<OpTrait::ConstantLike>() &&
+    return !isa<mla::RowOp>(inner) &&
+           !inner.hasTrait<OpTrait::ConstantLike>() &&
            llvm::any_of(inner.getResults(), mla::isFeatureVector);
   });
   openStages(stage::kQuery);
@@ -52,8 +54,9 @@ void StepTiler::emitPrologue() {
 ValueRange StepTiler::emitLoop(Value length,
                                function_ref<KeyTile(Value)> emitKeys) {
   hoistPoint = nullptr;
-  auto initial = llvm::map_to_vector(
-      op.getState(), [&](Value state) { return getTile(op.getInitial(state)); });
+  auto initial = llvm::map_to_vector(op.getState(), [&](Value state) {
+    return getTile(op.getInitial(state));
+  });
   auto trips = CountTilesOp::create(b, length, tokens);
   // A stage that the step fills before the loop must follow what is hoisted.
   StageOp early = stages.lookup(stage::kWeights);
@@ -122,8 +125,8 @@ void StepTiler::emitKeyMap(mla::MapOp map) {
     return trip.getFirst ? b.add(trip.getFirst(), in.coordinates[1])
                          : in.elements.back();
   };
-  Coord shape =
-      inputs.tiles.empty() ? Coord(rows.size, tokens) : getShape(inputs.tiles[0]);
+  Coord shape = inputs.tiles.empty() ? Coord(rows.size, tokens)
+                                     : getShape(inputs.tiles[0]);
   emitMapOp(map, shape, std::move(element));
 }
 

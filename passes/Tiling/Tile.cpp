@@ -1,9 +1,9 @@
 // Turns a function of `mla` ops into a launch plan and a module of kernels.
 
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "passes/Diagnostics.h"
 #include "passes/Kernels.h"
 #include "passes/Passes.h"
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "passes/Prepare/Presets.h"
 #include "passes/Prepare/Program.h"
 #include "passes/Tiling/Plan/PlanReduce.h"
@@ -26,7 +26,8 @@ static void tileProgram(func::FuncOp program, SymbolTable &symbols,
     plan.getEmitter().setLoc(op.getLoc());
     llvm::TypeSwitch<Operation *>(&op)
         .Case([&](mla::OnlineReduceOp reduce) {
-          if (std::optional<mla::ScoreOutput> scores = mla::ScoreOutput::of(&op))
+          if (std::optional<mla::ScoreOutput> scores =
+                  mla::ScoreOutput::of(&op))
             planScores(plan, *scores);
           else
             planReduction(plan, reduce);

@@ -1,4 +1,5 @@
-// A block takes consecutive rows of the last two axes, at one index of the rest.
+// A block takes consecutive rows of the last two axes, at one index of the
+// rest.
 
 #include "passes/Tiling/TileMapRows.h"
 
@@ -70,9 +71,11 @@ static RowTile findRows(Emitter &b, ArrayRef<Value> sizes, Value tiles,
     rows.fixed.insert(rows.fixed.begin(), b.rem(outer, size));
     outer = b.div(outer, size);
   }
-  Value first = b.mul(b.toI64(b.rem(block, tiles)), count), inner = sizes.back();
+  Value first = b.mul(b.toI64(b.rem(block, tiles)), count),
+        inner = sizes.back();
   if (sizes.size() == 1) {
-    rows.varying = {[&b, first](Value row) { return b.add(b.toI32(first), row); }};
+    rows.varying = {
+        [&b, first](Value row) { return b.add(b.toI32(first), row); }};
   } else {
     Value above = b.toI32(b.div(first, b.toI64(inner)));
     Value before = b.toI32(b.rem(first, b.toI64(inner)));

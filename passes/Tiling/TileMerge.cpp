@@ -89,10 +89,11 @@ SmallVector<Value> MergeTile::loadState(Value part) {
     Value stored = Rows{{b.index(0)}, rows, nullptr, 0}.gather(
         b, elements, b.toIndex(column), shape.columns);
     Value tile = emitRounded(b, stored, b.getF32Type());
-    return scales ? emitScaledRows(b, tile,
-                                   loadColumn(scales, rows,
-                                              b.div(column, mla::kWidthGranule)))
-                  : tile;
+    return scales
+               ? emitScaledRows(b, tile,
+                                loadColumn(scales, rows,
+                                           b.div(column, mla::kWidthGranule)))
+               : tile;
   });
 }
 

@@ -147,9 +147,9 @@ bool ReductionItem::emitKeyOp(Operation *inner) {
     visible = emitRounded(b, visible, getElementTypeOrSelf(trip.values));
   }
   auto operands = llvm::map_to_vector(inner->getOperands(), [&](Value own) {
-    return own == *found                      ? visible
+    return own == *found                     ? visible
            : isa<mla::KVType>(own.getType()) ? trip.values
-                                              : getTile(own);
+                                             : getTile(own);
   });
   Operation *tiled = b.clone(*inner);
   tiled->setOperands(operands);
@@ -185,11 +185,11 @@ void ReductionItem::writePartial(Value tile, const Partials::Vectors &vectors) {
   if (!vectors.scales)
     return write(emitRounded(b, tile, element), vectors.elements);
   Coord size = getShape(tile);
-  auto encoded = EncodeOp::create(
-      b, RankedTensorType::get(size, element),
-      RankedTensorType::get(size / Coord(1, mla::kWidthGranule),
-                            b.getF32Type()),
-      tile);
+  auto encoded =
+      EncodeOp::create(b, RankedTensorType::get(size, element),
+                       RankedTensorType::get(
+                           size / Coord(1, mla::kWidthGranule), b.getF32Type()),
+                       tile);
   write(encoded.getCodes(), vectors.elements);
   write(encoded.getScales(), vectors.scales);
 }
@@ -232,10 +232,10 @@ void ReductionItem::emitEpilogue(ValueRange state) {
       tile = emitArrival(b, tile);
   emitBlock(body, arguments);
   tiles.map(body.getArguments(), state);
-  for (auto [value, result] :
-       llvm::zip(mla::getYielded(body), op.getResults()))
+  for (auto [value, result] : llvm::zip(mla::getYielded(body), op.getResults()))
     if (Value tensor = scope[result]) {
-      Block *block = mla::isFeatureVector(value) ? wholeOutput : wholeStatistics;
+      Block *block =
+          mla::isFeatureVector(value) ? wholeOutput : wholeStatistics;
       b.setInsertionPoint(block->getTerminator());
       write(value, tensor);
     }

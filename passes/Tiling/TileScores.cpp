@@ -81,9 +81,9 @@ ScoresItem::ScoresItem(const ScoreWork &work, const Item &item)
     : StepTiler(work.scores.reader, work.schedule), work(work),
       scores(work.scores), unit(work.findUnit(item.sequence)),
       sequence(unit.sequence), keys(sequence, tokens),
-      firstQuery(b.add(unit.origin, b.mul(b.div(item.firstRow,
-                                                schedule.getHeads()),
-                                          work.tileQueries))) {
+      firstQuery(
+          b.add(unit.origin, b.mul(b.div(item.firstRow, schedule.getHeads()),
+                                   work.tileQueries))) {
   own.start = b.max(firstQuery, unit.queries.start);
   own.end = b.max(b.min(b.add(firstQuery, work.tileQueries), unit.queries.end),
                   own.start);
@@ -151,8 +151,8 @@ Value ScoresItem::mapQueries(Value tile,
                              function_ref<Value(Value, Value)> element) {
   return hoist([&] {
     return emitVector(b, getShape(tile).row(), [&](Value row) {
-      return element(scores.output.block ? getQuery(row) : b.add(firstQuery, row),
-                     row);
+      return element(
+          scores.output.block ? getQuery(row) : b.add(firstQuery, row), row);
     });
   });
 }
@@ -232,7 +232,8 @@ void ScoresItem::emitKeyScores(Value sums) {
   Value starts = mapQueries(sums, [&](Value query, Value) {
     return scores.getRange(sequence, query).start;
   });
-  Value ends = mapQueries(sums, [&](Value query, Value) { return getEnd(query); });
+  Value ends =
+      mapQueries(sums, [&](Value query, Value) { return getEnd(query); });
   Value places = mapQueries(sums, [&](Value query, Value) {
     return scores.findRow(sequence.request, query, sequence.kvHead);
   });
@@ -251,13 +252,14 @@ void ScoresItem::emitKeyScores(Value sums) {
 
 void ScoresItem::emitBlockScores(Value tile) {
   int64_t size = scores.output.getBlockSize();
-  Value ends = mapQueries(tile, [&](Value query, Value) { return getEnd(query); });
+  Value ends =
+      mapQueries(tile, [&](Value query, Value) { return getEnd(query); });
   Value places = mapQueries(tile, [&](Value query, Value row) {
     return scores.findRow(sequence.request, query, rows.varying.back()(row));
   });
-  Value maxima = checkShortQueries(
-      emitReduce(b, mla::Reduction::Maximum, emitMask(tile, ends, -kInfinity),
-                 {rows.size, tokens / size}));
+  Value maxima = checkShortQueries(emitReduce(b, mla::Reduction::Maximum,
+                                              emitMask(tile, ends, -kInfinity),
+                                              {rows.size, tokens / size}));
   enterStage(stage::kOutput);
   MapInputs inputs{.tiles = {maxima}, .rows = {ends, places}};
   emitMap(b, getShape(maxima), inputs, [&](MapScalars in) {

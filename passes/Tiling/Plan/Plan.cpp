@@ -43,7 +43,8 @@ void Plan::declare() {
   StringRef nameAttr = mla::MLADialect::kNameAttr;
   for (auto [index, argument] : llvm::enumerate(program.getArguments())) {
     scope.bind(argument, plan.getArgument(index));
-    plan.setArgAttr(index, nameAttr, b.getStringAttr(mla::getNameForCallers(argument)));
+    plan.setArgAttr(index, nameAttr,
+                    b.getStringAttr(mla::getNameForCallers(argument)));
     auto [denseAxes, alignment, fp8] = getRowRule(argument);
     if (alignment > 1)
       plan.setArgAttr(index, TileDialect::kAlignmentAttr,
@@ -57,7 +58,8 @@ void Plan::declare() {
       plan.setArgAttr(index, TileDialect::kWrittenAttr, b.getUnitAttr());
   }
   for (auto [index, result] : llvm::enumerate(getReturned())) {
-    plan.setResultAttr(index, nameAttr, b.getStringAttr(mla::getNameForCallers(result)));
+    plan.setResultAttr(index, nameAttr,
+                       b.getStringAttr(mla::getNameForCallers(result)));
     if (int64_t alignment = getRowRule(result).alignment; alignment > 1)
       plan.setResultAttr(index, TileDialect::kAlignmentAttr,
                          b.getI64IntegerAttr(alignment));
@@ -116,7 +118,8 @@ void Plan::requireMatches(ArrayRef<mla::AxisMatch> matches) {
     Value found = getSize(axis), expected = getSize(reference);
     require(b.equal(found, expected),
             formatv("'{0}' has {{0} {1}, but '{2}' has {{1}",
-                    mla::getNameForCallers(axis.tensor), what, mla::getNameForCallers(reference.tensor)),
+                    mla::getNameForCallers(axis.tensor), what,
+                    mla::getNameForCallers(reference.tensor)),
             {found, expected});
   }
 }
@@ -124,8 +127,8 @@ void Plan::requireMatches(ArrayRef<mla::AxisMatch> matches) {
 void Plan::requireAtMost(Value tensor, Value found, StringRef what,
                          int64_t limit) {
   require(b.atLeast(b.index(limit), found),
-          formatv("'{0}' has {{0} {1}, but the limit is {2}", mla::getNameForCallers(tensor),
-                  what, limit),
+          formatv("'{0}' has {{0} {1}, but the limit is {2}",
+                  mla::getNameForCallers(tensor), what, limit),
           found);
 }
 
@@ -172,7 +175,8 @@ Value Plan::getCount(StringRef what, Value scalar, int64_t least,
   Value count = constant ? b.index(*constant) : b.toIndex(scope[scalar]);
   require(b.bitAnd(b.atLeast(count, least), b.atLeast(b.index(most), count)),
           formatv("'{0}' is {{0}, but must be from {1} to {2}",
-                  constant ? what.str() : mla::getNameForCallers(scalar), least, most),
+                  constant ? what.str() : mla::getNameForCallers(scalar), least,
+                  most),
           count);
   return count;
 }

@@ -59,7 +59,8 @@ void requireReader(Plan &plan, mla::OnlineReduceOp op) {
                rows);
 }
 
-void Variant::launch(Plan &plan, function_ref<void(Kernel &, Value)> emitBody) const {
+void Variant::launch(Plan &plan,
+                     function_ref<void(Kernel &, Value)> emitBody) const {
   Emitter &host = plan.getEmitter();
   std::string label = attr.getName().str();
   if (std::string limits = describeLimits(attr); !limits.empty())

@@ -15,8 +15,9 @@ void requireReader(Plan &plan, mla::OnlineReduceOp op);
 /// call chooses it.
 struct Variant {
   /// Emits `emitBody` as the kernel, which has received the planned work.
-  void launch(Plan &plan,
-              llvm::function_ref<void(Kernel &, mlir::Value work)> emitBody) const;
+  void
+  launch(Plan &plan,
+         llvm::function_ref<void(Kernel &, mlir::Value work)> emitBody) const;
 
   tile::VariantAttr attr;
   mutable tile::PlanWorkOp planned;

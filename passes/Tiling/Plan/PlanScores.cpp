@@ -2,10 +2,10 @@
 
 #include "passes/Tiling/Plan/PlanScores.h"
 
+#include "dialect/MLA/Signature.h"
 #include "passes/Tiling/Plan/PlanReader.h"
 #include "passes/Tiling/TileScores.h"
 #include "passes/Tiling/TopK/TileTopK.h"
-#include "dialect/MLA/Signature.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -55,7 +55,8 @@ static Value countColumns(Plan &plan, const Reader &reader,
   Emitter &host = plan.getEmitter();
   if (output.columns)
     return plan.getCount("columns", output.columns, 0, kMaxCount);
-  if (int64_t size = cast<ShapedType>(output.scores.getType()).getShape().back();
+  if (int64_t size =
+          cast<ShapedType>(output.scores.getType()).getShape().back();
       ShapedType::isStatic(size))
     return host.index(size);
   return host.toIndex(
@@ -110,7 +111,7 @@ void planScores(Plan &plan, const mla::ScoreOutput &output) {
   if (output.lengths)
     plan.addResult(output.lengths, sizes);
   Value groups = output.block ? plan.getSize(op.getHeadAxis())
-                               : host.toIndex(reader.kvHeads);
+                              : host.toIndex(reader.kvHeads);
   Value columns = countColumns(plan, reader, output);
   sizes.append({groups, columns});
   Value queries = reader.allQueries;
@@ -124,7 +125,7 @@ void planScores(Plan &plan, const mla::ScoreOutput &output) {
           "the ops that their top-k needs before them");
     plan.addResult(output.scores, sizes);
     return launchScores(plan, {reader,
-output,
+                               output,
                                {plan.getScope()[output.scores], queries},
                                host.toI32(columns)});
   }

@@ -11,8 +11,9 @@ namespace mlac {
 
 bool needsAlignedRows(mla::RowOp op) {
   auto reduce = dyn_cast<mla::OnlineReduceOp>(op->getParentOp());
-  return reduce && reduce.getInitial(reduce.findInStep<mla::DotOp>().getRow()) ==
-                       op.getValue();
+  return reduce &&
+         reduce.getInitial(reduce.findInStep<mla::DotOp>().getRow()) ==
+             op.getValue();
 }
 
 static Type getPackedFp8(Value rows, mla::FormatAttr format) {

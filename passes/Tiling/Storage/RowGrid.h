@@ -3,8 +3,8 @@
 #ifndef MLAC_PASSES_TILING_STORAGE_ROWGRID_H
 #define MLAC_PASSES_TILING_STORAGE_ROWGRID_H
 
-#include "passes/Tiling/Plan/Plan.h"
 #include "passes/Support/Tiles.h"
+#include "passes/Tiling/Plan/Plan.h"
 
 namespace mlac {
 

@@ -4,8 +4,8 @@
 
 #include "passes/Tiling/TopK/TileTopK.h"
 
-#include "passes/Tiling/TopK/Selection.h"
 #include "passes/Support/Tiles.h"
+#include "passes/Tiling/TopK/Selection.h"
 
 using namespace mlir;
 using namespace mlac::tile;

@@ -74,9 +74,9 @@ static LogicalResult expand(Kernel &kernel, ForEachItemOp op,
               body.getTerminator()->erase();
               for (auto [argument, value] :
                    llvm::zip(body.getArguments(),
-                             ArrayRef({item.sequence, item.firstRow,
-                                       item.lastRow, item.begin, item.end,
-                                       item.isWhole, item.partialRow})))
+                             std::array{item.sequence, item.firstRow,
+                                        item.lastRow, item.begin, item.end,
+                                        item.isWhole, item.partialRow}))
                 argument.replaceAllUsesWith(value);
               b.getInsertionBlock()->getOperations().splice(
                   b.getInsertionPoint(), body.getOperations());

@@ -41,10 +41,19 @@ Units::Units(const Workload &work)
 Units::Units(Kernel &kernel, const Units &ofPlan, Value sequences,
              Value maxLength, Value unpaddedRequests,
              std::function<Size(Value)> measure)
-    : Workload{kernel.b, ofPlan.schedule, sequences, /*typicalRows=*/nullptr,
-               maxLength, ofPlan.haveEqualRows, ofPlan.haveEqualLengths,
-               ofPlan.fitsOneCluster, ofPlan.maySplit, ofPlan.mustBalance,
-               ofPlan.isMerged, unpaddedRequests, std::move(measure)},
+    : Workload{kernel.b,
+               ofPlan.schedule,
+               sequences,
+               /*typicalRows=*/nullptr,
+               maxLength,
+               ofPlan.haveEqualRows,
+               ofPlan.haveEqualLengths,
+               ofPlan.fitsOneCluster,
+               ofPlan.maySplit,
+               ofPlan.mustBalance,
+               ofPlan.isMerged,
+               unpaddedRequests,
+               std::move(measure)},
       tripTokens(ofPlan.tripTokens) {
   for (Value Units::*size :
        {&Units::teamSize, &Units::rows, &Units::perSequence,

@@ -1,8 +1,8 @@
 // Dividing a call's work among the blocks of one launch.
 //
-// A *team* of neighbouring blocks runs a *unit*: consecutive rows of a sequence,
-// a tile of them to each block. They read the same keys at the same time, so the
-// cache serves all but one.
+// A *team* of neighbouring blocks runs a *unit*: consecutive rows of a
+// sequence, a tile of them to each block. They read the same keys at the same
+// time, so the cache serves all but one.
 //
 // Teams take whole units in turn, or else equal ranges of all units' keys
 // (stream-K). Every block finds its range for itself, from the lengths on the
@@ -12,10 +12,10 @@
 //   trips   A A A A  B C C C  C C C C
 //   teams   0 0 0 0  1 1 1 1  2 2 2 2
 //
-// A team's *items* are the units in its range. Team 1 has all of B and the start
-// of C, and team 2 the rest of C, so only C needs a merge. Only a range's first
-// and last item can be split, so each team has two slots for partial results:
-// the second for an item that begins its unit.
+// A team's *items* are the units in its range. Team 1 has all of B and the
+// start of C, and team 2 the rest of C, so only C needs a merge. Only a range's
+// first and last item can be split, so each team has two slots for partial
+// results: the second for an item that begins its unit.
 
 #ifndef MLAC_PASSES_TILING_WORK_WORK_H
 #define MLAC_PASSES_TILING_WORK_WORK_H
@@ -57,8 +57,8 @@ struct Grid {
   mlir::Value teams, overhead;
 };
 
-/// Emits a kernel's loop over its items. `splits` is the table of split units, if
-/// they are merged. No field of an item is null.
+/// Emits a kernel's loop over its items. `splits` is the table of split units,
+/// if they are merged. No field of an item is null.
 void emitItems(const Units &units, const Grid &grid, mlir::Value splits,
                llvm::function_ref<void(const Item &)> emitItem);
 

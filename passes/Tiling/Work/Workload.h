@@ -31,8 +31,8 @@ struct Workload {
 
   /// In a plan.
   tile::PlanWorkOp plan() const;
-  /// In a kernel, which has received the result of `planned` as `work`. `splits`
-  /// is the table of split units, if they are merged.
+  /// In a kernel, which has received the result of `planned` as `work`.
+  /// `splits` is the table of split units, if they are merged.
   void forEachItem(tile::PlanWorkOp planned, mlir::Value work,
                    mlir::Value splits,
                    llvm::function_ref<void(const Item &)> emitItem) const;

@@ -2,8 +2,8 @@
 // check accepts as their results.
 
 #include "lib/Harness/Check.h"
-#include "test/unit/Reference/Fixture.h"
 #include "lib/Harness/Inputs.h"
+#include "test/unit/Reference/Fixture.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
