@@ -7,6 +7,7 @@
 #include "runtime/Simulator/Model.h"
 #include "runtime/Simulator/Simulator.h"
 
+#include <atomic>
 #include <deque>
 #include <exception>
 #include <memory>
@@ -25,6 +26,8 @@ struct Grid {
   /// Whether the previous kernel may be running when a block starts.
   bool startsEarly;
   GlobalHistory &history;
+  /// The first block of the lowest cluster that has had a fault.
+  mutable std::atomic<std::int64_t> failedBlock = INT64_MAX;
 
   /// The warps of a block, rounded up to whole warpgroups.
   unsigned countBlockAgents() const {

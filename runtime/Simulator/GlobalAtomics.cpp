@@ -18,11 +18,16 @@ Behavior decodeAtomic(const Qualifiers &qualifiers) {
                                             : GlobalUse::AtomicFetch;
   return [=](Thread &thread, Operands operands) {
     Block &block = thread.getBlock();
+    // This thread may be polling for that block, whose fault is the one
+    // reported.
+    if (block.getGrid().failedBlock < block.getIndex())
+      violate("a lower block has failed");
     GlobalHistory &history = block.getGrid().history;
     auto address = operands.get<Slot>(1);
     std::unique_lock lock(history.atomicMutex);
-    operands.set(0, block.accessGeneric(thread, use, address, operands.get(2),
-                                        operands.get(2)));
+    std::byte *host = block.accessGeneric(thread, use, address, operands.get(2),
+                                          operands.get(2));
+    operands.set(0, reinterpret_cast<Slot>(host));
     if (isStore)
       history.forget(address);
     history.receive(thread, address);

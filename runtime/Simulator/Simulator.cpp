@@ -105,6 +105,7 @@ public:
       if (index < end) {
         end = index;
         failure = std::current_exception();
+        grid.failedBlock = getCluster(index) * grid.image.clusterSize;
       }
     }
   }

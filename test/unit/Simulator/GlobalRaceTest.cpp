@@ -144,6 +144,12 @@ TEST_P(GlobalRace, OrderPassesThroughBarriersAndOtherBlocks) {
   expect(without(chain, "fence acq_rel"), HasSubstr(kRace));
 }
 
+TEST_P(GlobalRace, AFaultEndsTheBlocksThatWaitForIt) {
+  expect(in(0, 0, "store i32 0, ptr addrspace(1) %in\n" + raise(1)) +
+             in(1, 0, await(1)),
+         AllOf(HasSubstr("in block 0"), HasSubstr("read-only memory")));
+}
+
 TEST_P(GlobalRace, OneBlockMayStoreCopiesOfAValue) {
   const std::string copies = "store i32 7, ptr %out\n";
   expect(copies, "", /*blocks=*/1);
