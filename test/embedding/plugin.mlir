@@ -1,8 +1,9 @@
-// MLIR's own mlir-opt, with the plugin, does what mla-opt does.
+// MLIR's own mlir-opt, with the plugin, does what mla-opt does, but for naming arguments.
 
 // REQUIRES: plugin
 // DEFINE: %{opt} = mlir-opt --load-dialect-plugin=%plugin --load-pass-plugin=%plugin
-// DEFINE: %{lower} = %examples/deepseek_v32_prefill.mlir --pass-pipeline='builtin.module(mla-lower{target=sm_90a})'
+// DEFINE: %{lower} = %t.named.mlir --pass-pipeline='builtin.module(mla-lower{target=sm_90a})'
+// RUN: mla-opt %examples/deepseek_v32_prefill.mlir -o %t.named.mlir
 // RUN: %{opt} %{lower} -o %t.plugin.mlir
 // RUN: mla-opt %{lower} -o %t.own.mlir
 // RUN: diff %t.plugin.mlir %t.own.mlir
