@@ -102,6 +102,14 @@ int64_t getColumnSpan(Operation *op) {
   return swap ? 2 * swap.getDistance() : 0;
 }
 
+bool onlyComputes(Operation *op) {
+  auto effects = getEffectsRecursively(op);
+  return effects && llvm::all_of(*effects, [](const auto &instance) {
+           return isa<MemoryEffects::Allocate>(instance.getEffect()) &&
+                  getTileType(instance.getValue().getType());
+         });
+}
+
 ChannelOp getChannel(Value slot) {
   if (auto op = slot.getDefiningOp<SlotOp>())
     for (Operation *user : op.getRing().getUsers())

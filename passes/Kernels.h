@@ -82,6 +82,10 @@ bool holds(mlir::Operation *root) {
 /// does not combine columns.
 int64_t getColumnSpan(mlir::Operation *op);
 
+/// Whether `op` touches no memory. A new tile counts as an allocation, but that
+/// is only to keep it apart from others.
+bool onlyComputes(mlir::Operation *op);
+
 /// The channel that guards `slot`, or null.
 tile::ChannelOp getChannel(mlir::Value slot);
 

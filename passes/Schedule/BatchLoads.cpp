@@ -38,6 +38,8 @@ static void batchLoop(scf::ForOp loop, int64_t count) {
       if (!late.contains(op))
         b.clone(*op, copy);
   }
+  // Assemblers would sink each load to its use, but move none past a barrier.
+  SyncOp::create(b);
   SmallVector<Value> state(loop.getRegionIterArgs());
   for (auto [index, copy] : llvm::enumerate(copies)) {
     copy.map(loop.getRegionIterArgs(), state);

@@ -17,6 +17,11 @@ namespace mlac {
 #define GEN_PASS_DEF_PIPELINE
 #include "passes/Passes.h.inc"
 
+/// Whether `op` may run early, or for a trip that never comes.
+static bool isHarmless(Operation *op) {
+  return isSpeculatable(op) && onlyComputes(op);
+}
+
 namespace {
 
 class LoopPipeliner {
@@ -100,7 +105,7 @@ static bool hoist(Operation *op, StageOp stage) {
     return true;
   SetVector<Value> needed(llvm::from_range, op->getOperands());
   getUsedValuesDefinedAbove(op->getRegions(), needed);
-  if (op == stage || !isPure(op) || !llvm::all_of(needed, [&](Value value) {
+  if (op == stage || !isHarmless(op) || !llvm::all_of(needed, [&](Value value) {
         return isa<BlockArgument>(value) || hoist(value.getDefiningOp(), stage);
       }))
     return false;
@@ -132,7 +137,7 @@ void LoopPipeliner::emitPrologue() {
         Operation *before = loop->getPrevNode();
         emitStep(step, iteration, loop.getLowerBound(), iteration > 0);
         if (iteration == 0 && step.inputs.empty() &&
-            llvm::all_of(step.ops, isPure))
+            llvm::all_of(step.ops, isHarmless))
           startEarly(before, loop);
       }
 }
@@ -207,7 +212,7 @@ void LoopPipeliner::emitStep(const Step &step, int64_t ahead, Value trip,
   };
 
   SmallVector<Value> emitted;
-  if (mayBePastEnd && !llvm::all_of(step.ops, isPure))
+  if (mayBePastEnd && !llvm::all_of(step.ops, isHarmless))
     emitted = emitGuarded(b, b.less(iteration, loop.getUpperBound()), outputs,
                           emitOps);
   else

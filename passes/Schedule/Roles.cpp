@@ -266,11 +266,11 @@ static LogicalResult verifyStage(StageOp stage, ArrayRef<Role> roles) {
   };
   if (runners == 0)
     return error() << "is in no role";
-  bool onlyComputes =
+  bool canRepeat =
       !holds<GatherOp, GatherScalesOp, FetchOp>(stage) &&
       llvm::all_of(stage.getBody()->without_terminator(),
-                   [](Operation &op) { return wouldOpBeTriviallyDead(&op); });
-  if (runners > 1 && !onlyComputes)
+                   [](Operation &op) { return onlyComputes(&op); });
+  if (runners > 1 && !canRepeat)
     return error() << "moves data, so only one role can run it";
   for (GatherOp gather : collect<GatherOp>(stage))
     if (!gather->hasOneUse() &&

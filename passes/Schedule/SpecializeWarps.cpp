@@ -26,8 +26,7 @@ static LogicalResult verifyStructure(Block &block) {
     auto loop = dyn_cast<scf::ForOp>(op);
     if (!loop) {
       if (!isa<StageOp, RingOp, ChannelOp>(op) &&
-          (!wouldOpBeTriviallyDead(&op) ||
-           isa<GatherOp, GatherScalesOp, FetchOp>(op)))
+          (!onlyComputes(&op) || isa<GatherOp, GatherScalesOp, FetchOp>(op)))
         return op.emitOpError("moves data, but is not in a stage");
       if (!isa<StageOp>(op) && !collect<StageOp>(&op).empty())
         return op.emitOpError("holds stages, which only a loop may");

@@ -2,5 +2,5 @@ add_mlac_tool(ComparisonTest ComparisonTest.cpp
   LINK MlacHarnessData GTest::gmock_main)
 gtest_discover_tests(ComparisonTest)
 
-add_mlac_tool(CheckTest CheckTest.cpp LINK MlacRunData MLIRParser GTest::gmock_main)
+add_mlac_tool(CheckTest CheckTest.cpp LINK MlacHarnessData MLIRParser GTest::gmock_main)
 gtest_discover_tests(CheckTest)
