@@ -25,7 +25,10 @@ bool isMlaOp(Operation *op) {
 }
 
 /// Whether a program can pass this value from op to op, in its workspace.
-static bool canChain(OpOperand &use) { return true && isMlaOp(use.getOwner()); }
+static bool canChain(OpOperand &use) {
+  return mla::canFeedOthers(use.get().getDefiningOp()) &&
+         isMlaOp(use.getOwner());
+}
 
 /// `op`, and the ops that were sunk to it.
 static Chain getWithSunkOps(Operation *op) {

@@ -1,7 +1,6 @@
 // Moves the `mla` ops of another compiler's functions into programs.
 
 #include "dialect/MLA/MLA.h"
-#include "dialect/MLA/Scores.h"
 #include "dialect/Runtime/Runtime.h"
 #include "mlir/Analysis/TopologicalSortUtils.h"
 #include "mlir/IR/RegionKindInterface.h"
@@ -64,7 +63,7 @@ static LogicalResult prepare(Operation *op) {
   if (failed(verifyOutlinable(op)))
     return failure();
   if (auto scores = dyn_cast<mla::IndexScoresOp>(op))
-    scores.setClean(mla::ScoreOutput::of(op)->cleans());
+    scores.setClean(scores.cleans());
   return sinks(op) ? sink(op) : success();
 }
 
