@@ -137,7 +137,7 @@ defvar MLA_ScoresExample = [{
 
 def MLA_DotOp : MLA_StepOp<"dot", [Pure]> {
   let summary = "Multiplies a row by each key of a tile";
-  let description = [{
+  let description = !strconcat([{
     ```text
     products[j] = row . keys[j]
     ```
@@ -146,7 +146,7 @@ def MLA_DotOp : MLA_StepOp<"dot", [Pure]> {
     returned, and not applied. With `as_stored`, a row and keys that are both
     stored as FP8 or FP4 may be multiplied so, with the chip's sums. Both are for
     steps that end in `mla.emit`.
-  }] # MLA_ScoresExample;
+  }], MLA_ScoresExample);
   let arguments = (ins MLA_FeaturesOf<[BF16, F16]>:$row, MLA_KVType:$keys, UnitAttr:$as_stored);
   let results = (outs MLA_KeyVector:$products, Optional<MLA_KeyVector>:$scales);
   let assemblyFormat = [{
@@ -158,7 +158,7 @@ def MLA_DotOp : MLA_StepOp<"dot", [Pure]> {
 
 def MLA_SumHeadsOp : MLA_StepOp<"sum_heads", [Pure, AllTypesMatch<["terms", "sums"]>]> {
   let summary = "Sums a key vector over the heads of a query";
-  let description = [{
+  let description = !strconcat([{
     ```text
     sums[j] = sum_h weight_h * terms_h[j], over the heads h of this row's query and KV head
     ```
@@ -166,7 +166,7 @@ def MLA_SumHeadsOp : MLA_StepOp<"sum_heads", [Pure, AllTypesMatch<["terms", "sum
     A sum is not finite if a term is not. The sums belong to no single row, so an
     `mla.map` of them takes only other sums, the keys' scales and the function's
     scalars.
-  }] # MLA_ScoresExample;
+  }], MLA_ScoresExample);
   let arguments = (ins MLA_KeyVector:$terms, F32:$weight);
   let results = (outs MLA_KeyVector:$sums);
   let assemblyFormat = "$terms `by` $weight attr-dict `:` type($terms)";
@@ -175,7 +175,7 @@ def MLA_SumHeadsOp : MLA_StepOp<"sum_heads", [Pure, AllTypesMatch<["terms", "sum
 
 def MLA_EmitOp : MLA_StepOp<"emit", [AttrSizedOperandSegments, Pure, Terminator]> {
   let summary = "Ends a step by writing a score for each key";
-  let description = [{
+  let description = !strconcat([{
     ```text
     of sums over heads: scores[g, j] = value[j], for KV head g
     with block(B):      scores[h, j] = max_i value[i], over the visible i from j * B to below (j + 1) * B
@@ -183,7 +183,7 @@ def MLA_EmitOp : MLA_StepOp<"emit", [AttrSizedOperandSegments, Pure, Terminator]
 
     The `mla.online_reduce` then gives `scores` and, optionally, `lengths`. These
     and the clauses are as for `mla.index_scores`, and so are the limits on the view.
-  }] # MLA_ScoresExample;
+  }], MLA_ScoresExample);
   let arguments = (ins
     MLA_KeyVector:$value,
     Optional<RankedTensorOf<[I32]>>:$starts,

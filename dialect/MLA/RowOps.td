@@ -94,9 +94,8 @@ def MLA_RowOp : MLA_Op<"row", [AttrSizedOperandSegments, Pure]> {
   let builders = [OpBuilder<(ins "::mlir::Value":$tensor, "::llvm::ArrayRef<int64_t>":$along,
                                  CArg<"::mlir::ValueRange", "{}">:$indices)>];
   let assemblyFormat = [{
-    $tensor (`[` $indices^ `]`)?
-    oilist(`along` $along
-         | `format` `(` qualified($format) `)`
+    $tensor (`[` $indices^ `]`)? (`along` $along^)?
+    oilist(`format` `(` qualified($format) `)`
          | `scales` `(` $scales `:` type($scales) `)`)
     attr-dict `:` type($tensor) `->` type($value) (`,` type($scale)^)?
   }];
