@@ -284,6 +284,10 @@ LogicalResult EmitOp::verify() {
     return emitOpError("can end only a 'step'");
   if (isHeadSum(getValue()) == getBlock().has_value())
     return emitOpError("expects either sums over heads or a 'block'");
+  if (getColumns() &&
+      getColumns().getParentRegion()->getParentOp() == getParentOp())
+    return emitOpError("expects 'columns' to be a scalar of the function, and "
+                       "not of one row");
   return success();
 }
 

@@ -12,20 +12,44 @@ static bool isInGroups(int64_t fine, int64_t coarse) {
   return coarse > 0 && fine % coarse == 0 && llvm::isPowerOf2_64(fine / coarse);
 }
 
+/// Checks that all that gives a static size to an axis of the rows agrees.
+static LogicalResult verifyRowCounts(MapRowsOp op, int64_t axis) {
+  int64_t count = ShapedType::kDynamic;
+  if (APInt known; matchPattern(op.getSizes()[axis], m_ConstantInt(&known))) {
+    count = known.getSExtValue();
+    if (count < 0)
+      return op.emitOpError()
+             << "expects a size for axis " << axis << ", but found " << count;
+  }
+  auto match = [&](Value tensor, int64_t own, StringRef verb) -> LogicalResult {
+    int64_t size = cast<ShapedType>(tensor.getType()).getDimSize(own);
+    if (ShapedType::isDynamic(count))
+      count = size;
+    if (ShapedType::isDynamic(size) || size == count)
+      return success();
+    return op.emitOpError() << "has " << count << " rows on axis " << axis
+                            << ", but " << verb << " " << tensor.getType();
+  };
+  for (Value result : op.getResults())
+    if (failed(match(result, axis, "gives")))
+      return failure();
+  WalkResult walk = op.walk([&](RowOp row) {
+    for (auto [own, rows] : llvm::enumerate(row.getAxes()))
+      for (Value tensor : {Value(row.getTensor()), Value(row.getScales())})
+        if (tensor && rows == axis && failed(match(tensor, own, "reads")))
+          return WalkResult::interrupt();
+    return WalkResult::advance();
+  });
+  return failure(walk.wasInterrupted());
+}
+
 LogicalResult MapRowsOp::verifyRegions() {
   if (failed(verifyRowProgram(getRegion())) ||
       failed(verifyRowResults(*this, *getBody(), getSizes().size())))
     return failure();
-  for (auto [axis, size] : llvm::enumerate(getSizes()))
-    for (Type type : getResultTypes()) {
-      int64_t own = cast<ShapedType>(type).getDimSize(axis);
-      APInt known;
-      if (ShapedType::isStatic(own) &&
-          matchPattern(size, m_ConstantInt(&known)) && known != own)
-        return emitOpError()
-               << "has " << known.getSExtValue() << " rows on axis " << axis
-               << ", but gives " << type;
-    }
+  for (int64_t axis : llvm::seq(std::ssize(getSizes())))
+    if (failed(verifyRowCounts(*this, axis)))
+      return failure();
   return success();
 }
 
@@ -60,10 +84,11 @@ static LogicalResult verifyDecoding(RowOp op) {
       llvm::equal(op.getAxes(), llvm::seq(getRowRank(getRowProgram(op))));
   if (!op.hasFeatures() || !hasAllAxes ||
       !isValidWidth(getWidth(op.getValue())) || !(to.isBF16() || to.isF16()) ||
-      !(op.getFormat() || isa<Float8E4M3FNType, Float8E4M3FNUZType>(from)))
+      !(op.getFormat() ? from.isInteger(8)
+                       : isa<Float8E4M3FNType, Float8E4M3FNUZType>(from)))
     return op.emitOpError()
-           << "decodes only FP8 or a 'format', from a tensor with all the "
-              "rows' axes, to the rows of a view, but found "
+           << "decodes only FP8, or i8 with a 'format', from a tensor with all "
+              "the rows' axes, to the rows of a view, but found "
            << op.getTensor().getType() << " and " << op.getValue().getType();
   Cache stored = op.getStorage();
   int64_t width = getWidth(op.getValue());
@@ -185,6 +210,8 @@ double ReduceOp::getNeutralElement() {
 }
 
 LogicalResult ReduceOp::verify() {
+  if (!getRowProgram(*this))
+    return emitOpError("must be in a row program");
   if (isFeatureVector(getResult()) &&
       (isKeyVector(getVector()) ||
        !isInGroups(getWidth(getVector()), getWidth(getResult()))))
@@ -195,8 +222,11 @@ LogicalResult ReduceOp::verify() {
 }
 
 LogicalResult SwapFeaturesOp::verify() {
-  if (getWidth(getVector()) % (2 * getDistance()) != 0)
-    return emitOpError() << "expects a multiple of " << 2 * getDistance()
+  if (!getRowProgram(*this))
+    return emitOpError("must be in a row program");
+  uint64_t width = getWidth(getVector());
+  if (getDistance() >= width || width % (2 * getDistance()) != 0)
+    return emitOpError() << "expects a multiple of twice " << getDistance()
                          << " features, but found " << getType();
   return success();
 }

@@ -48,6 +48,15 @@ static bool isOfWholeTensor(OpOperand &use) {
   return isa<RowOp>(user) || isScalarOp(user);
 }
 
+static LogicalResult verifyWidth(Operation *op, Value vector) {
+  if (isFeatureVector(vector) &&
+      (getWidth(vector) < 1 || getWidth(vector) > kMaxFeatures))
+    return op->emitOpError()
+           << "expects feature vectors of 1 to " << kMaxFeatures
+           << " elements, but found " << vector.getType();
+  return success();
+}
+
 static LogicalResult verifyTensorUse(OpOperand &use, Operation *program) {
   Value tensor = use.get();
   bool isOwn = program->isAncestor(tensor.getParentBlock()->getParentOp());
@@ -59,12 +68,17 @@ static LogicalResult verifyTensorUse(OpOperand &use, Operation *program) {
   if (!isOwn && !(isFeatureVector(tensor) && getSplatElement(tensor)))
     return use.getOwner()->emitOpError(
         "takes a tensor of the function; read it with 'mla.row'");
-  if (isFeatureVector(tensor) &&
-      (getWidth(tensor) < 1 || getWidth(tensor) > kMaxFeatures))
-    return use.getOwner()->emitOpError()
-           << "expects feature vectors of 1 to " << kMaxFeatures
-           << " elements, but found " << tensor.getType();
-  return success();
+  return verifyWidth(use.getOwner(), tensor);
+}
+
+static LogicalResult verifyUse(OpOperand &use, Operation *program) {
+  Type type = use.get().getType();
+  if (isa<TensorType>(type))
+    return verifyTensorUse(use, program);
+  if (type.isIntOrIndexOrFloat() || isa<AccumulateOp, DotOp>(use.getOwner()))
+    return success();
+  return use.getOwner()->emitOpError("expects scalars and vectors, but found ")
+         << type;
 }
 
 /// Whether `scalar` is the same for all rows.
@@ -97,8 +111,10 @@ static LogicalResult verifyInRowProgram(Operation *op, Operation *program) {
     return op->emitOpError("is not allowed in a row program; compute a "
                            "vector's elements with 'mla.map'");
   for (OpOperand &use : op->getOpOperands())
-    if (isa<TensorType>(use.get().getType()) &&
-        failed(verifyTensorUse(use, program)))
+    if (failed(verifyUse(use, program)))
+      return failure();
+  for (Value result : op->getResults())
+    if (failed(verifyWidth(op, result)))
       return failure();
 
   auto reduce = dyn_cast<OnlineReduceOp>(program);

@@ -146,10 +146,11 @@ LogicalResult RepeatOp::verify() {
 }
 
 LogicalResult SwapColumnsOp::verify() {
+  uint64_t columns = getType().getDimSize(1);
   if (getShape(getTile()) != getShape(getResult()) ||
-      getType().getDimSize(1) % (2 * getDistance()) != 0)
-    return emitOpError() << "expects to keep a shape with a multiple of "
-                         << 2 * getDistance() << " columns, but found "
+      getDistance() >= columns || columns % (2 * getDistance()) != 0)
+    return emitOpError() << "expects to keep a shape with a multiple of twice "
+                         << getDistance() << " columns, but found "
                          << getTile().getType() << " and " << getType();
   return success();
 }
