@@ -199,3 +199,40 @@ func.func @other_blocks(%q: tensor<?x1x128xbf16>, %keys: !mla.kv<128xbf16>, %k: 
   %view = mla.gather_kv %k[%indices] block(64) : tensor<?x1x128xbf16>, tensor<?x1x8xi32> -> !mla.kv<128xbf16>
   return
 }
+
+// -----
+
+func.func @score_arguments(%q: tensor<?x8x128xbf16>, %view: !mla.kv<128xbf16>) {
+  // expected-error @below {{'mla.index_scores' op expects the score region to take (f32, index, index, index, index)}}
+  %scores = mla.index_scores %q, %view block(16)
+      : tensor<?x8x128xbf16>, !mla.kv<128xbf16> -> tensor<?x8x?xf32> score {
+  ^bb0(%s: f32):
+    mla.yield %s : f32
+  }
+  return
+}
+
+// -----
+
+func.func @score_result(%q: tensor<?x8x128xbf16>, %view: !mla.kv<128xbf16>) {
+  // expected-error @below {{'mla.index_scores' op expects the score region to end in 'mla.yield' of one f32}}
+  %scores = mla.index_scores %q, %view block(16)
+      : tensor<?x8x128xbf16>, !mla.kv<128xbf16> -> tensor<?x8x?xf32> score {
+  ^bb0(%s: f32, %request: index, %head: index, %query: index, %key: index):
+    mla.yield %s, %s : f32, f32
+  }
+  return
+}
+
+// -----
+
+func.func @score_op(%q: tensor<?x8x128xbf16>, %view: !mla.kv<128xbf16>) {
+  %scores = mla.index_scores %q, %view block(16)
+      : tensor<?x8x128xbf16>, !mla.kv<128xbf16> -> tensor<?x8x?xf32> score {
+  ^bb0(%s: f32, %request: index, %head: index, %query: index, %key: index):
+    // expected-error @below {{'tensor.splat' op is not allowed in a score region}}
+    %both = tensor.splat %s : tensor<2xf32>
+    mla.yield %s : f32
+  }
+  return
+}

@@ -51,10 +51,10 @@ func.func @not_scalar(%q: tensor<?x?x64xf16>, %scale: f32, %view: !mla.kv<64xf16
 // -----
 
 func.func @yielded_type(%q: tensor<?x?x64xf16>, %scale: f32, %view: !mla.kv<64xf16>) {
+  // expected-error @below {{'mla.attention' op expects the score region to end in 'mla.yield' of one f32}}
   %results:2 = mla.attention %q, %view scale(%scale)
       : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x64xf16>, tensor<?x?xf32> score {
   ^bb0(%s: f32, %request: index, %head: index, %query: index, %key: index):
-    // expected-error @below {{'mla.yield' op operand #0 must be 32-bit float}}
     "mla.yield"(%key) : (index) -> ()
   }
   return
@@ -63,6 +63,6 @@ func.func @yielded_type(%q: tensor<?x?x64xf16>, %scale: f32, %view: !mla.kv<64xf
 // -----
 
 func.func @stray_yield(%s: f32) {
-  // expected-error @below {{'mla.yield' op expects parent op 'mla.attention'}}
+  // expected-error @below {{'mla.yield' op expects parent op to be one of 'mla.attention, mla.index_scores, mla.map, mla.map_rows, mla.online_reduce'}}
   mla.yield %s : f32
 }

@@ -9,7 +9,7 @@ func.func @rows(%scores: tensor<16x32xf32>, %max: tensor<8xf32>) {
 // -----
 
 func.func @dynamic(%scores: tensor<?x32xf32>, %max: tensor<8xf32>) {
-  // expected-error @below {{'mla.online_softmax' op operand #0 must be statically shaped 2D tensor}}
+  // expected-error @below {{'mla.online_softmax' op operand #0 must be key vector of 32-bit float values or statically shaped 2D tensor}}
   %results:4 = mla.online_softmax %scores, %max, %max : tensor<?x32xf32>, tensor<8xf32>
   return
 }
@@ -58,7 +58,7 @@ func.func @alpha_rows(%acc: tensor<16x64xf32>, %alpha: tensor<8xf32>,
 
 func.func @element_types(%acc: tensor<16x64xf32>, %alpha: tensor<16xf32>,
     %weights: tensor<16x32xf16>, %values: tensor<32x64xbf16>) {
-  // expected-error @below {{'mla.accumulate' op failed to verify that all of {weights, values} have same element type}}
+  // expected-error @below {{'mla.accumulate' op expects tiles, with one type for 'weights' and 'values'}}
   %next = mla.accumulate %acc scale(%alpha : tensor<16xf32>), %weights, %values
       : tensor<16x64xf32>, tensor<16x32xf16>, tensor<32x64xbf16>
   return

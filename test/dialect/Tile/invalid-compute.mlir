@@ -186,3 +186,68 @@ func.func @no_positions(%t: tensor<4x8xf32>) {
   }
   return
 }
+
+// -----
+
+func.func @reduce_groups(%tile: tensor<16x64xf32>) {
+  // expected-error @below {{'mla_tile.reduce' op expects the same rows, and groups of a power of two of columns, but found 'tensor<16x64xf32>' and 'tensor<16x3xf32>'}}
+  %sums = mla_tile.reduce add %tile : tensor<16x64xf32> -> tensor<16x3xf32>
+  return
+}
+
+// -----
+
+func.func @repeat_thrice(%tile: tensor<16x64xf32>) {
+  // expected-error @below {{'mla_tile.repeat' op expects the same rows, and groups of a power of two of columns, but found 'tensor<16x192xf32>' and 'tensor<16x64xf32>'}}
+  %wide = mla_tile.repeat %tile : tensor<16x64xf32> -> tensor<16x192xf32>
+  return
+}
+
+// -----
+
+func.func @repeat_rows(%tile: tensor<16x64xf32>) {
+  // expected-error @below {{'mla_tile.repeat' op expects the same rows, and groups of a power of two of columns, but found }}
+  %wide = mla_tile.repeat %tile : tensor<16x64xf32> -> tensor<32x128xf32>
+  return
+}
+
+// -----
+
+func.func @swap_far(%tile: tensor<16x64xf32>) {
+  // expected-error @below {{'mla_tile.swap_columns' op expects to keep a shape with a multiple of twice 64 columns}}
+  %swapped = mla_tile.swap_columns %tile by 64 : tensor<16x64xf32> -> tensor<16x64xf32>
+  return
+}
+
+// -----
+
+func.func @swap_overflow(%tile: tensor<16x64xf32>) {
+  // expected-error @below {{'mla_tile.swap_columns' op expects to keep a shape with a multiple of twice 9223372036854775808 columns}}
+  %swapped = mla_tile.swap_columns %tile by 0x8000000000000000
+      : tensor<16x64xf32> -> tensor<16x64xf32>
+  return
+}
+
+// -----
+
+func.func @swap_shape(%tile: tensor<16x64xf32>) {
+  // expected-error @below {{'mla_tile.swap_columns' op expects to keep a shape}}
+  %swapped = mla_tile.swap_columns %tile by 1 : tensor<16x64xf32> -> tensor<16x32xf32>
+  return
+}
+
+// -----
+
+func.func @slice_past_end(%tile: tensor<16x64xf32>) {
+  // expected-error @below {{'mla_tile.slice' op expects all rows and some columns of 'tensor<16x64xf32>', but found 'tensor<16x32xf32>' from 48}}
+  %part = mla_tile.slice %tile from 48 : tensor<16x64xf32> -> tensor<16x32xf32>
+  return
+}
+
+// -----
+
+func.func @slice_rows(%tile: tensor<16x64xf32>) {
+  // expected-error @below {{'mla_tile.slice' op expects all rows and some columns}}
+  %part = mla_tile.slice %tile from 0 : tensor<16x64xf32> -> tensor<8x32xf32>
+  return
+}

@@ -125,3 +125,39 @@ mla_tile.kernel @seek_results(%n: i32) {
     mla_tile.yield %n, %all : i32, i32
   }
 }
+
+// -----
+
+func.func @turn_yields(%n: i32) {
+  // expected-error @below {{'mla_tile.in_turns' op expects its region to yield nothing}}
+  mla_tile.in_turns 2 {
+    mla_tile.yield %n : i32
+  }
+  return
+}
+
+// -----
+
+func.func @three_turns() {
+  // expected-error @below {{'mla_tile.in_turns' op attribute 'turns' failed to satisfy constraint}}
+  mla_tile.in_turns 3 {
+  }
+  return
+}
+
+// -----
+
+func.func @outer_tile(%tile: tensor<16x64xf32>) {
+  mla_tile.in_turns 2 {
+    // expected-error @below {{'mla_tile.reduce' op takes a tile from outside its turn}}
+    %sums = mla_tile.reduce add %tile : tensor<16x64xf32> -> tensor<16xf32>
+  }
+  return
+}
+
+// -----
+
+// expected-error @below {{'mla_tile.kernel' op expects the schedule to have 'heads' and 'tokens'}}
+mla_tile.kernel @incomplete() attributes {schedule = #mla_tile.schedule<heads = 16>} {
+  mla_tile.yield
+}

@@ -69,3 +69,58 @@ func.func @workspace_elements(%size: index) {
   %partial = mla_tile.workspace [%size] : memref<?xindex>
   return
 }
+
+// -----
+
+// expected-error @below {{'mla_tile.preset' op expects the schedule to have 'heads' and 'tokens'}}
+mla_tile.preset "p" needs [] = <heads = 16>
+
+// -----
+
+// expected-error @below {{'mla_tile.preset' op expects the schedule to have 'heads' and 'tokens'}}
+mla_tile.preset "p" needs [] each {heads = [8, 16]} = <queries = 2>
+
+// -----
+
+// expected-error @below {{'mla_tile.preset' op expects 'each' to have a list}}
+mla_tile.preset "p" needs [] each {} = <heads = 16, tokens = 32>
+
+// -----
+
+// expected-error @below {{'mla_tile.preset' op expects 'each' to have lists of one length}}
+mla_tile.preset "p" needs [] each {heads = [8, 16], max_heads = [8]} = <tokens = 32>
+
+// -----
+
+// expected-error @below {{'mla_tile.preset' op expects 'each' to have lists of one length}}
+mla_tile.preset "p" needs [] each {max_heads = 8} = <heads = 16, tokens = 32>
+
+// -----
+
+// expected-error @below {{'mla_tile.preset' op expects numbers in "max_heads", but found "many"}}
+mla_tile.preset "p" needs [] each {max_heads = ["many"]} = <heads = 16, tokens = 32>
+
+// -----
+
+// expected-error @below {{'mla_tile.preset' op cannot have a list of "resident"}}
+mla_tile.preset "p" needs [] each {resident = [1, 2]} = <heads = 16, tokens = 32>
+
+// -----
+
+// expected-error @below {{'mla_tile.preset' op has both a list of "heads" and a single one}}
+mla_tile.preset "p" needs [] each {heads = [8]} = <heads = 16, tokens = 32>
+
+// -----
+
+// expected-error @below {{'mla_tile.preset' op has both a list of "max_heads" and a single one}}
+mla_tile.preset "p" needs [] {max_heads = 8} each {max_heads = [8]} = <heads = 16, tokens = 32>
+
+// -----
+
+// expected-error @below {{'mla_tile.preset' op has the unknown condition "max_haeds"}}
+mla_tile.preset "p" needs [] each {max_haeds = [8]} = <heads = 16, tokens = 32>
+
+// -----
+
+// expected-error @below {{'mla_tile.preset' op expects 'heads' to be a power of two}}
+mla_tile.preset "p" needs [] each {heads = [8, 12]} = <tokens = 32>

@@ -57,3 +57,11 @@ mla_tile.kernel @atom_in_shared() {
   // expected-error @below {{'mla_tile.ring' op has an 'atom' only in tensor memory}}
   %sums = mla_tile.ring "sums" atom "tcgen05" : <1 x <64x64xf32>>
 }
+
+// -----
+
+func.func @exact_rows(%tile: tensor<16x64xf32>, %few: i1, %flags: tensor<8xi1>) {
+  // expected-error @below {{'mla_tile.exact_if' op expects 16 'rows', but found 'tensor<8xi1>'}}
+  %right = mla_tile.exact_if %few, %tile rows(%flags : tensor<8xi1>) : tensor<16x64xf32>
+  return
+}

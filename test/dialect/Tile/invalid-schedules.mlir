@@ -10,8 +10,8 @@
 
 // -----
 
-// expected-error @below {{struct is missing required parameter: tokens}}
-#attribute = #mla_tile.schedule<heads = 16>
+// expected-error @below {{expects the schedule to have 'heads' and 'tokens'}}
+#variant = #mla_tile.variant<"p", #mla_tile.schedule<heads = 16>>
 
 // -----
 
