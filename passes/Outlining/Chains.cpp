@@ -24,12 +24,6 @@ bool isMlaOp(Operation *op) {
   return isa_and_present<mla::MLADialect>(op->getDialect());
 }
 
-/// Whether a program can pass this value from op to op, in its workspace.
-static bool canChain(OpOperand &use) {
-  return mla::canFeedOthers(use.get().getDefiningOp()) &&
-         isMlaOp(use.getOwner());
-}
-
 /// `op`, and the ops that were sunk to it.
 static Chain getWithSunkOps(Operation *op) {
   llvm::SetVector<Operation *> ops;
@@ -84,11 +78,11 @@ void ChainFinder::visit(Operation *op) {
     open.clear();
 
   Chain ops = getWithSunkOps(op);
-  for (OpOperand *use : getOpenUses(ops))
-    if (!isMlaOp(op) || !canChain(*use))
+  if (!isMlaOp(op)) {
+    for (OpOperand *use : getOpenUses(ops))
       close(use->get().getDefiningOp());
-  if (!isMlaOp(op))
     return;
+  }
 
   for (OpOperand *use : getOpenUses(ops))
     chains.unionSets(op, use->get().getDefiningOp());
@@ -101,7 +95,7 @@ void ChainFinder::visit(Operation *op) {
 std::vector<Chain> ChainFinder::getChains(Block &block) const {
   llvm::MapVector<Operation *, Chain> byLeader;
   for (Operation &op : block)
-    if (isMlaOp(&op))
+    if (isMlaOp(&op) || sinks(&op))
       byLeader[chains.getLeaderValue(&op)].push_back(&op);
   auto found = byLeader.values();
   return {found.begin(), found.end()};

@@ -1,6 +1,6 @@
 #include "passes/Outlining/Extract.h"
 
-#include "dialect/MLA/MLA.h"
+#include "dialect/MLA/RowProgram.h"
 #include "dialect/Runtime/Runtime.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/IR/IRMapping.h"
@@ -21,9 +21,12 @@ struct Boundary {
 
 } // namespace
 
-static bool isScalarConstant(Value value) {
+/// A row program takes a constant vector only if it can see that it is one.
+static bool isCopiedConstant(Value value) {
   return value.getDefiningOp<arith::ConstantOp>() &&
-         value.getType().isIntOrIndexOrFloat();
+         (value.getType().isIntOrIndexOrFloat() ||
+          (mla::isFeatureVector(value) && mla::getSplatElement(value) &&
+           llvm::any_of(value.getUsers(), mla::getRowProgram)));
 }
 
 Boundary::Boundary(const Chain &chain) {
@@ -34,12 +37,13 @@ Boundary::Boundary(const Chain &chain) {
     getUsedValuesDefinedAbove(op->getRegions(), used);
     for (Value result : op->getResults())
       if (llvm::any_of(result.getUsers(), [&](Operation *user) {
-            return !members.contains(user);
+            return !members.contains(
+                op->getBlock()->findAncestorOpInBlock(*user));
           }))
         results.push_back(result);
   }
   for (Value value : used) {
-    if (isScalarConstant(value))
+    if (isCopiedConstant(value))
       constants.push_back(value);
     else if (isa<MemRefType>(value.getType()))
       written.push_back(value);

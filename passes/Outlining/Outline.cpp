@@ -1,6 +1,6 @@
 // Moves the `mla` ops of another compiler's functions into programs.
 
-#include "dialect/MLA/MLA.h"
+#include "dialect/MLA/Scores.h"
 #include "dialect/Runtime/Runtime.h"
 #include "mlir/Analysis/TopologicalSortUtils.h"
 #include "mlir/IR/RegionKindInterface.h"
@@ -44,6 +44,8 @@ static SmallVector<Operation *> getMlaOps(ModuleOp module) {
 static LogicalResult verifyOutlinable(Operation *op) {
   if (isa<mla::OnlineSoftmaxOp, mla::AccumulateOp>(op))
     return op->emitOpError("cannot be outlined: it works on tiles");
+  if (isa<mla::NarrowOp>(op))
+    return op->emitOpError("cannot be outlined: it works on one row");
   if (!mayHaveSSADominance(*op->getParentRegion()))
     return op->emitOpError("cannot be outlined from a region with no order");
   for (Value operand : op->getOperands())
@@ -62,8 +64,14 @@ static LogicalResult prepare(Operation *op) {
   }
   if (failed(verifyOutlinable(op)))
     return failure();
-  if (auto scores = dyn_cast<mla::IndexScoresOp>(op))
-    scores.setClean(scores.cleans());
+  if (std::optional<mla::ScoreOutput> output = mla::ScoreOutput::of(op)) {
+    if (auto reduce = dyn_cast<mla::OnlineReduceOp>(op))
+      reduce.findInStep<mla::EmitOp>().setClean(output->cleans());
+    else
+      cast<mla::IndexScoresOp>(op).setClean(output->cleans());
+  }
+  if (auto map = dyn_cast<mla::MapRowsOp>(op))
+    sinkSizes(map);
   return sinks(op) ? sink(op) : success();
 }
 

@@ -1,6 +1,6 @@
 #include "passes/Outlining/Sink.h"
 
-#include "dialect/MLA/MLA.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Builders.h"
 #include "passes/Outlining/Chains.h"
 
@@ -11,6 +11,8 @@ namespace mlac {
 bool sinks(Operation *op) {
   if (auto attention = dyn_cast<mla::AttentionOp>(op))
     return attention.isSplit();
+  if (isa<tensor::DimOp>(op))
+    return op->hasOneUse() && isa<mla::MapRowsOp>(*op->user_begin());
   return isa<mla::GatherKVOp, mla::ConcatKVOp, mla::SplitKOp>(op);
 }
 
@@ -43,6 +45,17 @@ static LogicalResult sinkView(Operation *view) {
   }
   view->erase();
   return success();
+}
+
+void sinkSizes(mla::MapRowsOp op) {
+  for (OpOperand &size : op.getSizesMutable()) {
+    auto dim = size.get().getDefiningOp<tensor::DimOp>();
+    if (!dim)
+      continue;
+    size.set(OpBuilder(op).clone(*dim)->getResult(0));
+    if (dim->use_empty())
+      dim.erase();
+  }
 }
 
 LogicalResult sink(Operation *op) {

@@ -76,7 +76,7 @@ func.func @write_between(%scores: !scores, %q: !rows, %kv: !rows, %scale: f32) -
 }
 func.func private @unknown()
 
-// A store is alone, and a program cannot pass loaded rows on.
+// A store is alone.
 // CHECK-LABEL: func @copy
 // CHECK-NEXT: %[[ROWS:.*]] = mla_rt.call "copy"(%arg0, %arg2)
 // CHECK-NEXT: mla_rt.call "copy_{{[0-9]+}}"(%[[ROWS]], %arg2) writes(%arg1 : {{.*}} strided
@@ -135,6 +135,80 @@ func.func @cleaned(%q: tensor<?x8x128xbf16>, %k: tensor<?x1x128xbf16>, %w: tenso
   return %chosen : !chosen
 }
 
+// Any result can stay in a chain, also for a region to read. The host's own
+// arithmetic stays outside.
+// CHECK-LABEL: func @feeds
+// CHECK-NEXT: arith.constant
+// CHECK-NEXT: %[[OUT:.*]] = mla_rt.call "feeds"
+// CHECK-NEXT: arith.mulf %[[OUT]], %arg0
+func.func @feeds(%q: !rows, %kv: !rows, %table: tensor<?x64xf32>, %positions: !list, %scale: f32) -> !rows {
+  %c0 = arith.constant 0 : index
+  %rotated = mla.rope %q, %table[%positions] : !rows, tensor<?x64xf32>, !list
+  %view = mla.gather_kv %kv : !rows -> !view
+  %first, %lse = mla.attention %rotated, %view scale(%scale) : !rows, !view -> !rows, !lse
+  %out, %unused = mla.attention %first, %view scale(%scale) : !rows, !view -> !rows, !lse score {
+  ^bb0(%s: f32, %request: index, %head: index, %query: index, %key: index):
+    %bias = tensor.extract %lse[%c0, %head] : !lse
+    %score = arith.subf %s, %bias : f32
+    mla.yield %score : f32
+  }
+  %gated = arith.mulf %out, %q : !rows
+  return %gated : !rows
+}
+
+// A row program moves whole, with its sizes and the constant vectors it uses.
+// CHECK-LABEL: func @row_programs
+// CHECK-NEXT: arith.constant
+// CHECK-NEXT: arith.constant
+// CHECK-NEXT: arith.constant
+// CHECK-NEXT: %[[SUMS:.*]] = mla_rt.call "row_programs"(%arg1, %arg0)
+// CHECK-NEXT: return %[[SUMS]]
+func.func @row_programs(%q: !rows, %kv: !rows) -> !lse {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zeros = arith.constant dense<0.0> : tensor<64xf32>
+  %view = mla.gather_kv %kv : !rows -> !view
+  %out = mla.online_reduce %q, %view : !rows, !view -> tensor<?x1x64xf32>
+  prologue {
+    %row = mla.row %q : !rows -> tensor<64xf16>
+    mla.yield %row, %zeros : tensor<64xf16>, tensor<64xf32>
+  } step {
+  ^bb0(%keys: !view, %row: tensor<64xf16>, %sum: tensor<64xf32>):
+    %weights = mla.dot %row, %keys : tensor<64xf16>, !view -> tensor<?xf32>
+    %next = mla.accumulate %sum, %weights, %keys : tensor<64xf32>, tensor<?xf32>, !view
+    mla.yield %next : tensor<64xf32>
+  } epilogue {
+  ^bb0(%sum: tensor<64xf32>):
+    mla.yield %sum : tensor<64xf32>
+  }
+  %count = tensor.dim %out, %c0 : tensor<?x1x64xf32>
+  %sums = mla.map_rows [%count, %c1] -> !lse {
+    %row = mla.row %out : tensor<?x1x64xf32> -> tensor<64xf32>
+    %sum = mla.reduce add %row : tensor<64xf32> -> f32
+    mla.yield %sum : f32
+  }
+  return %sums : !lse
+}
+
+// Emitted scores stay clean too.
+// CHECK-LABEL: func @emitted
+// CHECK-NEXT: mla_rt.call "emitted"
+// CHECK-NEXT: arith.negf
+func.func @emitted(%q: !rows, %kv: !rows) -> !scores {
+  %view = mla.gather_kv %kv : !rows -> !view
+  %scores = mla.online_reduce %q, %view causal : !rows, !view -> !scores
+  prologue {
+    %row = mla.row %q : !rows -> tensor<64xf16>
+    mla.yield %row : tensor<64xf16>
+  } step {
+  ^bb0(%keys: !view, %row: tensor<64xf16>):
+    %products = mla.dot %row, %keys : tensor<64xf16>, !view -> tensor<?xf32>
+    mla.emit %products block(16) : tensor<?xf32>
+  }
+  %negated = arith.negf %scores : !scores
+  return %negated : !scores
+}
+
 // Nested modules and branches are searched, and unused ops make no program.
 // CHECK-LABEL: func @nested
 // CHECK-NEXT: cf.br
@@ -166,4 +240,10 @@ module {
 // CHECK-NEXT: arith.truncf %arg3 : f32 to f16
 // CHECK-NEXT: arith.constant 1.250000e-01
 // CHECK: mla.index_scores {{.*}} clean
+// CHECK: func @feeds
+// CHECK: func @row_programs
+// CHECK: arith.constant dense<0.0
+// CHECK: %[[SIZE:.*]] = tensor.dim
+// CHECK-NEXT: mla.map_rows{{ ?}}[%[[SIZE]],
+// CHECK: mla.emit {{.*}} clean
 // CHECK-NOT: func
