@@ -1,4 +1,5 @@
 add_mlac_tool(ReferenceTest
-  AttentionTest.cpp ScalarTest.cpp StorageTest.cpp ViewTest.cpp
+  AttentionTest.cpp OnlineReduceTest.cpp RowTest.cpp ScalarTest.cpp StorageTest.cpp
+  TensorTest.cpp ViewTest.cpp
   LINK MlacReference MLIRParser GTest::gmock_main)
 gtest_discover_tests(ReferenceTest)

@@ -16,6 +16,7 @@
 
 #include <map>
 #include <numbers>
+#include <random>
 
 namespace mlac::reference {
 
@@ -24,6 +25,11 @@ inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
 inline auto are(const std::vector<double> &expected) {
   return testing::Pointwise(testing::DoubleNear(1e-13), expected);
+}
+
+/// For results that are rounded to f32.
+inline auto areNear(const std::vector<double> &expected, double error = 2e-6) {
+  return testing::Pointwise(testing::NanSensitiveDoubleNear(error), expected);
 }
 
 /// Parses programs and collects their diagnostics.
@@ -75,10 +81,37 @@ protected:
         .first->second;
   }
 
+  /// The same, with elements from a normal distribution.
+  Tensor passRandom(const std::string &name, mlir::Type type,
+                    llvm::ArrayRef<int64_t> shape) {
+    Tensor tensor = pass(name, type, shape);
+    for (int64_t offset : llvm::seq(tensor.getSize()))
+      tensor.setFloat(offset, std::normal_distribution<>()(random));
+    return tensor;
+  }
+
   /// Runs `body`, which returns `results` and may use the f32 `%ln2`.
   Evaluation call(const std::string &results, const std::string &body,
                   int64_t maxRows = kAllRows) {
-    std::string aliases, signature;
+    std::optional<Evaluation> evaluation = tryCall(results, body, maxRows);
+    if (evaluation)
+      return *evaluation;
+    ADD_FAILURE() << errors;
+    // So that the test can go on to read its results.
+    return {.results = {8, Result::getExact(makeTensor(f32, {0}, {}))}};
+  }
+
+  /// The errors of a `body` that is valid, but cannot run.
+  std::string fail(const std::string &results, const std::string &body) {
+    errors.clear();
+    EXPECT_FALSE(tryCall(results, body, kAllRows));
+    EXPECT_TRUE(module) << errors;
+    return errors;
+  }
+
+  std::optional<Evaluation> tryCall(const std::string &results,
+                                    const std::string &body, int64_t maxRows) {
+    std::string aliases = preamble, signature;
     std::vector<Argument> arguments;
     for (const auto &[name, tensor] : operands) {
       mlir::Type type = tensor.getType();
@@ -93,17 +126,18 @@ protected:
     mlir::func::FuncOp function = parse(std::string(
         llvm::formatv("{0} func.func @f({1} %ln2: f32) -> ({2}) {{ {3} }",
                       aliases, signature, results, body)));
-    std::optional<Evaluation> evaluation;
-    if (function)
-      evaluation = interpret(function, arguments, maxRows);
-    EXPECT_TRUE(evaluation) << errors;
-    return evaluation.value_or(Evaluation());
+    if (!function)
+      return std::nullopt;
+    return interpret(function, arguments, maxRows);
   }
 
   mlir::MLIRContext context;
   std::map<std::string, Tensor> operands;
   mlir::OwningOpRef<mlir::ModuleOp> module;
+  /// Aliases for the next calls, beside those of their operands.
+  std::string preamble;
   std::string errors;
+  std::mt19937 random;
   mlir::Type bf16 = mlir::BFloat16Type::get(&context);
   mlir::Type i8 = mlir::IntegerType::get(&context, 8);
   mlir::Type f32 = mlir::Float32Type::get(&context);
