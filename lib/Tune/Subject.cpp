@@ -84,8 +84,7 @@ static std::pair<int64_t, int64_t> measureCall(mla::ReaderOp op,
   if (op.getQueryOffsets())
     queries = llvm::divideCeilSigned(
         queries, std::max<int64_t>(workload.count(*op.getRequestAxis()), 1));
-  auto attention = dyn_cast<mla::AttentionOp>(*op);
-  if (view.getIndices() || (attention && attention.getBatchInvariant()))
+  if (view.getIndices() || op.getComputation().isBatchInvariant)
     queries = 1;
   return {getPurpose(op) == Purpose::TokenScores ? group : group * queries,
           queries};
