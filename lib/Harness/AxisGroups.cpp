@@ -131,7 +131,7 @@ AxisGroups groupAxes(func::FuncOp function) {
                 grouper.joinLeadingAxes(result, operand);
         });
   });
-  return std::move(grouper.groups);
+  return grouper.groups;
 }
 
 } // namespace mlac::run

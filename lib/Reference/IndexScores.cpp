@@ -33,7 +33,7 @@ struct Head {
 };
 
 struct IndexScores {
-  FailureOr<std::vector<double>> operator()(int64_t row, Stretch heads,
+  FailureOr<std::vector<double>> operator()(int64_t row, Stretch numbers,
                                             ArrayRef<Key> keys) const;
   double scoreWithRelu(ArrayRef<Head> heads, const Factor &key) const;
   Scalar scoreWithRegion(ArrayRef<Head> heads, const Factor &key,

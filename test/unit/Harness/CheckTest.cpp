@@ -75,7 +75,7 @@ protected:
   std::vector<NamedTensor> run(llvm::StringRef perturbed = "",
                                double error = 0) {
     std::vector<NamedTensor> changed = arguments;
-    std::mt19937 random(1);
+    std::mt19937_64 random(llvm::xxh3_64bits(perturbed));
     std::normal_distribution<> factor(1, error);
     for (auto &[name, tensor] : changed) {
       if (name != perturbed)
@@ -202,6 +202,25 @@ TEST_F(CheckTest, AnEmittingStepHasTheInputsAndLimitOfScores) {
   EXPECT_THAT(check(run()), isRight);
   EXPECT_THAT(check(run("weights", 3e-3)),
               AllOf(HasSubstr("wrong"), HasSubstr("limit 1e-03")));
+}
+
+TEST_F(CheckTest, AttentionReadsTheNearTiesThatWereChosen) {
+  load(R"(
+    func.func @f(%q: !q, %k: !kv, %weights: !lse, %scale: f32) -> (tensor<?x1x64xi32>, !q) {
+      %all = mla.gather_kv %k : !kv -> !view
+      %scores = mla.index_scores %q, %all weights(%weights : !lse) : !q, !view -> tensor<?x1x?xf32>
+      %chosen = mla.topk %scores : tensor<?x1x?xf32> -> tensor<?x1x64xi32>
+      %view = mla.gather_kv %k[%chosen] : !kv, tensor<?x1x64xi32> -> !view
+      %out, %lse = mla.attention %q, %view scale(%scale) : !q, !view -> !q, !lse
+      return %chosen, %out : tensor<?x1x64xi32>, !q
+    })",
+       {"q", "k", "weights", "scale"}, {"q=200x4x64", "k=2000x1x64"});
+  std::vector<NamedTensor> flipped = run("weights", 1e-4);
+  EXPECT_FALSE(
+      llvm::equal(flipped[0].tensor.getBytes(), run()[0].tensor.getBytes()));
+  EXPECT_THAT(check(flipped), isRight);
+  EXPECT_THAT(check(flipped, /*rows=*/5), isRight);
+  EXPECT_THAT(check(run("weights", 0.05)), HasSubstr("wrong"));
 }
 
 TEST_F(CheckTest, ALimitFollowsWhatAResultIsComputedFrom) {

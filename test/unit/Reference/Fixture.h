@@ -12,6 +12,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/xxhash.h"
 #include "gmock/gmock.h"
 
 #include <map>
@@ -85,6 +86,7 @@ protected:
   Tensor passRandom(const std::string &name, mlir::Type type,
                     llvm::ArrayRef<int64_t> shape) {
     Tensor tensor = pass(name, type, shape);
+    std::mt19937_64 random(llvm::xxh3_64bits(name));
     for (int64_t offset : llvm::seq(tensor.getSize()))
       tensor.setFloat(offset, std::normal_distribution<>()(random));
     return tensor;
@@ -137,7 +139,6 @@ protected:
   /// Aliases for the next calls, beside those of their operands.
   std::string preamble;
   std::string errors;
-  std::mt19937 random;
   mlir::Type bf16 = mlir::BFloat16Type::get(&context);
   mlir::Type i8 = mlir::IntegerType::get(&context, 8);
   mlir::Type f32 = mlir::Float32Type::get(&context);
