@@ -30,7 +30,7 @@ func.func @fused(%q: !q, %kv: tensor<?x1x512xbf16>, %indices: tensor<?x1x?xi32>,
     %share = arith.constant 0.001953125 : f32
     %epsilon = arith.constant 1.0e-6 : f32
     %mean = math.fma %sum, %share, %epsilon : f32
-    %factor = math.rsqrt %mean : f32
+    %factor = math.rsqrt %mean fastmath<afn> : f32
     linalg.yield %factor : f32
   }
   %normed = linalg.generic {indexing_maps = [#rows, #heads, #rows],

@@ -10,48 +10,38 @@ endforeach()
 file(CONFIGURE OUTPUT Presets.inc CONTENT "@presets@" @ONLY)
 
 add_mlac_library(MlacPasses
-  Diagnostics.cpp
-  Kernels.cpp
-  Lanes.cpp
   Pipelines.cpp
-  ResumablePass.cpp
   Lowering/Atomics.cpp
-  Lowering/Boxes.cpp
-  Lowering/Codes.cpp
-  Lowering/Columns.cpp
-  Lowering/ConvertToHost.cpp
-  Lowering/ConvertToNVVM.cpp
-  Lowering/ConvertToROCDL.cpp
+  Lowering/CPU/HostProduct.cpp
+  Lowering/CPU/HostSegment.cpp
+  Lowering/CPU/LowerToLoops.cpp
   Lowering/Decode.cpp
-  Lowering/Distribute.cpp
-  Lowering/Fold.cpp
-  Lowering/GlobalMemory.cpp
-  Lowering/HostProduct.cpp
-  Lowering/HostSegment.cpp
-  Lowering/LowerChannels.cpp
-  Lowering/LowerToLoops.cpp
-  Lowering/LowerToLoops.cpp
-  Lowering/LowerToLoops.cpp
-  Lowering/Packed.cpp
-  Lowering/Placed.cpp
-  Lowering/PortableMath.cpp
-  Lowering/Products.cpp
-  Lowering/ProxyFences.cpp
-  Lowering/RareProducts.cpp
+  Lowering/GPU/Boxes.cpp
+  Lowering/GPU/Codes.cpp
+  Lowering/GPU/Columns.cpp
+  Lowering/GPU/Distribute.cpp
+  Lowering/GPU/ExactBranches.cpp
+  Lowering/GPU/Fold.cpp
+  Lowering/GPU/GlobalMemory.cpp
+  Lowering/GPU/LowerChannels.cpp
+  Lowering/GPU/Packed.cpp
+  Lowering/GPU/Placed.cpp
+  Lowering/GPU/Products.cpp
+  Lowering/GPU/ProxyFences.cpp
+  Lowering/GPU/SharedMemory.cpp
+  Lowering/GPU/TensorMemory.cpp
+  Lowering/GPU/Thread.cpp
+  Lowering/GPU/TilePatterns.cpp
+  Lowering/LLVM/ConvertToHost.cpp
+  Lowering/LLVM/ConvertToNVVM.cpp
+  Lowering/LLVM/ConvertToROCDL.cpp
+  Lowering/LLVM/PortableMath.cpp
+  Lowering/LLVM/ToLLVM.cpp
   Lowering/RowAddresses.cpp
   Lowering/Scalars.cpp
   Lowering/Seek.cpp
-  Lowering/SharedMemory.cpp
-  Lowering/TensorMemory.cpp
-  Lowering/Thread.cpp
   Lowering/ThreadOps.cpp
-  Lowering/TilePatterns.cpp
-  Lowering/TilePatterns.cpp
-  Lowering/TilePatterns.cpp
-  Lowering/ToLLVM.cpp
   Numerics/ExactFallback.cpp
-  Numerics/ExpandSoftmax.cpp
-  Numerics/ExpandSoftmax.cpp
   Numerics/ExpandSoftmax.cpp
   Numerics/LazyRescale.cpp
   Numerics/NarrowOperands.cpp
@@ -61,8 +51,6 @@ add_mlac_library(MlacPasses
   Outlining/Outline.cpp
   Outlining/Sink.cpp
   Placement/Allocate.cpp
-  Placement/AssignLayouts.cpp
-  Placement/AssignLayouts.cpp
   Placement/AssignLayouts.cpp
   Placement/Events.cpp
   Placement/Layouts.cpp
@@ -92,18 +80,18 @@ add_mlac_library(MlacPasses
   Schedule/Pipeline.cpp
   Schedule/RoleBuilder.cpp
   Schedule/Roles.cpp
-  Schedule/Roles.cpp
-  Schedule/Roles.cpp
   Schedule/SelectAtoms.cpp
   Schedule/SpecializeWarps.cpp
-  Schedule/Split.cpp
-  Schedule/Split.cpp
   Schedule/Split.cpp
   Schedule/Steps.cpp
   Schedule/TakeTurns.cpp
   Schedule/TileParts.cpp
   Schedule/Unroll.cpp
+  Support/Diagnostics.cpp
   Support/Encode.cpp
+  Support/Kernels.cpp
+  Support/Lanes.cpp
+  Support/ResumablePass.cpp
   Support/Stages.cpp
   Support/StoredRows.cpp
   Tiling/Keys.cpp

@@ -16,7 +16,7 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
-#include "passes/ResumablePass.h"
+#include "passes/Support/ResumablePass.h"
 
 namespace mlac {
 

@@ -99,7 +99,7 @@ mla_tile.preset "looped" for token_scores needs ["warp_mma"] {max_key_bytes = 25
 // Unswapped, a lane holds a quarter of the heads of its keys.
 #waves = #mla_tile.role<"all", warps = 4, steps = [
   query in registers to [score], weights, await locate.columns, await gather,
-  locate.keys lead 1, locate.columns lead 1 to [output], gather lead 1 in registers to [score, output],
+  locate.keys lead 1, locate.columns lead 1 to [output], gather lead 1 in registers to [score, fold, output],
   index lead 2, score, fold, output]>
 
 mla_tile.preset "scaled-factors" for token_scores needs ["wave_mma"] {max_heads = 32, max_key_bytes = 256} = <

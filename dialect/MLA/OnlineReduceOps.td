@@ -21,7 +21,8 @@ def MLA_OnlineReduceOp : MLA_Op<"online_reduce", [
 
     Each region is a row program, as in `mla.map_rows`, that has no loops. `query`
     gives the rows their shape, `[requests?, queries, heads]`. The clauses are
-    those of `mla.attention`.
+    those of `mla.attention`. The view's `tensor_scale` is applied to each of its rows,
+    which is then rounded to the view's type.
 
     `step` multiplies a resident feature vector by the keys, with one `mla.dot`.
     That gives a *key vector*, `tensor<?xf32>`, which `mla.map` transforms, and

@@ -231,6 +231,12 @@ LogicalResult SwapFeaturesOp::verify() {
   return success();
 }
 
+LogicalResult NarrowOp::verify() {
+  if (!getRowProgram(*this))
+    return emitOpError("must be in a row program");
+  return success();
+}
+
 LogicalResult RopeOp::verify() {
   RankedTensorType rows = getType();
   int64_t leading = getPositions().getType().getRank();

@@ -274,6 +274,7 @@ def MLA_NarrowOp : MLA_Op<"narrow", [Pure, SameOperandsAndResultShape]> {
   let arguments = (ins MLA_FeaturesOf<[F32]>:$vector);
   let results = (outs MLA_FeaturesOf<[F8E4M3FN, F8E4M3FNUZ]>:$result);
   let assemblyFormat = "$vector attr-dict `:` type($vector) `->` type($result)";
+  let hasVerifier = 1;
 }
 
 def MLA_RopeOp : MLA_Op<"rope", [Pure, AllTypesMatch<["rows", "result"]>]> {

@@ -156,7 +156,8 @@ static FailureOr<Lowered> lower(ModuleOp program, const CompileOptions &options,
     if (failed(report(
             nowhere,
             buildPipeline(passes, {{name.str(), options.schedule,
-                                    llvm::to_vector(options.presetFiles)},
+                                    llvm::to_vector(options.presetFiles),
+                                    /*explain=*/options.report != nullptr},
                                    {options.batchInvariant}}))))
       return failure();
     // The simulator reports faults by source location.

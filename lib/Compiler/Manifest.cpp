@@ -4,7 +4,7 @@
 #include "dialect/Tile/Tile.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
-#include "passes/Kernels.h"
+#include "passes/Support/Kernels.h"
 #include "runtime/Limits.h"
 #include "llvm/ADT/TypeSwitch.h"
 

@@ -3,8 +3,8 @@
 #include "dialect/MLA/Signature.h"
 #include "dialect/Runtime/Runtime.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
-#include "passes/Kernels.h"
 #include "passes/Prepare/Program.h"
+#include "passes/Support/Kernels.h"
 
 using namespace mlir;
 using namespace mlac::tile;

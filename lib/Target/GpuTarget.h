@@ -31,6 +31,8 @@ struct GpuLimits {
   bool overlapsLaunches = false;
   /// Whether one instruction can bring a run of rows into the cache.
   bool hasBulkPrefetch = false;
+  /// Whether `narrow` takes values beyond the type's range, and saturates.
+  bool narrowingSaturates = false;
   /// How many adjacent f32 in global memory one instruction can add to.
   int64_t atomicAddWidth = 1;
 };
@@ -117,7 +119,7 @@ public:
 
   // These two are run by one whole warp. `allocate` waits for the launch ahead,
   // and must come before `awaitEarlierLaunch` lets the next one start.
-  virtual void allocate(Emitter &b, mlir::Value receipt) const = 0;
+  virtual void allocate(Emitter &b, mlir::Value tmemAddress) const = 0;
   virtual void free(Emitter &b) const = 0;
 
   /// Around a barrier that orders accesses.
@@ -194,7 +196,7 @@ public:
     return nullptr;
   }
   /// Whether `condition` holds in every lane.
-  virtual mlir::Value agree(Emitter &b, mlir::Value condition) const {
+  virtual mlir::Value voteAll(Emitter &b, mlir::Value condition) const {
     llvm_unreachable("only tensor maps and tensor memory need this");
   }
   /// Holds in one lane of the warp, always the same.

@@ -1,6 +1,6 @@
 #include "passes/Lowering/Decode.h"
 
-#include "passes/FloatFields.h"
+#include "passes/Support/FloatFields.h"
 
 using namespace mlir;
 

@@ -2,7 +2,7 @@
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "passes/Interleaving.h"
+#include "passes/Support/Interleaving.h"
 
 using namespace mlir;
 

@@ -1,7 +1,7 @@
 #include "passes/Lowering/Scalars.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "passes/Kernels.h"
+#include "passes/Support/Kernels.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;

@@ -1,8 +1,8 @@
 // A search in two levels. Each lane sums a stretch of the indices, which gives
 // the total. Then all lanes share out the stretch that has a target.
 
-#include "passes/Lanes.h"
 #include "passes/Lowering/Scalars.h"
+#include "passes/Support/Lanes.h"
 
 using namespace mlir;
 using namespace mlac::tile;

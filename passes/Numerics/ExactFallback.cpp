@@ -2,8 +2,8 @@
 // a rare branch redoes the product in f32, and all that follows from it up to
 // an `mla_tile.exact_if`.
 
-#include "passes/Kernels.h"
 #include "passes/Passes.h"
+#include "passes/Support/Kernels.h"
 #include "passes/Support/Stages.h"
 #include "passes/Support/Tiles.h"
 

@@ -1,6 +1,6 @@
 #include "dialect/MLA/RowProgram.h"
-#include "passes/Kernels.h"
 #include "passes/Passes.h"
+#include "passes/Support/Kernels.h"
 #include "passes/Support/Tiles.h"
 
 using namespace mlir;

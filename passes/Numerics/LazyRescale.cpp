@@ -2,8 +2,8 @@
 // so most trips need not rescale the output. The scores' scale also moves into
 // the softmax, whose FMA applies it for nothing.
 
-#include "passes/Kernels.h"
 #include "passes/Passes.h"
+#include "passes/Support/Kernels.h"
 #include "passes/Support/Stages.h"
 #include "passes/Support/Tiles.h"
 

@@ -1,11 +1,11 @@
 // Has products take a cache's codes as they are stored, so that nothing is
 // decoded on its way to shared memory. Tiling always decodes.
 
-#include "passes/Diagnostics.h"
-#include "passes/Kernels.h"
 #include "passes/Numerics/NarrowWeights.h"
 #include "passes/Passes.h"
 #include "passes/Prepare/Factors.h"
+#include "passes/Support/Diagnostics.h"
+#include "passes/Support/Kernels.h"
 #include "passes/Support/Stages.h"
 #include "passes/Support/StoredRows.h"
 

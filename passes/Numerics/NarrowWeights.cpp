@@ -1,7 +1,7 @@
 #include "passes/Numerics/NarrowWeights.h"
 
-#include "passes/Kernels.h"
 #include "passes/Support/Encode.h"
+#include "passes/Support/Kernels.h"
 #include "passes/Support/Stages.h"
 
 using namespace mlir;

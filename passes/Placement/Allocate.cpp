@@ -1,8 +1,8 @@
-#include "passes/Diagnostics.h"
-#include "passes/Kernels.h"
 #include "passes/Passes.h"
 #include "passes/Placement/Traces.h"
-#include "passes/TensorSlot.h"
+#include "passes/Support/Diagnostics.h"
+#include "passes/Support/Kernels.h"
+#include "passes/Support/TensorSlot.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -45,7 +45,7 @@ private:
 
   /// Sets all offsets, and returns the bytes used.
   int64_t layOut();
-  bool lodgeOneRing(const Traces &traces);
+  bool aliasOneBuffer(const Traces &traces);
   std::optional<int64_t> findRoom(RingOp ring, RingOp host,
                                   const Traces &traces);
 
@@ -96,7 +96,7 @@ std::optional<int64_t> Allocator::findRoom(RingOp ring, RingOp host,
   return std::nullopt;
 }
 
-bool Allocator::lodgeOneRing(const Traces &traces) {
+bool Allocator::aliasOneBuffer(const Traces &traces) {
   for (RingOp &ring : hosts) {
     if (llvm::any_of(guests, [&](Guest &guest) { return guest.host == ring; }))
       continue;
@@ -117,7 +117,7 @@ LogicalResult Allocator::run(const GpuTarget &gpu) {
     FailureOr<Traces> traces = Traces::record(kernel);
     if (failed(traces))
       return failure();
-    while (layOut() > capacity && lodgeOneRing(*traces)) {
+    while (layOut() > capacity && aliasOneBuffer(*traces)) {
     }
   }
   int64_t bytes = layOut();

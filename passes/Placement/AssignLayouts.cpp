@@ -2,11 +2,11 @@
 // instructions and copies dictate the layouts of some matrices; a vector takes
 // the layout of the rows or columns that it belongs to.
 
-#include "passes/Diagnostics.h"
-#include "passes/Kernels.h"
 #include "passes/Passes.h"
 #include "passes/Placement/Layouts.h"
-#include "passes/TensorSlot.h"
+#include "passes/Support/Diagnostics.h"
+#include "passes/Support/Kernels.h"
+#include "passes/Support/TensorSlot.h"
 #include "llvm/ADT/EquivalenceClasses.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -94,7 +94,7 @@ private:
   void apply(Value tile);
 
   Value getClass(Value tile) { return classes.getOrInsertLeaderValue(tile); }
-  Wishes getWishes(Value result);
+  LayoutConstraints getConstraints(Value result);
 
   RoleOp role;
   const GpuTarget &gpu;
@@ -207,17 +207,19 @@ void LayoutAssigner::choose(Value tile, const ThreadLayout &preferred) {
   layouts.try_emplace(getClass(tile), layout);
 }
 
-Wishes LayoutAssigner::getWishes(Value result) {
+LayoutConstraints LayoutAssigner::getConstraints(Value result) {
   auto isResult = [&](Value tile) {
     return getClass(tile) == getClass(result);
   };
   auto op = result.getDefiningOp<MmaOp>();
-  Wishes wishes{op && !isa<SharedType>(op.getLhs().getType()),
-                llvm::any_of(wholeRows, isResult), 0, getSpan(result)};
+  LayoutConstraints constraints{op && !isa<SharedType>(op.getLhs().getType()),
+                                llvm::any_of(wholeRows, isResult), 0,
+                                getSpan(result)};
   for (FoldOp fold : collect<FoldOp>(role))
     if (isResult(fold.getTile()))
-      wishes.foldedRows = std::max(wishes.foldedRows, fold.getGroup());
-  return wishes;
+      constraints.foldedRows =
+          std::max(constraints.foldedRows, fold.getGroup());
+  return constraints;
 }
 
 /// The steps that would change the layout of `tile`'s class where it passes
@@ -267,7 +269,7 @@ LogicalResult LayoutAssigner::anchor(MmaOp op) {
   Product product = op.describe();
   const MatrixAtom::Shape &shape = atom->getShape();
   ThreadLayout result = spreadAtom(*atom, product.size, product.a.resultAxis,
-                                   role.getWarps(), getWishes(op));
+                                   role.getWarps(), getConstraints(op));
   auto feed = [&](Side side, Value tile, const MatrixAtom::Operand &operand) {
     return isa<SharedType>(tile.getType()) ||
            succeeded(require(tile, operand
@@ -327,7 +329,7 @@ FailureOr<ThreadLayout> LayoutAssigner::spreadSlot(Value slot, Value tile) {
            << "' reads tensor memory, so needs at least " << warps
            << " warps, after a multiple of " << warps << " others";
   return spreadAtom(found->atom, getShape(slot), found->mAxis, role.getWarps(),
-                    tile ? getWishes(tile) : Wishes{});
+                    tile ? getConstraints(tile) : LayoutConstraints{});
 }
 
 LogicalResult LayoutAssigner::anchor(ReadOp op) {

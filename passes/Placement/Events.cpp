@@ -2,7 +2,7 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
-#include "passes/Kernels.h"
+#include "passes/Support/Kernels.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;

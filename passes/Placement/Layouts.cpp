@@ -12,7 +12,7 @@ namespace mlac {
 /// row also keeps registers busy. They repeat others' work when nothing is left
 /// to halve.
 ThreadLayout spreadAtom(const MatrixAtom &atom, Coord size, int mAxis,
-                        int64_t warpCount, Wishes wishes) {
+                        int64_t warpCount, LayoutConstraints constraints) {
   const MatrixAtom::Shape &shape = atom.getShape();
   ThreadLayout own =
       mAxis == 1 ? shape.accumulator.transpose() : shape.accumulator;
@@ -23,12 +23,12 @@ ThreadLayout spreadAtom(const MatrixAtom &atom, Coord size, int mAxis,
 
   SmallVector<Coord> warps(own.getWarps());
   while (warps.size() < llvm::Log2_64(warpCount)) {
-    bool rows = next.row() >= std::max(unit.row(), wishes.foldedRows);
+    bool rows = next.row() >= std::max(unit.row(), constraints.foldedRows);
     bool columns =
-        next.column() >= std::max(unit.column(), wishes.columnSpan) &&
-        !wishes.wholeRows;
-    bool prefersRows = !wishes.foldedRows &&
-                       (wishes.byRows || 2 * size.row() >= size.column());
+        next.column() >= std::max(unit.column(), constraints.columnSpan) &&
+        !constraints.wholeRows;
+    bool prefersRows = !constraints.foldedRows &&
+                       (constraints.byRows || 2 * size.row() >= size.column());
     int axis = rows && (!columns || prefersRows) ? 0 : 1;
     warps.push_back(rows || columns ? Coord::along(axis, next[axis]) : Coord());
     next[axis] /= 2;

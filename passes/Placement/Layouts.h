@@ -9,7 +9,7 @@
 namespace mlac {
 
 /// What the users of a product ask of its layout.
-struct Wishes {
+struct LayoutConstraints {
   /// Warps should take rows before columns; or only rows.
   bool byRows, wholeRows;
   /// If not 0, they take columns first, and never divide this many rows.
@@ -21,7 +21,7 @@ struct Wishes {
 /// Shares a product's result among a role's warps. The instruction's m runs
 /// along `mAxis`.
 ThreadLayout spreadAtom(const MatrixAtom &atom, Coord size, int mAxis,
-                        int64_t warpCount, Wishes wishes);
+                        int64_t warpCount, LayoutConstraints constraints);
 
 /// The layout in which neighbouring threads move one line of a row.
 ThreadLayout getRowMoveLayout(mlir::Value tile, int warpSize, int warps);

@@ -1,8 +1,8 @@
 #include "passes/Placement/Traces.h"
 
-#include "passes/Kernels.h"
+#include "passes/Support/Kernels.h"
 
-#include "passes/Diagnostics.h"
+#include "passes/Support/Diagnostics.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <deque>

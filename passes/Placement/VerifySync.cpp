@@ -1,6 +1,6 @@
-#include "passes/Kernels.h"
 #include "passes/Passes.h"
 #include "passes/Placement/Traces.h"
+#include "passes/Support/Kernels.h"
 
 using namespace mlir;
 using namespace mlac::tile;

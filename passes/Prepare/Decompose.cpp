@@ -3,10 +3,10 @@
 #include "dialect/MLA/Signature.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
-#include "passes/Kernels.h"
 #include "passes/Passes.h"
 #include "passes/Prepare/Presets.h"
 #include "passes/Prepare/Program.h"
+#include "passes/Support/Kernels.h"
 
 using namespace mlir;
 

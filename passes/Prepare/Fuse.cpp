@@ -9,10 +9,10 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/RegionUtils.h"
-#include "passes/Kernels.h"
 #include "passes/Passes.h"
 #include "passes/Prepare/Program.h"
 #include "passes/Prepare/RowExpression.h"
+#include "passes/Support/Kernels.h"
 #include "llvm/Support/DebugLog.h"
 #include "llvm/Support/FormatVariadic.h"
 

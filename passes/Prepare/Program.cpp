@@ -8,9 +8,9 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "passes/Kernels.h"
 #include "passes/Prepare/Presets.h"
 #include "passes/Prepare/RowWise.h"
+#include "passes/Support/Kernels.h"
 #include "runtime/include/mlac/runtime.h"
 #include "llvm/ADT/StringSet.h"
 

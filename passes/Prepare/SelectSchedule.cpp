@@ -1,8 +1,8 @@
 #include "dialect/MLA/MLA.h"
-#include "passes/Kernels.h"
 #include "passes/Passes.h"
 #include "passes/Prepare/Presets.h"
 #include "passes/Prepare/VerifySchedule.h"
+#include "passes/Support/Kernels.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -92,9 +92,12 @@ struct SelectSchedulePass : impl::SelectScheduleBase<SelectSchedulePass> {
     Attribute own = op.getScheduleAttr();
     if (isVariantList(own))
       return llvm::to_vector(cast<ArrayAttr>(own).getAsRange<VariantAttr>());
-    if (auto written = dyn_cast_if_present<ScheduleAttr>(own))
+    if (auto written = dyn_cast_if_present<ScheduleAttr>(own)) {
+      if (failed(written.verifyComplete([&] { return op.emitOpError(); })))
+        return failure();
       return SmallVector{VariantAttr::get(&getContext(), "custom", std::nullopt,
                                           std::nullopt, written)};
+    }
     if (own && !isa<StringAttr>(own))
       return op.emitOpError("expects 'schedule' to be a preset's name or a "
                             "#mla_tile.schedule, but found ")

@@ -1,6 +1,6 @@
 #include "dialect/MLA/MLA.h"
-#include "passes/Kernels.h"
 #include "passes/Passes.h"
+#include "passes/Support/Kernels.h"
 
 using namespace mlir;
 

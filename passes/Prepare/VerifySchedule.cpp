@@ -1,9 +1,9 @@
 #include "passes/Prepare/VerifySchedule.h"
 
 #include "lib/Target/GpuTarget.h"
-#include "passes/Diagnostics.h"
 #include "passes/Prepare/Factors.h"
 #include "passes/Prepare/Presets.h"
+#include "passes/Support/Diagnostics.h"
 
 using namespace mlir;
 using namespace mlac::tile;

@@ -1,5 +1,5 @@
-#include "passes/Kernels.h"
 #include "passes/Passes.h"
+#include "passes/Support/Kernels.h"
 #include "passes/Support/Tiles.h"
 
 using namespace mlir;
@@ -38,24 +38,36 @@ static void batchLoop(scf::ForOp loop, int64_t count) {
       if (!late.contains(op))
         b.clone(*op, copy);
   }
-  // Assemblers would sink each load to its use, but move none past a barrier.
-  SyncOp::create(b);
-  SmallVector<Value> state(loop.getRegionIterArgs());
-  for (auto [index, copy] : llvm::enumerate(copies)) {
-    copy.map(loop.getRegionIterArgs(), state);
-    for (Operation *op : ops)
-      if (late.contains(op))
-        b.clone(*op, copy);
-    Value isDue = areDue[index];
-    for (auto [tile, yielded] : llvm::zip(state, loop.getYieldedValues())) {
-      Value next = copy.lookupOrDefault(yielded);
-      tile = index == 0 ? next
-                        : emitMap(b, getTileType(tile.getType()).getShape(),
-                                  {.tiles = {next, tile}}, [&](MapScalars in) {
-                                    return b.select(isDue, in[0], in[1]);
-                                  });
+  auto emitUpdates = [&](size_t trips) {
+    SmallVector<Value> state(loop.getRegionIterArgs());
+    for (size_t index : llvm::seq(trips)) {
+      IRMapping copy = copies[index];
+      copy.map(loop.getRegionIterArgs(), state);
+      for (Operation *op : ops)
+        if (late.contains(op))
+          b.clone(*op, copy);
+      for (auto [tile, yielded] : llvm::zip(state, loop.getYieldedValues())) {
+        Value next = copy.lookupOrDefault(yielded);
+        // The branch below has tested the second trip.
+        tile = index < 2 ? next
+                         : emitMap(
+                               b, getTileType(tile.getType()).getShape(),
+                               {.tiles = {next, tile}},
+                               [&](MapScalars in) {
+                                 return b.select(areDue[index], in[0], in[1]);
+                               });
+      }
     }
-  }
+    scf::YieldOp::create(b, state);
+  };
+  // An assembler would interleave loads and their uses, to save registers. It
+  // moves no load past a barrier, and no use out of a branch.
+  SyncOp::create(b);
+  ValueRange state =
+      scf::IfOp::create(
+          b, areDue[1], [&](OpBuilder &, Location) { emitUpdates(count); },
+          [&](OpBuilder &, Location) { emitUpdates(1); })
+          .getResults();
   body.getTerminator()->setOperands(state);
   for (Operation *op : llvm::reverse(ops))
     op->erase();
@@ -72,13 +84,12 @@ static LogicalResult batchLoops(Operation *root) {
       continue;
     auto count = dyn_cast<IntegerAttr>(attr);
     if (!count || !count.getType().isSignlessInteger(64) ||
-        count.getInt() < 1 || count.getInt() > kMaxBatch ||
+        count.getInt() < 2 || count.getInt() > kMaxBatch ||
         !llvm::all_of(loop.getResultTypes(), getTileType) ||
-        !llvm::all_of(loop.getBody()->without_terminator(), [](Operation &op) {
-          return wouldOpBeTriviallyDead(&op);
-        }))
+        !llvm::all_of(loop.getBody()->without_terminator(),
+                      [](Operation &op) { return onlyComputes(&op); }))
       return loop.emitError()
-             << "'" << kBatchAttr << "' must be from 1 to " << kMaxBatch
+             << "'" << kBatchAttr << "' must be from 2 to " << kMaxBatch
              << ", on a loop that only computes tiles";
     batchLoop(loop, count.getInt());
   }

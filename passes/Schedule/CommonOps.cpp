@@ -1,6 +1,6 @@
 #include "passes/Schedule/CommonOps.h"
 
-#include "passes/Kernels.h"
+#include "passes/Support/Kernels.h"
 
 using namespace mlir;
 using namespace mlac::tile;

@@ -1,7 +1,7 @@
 #include "dialect/MLA/MLA.h"
-#include "passes/Diagnostics.h"
-#include "passes/Kernels.h"
 #include "passes/Passes.h"
+#include "passes/Support/Diagnostics.h"
+#include "passes/Support/Kernels.h"
 #include "passes/Support/Tiles.h"
 
 using namespace mlir;

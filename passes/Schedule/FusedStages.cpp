@@ -29,13 +29,13 @@ static size_t chooseRole(ArrayRef<RoleAttr> roles, const GpuTarget &gpu) {
     warps += role.getWarps();
   }
   int64_t initial = gpu.getInitialRegisters(warps * gpu.getLimits().warpSize);
-  // Among equals a later role wins, since the first ones bring in the keys.
-  auto countRegisters = [&](RoleAttr role) {
-    return role.getWarps() * role.getRegisters().value_or(initial);
+  // Among equals, the first role that needs the queries is soonest free for
+  // them.
+  auto rank = [&](RoleAttr role) {
+    return std::pair(role.getWarps() * role.getRegisters().value_or(initial),
+                     findStep(role, stage::kScore) != nullptr);
   };
-  auto reversed = llvm::reverse(roles);
-  return std::ranges::max_element(reversed, {}, countRegisters).base() -
-         roles.begin() - 1;
+  return std::ranges::max_element(roles, {}, rank) - roles.begin();
 }
 
 SmallVector<RoleAttr> placePrologue(KernelOp kernel, ScheduleAttr schedule,

@@ -5,7 +5,7 @@
 #ifndef MLAC_PASSES_SCHEDULE_FUSEDSTAGES_H
 #define MLAC_PASSES_SCHEDULE_FUSEDSTAGES_H
 
-#include "passes/Kernels.h"
+#include "passes/Support/Kernels.h"
 
 namespace mlac {
 

@@ -1,8 +1,8 @@
 #include "mlir/IR/Matchers.h"
-#include "passes/Diagnostics.h"
-#include "passes/Kernels.h"
 #include "passes/Passes.h"
 #include "passes/Schedule/Roles.h"
+#include "passes/Support/Diagnostics.h"
+#include "passes/Support/Kernels.h"
 #include "passes/Support/Tiles.h"
 
 using namespace mlir;

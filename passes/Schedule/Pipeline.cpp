@@ -5,9 +5,9 @@
 // than it is used in is carried around the loop.
 
 #include "mlir/Transforms/RegionUtils.h"
-#include "passes/Diagnostics.h"
 #include "passes/Passes.h"
 #include "passes/Schedule/Steps.h"
+#include "passes/Support/Diagnostics.h"
 
 using namespace mlir;
 using namespace mlac::tile;

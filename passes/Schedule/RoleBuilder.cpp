@@ -3,7 +3,7 @@
 
 #include "passes/Schedule/RoleBuilder.h"
 
-#include "passes/Kernels.h"
+#include "passes/Support/Kernels.h"
 
 using namespace mlir;
 using namespace mlac::tile;

@@ -1,6 +1,6 @@
 #include "passes/Schedule/Roles.h"
 
-#include "passes/Diagnostics.h"
+#include "passes/Support/Diagnostics.h"
 #include "passes/Support/Stages.h"
 
 using namespace mlir;
@@ -79,7 +79,7 @@ static bool uses(StageOp user, StageOp source) {
 /// A clause that has no effect is probably a mistake.
 LogicalResult Role::verifyClauses(StageOp stage) const {
   StepAttr step = find(stage)->step;
-  if (isIdle(stage) && stage.matches(stage::kQuery))
+  if (isSuperseded(stage))
     return success();
   if (step.getInRegisters() && !stage.matches(stage::kPrologue) &&
       !holds<GatherOp, GatherScalesOp, FetchOp>(stage))

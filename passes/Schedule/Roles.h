@@ -4,7 +4,7 @@
 #ifndef MLAC_PASSES_SCHEDULE_ROLES_H
 #define MLAC_PASSES_SCHEDULE_ROLES_H
 
-#include "passes/Kernels.h"
+#include "passes/Support/Kernels.h"
 #include "llvm/ADT/MapVector.h"
 
 namespace mlac {

@@ -1,6 +1,6 @@
-#include "passes/Diagnostics.h"
-#include "passes/Kernels.h"
 #include "passes/Passes.h"
+#include "passes/Support/Diagnostics.h"
+#include "passes/Support/Kernels.h"
 #include "passes/Support/Stages.h"
 
 using namespace mlir;

@@ -2,11 +2,11 @@
 // replaces the tiles that pass between roles with channels.
 
 #include "mlir/Analysis/SliceAnalysis.h"
-#include "passes/Diagnostics.h"
 #include "passes/Passes.h"
 #include "passes/Schedule/CommonOps.h"
 #include "passes/Schedule/FusedStages.h"
 #include "passes/Schedule/RoleBuilder.h"
+#include "passes/Support/Diagnostics.h"
 #include "passes/Support/Stages.h"
 
 using namespace mlir;
@@ -47,7 +47,7 @@ static LogicalResult verifyDepths(KernelOp kernel, ArrayRef<Role> roles,
     for (const Role &role : roles)
       if (const Placement *placed = role.find(stage);
           placed && placed->step.getDepth() && !holds<IssueOp>(stage) &&
-          !isIdle(stage) &&
+          !isIdle(stage) && !isSuperseded(stage) &&
           !llvm::is_contained(
               llvm::map_range(transfers, std::mem_fn(&Transfer::stage)), stage))
         return emitScheduleError(stage) << "stage '" << stage.getName()

@@ -1,6 +1,6 @@
 #include "passes/Schedule/Steps.h"
 
-#include "passes/Diagnostics.h"
+#include "passes/Support/Diagnostics.h"
 
 using namespace mlir;
 using namespace mlac::tile;

@@ -3,7 +3,7 @@
 #ifndef MLAC_PASSES_SCHEDULE_STEPS_H
 #define MLAC_PASSES_SCHEDULE_STEPS_H
 
-#include "passes/Kernels.h"
+#include "passes/Support/Kernels.h"
 
 namespace mlac {
 

@@ -1,8 +1,8 @@
 // A role may lack the registers for a tile that it loads, computes on and
 // sends. It then takes a few of the rows at a time.
 
-#include "passes/Kernels.h"
 #include "passes/Passes.h"
+#include "passes/Support/Kernels.h"
 #include "llvm/Support/DebugLog.h"
 
 #define DEBUG_TYPE "mla-take-turns"

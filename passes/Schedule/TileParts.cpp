@@ -1,7 +1,7 @@
 #include "passes/Schedule/TileParts.h"
 
-#include "passes/Diagnostics.h"
-#include "passes/Kernels.h"
+#include "passes/Support/Diagnostics.h"
+#include "passes/Support/Kernels.h"
 #include "passes/Support/Stages.h"
 
 using namespace mlir;
@@ -10,10 +10,10 @@ using namespace mlac::tile;
 namespace mlac {
 namespace {
 
-class Splitter {
+class PartBuilder {
 public:
-  Splitter(ArrayRef<StringAttr> names, const DenseSet<Value> &tiles,
-           NarrowFn narrow)
+  PartBuilder(ArrayRef<StringAttr> names, const DenseSet<Value> &tiles,
+              NarrowFn narrow)
       : names(names), tiles(tiles), narrow(narrow), parts(names.size()) {}
 
   LogicalResult run(KernelOp kernel);
@@ -39,7 +39,7 @@ private:
 
 } // namespace
 
-LogicalResult Splitter::run(KernelOp kernel) {
+LogicalResult PartBuilder::run(KernelOp kernel) {
   if (failed(splitBlock(*kernel.getBody())))
     return failure();
   for (Operation *op : replaced)
@@ -49,7 +49,7 @@ LogicalResult Splitter::run(KernelOp kernel) {
   return success();
 }
 
-bool Splitter::touchesSplitTile(Operation *root) const {
+bool PartBuilder::touchesSplitTile(Operation *root) const {
   auto isSplit = [&](Value value) { return this->isSplit(value); };
   return root
       ->walk([&](Operation *op) {
@@ -61,7 +61,7 @@ bool Splitter::touchesSplitTile(Operation *root) const {
       .wasInterrupted();
 }
 
-SmallVector<Value> Splitter::expand(ValueRange values) const {
+SmallVector<Value> PartBuilder::expand(ValueRange values) const {
   SmallVector<Value> expanded;
   for (Value value : values) {
     if (!isSplit(value))
@@ -73,7 +73,7 @@ SmallVector<Value> Splitter::expand(ValueRange values) const {
   return expanded;
 }
 
-void Splitter::bind(ValueRange values, ValueRange expanded) {
+void PartBuilder::bind(ValueRange values, ValueRange expanded) {
   auto next = expanded.begin();
   for (Value value : values) {
     if (!isSplit(value))
@@ -90,7 +90,7 @@ static bool isEmptyStage(Operation &op) {
   return stage && stage->getNumResults() == 0 && isIdle(stage);
 }
 
-LogicalResult Splitter::splitBlock(Block &block) {
+LogicalResult PartBuilder::splitBlock(Block &block) {
   for (Operation &op : llvm::make_early_inc_range(block.without_terminator())) {
     if (auto items = dyn_cast<ForEachItemOp>(op)) {
       if (failed(splitBlock(items.getItem().front())))
@@ -107,7 +107,7 @@ LogicalResult Splitter::splitBlock(Block &block) {
   return success();
 }
 
-LogicalResult Splitter::splitLoop(scf::ForOp loop) {
+LogicalResult PartBuilder::splitLoop(scf::ForOp loop) {
   Emitter b(loop.getLoc(), loop);
   auto wider = scf::ForOp::create(b, loop.getLowerBound(), loop.getUpperBound(),
                                   loop.getStep(), expand(loop.getInitArgs()));
@@ -137,7 +137,7 @@ static SmallVector<ContractOp> findSums(Value result) {
   return llvm::is_contained(sums, nullptr) ? SmallVector<ContractOp>() : sums;
 }
 
-LogicalResult Splitter::splitOp(Operation *op) {
+LogicalResult PartBuilder::splitOp(Operation *op) {
   OpBuilder b(op);
   Operation *previous = nullptr;
   for (auto [index, part] : llvm::enumerate(parts)) {
@@ -176,7 +176,7 @@ LogicalResult Splitter::splitOp(Operation *op) {
 
 LogicalResult splitTiles(KernelOp kernel, ArrayRef<StringAttr> names,
                          const DenseSet<Value> &tiles, NarrowFn narrow) {
-  return Splitter(names, tiles, narrow).run(kernel);
+  return PartBuilder(names, tiles, narrow).run(kernel);
 }
 
 } // namespace mlac

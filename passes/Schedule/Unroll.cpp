@@ -1,6 +1,6 @@
 #include "mlir/Transforms/RegionUtils.h"
-#include "passes/Kernels.h"
 #include "passes/Passes.h"
+#include "passes/Support/Kernels.h"
 
 using namespace mlir;
 using namespace mlac::tile;

@@ -1,7 +1,7 @@
 #include "passes/Support/Encode.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "passes/FloatFields.h"
+#include "passes/Support/FloatFields.h"
 
 #include <cmath>
 

@@ -5,6 +5,10 @@ using namespace mlac::tile;
 
 namespace mlac {
 
+bool isSuperseded(StageOp stage) {
+  return stage.matches(stage::kQuery) && stage.getNumResults() == 0;
+}
+
 StageOp updateResults(StageOp stage) {
   stage.replaceAllUsesWith(stage.getYielded());
   auto isOutside = [&](OpOperand &use) {

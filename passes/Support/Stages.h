@@ -33,6 +33,10 @@ inline bool isIdle(tile::StageOp stage) {
   return stage.getBody()->without_terminator().empty();
 }
 
+/// Whether `stage` is the `query` of a kernel that computes its queries
+/// instead. Its step's clauses then have nothing to apply to.
+bool isSuperseded(tile::StageOp stage);
+
 /// Replaces `stage` with one whose results are just those of its values that
 /// are used outside it. Until then, such a use may name the value itself.
 tile::StageOp updateResults(tile::StageOp stage);

@@ -267,10 +267,15 @@ void RowTiler::emit(mla::NarrowOp op) {
   auto type = cast<FloatType>(op.getType().getElementType());
   Value tile = getTile(op.getVector());
   Coord shape = getShape(tile);
-  Value clamped = emitMap(b, shape, {.tiles = {tile}}, [&](MapScalars in) {
-    return emitSaturated(b, in[0], type);
-  });
-  if (target.asGpu() && target.asGpu()->narrowsTo(type))
+  const GpuTarget *gpu = target.asGpu();
+  bool hasInstruction = gpu && gpu->narrowsTo(type);
+  Value clamped =
+      hasInstruction && gpu->getLimits().narrowingSaturates
+          ? tile
+          : emitMap(b, shape, {.tiles = {tile}}, [&](MapScalars in) {
+              return emitSaturated(b, in[0], type);
+            });
+  if (hasInstruction)
     return tiles.map(op.getResult(),
                      EncodeOp::create(b, RankedTensorType::get(shape, type),
                                       /*scales=*/Type(), clamped)

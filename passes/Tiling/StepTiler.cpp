@@ -1,7 +1,8 @@
 #include "passes/Tiling/StepTiler.h"
 
 #include "dialect/MLA/RowProgram.h"
-#include "passes/Kernels.h"
+#include "passes/Support/Kernels.h"
+#include "passes/Tiling/Plan/RowRules.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -28,6 +29,29 @@ void StepTiler::closeStages() {
     updateResults(stage);
 }
 
+/// The role that would have read the queries is ahead of the one that computes
+/// them, so can bring them into the cache.
+void StepTiler::emitQueryPrefetch() {
+  auto reads = op.getPrologue().getOps<mla::RowOp>();
+  if (!target.asGpu() || !target.asGpu()->getLimits().hasBulkPrefetch ||
+      rows.varying.size() != 1 || llvm::none_of(reads, [&](mla::RowOp row) {
+        return row.getTensor() == op.getQuery() && needsAlignedRows(row);
+      }))
+    return;
+  RankedTensorType type = op.getQuery().getType();
+  auto element = dyn_cast<FloatType>(type.getElementType());
+  if (!element || !mla::isValidWidth(type.getShape().back()))
+    return;
+  SmallVector<Value> origin = toIndices(b, rows.fixed);
+  origin.append(2, b.index(0));
+  Value first = rows.varying.back()(b.i32(0));
+  Value count =
+      b.min(b.sub(reader.getSize(op.getHeadAxis()), first), rows.size);
+  PrefetchOp::create(
+      b, scope[op.getQuery()], origin, first, count, std::ssize(rows.fixed),
+      mla::FormatAttr::getPlain(type.getShape().back(), element));
+}
+
 void StepTiler::emitPrologue() {
   Block &body = op.getPrologue().front();
   bool computes = llvm::any_of(body, [](Operation &inner) {
@@ -40,7 +64,11 @@ void StepTiler::emitPrologue() {
     openStages(stage::kPrologue);
   hoistPoint = stages[stage::kQuery];
   OpBuilder::InsertionGuard guard(b);
-  enterStage(computes ? stage::kPrologue : stage::kQuery);
+  enterStage(stage::kQuery);
+  if (computes) {
+    emitQueryPrefetch();
+    enterStage(stage::kPrologue);
+  }
   emitBlock(body);
   for (Value resident : op.getResident()) {
     Value initial = op.getInitial(resident);

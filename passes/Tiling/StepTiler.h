@@ -60,6 +60,7 @@ protected:
   llvm::MapVector<llvm::StringRef, tile::StageOp> stages;
 
 private:
+  void emitQueryPrefetch();
   void emitDot(mla::DotOp dot);
   void emitKeyMap(mla::MapOp map);
 };

@@ -1,11 +1,11 @@
 // Turns a function of `mla` ops into a launch plan and a module of kernels.
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "passes/Diagnostics.h"
-#include "passes/Kernels.h"
 #include "passes/Passes.h"
 #include "passes/Prepare/Presets.h"
 #include "passes/Prepare/Program.h"
+#include "passes/Support/Diagnostics.h"
+#include "passes/Support/Kernels.h"
 #include "passes/Tiling/Plan/PlanReduce.h"
 #include "passes/Tiling/Plan/PlanScores.h"
 #include "passes/Tiling/Storage/TileStorage.h"

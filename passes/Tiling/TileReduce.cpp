@@ -1,7 +1,7 @@
 #include "passes/Tiling/TileReduce.h"
 
 #include "dialect/MLA/RowProgram.h"
-#include "passes/Kernels.h"
+#include "passes/Support/Kernels.h"
 #include "passes/Tiling/Keys.h"
 #include "passes/Tiling/StepTiler.h"
 

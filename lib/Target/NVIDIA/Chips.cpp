@@ -32,6 +32,7 @@ NvidiaTarget::NvidiaTarget(llvm::StringRef name, int generation,
                  .hasAsyncCopy = true,
                  .overlapsLaunches = generation >= 90,
                  .hasBulkPrefetch = generation >= 90,
+                 .narrowingSaturates = true,
                  .atomicAddWidth = generation >= 90 ? 4 : 1}),
       generation(generation),
       backEnd{"nvptx64-nvidia-cuda", name.str(), ptxVersion.str()} {

@@ -32,7 +32,7 @@ public:
   mlir::Value shuffleXor(Emitter &b, mlir::Value value,
                          int mask) const override;
   mlir::Value sumLanes(Emitter &b, mlir::Value value) const override;
-  mlir::Value agree(Emitter &b, mlir::Value condition) const override;
+  mlir::Value voteAll(Emitter &b, mlir::Value condition) const override;
   mlir::Value elect(Emitter &b) const override;
   void syncBlock(Emitter &b) const override;
   void tradeRegisters(Emitter &b, int64_t from, int64_t to) const override;

@@ -41,11 +41,11 @@ namespace {
 
 class Tcgen05Memory final : public TensorMemory {
 public:
-  void allocate(Emitter &b, Value receipt) const override {
+  void allocate(Emitter &b, Value tmemAddress) const override {
     // Holding the columns while waiting would starve a block of the launch
     // ahead that has yet to allocate, and so deadlock.
     NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
-    call(b, "alloc.shared.cg1", {receipt, b.i32(kColumns)});
+    call(b, "alloc.shared.cg1", {tmemAddress, b.i32(kColumns)});
     call(b, "relinq.alloc.permit.cg1");
   }
 

@@ -41,7 +41,7 @@ Value NvidiaTarget::sumLanes(Emitter &b, Value value) const {
                                b.i32(-1));
 }
 
-Value NvidiaTarget::agree(Emitter &b, Value condition) const {
+Value NvidiaTarget::voteAll(Emitter &b, Value condition) const {
   return NVVM::VoteSyncOp::create(b, b.getI1Type(), b.i32(-1), condition,
                                   NVVM::VoteSyncKind::all);
 }

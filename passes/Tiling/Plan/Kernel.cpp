@@ -1,7 +1,7 @@
 #include "passes/Tiling/Plan/Kernel.h"
 
 #include "mlir/IR/Matchers.h"
-#include "passes/Kernels.h"
+#include "passes/Support/Kernels.h"
 
 using namespace mlir;
 

@@ -2,7 +2,7 @@
 
 #include "dialect/MLA/Signature.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "passes/Kernels.h"
+#include "passes/Support/Kernels.h"
 #include "passes/Tiling/Plan/RowRules.h"
 #include "llvm/Support/FormatVariadic.h"
 

@@ -11,9 +11,12 @@ namespace mlac {
 
 bool needsAlignedRows(mla::RowOp op) {
   auto reduce = dyn_cast<mla::OnlineReduceOp>(op->getParentOp());
-  return reduce &&
-         reduce.getInitial(reduce.findInStep<mla::DotOp>().getRow()) ==
-             op.getValue();
+  if (!reduce || !op.hasFeatures())
+    return false;
+  Value row = reduce.getInitial(reduce.findInStep<mla::DotOp>().getRow());
+  return op.getValue() == row ||
+         (op.getTensor() == reduce.getQuery() &&
+          mla::getWidth(op.getValue()) == mla::getWidth(row));
 }
 
 static Type getPackedFp8(Value rows, mla::FormatAttr format) {

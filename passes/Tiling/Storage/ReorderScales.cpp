@@ -2,7 +2,7 @@
 
 #include "passes/Tiling/Storage/TileStorage.h"
 
-#include "passes/Interleaving.h"
+#include "passes/Support/Interleaving.h"
 #include "passes/Support/Tiles.h"
 
 using namespace mlir;

@@ -1,8 +1,8 @@
 #include "passes/Tiling/Storage/Writer.h"
 
 #include "mlir/IR/TypeUtilities.h"
-#include "passes/Interleaving.h"
 #include "passes/Support/Encode.h"
+#include "passes/Support/Interleaving.h"
 #include "passes/Support/StoredRows.h"
 
 using namespace mlir;

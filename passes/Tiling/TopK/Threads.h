@@ -6,7 +6,7 @@
 
 #include "dialect/Tile/Tile.h"
 #include "lib/Target/Target.h"
-#include "passes/Lanes.h"
+#include "passes/Support/Lanes.h"
 
 namespace mlac {
 

@@ -2,8 +2,8 @@
 // kernel that receives its result.
 
 #include "mlir/IR/IRMapping.h"
-#include "passes/Kernels.h"
 #include "passes/Passes.h"
+#include "passes/Support/Kernels.h"
 #include "passes/Tiling/Work/Reciprocals.h"
 #include "passes/Tiling/Work/Work.h"
 

@@ -1,7 +1,7 @@
 #include "passes/Tiling/Work/Reciprocals.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "passes/Kernels.h"
+#include "passes/Support/Kernels.h"
 
 using namespace mlir;
 
