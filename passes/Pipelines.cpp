@@ -32,7 +32,8 @@ llvm::Error buildPipeline(OpPassManager &passes, const PipelineOptions &options,
       (ofKernels.back()->addPass(std::move(steps)), ...);
   };
   add(Level::Tiles, createNarrowOperands(), createExactFallback(),
-      createLazyRescale(), createSplit(), createUnroll(), createCommute());
+      createLazyRescale());
+  add(Level::Roles, createSplit(), createUnroll(), createCommute());
   if (level >= Level::Roles) {
     passes.addPass(createDistributeWork());
     ofKernels.push_back(&passes.nest<ModuleOp>());

@@ -379,7 +379,7 @@ void LayoutAssigner::anchorLoads() {
                      ? getRowWorkLayout(tile, warpSize, warps, span, limit)
                  : isa<FetchOp>(op)
                      ? getDecodeLayout(tile, warpSize, warps, isSent)
-                     : getRowMoveLayout(tile, warpSize, warps));
+                     : getGatherLayout(tile, warpSize, warps));
   });
 }
 

@@ -44,6 +44,12 @@ ThreadLayout getRowMoveLayout(Value tile, int warpSize, int warps) {
       SharedLayout::kLineBytes / SharedLayout::kChunkBytes, warpSize, warps);
 }
 
+ThreadLayout getGatherLayout(Value tile, int warpSize, int warps) {
+  ThreadLayout layout = getRowMoveLayout(tile, warpSize, warps);
+  return layout.getReplicaMask() == 0 ? layout
+                                      : getDefaultLayout(tile, warpSize, warps);
+}
+
 ThreadLayout getRowWorkLayout(Value tile, int warpSize, int warps, int64_t span,
                               int64_t limit) {
   constexpr int64_t kLine =

@@ -26,8 +26,11 @@ ThreadLayout spreadAtom(const MatrixAtom &atom, Coord size, int mAxis,
 /// The layout in which neighbouring threads move one line of a row.
 ThreadLayout getRowMoveLayout(mlir::Value tile, int warpSize, int warps);
 
-/// The same for rows that are also computed on. Warps do not divide `span`
-/// columns, and threads differ only within the first `limit`.
+/// The same, but with shorter runs in a tile too small for all the threads.
+ThreadLayout getGatherLayout(mlir::Value tile, int warpSize, int warps);
+
+/// A row move's layout for rows that are also computed on. Warps do not divide
+/// `span` columns, and threads differ only within the first `limit`.
 ThreadLayout getRowWorkLayout(mlir::Value tile, int warpSize, int warps,
                               int64_t span, int64_t limit);
 

@@ -86,8 +86,9 @@ static LogicalResult batchLoops(Operation *root) {
     if (!count || !count.getType().isSignlessInteger(64) ||
         count.getInt() < 2 || count.getInt() > kMaxBatch ||
         !llvm::all_of(loop.getResultTypes(), getTileType) ||
-        !llvm::all_of(loop.getBody()->without_terminator(),
-                      [](Operation &op) { return onlyComputes(&op); }))
+        !llvm::all_of(loop.getBody()->without_terminator(), [](Operation &op) {
+          return wouldOpBeTriviallyDead(&op);
+        }))
       return loop.emitError()
              << "'" << kBatchAttr << "' must be from 2 to " << kMaxBatch
              << ", on a loop that only computes tiles";

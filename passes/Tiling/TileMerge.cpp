@@ -66,6 +66,38 @@ static int64_t getStateWidth(mla::OnlineReduceOp op) {
   return std::max(op.getComputation().valueWidth, mla::kWidthGranule);
 }
 
+/// If `loaded` is a tile times its rows' scales, and is only multiplied by its
+/// rows' weights, scales the weights instead.
+static void foldScalesIntoWeights(Emitter &b, Value loaded) {
+  auto scaled = loaded.getDefiningOp<MapOp>();
+  if (!scaled || scaled.getRows().empty() || !loaded.hasOneUse())
+    return;
+  OpOperand &use = *loaded.use_begin();
+  auto user = dyn_cast<MapOp>(use.getOwner());
+  if (!user)
+    return;
+  // The region's first arguments are the element's row and column.
+  auto isFactor = [&](OpOperand &input) -> Operation * {
+    Value element = user.getBody()->getArgument(2 + input.getOperandNumber());
+    return element.hasOneUse() && element.use_begin()->getOperandNumber() < 2
+               ? *element.user_begin()
+               : nullptr;
+  };
+  Operation *product = isFactor(use);
+  if (!isa_and_present<arith::MulFOp, math::FmaOp>(product))
+    return;
+  for (OpOperand &weights : user.getRowsMutable())
+    if (isFactor(weights) == product) {
+      OpBuilder::InsertionGuard guard(b);
+      b.setInsertionPoint(user);
+      weights.set(emitMap(b, getShape(loaded).row(),
+                          {.tiles = {weights.get(), scaled.getRows().front()}},
+                          [&](MapScalars in) { return b.mul(in[0], in[1]); }));
+      use.set(scaled.getTiles().front());
+      return scaled.erase();
+    }
+}
+
 Value MergeTile::loadColumn(Value tensor, Value rows, Value number) {
   return emitMap(b, shape.rows, {.tiles = {rows}}, [&](MapScalars in) {
     return memref::LoadOp::create(b, tensor, toIndices(b, {in[0], number}));
@@ -123,6 +155,8 @@ void MergeTile::emit(Value tile, const Target &target) {
       tiler.emitBlock(merge, both);
       for (auto [next, own] : llvm::zip(state, tiler.getYieldedTiles(merge)))
         next = emitComputed(b, own);
+      for (Value loaded : ArrayRef(both).drop_front(state.size()))
+        foldScalesIntoWeights(b, loaded);
     };
     // The part that begins the unit is in its team's second slot.
     ValueRange merged =

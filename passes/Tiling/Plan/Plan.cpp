@@ -115,6 +115,8 @@ void Plan::requireMatches(ArrayRef<mla::AxisMatch> matches) {
     if (isa<OpResult>(axis.tensor) && !resultSizes.contains(axis.tensor) &&
         (ShapedType::isDynamic(axis.getSize()) || axis.tensor.use_empty()))
       continue;
+    if (axis.tensor == reference.tensor && axis.index == reference.index)
+      continue;
     Value found = getSize(axis), expected = getSize(reference);
     require(b.equal(found, expected),
             formatv("'{0}' has {{0} {1}, but '{2}' has {{1}",

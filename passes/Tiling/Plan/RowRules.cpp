@@ -67,10 +67,11 @@ static RowRule getRowRule(Value tensor, Operation *op) {
                        needsAlignedRows(row) ? mla::kRowAlignment : 0};
       })
       .Case<mla::MapRowsOp, mla::OnlineReduceOp>([&](Operation *) {
-        int64_t rank = cast<ShapedType>(tensor.getType()).getRank();
-        return RowRule{.denseAxes = tensor.getDefiningOp() == op &&
-                                    !mla::ScoreOutput::of(op) &&
-                                    rank > mla::getRowRank(op)};
+        return RowRule{.denseAxes =
+                           tensor.getDefiningOp() == op &&
+                           !mla::ScoreOutput::of(op) &&
+                           cast<ShapedType>(tensor.getType()).getRank() >
+                               mla::getRowRank(op)};
       })
       .Case([&](bufferization::ToTensorOp alias) {
         return tensor == alias.getBuffer() ? getRowRule(alias) : RowRule();

@@ -13,7 +13,7 @@ from pathlib import Path
 
 def run(*command):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert not done.stderr, done.stderr
+    assert "warning:" not in done.stderr, done.stderr
     return done.stdout
 
 

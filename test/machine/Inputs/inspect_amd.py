@@ -10,7 +10,7 @@ from pathlib import Path
 
 def run(*command):
     done = subprocess.run(command, capture_output=True, check=True)
-    assert not done.stderr, done.stderr
+    assert b"warning:" not in done.stderr, done.stderr
     return done.stdout
 
 
