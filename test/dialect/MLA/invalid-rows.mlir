@@ -454,3 +454,11 @@ func.func @narrow_width(%n: index, %x: tensor<?x64xf32>) {
   }
   return
 }
+
+// -----
+
+func.func @narrow_outside(%row: tensor<64xf32>) {
+  // expected-error @below {{'mla.narrow' op must be in a row program}}
+  %codes = mla.narrow %row : tensor<64xf32> -> tensor<64xf8E4M3FN>
+  return
+}

@@ -66,11 +66,3 @@ func.func @capture(%q: !rows, %kv: !rows, %scale: f32, %bias: f64) -> !rows {
 // expected-error @+1 {{'mla.topk' op cannot be outlined from a region with no order}}
 %chosen = mla.topk %scores : tensor<1x1x32xf32> -> tensor<1x1x16xi32>
 %twice = arith.addi %chosen, %chosen : tensor<1x1x16xi32>
-
-// -----
-
-func.func @one_row(%row: tensor<64xf32>) -> tensor<64xf8E4M3FN> {
-  // expected-error @+1 {{'mla.narrow' op cannot be outlined: it works on one row}}
-  %codes = mla.narrow %row : tensor<64xf32> -> tensor<64xf8E4M3FN>
-  return %codes : tensor<64xf8E4M3FN>
-}
