@@ -1,4 +1,4 @@
-// RUN: mla-opt --mla-select-schedule=target=cpu --mla-tile --split-input-file --verify-diagnostics %s
+// RUN: mla-opt --mla-verify-program --split-input-file --verify-diagnostics %s
 // Only a function that is to be outlined may say where its cache lies.
 
 !cache = memref<?x1x64xf16, strided<[128, 64, 1]>>

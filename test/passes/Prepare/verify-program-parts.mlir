@@ -1,4 +1,4 @@
-// RUN: mla-opt --mla-select-schedule=target=cpu --mla-tile --split-input-file --verify-diagnostics %s
+// RUN: mla-opt --mla-verify-program --split-input-file --verify-diagnostics %s
 // The results of attention in parts exist only for its own `mla.combine`.
 
 !out = tensor<1x8x64xf16>

@@ -1,4 +1,4 @@
-// RUN: mla-opt --mla-select-schedule=target=gfx942 --mla-tile --split-input-file --verify-diagnostics %s
+// RUN: mla-opt --mla-verify-program --split-input-file --verify-diagnostics %s
 // Scalar code that a back end would abort on.
 
 func.func @f(%q: tensor<?x?x64xf16>, %kv: tensor<?x1x64xf16>, %indices: tensor<?x1x?xi32>,

@@ -61,9 +61,11 @@ module attributes {mla_tile.target = "sm_80"} {
 
 module attributes {mla_tile.target = "sm_80"} {
   // expected-error @below {{the schedule swaps 'mask', which names no product}}
-  mla_tile.kernel @idle_swap() attributes {
+  mla_tile.kernel @no_product(%tile: tensor<8x64xf32>) attributes {
       schedule = #mla_tile.schedule<heads = 8, tokens = 64, swap = [mask]>} {
-    mla_tile.stage "mask" {}
+    mla_tile.stage "mask" {
+      %max = mla_tile.reduce max %tile : tensor<8x64xf32> -> tensor<8xf32>
+    }
   }
 }
 

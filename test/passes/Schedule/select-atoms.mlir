@@ -23,3 +23,13 @@ mla_tile.kernel @products(%wide: !wide, %narrow: !narrow) attributes {schedule =
     }
   }
 }
+
+// A stage with nothing to do may still be swapped.
+// CHECK-LABEL: @idle_swap
+// CHECK-NEXT:    mla_tile.stage "accumulate" {
+module attributes {mla_tile.target = "sm_80"} {
+  mla_tile.kernel @idle_swap() attributes {
+      schedule = #mla_tile.schedule<heads = 8, tokens = 64, swap = [accumulate]>} {
+    mla_tile.stage "accumulate" {}
+  }
+}

@@ -17,17 +17,3 @@ mla_tile.kernel @nested_items(%n: index)
     scf.for %j = %n to %n step %n {}
   }
 }
-
-// -----
-
-#schedule = #mla_tile.schedule<heads = 64, tokens = 64, roles = [
-  <"all", warps = 4, steps = [gather]>]>
-mla_tile.kernel @busy_gather(%in: memref<?x64xf32>, %rows: tensor<64xi32>, %origin: index)
-    attributes {schedule = #schedule} {
-  // expected-error @below {{stage 'gather' must yield what it gathers, and do nothing else to it}}
-  mla_tile.stage "gather" {
-    %tile = mla_tile.gather %in[%origin, %origin] rows %rows along 0
-        : memref<?x64xf32>, tensor<64xi32> -> tensor<64x64xf32>
-    %max = mla_tile.reduce max %tile : tensor<64x64xf32> -> tensor<64xf32>
-  }
-}

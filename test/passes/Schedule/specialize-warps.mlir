@@ -104,25 +104,27 @@ mla_tile.kernel @producer_and_consumer(
 // CHECK:        %[[MAX:.*]] = mla_tile.read
 // CHECK-NEXT:   mla_tile.release %max.channel
 // CHECK-NEXT:   mla_tile.scatter %[[MAX]]
-mla_tile.kernel @through_registers(
-    %in: memref<?x64xf32>, %a: memref<?xf32>, %b: memref<?xf32>, %rows: tensor<64xi32>,
-    %origin: index) attributes {schedule = #schedule} {
-  %gathered = mla_tile.stage "gather" -> !tile {
-    %tile = mla_tile.gather %in[%origin, %origin] rows %rows along 0
-        : memref<?x64xf32>, tensor<64xi32> -> !tile
-    mla_tile.yield %tile : !tile
-  }
-  %max = mla_tile.stage "max" -> tensor<64xf32> {
-    %vector = mla_tile.reduce max %gathered : !tile -> tensor<64xf32>
-    mla_tile.yield %vector : tensor<64xf32>
-  }
-  mla_tile.stage "output.a" {
-    mla_tile.scatter %max to %a[%origin] rows %rows along 0
-        : tensor<64xf32>, memref<?xf32>, tensor<64xi32>
-  }
-  mla_tile.stage "output.b" {
-    mla_tile.scatter %max to %b[%origin] rows %rows along 0
-        : tensor<64xf32>, memref<?xf32>, tensor<64xi32>
+module attributes {mla_tile.target = "sm_90a"} {
+  mla_tile.kernel @through_registers(
+      %in: memref<?x64xf32>, %a: memref<?xf32>, %b: memref<?xf32>, %rows: tensor<64xi32>,
+      %origin: index) attributes {schedule = #schedule} {
+    %gathered = mla_tile.stage "gather" -> !tile {
+      %tile = mla_tile.gather %in[%origin, %origin] rows %rows along 0
+          : memref<?x64xf32>, tensor<64xi32> -> !tile
+      mla_tile.yield %tile : !tile
+    }
+    %max = mla_tile.stage "max" -> tensor<64xf32> {
+      %vector = mla_tile.reduce max %gathered : !tile -> tensor<64xf32>
+      mla_tile.yield %vector : tensor<64xf32>
+    }
+    mla_tile.stage "output.a" {
+      mla_tile.scatter %max to %a[%origin] rows %rows along 0
+          : tensor<64xf32>, memref<?xf32>, tensor<64xi32>
+    }
+    mla_tile.stage "output.b" {
+      mla_tile.scatter %max to %b[%origin] rows %rows along 0
+          : tensor<64xf32>, memref<?xf32>, tensor<64xi32>
+    }
   }
 }
 
@@ -182,4 +184,31 @@ mla_tile.kernel @decoded(%in: memref<?x64xi8>, %out: memref<?x64xf16>, %rows: te
 mla_tile.kernel @unscheduled(%out: memref<?xi32>, %rows: tensor<64xi32>, %origin: index) {
   mla_tile.scatter %rows to %out[%origin] rows %rows along 0
       : tensor<64xi32>, memref<?xi32>, tensor<64xi32>
+}
+
+// -----
+
+#schedule = #mla_tile.schedule<heads = 64, tokens = 64, roles = [
+  <"all", warps = 4, steps = [gather, output]>]>
+
+// A stage that computes on what it gathers loads that into registers.
+// CHECK-LABEL: @busy_gather
+// CHECK-NOT:   mla_tile.channel
+// CHECK:       mla_tile.stage "gather"
+// CHECK-NEXT:    %[[TILE:.*]] = mla_tile.gather
+// CHECK-NEXT:    mla_tile.reduce max %[[TILE]]
+// CHECK:       mla_tile.scatter %gather
+module attributes {mla_tile.target = "sm_90a"} {
+  mla_tile.kernel @busy_gather(%in: memref<?x64xf32>, %out: memref<?xf32>, %rows: tensor<64xi32>,
+      %origin: index) attributes {schedule = #schedule} {
+    %max = mla_tile.stage "gather" -> tensor<64xf32> {
+      %tile = mla_tile.gather %in[%origin, %origin] rows %rows along 0
+          : memref<?x64xf32>, tensor<64xi32> -> tensor<64x64xf32>
+      %vector = mla_tile.reduce max %tile : tensor<64x64xf32> -> tensor<64xf32>
+      mla_tile.yield %vector : tensor<64xf32>
+    }
+    mla_tile.stage "output" {
+      mla_tile.scatter %max to %out[%origin] rows %rows along 0 : tensor<64xf32>, memref<?xf32>, tensor<64xi32>
+    }
+  }
 }

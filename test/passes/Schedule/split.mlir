@@ -117,14 +117,36 @@ mla_tile.kernel @no_output() attributes {schedule = #schedule} {
 
 #schedule = #mla_tile.schedule<heads = 16, tokens = 16, split = [left, right]>
 !tile = tensor<16x128xf32>
-mla_tile.kernel @by_column(%weights: tensor<16x16xf32>) attributes {schedule = #schedule} {
-  // expected-error @below {{cannot be split: it depends on the column}}
+// Each part counts its columns from its own first.
+// CHECK-LABEL: @by_column
+// CHECK:         ^bb0(%{{.*}}: i32, %[[COLUMN:.*]]: i32):
+// CHECK-NEXT:      arith.sitofp %[[COLUMN]]
+// CHECK:         ^bb0(%{{.*}}: i32, %[[COLUMN:.*]]: i32):
+// CHECK:           %[[MOVED:.*]] = arith.addi %[[COLUMN]], %c64
+// CHECK-NEXT:      arith.sitofp %[[MOVED]]
+mla_tile.kernel @by_column(%weights: tensor<16x16xf32>, %out: memref<?x128xf32>, %rows: tensor<16xi32>,
+                           %origin: index) attributes {schedule = #schedule} {
   %ramp = mla_tile.map -> !tile {
   ^bb0(%i: i32, %j: i32):
     %element = arith.sitofp %j : i32 to f32
     mla_tile.yield %element : f32
   }
   %sum = mla.accumulate %ramp, %weights, %ramp : !tile, tensor<16x16xf32>, !tile
+  mla_tile.scatter %sum to %out[%origin, %origin] rows %rows along 0 : !tile, memref<?x128xf32>, tensor<16xi32>
+}
+
+// -----
+
+#schedule = #mla_tile.schedule<heads = 16, tokens = 16, split = [left, right]>
+!tile = tensor<16x128xf32>
+mla_tile.kernel @column_vector(%weights: tensor<16x16xf32>, %biases: tensor<128xf32>)
+    attributes {schedule = #schedule} {
+  // expected-error @below {{cannot be split: it depends on the column}}
+  %spread = mla_tile.map columns(%biases : tensor<128xf32>) -> !tile {
+  ^bb0(%i: i32, %j: i32, %bias: f32):
+    mla_tile.yield %bias : f32
+  }
+  %sum = mla.accumulate %spread, %weights, %spread : !tile, tensor<16x16xf32>, !tile
 }
 
 // -----

@@ -51,3 +51,20 @@ func.func @late_table(%q: tensor<?x4x128xbf16>, %cache: tensor<?x1x128xbf16>, %r
       : tensor<?x4x?xf32> -> tensor<?x4x16xi32>
   return %indices : tensor<?x4x16xi32>
 }
+
+// -----
+
+// One attention's result is workspace, which the next reads as its queries.
+// CHECK-LABEL: func.func @twice
+// CHECK:         %[[ONCE:.*]] = mla_tile.workspace{{.*}} : memref<?x16x128xbf16>
+// CHECK:         mla_tile.launch {{.*}}@mlac_twice_0 {{.*}} (%arg0, %arg1, %arg2, %[[ONCE]],
+// CHECK:         %[[OUT:.*]] = mla_tile.output
+// CHECK:         mla_tile.launch {{.*}} (%arg1, %arg2, %[[OUT]], %[[ONCE]],
+// CHECK:         return %[[OUT]]
+!rows = tensor<?x16x128xbf16>
+func.func @twice(%q: !rows, %kv: tensor<?x1x128xbf16>, %scale: f32) -> !rows {
+  %view = mla.gather_kv %kv : tensor<?x1x128xbf16> -> !mla.kv<128xbf16>
+  %once, %a = mla.attention %q, %view scale(%scale) : !rows, !mla.kv<128xbf16> -> !rows, tensor<?x16xf32>
+  %out, %b = mla.attention %once, %view scale(%scale) : !rows, !mla.kv<128xbf16> -> !rows, tensor<?x16xf32>
+  return %out : !rows
+}
