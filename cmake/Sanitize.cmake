@@ -1,4 +1,4 @@
-# Builds with AddressSanitizer and UndefinedBehaviorSanitizer. See docs/fuzzing.md.
+# Builds with AddressSanitizer and UndefinedBehaviorSanitizer. See docs/internals/fuzzing.md.
 
 if(MLAC_FUZZ)
   set(MLAC_SANITIZE ON)

@@ -1,4 +1,4 @@
-# See docs/fuzzing.md.
+# See docs/internals/fuzzing.md.
 
 find_package(ZLIB REQUIRED)
 

@@ -1,4 +1,4 @@
-// What the fuzz targets share. See docs/fuzzing.md.
+// What the fuzz targets share. See docs/internals/fuzzing.md.
 
 #ifndef MLAC_TEST_FUZZ_FUZZER_H
 #define MLAC_TEST_FUZZ_FUZZER_H
