@@ -34,9 +34,6 @@ inline constexpr int64_t kMxGroup = 32;
 /// read of a tensor's element or size.
 bool isScalarOp(mlir::Operation *op);
 
-/// The arguments of a score region.
-enum class ScoreArgument { Score, Request, Head, QueryPosition, KeyPosition };
-
 /// The ops that `view` is made of, in order, as far as they are known.
 llvm::SmallVector<GatherKVOp> getGathers(mlir::Value view);
 

@@ -48,6 +48,10 @@ static bool isOfWholeTensor(OpOperand &use) {
   return isa<RowOp>(user) || isScalarOp(user);
 }
 
+bool isOfRowVector(OpOperand &use) {
+  return getRowProgram(use.getOwner()) && !isOfWholeTensor(use);
+}
+
 static LogicalResult verifyWidth(Operation *op, Value vector) {
   if (isFeatureVector(vector) &&
       (getWidth(vector) < 1 || getWidth(vector) > kMaxFeatures))

@@ -43,6 +43,10 @@ inline mlir::OperandRange getYielded(mlir::Block &block) {
 /// The element of a feature vector that is one constant throughout, or null.
 mlir::TypedAttr getSplatElement(mlir::Value vector);
 
+/// Whether a row program takes `use` as one row's vector. A constant one may be
+/// outside the program, where the canonicalizer moves it.
+bool isOfRowVector(mlir::OpOperand &use);
+
 /// Checks that `region` holds only what a row program may.
 mlir::LogicalResult verifyRowProgram(mlir::Region &region);
 

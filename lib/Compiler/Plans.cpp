@@ -88,7 +88,7 @@ static LogicalResult verifyLaunch(LaunchOp launch, ModuleOp kernels) {
   for (auto [index, argument] : llvm::enumerate(launch.getArguments())) {
     Operation *source = argument.getDefiningOp();
     if (source && !argument.getType().isIndex() &&
-        !isa<OutputOp, WorkspaceOp>(source))
+        !isa<OutputOp, PlanWorkOp, WorkspaceOp>(source))
       return launch.emitOpError()
              << "passes a computed " << argument.getType() << " as argument "
              << index << ", but a plan computes only indices";

@@ -48,6 +48,16 @@ static void eraseUnused(func::FuncOp program) {
       op.erase();
 }
 
+/// A constant that stands for a row's vector must not become a tensor in
+/// memory.
+static void sinkRowConstants(func::FuncOp program) {
+  for (auto constant : program.front().getOps<arith::ConstantOp>())
+    if (mla::isFeatureVector(constant))
+      for (OpOperand &use : llvm::make_early_inc_range(constant->getUses()))
+        if (mla::isOfRowVector(use))
+          use.set(OpBuilder(use.getOwner()).clone(*constant)->getResult(0));
+}
+
 //===- Checks -------------------------------------------------------------===//
 
 /// A row program checks what it reads against its rows, which lack the axes
@@ -290,6 +300,7 @@ static LogicalResult giveOwnKernel(Operation *op) {
 }
 
 static LogicalResult fuse(func::FuncOp program) {
+  sinkRowConstants(program);
   resolveSizes(program);
   fuseEpilogues(program);
   // Later ops go first, so each knows whether its result is needed whole.

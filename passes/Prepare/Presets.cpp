@@ -165,7 +165,8 @@ static std::string describe(PresetOp preset) {
 std::string Presets::explain(ArrayRef<VariantAttr> variants, StringRef name,
                              const Target &target, mla::ReaderOp user) {
   OpKind kind(user, target);
-  std::string text = "the op is " + describe(kind);
+  std::string text =
+      llvm::formatv("on {0}, the op is {1}", target.getName(), describe(kind));
   if (!name.empty())
     text += llvm::formatv(", and asks for '{0}'", name);
   // For each condition, the presets since the last chosen one that fail it.

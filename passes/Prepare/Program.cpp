@@ -247,6 +247,9 @@ LogicalResult verifyPrepared(func::FuncOp function) {
   if (failed(verifyProgram(function)))
     return failure();
   for (Operation &op : function.front()) {
+    if (isa<arith::ConstantOp>(op) &&
+        llvm::all_of(op.getUses(), mla::isOfRowVector))
+      continue;
     auto reader = dyn_cast<mla::ReaderOp>(op);
     StringRef pass =
         reader && !isVariantList(reader.getScheduleAttr())
