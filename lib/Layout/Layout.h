@@ -1,9 +1,49 @@
-// Where a tile's elements live: in which thread, or at which shared offset.
+// Layouts say where a tile's elements live: in which thread's registers, or at
+// which offset in shared memory.
 //
-// Both kinds of layout are linear over bits. Each input bit has an image, and
-// an input's image is the XOR of the images of its set bits. So the image of
-// "this thread's share plus a constant" is "this thread's image XOR a
-// constant", and every address is a per-thread base and an immediate.
+// Both kinds are linear maps over bits. A layout lists an *image* for each bit
+// of its input, and an input maps to the XOR of the images of its set bits.
+//
+// A ThreadLayout maps a thread's number to the (row, column) of its first
+// element. Take a 4x8 tile, and two warps of only four lanes:
+//
+//   lanes = [(0, 2), (1, 0)]    thread bits 0 and 1
+//   warps = [(2, 0)]            thread bit 2
+//
+// No image has the column bits of value 1 and 4, so those select a register.
+// Each element is then at thread:register:
+//
+//   column   0    1    2    3    4    5    6    7
+//   row 0   0:0  0:1  1:0  1:1  0:2  0:3  1:2  1:3
+//   row 1   2:0  2:1  3:0  3:1  2:2  2:3  3:2  3:3
+//   row 2   4:0  4:1  5:0  5:1  4:2  4:3  5:2  5:3
+//   row 3   6:0  6:1  7:0  7:1  6:2  6:3  7:2  7:3
+//
+// Thread 5 has bits 0 and 2, so it starts at (0, 2) ^ (2, 0) = (2, 2), and
+// holds what thread 0 does, moved by that much. Were the warp bit's image (0,
+// 0), both warps would hold a copy of the whole tile.
+//
+// A SharedLayout maps a (row, column) to an offset, in elements. Take an 8x64
+// tile of bf16, whose rows are each eight 16-byte *chunks* and span all the
+// banks. If it were row-major, the eight rows of an MMA fragment would all be
+// in the same banks. The swizzle prevents that by XORing the row into the
+// chunk's number:
+//
+//   columns = [1, 2, 4, 8, 16, 32]
+//   rows    = [64 ^ 8, 128 ^ 16, 256 ^ 32]
+//
+//   place in the row   0  1  2  3  4  5  6  7
+//   row 0 has chunk    0  1  2  3  4  5  6  7
+//   row 1              1  0  3  2  5  4  7  6
+//   row 2              2  3  0  1  6  7  4  5
+//   row 3              3  2  1  0  7  6  5  4    and so on
+//
+// Element (3, 16) is at 72 ^ 144 ^ 16 = 200, so row 3 has its chunk 2 in place
+// 1. A wider tile is several such *panels*, one after another.
+//
+// Since both maps are linear, the offset of a thread's register is the offset
+// of its first element XOR a constant. So a thread computes a few base
+// addresses, and each access is one of those plus an immediate.
 
 #ifndef MLAC_LIB_LAYOUT_LAYOUT_H
 #define MLAC_LIB_LAYOUT_LAYOUT_H
@@ -69,10 +109,11 @@ public:
   /// The coordinate bits on `axis` that select a thread.
   int64_t getThreadMask(int axis) const;
 
-  /// The bits of the thread number that select nothing.
+  /// The bits of the thread number in which threads with the same elements
+  /// differ.
   int64_t getReplicaMask() const;
 
-  /// Whether the threads' shares of a tile of `shape` are equal and cover it.
+  /// Whether this divides a tile of `shape` evenly among the threads.
   bool covers(Coord shape) const;
 
   /// What thread 0 holds, in row-major order, which is register order. Another
@@ -94,9 +135,10 @@ public:
   /// threads that share a block hold copies.
   ThreadLayout coarsen(Coord unit) const;
 
-  /// The layout of a tile of `shape` once each `group` of its rows is one. A
-  /// thread bit that told those apart takes over a register's bit, if any is
-  /// left: a row's first, since each row that a thread has costs it registers.
+  /// The layout of a tile of `shape` once each `group` of its rows is summed
+  /// into one. A lane bit that told those rows apart takes over a bit that
+  /// selected a register, if any is left. It prefers a row bit, since each row
+  /// that a thread has costs it registers.
   ThreadLayout fold(Coord shape, int64_t group) const;
 
   /// This layout with lane bit `bit` selecting `image`.

@@ -13,7 +13,7 @@ namespace mlac {
 /// More than the deepest ring needs.
 constexpr int64_t kMaxTrips = 64;
 
-/// A product leaves alone the panels past the columns that it uses.
+/// An MMA does not read the panels of `rhs` past the columns that it uses.
 static int64_t countTouchedBytes(OpOperand &use) {
   auto slot = cast<SharedType>(use.get().getType());
   auto product = dyn_cast<MmaOp>(use.getOwner());
@@ -125,7 +125,7 @@ LogicalResult Interpreter::runBranch(scf::IfOp branch) {
 }
 
 /// A branch that may go either way can hold products, if it also awaits them.
-/// It then counts as reading their factors.
+/// It then counts as reading their operands.
 LogicalResult Interpreter::runOptional(scf::IfOp branch) {
   auto isAwaited = [](MmaOp product) {
     auto next = dyn_cast<AwaitOp>(product->getNextNode());
@@ -171,7 +171,7 @@ LogicalResult Interpreter::add(Event event, Value message) {
   return success();
 }
 
-/// Those of `op`, as events of `accessor`.
+/// Records the slots that `op` accesses, as events of `accessor`.
 LogicalResult Interpreter::recordAccesses(Operation *op, Operation *accessor) {
   for (OpOperand &use : op->getOpOperands()) {
     if (!isa<SharedType>(use.get().getType()))

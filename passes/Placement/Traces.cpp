@@ -24,16 +24,18 @@ struct Runner {
   size_t next = 0;
   /// Accesses that are over in every thread.
   BitVector known;
-  /// Accesses of which each thread has finished its own share.
+  /// Accesses that each thread has finished, but does not know that the role's
+  /// other threads have.
   BitVector finished;
   /// Copies that have started, which only a commit waits for.
   BitVector copies;
   /// Writes to each shared channel, which only its commit waits for.
   std::map<Operation *, BitVector> sends;
-  /// The reads of the product being started, and of each unfinished one.
+  /// The reads of the MMA being started, and of each MMA not yet awaited.
   BitVector starting;
   std::deque<BitVector> products;
-  /// What issued products access, which every later signal waits for.
+  /// The accesses of MMAs issued to tensor memory, which every later signal
+  /// waits for.
   BitVector issued;
 };
 
@@ -118,7 +120,8 @@ bool Execution::receive(Runner &runner, ArrayRef<Signal> awaited) {
   for (Signal signal : awaited) {
     auto [channel, message, releaser, block] = signal;
     BitVector carried = signals[signal];
-    // Another block's copies may never come here, so they order nothing else.
+    // Another block may have no TMA copy to send to this one, so its commit
+    // orders only its own copies to this channel.
     if (!releaser && block != runner.block &&
         cast<ChannelOp>(channel).isAccessedBy<CopyOp>())
       for (unsigned index : signals[signal].set_bits())

@@ -1,4 +1,5 @@
-// Which accesses to shared memory a kernel's channels put in order.
+// The happens-before order that a kernel's channels give its accesses to shared
+// memory. VerifySync.cpp has a worked example.
 //
 // Roles only ever wait for numbered messages, so the order that they guarantee
 // is the same in every execution, and one execution reveals it. It does not
@@ -15,8 +16,8 @@ namespace mlac {
 
 struct Access : Event {
   bool isWrite;
-  /// The block of the cluster that makes it, and whether it writes that block's
-  /// share of the slot in all of them.
+  /// The block of the cluster that makes it, and whether it is to a shared
+  /// channel, so writes its rows of the slot in every block.
   int64_t block;
   bool isShared;
   /// The earlier accesses that are sure to be over, in every thread.

@@ -1,3 +1,24 @@
+// Swaps two consecutive updates of one accumulator, so that a role can start
+// with the one whose operands it has first. For plain matmuls, the two only
+// trade places.
+//
+// Attention's updates also rescale: O = a * O + P V. Say that the loop is
+// unrolled into `even` and `odd` tiles of keys, and that a role computes the
+// odd tile's weights P1 itself, but gets P0 from another role. With `commute =
+// [accumulate.odd]` it need not wait for P0. For O = 8, a0 = 1/2, a1 = 1/4, P0
+// = 2, P1 = 3 and values of 1:
+//
+//   before   accumulate.even   O = a0 * O + P0 V0         8/2 + 2 = 6
+//            accumulate.odd    O = a1 * O + P1 V1         6/4 + 3 = 4.5
+//
+//   after    accumulate.odd    O = (a0 * a1) * O + P1 V1  8/8 + 3 = 4
+//            reweigh.even      P0 = a1 * P0               2/4     = 0.5
+//            accumulate.even   O = O + P0 V0              4 + 0.5 = 4.5
+//
+// The even tile's term now misses the rescaling by a1, so the new stage
+// `reweigh` applies that to its weights. The result is the same up to rounding,
+// and O is rescaled once instead of twice.
+
 #include "dialect/MLA/MLA.h"
 #include "passes/Passes.h"
 #include "passes/Support/Diagnostics.h"
@@ -32,7 +53,8 @@ static void moveScales(mla::AccumulateOp first, mla::AccumulateOp second) {
     return;
   }
 
-  // `secondAlpha` will multiply weights, which have no room to grow.
+  // `secondAlpha` will multiply narrow weights, which could overflow if it
+  // exceeded 1. So the softmax's maximum must not fall.
   if (auto softmax = getStagedOp<mla::OnlineSoftmaxOp>(secondAlpha))
     softmax.setFall(0);
 

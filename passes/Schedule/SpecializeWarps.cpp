@@ -1,5 +1,7 @@
-// Copies a kernel's body into each role, keeping what the role needs, and
-// replaces the tiles that pass between roles with channels.
+// Warp specialization. Copies a kernel's body into each role (a group of
+// warps), keeping what the role needs, and replaces the tiles that pass between
+// roles with channels. Lowering/GPU/LowerChannels.cpp shows how a channel
+// works.
 
 #include "mlir/Analysis/SliceAnalysis.h"
 #include "passes/Passes.h"
@@ -70,7 +72,8 @@ static bool dependsOnRank(Operation *op) {
   return llvm::any_of(slice, llvm::IsaPred<BlockRankOp>);
 }
 
-/// A cluster's blocks can divide only what they would all compute alike.
+/// A cluster's blocks can divide a stage's work only if they would all compute
+/// the same tile.
 static LogicalResult verifyShares(KernelOp kernel, ScheduleAttr schedule,
                                   ArrayRef<Transfer> transfers) {
   for (StringRef pattern : schedule.getShare())

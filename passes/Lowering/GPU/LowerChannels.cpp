@@ -1,14 +1,44 @@
-// Each slot of a channel has two barriers. The writer's threads arrive at one
-// to commit, and the readers' threads at the other to release. Message n uses
-// slot n mod depth, in round n div depth.
+// Lowers channels to barriers in shared memory.
 //
-// In a shared channel, a commit also counts the bytes that the other blocks
-// send, and each reading warp releases at every block. The bytes of boxes are
-// counted likewise.
+// A *channel* is a producer-consumer queue between *roles*, which are groups of
+// specialized warps. Its tiles live in *rings*: circular buffers of `depth`
+// *slots*. What it carries are numbered *messages*. Message n uses slot n mod
+// depth, in round n div depth.
 //
-// A role that issues products arrives through the matrix unit, just once.
+// Each slot has a full barrier (`Committed`) and an empty barrier (`Released`).
+// A barrier completes a phase each time that all its threads have arrived, so
+// once in each round:
 //
-// A kernel of one role with no copies in flight needs none of that: its
+//   writer   acquire n   waits until empty has completed `round` phases
+//            commit n    arrives at full
+//   readers  wait n      waits until full has completed `round + 1` phases
+//            release n   arrives at empty
+//
+// With two slots, and a writer that is faster than its reader:
+//
+//                                           completed phases
+//                                          slot 0      slot 1
+//   writer             reader            full empty  full empty
+//   acquire 0, fill    wait 0 blocks      0     0     0     0
+//   commit 0           wait 0 returns     1     0     0     0
+//   acquire 1, fill    use slot 0         1     0     0     0
+//   commit 1           use slot 0         1     0     1     0
+//   acquire 2 blocks   use slot 0         1     0     1     0
+//   acquire 2 returns  release 0          1     1     1     0
+//   fill, commit 2     wait 1 returns     2     1     1     0
+//
+// Neither side can get a whole round ahead of the other, so hardware that keeps
+// only a phase's parity is enough. The phase follows from the message's number,
+// so no thread keeps a phase bit.
+//
+// A full barrier also counts the bytes of TMA copies. In a channel that a
+// cluster shares, it counts the bytes that the other blocks send, and each
+// reading warp releases at every block.
+//
+// A role that issues MMAs to tensor memory arrives just once, through the
+// matrix unit, when they have finished.
+//
+// A kernel of one role with no asynchronous copies needs none of that: its
 // channels become barriers of the whole block.
 
 #include "passes/Lowering/GPU/ProxyFences.h"
@@ -32,7 +62,8 @@ Barrier getBarrierKind(Operation *signal) {
   return isa<CommitOp, WaitOp>(signal) ? Committed : Released;
 }
 
-/// Whether an atom reads the channel's slots itself.
+/// Whether an MMA instruction reads the channel's slots straight from shared
+/// memory.
 bool feedsMatrixUnit(ChannelOp channel, const GpuTarget &gpu) {
   return llvm::any_of(channel.getAccesses(), [&](Operation *access) {
     auto product = dyn_cast<MmaOp>(access);
@@ -104,7 +135,8 @@ void ChannelLowering::lowerSignal(Operation *signal) {
     Value round = b.div(message, channel.getDepth());
     gpu.waitBarrier(b, barrier, b.add(round, isa<WaitOp>(signal)),
                     arrivals[getBarrierKind(signal)]);
-    // A writer cannot fence what it has only started to send.
+    // The reader fences, since a writer in another block cannot: its stores are
+    // asynchronous.
     if (isa<WaitOp>(signal) && channel.getShared() &&
         channel.isAccessedBy<WriteOp>() && feedsMatrixUnit(channel, gpu))
       gpu.fenceAsyncProxy(b);
@@ -189,8 +221,8 @@ static void lowerToBlockBarriers(Block &block, const GpuTarget &gpu) {
   }
 }
 
-/// The block takes tensor memory at `b`, before its first barrier, and gives it
-/// back at the end.
+/// The block allocates tensor memory at `b`, before its first barrier, and
+/// frees it at the end.
 static void holdTensorMemory(Emitter &b, KernelOp kernel, const GpuTarget &gpu,
                              Value memory) {
   const TensorMemory &tensorMemory = *gpu.getTensorMemory();
