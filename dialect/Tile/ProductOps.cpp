@@ -118,7 +118,7 @@ void IssueOp::getEffects(Effects &effects) {
 
 void MmaOp::getEffects(Effects &effects) {
   readSlots(*this, effects);
-  // Awaits count products, so none may be merged or dropped.
+  // An `await` counts the MMAs in flight, so none may be merged or dropped.
   effects.emplace_back(MemoryEffects::Write::get());
 }
 

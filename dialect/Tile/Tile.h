@@ -37,10 +37,11 @@ struct MapScalars {
   mlir::Value operator[](size_t index) const { return elements[index]; }
 };
 
-/// Emits one of a `seek`'s regions.
+/// Emits one of the regions of a `seek`, which is a search in a prefix sum.
 using SeekFn = llvm::function_ref<llvm::SmallVector<mlir::Value>(mlir::Value)>;
 
-/// What a `seek` finds for one target.
+/// What a `seek` finds for one target: the index at which the prefix sum passes
+/// it, that index's own term, and the sums before it.
 struct Sought {
   mlir::Value index, own;
   llvm::SmallVector<mlir::Value, 2> sums;
@@ -49,17 +50,18 @@ struct Sought {
 /// Whether an element is two FP4 codes.
 inline bool isPair(mlir::Type element) { return element.isInteger(8); }
 
-/// The size of a matrix in registers or in a slot, with each pair as two.
+/// The size of a matrix in registers or in a slot, in *codes*: stored numbers,
+/// of which a byte of FP4 has two.
 Coord countCodes(mlir::Value matrix);
 
-/// The type of each of those.
+/// The type of each of those codes.
 mlir::FloatType getCodeType(mlir::Value matrix);
 
-/// A factor of a product.
+/// One operand of an MMA, with its block scales.
 struct Side {
   /// `scales` may be null.
   mlir::Value factor, scales;
-  /// The factor's axis that is summed over, and the result's axis that its
+  /// The operand's axis that is summed over, and the result's axis that its
   /// other one becomes.
   int reductionAxis, resultAxis;
 
@@ -68,10 +70,10 @@ struct Side {
   Coord getUnit(mlir::Value operand) const;
 };
 
-/// A product, with its factors as the instructions' A and B.
+/// An MMA, with its operands as the instructions' A and B.
 struct Product {
   Side a, b;
-  /// Of the result, and of the sum.
+  /// The result's shape, and the length k of the sum.
   Coord size;
   int64_t depth;
 };

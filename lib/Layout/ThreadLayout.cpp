@@ -90,7 +90,8 @@ int64_t ThreadLayout::getRegister(Coord shape, Coord element) const {
   int64_t rowMask = getThreadMask(0), columnMask = getThreadMask(1);
   assert(!(element.row() & rowMask) && !(element.column() & columnMask) &&
          "another thread holds this element");
-  // The shape may be one warp's piece of a tile, below some of the thread bits.
+  // The shape may be one warp's piece of a tile, so some thread bits may lie
+  // beyond it.
   int64_t within = int64_t(PowerOf2Ceil(shape.column())) - 1;
   return dropBits(element.row(), rowMask) *
              dropBits(shape.column(), columnMask & within) +

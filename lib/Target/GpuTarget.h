@@ -19,15 +19,18 @@ struct GpuLimits {
   int64_t registersPerThread;
   /// Registers are handed out in multiples of this.
   int64_t registerGranule;
-  /// Roles can trade registers if their warps come in multiples of this; 0 if
-  /// they cannot.
+  /// Roles can trade registers (`setmaxnreg`) if their warps come in multiples
+  /// of this; 0 if they cannot.
   int64_t tradingWarps = 0;
   int64_t minTradedRegisters = 0;
-  /// Whether global memory can be copied to shared without passing registers.
+  /// Whether global memory can be copied to shared without passing through
+  /// registers (`cp.async`).
   bool hasAsyncCopy = false;
-  /// Whether such a copy puts a warp's lanes' bytes one after another.
+  /// Whether such a copy stores its lanes' bytes one after another, so that a
+  /// lane cannot choose its destination.
   bool copiesInLaneOrder = false;
-  /// Whether a launch can start before the one ahead of it has ended.
+  /// Whether a launch can start before the one ahead of it has ended
+  /// (programmatic dependent launch).
   bool overlapsLaunches = false;
   /// Whether one instruction can bring a run of rows into the cache.
   bool hasBulkPrefetch = false;
@@ -37,7 +40,7 @@ struct GpuLimits {
   int64_t atomicAddWidth = 1;
 };
 
-/// An instruction that moves small matrices between shared
+/// An instruction such as `ldmatrix`, which moves small matrices between shared
 /// memory and lanes, where each lane addresses other elements than it holds.
 struct MatrixMove {
   int64_t elementBytes;
@@ -56,8 +59,8 @@ struct MatrixMove {
   bool canStore;
 };
 
-/// The instructions of blocks that run together, and reach each other's shared
-/// memory. Addresses are those in this block's own.
+/// The instructions of a thread block cluster, whose blocks reach each other's
+/// shared memory. Addresses are given as in this block's own.
 class Clusters {
 public:
   virtual ~Clusters() = default;
@@ -77,8 +80,9 @@ public:
                                 int64_t blocks) const = 0;
 };
 
-/// Copies of whole boxes of a tensor, which the launch describes in a *map*, to
-/// swizzled panels in shared memory.
+/// TMA: copies of a *box*, which is a rectangle of a tensor, to swizzled panels
+/// in shared memory. The launch describes the tensor and the box's size in a
+/// tensor *map*.
 class TensorMaps {
 public:
   virtual ~TensorMaps() = default;
@@ -86,11 +90,11 @@ public:
   static constexpr int64_t kMaxRank = 5, kMaxRows = 256, kMinRowBytes = 32;
 
   virtual void prefetch(Emitter &b, mlir::Value map) const = 0;
-  /// Makes the phase also wait for that many bytes of boxes.
+  /// Makes the phase also wait for that many bytes of TMA copies.
   virtual void expect(Emitter &b, mlir::Value barrier, int64_t bytes) const = 0;
-  /// `origin` is i32, and its last axis counts bytes. The box goes to that many
-  /// `blocks`, all of the cluster's or this one. The cache is first to drop one
-  /// that is read `once`.
+  /// `origin` is i32, and its last axis counts bytes. `blocks` is 1, or the
+  /// cluster's size for a multicast. L2 evicts a box first if it is read only
+  /// `once`.
   virtual void startCopy(Emitter &b, mlir::Value to, mlir::Value map,
                          mlir::ValueRange origin, mlir::Value barrier,
                          int64_t blocks, bool once) const = 0;
@@ -103,16 +107,17 @@ public:
                            mlir::Value barrier) const = 0;
 };
 
-/// A block's memory for the results of products, in which an atom's D takes a
-/// column for each n. A block has all of it.
+/// Tensor memory (TMEM), which holds MMA accumulators. An atom's D takes a
+/// column for each n. A block allocates all of it.
 class TensorMemory {
 public:
   virtual ~TensorMemory() = default;
 
   static constexpr int64_t kColumns = 512;
-  /// The last of them, which are set aside if any product has scales.
+  /// The last columns, which are set aside if any MMA has scales.
   static constexpr int64_t kScaleColumns = 32;
-  /// What `allocate` writes to shared memory.
+  /// The size of the tensor memory address that `allocate` writes to shared
+  /// memory.
   static constexpr int64_t kReceiptBytes = 4;
   /// Scales are moved in blocks of this shape.
   static constexpr Coord kScaleBlock{128, 4};
@@ -128,7 +133,7 @@ public:
   /// Arrives once all that this thread has issued has finished.
   virtual void arriveAfterProducts(Emitter &b, mlir::Value barrier) const = 0;
 
-  /// Start moving a thread's share of the `n` columns of `atom`'s D from
+  /// Start moving a thread's elements of the `n` columns of `atom`'s D from
   /// `column` on, in the order of its accumulator's elements.
   virtual llvm::SmallVector<mlir::Value> load(Emitter &b,
                                               const MatrixAtom &atom,
@@ -139,9 +144,11 @@ public:
   virtual void awaitLoads(Emitter &b) const = 0;
   virtual void awaitStores(Emitter &b) const = 0;
 
-  /// Of a tile of scales in shared memory, whose blocks follow one another.
+  /// The layout of a tile of scales in shared memory, whose blocks follow one
+  /// another.
   virtual SharedLayout getScaleLayout(int64_t rows) const = 0;
-  /// Issues the copy of such a block, which takes a column for each of its own.
+  /// Issues the copy of one such block to tensor memory, where it takes as many
+  /// columns as it has.
   virtual void copyScales(Emitter &b, int64_t column,
                           mlir::Value address) const = 0;
 };
@@ -186,7 +193,8 @@ public:
   }
   virtual mlir::Value getBlockId(Emitter &b) const = 0;
   virtual mlir::Value getBlockCount(Emitter &b) const = 0;
-  /// `value`, which all lanes agree on, in a form that the assembler knows it.
+  /// `value`, which all lanes agree on, in a form that the assembler knows to
+  /// be warp-uniform.
   virtual mlir::Value makeUniform(Emitter &b, mlir::Value value) const = 0;
   /// The 32-bit `value` of lane `lane ^ mask`.
   virtual mlir::Value shuffleXor(Emitter &b, mlir::Value value,
@@ -270,8 +278,8 @@ public:
   /// The address of the block's shared memory.
   mlir::Value getSharedMemory(Emitter &b) const;
 
-  /// Orders this thread's loads and stores before later accesses by tensor
-  /// copies, and by atoms that `readsShared`.
+  /// Orders this thread's loads and stores before later accesses by TMA copies,
+  /// and by atoms that `readsShared`.
   virtual void fenceAsyncProxy(Emitter &b) const {}
 
   /// Adds to an i32 there, atomically and ordering nothing.
@@ -286,13 +294,13 @@ public:
     llvm_unreachable("this target has no asynchronous copy");
   }
 
-  /// Null if the chip cannot copy boxes.
+  /// Null if the chip has no TMA.
   virtual const TensorMaps *getTensorMaps() const { return nullptr; }
 
   /// Null if the chip has none.
   virtual const TensorMemory *getTensorMemory() const { return nullptr; }
 
-  /// Starts bringing whole chunks of global memory closer.
+  /// Starts bringing whole 16-byte chunks of global memory into L2.
   virtual void prefetch(Emitter &b, mlir::Value address,
                         mlir::Value bytes) const {
     llvm_unreachable("this target has no bulk prefetch");

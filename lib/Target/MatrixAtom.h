@@ -1,4 +1,6 @@
-// A family of matrix instructions, D[m, n] = C[m, n] + A[m, k] * B[n, k].
+// An *atom* is a family of MMA instructions, each of which computes
+//
+//   D[m, n] = C[m, n] + A[m, k] * B[n, k]
 
 #ifndef MLAC_LIB_TARGET_MATRIXATOM_H
 #define MLAC_LIB_TARGET_MATRIXATOM_H
@@ -12,7 +14,7 @@ namespace mlac {
 
 /// An instruction's A or B, in a tile that it reads from shared memory.
 struct SharedFragment {
-  /// The tile's address, moved by this warp's share.
+  /// The tile's address, plus the offset of this warp's rows or columns.
   mlir::Value address;
   SharedLayout layout;
   /// The fragment's first element.
@@ -29,14 +31,15 @@ using Fragment = std::variant<llvm::SmallVector<mlir::Value>, SharedFragment>;
 
 class MatrixAtom {
 public:
-  /// Who holds an instruction's A or B in registers, as (m or n, k). Here
-  /// and below, a byte of FP4 counts as two.
+  /// Which lanes hold an instruction's A or B in registers, as (m or n, k).
+  /// Here and below, a byte of FP4 counts as two.
   struct Operand {
     llvm::SmallVector<Coord, 6> lanes;
     /// Lane 0's elements, in the order of the instruction's registers.
     llvm::SmallVector<Coord, 8> elements;
 
-    /// The layout of a whole factor that gives `resultAxis` of `result`.
+    /// The layout of a whole operand tile, whose m or n becomes `resultAxis` of
+    /// `result`.
     ThreadLayout getFactorLayout(const ThreadLayout &result, int resultAxis,
                                  int reductionAxis) const {
       ThreadLayout layout(lanes, result.project(resultAxis).getWarps());
@@ -74,27 +77,31 @@ public:
     int64_t m, k;
     /// n is a multiple of `nStep`, up to `maxN`.
     int64_t nStep, maxN;
-    /// Warps may share out n in multiples of this.
+    /// Warps may divide n among them in multiples of this.
     int64_t nShare;
-    /// Who holds C and D, over the warps that execute one instruction.
+    /// The layout of C and D, over the warps that execute one instruction.
     ThreadLayout accumulator;
     Operand a, b;
     /// If so, instructions run asynchronously and read B, and A if it is there,
     /// from shared memory. Otherwise all their operands are registers.
     bool readsShared = false;
-    /// Whether a result has the layout of a factor in registers.
+    /// Whether a result in registers can be the next MMA's operand, with no
+    /// change of layout.
     bool takesResults = true;
-    /// Whether k may run across the rows of a factor in shared memory.
+    /// Whether k may run across the rows of an operand in shared memory, that
+    /// is, whether the instruction can transpose it.
     bool readsAcrossRows = true;
     /// Whether A passes through registers even if it `readsShared`.
     bool loadsA = false;
-    /// Whether sums keep fewer bits than f32, so that a large C swallows the
-    /// products.
+    /// Whether it accumulates in fewer bits than f32, as Hopper's FP8 MMA does,
+    /// so that small terms are lost beside a large C.
     bool hasShortSums = false;
-    /// Whether it stands in for an atom with short sums, in the same layouts,
-    /// by widening the factors. That is slow, and takes registers.
+    /// Whether it stands in for an atom that `hasShortSums`, in the same
+    /// layouts, by widening the operands to f16. That is slow, and takes
+    /// registers.
     bool widens = false;
-    /// If so, D is in tensor memory, and `accumulator` says who loads it.
+    /// If so, D is in tensor memory, one thread issues the instruction, and
+    /// `accumulator` is the layout in which D is loaded.
     bool isIssued = false;
     std::optional<Scaling> scaling;
 
@@ -136,16 +143,17 @@ public:
 
   // The rest matter only to asynchronous instructions.
 
-  /// Opens a product. `registers` are those that were last written by ordinary
-  /// instructions; they are updated to stand for the values from here on.
+  /// Opens a group of instructions (`wgmma.fence`). `registers` are those that
+  /// were last written by ordinary instructions; they are updated to stand for
+  /// the values from here on.
   virtual void begin(Emitter &b,
                      llvm::ArrayRef<mlir::Value *> registers) const {}
 
-  /// Closes a product.
+  /// Closes the group (`wgmma.commit_group`).
   virtual void end(Emitter &b) const {}
 
-  /// Waits until at most `pending` products are unfinished, and returns
-  /// `results` as values that are safe to use.
+  /// Waits until at most `pending` groups are unfinished, and returns `results`
+  /// as values that are safe to use.
   virtual llvm::SmallVector<mlir::Value> await(Emitter &b, int64_t pending,
                                                mlir::ValueRange results) const {
     return results;

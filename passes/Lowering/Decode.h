@@ -8,8 +8,8 @@
 
 namespace mlac {
 
-/// The `width` columns of a packed tile, from `column` on, that are those of
-/// `segment` from `start` on.
+/// A range of a packed tile's columns that lies in one segment of its format.
+/// It starts at `column` in the tile, and at `start` in the segment.
 struct Stretch {
   mla::SegmentAttr segment;
   int64_t column, start, width;
@@ -20,7 +20,8 @@ llvm::SmallVector<Stretch> getStretches(tile::PackedType type);
 /// The f32 that the low bits of the i32 `bits` stand for, as a `type`.
 mlir::Value decodeFloat(Emitter &b, mlir::Value bits, mlir::FloatType type);
 
-/// What multiplies a code. Either may be null, and then so may the result.
+/// A code's own `scale` times the whole tensor's, `factor`. Either may be null,
+/// and then so may the result.
 mlir::Value emitTotalScale(Emitter &b, mlir::Value scale, mlir::Value factor);
 
 /// Elements `2 * pair` and the next of `word`, exactly, as f32 or as `to`.

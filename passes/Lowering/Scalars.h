@@ -24,8 +24,8 @@ struct BlockNumbers {
 void lowerScalarOps(mlir::func::FuncOp function, BlockNumbers block,
                     const GpuTarget *gpu);
 
-/// The parts of that for atomics and fences; for tables, threads and exchanges;
-/// and for a search.
+/// The steps of `lowerScalarOps`: atomics and fences; shared tables, thread
+/// numbers and shuffles; and the search in a prefix sum.
 void lowerAtomics(mlir::func::FuncOp function, const GpuTarget *gpu);
 void lowerThreadOps(mlir::func::FuncOp function, const GpuTarget *gpu);
 void lowerSeek(tile::SeekOp op, const GpuTarget *gpu);

@@ -1,5 +1,6 @@
-// A search in two levels. Each lane sums a stretch of the indices, which gives
-// the total. Then all lanes share out the stretch that has a target.
+// Lowers `mla_tile.seek`, which finds where a prefix sum passes a target, to a
+// warp's search in two levels. Each lane sums a range of the indices, which
+// gives the total. Then all lanes search the one range that has the target.
 
 #include "passes/Lowering/Scalars.h"
 #include "passes/Support/Lanes.h"

@@ -1,6 +1,6 @@
 // Hopper's and Ada's FP8 MMA accumulates in about 14 bits. Where that matters,
-// a rare branch redoes the product in f32, and all that follows from it up to
-// an `mla_tile.exact_if`.
+// a rare branch redoes the matmul in f32, and all that follows from it up to an
+// `mla_tile.exact_if`.
 
 #include "passes/Passes.h"
 #include "passes/Support/Kernels.h"
@@ -15,7 +15,8 @@ namespace mlac {
 #define GEN_PASS_DEF_EXACTFALLBACK
 #include "passes/Passes.h.inc"
 
-/// Whether the instruction that `product` will get may have short sums.
+/// Whether the instruction that `product` will get may accumulate in fewer bits
+/// than f32.
 static bool hasShortSums(ContractOp product, const Target &target) {
   ScheduleAttr schedule =
       product->getParentOfType<KernelOp>().getScheduleAttr();
@@ -31,7 +32,7 @@ static bool hasShortSums(ContractOp product, const Target &target) {
 
 namespace {
 
-/// Copies the ops from a product to a tile, with an exact product.
+/// Copies the ops from a matmul to a tile, with an exact matmul.
 class ExactCopy {
 public:
   ExactCopy(Value tile, const Target &target) : target(target) { visit(tile); }
@@ -49,7 +50,7 @@ private:
 
 } // namespace
 
-/// Whether `tile` depends on a product with short sums.
+/// Whether `tile` depends on a matmul that accumulates in fewer bits than f32.
 bool ExactCopy::visit(Value tile) {
   Operation *op = lookIntoStage(tile).getDefiningOp();
   if (!op || !getTileType(tile.getType()) || !seen.insert(op).second)
@@ -74,7 +75,7 @@ Value ExactCopy::emit(Emitter &b) const {
     Operation *copy = b.clone(*op, copies);
     if (auto product = dyn_cast<ContractOp>(copy))
       product.setExact(true);
-    // Skipping a map would keep all of the exact product in registers.
+    // Skipping a map would keep all of the exact matmul in registers.
     if (auto map = dyn_cast<MapOp>(copy))
       map.setUnlessInRange(false);
   }

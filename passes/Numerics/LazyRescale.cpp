@@ -1,6 +1,6 @@
 // With a schedule's `slack`, a softmax's maximum lags behind the largest score,
-// so most trips need not rescale the output. The scores' scale also moves into
-// the softmax, whose FMA applies it for nothing.
+// so most iterations need not rescale the output. The scores' scale also moves
+// into the softmax, whose FMA applies it for nothing.
 
 #include "passes/Passes.h"
 #include "passes/Support/Kernels.h"

@@ -1,5 +1,7 @@
-// Has products take a cache's codes as they are stored, so that nothing is
-// decoded on its way to shared memory. Tiling always decodes.
+// Makes MMAs take a cache's FP8 or FP4 as it is stored, so that nothing is
+// decoded on its way to shared memory. A schedule asks for that with `factors`,
+// unless the queries are stored in the same type. Tiling always emits the
+// decoding, which this pass removes.
 
 #include "passes/Numerics/NarrowWeights.h"
 #include "passes/Passes.h"
@@ -21,7 +23,7 @@ namespace {
 
 /// A tile that a stage fetches and decodes.
 struct Decoded {
-  /// None if `tile` is any other, or has a factor applied.
+  /// None if `tile` is any other, or has a tensor scale applied.
   static std::optional<Decoded> find(Value tile);
 
   mla::FormatAttr getFormat() { return fetch.getType().getFormat(); }
@@ -119,7 +121,7 @@ static LogicalResult takeBothAsStored(ContractOp product, ScheduleAttr schedule,
   return success();
 }
 
-/// With `fp8` factors a query has one scale, which is a vector of f32.
+/// With `factors = fp8`, each query has one f32 scale.
 static ScaledTile emitQuantize(Value queries, Type element, Factors factors) {
   Emitter b(queries.getLoc(), queries.getDefiningOp()->getNextNode());
   Coord size = getShape(queries);
@@ -146,7 +148,8 @@ static void applyQueryScales(ContractOp product, Value scales) {
   updateResults(mask);
 }
 
-/// An instruction's scales must run along its sum, which here is over keys.
+/// An MMA's block scales must run along k, which here is the keys. A cache's
+/// run along the features, so the values are requantized.
 static ScaledTile emitTranscode(mla::AccumulateOp sum, ScaledTile values,
                                 FloatType to) {
   Emitter b(sum.getLoc(), sum->getParentOp());
@@ -162,9 +165,9 @@ static ScaledTile emitTranscode(mla::AccumulateOp sum, ScaledTile values,
   return {stage.getResult(0), stage.getResult(1)};
 }
 
-/// Rows of bytes need not be whole lines, so threads share them out by width.
-/// The values' gather therefore gets rows of its own, from copies of the ops
-/// that locate the keys.
+/// Rows of bytes need not be whole lines, so their layout depends on their
+/// width. The values' gather therefore gets rows of its own, from copies of the
+/// ops that locate the keys.
 static void locateAgain(FetchOp values) {
   auto locate = values.getRows().getDefiningOp<StageOp>();
   StageOp index = findStages(locate->getParentOp(), "index").front();

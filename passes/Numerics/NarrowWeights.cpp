@@ -89,7 +89,8 @@ static Terms emitTerms(Emitter &b, Value weights, FloatType type) {
   return {encode(large), encode(emitScaledRows(b, small, lifts)), lifts};
 }
 
-/// The running sum is lifted too, while the small term is added.
+/// The accumulator is scaled up by the same power of two while the small term
+/// is added, and back down for the large one.
 void WeightedSum::useFp8(ScaledTile values) {
   auto type = cast<FloatType>(getElementTypeOrSelf(values.codes));
   keepInRange(type);

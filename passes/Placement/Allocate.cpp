@@ -37,7 +37,7 @@ public:
   LogicalResult run(const GpuTarget &gpu);
 
 private:
-  /// A ring that lives inside another.
+  /// A ring that aliases part of another's memory.
   struct Guest {
     RingOp ring, host;
     int64_t offset;
@@ -71,7 +71,7 @@ int64_t Allocator::layOut() {
   for (TableOp table : collect<TableOp>(kernel))
     table.setOffset(
         take(table.getSize() * TableOp::kEntryBytes, TableOp::kEntryBytes));
-  // Each slot has a barrier for commits and one for releases.
+  // Each slot has a full and an empty barrier.
   for (ChannelOp channel : kernel.getBody()->getOps<ChannelOp>())
     channel.setOffset(take(2 * channel.getDepth() * GpuTarget::kBarrierBytes,
                            GpuTarget::kBarrierBytes));

@@ -83,7 +83,7 @@ private:
   }
   void choose(Value tile, const ThreadLayout &preferred);
   LogicalResult anchorGroups();
-  /// The role's, or those that it stands for in turns.
+  /// The role's warps, times the turns if `tile` is in an `mla_tile.in_turns`.
   int countWarps(Value tile) {
     auto turns = getOwner(tile)->getParentOfType<InTurnsOp>();
     return int(role.getWarps() * (turns ? turns.getTurns() : 1));
@@ -100,7 +100,8 @@ private:
   const GpuTarget &gpu;
   SmallVector<Value> tiles, wholeRows;
   SmallVector<Projection> projections;
-  /// Tiles, and those that have an element for each group of their columns.
+  /// Pairs of a tile and a narrower one, which has an element for each group of
+  /// its columns.
   SmallVector<std::pair<Value, Value>> groups;
   llvm::EquivalenceClasses<Value> classes;
   DenseMap<Value, ThreadLayout> layouts;
@@ -347,8 +348,8 @@ LogicalResult LayoutAssigner::anchor(RescaleOp op) {
   return require(op.getFactors(), layout->project(0));
 }
 
-/// Rows that no product dictates a layout for are loaded in the best one. If
-/// they go to a shared channel, the warps of the whole cluster load them.
+/// Rows that no MMA dictates a layout for are loaded in the best one. If they
+/// go to a shared channel, the warps of the whole cluster load them.
 void LayoutAssigner::anchorLoads() {
   DenseSet<Value> shared;
   for (WriteOp write : collect<WriteOp>(role))
@@ -383,7 +384,8 @@ void LayoutAssigner::anchorLoads() {
   });
 }
 
-/// A tile of groups follows the tile that it is for, so the widest go first.
+/// The narrower tile of each pair takes its layout from the wider, so the
+/// widest go first.
 LogicalResult LayoutAssigner::anchorGroups() {
   llvm::sort(groups, [](auto first, auto second) {
     return getShape(first.first).column() > getShape(second.first).column();
@@ -401,8 +403,7 @@ LogicalResult LayoutAssigner::anchorGroups() {
 }
 
 /// Two sums or maxima that meet must come from tiles of one layout. So scores
-/// that a channel brings take that of the exact product which stands in for
-/// them.
+/// that a channel brings take that of the exact MMA which stands in for them.
 template <typename OpT>
 void LayoutAssigner::matchSources() {
   SmallVector<OpT> ops = collect<OpT>(role);

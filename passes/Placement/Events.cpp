@@ -34,7 +34,8 @@ static bool hasEvents(Operation *root) {
 
 namespace {
 
-/// Follows the integers that number trips and messages. All else is unknown.
+/// Follows the integers that number iterations and messages. All else is
+/// unknown.
 class Interpreter {
 public:
   explicit Interpreter(ArrayRef<int64_t> trips) : trips(trips) {}
@@ -124,8 +125,8 @@ LogicalResult Interpreter::runBranch(scf::IfOp branch) {
   return success();
 }
 
-/// A branch that may go either way can hold products, if it also awaits them.
-/// It then counts as reading their operands.
+/// A branch that may go either way can hold MMAs, if it also awaits them. It
+/// then counts as reading their operands.
 LogicalResult Interpreter::runOptional(scf::IfOp branch) {
   auto isAwaited = [](MmaOp product) {
     auto next = dyn_cast<AwaitOp>(product->getNextNode());

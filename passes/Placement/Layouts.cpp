@@ -7,10 +7,10 @@ using namespace mlac::tile;
 
 namespace mlac {
 
-/// The warps that one instruction leaves over halve a warp's share towards a
-/// square, which reads the least of the factors, but leave it wide, since each
-/// row also keeps registers busy. They repeat others' work when nothing is left
-/// to halve.
+/// Each warp bit beyond one instruction's halves a warp's piece of the result.
+/// A square piece reads the least of the operands, but it is left wide, since
+/// each row also keeps registers busy. When nothing is left to halve, further
+/// warps repeat others' work.
 ThreadLayout spreadAtom(const MatrixAtom &atom, Coord size, int mAxis,
                         int64_t warpCount, LayoutConstraints constraints) {
   const MatrixAtom::Shape &shape = atom.getShape();
@@ -94,7 +94,7 @@ ThreadLayout getBoxLayout(Value tile, int warpSize, int warps) {
   SmallVector<Coord> images;
   for (int64_t row = std::max(rows / warps, least); row < rows; row *= 2)
     images.emplace_back(row, 0);
-  // A short tile has boxes for only the first warps.
+  // In a short tile, only the first warps have rows to copy.
   images.resize(layout.getWarps().size());
   return {layout.getLanes(), images};
 }

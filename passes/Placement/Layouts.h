@@ -1,4 +1,5 @@
-// The layouts that instructions and moves dictate.
+// The thread layouts that MMAs, copies and loads call for. lib/Layout/Layout.h
+// explains what a layout is.
 
 #ifndef MLAC_PASSES_PLACEMENT_LAYOUTS_H
 #define MLAC_PASSES_PLACEMENT_LAYOUTS_H
@@ -8,28 +9,29 @@
 
 namespace mlac {
 
-/// What the users of a product ask of its layout.
+/// What the users of an MMA ask of its layout.
 struct LayoutConstraints {
   /// Warps should take rows before columns; or only rows.
   bool byRows, wholeRows;
-  /// If not 0, they take columns first, and never divide this many rows.
+  /// If not 0, groups of this many rows are summed, so warps take columns first
+  /// and never divide a group.
   int64_t foldedRows;
   /// Warps never divide this many neighbouring columns.
   int64_t columnSpan = 0;
 };
 
-/// Shares a product's result among a role's warps. The instruction's m runs
-/// along `mAxis`.
+/// Divides an MMA's result among a role's warps. The instruction's m runs along
+/// `mAxis`.
 ThreadLayout spreadAtom(const MatrixAtom &atom, Coord size, int mAxis,
                         int64_t warpCount, LayoutConstraints constraints);
 
-/// The layout in which neighbouring threads move one line of a row.
+/// The coalesced layout: neighbouring threads move one 128-byte line of a row.
 ThreadLayout getRowMoveLayout(mlir::Value tile, int warpSize, int warps);
 
 /// The same, but with shorter runs in a tile too small for all the threads.
 ThreadLayout getGatherLayout(mlir::Value tile, int warpSize, int warps);
 
-/// A row move's layout for rows that are also computed on. Warps do not divide
+/// The coalesced layout for rows that are also computed on. Warps do not divide
 /// `span` columns, and threads differ only within the first `limit`.
 ThreadLayout getRowWorkLayout(mlir::Value tile, int warpSize, int warps,
                               int64_t span, int64_t limit);
@@ -37,7 +39,7 @@ ThreadLayout getRowWorkLayout(mlir::Value tile, int warpSize, int warps,
 /// A layout for `tile` whose rows are where `rows` has them.
 ThreadLayout getLayoutWithRows(mlir::Value tile, const ThreadLayout &rows);
 
-/// A row move's layout, but with neighbouring rows in one warp.
+/// The coalesced layout, but with consecutive rows in one warp, as TMA needs.
 ThreadLayout getBoxLayout(mlir::Value tile, int warpSize, int warps);
 
 /// The layout in which a thread has the scales of the FP4 that it would move.

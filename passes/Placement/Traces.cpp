@@ -82,7 +82,7 @@ void Execution::access(Runner &runner, const Event &event) {
                      ? !isa<ReadOp>(event.op)
                      : isa<CopyOp, WriteOp>(event.op);
   Access access{event, isWrite, runner.block, isShared, runner.known};
-  // Issued products keep their order.
+  // Issued MMAs keep their order.
   if (isa<IssueOp>(event.op))
     access.after |= runner.issued;
   pending.resize(accesses.size());

@@ -41,8 +41,8 @@ struct Hazard {
 
 class Traces {
 public:
-  /// Runs `kernel` with enough items and trips to go around each ring twice.
-  /// Reports a deadlock as an error.
+  /// Runs `kernel` with enough items and iterations to go around each ring
+  /// twice. Reports a deadlock as an error.
   static mlir::FailureOr<Traces> record(tile::KernelOp kernel);
 
   /// The first hazard among the rings in `offsets`, if they were there.

@@ -10,9 +10,9 @@ namespace mlac {
 #define GEN_PASS_DEF_BATCHLOADS
 #include "passes/Passes.h.inc"
 
-/// Runs `count` trips of `loop` in one, and starts with all that does not
-/// depend on the state, so that their loads overlap. A trip past the end
-/// repeats the batch's first, and its results are dropped.
+/// Unrolls `loop` by `count`, and starts with all that does not depend on the
+/// carried state, so that the loads overlap. An iteration past the end repeats
+/// the batch's first, and its results are dropped.
 static void batchLoop(scf::ForOp loop, int64_t count) {
   Block &body = *loop.getBody();
   auto ops =
@@ -48,7 +48,7 @@ static void batchLoop(scf::ForOp loop, int64_t count) {
           b.clone(*op, copy);
       for (auto [tile, yielded] : llvm::zip(state, loop.getYieldedValues())) {
         Value next = copy.lookupOrDefault(yielded);
-        // The branch below has tested the second trip.
+        // The branch below has tested the second iteration.
         tile = index < 2 ? next
                          : emitMap(
                                b, getTileType(tile.getType()).getShape(),

@@ -7,8 +7,8 @@ using namespace mlac::tile;
 
 namespace mlac {
 
-/// The ops of `common` that find the block's work: those that a search or the
-/// block's place leads to.
+/// The ops of `common` that find the block's work: those that depend on a
+/// `seek` or on the block's number.
 static SmallVector<Operation *> findSearch(Block &common) {
   SetVector<Operation *> found;
   auto follows = [&](Operation *op) {
@@ -24,8 +24,8 @@ static SmallVector<Operation *> findSearch(Block &common) {
   return found.takeVector();
 }
 
-/// All warps would compete for the processor, so the first ones search alone
-/// and publish what they find.
+/// If all warps searched, they would slow each other. So only the first do, and
+/// publish what they find in shared memory.
 static void searchOnce(Block &common) {
   // Whole warps, on any chip.
   constexpr int64_t kSearchers = 64;

@@ -57,7 +57,8 @@ SmallVector<RoleAttr> placePrologue(KernelOp kernel, ScheduleAttr schedule,
   return roles;
 }
 
-/// The columns that one warp is sure to have together, of a swapped product.
+/// How many neighbouring columns of a swapped MMA's result are sure to be in
+/// one warp.
 static int64_t countWarpColumns(const GpuTarget &gpu) {
   int64_t columns = INT64_MAX;
   for (const MatrixAtom *atom : gpu.getMatrixAtoms())

@@ -1,6 +1,5 @@
 // Lets a schedule serve a kernel that computes more than its author had in
-// mind: a prologue before the queries' product, or an epilogue after the
-// output's.
+// mind: a prologue before the first MMA, or an epilogue after the last.
 
 #ifndef MLAC_PASSES_SCHEDULE_FUSEDSTAGES_H
 #define MLAC_PASSES_SCHEDULE_FUSEDSTAGES_H

@@ -1,3 +1,7 @@
+// Turns the matmuls that a schedule lists in `issue` into MMAs that accumulate
+// in tensor memory. The accumulator becomes a channel's slot, which the stage
+// that uses it waits for and reads.
+
 #include "mlir/IR/Matchers.h"
 #include "passes/Passes.h"
 #include "passes/Schedule/Roles.h"
@@ -22,7 +26,7 @@ static InFlightDiagnostic emitRefusal(StageOp stage) {
          << "cannot issue stage '" << stage.getName() << "': ";
 }
 
-/// The product that gives the only result of a stage in a token loop, or null.
+/// The matmul that gives the only result of a stage in a token loop, or null.
 static ContractOp getProduct(StageOp stage) {
   bool qualifies = stage.getNumResults() == 1 &&
                    isTokenLoop(dyn_cast<scf::ForOp>(stage->getParentOp()));
@@ -58,7 +62,7 @@ static Value countEarlierTrips(scf::ForOp loop) {
 
 namespace {
 
-/// Stages whose products each add to the one before, in one message.
+/// Stages whose matmuls each add to the one before, in one message.
 class Chain {
 public:
   Chain(ArrayRef<StageOp> stages, Value earlierTrips)
@@ -130,7 +134,7 @@ void Chain::declareChannel(KernelOp kernel, int64_t depth) {
       ChannelOp::create(b, name, ring, /*shared=*/false, /*offset=*/nullptr);
 }
 
-/// The first trip has nothing to scale.
+/// The first iteration has nothing to scale.
 void Chain::emitRescale(MapOp scaling) {
   StringRef suffixes =
       stages.front().getName().drop_until([](char c) { return c == '.'; });
@@ -205,7 +209,8 @@ LogicalResult Chain::run(KernelOp kernel) {
   emitRead(result, user, /*isAfterLoop=*/sum != nullptr);
   if (sum) {
     emitRescale(acc.getDefiningOp<MapOp>());
-    // With no use left, no role carries it.
+    // The sum now lives in tensor memory. With no use left, no role carries it
+    // around the loop.
     loop.getTiedLoopYieldedValue(sum)->set(sum);
   }
   for (StageOp stage : stages)

@@ -1,8 +1,9 @@
 // Software pipelining of token loops.
 //
-// Trip t of the new loop runs each step for iteration t + lead of the old one.
-// Trips before 0 form the prologue. A value that is computed in an earlier trip
-// than it is used in is carried around the loop.
+// Here a *trip* is an iteration of the new loop, and an *iteration* one of the
+// old loop. Trip t runs each step for iteration t + lead. Trips before 0 form
+// the prologue. A value that is computed in an earlier trip than it is used in
+// is carried around the loop.
 
 #include "mlir/Transforms/RegionUtils.h"
 #include "passes/Passes.h"
@@ -45,8 +46,8 @@ private:
   scf::ForOp loop;
   const Steps &steps;
   Emitter b;
-  /// Whether the last trip follows the loop, without the steps that lead. That
-  /// spares a leading product its branch.
+  /// Whether the last trip follows the loop, without the steps that lead. An
+  /// MMA that leads then needs no guard.
   bool peeled;
   SmallVector<Instance> carried;
   DenseMap<Instance, Value> values;

@@ -62,8 +62,8 @@ private:
 
 } // namespace
 
-/// Matrix units read their factors from shared memory, and so does what is too
-/// wide to hold whole.
+/// An MMA reads its operands straight from the slot, and so does a transcode,
+/// whose input is too wide for registers.
 static bool readsInPlace(OpOperand &use) {
   if (auto contract = dyn_cast<ContractOp>(use.getOwner()))
     return use.get() != contract.getAcc();
@@ -183,7 +183,7 @@ void RoleBuilder::emitLoop(scf::ForOp loop) {
     initial.push_back(lookUp(*loop.getTiedLoopInit(argument)));
 
   // Messages are numbered across work items, so the loop over items counts its
-  // own trips and those of its token loops.
+  // own iterations and those of its token loops.
   SmallVector<scf::ForOp> counted;
   if (!isTokenLoop(loop)) {
     counted.push_back(loop);

@@ -5,7 +5,7 @@
 
 namespace mlac {
 
-/// A transfer, with the op that declares its memory.
+/// Tiles that pass between roles, with the op that declares their channel.
 struct Channel : Transfer {
   mlir::Block *getBlock() const { return stage->getBlock(); }
 

@@ -101,8 +101,9 @@ LogicalResult Role::verifyClauses(StageOp stage) const {
                               << pattern << "', which is not one of its stages";
     receivers.append(found);
   }
-  // One step serves ops with and without scales, so some may get nothing. Nor
-  // need a step rescale its sum, or be the last to compute the queries.
+  // One step serves ops with and without scales, so some may get nothing. The
+  // same goes for the softmax stage if the accumulator is not rescaled, and for
+  // the prologue if a later stage finishes the queries.
   bool maySendNothing =
       stage.matches(stage::kPrologue) ||
       (stage.matches(stage::kState) && !stage.getName().contains('.'));
@@ -247,8 +248,8 @@ bool Role::receives(OpOperand &use) const {
              return user.matches(pattern);
            });
   };
-  // An exact product has the layouts of the one that it repeats, so must get
-  // its factors in the same way.
+  // An exact MMA has the layouts of the one that it repeats, so must get its
+  // operands in the same way.
   if (auto product = dyn_cast<ContractOp>(use.getOwner());
       product && product.getExact() &&
       llvm::any_of(use.get().getUsers(), [&](Operation *other) {
@@ -331,7 +332,7 @@ SmallVector<Transfer> findTransfers(KernelOp kernel, ArrayRef<Role> roles) {
     for (Value tile : stage.getResults()) {
       if (!readers.contains(tile))
         continue;
-      // Copies land on their own time, so each has a channel to itself.
+      // Copies complete asynchronously, so each has a channel to itself.
       Transfer *shared = llvm::find_if(transfers, [&](const Transfer &other) {
         return other.stage == stage && other.readers == readers[tile] &&
                !writer->copies(tile) && !writer->copies(other.tiles.front());

@@ -1,5 +1,7 @@
-// What a schedule's roles mean for one kernel: who runs each stage and when,
-// and which tiles must pass between them.
+// A *stage* is a named piece of a kernel's body, a *role* is a group of warps,
+// and a *step* is a role's entry for a stage in the schedule. This finds what
+// those mean for one kernel: who runs each stage and when, and which tiles must
+// pass between them.
 
 #ifndef MLAC_PASSES_SCHEDULE_ROLES_H
 #define MLAC_PASSES_SCHEDULE_ROLES_H
@@ -17,7 +19,7 @@ struct Placement {
   tile::StepAttr await;
   int64_t awaitOrder = 0;
 
-  /// Sorts steps as they handle any one trip: those that lead come first.
+  /// Sorts steps as they handle any one iteration: those that lead come first.
   std::pair<int64_t, int64_t> getTime() const {
     return {-step.getLead(), order};
   }
@@ -40,7 +42,7 @@ public:
   }
 
   /// The role's ops in `block`, but its terminator, in the order that they
-  /// handle any one trip.
+  /// handle any one iteration.
   llvm::SmallVector<mlir::Operation *> getOps(mlir::Block &block) const;
 
   /// Visits the role's operands in that order, into its loops and stages.

@@ -49,7 +49,7 @@ static std::string findObstacle(const MatrixAtom::Shape &shape, Side side,
   return "";
 }
 
-/// The same for a whole product in `role`.
+/// The same for a whole MMA in `role`.
 static std::string findObstacle(const MatrixAtom &atom, const Product &product,
                                 RoleOp role) {
   const MatrixAtom::Shape &shape = atom.getShape();
@@ -134,14 +134,14 @@ static LogicalResult selectAtom(IssueOp op, bool swapped,
   return success();
 }
 
-/// An exact product that repeats another must have its layout, unless a channel
+/// An exact MMA that repeats another must have its layout, unless a channel
 /// changes that for a stage which needs whole rows.
 static void swapRepeats(KernelOp kernel, DenseSet<Operation *> &swapped) {
   auto getSource = [](Value factor) -> Value {
     auto slot = factor.getDefiningOp<SlotOp>();
     return slot ? Value(slot.getRing()) : factor;
   };
-  // For the factors of each swapped product, whether it is sent.
+  // By the operands of each swapped MMA, whether its result goes to a channel.
   DenseMap<std::pair<Value, Value>, bool> isSent;
   for (ContractOp op : collect<ContractOp>(kernel)) {
     std::pair factors(getSource(op.getLhs()), getSource(op.getRhs()));

@@ -1,3 +1,7 @@
+// Obeys a schedule's `split`, which cuts stages into *parts* that different
+// roles can run: by the output's columns for attention, and by rows for scores.
+// This is not split-K, which divides the keys among blocks.
+
 #include "dialect/MLA/MLA.h"
 #include "passes/Passes.h"
 #include "passes/Schedule/TileParts.h"
@@ -137,7 +141,7 @@ static void moveCoordinate(MapOp map, int axis, int64_t start) {
 }
 
 /// Parts are whole granules, the wider ones first, since the last one also
-/// takes the rest of the key.
+/// takes the columns that a key has beyond its value.
 static LogicalResult splitColumns(KernelOp kernel, ArrayRef<StringAttr> names,
                                   Value seed) {
   int64_t width = getShape(seed).column(), count = names.size();

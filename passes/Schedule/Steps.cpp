@@ -61,7 +61,7 @@ LogicalResult Steps::addStage(StageOp stage) {
   return success();
 }
 
-/// A product whose accumulator is awaited later takes the future instead.
+/// An MMA whose accumulator is awaited later takes the future instead.
 void Steps::chainProducts() {
   for (MmaOp product : loop.getOps<MmaOp>()) {
     auto await = product.getAcc() ? product.getAcc().getDefiningOp<AwaitOp>()
@@ -104,7 +104,8 @@ LogicalResult Steps::verify() {
       return loop.emitError("a token loop must compute all that it carries");
 
   for (const Step &step : steps) {
-    // Otherwise it would need a branch, across which no product can be pending.
+    // With a longer lead it would need a guard, and no MMA can be in flight
+    // across a branch.
     if (step.multiplies() && step.lead > 1)
       return emitScheduleError(loop)
              << "stage '" << step.name << "' leads by " << step.lead

@@ -26,11 +26,12 @@ public:
   /// computed.
   static mlir::FailureOr<Steps> take(mlir::scf::ForOp loop);
 
-  /// In the order that a trip runs them.
+  /// In the order that an iteration runs them.
   llvm::ArrayRef<Step> get() const { return steps; }
 
-  /// How many trips ahead an input is computed. What a loop argument holds in
-  /// one trip was computed for the trip before, so it leads by one more.
+  /// How many iterations ahead an input is computed. What a loop argument holds
+  /// in one iteration was computed for the iteration before, so it leads by one
+  /// more.
   int64_t getLead(mlir::Value input) const;
 
 private:

@@ -47,8 +47,8 @@ static SmallVector<Operation *> findRowWork(WriteOp start) {
   return sorted;
 }
 
-/// Enough that a thread can hold its share in f32, and has half as much to
-/// spare.
+/// Enough turns that a thread can hold its elements in f32, and has half as
+/// much to spare.
 static int64_t countTurns(ArrayRef<Operation *> ops, RoleOp role,
                           const GpuTarget &gpu) {
   Coord largest;

@@ -84,7 +84,8 @@ void PartBuilder::bind(ValueRange values, ValueRange expanded) {
   }
 }
 
-/// One that would write an unused result. A schedule may still name its parts.
+/// A stage that is empty because nothing uses the result that it would write. A
+/// schedule may still name its parts.
 static bool isEmptyStage(Operation &op) {
   auto stage = dyn_cast<StageOp>(op);
   return stage && stage->getNumResults() == 0 && isIdle(stage);
@@ -124,7 +125,7 @@ LogicalResult PartBuilder::splitLoop(scf::ForOp loop) {
   return success();
 }
 
-/// The product that gives a stage's `result`, or those that a branch chooses
+/// The matmul that gives a stage's `result`, or those that a branch chooses
 /// from.
 static SmallVector<ContractOp> findSums(Value result) {
   if (auto sum = getStagedOp<ContractOp>(result))

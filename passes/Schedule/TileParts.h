@@ -1,4 +1,5 @@
-// Replacing some of a kernel's tiles with their parts.
+// Replacing some of a kernel's tiles with the parts that a schedule's `split`
+// names.
 
 #ifndef MLAC_PASSES_SCHEDULE_TILEPARTS_H
 #define MLAC_PASSES_SCHEDULE_TILEPARTS_H

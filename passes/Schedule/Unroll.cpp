@@ -10,7 +10,7 @@ namespace mlac {
 #define GEN_PASS_DEF_UNROLL
 #include "passes/Passes.h.inc"
 
-/// Makes `stage` work on trip `trip * copies + copy` of the original loop.
+/// Makes `stage` work on iteration `trip * copies + copy` of the original loop.
 static void renumberTrip(StageOp stage, Value trip, size_t copy,
                          size_t copies) {
   auto uses = llvm::filter_to_vector(
@@ -24,7 +24,8 @@ static void renumberTrip(StageOp stage, Value trip, size_t copy,
     use->set(original);
 }
 
-/// No remainder loop is needed, since trips past the length change nothing.
+/// No remainder loop is needed, since iterations past the length change
+/// nothing.
 static void unrollLoop(scf::ForOp loop, ArrayRef<StringAttr> names) {
   auto trips = loop.getUpperBound().getDefiningOp<CountTilesOp>();
   Emitter b(loop.getLoc(), loop);

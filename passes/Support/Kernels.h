@@ -1,4 +1,5 @@
-// Finding kernels, their parts and their target.
+// Finding kernels, the ops in them and their target. A *token loop* is a
+// kernel's main loop, over tiles of keys.
 
 #ifndef MLAC_PASSES_SUPPORT_KERNELS_H
 #define MLAC_PASSES_SUPPORT_KERNELS_H

@@ -8,7 +8,7 @@
 namespace mlac {
 
 struct Sums {
-  /// Over those that come earlier, and over all.
+  /// The exclusive prefix sum, and the sum over all.
   mlir::Value before, total;
 };
 

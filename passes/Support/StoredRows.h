@@ -15,8 +15,8 @@ mlir::Value withRowStride(Emitter &b, mlir::Value tensor, int64_t stride);
 
 /// A tensor with a cache's leading axes, and a column of it.
 struct Place {
-  /// Of byte `offset` of each row of `cache`, which holds bytes unless that is
-  /// 0.
+  /// The place of byte `offset` of each row of `cache`, which holds bytes
+  /// unless that is 0.
   static Place find(Emitter &b, mlir::Value cache, mla::FormatAttr format,
                     int64_t offset);
 
@@ -35,7 +35,8 @@ public:
       : StoredRows(b, cache.getFormat(), bytes, scales) {}
 
   /// Decodes them only if they are not stored as `element`. `appliesRowScale`
-  /// is for an f32 scale of a whole row, and `factor` may be null.
+  /// is for an f32 scale of a whole row, and `factor` is the whole tensor's
+  /// scale, or null.
   mlir::Value gather(const Rows &rows, mlir::Type element, bool appliesRowScale,
                      mlir::Value factor = nullptr) const;
 
@@ -46,7 +47,7 @@ public:
 
   /// The f32 scales of whole rows.
   mlir::Value gatherScales(const Rows &rows) const;
-  /// Of the row at `indices`.
+  /// The scale of the row at `indices`.
   mlir::Value loadScale(mlir::ValueRange indices) const;
 
 private:

@@ -77,7 +77,7 @@ inline void emitStore(Emitter &b, mlir::Value value, mlir::Value tensor,
   mlir::memref::StoreOp::create(b, value, tensor, toIndices(b, indices));
 }
 
-/// A product's factor, with its scales if it has any.
+/// A matmul's operand, with its scales if it has any.
 struct ScaledTile {
   mlir::Value codes, scales = nullptr;
 };
@@ -94,8 +94,8 @@ inline tile::ContractOp emitProducts(Emitter &b, ScaledTile queries,
                                   /*narrowing=*/nullptr);
 }
 
-/// `tile` as it is. A tile from another role arrives in the first stage that
-/// uses it, which this can fill.
+/// An identity map of `tile`. A role waits for another's tile in the first
+/// stage that uses it, so this chooses where that wait is.
 inline mlir::Value emitArrival(Emitter &b, mlir::Value tile) {
   return emitMap(b, tile::getTileType(tile.getType()).getShape(),
                  {.tiles = {tile}}, [](tile::MapScalars in) { return in[0]; });
@@ -143,7 +143,7 @@ inline mlir::Value emitRowMax(Emitter &b, mlir::Value tile) {
                     tile::getShape(tile).row());
 }
 
-/// Has `mla-batch-loads` start the loads of `count` of `loop`'s trips at a
+/// Has `mla-batch-loads` start the loads of `count` of `loop`'s iterations at a
 /// time.
 inline void batchTrips(mlir::Operation *loop, int64_t count) {
   if (count > 1)
@@ -178,7 +178,8 @@ struct Rows {
                                   axis);
   }
 
-  /// Fetches and decodes whole rows. `scales` and `factor` may be null.
+  /// Fetches and decodes whole rows. `scales` and `factor`, which scales the
+  /// whole tensor, may be null.
   mlir::Value decode(Emitter &b, mlir::Value tensor, mlir::Value scales,
                      mla::FormatAttr format, mlir::Type element,
                      mlir::Value factor = nullptr) const {

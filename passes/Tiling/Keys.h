@@ -13,8 +13,8 @@ bool haveEqualLengths(const Reader &reader);
 /// The most entries that a sequence can have, by the shapes alone, as an i32.
 mlir::Value getMaxLength(const Reader &reader, int64_t tokens);
 
-/// The entries of one sequence's view, in tiles of `tokens`. Each part of a
-/// concatenation starts a tile. All numbers are i32.
+/// The entries of one sequence's view, in tiles of `tokens`. Each *part* of a
+/// concatenated view starts a tile. All numbers are i32.
 class Keys {
 public:
   Keys(const Sequence &sequence, int64_t tokens);

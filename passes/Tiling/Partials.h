@@ -5,8 +5,9 @@
 
 namespace mlac {
 
-/// The workspace that holds the states of split rows, until they are merged. In
-/// each of two slots, each team has a unit's rows.
+/// The split-K workspace: it holds the partial states of rows whose keys
+/// several teams divide, until they are merged. Each team has two slots, each
+/// with a unit's rows; see Work/Work.h.
 struct Partials {
   /// Where one of the state's feature vectors goes.
   struct Vectors {

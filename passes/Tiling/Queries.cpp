@@ -125,7 +125,8 @@ Sequence::Sequence(const Reader &reader, Value number) : Sequence(reader) {
     rows = reader.equalRows;
     return;
   }
-  // The outermost sequences also take the queries beyond all stretches.
+  // The first and last request also take the queries that are in no request's
+  // range.
   firstQuery = b.select(b.less(b.i32(0), request), begin, 0);
   Value isLast = b.equal(b.add(request, 1), reader.requests);
   rows = b.mul(b.sub(b.select(isLast, reader.queries, end), firstQuery),

@@ -13,7 +13,7 @@ namespace mlac {
 struct Extent {
   Extent(Emitter &b, const Scope &scope, mla::GatherKVOp view);
 
-  /// The positions that `count` of the listed things have room for.
+  /// The positions that `count` of the `listed` pages or slots have room for.
   mlir::Value getCapacity(Emitter &b, mlir::Value count) const;
 
   bool hasTable;
@@ -25,7 +25,7 @@ struct Extent {
   mlir::Value capacity;
 };
 
-/// Such an op and its sizes, as a plan or a kernel sees them.
+/// An op that reads a view, and its sizes, as a plan or a kernel sees them.
 ///
 /// A *row* is one head of one query. A *sequence* is the rows that read the
 /// same keys: those of one KV head and one query or, if the view has no
@@ -39,7 +39,7 @@ struct Reader {
   /// Likewise its queries.
   mlir::Value countTypicalQueries() const;
   mlir::Value countSequences() const;
-  /// Of ragged requests, in a kernel. It never decreases.
+  /// The first query of a ragged request, in a kernel. It never decreases.
   mlir::Value loadQueryOffset(mlir::Value request) const;
   /// A request's first query, and its end.
   std::pair<mlir::Value, mlir::Value> getStretch(mlir::Value request) const;
@@ -83,7 +83,7 @@ public:
   /// `keys`. The result refers to this object.
   RowTile getRows(mlir::Value first, int64_t count, mlir::Value keys) const;
 
-  /// Whether `query` is in the request's stretch.
+  /// Whether `query` is in the request's range of queries.
   mlir::Value owns(mlir::Value query) const;
   /// The query of `row`, or the request's last if that comes first.
   mlir::Value getQueryInStretch(mlir::Value row) const {
@@ -106,7 +106,7 @@ private:
   Emitter &b;
 };
 
-/// `offsets[index]` and the next, clamped to a stretch within 0 to `limit`.
+/// `offsets[index]` and the next, clamped to a range within 0 to `limit`.
 std::pair<mlir::Value, mlir::Value> loadStretch(Emitter &b, mlir::Value offsets,
                                                 mlir::Value index,
                                                 mlir::Value limit);

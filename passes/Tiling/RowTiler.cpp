@@ -13,7 +13,7 @@ using namespace mlac::tile;
 
 namespace mlac {
 
-/// A GPU overlaps the loads of this many trips of a row program's loop.
+/// A GPU overlaps the loads of this many iterations of a row program's loop.
 constexpr int64_t kLoopBatch = 4;
 
 /// Tiles hold no `index`. A coordinate other than a position fits an i32.

@@ -36,7 +36,7 @@ public:
 
   RowTile rows;
   /// If set, tiles have only `count` of each row's `width` features, from
-  /// `first`, an i32. A shorter vector has a share in proportion.
+  /// `first`, an i32. A shorter vector is cut in proportion.
   struct Columns {
     int64_t width, count;
     mlir::Value first;

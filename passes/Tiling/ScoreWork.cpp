@@ -7,7 +7,8 @@ using namespace mlac::tile;
 
 namespace mlac {
 
-/// Enough that memory keeps up with keys that the cache cannot hold.
+/// Enough blocks read each key together that memory keeps up, even with keys
+/// that L2 cannot hold.
 constexpr int64_t kTeamTiles = 4;
 
 ScoreWork::ScoreWork(const Scores &scores, ScheduleAttr schedule)
@@ -40,7 +41,8 @@ ScoreWork::ScoreWork(Kernel &kernel, const Scores &scores,
   units = b.max(b.add(b.sub(last, firstUnit), 1), 0);
 }
 
-/// Ragged requests get a spare unit each, so that finding theirs needs no sum.
+/// Ragged requests get a spare unit each, so that finding a request's first
+/// unit needs no prefix sum.
 Value ScoreWork::getFirstUnit(Value request) const {
   if (!reader.isRagged())
     return b.mul(request, perRequest);

@@ -1,5 +1,6 @@
-// How index scores are shared out. Each unit of queries has a range of keys of
-// its own, so counts as a sequence. Splitting one needs no merge.
+// How index scores are divided among blocks; see Work/Work.h. Each unit of
+// queries has a range of keys of its own, so counts as a sequence. Scores are
+// not summed over keys, so dividing a unit's keys needs no merge.
 
 #ifndef MLAC_PASSES_TILING_SCOREWORK_H
 #define MLAC_PASSES_TILING_SCOREWORK_H

@@ -29,7 +29,7 @@ protected:
   /// Emits the prologue's stage. Call it first.
   void emitPrologue();
   /// Emits the loop over `length` keys, and returns the last state's tiles.
-  /// `emitKeys` emits the stages that bring in a trip's keys.
+  /// `emitKeys` emits the stages that bring in an iteration's keys.
   mlir::ValueRange
   emitLoop(mlir::Value length,
            llvm::function_ref<KeyTile(mlir::Value trip)> emitKeys);
@@ -44,7 +44,8 @@ protected:
   mlir::Value emitMask(mlir::Value tile, mlir::Value ends, double fill);
   /// One of `trip`'s vectors, for use in the present stage.
   virtual mlir::Value getKeyVector(mlir::Value vector) { return vector; }
-  /// Stands between the products and their users.
+  /// Lets a subclass put an exact fallback between the dot products and their
+  /// users.
   virtual mlir::Value checkProducts(mlir::Value products) { return products; }
 
   void emitOp(mlir::Operation *op) override;

@@ -11,7 +11,8 @@ using namespace mlac::tile;
 namespace mlac {
 namespace {
 
-/// A block merges one small tile, and loads several parts of it at once.
+/// A block merges one small tile, and loads several of its partial states
+/// (*parts*) at once.
 struct MergeShape {
   int64_t rows, columns, partsAtOnce;
 

@@ -1,4 +1,6 @@
-// The kernels that merge the states of split rows, and run their epilogue.
+// The combine step of split-K: kernels that merge the partial states of rows
+// whose keys several teams divided, and then run the epilogue. A *part* is one
+// team's partial state.
 
 #ifndef MLAC_PASSES_TILING_TILEMERGE_H
 #define MLAC_PASSES_TILING_TILEMERGE_H
@@ -8,7 +10,8 @@
 
 namespace mlac {
 
-/// Of the launch that may have split rows, as i32; all 0 if there is none.
+/// The sizes of the launch that may have split rows, as i32; all 0 if there is
+/// none.
 struct SplitSizes {
   mlir::Value teams, unitRows;
   /// Its units if they are few, and otherwise 0.

@@ -42,7 +42,7 @@ private:
   Value keyCount;
   /// Each row's `getEndKey`, if rows differ in that.
   Value endKeys;
-  /// The trip's positions, once they are in the role that masks.
+  /// The iteration's positions, once they are in the role that masks.
   Value arrivedPositions;
   /// Where the epilogue's features and its scalars are written.
   Block *wholeOutput = nullptr, *wholeStatistics = nullptr;
@@ -91,7 +91,7 @@ StepTiler::KeyTile ReductionItem::emitKeys(Value number) {
 }
 
 /// In a stage of its own, so that a schedule can have the positions arrive
-/// while the product runs.
+/// while the MMA runs.
 Value ReductionItem::getKeyVector(Value vector) {
   OpBuilder::InsertionGuard guard(b);
   enterStage(stage::kMaskKeys);
@@ -99,8 +99,8 @@ Value ReductionItem::getKeyVector(Value vector) {
                           : arrivedPositions = emitArrival(b, vector);
 }
 
-/// Rounding errors in one head's products move that head's results. Among few
-/// heads, that is most of a query's error.
+/// Rounding errors in one head's dot products move that head's results. Among
+/// few heads, that is most of a query's error.
 Value ReductionItem::checkProducts(Value products) {
   constexpr int64_t kEnoughHeads = 8;
   if (!op.getLossy())

@@ -71,7 +71,7 @@ private:
   Range own, span;
   /// Covers the keys of its short queries.
   Range shortKeys;
-  /// For the trip's vectors, the same with a row for each query.
+  /// For the iteration's vectors, the same with a row for each query.
   DenseMap<Value, Value> ofQueries;
 };
 
@@ -182,7 +182,7 @@ StepTiler::KeyTile ScoresItem::emitKeys(Value number) {
 }
 
 /// For sums over heads, in a stage of its own, so that a schedule can have the
-/// vector arrive while the product runs.
+/// vector arrive while the MMA runs.
 Value ScoresItem::getKeyVector(Value vector) {
   StageOp output = stages.lookup(stage::kOutputScores);
   if (!output || b.getInsertionBlock() != output.getBody())
@@ -196,7 +196,8 @@ Value ScoresItem::getKeyVector(Value vector) {
   return tile;
 }
 
-/// The other rows keep their bits, whichever queries share the tile.
+/// Only short queries' rows take the exact fallback, so no score depends on
+/// which queries share its tile.
 Value ScoresItem::checkShortQueries(Value tile) {
   if (!op.findInStep<mla::DotOp>().getAsStored())
     return tile;

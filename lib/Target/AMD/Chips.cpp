@@ -19,7 +19,7 @@ AmdTarget::AmdTarget(llvm::StringRef name, int generation, int64_t sharedKiB)
                  .hasAsyncCopy = generation >= 4,
                  .copiesInLaneOrder = true}),
       generation(generation), backEnd{"amdgcn-amd-amdhsa", name.str(), ""} {
-  // Accumulators are rescaled on every trip, which only ordinary registers
+  // Accumulators are rescaled on every iteration, which only ordinary registers
   // allow.
   static TypedGlobalOption<llvm::cl::opt<bool, /*ExternalStorage=*/true>>
       vgprForm("amdgpu-mfma-vgpr-form");

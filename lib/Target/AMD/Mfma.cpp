@@ -1,5 +1,5 @@
 // The 16x16 matrix instructions of one wave. A result has the layout of a B, so
-// a swapped product can feed the next one without leaving registers.
+// a swapped MMA can feed the next one without leaving registers.
 
 #include "lib/Target/AMD/AmdTarget.h"
 

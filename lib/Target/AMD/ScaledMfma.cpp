@@ -72,7 +72,7 @@ public:
     std::string name = llvm::formatv(
         "llvm.amdgcn.mfma.scale.f32.{0}x{0}x{1}.f8f6f4", side, getShape().k);
     for (const auto &[first, second] : steps) {
-      // A lane's 32 codes take as many words as one has bits.
+      // A lane's 32 codes take 8 words in FP8, and 4 in FP4.
       ValueRange ofA = std::get<SmallVector<Value>>(first),
                  ofB = std::get<SmallVector<Value>>(second);
       ValueRange scaleA = ofA.drop_front(formats[0].bits),
@@ -93,7 +93,7 @@ public:
   }
 
 private:
-  /// A lane's consecutive rows of D, and its consecutive bits of a factor.
+  /// A lane's consecutive rows of D, and its consecutive bits of an operand.
   static constexpr int64_t kRun = 4, kTurnBits = 128;
 
   std::array<Format, 2> formats;

@@ -21,7 +21,7 @@ Value AmdTarget::getBlockId(Emitter &b) const {
   return b.add(first, b.div(workgroup, kDies));
 }
 
-/// The first of the arguments that the launch adds.
+/// The grid's size is the first of the hidden arguments that a launch adds.
 Value AmdTarget::getBlockCount(Emitter &b) const {
   constexpr unsigned kConstantSpace = 4;
   auto arguments = LLVM::CallIntrinsicOp::create(

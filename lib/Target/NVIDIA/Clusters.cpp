@@ -11,8 +11,8 @@ static Value toInteger(Emitter &b, Value pointer) {
   return LLVM::PtrToIntOp::create(b, b.getI32Type(), pointer);
 }
 
-/// Each block's memory is one window of addresses, so only the address that
-/// others are constant steps from is mapped.
+/// Each block's memory is one window of addresses, so only a base is mapped,
+/// and constant offsets are added afterwards.
 static Value mapToBlock(Emitter &b, Value pointer, Value rank) {
   if (auto step = pointer.getDefiningOp<LLVM::GEPOp>();
       step && step.getDynamicIndices().empty())

@@ -23,7 +23,7 @@ Descriptors::Descriptors(Emitter &b, const SharedFragment &tile, Type element,
 
   Value address = LLVM::PtrToIntOp::create(b, b.getI32Type(), tile.address);
   Value start = b.bitAnd(b.shift(address, -kUnitBits), kFieldMask);
-  // Hoisted out of the loop, a product's descriptors would fill the registers.
+  // Hoisted out of the loop, an MMA's descriptors would fill the registers.
   low = ptx::pin(b, b.bitOr(start, panelStride >> kUnitBits << 16));
 }
 

@@ -14,9 +14,8 @@ void NvidiaTarget::addToShared(Emitter &b, Value address, Value value) const {
 
 void NvidiaTarget::startCopy(Emitter &b, Value to, Value from, int64_t bytes,
                              Value valid) const {
-  // Only a whole chunk can pass L1 by. There is no L2 policy: ptxas 13.0
-  // makes an illegal instruction of one whose shared address has a uniform
-  // part.
+  // Only a 16-byte copy can bypass L1. There is no L2 policy: ptxas 13.0 makes
+  // an illegal instruction of one whose shared address has a uniform part.
   using enum NVVM::LoadCacheModifierKind;
   NVVM::CpAsyncOp::create(b, to, from, bytes,
                           bytes == SharedLayout::kChunkBytes ? CG : CA,

@@ -101,7 +101,7 @@ private:
 
 llvm::ArrayRef<NvidiaTarget> getTargets();
 
-/// How lanes share an 8x8 block in every matrix instruction: four lanes to a
+/// How lanes divide an 8x8 block in every matrix instruction: four lanes to a
 /// row, two adjacent elements each.
 inline constexpr Coord kFragmentLanes[] = {
     {0, 2}, {0, 4}, {1, 0}, {2, 0}, {4, 0}};

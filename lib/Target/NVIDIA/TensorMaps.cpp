@@ -25,7 +25,8 @@ public:
 
   void startCopy(Emitter &b, Value to, Value map, ValueRange origin,
                  Value barrier, int64_t blocks, bool once) const override {
-    // A block's own addresses are also the cluster's for them.
+    // A `shared::cta` address is also a `shared::cluster` address for the same
+    // bytes.
     Value address = LLVM::PtrToIntOp::create(b, b.getI32Type(), to);
     Value inCluster =
         LLVM::IntToPtrOp::create(b,

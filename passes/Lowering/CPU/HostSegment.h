@@ -11,8 +11,8 @@ public:
   HostSegment(Emitter &b, tile::FetchOp op, mla::SegmentAttr segment,
               mlir::Value row, mlir::Value outer);
 
-  /// The value of the segment's element `index`, as an f32. `factor` may be
-  /// null.
+  /// The value of the segment's element `index`, as an f32. `factor` is the
+  /// scale of the whole tensor, or null.
   mlir::Value decode(mlir::Value index, mlir::Value factor);
 
 private:

@@ -1,5 +1,6 @@
 // The host's lowering: each tile is a buffer on the stack, and each op a loop
-// nest that LLVM vectorizes. The runtime's threads share out the blocks.
+// nest that LLVM vectorizes. The runtime's threads divide the blocks among
+// them.
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -262,7 +263,7 @@ void LoopLowering::lower(ScatterAddOp op) {
       nullptr);
 }
 
-/// A carried tile has one buffer, which each trip ends by overwriting.
+/// A carried tile has one buffer, which each iteration ends by overwriting.
 LogicalResult LoopLowering::lowerLoop(scf::ForOp loop) {
   if (llvm::none_of(loop.getResultTypes(), getTileType))
     return lowerBlock(*loop.getBody());

@@ -28,7 +28,7 @@ static int64_t getBoxWidth(CopyOp op) {
   return type.getOffsets().getLayout().getPanelWidth() * type.getElementBytes();
 }
 
-/// Whether each warp's part of each panel is what a box becomes.
+/// Whether each warp has consecutive rows, in the swizzle that TMA writes.
 static bool hasBoxLayout(CopyOp op) {
   SharedType type = op.getSlot().getType();
   ThreadLayout threads = op.getThreadsAttr().getLayout();
@@ -177,7 +177,8 @@ Boxes::Boxes(Emitter &b, KernelOp kernel, const GpuTarget &gpu)
     for (const Source &source : findSources(op.getTensor()))
       add(describeMap(source, getBox(op)));
 
-  // Each may want a second, and a launch's parameters hold only so many.
+  // Gathering needs a second map beside each, and a launch's parameters hold
+  // only so many.
   gathersRows = !maps.empty() && instructions->getGatheredRows() != 0 &&
                 2 * maps.size() <= runtime::kMaxTensorMaps;
   for (CopyOp op : copies) {
@@ -310,7 +311,8 @@ void Boxes::emitCopy(Emitter &b, const Thread &thread, CopyOp op,
     return byRows();
   Map map = getMap(b, op.getTensor(), getBox(op));
 
-  // Readers wait out whatever lies between the slot's release and the copy.
+  // Test the rows early: any work between the slot's release and the copy
+  // delays the readers.
   int64_t count = countWarpRows(op);
   OpBuilder::InsertPoint here = b.saveInsertionPoint();
   b.restoreInsertionPoint(findRowsKnown(op));
@@ -324,7 +326,8 @@ void Boxes::emitCopy(Emitter &b, const Thread &thread, CopyOp op,
     if (run.outer)
       origin[op.getAxis() - 1] = b.add(origin[op.getAxis() - 1], run.outer);
     instructions->expect(b, op.getBarrier(), countWarpBytes(op));
-    // Every block's warp finds the same run, so the warps take turns.
+    // In a multicast, every block finds the same rows, so each block copies
+    // those of only some warps.
     int64_t blocks = op.getMulticast() ? thread.blocks : 1;
     b.when(b.equal(b.rem(b.add(thread.warp, thread.rank), blocks), 0), [&] {
       forEachPanel(b, thread, op, slot, [&](Value to, Value byte) {

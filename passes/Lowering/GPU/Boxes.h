@@ -1,7 +1,8 @@
-// Copies in boxes. Each warp looks at its own rows of a tile, so a box needs no
-// promise from the view: pages, ranges and blocks all give runs of rows, and
-// what is not a run is gathered a few rows at a time if the chip can, and else
-// copied row by row.
+// TMA copies, which a schedule asks for with `in boxes`. A *box* is the
+// rectangle that one TMA instruction moves: here, one warp's rows of one panel
+// of a tile. TMA is chosen at run time, so it serves paged, ragged and indexed
+// keys alike: a warp uses it if its rows are consecutive. Otherwise it gathers
+// a few rows to an instruction if the chip can, and else copies row by row.
 
 #ifndef MLAC_PASSES_LOWERING_GPU_BOXES_H
 #define MLAC_PASSES_LOWERING_GPU_BOXES_H
@@ -11,10 +12,10 @@
 
 namespace mlac {
 
-/// Whether `op` asks for boxes of rows. A vector has no use for them.
+/// Whether `op` asks for TMA and copies a matrix. A vector never uses TMA.
 bool movesBoxes(tile::CopyOp op);
 
-/// Why `op` cannot have the boxes that it asks for; empty if it can.
+/// Why `op` cannot use TMA although it asks to; empty if it can.
 std::string findBoxObstacle(tile::CopyOp op);
 
 /// The tensor maps of one kernel.
@@ -25,7 +26,7 @@ public:
   /// Adds them to the type and attributes of what the kernel has become.
   void declare(mlir::func::FuncOp function) const;
 
-  /// Starts `op`, with `byRows` for the warps that cannot move boxes.
+  /// Starts `op`, with `byRows` for the warps that cannot use TMA.
   void emitCopy(Emitter &b, const Thread &thread, tile::CopyOp op,
                 const RowNumbers &rows, Slot slot,
                 llvm::function_ref<void()> byRows) const;
@@ -35,7 +36,7 @@ private:
     mlir::Value address;
     /// An i32, which is 0 if the tensor's strides allow no map.
     mlir::Value isMade;
-    /// In a map of single rows, how many of those a step on each axis is.
+    /// In a map for gathering single rows, each axis's stride, in rows.
     llvm::SmallVector<mlir::Value> steps;
   };
 

@@ -62,9 +62,9 @@ static void narrow(Emitter &b, const GpuTarget &gpu, Value tile,
                       std::ssize(codes.values), codes.values.begin());
 }
 
-/// The field of the least scale that brings a magnitude, given as its `bits`,
-/// within `limit`. Its inverse is a normal number too. If the magnitude is not
-/// finite, nor is the scale.
+/// The exponent field of the least scale that brings a magnitude, given as its
+/// `bits`, within `limit`. Its inverse is a normal number too. If the magnitude
+/// is not finite, nor is the scale.
 static Value chooseScale(Emitter &b, Value bits, double limit) {
   constexpr int32_t kFraction = (1 << kFractionBits) - 1;
   int32_t toCarry =

@@ -38,8 +38,8 @@ static void branchToRoles(Emitter &b, Value warp, ArrayRef<RoleOp> roles) {
     role.erase();
 }
 
-/// One thread issues products. The role's other warps are there only to trade
-/// their registers.
+/// One thread issues MMAs. The role's other warps are there only to trade their
+/// registers.
 static void leaveToFirstWarp(Emitter &b, RoleOp role, Value warp) {
   Block::OpListType &ops = role.getBody()->getOperations();
   auto branch =
@@ -144,7 +144,8 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
     function->setAttr(TileDialect::kClusterAttr, b.getI64IntegerAttr(cluster));
   if (gpu.getLimits().overlapsLaunches)
     function->setAttr(TileDialect::kOverlapsAttr, b.getUnitAttr());
-  // A map repeats its loads for each element; merge them before they branch.
+  // An `mla_tile.map` repeats its loads for each element; merge them before
+  // they branch.
   IRRewriter rewriter(function);
   DominanceInfo dominance;
   eliminateCommonSubExpressions(rewriter, dominance, function);

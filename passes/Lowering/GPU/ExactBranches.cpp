@@ -53,7 +53,7 @@ static void takeElse(scf::IfOp branch) {
   rewriter.eraseOp(yield);
 }
 
-/// The invariant that the first of `loop`'s own rare products needs, or null.
+/// The loop-invariant condition that `loop`'s first fallback needs, or null.
 static Value findGuard(scf::ForOp loop) {
   for (scf::IfOp branch : loop.getOps<scf::IfOp>())
     if (isRare(branch))

@@ -1,5 +1,6 @@
-// Each thread sums the rows that it holds. Lanes that then hold parts of the
-// same sums each finish half of them, which halves the exchanges too.
+// Lowers `mla_tile.fold`, a weighted sum over groups of rows. Each thread sums
+// the rows that it holds. Two lanes with partial sums of the same elements then
+// each finish half of them (a reduce-scatter), which halves the shuffles.
 
 #include "passes/Lowering/GPU/Thread.h"
 

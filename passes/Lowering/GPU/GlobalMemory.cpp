@@ -180,7 +180,8 @@ void emitGatherScales(Emitter &b, const Thread &thread, GatherScalesOp op,
 }
 
 void emitPrefetch(Emitter &b, const Thread &thread, PrefetchOp op) {
-  // Elements are what is worth it, and their planes are whole chunks.
+  // Only the planes that hold elements are worth prefetching, and those are
+  // whole 16-byte chunks.
   mla::FormatAttr format = op.getFormat();
   std::map<int64_t, int64_t> planes;
   for (mla::SegmentAttr segment : format.getSegments()) {

@@ -16,7 +16,7 @@ namespace {
 struct Piece {
   mla::SegmentAttr segment;
   bool isScales;
-  /// From the first of those, for the thread that has column 0.
+  /// In bytes from the first code or scale, for the thread that has column 0.
   int64_t offset, bytes;
   /// Its first word among the row's.
   size_t word;

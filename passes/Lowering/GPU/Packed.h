@@ -1,5 +1,6 @@
-// One thread's share of a packed tile: the words that hold the codes and scales
-// of its elements, row by row.
+// A *packed* tile is rows of a cache that are loaded but not yet decoded. A
+// thread has the words that hold the codes and scales of its elements, row by
+// row.
 
 #ifndef MLAC_PASSES_LOWERING_GPU_PACKED_H
 #define MLAC_PASSES_LOWERING_GPU_PACKED_H

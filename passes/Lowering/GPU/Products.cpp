@@ -1,5 +1,5 @@
-// Covering a product with a matrix atom's instructions. Coordinates here are
-// the instructions': (m, n) in the result, and (m or n, k) in a factor.
+// Expands a tile's MMA into the instructions of its atom. Coordinates here are
+// the instructions': (m, n) in the result, and (m or n, k) in an operand.
 
 #include "passes/Lowering/GPU/Thread.h"
 
@@ -19,15 +19,16 @@ SmallVector<int64_t> getSpareWarps(const MatrixAtom &atom,
   return images;
 }
 
-/// For sums that are kept apart from the result. With more, kernels spill.
+/// The registers for a temporary accumulator, where an atom `hasShortSums`.
+/// With more, kernels spill.
 constexpr int64_t kApartRegisters = 16;
 
 namespace {
 
-/// Cuts a factor, or its scales, into the fragments that instructions take.
+/// Cuts an operand, or its scales, into the fragments that instructions take.
 class Fragments {
 public:
-  /// `tile` is the one or the other of `side`.
+  /// `tile` is `side`'s operand or its scales.
   Fragments(Emitter &b, const Thread &thread, const MatrixAtom &atom,
             const MatrixAtom::Operand &operand, Side side, Value tile,
             FactorFn getFactor, const Registers &result, bool isLoaded);
@@ -191,7 +192,7 @@ Input MmaEmitter::makeInput(const Thread &thread, FactorFn getFactor,
   return input;
 }
 
-/// Covers the first warps' share of the result with the widest instructions.
+/// Covers the first warps' piece of the result with the widest instructions.
 void MmaEmitter::planChains() {
   const MatrixAtom::Shape &shape = atom.getShape();
   auto getOwn = [&](Side side, int64_t step) {
@@ -205,7 +206,8 @@ void MmaEmitter::planChains() {
         own.push_back(start);
     return own;
   };
-  // An assembler wants room for an instruction before any registers are traded.
+  // An assembler needs each instruction to fit the registers that a thread has
+  // before any are traded.
   int64_t room = sumsApart() ? kApartRegisters : registers - 1;
   int64_t widest = shape.maxN;
   while (widest > shape.nStep &&
@@ -250,8 +252,9 @@ void MmaEmitter::start(MutableArrayRef<Chain> batch) {
   atom.end(b);
 }
 
-/// Sums the products from zero, and adds them to the result in f32. A few
-/// chains run at a time, since their sums need registers beside the result's.
+/// Accumulates from zero, and adds that to the result in f32, since the
+/// instruction's own accumulator is too short. A few chains run at a time,
+/// since their sums need registers beside the result's.
 void MmaEmitter::emitApart() {
   if (isa<FutureType>(op.getAcc().getType()))
     result.values = atom.await(b, /*pending=*/0, result.values);
@@ -287,7 +290,8 @@ void MmaEmitter::emitInStep(MutableArrayRef<Chain> batch) {
 }
 
 void MmaEmitter::emitSynchronous() {
-  // The factor with fewer fragments stays in registers while the other streams.
+  // The operand with fewer fragments stays in registers while the other
+  // streams.
   auto count = [&](int64_t Chain::*start) -> int64_t {
     return llvm::SmallDenseSet<int64_t>(
                llvm::from_range, llvm::map_range(chains, std::mem_fn(start)))

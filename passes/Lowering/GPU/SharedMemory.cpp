@@ -1,6 +1,6 @@
-// Moving tiles between registers and shared memory: by the target's matrix
-// moves where a layout is theirs, and otherwise as the widest vectors that both
-// layouts allow.
+// Moving tiles between registers and shared memory: by instructions such as
+// `ldmatrix` where the layout suits one, and otherwise as the widest vectors
+// that both layouts allow.
 
 #include "passes/Lowering/GPU/Thread.h"
 

@@ -1,4 +1,4 @@
-// Issuing products to tensor memory, and reading and scaling their results.
+// Issuing MMAs to tensor memory, and reading and scaling their results.
 
 #include "passes/Lowering/GPU/Thread.h"
 #include "passes/Support/TensorSlot.h"
@@ -87,7 +87,7 @@ void emitIssue(Emitter &b, const Thread &thread, IssueOp op, FactorFn getFactor,
   });
 }
 
-/// Covers a thread's share of the slot at `column`.
+/// Covers a thread's elements of the slot at `column`.
 static SmallVector<Piece> cutIntoPieces(Emitter &b, const Thread &thread,
                                         const TensorSlot &slot,
                                         const ThreadLayout &layout,

@@ -8,7 +8,7 @@
 
 namespace mlac {
 
-/// A thread's share of a tile.
+/// The elements of a tile that one thread holds.
 struct Registers {
   Coord shape;
   ThreadLayout layout;
@@ -65,7 +65,7 @@ struct Thread {
   /// The block's place in its cluster, and that cluster's size.
   mlir::Value rank;
   int64_t blocks;
-  /// What it starts with.
+  /// The registers that it has before roles trade any.
   int64_t registers;
 
   /// This thread's first element's coordinate on `axis`.
@@ -82,8 +82,8 @@ struct Thread {
 mlir::Value applyLinearMap(Emitter &b, mlir::Value number,
                            llvm::ArrayRef<int64_t> images);
 
-/// The addresses of a thread's elements in a slot. They share a few bases, all
-/// loop-invariant but for the slot, and differ by constants.
+/// The addresses of a thread's elements in a slot. They are formed from a few
+/// bases, all loop-invariant but for the slot, and differ by constants.
 class SlotAddresses {
 public:
   SlotAddresses(Emitter &b, const Thread &thread, Slot slot,
@@ -120,13 +120,13 @@ void emitRead(Emitter &b, const Thread &thread, Slot slot, Coord origin,
               Registers &tile);
 void emitWrite(Emitter &b, const Thread &thread, const Registers &tile,
                Slot slot);
-/// Writes this block's share of `tile` to all the cluster's blocks.
+/// Writes this block's rows of `tile` to all the cluster's blocks.
 void emitSharedWrite(Emitter &b, const Thread &thread, const Registers &tile,
                      Slot slot, mlir::Value barrier);
 
 // GlobalMemory.cpp
 
-/// A thread's share of an op's `rows`, and of its `outer` if it has one.
+/// A thread's elements of an op's `rows`, and of its `outer` if it has one.
 struct RowNumbers : Registers {
   llvm::SmallVector<mlir::Value> outer;
 
@@ -174,7 +174,7 @@ llvm::SmallVector<Registers, 2> emitTranscode(Emitter &b, const Thread &thread,
 
 // Products.cpp
 
-/// Finds a product's factor or scales.
+/// An MMA's operand, or its scales.
 using Factor = std::variant<Registers, Slot>;
 using FactorFn = llvm::function_ref<Factor(mlir::Value)>;
 
@@ -182,7 +182,8 @@ using FactorFn = llvm::function_ref<Factor(mlir::Value)>;
 void emitProduct(Emitter &b, const Thread &thread, tile::MmaOp op,
                  FactorFn getFactor, Registers &acc);
 
-/// Where the warp bits beyond one instruction's move it on the result's `axis`.
+/// For each bit of the warp's number, how far it moves an instruction along the
+/// result's `axis`; 0 for the bits within one instruction's warps.
 llvm::SmallVector<int64_t> getSpareWarps(const MatrixAtom &atom,
                                          const ThreadLayout &result, int axis);
 

@@ -17,8 +17,8 @@ static size_t countRegisters(RankedTensorType tile) {
 }
 
 /// Between ops, narrow elements travel in whole words. LLVM would give each a
-/// register of its own wherever it crosses a branch. This is their number, or
-/// 0.
+/// register of its own wherever it crosses a branch. Returns the number of
+/// words, or 0 if `type` is not packed so.
 static size_t countSharedWords(Type type) {
   RankedTensorType tile = getTileType(type);
   if (!tile || isa<PackedType>(type))
@@ -136,7 +136,7 @@ struct Lowering {
     const MatrixAtom &atom = *thread.gpu.findMatrixAtom(
         op.getFuture().getDefiningOp<MmaOp>().getAtom());
     ValueRange future = operands[op.getFuture()];
-    // A later product has taken over these registers, and may still be running.
+    // A later MMA has taken over these registers, and may still be running.
     if (op->use_empty()) {
       atom.await(b, op.getPending(), {});
       return future;

@@ -39,7 +39,8 @@ static void passTensorMap(func::FuncOp kernel, unsigned argument) {
 }
 
 static void annotate(func::FuncOp kernel, int64_t threads) {
-  // ptxas lets roles trade registers only if it knows the block's share.
+  // ptxas lets roles trade registers only if it knows how many the block starts
+  // with.
   using NVVM::NVVMDialect;
   Builder b(kernel);
   kernel->setAttr(NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr());
@@ -55,7 +56,7 @@ static void annotate(func::FuncOp kernel, int64_t threads) {
       passTensorMap(kernel, argument.getArgNumber());
 }
 
-/// The others become inline assembly.
+/// NVVM ops without an intrinsic become inline assembly.
 static bool hasIntrinsic(Operation *op) {
   auto ptx = dyn_cast<NVVM::BasicPtxBuilderInterface>(op);
   return isa_and_present<NVVM::NVVMDialect>(op->getDialect()) &&

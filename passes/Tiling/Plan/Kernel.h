@@ -16,8 +16,8 @@ public:
   /// Drops the arguments that are not used, and returns what the launch passes.
   llvm::SmallVector<mlir::Value> finish();
 
-  /// Its copy of one of the plan's tensors or integers, which may be null.
-  /// What the host works out costs a kernel neither time nor registers.
+  /// The kernel's copy of one of the plan's tensors or integers, which may be
+  /// null. What the host works out costs a kernel neither time nor registers.
   mlir::Value receive(mlir::Value ofPlan);
   /// The same for a tensor or an index, which emits nothing.
   mlir::Value addArgument(mlir::Value ofPlan);

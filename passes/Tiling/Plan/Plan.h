@@ -1,4 +1,5 @@
-// Building a program's launch plan, and the module of its kernels.
+// Building a program's *plan*, which is the host code that checks a call and
+// launches its kernels, and the module of those kernels.
 
 #ifndef MLAC_PASSES_TILING_PLAN_PLAN_H
 #define MLAC_PASSES_TILING_PLAN_PLAN_H

@@ -10,7 +10,7 @@ using llvm::formatv;
 
 namespace mlac {
 
-/// Leaves room in an i32 for the cost of them all.
+/// Leaves room in an i32 for the stream-K cost of all rows.
 constexpr int64_t kMaxRows = int64_t(1) << 28;
 
 static void requireView(Plan &plan, mla::GatherKVOp view) {
@@ -76,7 +76,7 @@ findVariants(const Reader &reader, Value heads, Value queries,
              function_ref<Workload(VariantAttr)> describe) {
   Emitter &b = reader.b;
   auto all = cast<ArrayAttr>(reader.op.getScheduleAttr());
-  // However many queries there are, there are a group's heads.
+  // Even one query has all the heads of a KV head's group.
   int64_t leastHeads = getConstantIntValue(reader.group).value_or(0);
   Value hasWork = b.less(
       b.i32(0), b.min(reader.countSequences(), reader.countTypicalRows()));

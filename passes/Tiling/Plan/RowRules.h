@@ -18,7 +18,8 @@ struct RowRule {
 /// The strictest rule of the ops that read or write `tensor`.
 RowRule getRowRule(mlir::Value tensor);
 
-/// Only the queries are copied in whole chunks, so need that.
+/// Only the queries are copied in 16-byte chunks, so only their rows need to be
+/// aligned.
 bool needsAlignedRows(mla::RowOp op);
 
 } // namespace mlac

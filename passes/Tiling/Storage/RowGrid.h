@@ -1,4 +1,4 @@
-// How the ops that store and load rows share them out.
+// How the ops that store and load rows divide them among blocks.
 
 #ifndef MLAC_PASSES_TILING_STORAGE_ROWGRID_H
 #define MLAC_PASSES_TILING_STORAGE_ROWGRID_H
@@ -17,7 +17,7 @@ struct RowGrid {
   int64_t tokens, pieces;
 };
 
-/// One block of a grid. Its numbers are i32.
+/// The rows and columns that one block of a grid works on. Its numbers are i32.
 struct Share {
   Share(Emitter &b, const Scope &scope, const RowGrid &grid);
 
@@ -28,7 +28,8 @@ struct Share {
   Rows locate() const;
   /// The rows of `cache` that its tokens' `slots` name.
   Rows locate(const mla::Cache &cache, mlir::Value slots) const;
-  /// Stores its part of `rows`, divided by `factor` unless that is null.
+  /// Stores its part of `rows`, divided by the tensor scale `factor` unless
+  /// that is null.
   void encode(mlir::Value rows, mlir::Value factor, const mla::Cache &cache,
               llvm::function_ref<Rows()> locate) const;
 

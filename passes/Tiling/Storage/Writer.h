@@ -12,9 +12,9 @@ namespace mlac {
 struct Pieces {
   explicit Pieces(mla::FormatAttr format);
 
-  /// Of a block.
+  /// The tokens of a block.
   int64_t tokens;
-  /// Of a row.
+  /// The pieces of a row.
   int64_t count = 0;
 };
 

@@ -1,9 +1,11 @@
-// How one block finds the entries with the largest keys: exactly, and in order.
+// How one block finds the entries with the largest keys, by a radix select:
+// exactly, and in order. A *key* here is an integer that ranks an entry.
 //
 // A *bin* is a range of keys that holds the smallest one wanted. A histogram of
-// the keys in it narrows it to one of its parts. Once few enough keys are in or
-// above it, usually after one pass, a second pass lists those candidates. The
-// same two steps then finish the job in shared memory.
+// the keys in it narrows it to one of the histogram's buckets, or *parts*. Once
+// few enough keys are in or above it, usually after one pass, a second pass
+// lists those candidates. The same two steps then finish the job in shared
+// memory.
 //
 // The first histogram is of a sample. If the second pass then finds too few
 // candidates or too many, both are repeated with all the keys.

@@ -10,7 +10,7 @@
 
 namespace mlac {
 
-/// Shared i32 entries.
+/// An array of i32 in shared memory. `tally` adds 1 atomically.
 class Table {
 public:
   Table(Emitter &b, int64_t size)
@@ -44,7 +44,7 @@ public:
   Sums scan(mlir::Value value) const;
   /// The largest of all the threads' values.
   mlir::Value findMax(mlir::Value value) const;
-  /// Shares out the indices below `end`.
+  /// Divides the indices below `end` among the threads.
   void forEach(Emitter::Operand end,
                llvm::function_ref<void(mlir::Value)> body) const;
   /// The same, but `get`s the values of several indices before it `put`s any.

@@ -11,7 +11,8 @@ namespace mlac {
 
 /// Larger teams would leave more processors over.
 constexpr int64_t kMaxTeamBlocks = 8;
-/// Each block of a balanced launch adds to the workspace.
+/// The most persistent blocks to a processor under stream-K, where each block
+/// adds to the workspace.
 constexpr int64_t kMaxBalancedResident = 2;
 /// With this many units to a team, there is little left to balance.
 constexpr int64_t kAmpleUnits = 16;
@@ -65,7 +66,8 @@ Value Units::countIn(Value sequenceRows) const {
   return haveEqualRows ? perSequence : b.max(b.ceilDiv(sequenceRows, rows), 1);
 }
 
-/// Whether balancing `teams` would end sooner than taking whole units in turn.
+/// Whether stream-K over `teams` would end sooner than taking whole units in
+/// turn.
 static Value isWorthBalancing(const Units &units, Value teams) {
   Emitter &b = units.b;
   Value count = b.toIndex(units.bound);
@@ -102,7 +104,7 @@ Grid::Grid(const Units &units) {
                             : units.bound);
   hasFewUnits =
       b.atLeast(b.min(b.div(teams, kManyParts), kFewUnits), units.bound);
-  // With few units, stretches that fit them evenly matter more.
+  // With few units, it matters more that the teams' ranges divide them evenly.
   overhead =
       b.min(b.div(b.mul(units.bound, 2), balanced),
             std::min<int64_t>(llvm::divideCeil(kItemTokens, units.tripTokens),
@@ -117,7 +119,7 @@ Grid::Grid(Kernel &kernel, const Grid &ofPlan)
 
 namespace {
 
-/// Where a team's stretch begins or ends.
+/// Where a team's range of keys begins or ends.
 struct Boundary {
   /// The unit that it is in, and how many of that unit's steps come before it.
   Value unit, steps;
@@ -127,22 +129,24 @@ struct Boundary {
   Value firstStep, end;
 };
 
-/// Costs are counted in steps, each some trips of the loop over keys.
+/// Finds a team's stream-K range. Costs are counted in steps, each some
+/// iterations of the loop over keys.
 class Balancer {
 public:
   Balancer(const Units &units, const Grid &grid, Value team);
 
-  /// Of the team's stretch.
+  /// Of the team's range.
   Boundary start, end;
 
-  /// Writes the team's share of that table, if this block `isWriter`.
+  /// Writes the team's rows of the table of split units, if this block
+  /// `isWriter`.
   void recordSplits(const Grid &grid, Value team, Value isWriter, Value splits);
   Value countTokens(Value steps) {
     return b.mul(arith::ShLIOp::create(b, steps, grain), units.tripTokens);
   }
 
 private:
-  /// The team whose stretch has the step at `cost`.
+  /// The team whose range has the step at `cost`.
   Value findTeam(Value cost) { return b.div(cost, quota); }
   /// The cost of each of a sequence's units, and their number.
   std::pair<Value, Value> measure(Value number);
@@ -151,7 +155,7 @@ private:
 
   const Units &units;
   Emitter &b;
-  /// A step is 2^grain trips.
+  /// A step is 2^grain iterations.
   Value grain, overhead, teams, quota;
 };
 
@@ -201,7 +205,7 @@ Balancer::Balancer(const Units &units, const Grid &grid, Value team)
 }
 
 Value Balancer::chooseQuota(Value total) {
-  // So that no stretch lies wholly within one item's overhead.
+  // So that no team's range lies wholly within one item's overhead.
   Value even = b.max(b.ceilDiv(total, teams), b.add(overhead, 1));
   if (!units.isMerged || units.haveEqualLengths || !units.haveEqualRows)
     return even;
@@ -268,7 +272,8 @@ void Balancer::recordSplits(const Grid &grid, Value team, Value isWriter,
   Rows{{b.toIndex(row), b.index(0)}, columns, nullptr, 1}.scatter(b, values,
                                                                   splits);
 
-  // The last team also answers for the units that the call turns out to lack.
+  // The last team also clears the rows of units that the host allowed for, but
+  // the call does not have.
   Value firstWhole = b.add(start.unit, b.min(start.steps, 1));
   Value endWhole =
       b.select(b.equal(b.add(team, 1), teams), units.bound, end.unit);
@@ -282,8 +287,9 @@ void Balancer::recordSplits(const Grid &grid, Value team, Value isWriter,
                                                                 splits);
 }
 
-/// The roles' registers are scarce, so the loop needs few values from outside:
-/// it counts *shares*, one for each unit and cluster of a team.
+/// Emits the persistent loop. The roles' registers are scarce, so it needs few
+/// values from outside: it counts *shares*, one for each unit and cluster of a
+/// team.
 void emitItems(const Units &units, const Grid &grid, Value splits,
                function_ref<void(const Item &)> emitItem) {
   Emitter &b = units.b;

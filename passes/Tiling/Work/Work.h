@@ -7,10 +7,10 @@
 // Teams take whole units in turn, or else equal ranges of all units' keys
 // (stream-K). Every block finds its range for itself, from the lengths on the
 // device, so there is no plan to go stale. Say that 3 teams share units of 4, 1
-// and 7 trips, so 4 trips each:
+// and 7 iterations, so 4 iterations each:
 //
-//   trips   A A A A  B C C C  C C C C
-//   teams   0 0 0 0  1 1 1 1  2 2 2 2
+//   iterations   A A A A  B C C C  C C C C
+//   teams        0 0 0 0  1 1 1 1  2 2 2 2
 //
 // A team's *items* are the units in its range. Team 1 has all of B and the
 // start of C, and team 2 the rest of C, so only C needs a merge. Only a range's
@@ -33,10 +33,10 @@ struct Units : Workload {
         mlir::Value maxLength, mlir::Value unpaddedRequests,
         std::function<Size(mlir::Value)> measure);
 
-  /// In a sequence of `sequenceRows`.
+  /// The units in a sequence of `sequenceRows` rows.
   mlir::Value countIn(mlir::Value sequenceRows) const;
 
-  /// The keys of one trip of the unrolled loop.
+  /// The keys of one iteration of the unrolled loop.
   int64_t tripTokens;
   /// The clusters of a team, and the rows of a unit.
   mlir::Value teamSize, rows;
@@ -51,7 +51,8 @@ struct Grid {
   explicit Grid(const Units &units);
   Grid(Kernel &kernel, const Grid &ofPlan);
 
-  /// Both i1. With few units, each is split into many parts.
+  /// Both i1. *Balanced* means stream-K. With few units, each is divided among
+  /// many teams.
   mlir::Value isBalanced, hasFewUnits;
   /// Both i32. An item costs `overhead` more than its steps through the keys.
   mlir::Value teams, overhead;

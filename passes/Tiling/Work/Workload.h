@@ -46,7 +46,8 @@ struct Workload {
   /// Whether one cluster is known to take `typicalRows`, which spares a kernel
   /// many divisions.
   bool fitsOneCluster = false;
-  /// Whether rows may be split, and whether teams must balance.
+  /// Whether a row's keys may be divided among teams, and whether the launch
+  /// must use stream-K.
   bool maySplit = false, mustBalance = false;
   /// Whether split rows are then merged.
   bool isMerged = false;
@@ -55,9 +56,10 @@ struct Workload {
   std::function<Size(mlir::Value sequence)> measure;
 };
 
-/// The columns of a table of split units, which says how many teams share each.
-/// A unit has the row of its second team or, if the grid `hasFewUnits`, that of
-/// its own number. In other rows that could have one, `Parts` is 0.
+/// The columns of a table of split units, which says how many teams divide each
+/// one's keys. A unit has the row of its second team or, if the grid
+/// `hasFewUnits`, that of its own number. In other rows that could have one,
+/// `Parts` is 0.
 enum SplitField {
   Parts,
   FirstTeam,
