@@ -89,21 +89,16 @@ mla_tile.preset "split-d" needs ["async_mma"] {encoded, min_value_width = 128, m
 #tma_producer = #mla_tile.role<"producer", warps = 4, steps = [
   query, locate depth 3, gather depth 2 in boxes, index lead 1]>
 
-mla_tile.preset "transposed" needs ["async_mma"] {runs, max_heads = 8, min_value_width = 128} = <
-  heads = 8, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
-  roles = [#tma_producer, #scorer, #accumulator]>
-mla_tile.preset "transposed" needs ["async_mma"] {runs, max_heads = 16, min_value_width = 128} = <
-  heads = 16, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
+mla_tile.preset "transposed" needs ["async_mma"] {runs, min_value_width = 128}
+    each {max_heads = [8, 16], heads = [8, 16]} = <
+  tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
   roles = [#tma_producer, #scorer, #accumulator]>
 mla_tile.preset "transposed" needs ["async_mma"] {runs, max_heads = 32, min_value_width = 128, max_value_width = 512} = <
   heads = 32, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
   roles = [#tma_producer, #scorer, #accumulator]>
 
-mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 8, min_value_width = 128} = <
-  heads = 8, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
-  roles = [#gatherer, #scorer, #accumulator]>
-mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 16, min_value_width = 128} = <
-  heads = 16, tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
+mla_tile.preset "transposed" needs ["async_mma"] {min_value_width = 128} each {max_heads = [8, 16], heads = [8, 16]} = <
+  tokens = 64, resident = 1, split = [left, right], swap = [score, accumulate],
   roles = [#gatherer, #scorer, #accumulator]>
 mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 32, min_value_width = 128, max_value_width = 512} = <
   heads = 32, tokens = 64, resident = 1, slack = 3, split = [left, right], swap = [score, accumulate],

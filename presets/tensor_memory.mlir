@@ -71,33 +71,25 @@ mla_tile.preset "tensor-memory" needs ["tensor_memory"] = <
 #box_copier = #mla_tile.role<"loader", warps = 2, steps = [
   query, locate.keys, locate.columns depth 4, gather depth 4 in boxes, index lead 1]>
 
-mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_heads = 32, max_key_bytes = 256} = <
-  heads = 128, queries = 4, tokens = 128, resident = 1, factors = scaled, swap = [score], issue = [score],
-  roles = [#folder, #code_copier, #scorer]>
-mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_heads = 64, max_key_bytes = 256} = <
-  heads = 128, queries = 2, tokens = 128, resident = 1, factors = scaled, swap = [score], issue = [score],
+mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_key_bytes = 256}
+    each {max_heads = [32, 64], queries = [4, 2]} = <
+  heads = 128, tokens = 128, resident = 1, factors = scaled, swap = [score], issue = [score],
   roles = [#folder, #code_copier, #scorer]>
 mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_heads = 128, max_key_bytes = 256} = <
   heads = 128, tokens = 128, resident = 1, factors = scaled, swap = [score], issue = [score],
   roles = [<"consumer", warps = 4, steps = [weights, fold, output]>, #code_copier, #scorer]>
-mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {encoded, max_heads = 32, max_key_bytes = 256} = <
-  heads = 128, queries = 4, tokens = 64, resident = 1, swap = [score], issue = [score],
-  roles = [#folder, #key_decoder, #scorer]>
-mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {encoded, max_heads = 64, max_key_bytes = 256} = <
-  heads = 128, queries = 2, tokens = 64, resident = 1, swap = [score], issue = [score],
-  roles = [#folder, #key_decoder, #scorer]>
+mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {encoded, max_key_bytes = 256}
+    each {max_heads = [32, 64], queries = [4, 2]} = <
+  heads = 128, tokens = 64, resident = 1, swap = [score], issue = [score], roles = [#folder, #key_decoder, #scorer]>
 mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {encoded, max_key_bytes = 256} = <
   heads = 256, tokens = 64, resident = 1, swap = [score], issue = [score],
   roles = [
     <"consumer", warps = 4, registers = 216, steps = [weights, fold, output]>,
     <"loader", warps = 8, registers = 120, steps = [query, locate.keys, locate.columns depth 4, gather depth 4, index lead 1]>,
     <"issuer", warps = 4, registers = 56, steps = [score depth 2]>]>
-mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_heads = 32, max_key_bytes = 256} = <
-  heads = 128, queries = 4, tokens = 128, resident = 1, swap = [score], issue = [score],
-  roles = [#folder, #box_copier, #scorer]>
-mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_heads = 64, max_key_bytes = 256} = <
-  heads = 128, queries = 2, tokens = 128, resident = 1, swap = [score], issue = [score],
-  roles = [#folder, #box_copier, #scorer]>
+mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_key_bytes = 256}
+    each {max_heads = [32, 64], queries = [4, 2]} = <
+  heads = 128, tokens = 128, resident = 1, swap = [score], issue = [score], roles = [#folder, #box_copier, #scorer]>
 mla_tile.preset "tensor-memory" for token_scores needs ["tensor_memory"] {max_key_bytes = 256} = <
   heads = 256, tokens = 64, resident = 1, swap = [score], issue = [score],
   roles = [

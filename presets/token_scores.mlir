@@ -24,10 +24,9 @@ mla_tile.preset "streamed" for token_scores needs ["async_mma"] {encoded, max_he
       query, weights, locate.keys lead 1, locate.columns lead 1 depth 4, index lead 2,
       gather lead 1 depth 3, await gather.keys]>,
     <"consumer", warps = 8, registers = 96, steps = [score, fold, output]>]>
-mla_tile.preset "streamed" for token_scores needs ["async_mma"] {encoded, max_heads = 32, max_key_bytes = 256} = <
-  heads = 128, queries = 4, tokens = 128, resident = 1, swap = [score], roles = [#decoder, #consumer]>
-mla_tile.preset "streamed" for token_scores needs ["async_mma"] {encoded, max_heads = 64, max_key_bytes = 256} = <
-  heads = 128, queries = 2, tokens = 128, resident = 1, swap = [score], roles = [#decoder, #consumer]>
+mla_tile.preset "streamed" for token_scores needs ["async_mma"] {encoded, max_key_bytes = 256}
+    each {max_heads = [32, 64], queries = [4, 2]} = <
+  heads = 128, tokens = 128, resident = 1, swap = [score], roles = [#decoder, #consumer]>
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {encoded, max_key_bytes = 256} = <
   heads = 256, tokens = 64, resident = 1, swap = [score], roles = [#decoder, #half_consumer]>
 
@@ -72,10 +71,9 @@ mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_key_bytes =
   heads = 256, tokens = 128, resident = 1, swap = [score],
   roles = [#lean_copier, <"consumer", warps = 8, registers = 232, steps = [score, fold, output]>]>
 
-mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 32, max_key_bytes = 256} = <
-  heads = 128, queries = 4, tokens = 128, resident = 1, swap = [score], roles = [#copier, #consumer]>
-mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 64, max_key_bytes = 256} = <
-  heads = 128, queries = 2, tokens = 128, resident = 1, swap = [score], roles = [#copier, #consumer]>
+mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_key_bytes = 256}
+    each {max_heads = [32, 64], queries = [4, 2]} = <
+  heads = 128, tokens = 128, resident = 1, swap = [score], roles = [#copier, #consumer]>
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_key_bytes = 256} = <
   heads = 256, tokens = 64, resident = 1, swap = [score], roles = [#copier, #half_consumer]>
 
@@ -86,10 +84,9 @@ mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_key_bytes =
   query, weights, locate.keys lead 1, locate.columns lead 1 depth 2 to [output], gather lead 1 depth 2,
   index lead 2, score, fold, output]>
 
-mla_tile.preset "looped" for token_scores needs ["warp_mma"] {max_heads = 32, max_key_bytes = 256} = <
-  heads = 128, queries = 4, tokens = 128, resident = 1, swap = [score], roles = [#eight_warps]>
-mla_tile.preset "looped" for token_scores needs ["warp_mma"] {max_heads = 64, max_key_bytes = 256} = <
-  heads = 128, queries = 2, tokens = 128, resident = 1, swap = [score], roles = [#eight_warps]>
+mla_tile.preset "looped" for token_scores needs ["warp_mma"] {max_key_bytes = 256}
+    each {max_heads = [32, 64], queries = [4, 2]} = <
+  heads = 128, tokens = 128, resident = 1, swap = [score], roles = [#eight_warps]>
 // Unswapped, a warp takes half as many keys, so that 256 heads fit its registers.
 mla_tile.preset "looped" for token_scores needs ["warp_mma"] {max_key_bytes = 256} = <
   heads = 256, tokens = 64, resident = 1, roles = [#eight_warps]>
@@ -102,23 +99,19 @@ mla_tile.preset "looped" for token_scores needs ["warp_mma"] {max_key_bytes = 25
   locate.keys lead 1, locate.columns lead 1 to [output], gather lead 1 in registers to [score, fold, output],
   index lead 2, score, fold, output]>
 
-mla_tile.preset "scaled-factors" for token_scores needs ["wave_mma"] {max_heads = 32, max_key_bytes = 256} = <
-  heads = 128, queries = 4, tokens = 64, resident = 1, factors = scaled, roles = [#waves]>
-mla_tile.preset "scaled-factors" for token_scores needs ["wave_mma"] {max_heads = 64, max_key_bytes = 256} = <
-  heads = 128, queries = 2, tokens = 64, resident = 1, factors = scaled, roles = [#waves]>
+mla_tile.preset "scaled-factors" for token_scores needs ["wave_mma"] {max_key_bytes = 256}
+    each {max_heads = [32, 64], queries = [4, 2]} = <
+  heads = 128, tokens = 64, resident = 1, factors = scaled, roles = [#waves]>
 mla_tile.preset "scaled-factors" for token_scores needs ["wave_mma"] {max_key_bytes = 256} = <
   heads = 256, tokens = 64, resident = 1, factors = scaled, roles = [#waves]>
 
-mla_tile.preset "looped" for token_scores needs ["wave_mma"] {max_heads = 32, max_key_bytes = 256} = <
-  heads = 128, queries = 4, tokens = 64, resident = 1, roles = [#waves]>
-mla_tile.preset "looped" for token_scores needs ["wave_mma"] {max_heads = 64, max_key_bytes = 256} = <
-  heads = 128, queries = 2, tokens = 64, resident = 1, roles = [#waves]>
+mla_tile.preset "looped" for token_scores needs ["wave_mma"] {max_key_bytes = 256}
+    each {max_heads = [32, 64], queries = [4, 2]} = <
+  heads = 128, tokens = 64, resident = 1, roles = [#waves]>
 mla_tile.preset "looped" for token_scores needs ["wave_mma"] {max_key_bytes = 256, min_shared_bytes = 163840} = <
   heads = 256, tokens = 64, resident = 1, roles = [#waves]>
-mla_tile.preset "looped" for token_scores needs ["wave_mma"] {max_key_bytes = 128} = <
-  heads = 256, tokens = 64, resident = 1, roles = [#waves]>
-mla_tile.preset "looped" for token_scores needs ["wave_mma"] {max_key_bytes = 256} = <
-  heads = 128, tokens = 64, resident = 1, roles = [#waves]>
+mla_tile.preset "looped" for token_scores needs ["wave_mma"] each {max_key_bytes = [128, 256], heads = [256, 128]} = <
+  tokens = 64, resident = 1, roles = [#waves]>
 
 //===- The host -----------------------------------------------------------===//
 

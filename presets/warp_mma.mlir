@@ -15,12 +15,9 @@
   score to [mask], mask, softmax, round, normalize, statistics]>
 #wide_output = #mla_tile.role<"output", warps = 8, steps = [accumulate, output]>
 
-mla_tile.preset "transposed" needs ["warp_mma"] {max_heads = 8, min_shared_bytes = 163840} = <
-  heads = 8, tokens = 32, resident = 1, swap = [score, accumulate],
-  roles = [#three_slots, #scores, #softmax, #output]>
-mla_tile.preset "transposed" needs ["warp_mma"] {max_heads = 16, min_shared_bytes = 163840} = <
-  heads = 16, tokens = 32, resident = 1, swap = [score, accumulate],
-  roles = [#three_slots, #scores, #softmax, #output]>
+mla_tile.preset "transposed" needs ["warp_mma"] {min_shared_bytes = 163840}
+    each {max_heads = [8, 16], heads = [8, 16]} = <
+  tokens = 32, resident = 1, swap = [score, accumulate], roles = [#three_slots, #scores, #softmax, #output]>
 mla_tile.preset "transposed" needs ["warp_mma"] {max_heads = 32, min_shared_bytes = 163840} = <
   heads = 32, tokens = 32, resident = 1, swap = [score, accumulate],
   roles = [#three_slots, #scores_and_softmax, #wide_output]>
@@ -47,12 +44,8 @@ mla_tile.preset "pipelined" needs ["warp_mma"] {min_shared_bytes = 163840} = <
 
 // Where 64 heads of queries and two tiles of keys do not fit, 32 heads is the
 // widest tile.
-mla_tile.preset "transposed" needs ["warp_mma"] {max_heads = 8} = <
-  heads = 8, tokens = 32, resident = 1, swap = [score, accumulate],
-  roles = [#two_slots, #scores, #softmax, #output]>
-mla_tile.preset "transposed" needs ["warp_mma"] {max_heads = 16} = <
-  heads = 16, tokens = 32, resident = 1, swap = [score, accumulate],
-  roles = [#two_slots, #scores, #softmax, #output]>
+mla_tile.preset "transposed" needs ["warp_mma"] each {max_heads = [8, 16], heads = [8, 16]} = <
+  tokens = 32, resident = 1, swap = [score, accumulate], roles = [#two_slots, #scores, #softmax, #output]>
 mla_tile.preset "transposed" needs ["warp_mma"] {max_heads = 32} = <
   heads = 32, tokens = 16, resident = 1, swap = [score, accumulate],
   roles = [#three_slots, #scores_and_softmax, #wide_output]>

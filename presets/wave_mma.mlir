@@ -18,14 +18,11 @@
   score to [mask], mask, softmax to [accumulate], round to [accumulate], accumulate,
   normalize to [output], output, statistics]>
 
-mla_tile.preset "transposed" needs ["wave_mma"] {max_heads = 16, min_shared_bytes = 163840} = <
-  heads = 16, tokens = 64, resident = 64, swap = [score, accumulate], roles = [#by_keys]>
-mla_tile.preset "transposed" needs ["wave_mma"] {max_heads = 32, min_shared_bytes = 163840} = <
-  heads = 32, tokens = 64, resident = 64, swap = [score, accumulate], roles = [#by_keys]>
-mla_tile.preset "transposed" needs ["wave_mma"] {max_heads = 16} = <
-  heads = 16, tokens = 32, resident = 64, swap = [score, accumulate], roles = [#by_keys]>
-mla_tile.preset "transposed" needs ["wave_mma"] {max_heads = 32} = <
-  heads = 32, tokens = 32, resident = 64, swap = [score, accumulate], roles = [#by_keys]>
+mla_tile.preset "transposed" needs ["wave_mma"] {min_shared_bytes = 163840}
+    each {max_heads = [16, 32], heads = [16, 32]} = <
+  tokens = 64, resident = 64, swap = [score, accumulate], roles = [#by_keys]>
+mla_tile.preset "transposed" needs ["wave_mma"] each {max_heads = [16, 32], heads = [16, 32]} = <
+  tokens = 32, resident = 64, swap = [score, accumulate], roles = [#by_keys]>
 
 // Shared memory that has room for the queries frees their registers for a longer
 // tile of keys.
