@@ -1,7 +1,7 @@
 """Draws a schedule: the default, a built-in preset by name, or a mutant of one."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -62,6 +62,20 @@ class Preset:
         )
 
 
+def _expand(preset: Preset, each: str) -> list[Preset]:
+    """The presets that the lists in `each` stand for; without any, `preset` alone."""
+    lists = {key: values.split(",") for key, values in re.findall(r"(\w+) = \[(.*?)\]", each)}
+    presets = []
+    for values in zip(*lists.values(), strict=True):
+        limits = dict(zip(lists, map(int, values), strict=True))
+        sizes = "".join(
+            f" {key} = {limits.pop(key)}," for key in ("heads", "queries", "tokens") if key in lists
+        )
+        schedule = f"<{sizes}{preset.schedule[1:]}"
+        presets.append(replace(preset, conditions=preset.conditions | limits, schedule=schedule))
+    return presets or [preset]
+
+
 def _parse_presets(text: str) -> list[Preset]:
     aliases: dict[str, str] = {}
     presets = []
@@ -71,15 +85,18 @@ def _parse_presets(text: str) -> list[Preset]:
         if alias := re.fullmatch(r"(#\w+) = #mla_tile\.\w+(<.*)", statement):
             aliases[alias[1]] = alias[2]
         elif preset := re.fullmatch(
-            r'mla_tile\.preset "(.+?)"(?: for (\w+))? needs \[(.*?)\](?: \{(.*?)\})? = (<.*)',
+            r'mla_tile\.preset "(.+?)"(?: for (\w+))? needs \[(.*?)\]'
+            r"(?: \{(.*?)\})?(?: each \{(.*?)\})? = (<.*)",
             statement,
         ):
-            name, purpose, needs, conditions, schedule = preset.groups("")
+            name, purpose, needs, conditions, each, schedule = preset.groups("")
             limits = {
                 key: int(value or 1) for key, value in re.findall(r"(\w+)(?: = (\d+))?", conditions)
             }
             features = re.findall(r"\w+", needs)
-            presets.append(Preset(name, purpose or "attention", features, limits, schedule))
+            presets += _expand(
+                Preset(name, purpose or "attention", features, limits, schedule), each
+            )
         elif statement:
             raise ValueError(f"expected an alias or a preset, but found: {statement}")
     return presets
