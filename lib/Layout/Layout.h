@@ -20,8 +20,8 @@
 //   row 3   6:0  6:1  7:0  7:1  6:2  6:3  7:2  7:3
 //
 // Thread 5 has bits 0 and 2, so it starts at (0, 2) ^ (2, 0) = (2, 2), and
-// holds what thread 0 does, moved by that much. Were the warp bit's image (0,
-// 0), both warps would hold a copy of the whole tile.
+// holds what thread 0 does, moved by that much. If the warp bit's image were
+// zero, both warps would hold a copy of the whole tile.
 //
 // A SharedLayout maps a (row, column) to an offset, in elements. Take an 8x64
 // tile of bf16, whose rows are each eight 16-byte *chunks* and span all the
@@ -38,8 +38,9 @@
 //   row 2              2  3  0  1  6  7  4  5
 //   row 3              3  2  1  0  7  6  5  4    and so on
 //
-// Element (3, 16) is at 72 ^ 144 ^ 16 = 200, so row 3 has its chunk 2 in place
-// 1. A wider tile is several such *panels*, one after another.
+// Element (3, 16), which starts chunk 2 of row 3, is at 72 ^ 144 ^ 16 = 200:
+// place 1 of that row. A wider tile is several such *panels*, one after
+// another.
 //
 // Since both maps are linear, the offset of a thread's register is the offset
 // of its first element XOR a constant. So a thread computes a few base

@@ -4,9 +4,10 @@
 //
 // Attention's updates also rescale: O = a * O + P V. Say that the loop is
 // unrolled into `even` and `odd` tiles of keys, and that a role computes the
-// odd tile's weights P1 itself, but gets P0 from another role. With `commute =
-// [accumulate.odd]` it need not wait for P0. For O = 8, a0 = 1/2, a1 = 1/4, P0
-// = 2, P1 = 3 and values of 1:
+// odd tile's weights P1 itself, but gets P0 from another role. If the schedule
+// commutes `accumulate.odd`, it need not wait for P0. For example:
+//
+//   O = 8,  a0 = 1/2,  a1 = 1/4,  P0 = 2,  P1 = 3,  V0 = V1 = 1
 //
 //   before   accumulate.even   O = a0 * O + P0 V0         8/2 + 2 = 6
 //            accumulate.odd    O = a1 * O + P1 V1         6/4 + 3 = 4.5

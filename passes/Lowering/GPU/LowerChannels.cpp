@@ -27,9 +27,9 @@
 //   acquire 2 returns  release 0          1     1     1     0
 //   fill, commit 2     wait 1 returns     2     1     1     0
 //
-// Neither side can get a whole round ahead of the other, so hardware that keeps
-// only a phase's parity is enough. The phase follows from the message's number,
-// so no thread keeps a phase bit.
+// A barrier is never more than one phase short of what a thread waits for, and
+// never past it, so hardware that keeps only a phase's parity is enough. The
+// phase follows from the message's number, so no thread keeps a phase bit.
 //
 // A full barrier also counts the bytes of TMA copies. In a channel that a
 // cluster shares, it counts the bytes that the other blocks send, and each
