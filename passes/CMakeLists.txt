@@ -115,7 +115,7 @@ add_mlac_library(MlacPasses
   Tiling/Storage/Writer.cpp
   Tiling/Tile.cpp
   Tiling/TileMapRows.cpp
-  Tiling/TileMerge.cpp
+  Tiling/TileMerges.cpp
   Tiling/TileReduce.cpp
   Tiling/TileScores.cpp
   Tiling/TopK/Selection.cpp

@@ -101,10 +101,20 @@ def TileProgram : ProgramPass<"mla-tile"> {
   let description = [{
     A kernel loops over work items, each a tile of heads and a stretch of their
     keys, and within an item over tiles of keys. Its work is in named stages.
-    Kernels that only move or merge rows have no stages and no schedule, and
-    those of top-k are written for single threads.
+    Kernels that only move or map rows have no stages and no schedule, and
+    those of top-k are written for single threads. The merging of split rows
+    stays one op.
   }];
   let dependentDialects = [Arith, Math, MemRef, SCF, Tile];
+}
+
+def TileMerges : ProgramPass<"mla-tile-merges"> {
+  let summary = "Turns each `mla_tile.merge_splits` into kernels and their launches";
+  let description = [{
+    A GPU gets two, of which a call launches one: for a few parts of each of many rows,
+    and for many parts of a few rows.
+  }];
+  let dependentDialects = [Arith, Math, MemRef, SCF];
 }
 
 def DistributeWork : ProgramPass<"mla-distribute-work"> {

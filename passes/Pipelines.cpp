@@ -35,6 +35,7 @@ llvm::Error buildPipeline(OpPassManager &passes, const PipelineOptions &options,
       createLazyRescale());
   add(Level::Roles, createSplit(), createUnroll(), createCommute());
   if (level >= Level::Roles) {
+    passes.addPass(createTileMerges());
     passes.addPass(createDistributeWork());
     ofKernels.push_back(&passes.nest<ModuleOp>());
   }

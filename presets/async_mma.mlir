@@ -11,7 +11,8 @@
 
 // Encoded rows pass through the producer's registers. It decodes one tile while
 // the loads of the next are in flight. A swapped output spreads its columns over
-// warps, so its partial results cannot be scaled to f16.
+// warps, so its partial results cannot be scaled to f16. A third slot of keys gains
+// nothing, since it shrinks L1.
 mla_tile.preset "transposed" needs ["async_mma"] {encoded, max_heads = 16, min_value_width = 128} = <
   heads = 16, tokens = 64, resident = 1, partials = bf16, split = [left, right], swap = [score, accumulate],
   roles = [
@@ -43,7 +44,7 @@ mla_tile.preset "transposed" needs ["async_mma"] {encoded, max_heads = 32, min_v
       query, locate lead 1 depth 4, index lead 2, await gather, gather lead 1 depth 2]>,
     #left, #right]>
 // Those would spill in finding runs of rows. Four warps decode one half of a tile
-// while the loads of the other are in flight.
+// while the loads of the other are in flight. With indices, that is 14% slower.
 mla_tile.preset "split-d" needs ["async_mma"] {encoded, runs, max_heads = 64, min_value_width = 128, max_value_width = 512} = <
   heads = 64, tokens = 64, resident = 1, partials = f16, split = [left, right],
   roles = [
@@ -130,7 +131,8 @@ mla_tile.preset "alternating" needs ["async_mma"] {runs, max_heads = 64, min_val
       gather.left.even in boxes, gather.right.even in boxes, gather.right.odd in boxes, gather.left.odd in boxes,
       index lead 1]>,
     #even_scorer, #odd_scorer]>
-// More heads read each run of rows, so two blocks load half its boxes each.
+// More heads read each run of rows, so two blocks load half its boxes each. A
+// prefetch pays only here, where a cluster shares the boxes.
 mla_tile.preset "shared-boxes" needs ["async_mma"] {runs, min_value_width = 128, max_value_width = 512} = <
   heads = 64, tokens = 64, resident = 1, cluster = 2, share = [gather], partials = f16, slack = 3,
   split = [left, right], unroll = [even, odd], commute = [score.right.odd],

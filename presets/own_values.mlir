@@ -10,7 +10,8 @@
 
 // Few heads read the same keys: a sparse query's, or a decoding request's. A trip
 // is then mostly latency, which more roles overlap. A deeper gather is slower once
-// the keys outgrow the cache.
+// the keys outgrow the cache. Blocks are persistent: small blocks that run one item
+// each gain up to 17% at 128K keys, but lose as much at 16K.
 mla_tile.preset "transposed" needs ["async_mma"] {own_values, max_heads = 16, max_key_bytes = 256, max_value_width = 128} = <
   heads = 16, tokens = 128, resident = 1, swap = [score, accumulate],
   roles = [

@@ -63,7 +63,7 @@ static size_t countYielded(Region &region) {
   return region.front().getTerminator()->getNumOperands();
 }
 
-Sought SeekOp::getSought(size_t target) {
+SearchResult SeekOp::getSearchResult(size_t target) {
   size_t size = 2 + countYielded(getMeasure());
   ValueRange own = getFound().slice(target * size, size);
   return {own[0], own[1], own.drop_front(2)};

@@ -53,7 +53,8 @@ def Tile_KernelOp : Tile_Op<"kernel", [
 }
 
 def Tile_YieldOp : Tile_Op<"yield", [
-    ParentOneOf<["ForEachItemOp", "InTurnsOp", "KernelOp", "MapOp", "RoleOp", "SeekOp", "StageOp"]>,
+    ParentOneOf<["ForEachItemOp", "InTurnsOp", "KernelOp", "MapOp", "MergeSplitsOp", "RoleOp",
+                 "SeekOp", "StageOp"]>,
     Pure, Terminator]> {
   let summary = "Ends a region";
   let description = [{
@@ -143,7 +144,7 @@ def Tile_SeekOp : Tile_Op<"seek", [RecursiveMemoryEffects, RecursivelySpeculatab
   let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
     /// The results for target number `target`.
-    Sought getSought(size_t target);
+    SearchResult getSearchResult(size_t target);
   }];
 }
 

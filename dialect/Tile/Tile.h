@@ -42,7 +42,7 @@ using SeekFn = llvm::function_ref<llvm::SmallVector<mlir::Value>(mlir::Value)>;
 
 /// What a `seek` finds for one target: the index at which the prefix sum passes
 /// it, that index's own term, and the sums before it.
-struct Sought {
+struct SearchResult {
   mlir::Value index, own;
   llvm::SmallVector<mlir::Value, 2> sums;
 };

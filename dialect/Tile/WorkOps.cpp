@@ -1,5 +1,7 @@
 #include "dialect/Tile/Tile.h"
 
+#include "mlir/IR/TypeUtilities.h"
+
 using namespace mlir;
 
 namespace mlac::tile {
@@ -36,6 +38,24 @@ LogicalResult ForEachItemOp::verifyRegions() {
       item.getTerminator()->getNumOperands() != 0)
     return emitOpError("expects its body to take (")
            << types << "), and to yield nothing";
+  return success();
+}
+
+/// Whether a plan's `held` can stand for a program's `value`.
+static bool fits(Type held, Type value) {
+  if (!isa<MemRefType>(held))
+    return held == value;
+  return isa<RankedTensorType>(value) &&
+         succeeded(verifyCompatibleShape(held, value)) &&
+         getElementTypeOrSelf(held) == getElementTypeOrSelf(value);
+}
+
+LogicalResult MergeSplitsOp::verifyRegions() {
+  if (!llvm::equal(getInputs().getTypes(), getBody()->getArgumentTypes(), fits))
+    return emitOpError("expects its region to take each input, as a tensor");
+  if (!llvm::equal(getOutputs().getTypes(),
+                   getBody()->getTerminator()->getOperandTypes(), fits))
+    return emitOpError("expects its region to yield a tensor for each output");
   return success();
 }
 

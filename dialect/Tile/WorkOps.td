@@ -1,5 +1,4 @@
-// Dividing a launch's work among its blocks. `mla-distribute-work` expands both
-// ops into arithmetic.
+// Dividing a launch's work among its blocks, and merging the rows that it splits.
 
 #ifndef MLAC_DIALECT_TILE_WORKOPS_TD
 #define MLAC_DIALECT_TILE_WORKOPS_TD
@@ -97,6 +96,43 @@ def Tile_ForEachItemOp : Tile_Op<"for_each_item", [
   let extraClassDeclaration = [{
     static ::llvm::SmallVector<::mlir::Type> getItemTypes(::mlir::MLIRContext *context);
   }];
+}
+
+def Tile_MergeSplitsOp : Tile_Op<"merge_splits", [
+    AttrSizedOperandSegments, IsolatedFromAbove, SingleBlockImplicitTerminator<"YieldOp">]> {
+  let summary = "Finishes the rows whose keys the launches before it have split";
+  let description = [{
+    ```text
+    for each split row: outputs[row] = epilogue(merge(state of part 0, state of part 1, ...))
+    ```
+
+    The region holds the `mla.online_reduce` that was split, on `inputs` as tensors, and
+    yields those of its results that go to `outputs`. Only its `merge` and `epilogue`
+    run. The op is part of a launch plan, and `mla-tile-merges` makes kernels of it.
+
+    `states` has a matrix for each of the state's feature vectors, followed by its scales
+    if it is f16, and then one for all the scalars. `splits` is the table that
+    `mla_tile.for_each_item` wrote, and the three sizes are from `mla_tile.plan_work`.
+
+    ```mlir
+    func.func @merge(%splits: memref<?x8xi32>, %teams: i32, %unit_rows: i32, %few_units: i32) {
+      mla_tile.merge_splits splits(%splits : memref<?x8xi32>) sizes(%teams, %unit_rows, %few_units) {
+      }
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<AnyType>:$inputs, Variadic<AnyMemRef>:$outputs,
+                       Variadic<MemRefRankOf<[BF16, F16, F32], [2]>>:$states,
+                       MemRefRankOf<[I32], [2]>:$splits,
+                       I32:$split_teams, I32:$unit_rows, I32:$few_units);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    (`inputs` `(` $inputs^ `:` type($inputs) `)`)? (`outputs` `(` $outputs^ `:` type($outputs) `)`)?
+    (`states` `(` $states^ `:` type($states) `)`)? `splits` `(` $splits `:` type($splits) `)`
+    `sizes` `(` $split_teams `,` $unit_rows `,` $few_units `)` attr-dict-with-keyword $region
+  }];
+  let hasRegionVerifier = 1;
 }
 
 #endif // MLAC_DIALECT_TILE_WORKOPS_TD

@@ -121,8 +121,11 @@ static LogicalResult verifyStep(Operation *op, func::FuncOp plan) {
 LogicalResult verifyPlan(func::FuncOp plan) {
   if (!plan.getBody().hasOneBlock())
     return plan.emitError("a plan must be a single block");
-  WalkResult walk = plan.getBody().walk<WalkOrder::PreOrder>(
-      [&](Operation *op) { return WalkResult(verifyStep(op, plan)); });
+  WalkResult walk =
+      plan.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
+        return isa<MergeSplitsOp>(op) ? WalkResult::skip()
+                                      : WalkResult(verifyStep(op, plan));
+      });
   return failure(walk.wasInterrupted() || failed(verifySignature(plan)));
 }
 

@@ -118,7 +118,7 @@ public:
   static constexpr int64_t kScaleColumns = 32;
   /// The size of the tensor memory address that `allocate` writes to shared
   /// memory.
-  static constexpr int64_t kReceiptBytes = 4;
+  static constexpr int64_t kTmemAddressBytes = 4;
   /// Scales are moved in blocks of this shape.
   static constexpr Coord kScaleBlock{128, 4};
 
@@ -131,7 +131,7 @@ public:
   virtual void fenceBeforeSignal(Emitter &b) const = 0;
   virtual void fenceAfterWait(Emitter &b) const = 0;
   /// Arrives once all that this thread has issued has finished.
-  virtual void arriveAfterProducts(Emitter &b, mlir::Value barrier) const = 0;
+  virtual void arriveAfterMmas(Emitter &b, mlir::Value barrier) const = 0;
 
   /// Start moving a thread's elements of the `n` columns of `atom`'s D from
   /// `column` on, in the order of its accumulator's elements.

@@ -40,8 +40,8 @@ public:
 
     /// The layout of a whole operand tile, whose m or n becomes `resultAxis` of
     /// `result`.
-    ThreadLayout getFactorLayout(const ThreadLayout &result, int resultAxis,
-                                 int reductionAxis) const {
+    ThreadLayout getOperandLayout(const ThreadLayout &result, int resultAxis,
+                                  int reductionAxis) const {
       ThreadLayout layout(lanes, result.project(resultAxis).getWarps());
       return reductionAxis == 1 ? layout : layout.transpose();
     }
@@ -95,9 +95,9 @@ public:
     bool loadsA = false;
     /// Whether it accumulates in fewer bits than f32, as Hopper's FP8 MMA does,
     /// so that small terms are lost beside a large C.
-    bool hasShortSums = false;
-    /// Whether it stands in for an atom that `hasShortSums`, in the same
-    /// layouts, by widening the operands to f16. That is slow, and takes
+    bool hasNarrowAccumulator = false;
+    /// Whether it stands in for an atom that `hasNarrowAccumulator`, in the
+    /// same layouts, by widening the operands to f16. That is slow, and takes
     /// registers.
     bool widens = false;
     /// If so, D is in tensor memory, one thread issues the instruction, and
@@ -105,7 +105,7 @@ public:
     bool isIssued = false;
     std::optional<Scaling> scaling;
 
-    bool takesFactors(mlir::Type ofA, mlir::Type ofB) const {
+    bool takesOperands(mlir::Type ofA, mlir::Type ofB) const {
       return takes(ofA) && (takesB ? takesB(ofB) : ofA == ofB);
     }
   };

@@ -6,7 +6,7 @@ using namespace mlir;
 
 namespace mlac {
 
-SmallVector<Stretch> getStretches(tile::PackedType type) {
+SmallVector<Stretch> getSegmentRanges(tile::PackedType type) {
   int64_t first = type.getFirstColumn();
   int64_t end = first + type.getTile().getDimSize(1), segmentStart = 0;
   SmallVector<Stretch> stretches;

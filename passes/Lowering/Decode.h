@@ -15,7 +15,7 @@ struct Stretch {
   int64_t column, start, width;
 };
 
-llvm::SmallVector<Stretch> getStretches(tile::PackedType type);
+llvm::SmallVector<Stretch> getSegmentRanges(tile::PackedType type);
 
 /// The f32 that the low bits of the i32 `bits` stand for, as a `type`.
 mlir::Value decodeFloat(Emitter &b, mlir::Value bits, mlir::FloatType type);

@@ -86,7 +86,7 @@ Value Search::advance(Emitter::State state, Value target, ValueRange values,
 SmallVector<Value> Search::emit() {
   constexpr int kMeasuredAtOnce = 2;
   Value zero = b.i32(0), stride = b.ceilDiv(op.getCount(), warp.count);
-  SmallVector<Value> zeros(op.getSought(0).sums.size(), zero);
+  SmallVector<Value> zeros(op.getSearchResult(0).sums.size(), zero);
   auto addSome = [&](Value first, Emitter::State sums) {
     for (int number : llvm::seq(kMeasuredAtOnce)) {
       Value step = b.add(first, number);

@@ -17,13 +17,13 @@ namespace mlac {
 
 /// Whether the instruction that `product` will get may accumulate in fewer bits
 /// than f32.
-static bool hasShortSums(ContractOp product, const Target &target) {
+static bool hasNarrowAccumulator(ContractOp product, const Target &target) {
   ScheduleAttr schedule =
       product->getParentOfType<KernelOp>().getScheduleAttr();
   bool isIssued = schedule && !schedule.getIssue().empty();
   auto isShort = [&](const MatrixAtom *atom) {
     const MatrixAtom::Shape &shape = atom->getShape();
-    return shape.hasShortSums && shape.isIssued == isIssued &&
+    return shape.hasNarrowAccumulator && shape.isIssued == isIssued &&
            shape.takes(getElementTypeOrSelf(product.getRhs()));
   };
   return !product.getExact() && target.asGpu() &&
@@ -57,7 +57,7 @@ bool ExactCopy::visit(Value tile) {
     return ops.contains(op);
   bool depends = false;
   if (auto product = dyn_cast<ContractOp>(op))
-    depends = hasShortSums(product, target);
+    depends = hasNarrowAccumulator(product, target);
   else if (!isa<scf::ForOp, scf::IfOp>(op))
     for (Value operand : op->getOperands())
       depends |= visit(operand);

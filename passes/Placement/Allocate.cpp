@@ -76,7 +76,7 @@ int64_t Allocator::layOut() {
     channel.setOffset(take(2 * channel.getDepth() * GpuTarget::kBarrierBytes,
                            GpuTarget::kBarrierBytes));
   if (holds<IssueOp>(kernel))
-    take(TensorMemory::kReceiptBytes, TensorMemory::kReceiptBytes);
+    take(TensorMemory::kTmemAddressBytes, TensorMemory::kTmemAddressBytes);
   return end;
 }
 

@@ -273,10 +273,11 @@ LogicalResult LayoutAssigner::anchor(MmaOp op) {
                                    role.getWarps(), getConstraints(op));
   auto feed = [&](Side side, Value tile, const MatrixAtom::Operand &operand) {
     return isa<SharedType>(tile.getType()) ||
-           succeeded(require(tile, operand
-                                       .getFactorLayout(result, side.resultAxis,
-                                                        side.reductionAxis)
-                                       .coarsen(side.getUnit(tile))));
+           succeeded(
+               require(tile, operand
+                                 .getOperandLayout(result, side.resultAxis,
+                                                   side.reductionAxis)
+                                 .coarsen(side.getUnit(tile))));
   };
   if (failed(require(op, result)))
     return failure();
@@ -290,7 +291,7 @@ LogicalResult LayoutAssigner::anchor(MmaOp op) {
 }
 
 LogicalResult LayoutAssigner::anchor(CopyOp op) {
-  ThreadLayout layout = (op.getBoxes() ? getBoxLayout : getRowMoveLayout)(
+  ThreadLayout layout = (op.getBoxes() ? getTmaLayout : getRowMoveLayout)(
       op.getSlot(), gpu.getLimits().warpSize, role.getWarps());
   op.setThreadsAttr(ThreadsAttr::get(op.getContext(), layout));
   return require(op.getRows(), layout.project(0));

@@ -83,7 +83,7 @@ ThreadLayout getLayoutWithRows(Value tile, const ThreadLayout &rows) {
   return {lanes, rows.getWarps()};
 }
 
-ThreadLayout getBoxLayout(Value tile, int warpSize, int warps) {
+ThreadLayout getTmaLayout(Value tile, int warpSize, int warps) {
   ThreadLayout layout = getRowMoveLayout(tile, warpSize, warps);
   int64_t rows = getShape(tile).row();
   if (rows < SharedLayout::kSwizzleRows || getShape(tile).column() == 1)

@@ -40,7 +40,7 @@ ThreadLayout getRowWorkLayout(mlir::Value tile, int warpSize, int warps,
 ThreadLayout getLayoutWithRows(mlir::Value tile, const ThreadLayout &rows);
 
 /// The coalesced layout, but with consecutive rows in one warp, as TMA needs.
-ThreadLayout getBoxLayout(mlir::Value tile, int warpSize, int warps);
+ThreadLayout getTmaLayout(mlir::Value tile, int warpSize, int warps);
 
 /// The layout in which a thread has the scales of the FP4 that it would move.
 ThreadLayout getScaleMoveLayout(tile::GatherScalesOp op, int warpSize,

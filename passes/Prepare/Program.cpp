@@ -21,7 +21,8 @@ namespace mlac {
 bool isProgram(func::FuncOp function) {
   return holds<mla::ReaderOp, mla::CombineOp, mla::TopKOp, mla::StoreKVOp,
                mla::LoadKVOp, mla::QuantizeOp, mla::ReorderScalesOp,
-               mla::MapRowsOp, mla::RopeOp>(function);
+               mla::MapRowsOp, mla::RopeOp>(function) &&
+         !holds<tile::MergeSplitsOp>(function);
 }
 
 static bool isMachineType(Type type) {
@@ -192,6 +193,11 @@ static bool isAllowed(Operation *op) {
               mla::MapRowsOp, mla::QuantizeOp, mla::ReaderOp,
               mla::ReorderScalesOp, mla::SplitKOp, mla::StoreKVOp, mla::TopKOp>(
               op));
+}
+
+bool isWholeProgram(func::FuncOp function) {
+  return isProgram(function) &&
+         llvm::all_of(llvm::make_pointer_range(function.getOps()), isAllowed);
 }
 
 static LogicalResult verifyOp(Operation *op) {

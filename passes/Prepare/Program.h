@@ -10,6 +10,9 @@ namespace mlac {
 /// Whether `function` has an op that makes a kernel.
 bool isProgram(mlir::func::FuncOp function);
 
+/// Whether it also has no op of a host compiler's.
+bool isWholeProgram(mlir::func::FuncOp function);
+
 /// Checks that `function`, which is valid IR, is also a program that can be
 /// compiled.
 mlir::LogicalResult verifyProgram(mlir::func::FuncOp function);

@@ -120,9 +120,6 @@ static LogicalResult verifyFactors(VariantAttr variant, mla::ReaderOp op,
   if (!factors)
     return success();
   StringRef obstacle = findObstacle(*factors, op, target);
-  if (obstacle.empty() && getPurpose(op) == Purpose::Attention &&
-      !schedule.getCommute().empty())
-    obstacle = "rounded weights cannot be commuted";
   if (obstacle.empty() && *factors == Factors::Scaled &&
       schedule.getTokens() % mla::kMxGroup != 0)
     obstacle = "its 'tokens' are not whole groups of scales";

@@ -128,6 +128,10 @@ static LogicalResult commute(KernelOp kernel, ScheduleAttr schedule) {
     if (stages.empty())
       return emitScheduleError(kernel)
              << "the schedule commutes '" << pattern << "', which is no stage";
+    if (schedule.getFactors() && llvm::any_of(stages, holds<mla::AccumulateOp>))
+      return emitScheduleError(kernel)
+             << "cannot commute '" << pattern
+             << "': with 'factors', its weights would be rounded twice";
     for (StageOp stage : stages)
       if (failed(commuteAs<mla::AccumulateOp>(stage)) &&
           failed(commuteAs<ContractOp>(stage)))

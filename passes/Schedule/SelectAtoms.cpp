@@ -79,8 +79,8 @@ static const MatrixAtom *findAtom(Operation *op, const Product &product,
   for (const MatrixAtom *atom : gpu.getMatrixAtoms()) {
     const MatrixAtom::Shape &shape = atom->getShape();
     if (shape.isIssued != isa<IssueOp>(op) ||
-        (isExact ? shape.hasShortSums : shape.widens) ||
-        !shape.takesFactors(product.a.getElement(), product.b.getElement()))
+        (isExact ? shape.hasNarrowAccumulator : shape.widens) ||
+        !shape.takesOperands(product.a.getElement(), product.b.getElement()))
       continue;
     std::string obstacle = findObstacle(*atom, product, role);
     if (obstacle.empty())

@@ -122,7 +122,9 @@ void simplify(FunctionOpInterface function) {
   Block &entry = function.front();
   auto constants = collect<arith::ConstantOp>(function);
   for (arith::ConstantOp constant : llvm::reverse(constants))
-    if (constant != &entry.front())
+    if (constant != &entry.front() &&
+        constant->getParentWithTrait<OpTrait::IsIsolatedFromAbove>() ==
+            function)
       constant->moveBefore(&entry, entry.begin());
   IRRewriter rewriter(function);
   DominanceInfo dominance;

@@ -145,7 +145,7 @@ inline mlir::Value emitRowMax(Emitter &b, mlir::Value tile) {
 
 /// Has `mla-batch-loads` start the loads of `count` of `loop`'s iterations at a
 /// time.
-inline void batchTrips(mlir::Operation *loop, int64_t count) {
+inline void batchIterations(mlir::Operation *loop, int64_t count) {
   if (count > 1)
     loop->setAttr(kBatchAttr, mlir::Builder(loop).getI64IntegerAttr(count));
 }

@@ -71,8 +71,8 @@ Keys::Part Keys::describe(mla::GatherKVOp op, const Extent &extent,
             .op = op};
   part.keys = extent.capacity;
   if (op.getOffsets()) {
-    auto [begin, end] =
-        loadStretch(b, scope[op.getOffsets()], sequence.request, extent.listed);
+    auto [begin, end] = loadOffsetRange(b, scope[op.getOffsets()],
+                                        sequence.request, extent.listed);
     part.offset = begin;
     part.keys = extent.getCapacity(b, b.sub(end, begin));
   }

@@ -22,6 +22,16 @@ struct Partials {
   /// Which units are split: `[teams, SplitField]`. Null if none can be.
   mlir::Value splits;
 
+  /// The matrices but `splits`, as `mla_tile.merge_splits` lists them.
+  llvm::SmallVector<mlir::Value> listStates() const {
+    llvm::SmallVector<mlir::Value> states;
+    for (auto [elements, scales] : vectors)
+      states.append({elements, scales});
+    states.push_back(scalars);
+    llvm::erase(states, mlir::Value());
+    return states;
+  }
+
   Partials passTo(Kernel &kernel) const {
     auto pass = [&](Vectors own) {
       return Vectors{kernel.receive(own.elements), kernel.receive(own.scales)};
@@ -29,6 +39,13 @@ struct Partials {
     return {llvm::map_to_vector<1>(vectors, pass), kernel.receive(scalars),
             kernel.receive(splits)};
   }
+};
+
+/// Of the launch that may have split rows, as i32; all 0 if there is none.
+struct SplitSizes {
+  mlir::Value teams, unitRows;
+  /// Its units if they are few, and otherwise 0.
+  mlir::Value fewUnits;
 };
 
 } // namespace mlac

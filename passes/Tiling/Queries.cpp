@@ -4,8 +4,8 @@ using namespace mlir;
 
 namespace mlac {
 
-std::pair<Value, Value> loadStretch(Emitter &b, Value offsets, Value index,
-                                    Value limit) {
+std::pair<Value, Value> loadOffsetRange(Emitter &b, Value offsets, Value index,
+                                        Value limit) {
   Value begin = b.min(b.max(emitLoad(b, offsets, index), 0), limit);
   Value end = b.min(b.max(emitLoad(b, offsets, b.add(index, 1)), begin), limit);
   return {begin, end};
@@ -66,8 +66,9 @@ Reader::Reader(Kernel &kernel, const Reader &ofPlan)
                          b.getI32Type())};
   };
   auto first = [&](Value) -> SmallVector<Value> { return {b.i32(0)}; };
-  unpaddedRequests =
-      tile::SeekOp::create(b, requests, decreases, first).getSought(0).index;
+  unpaddedRequests = tile::SeekOp::create(b, requests, decreases, first)
+                         .getSearchResult(0)
+                         .index;
 }
 
 Value Reader::countTypicalRows() const {
@@ -91,7 +92,7 @@ Value Reader::loadQueryOffset(Value request) const {
   return b.min(b.max(offset, 0), queries);
 }
 
-std::pair<Value, Value> Reader::getStretch(Value request) const {
+std::pair<Value, Value> Reader::getQueryRange(Value request) const {
   if (!isRagged())
     return {b.i32(0), queries};
   return {loadQueryOffset(request), loadQueryOffset(b.add(request, 1))};
@@ -119,7 +120,7 @@ Sequence::Sequence(const Reader &reader, Value number) : Sequence(reader) {
   }
   kvHead = b.rem(number, reader.kvHeads);
   request = b.div(number, reader.kvHeads);
-  std::tie(begin, end) = reader.getStretch(request);
+  std::tie(begin, end) = reader.getQueryRange(request);
   if (reader.equalRows) {
     firstQuery = begin;
     rows = reader.equalRows;
@@ -149,7 +150,7 @@ void Sequence::findRequest(Value query) {
     request = reader.findLastRequest([&](Value candidate) {
       return b.atLeast(query, reader.loadQueryOffset(candidate));
     });
-  std::tie(begin, end) = reader.getStretch(request);
+  std::tie(begin, end) = reader.getQueryRange(request);
 }
 
 Value Sequence::getQuery(Value row) const {

@@ -42,7 +42,7 @@ struct Reader {
   /// The first query of a ragged request, in a kernel. It never decreases.
   mlir::Value loadQueryOffset(mlir::Value request) const;
   /// A request's first query, and its end.
-  std::pair<mlir::Value, mlir::Value> getStretch(mlir::Value request) const;
+  std::pair<mlir::Value, mlir::Value> getQueryRange(mlir::Value request) const;
   /// Bisects for the last request for which `isReached` holds, or else gives 0.
   mlir::Value
   findLastRequest(llvm::function_ref<mlir::Value(mlir::Value)> isReached) const;
@@ -86,7 +86,7 @@ public:
   /// Whether `query` is in the request's range of queries.
   mlir::Value owns(mlir::Value query) const;
   /// The query of `row`, or the request's last if that comes first.
-  mlir::Value getQueryInStretch(mlir::Value row) const {
+  mlir::Value getClampedQuery(mlir::Value row) const {
     return b.min(getQuery(row), b.sub(end, 1));
   }
   /// As an index, given the number of keys that the default offset counts from.
@@ -107,9 +107,10 @@ private:
 };
 
 /// `offsets[index]` and the next, clamped to a range within 0 to `limit`.
-std::pair<mlir::Value, mlir::Value> loadStretch(Emitter &b, mlir::Value offsets,
-                                                mlir::Value index,
-                                                mlir::Value limit);
+std::pair<mlir::Value, mlir::Value> loadOffsetRange(Emitter &b,
+                                                    mlir::Value offsets,
+                                                    mlir::Value index,
+                                                    mlir::Value limit);
 
 } // namespace mlac
 

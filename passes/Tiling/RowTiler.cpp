@@ -302,7 +302,7 @@ void RowTiler::emit(scf::ForOp op) {
              getUniform(op.getStep()), getTiles(op.getInitArgs()), emitBody);
   tiles.map(op.getResults(), last);
   if (target.asGpu() && !last.empty())
-    batchTrips(last.front().getDefiningOp<scf::ForOp>(), kLoopBatch);
+    batchIterations(last.front().getDefiningOp<scf::ForOp>(), kLoopBatch);
 }
 
 void RowTiler::emitOp(Operation *op) {

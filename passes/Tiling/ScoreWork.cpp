@@ -46,7 +46,8 @@ ScoreWork::ScoreWork(Kernel &kernel, const Scores &scores,
 Value ScoreWork::getFirstUnit(Value request) const {
   if (!reader.isRagged())
     return b.mul(request, perRequest);
-  return b.add(b.div(reader.getStretch(request).first, unitQueries), request);
+  return b.add(b.div(reader.getQueryRange(request).first, unitQueries),
+               request);
 }
 
 Value ScoreWork::getUnitOfQuery(Value number) const {

@@ -16,7 +16,8 @@ namespace mlac {
 
 /// As many as give each thread a few 16-byte loads.
 static int64_t chooseTileRows(mla::MapRowsOp op) {
-  constexpr int64_t kElements = 2048, kFewestRows = 4, kMostRows = 512;
+  constexpr int64_t kThreads = 128, kElements = 16 * kThreads, kFewestRows = 4,
+                    kMostRows = 4 * kThreads;
   int64_t widest = 1;
   op.getRegion().walk([&](Operation *inner) {
     for (Value result : inner->getResults())

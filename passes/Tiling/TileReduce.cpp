@@ -63,7 +63,7 @@ Value ReductionItem::limitKeys() {
   if (reader.isIndexed)
     keys.endAtKey(getEndKey(sequence.firstQuery));
   else
-    keys.endAtEntry(getEndKey(sequence.getQueryInStretch(item.lastRow)));
+    keys.endAtEntry(getEndKey(sequence.getClampedQuery(item.lastRow)));
   if (item.end)
     keys.endAtEntry(item.end);
   if (!reader.isIndexed && (op.getCausal() || reader.isRagged()))

@@ -8,8 +8,19 @@
 #include "passes/Passes.h"
 #include "tools/mla-opt/Files.h"
 #include "tools/mla-opt/Names.h"
+#include "llvm/Support/Debug.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
+
+// A release build of LLVM has no --debug-only.
+static llvm::cl::opt<std::string>
+    logged("log", llvm::cl::value_desc("pass"),
+           llvm::cl::desc("Say what this pass decides, such as mla-fuse"),
+           llvm::cl::callback([](const std::string &pass) {
+             using namespace llvm;
+             DebugFlag = true;
+             setCurrentDebugType(pass.c_str());
+           }));
 
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);

@@ -1,6 +1,5 @@
 #include "tools/mla-opt/Names.h"
 
-#include "dialect/MLA/MLA.h"
 #include "lib/Compiler/Compiler.h"
 #include "lib/Compiler/Plans.h"
 #include "mlir/Pass/PassInstrumentation.h"
@@ -13,15 +12,6 @@
 using namespace mlir;
 
 namespace mlac::opt {
-
-/// A function that also holds a host compiler's ops belongs to that compiler.
-static bool isWholeProgram(func::FuncOp function) {
-  return isProgram(function) &&
-         llvm::all_of(function.getOps(), [](Operation &op) {
-           return isa_and_present<mla::MLADialect>(op.getDialect()) ||
-                  mla::isScalarOp(&op) || isa<func::ReturnOp>(op);
-         });
-}
 
 namespace {
 

@@ -81,7 +81,7 @@ namespace {
 class MmaSync final : public MatrixAtom {
 public:
   MmaSync(StringRef name, TypeTest takes, int64_t elementBytes,
-          bool hasShortSums = false)
+          bool hasNarrowAccumulator = false)
       : MatrixAtom(name, {.takes = takes,
                           .m = 16,
                           .k = 32 / elementBytes,
@@ -92,7 +92,7 @@ public:
                           .a = describeOperand(16, elementBytes),
                           .b = describeOperand(8, elementBytes),
                           .takesResults = elementBytes == 2,
-                          .hasShortSums = hasShortSums}) {}
+                          .hasNarrowAccumulator = hasNarrowAccumulator}) {}
 
   SmallVector<Coord> getAccumulatorElements(int64_t n) const override {
     return getFragmentElements(n);
@@ -134,7 +134,7 @@ std::unique_ptr<MatrixAtom> makeWideningAtom(const MatrixAtom &fp8) {
   MatrixAtom::Shape shape = fp8.getShape();
   shape.maxN = 8;
   shape.b = describeOperand(8, 1);
-  shape.readsShared = shape.hasShortSums = false;
+  shape.readsShared = shape.hasNarrowAccumulator = false;
   shape.widens = true;
   return std::make_unique<Widening>("mma.sync.widening", std::move(shape));
 }
@@ -143,7 +143,8 @@ SmallVector<const MatrixAtom *> getMmaSyncAtoms(int generation) {
   constexpr int kAda = 89;
   static const MmaSync half("mma.sync", MatrixAtom::isHalf, 2),
       fp8("mma.sync.fp8", MatrixAtom::isE4m3, 1),
-      shortFp8(fp8.getName(), MatrixAtom::isE4m3, 1, /*hasShortSums=*/true);
+      shortFp8(fp8.getName(), MatrixAtom::isE4m3, 1,
+               /*hasNarrowAccumulator=*/true);
   static const auto widening = makeWideningAtom(shortFp8);
   if (generation < kAda)
     return {&half};

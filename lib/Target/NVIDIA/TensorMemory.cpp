@@ -61,7 +61,7 @@ public:
     call(b, "fence.after.thread.sync");
   }
 
-  void arriveAfterProducts(Emitter &b, Value barrier) const override {
+  void arriveAfterMmas(Emitter &b, Value barrier) const override {
     call(b, "commit.shared.cg1", barrier);
   }
 

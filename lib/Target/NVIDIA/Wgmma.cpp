@@ -59,7 +59,7 @@ static MatrixAtom::Shape describeShape(MatrixAtom::TypeTest takes,
           .readsShared = true,
           .takesResults = elementBytes == 2,
           .readsAcrossRows = elementBytes == 2,
-          .hasShortSums = elementBytes == 1};
+          .hasNarrowAccumulator = elementBytes == 1};
 }
 
 /// Makes neighbours of the two rows that a lane has of each 16.

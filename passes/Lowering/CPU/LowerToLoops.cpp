@@ -222,7 +222,7 @@ LogicalResult LoopLowering::lowerDecode(DecodeOp decode) {
     b.branch(
         b.atLeast(row, 0),
         [&] {
-          for (const Stretch &stretch : getStretches(type)) {
+          for (const Stretch &stretch : getSegmentRanges(type)) {
             HostSegment stored(b, op, stretch.segment, row, outer);
             forEachColumn(stretch.column, stretch.width, [&](Value column) {
               return b.convert(stored.decode(b.add(column, stretch.start),

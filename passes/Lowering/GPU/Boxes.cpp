@@ -84,12 +84,12 @@ static SmallVector<Source> findSources(Value tensor, int64_t rowStride = 0) {
   return {{tensor, rowStride}};
 }
 
-bool movesBoxes(CopyOp op) {
+bool usesTma(CopyOp op) {
   return op.getBoxes() && op.getSlot().getType().getRank() == 2;
 }
 
-std::string findBoxObstacle(CopyOp op) {
-  if (!movesBoxes(op))
+std::string findTmaObstacle(CopyOp op) {
+  if (!usesTma(op))
     return "";
   int64_t rows = getShape(op.getSlot()).row(),
           columns = getShape(op.getSlot()).column();
@@ -172,7 +172,7 @@ Boxes::Boxes(Emitter &b, KernelOp kernel, const GpuTarget &gpu)
     instructions->prefetch(b, map.address);
     return &map;
   };
-  auto copies = llvm::filter_to_vector(collect<CopyOp>(kernel), movesBoxes);
+  auto copies = llvm::filter_to_vector(collect<CopyOp>(kernel), usesTma);
   for (CopyOp op : copies)
     for (const Source &source : findSources(op.getTensor()))
       add(describeMap(source, getBox(op)));
@@ -307,7 +307,7 @@ void Boxes::emitGathers(Emitter &b, const Thread &thread, CopyOp op,
 void Boxes::emitCopy(Emitter &b, const Thread &thread, CopyOp op,
                      const RowNumbers &rows, Slot slot,
                      function_ref<void()> byRows) const {
-  if (!movesBoxes(op))
+  if (!usesTma(op))
     return byRows();
   Map map = getMap(b, op.getTensor(), getBox(op));
 

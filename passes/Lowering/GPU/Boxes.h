@@ -13,10 +13,10 @@
 namespace mlac {
 
 /// Whether `op` asks for TMA and copies a matrix. A vector never uses TMA.
-bool movesBoxes(tile::CopyOp op);
+bool usesTma(tile::CopyOp op);
 
 /// Why `op` cannot use TMA although it asks to; empty if it can.
-std::string findBoxObstacle(tile::CopyOp op);
+std::string findTmaObstacle(tile::CopyOp op);
 
 /// The tensor maps of one kernel.
 class Boxes {

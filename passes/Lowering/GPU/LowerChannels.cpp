@@ -152,7 +152,7 @@ void ChannelLowering::arrive(Emitter &b, Operation *signal, Value barrier) {
   bool commits = isa<CommitOp>(signal);
   if (holds<IssueOp>(signal->getParentOfType<RoleOp>())) {
     b.when(gpu.elect(b),
-           [&] { gpu.getTensorMemory()->arriveAfterProducts(b, barrier); });
+           [&] { gpu.getTensorMemory()->arriveAfterMmas(b, barrier); });
   } else if (commits && channel.isAccessedBy<CopyOp>()) {
     gpu.arriveAfterCopies(b, barrier);
   } else if (commits && channel.getShared()) {
@@ -228,7 +228,7 @@ static void holdTensorMemory(Emitter &b, KernelOp kernel, const GpuTarget &gpu,
   const TensorMemory &tensorMemory = *gpu.getTensorMemory();
   Value isFirstWarp = b.less(gpu.getThreadId(b), gpu.getLimits().warpSize);
   int64_t tmemAddress =
-      kernel.getSharedBytes().value_or(0) - TensorMemory::kReceiptBytes;
+      kernel.getSharedBytes().value_or(0) - TensorMemory::kTmemAddressBytes;
   b.when(isFirstWarp,
          [&] { tensorMemory.allocate(b, b.advance(memory, tmemAddress)); });
   tensorMemory.fenceBeforeSignal(b);
@@ -313,7 +313,7 @@ static LogicalResult lowerChannels(KernelOp kernel, const GpuTarget &gpu) {
       return emitScheduleError(role)
              << "role '" << role.getName()
              << "' issues products, so can do nothing else with channels";
-  fenceLoadsBeforeBoxes(kernel, gpu);
+  fenceLoadsBeforeTma(kernel, gpu);
   if (roles.size() == 1 && !holds<CopyOp, IssueOp>(kernel) &&
       kernel.getClusterSize() == 1)
     lowerToBlockBarriers(*roles.front().getBody(), gpu);

@@ -62,7 +62,7 @@ bool canDecode(const ThreadLayout &layout) {
 
 PackedRow::PackedRow(PackedType type) : format(type.getFormat()) {
   ThreadLayout layout = getLayout(type);
-  for (auto [segment, column, start, width] : getStretches(type)) {
+  for (auto [segment, column, start, width] : getSegmentRanges(type)) {
     int64_t bits = segment.getType().getWidth();
     mla::ScaleAttr scale = segment.getScale();
     int64_t length = std::min(layout.getRun({1, mla::kWidthGranule}, 1),

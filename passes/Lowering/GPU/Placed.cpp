@@ -155,7 +155,7 @@ static LogicalResult verifyOp(Operation *op, const GpuTarget &gpu) {
     return emitStageError(op)
            << "cannot fill this slot in the order of its lanes, as '"
            << gpu.getName() << "' must; gather 'in registers'";
-  if (std::string obstacle = copy ? findBoxObstacle(copy) : "";
+  if (std::string obstacle = copy ? findTmaObstacle(copy) : "";
       !obstacle.empty())
     return emitStageError(op) << "cannot copy 'in boxes': " << obstacle;
   if (auto mma = dyn_cast<MmaOp>(op); mma && !gpu.findMatrixAtom(mma.getAtom()))

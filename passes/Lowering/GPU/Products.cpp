@@ -19,8 +19,8 @@ SmallVector<int64_t> getSpareWarps(const MatrixAtom &atom,
   return images;
 }
 
-/// The registers for a temporary accumulator, where an atom `hasShortSums`.
-/// With more, kernels spill.
+/// The registers for a temporary accumulator, where an atom
+/// `hasNarrowAccumulator`. With more, kernels spill.
 constexpr int64_t kApartRegisters = 16;
 
 namespace {
@@ -31,7 +31,7 @@ public:
   /// `tile` is `side`'s operand or its scales.
   Fragments(Emitter &b, const Thread &thread, const MatrixAtom &atom,
             const MatrixAtom::Operand &operand, Side side, Value tile,
-            FactorFn getFactor, const Registers &result, bool isLoaded);
+            MmaOperandFn getFactor, const Registers &result, bool isLoaded);
 
   Fragment get(int64_t outer, int64_t k);
 
@@ -77,7 +77,7 @@ struct Chain {
 
 class MmaEmitter {
 public:
-  MmaEmitter(Emitter &b, const Thread &thread, MmaOp op, FactorFn getFactor,
+  MmaEmitter(Emitter &b, const Thread &thread, MmaOp op, MmaOperandFn getFactor,
              Registers &result)
       : b(b), op(op), product(op.describe()),
         atom(*thread.gpu.findMatrixAtom(op.getAtom())), result(result),
@@ -88,8 +88,10 @@ public:
   void emit();
 
 private:
-  Input makeInput(const Thread &thread, FactorFn getFactor, bool isA);
-  bool sumsApart() { return op.getAcc() && atom.getShape().hasShortSums; }
+  Input makeInput(const Thread &thread, MmaOperandFn getFactor, bool isA);
+  bool sumsApart() {
+    return op.getAcc() && atom.getShape().hasNarrowAccumulator;
+  }
   void planChains();
   void fetch(MutableArrayRef<Chain> batch);
   void start(MutableArrayRef<Chain> batch);
@@ -120,7 +122,8 @@ private:
 
 Fragments::Fragments(Emitter &b, const Thread &thread, const MatrixAtom &atom,
                      const MatrixAtom::Operand &operand, Side side, Value tile,
-                     FactorFn getFactor, const Registers &result, bool isLoaded)
+                     MmaOperandFn getFactor, const Registers &result,
+                     bool isLoaded)
     : b(b), thread(thread), operand(operand), side(side),
       unit(side.getUnit(tile)), factor(getFactor(tile)), isLoaded(isLoaded) {
   Slot *slot = std::get_if<Slot>(&factor);
@@ -145,7 +148,7 @@ Fragments::Fragments(Emitter &b, const Thread &thread, const MatrixAtom &atom,
   block = Registers::of(
       locate(llvm::PowerOf2Ceil(outer), atom.getShape().k) / unit,
       operand
-          .getFactorLayout(result.layout, side.resultAxis, side.reductionAxis)
+          .getOperandLayout(result.layout, side.resultAxis, side.reductionAxis)
           .coarsen(unit));
 }
 
@@ -179,7 +182,7 @@ Fragment Fragments::get(int64_t outer, int64_t k) {
   return b.toWords(elements);
 }
 
-Input MmaEmitter::makeInput(const Thread &thread, FactorFn getFactor,
+Input MmaEmitter::makeInput(const Thread &thread, MmaOperandFn getFactor,
                             bool isA) {
   const MatrixAtom::Shape &shape = atom.getShape();
   Side side = isA ? product.a : product.b;
@@ -332,8 +335,8 @@ void MmaEmitter::emit() {
       *to = value;
 }
 
-void emitProduct(Emitter &b, const Thread &thread, MmaOp op, FactorFn getFactor,
-                 Registers &acc) {
+void emitMma(Emitter &b, const Thread &thread, MmaOp op, MmaOperandFn getFactor,
+             Registers &acc) {
   MmaEmitter(b, thread, op, getFactor, acc).emit();
 }
 

@@ -38,11 +38,11 @@ static Operation *findFencePlace(Operation *load) {
   return next;
 }
 
-void fenceLoadsBeforeBoxes(KernelOp kernel, const GpuTarget &gpu) {
+void fenceLoadsBeforeTma(KernelOp kernel, const GpuTarget &gpu) {
   SetVector<RingOp> boxed;
   for (CopyOp copy : collect<CopyOp>(kernel))
     if (auto slot = copy.getSlot().getDefiningOp<SlotOp>();
-        slot && movesBoxes(copy))
+        slot && usesTma(copy))
       boxed.insert(slot.getRingOp());
 
   // A store needs no fence of its own: one follows it or its reader's load.

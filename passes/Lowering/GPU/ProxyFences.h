@@ -10,7 +10,7 @@ namespace mlac {
 
 /// Puts a fence between each ordinary load of memory that TMA overwrites and
 /// its role's next signal. What the matrix unit reads itself needs none.
-void fenceLoadsBeforeBoxes(tile::KernelOp kernel, const GpuTarget &gpu);
+void fenceLoadsBeforeTma(tile::KernelOp kernel, const GpuTarget &gpu);
 
 } // namespace mlac
 

@@ -20,8 +20,8 @@ namespace {
 class Input {
 public:
   /// Copies any scales to the columns from `nextColumn` on, and advances that.
-  Input(Emitter &b, const TensorMemory &memory, Side side, FactorFn getFactor,
-        int64_t &nextColumn)
+  Input(Emitter &b, const TensorMemory &memory, Side side,
+        MmaOperandFn getFactor, int64_t &nextColumn)
       : side(side), slot(std::get<Slot>(getFactor(side.factor))),
         firstColumn(nextColumn) {
     if (!side.scales)
@@ -65,8 +65,8 @@ struct Piece {
 
 } // namespace
 
-void emitIssue(Emitter &b, const Thread &thread, IssueOp op, FactorFn getFactor,
-               Value column) {
+void emitIssue(Emitter &b, const Thread &thread, IssueOp op,
+               MmaOperandFn getFactor, Value column) {
   TensorSlot slot = describe(op.getSlot(), thread);
   const MatrixAtom::Shape &shape = slot.atom.getShape();
   Product product = op.describe();

@@ -176,11 +176,11 @@ llvm::SmallVector<Registers, 2> emitTranscode(Emitter &b, const Thread &thread,
 
 /// An MMA's operand, or its scales.
 using Factor = std::variant<Registers, Slot>;
-using FactorFn = llvm::function_ref<Factor(mlir::Value)>;
+using MmaOperandFn = llvm::function_ref<Factor(mlir::Value)>;
 
 /// Starts `op`. `acc` holds its accumulator, if it has one, and is updated.
-void emitProduct(Emitter &b, const Thread &thread, tile::MmaOp op,
-                 FactorFn getFactor, Registers &acc);
+void emitMma(Emitter &b, const Thread &thread, tile::MmaOp op,
+             MmaOperandFn getFactor, Registers &acc);
 
 /// For each bit of the warp's number, how far it moves an instruction along the
 /// result's `axis`; 0 for the bits within one instruction's warps.
@@ -190,7 +190,7 @@ llvm::SmallVector<int64_t> getSpareWarps(const MatrixAtom &atom,
 // TensorMemory.cpp. `column` is the first of the op's slot.
 
 void emitIssue(Emitter &b, const Thread &thread, tile::IssueOp op,
-               FactorFn getFactor, mlir::Value column);
+               MmaOperandFn getFactor, mlir::Value column);
 void emitRead(Emitter &b, const Thread &thread, tile::ReadOp op,
               mlir::Value column, Registers &tile);
 void emitRescale(Emitter &b, const Thread &thread, tile::RescaleOp op,

@@ -104,7 +104,7 @@ struct Lowering {
   SmallVector<Value> lower(Emitter &b, MmaOp op, Operands operands) const {
     Registers acc =
         op.getAcc() ? operands.getTile(op.getAcc()) : Registers::of(op);
-    emitProduct(
+    emitMma(
         b, thread, op, [&](Value factor) { return operands.getFactor(factor); },
         acc);
     return acc.values;

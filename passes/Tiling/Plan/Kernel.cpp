@@ -2,6 +2,7 @@
 
 #include "mlir/IR/Matchers.h"
 #include "passes/Support/Kernels.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 
@@ -48,6 +49,40 @@ SmallVector<Value> Kernel::finish() {
   }
   (void)op.eraseArguments(unused);
   return used;
+}
+
+/// Kernels are in the order of their launches.
+static Block::iterator findPlace(Emitter &host, ModuleOp kernels) {
+  for (Operation &op : llvm::make_range(host.getInsertionPoint(),
+                                        host.getInsertionBlock()->end()))
+    if (auto next = dyn_cast<tile::LaunchOp>(op))
+      if (Operation *kernel =
+              kernels.lookupSymbol(next.getKernel().getLeafReference()))
+        return kernel->getIterator();
+  return kernels.getBody()->end();
+}
+
+void launchKernel(Emitter &host, StringRef function, ModuleOp kernels,
+                  const Twine &label, tile::ScheduleAttr schedule, Value blocks,
+                  function_ref<void(Kernel &)> emitBody) {
+  if (matchPattern(blocks, m_Zero()))
+    return;
+  // Profilers show this name, and assemblers take only an identifier.
+  std::string name = llvm::formatv("mlac_{0}_{1}", function,
+                                   kernels.getBody()->getOperations().size());
+  std::ranges::replace_if(name, std::not_fn(llvm::isAlnum), '_');
+  Emitter outer(host.getLoc(), kernels.getBody(), findPlace(host, kernels));
+  auto op = tile::KernelOp::create(outer, name, TypeRange(), schedule);
+  op->setAttr(tile::TileDialect::kPresetAttr, host.getStringAttr(label));
+
+  Kernel kernel(op, host);
+  emitBody(kernel);
+  simplify(op);
+  tile::LaunchOp::create(
+      host,
+      SymbolRefAttr::get(kernels.getSymNameAttr(),
+                         FlatSymbolRefAttr::get(op.getSymNameAttr())),
+      blocks, kernel.finish());
 }
 
 } // namespace mlac

@@ -37,6 +37,14 @@ private:
   llvm::SmallVector<mlir::Value> passed;
 };
 
+/// Adds a kernel of `function` to `kernels`, and its launch at `host`, unless
+/// `blocks` is always 0. `label` names it in reports, and `schedule` may be
+/// null.
+void launchKernel(Emitter &host, llvm::StringRef function,
+                  mlir::ModuleOp kernels, const llvm::Twine &label,
+                  tile::ScheduleAttr schedule, mlir::Value blocks,
+                  llvm::function_ref<void(Kernel &)> emitBody);
+
 } // namespace mlac
 
 #endif // MLAC_PASSES_TILING_PLAN_KERNEL_H

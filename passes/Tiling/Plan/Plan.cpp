@@ -225,30 +225,17 @@ Value Plan::addWorkspace(ValueRange sizes, Type element) {
 
 void Plan::launch(const Twine &label, ScheduleAttr schedule, Value blocks,
                   function_ref<void(Kernel &)> emitBody) {
-  if (matchPattern(blocks, m_Zero()))
-    return;
-  // Profilers show this name, and assemblers take only an identifier.
-  std::string name = formatv("mlac_{0}_{1}", program.getName(),
-                             kernels.getBody()->getOperations().size());
-  std::ranges::replace_if(name, std::not_fn(llvm::isAlnum), '_');
-  Emitter outer(b.getLoc(), kernels.getBody(), kernels.getBody()->end());
-  auto op = KernelOp::create(outer, name, TypeRange(), schedule);
-  op->setAttr(TileDialect::kPresetAttr, b.getStringAttr(label));
-
-  Kernel kernel(op, b);
-  for (Value model : llvm::concat<Value>(ValueRange(program.getArguments()),
-                                         ValueRange(getReturned()), aliases,
-                                         llvm::make_first_range(resultSizes)))
-    if (scope[model])
-      kernel.scope.bind(model, kernel.addArgument(scope[model]));
-  kernel.scope.emitScalars(kernel.b, program.front());
-  emitBody(kernel);
-  simplify(op);
-  LaunchOp::create(
-      b,
-      SymbolRefAttr::get(kernels.getSymNameAttr(),
-                         FlatSymbolRefAttr::get(op.getSymNameAttr())),
-      blocks, kernel.finish());
+  launchKernel(b, program.getName(), kernels, label, schedule, blocks,
+               [&](Kernel &kernel) {
+                 for (Value model :
+                      llvm::concat<Value>(ValueRange(program.getArguments()),
+                                          ValueRange(getReturned()), aliases,
+                                          llvm::make_first_range(resultSizes)))
+                   if (scope[model])
+                     kernel.scope.bind(model, kernel.addArgument(scope[model]));
+                 kernel.scope.emitScalars(kernel.b, program.front());
+                 emitBody(kernel);
+               });
 }
 
 } // namespace mlac

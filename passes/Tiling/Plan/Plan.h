@@ -62,8 +62,7 @@ public:
   void addOutput(mlir::Value result, llvm::ArrayRef<mla::Axis> like);
   mlir::Value addWorkspace(mlir::ValueRange sizes, mlir::Type element);
 
-  /// Adds a kernel and its launch, unless `blocks` is always 0. `label` names
-  /// it in reports, and `schedule` may be null.
+  /// `launchKernel`, for a kernel whose scope has all the program's values.
   void launch(const llvm::Twine &label, tile::ScheduleAttr schedule,
               mlir::Value blocks, llvm::function_ref<void(Kernel &)> emitBody);
 

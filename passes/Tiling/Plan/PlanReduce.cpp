@@ -1,8 +1,8 @@
 #include "passes/Tiling/Plan/PlanReduce.h"
 
 #include "dialect/MLA/RowProgram.h"
+#include "mlir/Transforms/RegionUtils.h"
 #include "passes/Tiling/Plan/PlanReader.h"
-#include "passes/Tiling/TileMerge.h"
 #include "passes/Tiling/TileReduce.h"
 
 using namespace mlir;
@@ -54,6 +54,51 @@ static Partials addPartials(Plan &plan, mla::OnlineReduceOp op,
   return partials;
 }
 
+/// Copies `op` and what it needs to `inner`. Values that the plan holds become
+/// arguments of that block, and go on `inputs`.
+static void copySlice(Operation *op, const Scope &scope, OpBuilder &inner,
+                      IRMapping &copies, SmallVectorImpl<Value> &inputs) {
+  SetVector<Value> needed(llvm::from_range, op->getOperands());
+  getUsedValuesDefinedAbove(op->getRegions(), needed);
+  for (Value value : needed) {
+    if (copies.contains(value))
+      continue;
+    if (!scope[value]) {
+      copySlice(value.getDefiningOp(), scope, inner, copies, inputs);
+      continue;
+    }
+    inputs.push_back(scope[value]);
+    copies.map(value, inner.getInsertionBlock()->addArgument(value.getType(),
+                                                             value.getLoc()));
+  }
+  inner.clone(*op, copies);
+}
+
+static void addMerge(Plan &plan, mla::OnlineReduceOp op,
+                     const Partials &partials, const SplitSizes &sizes) {
+  if (matchPattern(sizes.teams, m_Zero()))
+    return;
+  const Scope &scope = plan.getScope();
+  auto body = std::make_unique<Block>();
+  OpBuilder inner(op.getContext());
+  inner.setInsertionPointToEnd(body.get());
+  IRMapping copies;
+  SmallVector<Value> inputs, outputs, yielded;
+  copySlice(op, scope, inner, copies, inputs);
+  cast<mla::OnlineReduceOp>(body->back()).removeScheduleAttr();
+  for (Value result : op.getResults())
+    if (scope[result]) {
+      outputs.push_back(scope[result]);
+      yielded.push_back(copies.lookup(result));
+    }
+  YieldOp::create(inner, op.getLoc(), yielded);
+  MergeSplitsOp::create(plan.getEmitter(), inputs, outputs,
+                        partials.listStates(), partials.splits, sizes.teams,
+                        sizes.unitRows, sizes.fewUnits)
+      .getRegion()
+      .push_back(body.release());
+}
+
 /// Launches `variants`, which have one type of partial results, and what merges
 /// their split rows.
 static void launchSplit(Plan &plan, const Reader &reader,
@@ -72,7 +117,7 @@ static void launchSplit(Plan &plan, const Reader &reader,
       addPartials(plan, reader.op, sizes, getPartialType(*variants.front()));
   for (const Variant *variant : variants)
     launchVariant(plan, reader, *variant, partials);
-  launchMerge(plan, reader, partials, sizes);
+  addMerge(plan, reader.op, partials, sizes);
 }
 
 void planReduction(Plan &plan, mla::OnlineReduceOp op) {

@@ -21,7 +21,7 @@ Value RowGrid::countBlocks(Plan &plan) const {
   return host.mul(blocks, pieces);
 }
 
-Share::Share(Emitter &b, const Scope &scope, const RowGrid &grid)
+RowBlock::RowBlock(Emitter &b, const Scope &scope, const RowGrid &grid)
     : b(b), scope(scope), tokens(grid.tokens),
       tokenCount(b.toI32(scope.getSize(b, grid.tokenAxis))) {
   Value number = BlockIdOp::create(b);
@@ -42,11 +42,11 @@ Value readFloat(Emitter &b, Value tensor, Value token, Value head,
                    b.getF32Type());
 }
 
-Value Share::read(Value tensor, Value token, Value column) const {
+Value RowBlock::read(Value tensor, Value token, Value column) const {
   return readFloat(b, scope[tensor], b.add(firstToken, token), head, column);
 }
 
-Rows Share::locate() const {
+Rows RowBlock::locate() const {
   Value rows = emitVector(b, tokens, [&](Value index) {
     Value token = b.add(firstToken, index);
     return b.select(b.less(token, tokenCount), token, -1);
@@ -57,7 +57,7 @@ Rows Share::locate() const {
   return located;
 }
 
-Rows Share::locate(const mla::Cache &cache, Value slots) const {
+Rows RowBlock::locate(const mla::Cache &cache, Value slots) const {
   Value rowCount = scope.getSize(b, cache.getRowAxis());
   Value capacity = b.toI64(
       cache.paged ? b.mul(rowCount, scope.getSize(b, cache.getOuterAxis()))
@@ -86,8 +86,8 @@ Rows Share::locate(const mla::Cache &cache, Value slots) const {
   return located;
 }
 
-void Share::encode(Value rows, Value factor, const mla::Cache &cache,
-                   function_ref<Rows()> locate) const {
+void RowBlock::encode(Value rows, Value factor, const mla::Cache &cache,
+                      function_ref<Rows()> locate) const {
   auto readUnscaled = [&](Value token, Value column) {
     Value value = read(rows, token, column);
     return factor ? emitUnscaledSaturating(b, value, factor) : value;

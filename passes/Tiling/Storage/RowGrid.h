@@ -18,8 +18,8 @@ struct RowGrid {
 };
 
 /// The rows and columns that one block of a grid works on. Its numbers are i32.
-struct Share {
-  Share(Emitter &b, const Scope &scope, const RowGrid &grid);
+struct RowBlock {
+  RowBlock(Emitter &b, const Scope &scope, const RowGrid &grid);
 
   /// The f32 in a column of one of its rows of `tensor`; 0 past the last token.
   mlir::Value read(mlir::Value tensor, mlir::Value token,

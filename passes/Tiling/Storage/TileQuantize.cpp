@@ -99,9 +99,9 @@ void planStorage(Plan &plan, mla::QuantizeOp op) {
   if (!plan.getScope()[cache.rows] && !plan.getScope()[cache.scales])
     return;
   plan.launch("quantize", nullptr, blocks, [&](Kernel &kernel) {
-    Share share(kernel.b, kernel.scope, grid);
-    share.encode(op.getRows(), loadScale(kernel.b, kernel.receive(factor)),
-                 cache, [&] { return share.locate(); });
+    RowBlock block(kernel.b, kernel.scope, grid);
+    block.encode(op.getRows(), loadScale(kernel.b, kernel.receive(factor)),
+                 cache, [&] { return block.locate(); });
   });
 }
 

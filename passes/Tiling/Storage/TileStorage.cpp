@@ -22,10 +22,10 @@ void planStorage(Plan &plan, mla::StoreKVOp op) {
     // A slot may be named twice.
     kernel.getOp()->setAttr(TileDialect::kCollidingStoresAttr,
                             kernel.b.getUnitAttr());
-    Share share(kernel.b, kernel.scope, grid);
-    share.encode(op.getRows(),
+    RowBlock block(kernel.b, kernel.scope, grid);
+    block.encode(op.getRows(),
                  loadScale(kernel.b, kernel.scope[op.getTensorScale()]), cache,
-                 [&] { return share.locate(cache, op.getSlots()); });
+                 [&] { return block.locate(cache, op.getSlots()); });
   });
 }
 
@@ -41,13 +41,13 @@ void planStorage(Plan &plan, mla::LoadKVOp op) {
   auto emitBody = [&](Kernel &kernel) {
     Emitter &b = kernel.b;
     const Scope &scope = kernel.scope;
-    Share share(b, scope, grid);
+    RowBlock block(b, scope, grid);
     Type element = op.getType().getElementType();
     Value factor = loadScale(b, scope[op.getTensorScale()]);
-    Value values = share.locate(cache, op.getSlots())
+    Value values = block.locate(cache, op.getSlots())
                        .decode(b, scope[cache.rows], scope[cache.scales],
                                cache.getFormat(), element, factor);
-    share.locate().scatter(b, values, scope[op], b.index(0));
+    block.locate().scatter(b, values, scope[op], b.index(0));
   };
   plan.launch("load", nullptr, grid.countBlocks(plan), emitBody);
 }

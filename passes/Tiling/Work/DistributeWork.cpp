@@ -41,10 +41,10 @@ static Division expand(Emitter &host, PlanWorkOp op) {
   op.getBlocks().replaceAllUsesWith(host.mul(
       host.mul(grid.teams, units.teamSize), op.getSchedule().getClusterSize()));
   op.getSplitTeams().replaceAllUsesWith(
-      host.select(grid.isBalanced, grid.teams, 0));
+      host.select(grid.isStreamK, grid.teams, 0));
   op.getUnitRows().replaceAllUsesWith(units.rows);
   op.getFewUnits().replaceAllUsesWith(host.select(
-      host.bitAnd(grid.isBalanced, grid.hasFewUnits), units.bound, 0));
+      host.bitAnd(grid.isStreamK, grid.hasFewUnits), units.bound, 0));
   return {units, grid};
 }
 

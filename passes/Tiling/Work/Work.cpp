@@ -26,8 +26,8 @@ constexpr int64_t kFewUnits = 32, kManyParts = 8;
 
 Units::Units(const Workload &work)
     : Workload(work),
-      tripTokens(schedule.getTokens() *
-                 std::max<int64_t>(schedule.getUnroll().size(), 1)) {
+      tokensPerIteration(schedule.getTokens() *
+                         std::max<int64_t>(schedule.getUnroll().size(), 1)) {
   int64_t cluster = schedule.getClusterSize();
   int64_t clusterRows = schedule.getHeads() * cluster;
   Value tiles =
@@ -55,7 +55,7 @@ Units::Units(Kernel &kernel, const Units &ofPlan, Value sequences,
                ofPlan.isMerged,
                unpaddedRequests,
                std::move(measure)},
-      tripTokens(ofPlan.tripTokens) {
+      tokensPerIteration(ofPlan.tokensPerIteration) {
   for (Value Units::*size :
        {&Units::teamSize, &Units::rows, &Units::perSequence,
         &Units::sharesPerSequence, &Units::bound})
@@ -96,23 +96,23 @@ Grid::Grid(const Units &units) {
   if (std::optional<int64_t> splits = units.schedule.getSplits())
     balanced =
         b.min(balanced, b.mul(b.min(b.max(units.bound, 1), balanced), *splits));
-  isBalanced = units.maySplit && !units.mustBalance
-                   ? isWorthBalancing(units, balanced)
-                   : b.constant(b.getI1Type(), units.mustBalance);
-  teams = b.select(isBalanced, balanced,
+  isStreamK = units.maySplit && !units.mustBalance
+                  ? isWorthBalancing(units, balanced)
+                  : b.constant(b.getI1Type(), units.mustBalance);
+  teams = b.select(isStreamK, balanced,
                    resident ? b.min(units.bound, countTeams(*resident))
                             : units.bound);
   hasFewUnits =
       b.atLeast(b.min(b.div(teams, kManyParts), kFewUnits), units.bound);
   // With few units, it matters more that the teams' ranges divide them evenly.
-  overhead =
-      b.min(b.div(b.mul(units.bound, 2), balanced),
-            std::min<int64_t>(llvm::divideCeil(kItemTokens, units.tripTokens),
-                              kMaxOverhead));
+  overhead = b.min(
+      b.div(b.mul(units.bound, 2), balanced),
+      std::min<int64_t>(llvm::divideCeil(kItemTokens, units.tokensPerIteration),
+                        kMaxOverhead));
 }
 
 Grid::Grid(Kernel &kernel, const Grid &ofPlan)
-    : isBalanced(kernel.receive(ofPlan.isBalanced)),
+    : isStreamK(kernel.receive(ofPlan.isStreamK)),
       hasFewUnits(kernel.receive(ofPlan.hasFewUnits)),
       teams(kernel.receive(ofPlan.teams)),
       overhead(kernel.receive(ofPlan.overhead)) {}
@@ -131,9 +131,9 @@ struct Boundary {
 
 /// Finds a team's stream-K range. Costs are counted in steps, each some
 /// iterations of the loop over keys.
-class Balancer {
+class StreamKPartition {
 public:
-  Balancer(const Units &units, const Grid &grid, Value team);
+  StreamKPartition(const Units &units, const Grid &grid, Value team);
 
   /// Of the team's range.
   Boundary start, end;
@@ -142,7 +142,8 @@ public:
   /// `isWriter`.
   void recordSplits(const Grid &grid, Value team, Value isWriter, Value splits);
   Value countTokens(Value steps) {
-    return b.mul(arith::ShLIOp::create(b, steps, grain), units.tripTokens);
+    return b.mul(arith::ShLIOp::create(b, steps, grain),
+                 units.tokensPerIteration);
   }
 
 private:
@@ -151,7 +152,7 @@ private:
   /// The cost of each of a sequence's units, and their number.
   std::pair<Value, Value> measure(Value number);
   Value chooseQuota(Value total);
-  Boundary describe(Value target, const Sought &sequence);
+  Boundary describe(Value target, const SearchResult &sequence);
 
   const Units &units;
   Emitter &b;
@@ -165,7 +166,7 @@ private:
 static Value chooseGrain(const Units &units) {
   constexpr int64_t kCostBits = 29;
   Emitter &b = units.b;
-  Value trips = b.ceilDiv(units.maxLength, units.tripTokens);
+  Value trips = b.ceilDiv(units.maxLength, units.tokensPerIteration);
   Value most = b.mul(b.toI64(trips), b.toI64(units.bound));
   Value excess = b.toI32(b.shift(most, -kCostBits - 1));
   return b.add(
@@ -173,10 +174,11 @@ static Value chooseGrain(const Units &units) {
       b.zeroExtend(b.atLeast(most, int64_t(1) << kCostBits), b.getI32Type()));
 }
 
-Balancer::Balancer(const Units &units, const Grid &grid, Value team)
+StreamKPartition::StreamKPartition(const Units &units, const Grid &grid,
+                                   Value team)
     : units(units), b(units.b), grain(chooseGrain(units)),
       overhead(grid.overhead), teams(grid.teams) {
-  Value sequences = b.select(grid.isBalanced, units.sequences, 0);
+  Value sequences = b.select(grid.isStreamK, units.sequences, 0);
   auto getTargets = [&](Value total) -> SmallVector<Value> {
     quota = chooseQuota(total);
     Value first = b.mul(team, quota);
@@ -201,10 +203,10 @@ Balancer::Balancer(const Units &units, const Grid &grid, Value team)
   };
   auto op = SeekOp::create(b, sequences, measureAll, getTargets);
   for (auto [number, target] : llvm::enumerate(getTargets(op.getTotal())))
-    *boundaries[number] = describe(target, op.getSought(number));
+    *boundaries[number] = describe(target, op.getSearchResult(number));
 }
 
-Value Balancer::chooseQuota(Value total) {
+Value StreamKPartition::chooseQuota(Value total) {
   // So that no team's range lies wholly within one item's overhead.
   Value even = b.max(b.ceilDiv(total, teams), b.add(overhead, 1));
   if (!units.isMerged || units.haveEqualLengths || !units.haveEqualRows)
@@ -212,20 +214,22 @@ Value Balancer::chooseQuota(Value total) {
   // If the lengths look equal after all, a little idling can spare the merge.
   Value count = b.max(units.bound, 1), mean = b.max(b.div(total, count), 1);
   Value whole = b.mul(b.ceilDiv(even, mean), mean);
-  Value isCheap = b.less(b.sub(whole, even),
-                         llvm::divideCeil(kMergeTokens, units.tripTokens));
+  Value isCheap =
+      b.less(b.sub(whole, even),
+             llvm::divideCeil(kMergeTokens, units.tokensPerIteration));
   return b.select(b.bitAnd(isCheap, b.equal(b.mul(mean, count), total)), whole,
                   even);
 }
 
-std::pair<Value, Value> Balancer::measure(Value number) {
+std::pair<Value, Value> StreamKPartition::measure(Value number) {
   auto [length, rows] = units.measure(number);
-  Value lastTrip = b.div(b.max(b.sub(length, 1), 0), units.tripTokens);
+  Value lastTrip = b.div(b.max(b.sub(length, 1), 0), units.tokensPerIteration);
   Value steps = b.add(arith::ShRUIOp::create(b, lastTrip, grain), 1);
   return {b.add(steps, overhead), units.countIn(rows)};
 }
 
-Boundary Balancer::describe(Value target, const Sought &sequence) {
+Boundary StreamKPartition::describe(Value target,
+                                    const SearchResult &sequence) {
   Boundary found{.sequence = sequence.index,
                  .unitsBefore = units.haveEqualRows
                                     ? b.mul(sequence.index, units.perSequence)
@@ -245,8 +249,8 @@ Boundary Balancer::describe(Value target, const Sought &sequence) {
   return found;
 }
 
-void Balancer::recordSplits(const Grid &grid, Value team, Value isWriter,
-                            Value splits) {
+void StreamKPartition::recordSplits(const Grid &grid, Value team,
+                                    Value isWriter, Value splits) {
   Value first = findTeam(start.firstStep), last = findTeam(b.sub(start.end, 1));
   Value isSecond =
       b.bitAnd(b.less(b.i32(0), start.steps), b.equal(b.add(first, 1), team));
@@ -293,7 +297,7 @@ void Balancer::recordSplits(const Grid &grid, Value team, Value isWriter,
 void emitItems(const Units &units, const Grid &grid, Value splits,
                function_ref<void(const Item &)> emitItem) {
   Emitter &b = units.b;
-  Value block = BlockIdOp::create(b), isBalanced = grid.isBalanced;
+  Value block = BlockIdOp::create(b), isStreamK = grid.isStreamK;
   Value team = b.div(block, units.teamSize);
   Value member = b.rem(block, units.teamSize);
   int64_t cluster = units.schedule.getClusterSize();
@@ -302,13 +306,13 @@ void emitItems(const Units &units, const Grid &grid, Value splits,
   auto countShares = [&](Value count) { return b.mul(count, units.teamSize); };
 
   // Without balancing, both boundaries are at step 0 of unit 0.
-  Balancer balancer(units, grid, team);
+  StreamKPartition balancer(units, grid, team);
   const Boundary &start = balancer.start, &end = balancer.end;
   Value lower =
-      b.select(isBalanced, b.add(countShares(start.unit), member), block);
+      b.select(isStreamK, b.add(countShares(start.unit), member), block);
   Value upper = countShares(
-      b.select(isBalanced, b.add(end.unit, b.min(end.steps, 1)), units.bound));
-  Value step = b.select(isBalanced, units.teamSize, BlockCountOp::create(b));
+      b.select(isStreamK, b.add(end.unit, b.min(end.steps, 1)), units.bound));
+  Value step = b.select(isStreamK, units.teamSize, BlockCountOp::create(b));
   Value lastEnd = b.select(b.less(b.i32(0), end.steps),
                            balancer.countTokens(end.steps), INT32_MAX);
   // The item's first entry. Where sequences differ in their units, also its
@@ -319,7 +323,7 @@ void emitItems(const Units &units, const Grid &grid, Value splits,
   if (units.isMerged)
     emitEffectStage(b, "statistics.splits", [&] {
       balancer.recordSplits(
-          grid, team, b.bitAnd(b.equal(b.add(member, rank), 0), isBalanced),
+          grid, team, b.bitAnd(b.equal(b.add(member, rank), 0), isStreamK),
           splits);
     });
 

@@ -37,7 +37,7 @@ struct Units : Workload {
   mlir::Value countIn(mlir::Value sequenceRows) const;
 
   /// The keys of one iteration of the unrolled loop.
-  int64_t tripTokens;
+  int64_t tokensPerIteration;
   /// The clusters of a team, and the rows of a unit.
   mlir::Value teamSize, rows;
   /// The units of a typical sequence, and at least as many as the call has.
@@ -53,7 +53,7 @@ struct Grid {
 
   /// Both i1. *Balanced* means stream-K. With few units, each is divided among
   /// many teams.
-  mlir::Value isBalanced, hasFewUnits;
+  mlir::Value isStreamK, hasFewUnits;
   /// Both i32. An item costs `overhead` more than its steps through the keys.
   mlir::Value teams, overhead;
 };

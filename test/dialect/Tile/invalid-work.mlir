@@ -55,3 +55,22 @@ mla_tile.kernel @item_yields(%n: i32, %work: !mla_tile.work) {
     mla_tile.yield %n : i32
   }
 }
+
+// -----
+
+func.func @merge_input(%q: memref<?x64xf16>, %splits: memref<?x8xi32>, %size: i32) {
+  // expected-error @below {{'mla_tile.merge_splits' op expects its region to take each input, as a tensor}}
+  mla_tile.merge_splits inputs(%q : memref<?x64xf16>) splits(%splits : memref<?x8xi32>) sizes(%size, %size, %size) {
+  ^bb0(%rows: tensor<?x64xbf16>):
+  }
+  return
+}
+
+// -----
+
+func.func @merge_output(%out: memref<?x64xf16>, %splits: memref<?x8xi32>, %size: i32) {
+  // expected-error @below {{expects its region to yield a tensor for each output}}
+  mla_tile.merge_splits outputs(%out : memref<?x64xf16>) splits(%splits : memref<?x8xi32>) sizes(%size, %size, %size) {
+  }
+  return
+}

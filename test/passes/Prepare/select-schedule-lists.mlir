@@ -2,7 +2,7 @@
 // RUN: %{select}=target=cpu 2>&1 | FileCheck %s --implicit-check-not='{{remark|mla_tile.preset}}'
 // RUN: %{select}='target=cpu explain' 2>&1 > /dev/null | FileCheck %s --check-prefix=WHY
 
-// WHY:      remark: the op is attention with keys of 256 bytes, values 128 wide, runs
+// WHY:      remark: on cpu, the op is attention with keys of 256 bytes, values 128 wide, runs
 // WHY-NEXT: passed over for 'max_value_width': narrow
 // WHY-NEXT: 'sized' ({{.*}}.mlir:[[#@LINE+5]]) is the first that applies to calls of up to 8 heads
 // WHY-NEXT: 'sized' ({{.*}}.mlir:[[#@LINE+4]]) is the first that applies to calls of up to 16 heads
@@ -27,7 +27,7 @@ func.func @variants(%q: tensor<?x?x128xf16>, %kv: tensor<?x1x128xf16>, %scale: f
 // Only the list's second preset applies.
 // CHECK-LABEL: @one_entry
 // CHECK:      schedule([#mla_tile.variant<"narrow", #mla_tile.schedule<heads = 8, tokens = 32>>])
-// WHY:      remark: the op is attention with {{.*}}, and asks for 'narrow'
+// WHY:      remark: on cpu, the op is attention with {{.*}}, and asks for 'narrow'
 // WHY:      'narrow' ({{.*}}) is the first that applies to any call
 func.func @one_entry(%q: tensor<?x?x64xf16>, %kv: tensor<?x1x64xf16>, %scale: f32) {
   %view = mla.gather_kv %kv : tensor<?x1x64xf16> -> !mla.kv<64xf16>

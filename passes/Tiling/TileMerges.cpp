@@ -1,7 +1,11 @@
-#include "passes/Tiling/TileMerge.h"
+// The kernels that merge the states of split rows, and run their epilogue.
 
 #include "dialect/MLA/RowProgram.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "passes/Passes.h"
+#include "passes/Support/Kernels.h"
 #include "passes/Tiling/Keys.h"
+#include "passes/Tiling/Partials.h"
 #include "passes/Tiling/RowTiler.h"
 #include "passes/Tiling/Work/Workload.h"
 
@@ -9,6 +13,10 @@ using namespace mlir;
 using namespace mlac::tile;
 
 namespace mlac {
+
+#define GEN_PASS_DEF_TILEMERGES
+#include "passes/Passes.h.inc"
+
 namespace {
 
 /// A block merges one small tile, and loads several of its partial states
@@ -163,7 +171,7 @@ void MergeTile::emit(Value tile, const Target &target) {
     ValueRange merged =
         b.loop(b.i32(1), parts, 1, loadState(sizes.teams), mergePart);
     auto loop = merged.front().getDefiningOp<scf::ForOp>();
-    batchTrips(loop, shape.partsAtOnce);
+    batchIterations(loop, shape.partsAtOnce);
 
     Block &epilogue = op.getEpilogue().front();
     tiler.hoistPoint = loop;
@@ -179,36 +187,119 @@ void MergeTile::emit(Value tile, const Target &target) {
   });
 }
 
-void launchMerge(Plan &plan, const Reader &reader, const Partials &partials,
-                 const SplitSizes &sizes) {
-  Emitter &host = plan.getEmitter();
-  int64_t width = getStateWidth(reader.op);
+static FailureOr<Partials> getPartials(MergeSplitsOp merge,
+                                       mla::OnlineReduceOp op) {
+  ValueRange states = merge.getStates();
+  bool areRight = true;
+  auto take = [&](int64_t width) -> Value {
+    areRight =
+        areRight && !states.empty() &&
+        cast<MemRefType>(states.front().getType()).getDimSize(1) == width;
+    return areRight ? std::exchange(states, states.drop_front()).front()
+                    : Value();
+  };
+  Partials partials{.splits = merge.getSplits()};
+  for (Value state :
+       llvm::make_filter_range(op.getState(), mla::isFeatureVector)) {
+    int64_t width = mla::getWidth(state);
+    Value elements = take(width);
+    bool isScaled = elements && getElementTypeOrSelf(elements).isF16();
+    partials.vectors.push_back(
+        {elements, isScaled ? take(width / mla::kWidthGranule) : Value()});
+  }
+  if (size_t count = op.getState().size() - partials.vectors.size())
+    partials.scalars = take(int64_t(count));
+  if (!areRight || !states.empty())
+    return merge.emitOpError("expects 'states' to match its reduction's state");
+  return partials;
+}
+
+/// Binds the tensors of `merge`'s region to `receive` of their memrefs.
+static void bindTensors(Scope &scope, MergeSplitsOp merge,
+                        function_ref<Value(Value)> receive) {
+  Block &body = *merge.getBody();
+  for (auto [model, held] : llvm::zip(body.getArguments(), merge.getInputs()))
+    scope.bind(model, receive(held));
+  for (auto [model, held] :
+       llvm::zip(body.getTerminator()->getOperands(), merge.getOutputs()))
+    scope.bind(model, receive(held));
+}
+
+static void launchMerges(MergeSplitsOp merge, mla::OnlineReduceOp op,
+                         const Partials &partials, ModuleOp kernels,
+                         const Target &target) {
+  Emitter host(merge.getLoc(), merge);
+  Scope scope;
+  bindTensors(scope, merge, [](Value held) { return held; });
+  Reader reader(host, scope, op);
+  SplitSizes sizes{merge.getSplitTeams(), merge.getUnitRows(),
+                   merge.getFewUnits()};
+  int64_t width = getStateWidth(op);
   bool isScaled = !partials.vectors.empty() && partials.vectors.front().scales;
   auto launch = [&](bool isDeep, Value candidates) {
     MergeShape shape = isScaled ? MergeShape::getScaled(isDeep)
                        : isDeep ? MergeShape::getDeep()
-                                : MergeShape::getWide(width, plan.getTarget());
+                                : MergeShape::getWide(width, target);
     Value tiles = host.mul(host.ceilDiv(sizes.unitRows, shape.rows),
                            width / shape.columns);
     auto emitBody = [&](Kernel &kernel) {
       Emitter &b = kernel.b;
+      bindTensors(kernel.scope, merge,
+                  [&](Value held) { return kernel.addArgument(held); });
+      kernel.scope.emitScalars(b, *merge.getBody());
       Partials own = partials.passTo(kernel);
       Value block = BlockIdOp::create(b), count = kernel.receive(tiles);
       Reader ownReader(kernel, reader);
       SplitSizes ownSizes{kernel.receive(sizes.teams),
                           kernel.receive(sizes.unitRows)};
       MergeTile(ownReader, own, shape, ownSizes, b.div(block, count))
-          .emit(b.rem(block, count), plan.getTarget());
+          .emit(b.rem(block, count), target);
     };
-    plan.launch(isDeep ? "combine (few rows)" : "combine", nullptr,
-                host.toIndex(host.mul(candidates, tiles)), emitBody);
+    launchKernel(host, merge->getParentOfType<func::FuncOp>().getName(),
+                 kernels, isDeep ? "combine (few rows)" : "combine", nullptr,
+                 host.toIndex(host.mul(candidates, tiles)), emitBody);
   };
   Value areFew = host.less(host.i32(0), sizes.fewUnits);
-  if (!plan.getTarget().asGpu())
+  if (!target.asGpu())
     return launch(/*isDeep=*/false,
                   host.select(areFew, sizes.fewUnits, sizes.teams));
   launch(/*isDeep=*/true, sizes.fewUnits);
   launch(/*isDeep=*/false, host.select(areFew, host.i32(0), sizes.teams));
 }
 
+static LogicalResult tileMerge(MergeSplitsOp merge) {
+  auto reductions = collect<mla::OnlineReduceOp>(merge);
+  if (reductions.size() != 1 || reductions.front().getMerge().empty() ||
+      mla::getGathers(reductions.front().getView()).empty())
+    return merge.emitOpError(
+        "expects one 'mla.online_reduce' with a 'merge', and its view");
+  auto plan = merge->getParentOfType<func::FuncOp>();
+  auto launches = plan ? collect<LaunchOp>(plan) : SmallVector<LaunchOp>();
+  auto kernels =
+      launches.empty()
+          ? ModuleOp()
+          : SymbolTable::lookupNearestSymbolFrom<ModuleOp>(
+                merge, launches.front().getKernel().getRootReference());
+  if (!kernels)
+    return merge.emitOpError("expects a launch that splits rows");
+  const Target *target = getTarget(merge);
+  std::optional<Partials> partials = getPartials(merge, reductions.front());
+  if (!target || !partials)
+    return failure();
+  launchMerges(merge, reductions.front(), *partials, kernels, *target);
+  merge.erase();
+  return success();
+}
+
+namespace {
+
+struct TileMergesPass : impl::TileMergesBase<TileMergesPass> {
+  void transform() override {
+    for (MergeSplitsOp merge : collect<MergeSplitsOp>(getOperation()))
+      if (failed(tileMerge(merge)))
+        return signalPassFailure();
+  }
+};
+
+} // namespace
 } // namespace mlac
