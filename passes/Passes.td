@@ -16,6 +16,7 @@ defvar Tile = "::mlac::tile::TileDialect";
 defvar Machine = [Arith, LLVM, NVVM, ROCDL, SCF, Vector];
 
 // The pipeline's passes, up to tiling and after it. See ResumablePass.h.
+class IdempotentPass<string name> : PassBase<name, "::mlac::IdempotentPass">;
 class ProgramPass<string name> : PassBase<name, "::mlac::ProgramPass">;
 class KernelPass<string name> : PassBase<name, "::mlac::KernelPass">;
 
@@ -42,7 +43,7 @@ def Outline : Pass<"mla-outline", "::mlir::ModuleOp"> {
 
 //===- Prepare ------------------------------------------------------------===//
 
-def VerifyProgram : ProgramPass<"mla-verify-program"> {
+def VerifyProgram : IdempotentPass<"mla-verify-program"> {
   let summary = "Checks that each function is a program that can be compiled";
 }
 
@@ -63,7 +64,7 @@ def SelectSchedule : ProgramPass<"mla-select-schedule"> {
   let dependentDialects = [Tile];
 }
 
-def Decompose : ProgramPass<"mla-decompose"> {
+def Decompose : IdempotentPass<"mla-decompose"> {
   let summary = "Rewrites attention, index scores and `mla.combine` as row programs";
   let description = [{
     The first two become `mla.online_reduce`, and `mla.combine` an `mla.map_rows`.
@@ -73,7 +74,7 @@ def Decompose : ProgramPass<"mla-decompose"> {
   let dependentDialects = [Arith, Math, SCF, Tensor, Tile];
 }
 
-def Fuse : ProgramPass<"mla-fuse"> {
+def Fuse : IdempotentPass<"mla-fuse"> {
   let summary = "Moves arithmetic on whole tensors into row programs";
   let description = [{
     An op goes into the epilogue of an `mla.online_reduce` whose result it reads, if
@@ -84,7 +85,7 @@ def Fuse : ProgramPass<"mla-fuse"> {
   let dependentDialects = [Arith, Math, SCF, Tensor, Tile];
 }
 
-def SplitK : ProgramPass<"mla-split-k"> {
+def SplitK : IdempotentPass<"mla-split-k"> {
   let summary = "Lets each `mla.online_reduce` that can merge split its rows' keys";
   let description = [{
     Puts `mla.split_k` before the op, unless it has that or is `batch_invariant`.

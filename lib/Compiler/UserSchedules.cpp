@@ -30,6 +30,9 @@ public:
       return;
     module->walk([&](mla::ReaderOp op) {
       StringRef function = op->getParentOfType<func::FuncOp>().getName();
+      // A pipeline that resumes has skipped the pass.
+      if (!isVariantList(op.getScheduleAttr()))
+        return;
       for (auto variant : cast<ArrayAttr>(op.getScheduleAttr())
                               .getAsRange<tile::VariantAttr>()) {
         // A user's preset may have a built-in one's name.

@@ -102,10 +102,11 @@ LogicalResult Role::verifyClauses(StageOp stage) const {
     receivers.append(found);
   }
   // One step serves ops with and without scales, so some may get nothing. The
-  // same goes for the softmax stage if the accumulator is not rescaled, and for
-  // the prologue if a later stage finishes the queries.
+  // same goes for the softmax stage if the accumulator is not rescaled, for
+  // the prologue if a later stage finishes the queries, and for the epilogue's
+  // scalars if the result that they scale is not used.
   bool maySendNothing =
-      stage.matches(stage::kPrologue) ||
+      stage.matches(stage::kPrologue) || stage.matches(stage::kNormalize) ||
       (stage.matches(stage::kState) && !stage.getName().contains('.'));
   if (!receivers.empty() && !maySendNothing &&
       llvm::none_of(receivers, [&](StageOp receiver) {

@@ -38,11 +38,21 @@ private:
 
   void runOnOperation() final;
   mlir::FailureOr<bool> isDue(const Position &place);
-  /// The modules that the pass works on.
+  /// The modules that the pass leaves its name on.
   virtual llvm::SmallVector<mlir::ModuleOp> getSubjects() = 0;
 
   /// Empty for a pass that runs on its own.
   std::optional<Position> position;
+};
+
+/// A pass that finds nothing to do on its own output, so leaves no name. Then
+/// it can also be run alone, ahead of its turn.
+class IdempotentPass : public ResumablePass {
+protected:
+  using ResumablePass::ResumablePass;
+
+private:
+  llvm::SmallVector<mlir::ModuleOp> getSubjects() final { return {}; }
 };
 
 /// A pass that works on the module of functions.

@@ -16,7 +16,7 @@ static std::vector<std::string> listPresets(const PassManager &passes) {
   passes.printAsTextualPipeline(stream);
 
   std::vector<std::string> files;
-  for (StringRef rest : llvm::drop_begin(llvm::split(pipeline, "{presets=")))
+  for (StringRef rest : llvm::drop_begin(llvm::split(pipeline, " presets=")))
     for (StringRef file : llvm::split(rest.split(" schedule=").first, ','))
       files.emplace_back(file.trim("{}"));
   return files;

@@ -85,7 +85,6 @@ static void addMerge(Plan &plan, mla::OnlineReduceOp op,
   IRMapping copies;
   SmallVector<Value> inputs, outputs, yielded;
   copySlice(op, scope, inner, copies, inputs);
-  cast<mla::OnlineReduceOp>(body->back()).removeScheduleAttr();
   for (Value result : op.getResults())
     if (scope[result]) {
       outputs.push_back(scope[result]);

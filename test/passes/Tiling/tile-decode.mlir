@@ -1,5 +1,5 @@
 // RUN: mla-opt %s --mla-select-schedule=target=cpu --mla-decompose --mla-split-k --mla-tile \
-// RUN:   --mla-distribute-work --mlir-print-local-scope | FileCheck %s
+// RUN:   --mla-tile-merges --mla-distribute-work --mlir-print-local-scope | FileCheck %s
 
 mla_tile.preset "narrow" needs [] = <heads = 8, tokens = 32, partials = bf16>
 

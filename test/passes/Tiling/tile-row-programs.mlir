@@ -1,4 +1,4 @@
-// RUN: mla-opt --mla-select-schedule=target=cpu --mla-split-k --mla-tile %s \
+// RUN: mla-opt --mla-select-schedule=target=cpu --mla-split-k --mla-tile --mla-tile-merges %s \
 // RUN:   | FileCheck %s --implicit-check-not='{{online_softmax|math.exp}}'
 
 !rows = tensor<?x8x64xf16>
