@@ -78,7 +78,7 @@ def Fuse : IdempotentPass<"mla-fuse"> {
   let summary = "Moves arithmetic on whole tensors into row programs";
   let description = [{
     An op goes into the epilogue of an `mla.online_reduce` whose result it reads, if
-    it combines only columns within each 64. So does an `mla.quantize` to FP8 whose
+    it combines only columns within each 64, or of f32 only neighbours. So does an `mla.quantize` to FP8 whose
     groups divide 64. An op that only an `mla.online_reduce` reads is computed where
     that reads it. Any other becomes an `mla.map_rows`, with the ops before it.
   }];

@@ -35,6 +35,7 @@ config.substitutions += [
     ("%plugin", config.plugin),
     ("%examples", str(source / "examples")),
     ("%python", sys.executable),
+    ("%venv_python", str(binary / "venv/bin/python")),
     ("%sweep", f"{sys.executable} {source}/test/numerics/Inputs/sweep.py"),
     ("%root", str(source)),
     ("%mlir_includes", " ".join(f"-I{path}" for path in config.mlir_include_dirs)),

@@ -289,11 +289,11 @@ def MLA_RopeOp : MLA_Op<"rope", [Pure, AllTypesMatch<["rows", "result"]>]> {
 
     | Value | Shape |
     |---|---|
-    | `rows` | `[leading..., width]`, with a width of at most 2048 |
+    | `rows` | `[leading..., width]`, with an even width of at most 2048 |
     | `table` | `[positions, R]` |
     | `positions` | the first one or more of the leading axes |
 
-    The R columns from `start` on are rotated; by default the last R. A pair is
+    The R columns from `start` on, which is even, are rotated; by default the last R. A pair is
     two adjacent columns or, with `halves`, columns `i` and `R / 2 + i` of those.
     Then R is a power of two that divides `start` and the width. `inverse` negates
     the sines. The arithmetic is in f32, and is rounded once. A position outside

@@ -79,7 +79,7 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
     | `resident` | Blocks per processor, each running through many work items. Without it, a block runs one. |
     | `cluster` | Blocks that take neighbouring tiles of heads together: a power of two |
     | `share` | Stages whose work a cluster's blocks divide, each sending its rows to all |
-    | `partials` | The type of a split row's partial outputs: f32, the default; f16, with a scale for each 64 columns; or bf16 |
+    | `partials` | The type of a split row's partial outputs, if its step is a plain softmax: f32, the default; f16, with a scale for each 64 columns; or bf16 |
     | `splits` | The most teams of blocks that share one unit's keys, on average. By default all the chip's take part. |
     | `slack` | How far, in powers of two, a softmax's maximum may lag, so that most trips need not rescale |
     | `factors` | Multiplies a cache's codes as they are stored: `fp8`, or FP4 that is `scaled` by the instruction. Attention must be `lossy`. |

@@ -1,3 +1,5 @@
+// Expands `mla.online_softmax` and `mla.accumulate` into tile ops.
+
 #include "dialect/MLA/RowProgram.h"
 #include "passes/Passes.h"
 #include "passes/Support/Kernels.h"

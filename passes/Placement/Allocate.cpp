@@ -1,3 +1,5 @@
+// Gives each ring and table its place in shared or tensor memory.
+
 #include "passes/Passes.h"
 #include "passes/Placement/Traces.h"
 #include "passes/Support/Diagnostics.h"

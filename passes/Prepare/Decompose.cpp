@@ -1,3 +1,5 @@
+// Rewrites attention, index scores and `mla.combine` as row programs.
+
 #include "passes/Prepare/Decompose.h"
 
 #include "dialect/MLA/Signature.h"

@@ -60,26 +60,32 @@ static void sinkRowConstants(func::FuncOp program) {
 
 //===- Checks -------------------------------------------------------------===//
 
-/// A row program checks what it reads against its rows, which lack the axes
-/// that `op` reduces.
+/// A row program checks what it reads against its rows. That leaves the axes
+/// that `op` reduces, and the operands that it does not read.
 static void requireShapes(Emitter &b, Operation *op) {
   auto structured = dyn_cast<linalg::LinalgOp>(op);
   if (!structured)
     return;
-  SmallVector<unsigned> reduced;
-  structured.getReductionDims(reduced);
-  for (unsigned loop : reduced) {
-    SmallVector<std::pair<Value, unsigned>> axes;
-    structured.mapIterationSpaceDimToAllOperandDims(loop, axes);
-    for (auto [tensor, axis] : llvm::drop_begin(axes)) {
-      Value found = emitSize(b, tensor, axis);
-      Value expected = emitSize(b, axes.front().first, axes.front().second);
-      tile::RequireOp::create(
-          b, b.equal(found, expected),
-          llvm::formatv("'{0}' reduces axes of sizes {{0} and {{1} together",
-                        op->getName())
-              .str(),
-          ValueRange{expected, found});
+  for (auto [loop, kind] :
+       llvm::enumerate(structured.getIteratorTypesArray())) {
+    bool isReduced = kind == utils::IteratorType::reduction;
+    Value expected;
+    for (OpOperand &operand : op->getOpOperands()) {
+      std::optional<unsigned> axis =
+          structured.getMatchingIndexingMap(&operand).getResultPosition(
+              b.getAffineDimExpr(loop));
+      if (!axis)
+        continue;
+      Value found = emitSize(b, operand.get(), *axis);
+      if (!expected)
+        expected = found;
+      else if (isReduced || !structured.payloadUsesValueFromOperand(&operand))
+        tile::RequireOp::create(
+            b, b.equal(found, expected),
+            llvm::formatv("'{0}' {1} axes of sizes {{0} and {{1} together",
+                          op->getName(), isReduced ? "reduces" : "maps")
+                .str(),
+            ValueRange{expected, found});
     }
   }
 }
@@ -152,6 +158,14 @@ static void addResults(mla::OnlineReduceOp op, ValueRange values,
   op.erase();
 }
 
+/// Whether a feature depends on more than its neighbour.
+static bool combinesColumns(Region &program) {
+  return llvm::any_of(program.getOps(), [](Operation &op) {
+    auto swap = dyn_cast<mla::SwapFeaturesOp>(op);
+    return isa<mla::ReduceOp>(op) || (swap && swap.getDistance() > 1);
+  });
+}
+
 /// Has the epilogue of `op` compute `consumer`, which reads `tensor` or gives
 /// it.
 static LogicalResult fuseIntoEpilogue(mla::OnlineReduceOp op,
@@ -183,11 +197,18 @@ static LogicalResult fuseIntoEpilogue(mla::OnlineReduceOp op,
   SmallVector<Value> values{expression.get(read)};
   if (auto quantize = dyn_cast<mla::QuantizeOp>(consumer))
     values = emitQuantize(b, quantize, values.front());
+  // Under some schedules such rows pass through shared memory, to bring their
+  // columns together. That has room only for 16-bit elements.
+  auto isWideRow = [&](Value value) {
+    return value.getParentBlock() == &epilogue && mla::isFeatureVector(value) &&
+           getType(value).getElementType().isF32();
+  };
   SmallVector<Value> used;
   trial.walk([&](Operation *inner) {
     llvm::append_range(used, inner->getOperands());
   });
-  if (failed(hoistAbove(op, used)))
+  if ((combinesColumns(trial) && llvm::any_of(used, isWideRow)) ||
+      failed(hoistAbove(op, used)))
     return failure();
 
   LDBG() << "fusing " << consumer->getName() << " into the epilogue at "

@@ -201,6 +201,9 @@ bool isWholeProgram(func::FuncOp function) {
 }
 
 static LogicalResult verifyOp(Operation *op) {
+  if (isa<linalg::IndexOp>(op))
+    return op->emitOpError("cannot be compiled: pass the indices as a tensor, "
+                           "or use 'mla.coordinate' in an 'mla.map_rows'");
   if (!isAllowed(op))
     return op->emitOpError(
         "cannot be compiled: a program holds the 'mla' ops "

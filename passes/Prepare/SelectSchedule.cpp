@@ -1,3 +1,5 @@
+// Gives each op that reads a view its variants, from the presets.
+
 #include "dialect/MLA/MLA.h"
 #include "passes/Passes.h"
 #include "passes/Prepare/Presets.h"

@@ -1,3 +1,5 @@
+// Lets each reduction that has a `merge` split its keys among blocks.
+
 #include "dialect/MLA/MLA.h"
 #include "passes/Passes.h"
 #include "passes/Support/Kernels.h"

@@ -1,3 +1,5 @@
+// Refuses a function that cannot be compiled, before any pass changes it.
+
 #include "passes/Passes.h"
 #include "passes/Prepare/Program.h"
 

@@ -1,3 +1,5 @@
+// Unrolls a loop that is bound by latency, and starts all its loads first.
+
 #include "passes/Passes.h"
 #include "passes/Support/Kernels.h"
 #include "passes/Support/Tiles.h"

@@ -1,3 +1,5 @@
+// Picks an atom, which is one MMA instruction, for each contraction.
+
 #include "passes/Passes.h"
 #include "passes/Support/Diagnostics.h"
 #include "passes/Support/Kernels.h"

@@ -49,6 +49,12 @@ static DenseMap<Value, int64_t> findAlignedColumns(KernelOp kernel,
             tieGroups(op->getOperand(0), result);
         })
         .Case([&](RepeatOp repeat) { tieGroups(repeat, repeat.getTile()); })
+        .Case([&](scf::ForOp loop) {
+          // All of a state's vectors are as wide as the accumulator.
+          for (Value state : loop.getRegionIterArgs())
+            if (isTokenLoop(loop) && state.getType() == seed.getType())
+              tie(state, seed);
+        })
         .Case([&](mla::AccumulateOp accumulate) {
           tie(accumulate.getAcc(), accumulate);
           tie(accumulate.getValues(), accumulate);

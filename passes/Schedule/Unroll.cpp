@@ -1,3 +1,5 @@
+// Unrolls the loop over keys, so that a schedule can treat its copies apart.
+
 #include "mlir/Transforms/RegionUtils.h"
 #include "passes/Passes.h"
 #include "passes/Support/Kernels.h"

@@ -72,6 +72,14 @@ RowTiler::Expression RowTiler::findExpression(Value scalar) {
   return found;
 }
 
+SmallVector<Value> RowTiler::getIndices(mla::RowOp read, Value row) {
+  auto nextIndex = read.getIndices().begin();
+  return llvm::map_to_vector(read.getAxes(), [&](int64_t axis) {
+    return axis == mla::RowOp::kIndexed ? getUniform(*nextIndex++)
+                                        : rows.getIndex(axis, row);
+  });
+}
+
 /// The last result of a scalar `mla.row` or an `mla.coordinate`, for one row.
 Value RowTiler::emitSource(Operation *op, Value row) {
   if (auto coordinate = dyn_cast<mla::CoordinateOp>(op)) {
@@ -87,11 +95,7 @@ Value RowTiler::emitSource(Operation *op, Value row) {
     }
   }
   auto read = cast<mla::RowOp>(op);
-  auto nextIndex = read.getIndices().begin();
-  auto indices = llvm::map_to_vector(read.getAxes(), [&](int64_t axis) {
-    return axis == mla::RowOp::kIndexed ? getUniform(*nextIndex++)
-                                        : rows.getIndex(axis, row);
-  });
+  SmallVector<Value> indices = getIndices(read, row);
   if (read.getScale())
     return StoredRows(b, read.getStorage(), scope[read.getTensor()],
                       scope[read.getScales()])
@@ -177,6 +181,15 @@ void RowTiler::emit(mla::CoordinateOp op) {
 void RowTiler::emit(mla::RowOp op) {
   if (!op.hasFeatures())
     return;
+  // A gather moves whole bytes.
+  if (Value vector = op.getValue(); getElementTypeOrSelf(vector).isInteger(1))
+    return tiles.map(
+        vector,
+        emitMap(b, {rows.size, countColumns(vector)}, {}, [&](MapScalars in) {
+          SmallVector<Value> at = getIndices(op, in.coordinates[0]);
+          at.push_back(b.add(in.coordinates[1], getFirstColumn(vector)));
+          return emitLoad(b, scope[op.getTensor()], at);
+        }));
   auto indices = llvm::map_to_vector(
       op.getIndices(), [&](Value index) { return getUniform(index); });
   auto [tensor, located] =

@@ -85,6 +85,8 @@ private:
     llvm::SetVector<mlir::Value> leaves;
   };
   Expression findExpression(mlir::Value scalar);
+  /// Where `read` finds one of the tile's rows.
+  llvm::SmallVector<mlir::Value> getIndices(mla::RowOp read, mlir::Value row);
   mlir::Value emitSource(mlir::Operation *op, mlir::Value row);
   mlir::Value getUniform(mlir::Value scalar) {
     return scope[aliases.lookupOrDefault(scalar)];

@@ -166,6 +166,14 @@ bool ReductionItem::emitKeyOp(Operation *inner) {
 void ReductionItem::emitOp(Operation *inner) {
   if (wholeOutput)
     b.setInsertionPoint(wholeOutput->getTerminator());
+  // Scores reach later stages only through `mask`, where a schedule may change
+  // their layout.
+  for (Value operand : inner->getOperands())
+    if (operand.getDefiningOp<mla::DotOp>() && isa<mla::MapOp>(inner) &&
+        stepStages.get(inner) == stage::kState) {
+      enterStage(stage::kMaskScores);
+      tiles.map(operand, emitArrival(b, tiles.lookup(operand)));
+    }
   StepTiler::emitOp(inner);
 }
 

@@ -2,12 +2,20 @@
 // queries the rows are split, so the merge runs the epilogue; with 150 they are not.
 
 // DEFINE: %{run} = mla-run %s --check --check-rows=all --shape=k=300x1x?
-// RUN: %sweep T=cpu,sm_90a,gfx942 F=scaled_query,gated,normed,twice,to_fp8 Q=3,150 -- \
+// RUN: %sweep T=cpu,sm_90a,gfx942 F=scaled_query,gated,normed,twice,to_fp8,masked Q=3,150 -- \
 // RUN:   %{run} --target={T} --function={F} --shape=q={Q}x?x?
 // RUN: %sweep T=cpu,sm_90a,gfx942 -- %{run} --target={T} --function=append --shape=q=20x?x? \
 // RUN:   --shape=rows=20x1x?
 // RUN: %sweep T=cpu,sm_90a,gfx942 -- %{run} --target={T} --function=two_branches --shape=q=20x?x? \
 // RUN:   --shape=gates=20x?
+
+// RUN: mla-run %s --check --target=sm_90a --function=wide_halves --shape=q=2x32x? --shape=k=100x1x? \
+// RUN:   --shape=table=9x?
+
+// An operand that is not read must still have the others' sizes.
+// RUN: not mla-run %s --target=cpu --function=unread --shape=k=30x1x? --shape=q=20x?x? \
+// RUN:   --shape=like=19x?x? 2>&1 | FileCheck %s --check-prefix=SIZES
+// SIZES: 'linalg.mul' maps axes of sizes 20 and 19 together
 
 // What can fuse adds no launch. A norm of the output needs whole rows, so has a kernel.
 // RUN: mla-compile %s --target=cpu --report -o %t.mlab | FileCheck %s
@@ -97,4 +105,28 @@ func.func @two_branches(%q: !q, %k: !k, %scale: f32, %gates: tensor<?x16xbf16>) 
   %gated = linalg.mul ins(%near#0, %spread : !q, !q) outs(%q : !q) -> !q
   %sum = arith.addf %gated, %all#0 : !q
   return %sum : !q
+}
+
+func.func @masked(%q: !q, %k: !k, %scale: f32, %mask: tensor<?x16x128xi1>) -> !q {
+  %view = mla.gather_kv %k : !k -> !view
+  %out, %lse = mla.attention %q, %view scale(%scale) : !q, !view -> !q, !heads
+  %chosen = arith.select %mask, %out, %q : tensor<?x16x128xi1>, !q
+  return %chosen : !q
+}
+
+// In the epilogue, these rows would not fit in shared memory.
+func.func @wide_halves(%q: tensor<?x?x576xbf16>, %k: tensor<?x1x576xbf16>, %scale: f32,
+                       %table: tensor<?x64xf32>, %positions: tensor<?xi32>) -> tensor<?x?x512xf32> {
+  %view = mla.gather_kv %k : tensor<?x1x576xbf16> -> !mla.kv<576xbf16>
+  %out, %lse = mla.attention %q, %view scale(%scale)
+      : tensor<?x?x576xbf16>, !mla.kv<576xbf16> -> tensor<?x?x512xf32>, tensor<?x?xf32>
+  %back = mla.rope %out, %table[%positions] halves inverse : tensor<?x?x512xf32>, tensor<?x64xf32>, tensor<?xi32>
+  return %back : tensor<?x?x512xf32>
+}
+
+func.func @unread(%q: !q, %k: !k, %scale: f32, %like: !q) -> !q {
+  %view = mla.gather_kv %k : !k -> !view
+  %out, %lse = mla.attention %q, %view scale(%scale) : !q, !view -> !q, !heads
+  %squared = linalg.mul ins(%out, %out : !q, !q) outs(%like : !q) -> !q
+  return %squared : !q
 }

@@ -1,3 +1,5 @@
+// Turns a kernel of tiles into the function that one thread runs.
+
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
 #include "passes/Lowering/GPU/Boxes.h"

@@ -1,3 +1,5 @@
+// Converts the CPU's kernels to the LLVM dialect.
+
 #include "passes/Lowering/LLVM/ToLLVM.h"
 #include "passes/Passes.h"
 

@@ -1,3 +1,5 @@
+// Converts one thread's code to the LLVM and ROCDL dialects.
+
 #include "passes/Lowering/LLVM/ToLLVM.h"
 #include "passes/Passes.h"
 

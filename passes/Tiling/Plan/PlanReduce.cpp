@@ -10,9 +10,13 @@ using namespace mlac::tile;
 
 namespace mlac {
 
-static Type getPartialType(const Variant &variant) {
+/// Any other state than a softmax's may cancel in its merge or its epilogue,
+/// which would magnify the rounding.
+static Type getPartialType(const Variant &variant, mla::OnlineReduceOp op) {
   Type type = variant.attr.getSchedule().getPartials();
-  return type ? type : Float32Type::get(variant.attr.getContext());
+  return type && op.getComputation().isPlainSoftmax
+             ? type
+             : Float32Type::get(op.getContext());
 }
 
 static void launchVariant(Plan &plan, const Reader &ofPlan,
@@ -112,8 +116,8 @@ static void launchSplit(Plan &plan, const Reader &reader,
              b.select(isChosen, planned.getUnitRows(), sizes.unitRows),
              b.select(isChosen, planned.getFewUnits(), sizes.fewUnits)};
   }
-  Partials partials =
-      addPartials(plan, reader.op, sizes, getPartialType(*variants.front()));
+  Partials partials = addPartials(plan, reader.op, sizes,
+                                  getPartialType(*variants.front(), reader.op));
   for (const Variant *variant : variants)
     launchVariant(plan, reader, *variant, partials);
   addMerge(plan, reader.op, partials, sizes);
@@ -144,7 +148,7 @@ void planReduction(Plan &plan, mla::OnlineReduceOp op) {
   llvm::MapVector<Type, SmallVector<const Variant *>> splitting;
   for (Variant &variant : variants) {
     if (variant.planned.getMaySplit())
-      splitting[getPartialType(variant)].push_back(&variant);
+      splitting[getPartialType(variant, op)].push_back(&variant);
     else
       launchVariant(plan, reader, variant, Partials());
   }
