@@ -123,10 +123,11 @@ static LogicalResult hoistAbove(Operation *op, ArrayRef<Value> values) {
       late.insert(source);
   };
   llvm::for_each(values, add);
-  for (size_t index = 0; index < late.size(); ++index) {
-    if (late[index] == op || !isMemoryEffectFree(late[index]))
+  for (size_t seen = 0; seen < late.size();) {
+    Operation *source = late[seen++];
+    if (source == op || !isMemoryEffectFree(source))
       return failure();
-    late[index]->walk(
+    source->walk(
         [&](Operation *inner) { llvm::for_each(inner->getOperands(), add); });
   }
   if (llvm::any_of(late,

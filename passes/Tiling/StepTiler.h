@@ -48,7 +48,7 @@ protected:
   /// users.
   virtual mlir::Value checkProducts(mlir::Value products) { return products; }
 
-  void emitOp(mlir::Operation *op) override;
+  void emitOp(mlir::Operation *inner) override;
   /// Tiles an op that is particular to one kind of step, or returns false.
   virtual bool emitKeyOp(mlir::Operation *op) = 0;
 
