@@ -1,7 +1,7 @@
 mlac_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name Mlac")
 
 # The built-in presets, in order of preference, as {name, text} pairs.
-foreach(name lossy own_values async_mma warp_mma wave_mma tensor_memory host token_scores block_scores)
+foreach(name lossy own_values async_mma warp_mma wave_mma tensor_memory host grouped token_scores block_scores)
   set(path ${PROJECT_SOURCE_DIR}/presets/${name}.mlir)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} text)
@@ -95,6 +95,11 @@ add_mlac_library(MlacPasses
   Support/Stages.cpp
   Support/StoredRows.cpp
   Tiling/Keys.cpp
+  Tiling/Lists/Compact.cpp
+  Tiling/Lists/Groups.cpp
+  Tiling/Lists/PlanLists.cpp
+  Tiling/Lists/Sort.cpp
+  Tiling/Lists/Unite.cpp
   Tiling/Plan/Kernel.cpp
   Tiling/Plan/Plan.cpp
   Tiling/Plan/PlanReader.cpp
@@ -113,13 +118,13 @@ add_mlac_library(MlacPasses
   Tiling/Storage/TileQuantize.cpp
   Tiling/Storage/TileStorage.cpp
   Tiling/Storage/Writer.cpp
+  Tiling/Threads.cpp
   Tiling/Tile.cpp
   Tiling/TileMapRows.cpp
   Tiling/TileMerges.cpp
   Tiling/TileReduce.cpp
   Tiling/TileScores.cpp
   Tiling/TopK/Selection.cpp
-  Tiling/TopK/Threads.cpp
   Tiling/TopK/TileTopK.cpp
   Tiling/Work/DistributeWork.cpp
   Tiling/Work/Reciprocals.cpp

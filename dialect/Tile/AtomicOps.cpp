@@ -57,9 +57,14 @@ LogicalResult AtomicRMWOp::verify() {
   using enum AtomicBinOp;
   using enum AtomicOrdering;
   // How many threads hold an element depends on a layout that comes later.
-  if ((*this)->getParentOfType<MapOp>() || (*this)->getParentOfType<SeekOp>())
+  bool isIdempotent =
+      use_empty() &&
+      llvm::is_contained({max, min, umax, umin, _and, _or}, getKind());
+  if (!isIdempotent &&
+      ((*this)->getParentOfType<MapOp>() || (*this)->getParentOfType<SeekOp>()))
     return emitOpError("cannot be in a 'map' or a 'seek', whose region may run "
-                       "more than once; use 'mla_tile.scatter_add'");
+                       "more than once, unless that changes nothing; use "
+                       "'mla_tile.scatter_add'");
   if (failed(getType().isF32()
                  ? verifyOneOf(*this, "a kind for f32", getKind(), {fadd})
                  : verifyOneOf(

@@ -41,6 +41,8 @@ def Tile_Dialect : Dialect {
     static constexpr ::llvm::StringLiteral kPresetAttr = "mla_tile.preset";
     /// On a kernel: if two threads store to one place, either value may stay.
     static constexpr ::llvm::StringLiteral kCollidingStoresAttr = "mla_tile.colliding_stores";
+    /// On a kernel: how many blocks a processor's registers must have room for.
+    static constexpr ::llvm::StringLiteral kResidentAttr = "mla_tile.resident";
     /// On a kernel that has become a function: what a block needs.
     static constexpr ::llvm::StringLiteral kThreadsAttr = "mla_tile.threads";
     static constexpr ::llvm::StringLiteral kSharedBytesAttr = "mla_tile.shared_bytes";

@@ -14,10 +14,11 @@ static ScheduleAttr withSize(PresetOp preset, StringRef name, int64_t value) {
       [&] { return preset.emitOpError(); }, preset.getContext(),
       name == "heads" ? value : old.getHeads(),
       name == "tokens" ? value : old.getTokens(),
-      name == "queries" ? value : old.getQueries(), old.getResident(),
-      old.getCluster(), old.getShare(), old.getPartials(), old.getSplits(),
-      old.getSlack(), old.getFactors(), old.getSplit(), old.getUnroll(),
-      old.getCommute(), old.getSwap(), old.getIssue(), old.getRoles());
+      name == "queries" ? value : old.getQueries(), old.getMaxUnion(),
+      old.getResident(), old.getCluster(), old.getShare(), old.getPartials(),
+      old.getSplits(), old.getSlack(), old.getFactors(), old.getSplit(),
+      old.getUnroll(), old.getCommute(), old.getSwap(), old.getIssue(),
+      old.getRoles());
 }
 
 /// Gives `preset` the `value` that one of the lists of `each` has for it.

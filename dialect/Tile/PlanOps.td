@@ -36,6 +36,10 @@ def Tile_PresetOp : Tile_Op<"preset"> {
     `#mla_tile.variant` describes. The next ones that apply become further
     variants, the last of which serves all other calls.
 
+    Presets whose schedule has `max_union` are apart from all that. A reduction over
+    a view with `indices` also gets the first of them that applies, unless it is
+    batch-invariant.
+
     One that `needs` a target by name is measured: its conditions must describe
     the op exactly, and it takes calls from only one of the other variants.
 

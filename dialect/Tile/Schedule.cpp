@@ -188,12 +188,13 @@ constexpr int64_t kMaxSlack = 4;
 
 LogicalResult ScheduleAttr::verify(
     ErrorFn emitError, int64_t heads, int64_t tokens,
-    std::optional<int64_t> queries, std::optional<int64_t> resident,
-    std::optional<int64_t> cluster, ArrayRef<StringAttr> share, Type partials,
-    std::optional<int64_t> splits, std::optional<int64_t> slack,
-    std::optional<Factors>, ArrayRef<StringAttr> split,
-    ArrayRef<StringAttr> unroll, ArrayRef<StringAttr>, ArrayRef<StringAttr>,
-    ArrayRef<StringAttr>, ArrayRef<RoleAttr> roles) {
+    std::optional<int64_t> queries, std::optional<int64_t> maxUnion,
+    std::optional<int64_t> resident, std::optional<int64_t> cluster,
+    ArrayRef<StringAttr> share, Type partials, std::optional<int64_t> splits,
+    std::optional<int64_t> slack, std::optional<Factors>,
+    ArrayRef<StringAttr> split, ArrayRef<StringAttr> unroll,
+    ArrayRef<StringAttr>, ArrayRef<StringAttr>, ArrayRef<StringAttr>,
+    ArrayRef<RoleAttr> roles) {
   // A preset's lists may give these two.
   heads = heads ? heads : kMaxTile;
   tokens = tokens ? tokens : kMaxTile;
@@ -201,6 +202,8 @@ LogicalResult ScheduleAttr::verify(
       failed(verifyPowerOfTwo(emitError, "tokens", tokens, kMaxTile)) ||
       failed(
           verifyPowerOfTwo(emitError, "queries", queries.value_or(1), heads)) ||
+      failed(
+          verifyRange(emitError, "max_union", maxUnion.value_or(1), 1, 100)) ||
       failed(verifyRange(emitError, "resident", resident.value_or(1), 1,
                          kMaxResident)) ||
       failed(verifyPowerOfTwo(emitError, "cluster", cluster.value_or(1),

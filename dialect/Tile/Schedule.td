@@ -75,7 +75,8 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
     | Field | Meaning |
     |---|---|
     | `heads`, `tokens` | The tile's size: powers of two. Only a preset's `each` can give them instead. |
-    | `queries` | For token scores: the queries that share the tile's heads equally; 1 by default |
+    | `queries` | For token scores: the queries that share the tile's heads equally; 1 by default. With `max_union`: the most that share a tile; 16 by default. |
+    | `max_union` | Makes it a schedule for groups of queries that share the union of their indices. A group does if that is at most this percentage of all its indices, or more as a query's heads come to fill the tile. |
     | `resident` | Blocks per processor, each running through many work items. Without it, a block runs one. |
     | `cluster` | Blocks that take neighbouring tiles of heads together: a power of two |
     | `share` | Stages whose work a cluster's blocks divide, each sending its rows to all |
@@ -102,6 +103,7 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
   let parameters = (ins
     DefaultValuedParameter<"int64_t", "0">:$heads, DefaultValuedParameter<"int64_t", "0">:$tokens,
     OptionalParameter<"std::optional<int64_t>">:$queries,
+    OptionalParameter<"std::optional<int64_t>">:$max_union,
     OptionalParameter<"std::optional<int64_t>">:$resident,
     OptionalParameter<"std::optional<int64_t>">:$cluster,
     Tile_OptionalListParameter<"::mlir::StringAttr">:$share,

@@ -82,4 +82,12 @@ def Tile_TallyOp : Tile_ThreadOp<"tally", "Counts in an entry of a table",
   let assemblyFormat = "$table `[` $index `]` attr-dict";
 }
 
+def Tile_SetBitsOp : Tile_ThreadOp<"set_bits", "Sets bits in an entry of a table",
+    "old = table[index]; table[index] = old | bits, in one step",
+    "%old = mla_tile.set_bits %table[%index], %value"> {
+  let arguments = (ins Arg<Tile_TableType, "", [MemRead, MemWrite]>:$table, I32:$index, I32:$bits);
+  let results = (outs I32:$old);
+  let assemblyFormat = "$table `[` $index `]` `,` $bits attr-dict";
+}
+
 #endif // MLAC_DIALECT_TILE_THREADOPS_TD

@@ -9,6 +9,9 @@ namespace mlac::tile {
 LogicalResult PlanWorkOp::verify() {
   if (getMerged() && !getMaySplit())
     return emitOpError("expects 'may_split' with 'merged'");
+  if (getSorted() && (!getEqualRows() || getEqualLengths() || getMustBalance()))
+    return emitOpError("expects 'equal_rows' with 'sorted', and neither "
+                       "'equal_lengths' nor 'must_balance'");
   return getSchedule().verifyComplete([&] { return emitOpError(); });
 }
 

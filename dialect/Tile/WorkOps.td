@@ -25,6 +25,7 @@ def Tile_PlanWorkOp : Tile_Op<"plan_work", [Pure]> {
     | `may_split` | Several teams may share a unit's keys. |
     | `merged` | Their partial results are merged afterwards. |
     | `must_balance` | Teams take equal ranges of all keys, however many units there are. |
+    | `sorted` | Only the kernel knows how many sequences there are, and the longest come first. Teams take whole units in turn, and then equal ranges of the rest. |
 
     `split_teams` is the number of teams if units may be split in this call, and
     otherwise 0. `few_units` is the number of units if each is split many ways, and
@@ -41,13 +42,15 @@ def Tile_PlanWorkOp : Tile_Op<"plan_work", [Pure]> {
   }];
   let arguments = (ins I32:$sequences, I32:$rows, I32:$length, Tile_ScheduleAttr:$schedule,
                        UnitAttr:$equal_rows, UnitAttr:$equal_lengths, UnitAttr:$one_cluster,
-                       UnitAttr:$may_split, UnitAttr:$merged, UnitAttr:$must_balance);
+                       UnitAttr:$may_split, UnitAttr:$merged, UnitAttr:$must_balance,
+                       UnitAttr:$sorted);
   let results = (outs Tile_WorkType:$work, I32:$blocks, I32:$split_teams, I32:$unit_rows,
                       I32:$few_units);
   let assemblyFormat = [{
     `sequences` `(` $sequences `)` `rows` `(` $rows `)` `length` `(` $length `)`
     oilist(`equal_rows` $equal_rows | `equal_lengths` $equal_lengths | `one_cluster` $one_cluster
-         | `may_split` $may_split | `merged` $merged | `must_balance` $must_balance)
+         | `may_split` $may_split | `merged` $merged | `must_balance` $must_balance
+         | `sorted` $sorted)
     `under` $schedule attr-dict
   }];
   let hasVerifier = 1;
@@ -113,6 +116,8 @@ def Tile_MergeSplitsOp : Tile_Op<"merge_splits", [
     `states` has a matrix for each of the state's feature vectors, followed by its scales
     if it is f16, and then one for all the scalars. `splits` is the table that
     `mla_tile.for_each_item` wrote, and the three sizes are from `mla_tile.plan_work`.
+    `records` describe the sequences if a kernel has listed those, which are then single
+    queries, or if `grouped`, groups of them.
 
     ```mlir
     func.func @merge(%splits: memref<?x8xi32>, %teams: i32, %unit_rows: i32, %few_units: i32) {
@@ -125,12 +130,14 @@ def Tile_MergeSplitsOp : Tile_Op<"merge_splits", [
   let arguments = (ins Variadic<AnyType>:$inputs, Variadic<AnyMemRef>:$outputs,
                        Variadic<MemRefRankOf<[BF16, F16, F32], [2]>>:$states,
                        MemRefRankOf<[I32], [2]>:$splits,
-                       I32:$split_teams, I32:$unit_rows, I32:$few_units);
+                       I32:$split_teams, I32:$unit_rows, I32:$few_units,
+                       Optional<MemRefRankOf<[I32], [2]>>:$records, UnitAttr:$grouped);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     (`inputs` `(` $inputs^ `:` type($inputs) `)`)? (`outputs` `(` $outputs^ `:` type($outputs) `)`)?
     (`states` `(` $states^ `:` type($states) `)`)? `splits` `(` $splits `:` type($splits) `)`
-    `sizes` `(` $split_teams `,` $unit_rows `,` $few_units `)` attr-dict-with-keyword $region
+    `sizes` `(` $split_teams `,` $unit_rows `,` $few_units `)`
+    (`records` `(` $records^ `:` type($records) `)`)? (`grouped` $grouped^)? attr-dict-with-keyword $region
   }];
   let hasRegionVerifier = 1;
 }

@@ -43,7 +43,7 @@ static std::vector<std::string> findSlowCode(LLVM::LLVMFuncOp kernel,
 void warnOfSlowCode(ModuleOp kernels, const CodeObject &code,
                     const llvm::StringSet<> &schedules) {
   for (LLVM::LLVMFuncOp kernel : getKernels(kernels))
-    if (schedules.contains(getLabel(kernel).split(" (to ").first))
+    if (schedules.contains(getLabel(kernel).split(" (").first))
       for (const std::string &sign : findSlowCode(kernel, code))
         emitWarning(kernel.getLoc(), sign);
 }

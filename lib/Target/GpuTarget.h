@@ -282,9 +282,11 @@ public:
   /// and by atoms that `readsShared`.
   virtual void fenceAsyncProxy(Emitter &b) const {}
 
-  /// Adds to an i32 there, atomically and ordering nothing.
-  virtual void addToShared(Emitter &b, mlir::Value address,
-                           mlir::Value value) const = 0;
+  /// Updates an i32 there, atomically and ordering nothing. Returns the old
+  /// one.
+  virtual mlir::Value updateShared(Emitter &b, mlir::LLVM::AtomicBinOp kind,
+                                   mlir::Value address,
+                                   mlir::Value value) const = 0;
 
   /// Starts copying a word or a chunk, or zeros if not `valid`, to shared
   /// memory. If the chip `copiesInLaneOrder`, `to` is the first lane's place,

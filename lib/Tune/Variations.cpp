@@ -50,10 +50,10 @@ void Variations::add(const std::string &change, const Settings &settings) {
   ScheduleAttr s = origin.schedule;
   auto varied = ScheduleAttr::getChecked(
       getErrorFn(), context, s.getHeads(), settings.tokens.value_or(0),
-      s.getQueries(), settings.resident, s.getCluster(), s.getShare(),
-      s.getPartials(), settings.splits, settings.slack, s.getFactors(),
-      s.getSplit(), s.getUnroll(), s.getCommute(), s.getSwap(), s.getIssue(),
-      ArrayRef(settings.roles));
+      s.getQueries(), s.getMaxUnion(), settings.resident, s.getCluster(),
+      s.getShare(), s.getPartials(), settings.splits, settings.slack,
+      s.getFactors(), s.getSplit(), s.getUnroll(), s.getCommute(), s.getSwap(),
+      s.getIssue(), ArrayRef(settings.roles));
   if (varied && varied != s)
     candidates.push_back({origin.label + ", " + change, varied});
 }

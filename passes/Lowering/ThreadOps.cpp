@@ -22,17 +22,24 @@ static Value locateEntry(Emitter &b, Operation *access) {
                    b.mul(access->getOperand(1), TableOp::kEntryBytes));
 }
 
-static void tally(Emitter &b, Value entry, const GpuTarget *gpu) {
+/// Adds `value`, or else ORs it in. Returns the old entry.
+static Value update(Emitter &b, Operation *access, Value value, bool adds,
+                    const GpuTarget *gpu) {
+  Value entry = locateEntry(b, access);
   if (gpu)
-    return gpu->addToShared(b, entry, b.i32(1));
-  LLVM::StoreOp::create(
-      b, b.add(LLVM::LoadOp::create(b, b.getI32Type(), entry), 1), entry);
+    return gpu->updateShared(
+        b, adds ? LLVM::AtomicBinOp::add : LLVM::AtomicBinOp::_or, entry,
+        value);
+  Value old = LLVM::LoadOp::create(b, b.getI32Type(), entry);
+  LLVM::StoreOp::create(b, adds ? b.add(old, value) : b.bitOr(old, value),
+                        entry);
+  return old;
 }
 
 void lowerThreadOps(func::FuncOp function, const GpuTarget *gpu) {
   function.walk([&](Operation *op) {
-    if (!isa<ExchangeOp, GetOp, SetOp, SyncOp, TableOp, TallyOp, ThreadIdOp>(
-            op))
+    if (!isa<ExchangeOp, GetOp, SetBitsOp, SetOp, SyncOp, TableOp, TallyOp,
+             ThreadIdOp>(op))
       return;
     Emitter b(op->getLoc(), op);
     auto give = [&](Value result) {
@@ -57,7 +64,10 @@ void lowerThreadOps(func::FuncOp function, const GpuTarget *gpu) {
         .Case([&](SetOp set) {
           LLVM::StoreOp::create(b, set.getValue(), locateEntry(b, op));
         })
-        .Case([&](TallyOp) { tally(b, locateEntry(b, op), gpu); });
+        .Case([&](SetBitsOp set) {
+          give(update(b, op, set.getBits(), /*adds=*/false, gpu));
+        })
+        .Case([&](TallyOp) { update(b, op, b.i32(1), /*adds=*/true, gpu); });
     op->erase();
   });
 }

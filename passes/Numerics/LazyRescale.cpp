@@ -28,11 +28,23 @@ static Value findFactor(MapOp map) {
   return product.getRhs();
 }
 
+/// Whether `map` only replaces some elements of its one tile by -inf.
+static bool isMask(MapOp map) {
+  if (!map || map.getTiles().size() != 1)
+    return false;
+  Block &body = *map.getBody();
+  auto select =
+      body.getTerminator()->getOperand(0).getDefiningOp<arith::SelectOp>();
+  Value element = body.getArgument(map.getType().getRank());
+  return select && select.getTrueValue() == element && element.hasOneUse() &&
+         matchPattern(select.getFalseValue(), m_NegInfFloat());
+}
+
 /// Only a positive scale commutes with the mask and the maximum. Any other
 /// stays where it was, in a map that is otherwise skipped.
 static void deferScale(mla::OnlineSoftmaxOp softmax, scf::ForOp loop) {
   auto mask = lookIntoStage(softmax.getScores()).getDefiningOp<MapOp>();
-  if (!mask || !mask.getUnlessInRange() || softmax.getScale())
+  if (!isMask(mask) || softmax.getScale())
     return;
   auto scaling = mask.getTiles().front().getDefiningOp<MapOp>();
   Value scale = findFactor(scaling);

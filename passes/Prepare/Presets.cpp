@@ -132,12 +132,31 @@ static std::string findUnmet(PresetOp preset, mla::ReaderOp user,
   return findUnmet(preset, kind, isMeasured(preset, target));
 }
 
-SmallVector<PresetOp> Presets::list(const Target &target, mla::ReaderOp user) {
+SmallVector<PresetOp> Presets::list(const Target &target, mla::ReaderOp user,
+                                    bool areGrouped) {
   OpKind kind(user, target);
   return llvm::filter_to_vector(getAll(), [&](PresetOp preset) {
     return preset.getPurpose() == kind.purpose && suitsTarget(preset, target) &&
+           preset.getSchedule().getMaxUnion().has_value() == areGrouped &&
            findUnmet(preset, user, kind, target).empty();
   });
+}
+
+bool mayGroup(mla::ReaderOp op) {
+  SmallVector<mla::GatherKVOp> views = mla::getGathers(op.getView());
+  return getPurpose(op) == Purpose::Attention && !views.empty() &&
+         views.front().getIndices();
+}
+
+VariantAttr Presets::selectGrouped(StringRef name, const Target &target,
+                                   mla::ReaderOp user) {
+  if (!mayGroup(user) || user.getComputation().isBatchInvariant)
+    return nullptr;
+  for (PresetOp preset : list(target, user, /*areGrouped=*/true))
+    if (name.empty() || preset.getName() == name)
+      return VariantAttr::get(user->getContext(), preset.getName(),
+                              std::nullopt, std::nullopt, preset.getSchedule());
+  return nullptr;
 }
 
 static std::string describe(const OpKind &kind) {
@@ -169,12 +188,16 @@ std::string Presets::explain(ArrayRef<VariantAttr> variants, StringRef name,
       llvm::formatv("on {0}, the op is {1}", target.getName(), describe(kind));
   if (!name.empty())
     text += llvm::formatv(", and asks for '{0}'", name);
+  bool isOnly = llvm::all_of(variants, [](VariantAttr variant) {
+    return describeLimits(variant).empty();
+  });
   // For each condition, the presets since the last chosen one that fail it.
   llvm::MapVector<std::string, SetVector<StringRef>,
                   std::map<std::string, unsigned>>
       passed;
   for (PresetOp preset : getAll()) {
     if (preset.getPurpose() != kind.purpose || !suitsTarget(preset, target) ||
+        preset.getSchedule().getMaxUnion() ||
         (!name.empty() && preset.getName() != name))
       continue;
     if (std::string unmet = findUnmet(preset, user, kind, target);
@@ -195,10 +218,14 @@ std::string Presets::explain(ArrayRef<VariantAttr> variants, StringRef name,
     std::string limits = describeLimits(*variant);
     text += llvm::formatv("\n{0} is the first that applies to {1}",
                           describe(preset),
-                          !limits.empty()        ? "calls of up to " + limits
-                          : variants.size() == 1 ? "any call"
-                                                 : "all other calls");
+                          !limits.empty() ? "calls of up to " + limits
+                          : isOnly        ? "any call"
+                                          : "all other calls");
   }
+  for (PresetOp preset : list(target, user, /*areGrouped=*/true))
+    if (preset.getSchedule() == variants.front().getSchedule())
+      return text + "\n" + describe(preset) +
+             " is the first that applies to groups of queries in long calls";
   return text;
 }
 
@@ -308,10 +335,12 @@ Presets::select(StringRef name, const Target &target, mla::ReaderOp user) {
 
 NameLoc Presets::locate(VariantAttr variant, const Target &target,
                         mla::ReaderOp user) {
-  PresetOp source = *llvm::find_if(list(target, user), [&](PresetOp preset) {
-    return preset.getName() == variant.getName() &&
-           preset.getSchedule() == variant.getSchedule();
-  });
+  bool isGrouped = variant.getSchedule().getMaxUnion().has_value();
+  PresetOp source =
+      *llvm::find_if(list(target, user, isGrouped), [&](PresetOp preset) {
+        return preset.getName() == variant.getName() &&
+               preset.getSchedule() == variant.getSchedule();
+      });
   return NameLoc::get(source.getNameAttr(), source.getLoc());
 }
 
@@ -335,11 +364,20 @@ SmallVector<NameLoc> takeRecordedPresets(mla::ReaderOp op) {
   return llvm::to_vector(fused.getMetadata().getAsRange<NameLoc>());
 }
 
+SmallVector<PresetOp> Presets::getNamed(StringRef name) {
+  return llvm::filter_to_vector(
+      getAll(), [&](PresetOp preset) { return preset.getName() == name; });
+}
+
+bool Presets::areAllGrouped(StringRef name) {
+  SmallVector<PresetOp> named = getNamed(name);
+  return !named.empty() && llvm::all_of(named, [](PresetOp preset) {
+    return preset.getSchedule().getMaxUnion().has_value();
+  });
+}
+
 bool Presets::areForOthers(StringRef name, mla::ReaderOp user) {
-  auto named =
-      llvm::filter_to_vector(presets.getOps<PresetOp>(), [&](PresetOp preset) {
-        return preset.getName() == name;
-      });
+  SmallVector<PresetOp> named = getNamed(name);
   return !named.empty() && llvm::none_of(named, [&](PresetOp preset) {
     return preset.getPurpose() == getPurpose(user);
   });

@@ -6,6 +6,9 @@
 
 namespace mlac {
 
+/// The most queries to a group, each of which has a bit in an i16.
+inline constexpr int64_t kMaxGroupedQueries = 16;
+
 /// What presets' conditions ask of an op.
 struct OpKind {
   OpKind(mla::ReaderOp op, const Target &target);
@@ -31,16 +34,21 @@ public:
 
   auto getAll() { return presets.getOps<tile::PresetOp>(); }
 
-  /// All that apply to an op, shadowed or not.
-  llvm::SmallVector<tile::PresetOp> list(const Target &target,
-                                         mla::ReaderOp user);
+  /// All that apply to an op, shadowed or not: with `max_union`, or else
+  /// without.
+  llvm::SmallVector<tile::PresetOp>
+  list(const Target &target, mla::ReaderOp user, bool areGrouped = false);
 
   /// The variants for an op, from the presets that apply and, unless `name` is
   /// empty, have that name. Reports an error at `user` if there are none.
   mlir::FailureOr<llvm::SmallVector<tile::VariantAttr>>
   select(llvm::StringRef name, const Target &target, mla::ReaderOp user);
 
-  /// Why `select` gave `variants`, in lines of text.
+  /// The same for the variant for groups of queries, which may be null.
+  tile::VariantAttr selectGrouped(llvm::StringRef name, const Target &target,
+                                  mla::ReaderOp user);
+
+  /// Why those gave `variants`, in lines of text.
   std::string explain(llvm::ArrayRef<tile::VariantAttr> variants,
                       llvm::StringRef name, const Target &target,
                       mla::ReaderOp user);
@@ -51,8 +59,12 @@ public:
 
   /// Whether all that have this name, and there are some, are for other ops.
   bool areForOthers(llvm::StringRef name, mla::ReaderOp user);
+  /// Likewise, whether they have `max_union`.
+  bool areAllGrouped(llvm::StringRef name);
 
 private:
+  llvm::SmallVector<tile::PresetOp> getNamed(llvm::StringRef name);
+
   mlir::Block presets;
 };
 
@@ -69,6 +81,10 @@ llvm::SmallVector<mlir::NameLoc> takeRecordedPresets(mla::ReaderOp op);
 std::string describeLimits(tile::VariantAttr variant);
 
 tile::Purpose getPurpose(mla::ReaderOp op);
+
+/// Whether `op` is a reduction whose neighbouring queries could share a tile,
+/// though each has indices of its own.
+bool mayGroup(mla::ReaderOp op);
 
 /// Whether `attr` is what an op's schedule is once it has been selected.
 bool isVariantList(mlir::Attribute attr);

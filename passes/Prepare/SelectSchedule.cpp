@@ -107,7 +107,13 @@ struct SelectSchedulePass : impl::SelectScheduleBase<SelectSchedulePass> {
     StringRef name = own ? cast<StringAttr>(own).getValue() : schedule;
     if (!own && known.areForOthers(name, op))
       name = "";
+    // A name that only such presets have leaves the others to their default.
+    VariantAttr grouped = known.selectGrouped(name, chip, op);
+    if (known.areAllGrouped(name))
+      name = "";
     FailureOr<SmallVector<VariantAttr>> variants = known.select(name, chip, op);
+    if (succeeded(variants) && grouped)
+      variants->insert(variants->begin(), grouped);
     if (succeeded(variants) && explain)
       emitRemark(op.getLoc(), known.explain(*variants, name, chip, op));
     return variants;

@@ -83,14 +83,30 @@ static LogicalResult verifyForTarget(ScheduleAttr schedule,
 
 /// A tile of index scores holds whole queries and whole blocks. The plan checks
 /// the heads that reach the last variant.
-static LogicalResult verifyTile(VariantAttr variant, bool isLast,
+static LogicalResult verifyTile(VariantAttr variant, bool isFirst, bool isLast,
                                 mla::ReaderOp op, ErrorFn refuse) {
   ScheduleAttr schedule = variant.getSchedule();
   auto error = [&] {
     return refuse() << "schedule '" << variant.getName() << "' ";
   };
-  if (schedule.getQueries() && getPurpose(op) != Purpose::TokenScores)
-    return error() << "has 'queries', which only token scores use";
+  if (schedule.getMaxUnion()) {
+    if (!mayGroup(op))
+      return error() << "has 'max_union', which needs a reduction over a view "
+                        "with indices";
+    if (!isFirst || isLast)
+      return error() << "has 'max_union', so needs other schedules after it, "
+                        "for queries that share nothing; make it a preset";
+    if (schedule.getFactors())
+      return error()
+             << "has 'max_union', so cannot have 'factors': one query's "
+                "rows would affect how another's are rounded";
+    if (schedule.getQueries().value_or(1) > kMaxGroupedQueries)
+      return error() << "has 'max_union', so can have at most "
+                     << kMaxGroupedQueries << " 'queries'";
+  } else if (schedule.getQueries() && getPurpose(op) != Purpose::TokenScores) {
+    return error() << "has 'queries', which only token scores use, or a "
+                      "schedule with 'max_union'";
+  }
   mla::Computation computation = op.getComputation();
   if (computation.keysPerScore == 0) {
     if (schedule.getSlack() && !computation.isPlainSoftmax)
@@ -138,7 +154,8 @@ LogicalResult verifyVariants(ArrayRef<VariantAttr> variants,
                                presets.empty() ? nullptr : presets[index]);
     };
     if (failed(verifyForTarget(variant.getSchedule(), target, refuse)) ||
-        failed(verifyTile(variant, variant == variants.back(), op, refuse)) ||
+        failed(verifyTile(variant, index == 0, variant == variants.back(), op,
+                          refuse)) ||
         failed(verifyFactors(variant, op, target, refuse)))
       return failure();
   }
@@ -163,6 +180,11 @@ LogicalResult verifyConditions(PresetOp preset) {
   if (preset.getPurpose() != Purpose::Attention &&
       (leastWidth > 0 || preset.getLossy()))
     return refuse() << "only attention has a 'min_value_width' or is 'lossy'";
+  if (preset.getSchedule().getMaxUnion() &&
+      (preset.getPurpose() != Purpose::Attention || preset.getMaxHeads() ||
+       preset.getMaxQueries()))
+    return refuse() << "'max_union' is for attention, with no 'max_heads' or "
+                       "'max_queries'";
   return success();
 }
 

@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "passes/Prepare/Factors.h"
+#include "passes/Prepare/Presets.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -15,9 +16,11 @@ Value loadScale(Emitter &b, Value scale) {
 }
 
 bool haveEqualLengths(const Reader &reader) {
-  return llvm::none_of(reader.views, [](mla::GatherKVOp view) {
-    return view.getLengths() || (view.getOffsets() && !view.getIndices());
-  });
+  return !reader.listing &&
+         llvm::none_of(reader.views, [](mla::GatherKVOp view) {
+           return view.getLengths() ||
+                  (view.getOffsets() && !view.getIndices());
+         });
 }
 
 /// Keeps the sum over all parts countable.
@@ -35,9 +38,11 @@ Value getMaxLength(const Reader &reader, int64_t tokens) {
   Value end = b.i32(0);
   for (auto [view, extent] : llvm::zip(reader.views, reader.extents)) {
     mla::GatherKVOp op = view;
-    Value length = op.getIndices() ? b.mul(reader.getSize(op.getSlotAxis()),
-                                           op.getBlockSize())
-                                   : extent.capacity;
+    Value length = extent.capacity;
+    if (op.getIndices())
+      length = b.mul(reader.isGrouped() ? b.i32(Listing::kMaxIndices)
+                                        : reader.getSize(op.getSlotAxis()),
+                     op.getBlockSize());
     end = b.add(limitLength(reader, length), startTile(b, end, tokens));
   }
   return end;
@@ -78,7 +83,15 @@ Keys::Part Keys::describe(mla::GatherKVOp op, const Extent &extent,
   }
 
   Value entries = part.indices ? reader.getSize(op.getSlotAxis()) : part.keys;
-  if (op.getLengths()) {
+  if (const std::optional<Listing> &listing = reader.listing) {
+    // A merge has no lists, and needs none.
+    if (listing->indices)
+      part.indices = listing->indices;
+    part.list =
+        listing->loadField(b, sequence.record, Record::getStart(parts.size()));
+    entries =
+        listing->loadField(b, sequence.record, Record::getLength(parts.size()));
+  } else if (op.getLengths()) {
     SmallVector<Value> at;
     if (op.hasRequestAxis() || !part.indices)
       at.push_back(sequence.request);
@@ -91,7 +104,7 @@ Keys::Part Keys::describe(mla::GatherKVOp op, const Extent &extent,
     entries = b.min(entries, b.max(own, 0));
   }
   entries = b.mul(entries, op.getBlockSize());
-  if (!part.indices)
+  if (!op.getIndices())
     part.keys = entries;
   part.end = b.add(limitLength(reader, entries), start);
   return part;
@@ -132,7 +145,7 @@ Keys::Part Keys::pick(Parts alike, Value first) {
     for (Value Part::*field :
          {&Part::start, &Part::end, &Part::keys, &Part::cache, &Part::scales,
           &Part::values, &Part::indices, &Part::table, &Part::offset,
-          &Part::pages, &Part::pageSize}) {
+          &Part::pages, &Part::pageSize, &Part::list}) {
       Value own = later.*field, other = picked.*field;
       if (own && own.getType() != other.getType())
         unifyTypes(b, own, other);
@@ -153,24 +166,61 @@ Value Keys::lookUpPage(const Part &part, Value position) {
                      : emitLoad(b, part.table, {sequence.request, listed});
 }
 
+Value Keys::loadIndex(const Part &part, Value slot) {
+  if (part.list)
+    return emitLoad(b, part.indices, b.add(part.list, slot));
+  SmallVector<Value> at{sequence.firstQuery, sequence.kvHead, slot};
+  if (part.op.hasRequestAxis())
+    at.insert(at.begin(), sequence.request);
+  return emitLoad(b, part.indices, at);
+}
+
+Value loadValidIndex(const Sequence &query, size_t number, Value slot) {
+  Emitter &b = query.reader.b;
+  Keys keys(query, /*tokens=*/1);
+  keys.endAtKey(query.getEndKey(query.firstQuery, keys.getKeyCount()));
+  const Keys::Part &part = keys.parts[number];
+  int64_t block = part.op.getBlockSize();
+  Value index = keys.loadIndex(part, slot);
+  Value isValid =
+      b.bitAnd(b.less(slot, b.ceilDiv(b.sub(part.end, part.start), block)),
+               b.inRange(index, b.ceilDiv(part.keys, block)));
+  return b.select(isValid, index, -1);
+}
+
 /// The first load that each entry needs, if any: its index, or else its page.
 Value Keys::emitIndex(const Part &part, Value first) {
   return emitVector(b, tokens, [&](Value index) {
     Value entry = b.add(b.sub(first, part.start), index);
     if (!part.indices)
       return part.table ? lookUpPage(part, entry) : entry;
-    SmallVector<Value> at{sequence.firstQuery, sequence.kvHead,
-                          b.div(entry, part.op.getBlockSize())};
-    if (part.op.hasRequestAxis())
-      at.insert(at.begin(), sequence.request);
-    return emitLoad(b, part.indices, at);
+    return loadIndex(part, b.div(entry, part.op.getBlockSize()));
   });
+}
+
+Value Keys::emitMembers(const Part &part, Value first) {
+  return emitVector(b, tokens, [&](Value index) {
+    Value slot =
+        b.div(b.add(b.sub(first, part.start), index), part.op.getBlockSize());
+    return b.zeroExtend(
+        emitLoad(b, reader.listing->members, b.add(part.list, slot)),
+        b.getI32Type());
+  });
+}
+
+Value Keys::hideFuture(Value members, Value position) {
+  Value needed =
+      b.sub(b.mul(b.add(b.toIndex(position), 1), reader.op.getKeyStride()), 1);
+  Value tooEarly =
+      b.sub(needed, sequence.getPosition(sequence.firstQuery, getKeyCount()));
+  tooEarly = b.toI32(b.min(b.max(tooEarly, 0), kMaxGroupedQueries));
+  return b.bitAnd(members, arith::ShLIOp::create(b, b.i32(-1), tooEarly));
 }
 
 /// Each entry's position, or -1. Then, unless that is also its row, its row or
 /// -1; then, in a paged cache, its page.
-SmallVector<Value> Keys::emitLocate(const Part &part, Value first,
-                                    Value loaded) {
+SmallVector<Value> Keys::emitLocate(const Part &part, Value first, Value loaded,
+                                    Value &members) {
   auto map = [&](ArrayRef<Value> inputs, function_ref<Value(MapScalars)> body) {
     return emitMap(b, tokens, {.tiles = llvm::to_vector<2>(inputs)}, body);
   };
@@ -180,6 +230,14 @@ SmallVector<Value> Keys::emitLocate(const Part &part, Value first,
       return b.select(b.inRange(in[0], kMaxCount / block + 1),
                       b.add(b.mul(in[0], block), b.rem(entry, block)), -1);
     });
+  // The union has left out the indices that a query sees nothing of.
+  if (members && part.op.getBlockSize() > 1 && reader.op.getCausal()) {
+    members = map({members, loaded},
+                  [&](MapScalars in) { return hideFuture(in[0], in[1]); });
+    loaded = map({members, loaded}, [&](MapScalars in) {
+      return b.select(b.equal(in[0], 0), b.i32(-1), in[1]);
+    });
+  }
   Value pages = loaded;
   if (part.indices && part.table)
     pages = map(loaded, [&](MapScalars in) { return lookUpPage(part, in[0]); });
@@ -192,6 +250,10 @@ SmallVector<Value> Keys::emitLocate(const Part &part, Value first,
       isValid = b.bitAnd(isValid, b.inRange(in[1], part.pages));
     return b.select(isValid, position, -1);
   });
+  if (members)
+    members = map({positions, members}, [&](MapScalars in) {
+      return b.select(b.atLeast(in[0], 0), in[1], 0);
+    });
   bool isPaged = part.op.getPaged();
   if (!isPaged && !part.table && !part.offset)
     return {positions};
@@ -264,33 +326,47 @@ Keys::Located Keys::emitLocating(FirstFn getFirst, StringRef suffix) {
   bool merges = groups.size() > 1;
   auto index = StageOp::create(b, "index" + suffix, [&] {
     Value first = getFirst();
-    return llvm::map_to_vector(groups, [&](Parts group) {
+    auto loaded = llvm::map_to_vector(groups, [&](Parts group) {
       return emitIndex(pick(group, first), first);
     });
+    if (reader.isGrouped())
+      for (Parts group : groups)
+        loaded.push_back(emitMembers(pick(group, first), first));
+    return loaded;
   });
 
   // Which of the stage's results are each group's.
   SmallVector<std::pair<size_t, size_t>> slices;
+  auto takeLarger = [&](Value &all, Value own) {
+    all = !all ? own
+               : emitMap(b, tokens, {.tiles = {all, own}},
+                         [&](MapScalars in) { return b.max(in[0], in[1]); });
+  };
   auto locate = StageOp::create(b, "locate" + suffix, [&] {
-    Value first = getFirst(), positions;
+    Value first = getFirst(), positions, members;
     SmallVector<Value> results;
-    for (auto [group, loaded] : llvm::zip(groups, index.getResults())) {
-      SmallVector<Value> own = emitLocate(pick(group, first), first, loaded);
+    for (auto [number, group] : llvm::enumerate(groups)) {
+      Value ownMembers;
+      if (reader.isGrouped())
+        ownMembers = index.getResult(groups.size() + number);
+      SmallVector<Value> own = emitLocate(pick(group, first), first,
+                                          index.getResult(number), ownMembers);
       slices.emplace_back(results.size(), own.size());
       results.append(own);
-      if (!merges)
-        continue;
-      positions =
-          !positions
-              ? own.front()
-              : emitMap(b, tokens, {.tiles = {positions, own.front()}},
-                        [&](MapScalars in) { return b.max(in[0], in[1]); });
+      takeLarger(positions, own.front());
+      if (ownMembers)
+        takeLarger(members, ownMembers);
     }
     if (merges)
       results.push_back(positions);
+    if (members)
+      results.push_back(members);
     return results;
   });
-  Located located{merges ? locate.getResults().back() : locate.getResult(0)};
+  ValueRange results = locate.getResults();
+  Located located{merges ? results.drop_back(reader.isGrouped()).back()
+                         : results.front(),
+                  reader.isGrouped() ? results.back() : Value()};
   for (auto [start, count] : slices)
     located.ofGroups.push_back(locate.getResults().slice(start, count));
   return located;
@@ -326,7 +402,7 @@ Keys::Tile Keys::emitStages(FirstFn getFirst, ScheduleAttr schedule) {
   Value values = hasValues ? emitGatherStage("gather.values", getFirst, located,
                                              /*ofValues=*/true)
                            : rows;
-  return {located.positions, rows, values};
+  return {located.positions, located.members, rows, values};
 }
 
 } // namespace mlac

@@ -13,6 +13,11 @@ bool haveEqualLengths(const Reader &reader);
 /// The most entries that a sequence can have, by the shapes alone, as an i32.
 mlir::Value getMaxLength(const Reader &reader, int64_t tokens);
 
+/// One query's index in `slot` of a part of its view; or -1 if the slot is past
+/// its length, or the query sees no key of that index.
+mlir::Value loadValidIndex(const Sequence &query, size_t part,
+                           mlir::Value slot);
+
 /// The entries of one sequence's view, in tiles of `tokens`. Each *part* of a
 /// concatenated view starts a tile. All numbers are i32.
 class Keys {
@@ -33,6 +38,9 @@ public:
   struct Located {
     /// Each key's position, or -1 if it is invalid.
     mlir::Value positions;
+    /// Null unless queries are grouped. For each key, a bit for each query that
+    /// sees it.
+    mlir::Value members;
     /// What each group's gather needs.
     llvm::SmallVector<mlir::ValueRange, 2> ofGroups;
   };
@@ -44,7 +52,7 @@ public:
   }
 
   struct Tile {
-    mlir::Value positions;
+    mlir::Value positions, members;
     /// Each key's row and its value, or zeros. These may be the same tile.
     mlir::Value rows, values;
   };
@@ -52,6 +60,8 @@ public:
   Tile emitStages(FirstFn getFirst, tile::ScheduleAttr schedule);
 
 private:
+  friend mlir::Value loadValidIndex(const Sequence &, size_t, mlir::Value);
+
   /// One `mla.gather_kv`.
   struct Part {
     /// Its entries, among the sequence's.
@@ -60,6 +70,8 @@ private:
     mlir::Value keys;
     mlir::Value cache, scales, values, indices, table, offset;
     mlir::Value pages, pageSize;
+    /// If the sequence is listed, where its list is in `indices`.
+    mlir::Value list;
     mutable mla::GatherKVOp op;
   };
   using Parts = llvm::ArrayRef<Part>;
@@ -71,9 +83,15 @@ private:
   /// The slot of a position, in a view without a table.
   mlir::Value getSlot(const Part &part, mlir::Value position);
   mlir::Value lookUpPage(const Part &part, mlir::Value position);
+  mlir::Value loadIndex(const Part &part, mlir::Value slot);
   mlir::Value emitIndex(const Part &part, mlir::Value first);
+  mlir::Value emitMembers(const Part &part, mlir::Value first);
+  /// `members` of a group, less the queries that `position` is hidden from.
+  mlir::Value hideFuture(mlir::Value members, mlir::Value position);
+  /// `members` may be null, and is changed to 0 for invalid keys.
   llvm::SmallVector<mlir::Value> emitLocate(const Part &part, mlir::Value first,
-                                            mlir::Value loaded);
+                                            mlir::Value loaded,
+                                            mlir::Value &members);
   void emitPrefetch(const Part &part, mlir::Value first);
   Rows getRows(const Part &part, mlir::ValueRange located);
   mlir::Value emitGather(const Part &part, const Rows &rows, bool ofValues);

@@ -57,6 +57,10 @@ Reader::Reader(Kernel &kernel, const Reader &ofPlan)
   for (auto [own, known] : llvm::zip(extents, ofPlan.extents))
     for (Value Extent::*size : {&Extent::listed, &Extent::capacity})
       own.*size = kernel.receive(known.*size);
+  if (ofPlan.listing) {
+    listing = ofPlan.listing->passTo(kernel);
+    listed = listing->loadCount(b);
+  }
   if (!isRagged())
     return;
   Value offsets = scope[op.getQueryOffsets()];
@@ -82,6 +86,8 @@ Value Reader::countTypicalQueries() const {
 }
 
 Value Reader::countSequences() const {
+  if (listing)
+    return listed;
   Value count = isIndexed ? b.mul(kvHeads, queries) : kvHeads;
   return isIndexed && isRagged() ? count : b.mul(count, requests);
 }
@@ -110,6 +116,20 @@ Value Reader::findLastRequest(function_ref<Value(Value)> isReached) const {
 }
 
 Sequence::Sequence(const Reader &reader, Value number) : Sequence(reader) {
+  if (reader.listing) {
+    record = number;
+    auto load = [&](int64_t field) {
+      return reader.listing->loadField(b, number, field);
+    };
+    request = reader.op.getRequestAxis() ? load(Record::Request) : b.i32(0);
+    kvHead =
+        matchPattern(reader.kvHeads, m_One()) ? b.i32(0) : load(Record::KvHead);
+    firstQuery = load(Record::FirstQuery);
+    rows = reader.isGrouped() ? b.mul(load(Record::Queries), reader.group)
+                              : reader.group;
+    std::tie(begin, end) = reader.getQueryRange(request);
+    return;
+  }
   if (reader.isIndexed) {
     // One KV head at a time, whose keys the cache may then hold.
     Value queries = b.max(reader.allQueries, 1);
@@ -134,6 +154,13 @@ Sequence::Sequence(const Reader &reader, Value number) : Sequence(reader) {
                reader.group);
 }
 
+Sequence::Sequence(const Reader &reader, Value request, Value kvHead,
+                   Value query)
+    : reader(reader), request(request), kvHead(kvHead), firstQuery(query),
+      rows(reader.group), b(reader.b) {
+  std::tie(begin, end) = reader.getQueryRange(request);
+}
+
 Sequence Sequence::ofQuery(const Reader &reader, Value query) {
   Sequence sequence(reader);
   sequence.kvHead = reader.b.i32(0);
@@ -154,13 +181,13 @@ void Sequence::findRequest(Value query) {
 }
 
 Value Sequence::getQuery(Value row) const {
-  return reader.isIndexed ? firstQuery
-                          : b.add(firstQuery, b.div(row, reader.group));
+  return reader.hasOneQuery() ? firstQuery
+                              : b.add(firstQuery, b.div(row, reader.group));
 }
 
 Value Sequence::getHead(Value row) const {
   return b.add(b.mul(kvHead, reader.group),
-               reader.isIndexed ? row : b.rem(row, reader.group));
+               reader.hasOneQuery() ? row : b.rem(row, reader.group));
 }
 
 RowTile Sequence::getRows(Value first, int64_t count, Value keys) const {
@@ -176,7 +203,7 @@ RowTile Sequence::getRows(Value first, int64_t count, Value keys) const {
           [=, this](Value row) { return getPosition(getOwnQuery(row), keys); }};
   if (reader.op.isBatched())
     tile.fixed.push_back(request);
-  if (reader.isIndexed)
+  if (reader.hasOneQuery())
     tile.fixed.push_back(firstQuery);
   else
     tile.varying.emplace_back(getOwnQuery);

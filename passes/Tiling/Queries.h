@@ -4,6 +4,7 @@
 #ifndef MLAC_PASSES_TILING_QUERIES_H
 #define MLAC_PASSES_TILING_QUERIES_H
 
+#include "passes/Tiling/Listing.h"
 #include "passes/Tiling/Plan/Plan.h"
 #include "passes/Tiling/RowTile.h"
 
@@ -29,7 +30,8 @@ struct Extent {
 ///
 /// A *row* is one head of one query. A *sequence* is the rows that read the
 /// same keys: those of one KV head and one query or, if the view has no
-/// indices, all the queries of one request.
+/// indices, all the queries of one request. A listing may have groups of
+/// queries.
 struct Reader {
   Reader(Emitter &b, const Scope &scope, mla::OnlineReduceOp op);
   Reader(Kernel &kernel, const Reader &ofPlan);
@@ -52,6 +54,9 @@ struct Reader {
 
   bool isRagged() const { return op.getQueryOffsets() != nullptr; }
   bool haveEqualRows() const { return isIndexed || !isRagged(); }
+  bool isGrouped() const { return listing && listing->isGrouped; }
+  /// Whether each sequence has.
+  bool hasOneQuery() const { return isIndexed && !isGrouped(); }
 
   Emitter &b;
   const Scope &scope;
@@ -67,12 +72,18 @@ struct Reader {
   mlir::Value equalRows;
   /// The sizes of each view.
   llvm::SmallVector<Extent, 2> extents;
+  /// If the sequences are listed: where, and how many; in a plan, at most.
+  std::optional<Listing> listing;
+  mlir::Value listed;
 };
 
 /// One sequence, in a kernel. All its numbers are i32.
 class Sequence {
 public:
   Sequence(const Reader &reader, mlir::Value number);
+  /// Of one query of a view with indices.
+  Sequence(const Reader &reader, mlir::Value request, mlir::Value kvHead,
+           mlir::Value query);
   /// With the request of a query, counted across requests, and KV head 0. It
   /// has no `rows`.
   static Sequence ofQuery(const Reader &reader, mlir::Value query);
@@ -98,6 +109,8 @@ public:
   mlir::Value request, kvHead, firstQuery, rows;
   /// The request's queries.
   mlir::Value begin, end;
+  /// Its place in the reader's listing, if that has one.
+  mlir::Value record;
 
 private:
   explicit Sequence(const Reader &reader) : reader(reader), b(reader.b) {}

@@ -34,7 +34,7 @@ struct MergeShape {
   /// For parts with scales, of which a tile can have one to a row. Each costs a
   /// register, so fewer blocks fit a processor, and they must be larger.
   static MergeShape getScaled(bool isDeep) {
-    return {isDeep ? 16 : 32, mla::kWidthGranule, isDeep ? 16 : 4};
+    return {isDeep ? 8 : 32, mla::kWidthGranule, isDeep ? 16 : 4};
   }
 };
 
@@ -232,6 +232,8 @@ static void launchMerges(MergeSplitsOp merge, mla::OnlineReduceOp op,
   Scope scope;
   bindTensors(scope, merge, [](Value held) { return held; });
   Reader reader(host, scope, op);
+  if (merge.getRecords())
+    reader.listing = {merge.getGrouped(), merge.getRecords()};
   SplitSizes sizes{merge.getSplitTeams(), merge.getUnitRows(),
                    merge.getFewUnits()};
   int64_t width = getStateWidth(op);

@@ -1,6 +1,7 @@
 #include "passes/Tiling/TileReduce.h"
 
 #include "dialect/MLA/RowProgram.h"
+#include "passes/Prepare/Presets.h"
 #include "passes/Support/Kernels.h"
 #include "passes/Tiling/Keys.h"
 #include "passes/Tiling/StepTiler.h"
@@ -31,6 +32,7 @@ private:
   KeyTile emitKeys(Value number);
   Value getVisible(Value vector, double neutral);
   void emitEpilogue(ValueRange state);
+  void markIfSpoiled(Value sums);
   void writePartial(Value tile, const Partials::Vectors &vectors);
   Rows locatePartial();
 
@@ -42,8 +44,10 @@ private:
   Value keyCount;
   /// Each row's `getEndKey`, if rows differ in that.
   Value endKeys;
-  /// The iteration's positions, once they are in the role that masks.
-  Value arrivedPositions;
+  /// If queries are grouped: each row's bit, and the iteration's `members`.
+  Value memberBits, members;
+  /// The iteration's key vectors, once they are in the role that masks.
+  DenseMap<Value, Value> arrived;
   /// Where the epilogue's features and its scalars are written.
   Block *wholeOutput = nullptr, *wholeStatistics = nullptr;
 };
@@ -60,7 +64,13 @@ ReductionItem::ReductionItem(const Reader &reader, const Item &item,
 
 /// Returns the number of this item's keys.
 Value ReductionItem::limitKeys() {
-  if (reader.isIndexed)
+  if (reader.isGrouped())
+    memberBits = emitVector(b, rows.size, [&](Value row) -> Value {
+      Value member = b.div(b.add(item.firstRow, row), reader.group);
+      return arith::ShLIOp::create(b, b.i32(1),
+                                   b.min(member, kMaxGroupedQueries));
+    });
+  else if (reader.isIndexed)
     keys.endAtKey(getEndKey(sequence.firstQuery));
   else
     keys.endAtEntry(getEndKey(sequence.getClampedQuery(item.lastRow)));
@@ -87,6 +97,7 @@ StepTiler::KeyTile ReductionItem::emitKeys(Value number) {
   for (Value gathered : {tile.rows, tile.values})
     if (auto gather = getStagedOp<GatherOp>(gathered))
       gather.setOnce(item.hasAllRows && !reader.isIndexed);
+  members = tile.members;
   return {tile.positions, tile.rows, tile.values};
 }
 
@@ -95,8 +106,8 @@ StepTiler::KeyTile ReductionItem::emitKeys(Value number) {
 Value ReductionItem::getKeyVector(Value vector) {
   OpBuilder::InsertionGuard guard(b);
   enterStage(stage::kMaskKeys);
-  return arrivedPositions ? arrivedPositions
-                          : arrivedPositions = emitArrival(b, vector);
+  Value &known = arrived[vector];
+  return known ? known : known = emitArrival(b, vector);
 }
 
 /// Rounding errors in one head's dot products move that head's results. Among
@@ -125,7 +136,16 @@ Value ReductionItem::getVisible(Value vector, double neutral) {
     return tile;
   OpBuilder::InsertionGuard guard(b);
   enterStage(stepStages.getMaskStage(vector));
-  return emitMask(tile, endKeys, neutral);
+  if (!members)
+    return emitMask(tile, endKeys, neutral);
+  return emitMap(b, getShape(tile),
+                 {.tiles = {tile},
+                  .rows = {memberBits},
+                  .columns = {getKeyVector(members)}},
+                 [&](MapScalars in) {
+                   return b.select(b.less(b.i32(0), b.bitAnd(in[1], in[2])),
+                                   in[0], neutral);
+                 });
 }
 
 /// An op that reduces over keys is the same op on tiles.
@@ -202,10 +222,30 @@ void ReductionItem::writePartial(Value tile, const Partials::Vectors &vectors) {
   write(encoded.getScales(), vectors.scales);
 }
 
+/// The weight 0 does not keep one query's NaN out of another's sum, so a group
+/// that has any is run again, a query at a time.
+void ReductionItem::markIfSpoiled(Value sums) {
+  const Listing &listing = *reader.listing;
+  Value number =
+      b.toIndex(listing.loadField(b, sequence.record, Record::Number));
+  emitMap(b, getShape(sums), {.tiles = {sums}}, [&](MapScalars in) {
+    b.when(b.equal(b.equal(in[0], in[0]), 0), [&] {
+      AtomicRMWOp::create(b, b.getI32Type(), LLVM::AtomicBinOp::_or,
+                          LLVM::AtomicOrdering::monotonic, b.i32(1),
+                          listing.areApart, number);
+    });
+    return in[0];
+  });
+}
+
 /// An item that has only some of its rows' keys writes their state instead.
 void ReductionItem::emitEpilogue(ValueRange state) {
   openStages({stage::kNormalize, stage::kOutput, stage::kStatistics});
   OpBuilder::InsertionGuard guard(b);
+  enterStage(stage::kOutput);
+  for (Value tile : state)
+    if (reader.isGrouped() && getTileType(tile.getType()).getRank() == 2)
+      markIfSpoiled(tile);
   auto branchIn = [&](StringRef name, int64_t rank,
                       function_ref<void(Value, size_t)> writeState) {
     enterStage(name);
@@ -263,6 +303,7 @@ Workload describeReduction(const Reader &reader, ScheduleAttr schedule) {
           .mustBalance = !reader.isIndexed &&
                          (reader.isRagged() || !haveEqualLengths(reader)),
           .isMerged = maySplit,
+          .isSorted = reader.listing.has_value(),
           .unpaddedRequests = reader.unpaddedRequests,
           .measure = [&reader, tokens](Value number) -> Workload::Size {
             Sequence sequence(reader, number);

@@ -33,8 +33,9 @@ public:
   llvm::StringRef getDeviceScope() const override { return "agent"; }
   void syncBlock(Emitter &b) const override;
   void syncBlockWithGlobal(Emitter &b) const override;
-  void addToShared(Emitter &b, mlir::Value address,
-                   mlir::Value value) const override;
+  mlir::Value updateShared(Emitter &b, mlir::LLVM::AtomicBinOp kind,
+                           mlir::Value address,
+                           mlir::Value value) const override;
   void initBarrier(Emitter &b, mlir::Value barrier,
                    int64_t arrivals) const override;
   void arrive(Emitter &b, mlir::Value barrier) const override;

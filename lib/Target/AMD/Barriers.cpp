@@ -31,9 +31,10 @@ void AmdTarget::syncBlockWithGlobal(Emitter &b) const {
   LLVM::FenceOp::create(b, AtomicOrdering::acquire, kScope);
 }
 
-void AmdTarget::addToShared(Emitter &b, Value address, Value value) const {
-  LLVM::AtomicRMWOp::create(b, LLVM::AtomicBinOp::add, address, value,
-                            AtomicOrdering::monotonic, kScope);
+Value AmdTarget::updateShared(Emitter &b, LLVM::AtomicBinOp kind, Value address,
+                              Value value) const {
+  return LLVM::AtomicRMWOp::create(b, kind, address, value,
+                                   AtomicOrdering::monotonic, kScope);
 }
 
 void AmdTarget::initBarrier(Emitter &b, Value barrier, int64_t) const {
@@ -43,8 +44,9 @@ void AmdTarget::initBarrier(Emitter &b, Value barrier, int64_t) const {
 void AmdTarget::arrive(Emitter &b, Value barrier) const {
   int lanes = getLimits().warpSize;
   fence(b, AtomicOrdering::release);
-  b.when(b.equal(b.rem(getThreadId(b), lanes), 0),
-         [&] { addToShared(b, barrier, b.i32(lanes)); });
+  b.when(b.equal(b.rem(getThreadId(b), lanes), 0), [&] {
+    updateShared(b, LLVM::AtomicBinOp::add, barrier, b.i32(lanes));
+  });
 }
 
 /// Only the wave can tell that its loads have landed, so it waits for them.

@@ -7,9 +7,10 @@ using namespace mlir;
 
 namespace mlac::nvidia {
 
-void NvidiaTarget::addToShared(Emitter &b, Value address, Value value) const {
-  LLVM::AtomicRMWOp::create(b, LLVM::AtomicBinOp::add, address, value,
-                            LLVM::AtomicOrdering::monotonic, "block");
+Value NvidiaTarget::updateShared(Emitter &b, LLVM::AtomicBinOp kind,
+                                 Value address, Value value) const {
+  return LLVM::AtomicRMWOp::create(b, kind, address, value,
+                                   LLVM::AtomicOrdering::monotonic, "block");
 }
 
 void NvidiaTarget::startCopy(Emitter &b, Value to, Value from, int64_t bytes,

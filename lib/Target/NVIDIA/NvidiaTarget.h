@@ -73,8 +73,9 @@ public:
   void fenceAsyncProxy(Emitter &b) const override;
 
   // Moves.cpp
-  void addToShared(Emitter &b, mlir::Value address,
-                   mlir::Value value) const override;
+  mlir::Value updateShared(Emitter &b, mlir::LLVM::AtomicBinOp kind,
+                           mlir::Value address,
+                           mlir::Value value) const override;
   void startCopy(Emitter &b, mlir::Value to, mlir::Value from, int64_t bytes,
                  mlir::Value valid) const override;
   void prefetch(Emitter &b, mlir::Value address,

@@ -48,7 +48,11 @@ static void annotate(func::FuncOp kernel, int64_t threads) {
   kernel->setAttr(NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr());
   kernel->setAttr(NVVMDialect::getReqntidAttrName(),
                   b.getDenseI32ArrayAttr(int32_t(threads)));
-  kernel->setAttr(NVVMDialect::getMinctasmAttrName(), b.getI32IntegerAttr(1));
+  auto resident =
+      kernel->getAttrOfType<IntegerAttr>(tile::TileDialect::kResidentAttr);
+  kernel->setAttr(
+      NVVMDialect::getMinctasmAttrName(),
+      b.getI32IntegerAttr(resident ? int32_t(resident.getInt()) : 1));
   if (auto cluster =
           kernel->getAttrOfType<IntegerAttr>(tile::TileDialect::kClusterAttr))
     kernel->setAttr(NVVMDialect::getClusterDimAttrName(),

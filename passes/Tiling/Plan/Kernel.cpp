@@ -55,7 +55,7 @@ SmallVector<Value> Kernel::finish() {
 static Block::iterator findPlace(Emitter &host, ModuleOp kernels) {
   for (Operation &op : llvm::make_range(host.getInsertionPoint(),
                                         host.getInsertionBlock()->end()))
-    if (auto next = dyn_cast<tile::LaunchOp>(op))
+    for (tile::LaunchOp next : collect<tile::LaunchOp>(&op))
       if (Operation *kernel =
               kernels.lookupSymbol(next.getKernel().getLeafReference()))
         return kernel->getIterator();

@@ -65,6 +65,8 @@ void Variant::launch(Plan &plan,
   std::string label = attr.getName().str();
   if (std::string limits = describeLimits(attr); !limits.empty())
     label += " (to " + limits + ")";
+  if (planned.getSorted() && !attr.getSchedule().getMaxUnion())
+    label += " (listed)";
   Value blocks = host.toIndex(host.select(isChosen, planned.getBlocks(), 0));
   plan.launch(label, attr.getSchedule(), blocks, [&](Kernel &kernel) {
     emitBody(kernel, kernel.receive(planned.getWork()));
@@ -84,7 +86,8 @@ findVariants(const Reader &reader, Value heads, Value queries,
         isOpen = b.constant(b.getI1Type(), 1);
   std::vector<Variant> variants;
   for (auto attr : all.getAsRange<VariantAttr>()) {
-    if (leastHeads > attr.getMaxHeads().value_or(leastHeads))
+    if (attr.getSchedule().getMaxUnion() ||
+        leastHeads > attr.getMaxHeads().value_or(leastHeads))
       continue;
     Value isChosen = isOpen, exceeds = no;
     for (auto [size, limit] : {std::pair(heads, attr.getMaxHeads()),

@@ -2,6 +2,7 @@
 
 #include "dialect/MLA/RowProgram.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "passes/Tiling/Lists/PlanLists.h"
 #include "passes/Tiling/Plan/PlanReader.h"
 #include "passes/Tiling/TileReduce.h"
 
@@ -78,10 +79,11 @@ static void copySlice(Operation *op, const Scope &scope, OpBuilder &inner,
   inner.clone(*op, copies);
 }
 
-static void addMerge(Plan &plan, mla::OnlineReduceOp op,
-                     const Partials &partials, const SplitSizes &sizes) {
+static void addMerge(Plan &plan, const Reader &reader, const Partials &partials,
+                     const SplitSizes &sizes) {
   if (matchPattern(sizes.teams, m_Zero()))
     return;
+  mla::OnlineReduceOp op = reader.op;
   const Scope &scope = plan.getScope();
   auto body = std::make_unique<Block>();
   OpBuilder inner(op.getContext());
@@ -95,43 +97,82 @@ static void addMerge(Plan &plan, mla::OnlineReduceOp op,
       yielded.push_back(copies.lookup(result));
     }
   YieldOp::create(inner, op.getLoc(), yielded);
-  MergeSplitsOp::create(plan.getEmitter(), inputs, outputs,
-                        partials.listStates(), partials.splits, sizes.teams,
-                        sizes.unitRows, sizes.fewUnits)
+  MergeSplitsOp::create(
+      plan.getEmitter(), inputs, outputs, partials.listStates(),
+      partials.splits, sizes.teams, sizes.unitRows, sizes.fewUnits,
+      reader.listing ? reader.listing->records : Value(), reader.isGrouped())
       .getRegion()
       .push_back(body.release());
 }
 
-/// Launches `variants`, which have one type of partial results, and what merges
-/// their split rows.
-static void launchSplit(Plan &plan, const Reader &reader,
-                        ArrayRef<const Variant *> variants) {
+namespace {
+
+/// The launches of some variants, of which a call runs at most one.
+class Launches {
+public:
+  /// Declares their workspace, which must be outside any loop.
+  Launches(Plan &plan, Reader reader, std::vector<Variant> variants);
+  void emit() const;
+
+private:
+  /// The variants with one type of partial results, which share a merge.
+  struct Alike {
+    SmallVector<size_t> numbers;
+    SplitSizes sizes;
+    Partials partials;
+  };
+
+  Plan &plan;
+  Reader reader;
+  std::vector<Variant> variants;
+  llvm::MapVector<Type, Alike> splitting;
+};
+
+} // namespace
+
+Launches::Launches(Plan &plan, Reader reader, std::vector<Variant> variants)
+    : plan(plan), reader(std::move(reader)), variants(std::move(variants)) {
   Emitter &b = plan.getEmitter();
   Value zero = b.i32(0);
-  SplitSizes sizes{zero, zero, zero};
-  for (const Variant *variant : variants) {
-    PlanWorkOp planned = variant->planned;
-    Value isChosen = variant->isChosen;
-    sizes = {b.select(isChosen, planned.getSplitTeams(), sizes.teams),
-             b.select(isChosen, planned.getUnitRows(), sizes.unitRows),
-             b.select(isChosen, planned.getFewUnits(), sizes.fewUnits)};
+  for (auto [number, variant] : llvm::enumerate(this->variants)) {
+    PlanWorkOp planned = variant.planned;
+    Value isChosen = variant.isChosen;
+    if (!planned.getMaySplit() || matchPattern(isChosen, m_Zero()))
+      continue;
+    Alike &alike = splitting
+                       .try_emplace(getPartialType(variant, this->reader.op),
+                                    Alike{{}, {zero, zero, zero}})
+                       .first->second;
+    alike.numbers.push_back(number);
+    SplitSizes &sizes = alike.sizes;
+    sizes.teams = b.select(isChosen, planned.getSplitTeams(), sizes.teams);
+    sizes.unitRows = b.select(isChosen, planned.getUnitRows(), sizes.unitRows);
+    if (!planned.getSorted())
+      sizes.fewUnits =
+          b.select(isChosen, planned.getFewUnits(), sizes.fewUnits);
   }
-  Partials partials = addPartials(plan, reader.op, sizes,
-                                  getPartialType(*variants.front(), reader.op));
-  for (const Variant *variant : variants)
-    launchVariant(plan, reader, *variant, partials);
-  addMerge(plan, reader.op, partials, sizes);
+  for (auto &[type, alike] : splitting)
+    alike.partials = addPartials(plan, this->reader.op, alike.sizes, type);
 }
 
-void planReduction(Plan &plan, mla::OnlineReduceOp op) {
-  requireReader(plan, op);
-  if (op->use_empty())
-    return;
-  for (Value result : op.getResults())
-    plan.addOutput(result, {op.getQuery(), "query", 0});
+void Launches::emit() const {
+  for (const Variant &variant : variants)
+    if (!variant.planned.getMaySplit())
+      launchVariant(plan, reader, variant, Partials());
+  for (const Alike &alike : llvm::make_second_range(splitting)) {
+    for (size_t number : alike.numbers)
+      launchVariant(plan, reader, variants[number], alike.partials);
+    addMerge(plan, reader, alike.partials, alike.sizes);
+  }
+}
 
+/// The launches that give each sequence to the variant that its size chooses,
+/// if the i1 `isDue` holds.
+static Launches chooseByHeads(Plan &plan, const Reader &reader, Value isDue) {
   Emitter &host = plan.getEmitter();
-  Reader reader(host, plan.getScope(), op);
+  mla::OnlineReduceOp op = reader.op;
+  if (matchPattern(isDue, m_Zero()))
+    return {plan, reader, {}};
   Value queries =
       op.getBatchInvariant() ? host.i32(1) : reader.countTypicalQueries();
   std::vector<Variant> variants =
@@ -145,15 +186,44 @@ void planReduction(Plan &plan, mla::OnlineReduceOp op) {
                              schedule.getHeads() * schedule.getClusterSize();
                      return work;
                    });
-  llvm::MapVector<Type, SmallVector<const Variant *>> splitting;
-  for (Variant &variant : variants) {
-    if (variant.planned.getMaySplit())
-      splitting[getPartialType(variant, op)].push_back(&variant);
-    else
-      launchVariant(plan, reader, variant, Partials());
-  }
-  for (const auto &alike : llvm::make_second_range(splitting))
-    launchSplit(plan, reader, alike);
+  for (Variant &variant : variants)
+    variant.isChosen = host.bitAnd(variant.isChosen, isDue);
+  return {plan, reader, std::move(variants)};
+}
+
+static Launches chooseGrouped(Plan &plan, const Reader &reader,
+                              VariantAttr variant) {
+  Emitter &host = plan.getEmitter();
+  Workload work = describeReduction(reader, variant.getSchedule());
+  work.fitsOneCluster = true;
+  return {plan,
+          reader,
+          {{variant, work.plan(), host.less(host.i32(0), reader.listed)}}};
+}
+
+void planReduction(Plan &plan, mla::OnlineReduceOp op) {
+  requireReader(plan, op);
+  if (op->use_empty())
+    return;
+  for (Value result : op.getResults())
+    plan.addOutput(result, {op.getQuery(), "query", 0});
+
+  Emitter &host = plan.getEmitter();
+  Reader reader(host, plan.getScope(), op);
+  Value always = host.constant(host.getI1Type(), 1);
+  auto first = cast<VariantAttr>(cast<ArrayAttr>(op.getScheduleAttr())[0]);
+  if (!first.getSchedule().getMaxUnion() || op.getBatchInvariant())
+    return chooseByHeads(plan, reader, always).emit();
+
+  ListPlan lists(plan, reader, first.getSchedule());
+  chooseByHeads(plan, reader, host.equal(lists.isLong(), 0)).emit();
+  if (matchPattern(lists.isLong(), m_Zero()))
+    return;
+  Launches grouped =
+      chooseGrouped(plan, lists.getReader(/*isGrouped=*/true), first);
+  Launches listed =
+      chooseByHeads(plan, lists.getReader(/*isGrouped=*/false), lists.isLong());
+  lists.launch([&] { grouped.emit(); }, [&] { listed.emit(); });
 }
 
 } // namespace mlac

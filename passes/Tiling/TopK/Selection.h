@@ -16,7 +16,7 @@
 #ifndef MLAC_PASSES_TILING_TOPK_SELECTION_H
 #define MLAC_PASSES_TILING_TOPK_SELECTION_H
 
-#include "passes/Tiling/TopK/Threads.h"
+#include "passes/Tiling/Threads.h"
 
 namespace mlac {
 

@@ -36,7 +36,8 @@ static Division expand(Emitter &host, PlanWorkOp op) {
                        .fitsOneCluster = op.getOneCluster(),
                        .maySplit = op.getMaySplit(),
                        .mustBalance = op.getMustBalance(),
-                       .isMerged = op.getMerged()});
+                       .isMerged = op.getMerged(),
+                       .isSorted = op.getSorted()});
   Grid grid(units);
   op.getBlocks().replaceAllUsesWith(host.mul(
       host.mul(grid.teams, units.teamSize), op.getSchedule().getClusterSize()));

@@ -53,6 +53,7 @@ Units::Units(Kernel &kernel, const Units &ofPlan, Value sequences,
                ofPlan.maySplit,
                ofPlan.mustBalance,
                ofPlan.isMerged,
+               ofPlan.isSorted,
                unpaddedRequests,
                std::move(measure)},
       tokensPerIteration(ofPlan.tokensPerIteration) {
@@ -96,14 +97,17 @@ Grid::Grid(const Units &units) {
   if (std::optional<int64_t> splits = units.schedule.getSplits())
     balanced =
         b.min(balanced, b.mul(b.min(b.max(units.bound, 1), balanced), *splits));
-  isStreamK = units.maySplit && !units.mustBalance
+  isStreamK = units.isSorted ? b.constant(b.getI1Type(), units.maySplit)
+              : units.maySplit && !units.mustBalance
                   ? isWorthBalancing(units, balanced)
                   : b.constant(b.getI1Type(), units.mustBalance);
   teams = b.select(isStreamK, balanced,
                    resident ? b.min(units.bound, countTeams(*resident))
                             : units.bound);
   hasFewUnits =
-      b.atLeast(b.min(b.div(teams, kManyParts), kFewUnits), units.bound);
+      units.isSorted
+          ? b.constant(b.getI1Type(), 0)
+          : b.atLeast(b.min(b.div(teams, kManyParts), kFewUnits), units.bound);
   // With few units, it matters more that the teams' ranges divide them evenly.
   overhead = b.min(
       b.div(b.mul(units.bound, 2), balanced),
@@ -137,6 +141,8 @@ public:
 
   /// Of the team's range.
   Boundary start, end;
+  /// The sequences before all ranges, which teams take whole and in turn.
+  Value inTurn;
 
   /// Writes the team's rows of the table of split units, if this block
   /// `isWriter`.
@@ -178,7 +184,12 @@ StreamKPartition::StreamKPartition(const Units &units, const Grid &grid,
                                    Value team)
     : units(units), b(units.b), grain(chooseGrain(units)),
       overhead(grid.overhead), teams(grid.teams) {
-  Value sequences = b.select(grid.isStreamK, units.sequences, 0);
+  // The last full round is left to stream-K too, so that no unit has many
+  // parts.
+  inTurn = units.isSorted && units.maySplit
+               ? b.mul(b.max(b.sub(b.div(units.sequences, teams), 1), 0), teams)
+               : b.i32(0);
+  Value sequences = b.select(grid.isStreamK, b.sub(units.sequences, inTurn), 0);
   auto getTargets = [&](Value total) -> SmallVector<Value> {
     quota = chooseQuota(total);
     Value first = b.mul(team, quota);
@@ -195,7 +206,7 @@ StreamKPartition::StreamKPartition(const Units &units, const Grid &grid,
     return;
   }
   auto measureAll = [&](Value sequence) {
-    auto [cost, count] = measure(sequence);
+    auto [cost, count] = measure(b.add(sequence, inTurn));
     SmallVector<Value> values{b.mul(cost, count)};
     if (!units.haveEqualRows)
       values.push_back(count);
@@ -209,7 +220,8 @@ StreamKPartition::StreamKPartition(const Units &units, const Grid &grid,
 Value StreamKPartition::chooseQuota(Value total) {
   // So that no team's range lies wholly within one item's overhead.
   Value even = b.max(b.ceilDiv(total, teams), b.add(overhead, 1));
-  if (!units.isMerged || units.haveEqualLengths || !units.haveEqualRows)
+  if (!units.isMerged || units.isSorted || units.haveEqualLengths ||
+      !units.haveEqualRows)
     return even;
   // If the lengths look equal after all, a little idling can spare the merge.
   Value count = b.max(units.bound, 1), mean = b.max(b.div(total, count), 1);
@@ -230,13 +242,14 @@ std::pair<Value, Value> StreamKPartition::measure(Value number) {
 
 Boundary StreamKPartition::describe(Value target,
                                     const SearchResult &sequence) {
-  Boundary found{.sequence = sequence.index,
+  Value number = b.add(sequence.index, inTurn);
+  Boundary found{.sequence = number,
                  .unitsBefore = units.haveEqualRows
-                                    ? b.mul(sequence.index, units.perSequence)
+                                    ? b.mul(number, units.perSequence)
                                     : sequence.sums.back()};
   Value cost = units.haveEqualRows
                    ? b.max(b.div(sequence.own, units.perSequence), 1)
-                   : measure(sequence.index).first;
+                   : measure(number).first;
   Value before = sequence.sums.front();
   bool isOnlyUnit = units.haveEqualRows && units.fitsOneCluster;
   Value inSequence = isOnlyUnit ? b.i32(0) : b.div(b.sub(target, before), cost);
@@ -310,8 +323,12 @@ void emitItems(const Units &units, const Grid &grid, Value splits,
   const Boundary &start = balancer.start, &end = balancer.end;
   Value lower =
       b.select(isStreamK, b.add(countShares(start.unit), member), block);
+  Value count =
+      units.isSorted ? b.mul(units.sequences, units.perSequence) : units.bound;
   Value upper = countShares(
-      b.select(isStreamK, b.add(end.unit, b.min(end.steps, 1)), units.bound));
+      b.select(isStreamK, b.add(end.unit, b.min(end.steps, 1)), count));
+  Value rounds = b.div(b.mul(balancer.inTurn, units.perSequence), grid.teams);
+  bool hasRounds = units.isSorted && units.maySplit;
   Value step = b.select(isStreamK, units.teamSize, BlockCountOp::create(b));
   Value lastEnd = b.select(b.less(b.i32(0), end.steps),
                            balancer.countTokens(end.steps), INT32_MAX);
@@ -329,10 +346,22 @@ void emitItems(const Units &units, const Grid &grid, Value splits,
 
   auto emitBody = [&](OpBuilder &, Location, Value share, ValueRange kept) {
     bool isKept = kept.size() > 1;
+    Value next = b.add(share, units.teamSize),
+          endsRange = b.atLeast(next, upper);
+    if (hasRounds) {
+      // Every other round runs backwards, or team 0 would always get the
+      // longest.
+      Value isInRange = b.less(share, upper);
+      Value round = b.div(b.max(b.sub(share, upper), 0), units.teamSize);
+      Value place = b.select(b.equal(b.rem(round, 2), 0), team,
+                             b.sub(b.sub(grid.teams, 1), team));
+      Value unit = b.add(b.mul(round, grid.teams), place);
+      share = b.select(isInRange, share, b.add(countShares(unit), member));
+      endsRange = b.bitAnd(endsRange, isInRange);
+    }
     Value number = isKept ? kept[1] : b.div(share, units.sharesPerSequence);
     Value before = isKept ? kept[2] : b.mul(number, units.sharesPerSequence);
     Value clusterRow = b.mul(b.sub(share, before), cluster * heads);
-    Value next = b.add(share, units.teamSize);
     Item item{.sequence = number,
               .firstRow = b.add(clusterRow, b.mul(rank, heads)),
               .lastRow = b.add(clusterRow, cluster * heads - 1),
@@ -341,7 +370,7 @@ void emitItems(const Units &units, const Grid &grid, Value splits,
               .isWhole = b.constant(b.getI1Type(), 1),
               .partialRow = b.i32(0)};
     if (units.maySplit) {
-      item.end = b.select(b.atLeast(next, upper), lastEnd, INT32_MAX);
+      item.end = b.select(endsRange, lastEnd, INT32_MAX);
       Value begins = b.equal(item.begin, 0);
       item.isWhole = b.bitAnd(begins, b.equal(item.end, INT32_MAX));
       Value slot = b.select(begins, b.mul(grid.teams, units.teamSize), 0);
@@ -359,7 +388,9 @@ void emitItems(const Units &units, const Grid &grid, Value splits,
     }
     scf::YieldOp::create(b, carried);
   };
-  scf::ForOp::create(b, lower, upper, step, place, emitBody);
+  scf::ForOp::create(b, lower,
+                     hasRounds ? b.add(upper, countShares(rounds)) : upper,
+                     step, place, emitBody);
 }
 
 } // namespace mlac

@@ -16,6 +16,10 @@
 // start of C, and team 2 the rest of C, so only C needs a merge. Only a range's
 // first and last item can be split, so each team has two slots for partial
 // results: the second for an item that begins its unit.
+//
+// Sorted sequences get both. Only the last one or two rounds are divided into
+// ranges. The others are taken in turn, so that teams work on neighbours at the
+// same time, and the cache holds their keys.
 
 #ifndef MLAC_PASSES_TILING_WORK_WORK_H
 #define MLAC_PASSES_TILING_WORK_WORK_H

@@ -8,7 +8,7 @@ namespace mlac {
 PlanWorkOp Workload::plan() const {
   return PlanWorkOp::create(b, sequences, typicalRows, maxLength, schedule,
                             haveEqualRows, haveEqualLengths, fitsOneCluster,
-                            maySplit, isMerged, mustBalance);
+                            maySplit, isMerged, mustBalance, isSorted);
 }
 
 void Workload::forEachItem(PlanWorkOp planned, Value work, Value splits,

@@ -51,6 +51,8 @@ struct Workload {
   bool maySplit = false, mustBalance = false;
   /// Whether split rows are then merged.
   bool isMerged = false;
+  /// Whether only the kernel knows `sequences`, and the longest come first.
+  bool isSorted = false;
   /// If not null, the reader's, which spares the merge a search of its own.
   mlir::Value unpaddedRequests;
   std::function<Size(mlir::Value sequence)> measure;
