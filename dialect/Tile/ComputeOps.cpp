@@ -59,13 +59,16 @@ LogicalResult MapOp::verifyRegions() {
     return !vectors.empty() && getElementTypeOrSelf(vectors.front()) == type;
   };
   Builder b(getContext());
-  if ((getUnlessOne() || getUnlessInRange()) &&
+  if ((getUnlessOne() || getUnlessInRange() || getUnlessFinite()) &&
       !llvm::equal(getTiles().getTypes(), getOperation()->getResultTypes()))
     return emitOpError(
         "may be skipped, so expects one tile, of its result's type");
   if (getUnlessOne() &&
       (getUnlessInRange() || !startWith(getRows(), b.getF32Type())))
     return emitOpError("expects 'unless_one' alone, and with 'rows' of f32");
+  if (getUnlessFinite() &&
+      (getUnlessOne() || getUnlessInRange() || !element.isF32()))
+    return emitOpError("expects 'unless_finite' alone, and with a tile of f32");
   if (getUnlessInRange() &&
       (!startWith(getColumns(), b.getI32Type()) ||
        (!getRows().empty() && !startWith(getRows(), b.getI32Type()))))

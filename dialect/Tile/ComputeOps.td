@@ -22,13 +22,14 @@ def Tile_MapOp : Tile_Op<"map", [
     Two maps with no operands may be alike and yet need different layouts. So until
     it has a layout, such a map counts as allocating its tile, and CSE keeps both.
 
-    Either of two attributes promises that the region often returns its one
+    Any one of three attributes promises that the region often returns its one
     tile's element as it is, so that a thread may skip all of its own at once:
 
     | Attribute | Nothing changes where |
     |---|---|
     | `unless_one` | The first of `rows` is 1. |
     | `unless_in_range` | The first of `columns` is not negative, and is less than the first of any `rows`. |
+    | `unless_finite` | The element, an f32, is finite. |
 
     ```mlir
     func.func @rescale(%acc: tensor<64x256xf32>, %alpha: tensor<64xf32>) {
@@ -44,7 +45,7 @@ def Tile_MapOp : Tile_Op<"map", [
   }];
   let arguments = (ins Variadic<Tile_Tile>:$tiles, Variadic<Tile_Vector>:$rows,
                        Variadic<Tile_Vector>:$columns, UnitAttr:$unless_one,
-                       UnitAttr:$unless_in_range);
+                       UnitAttr:$unless_in_range, UnitAttr:$unless_finite);
   let results = (outs Tile_Tile:$result);
   let regions = (region SizedRegion<1>:$region);
   let builders = [OpBuilder<(ins "::llvm::ArrayRef<int64_t>":$shape,

@@ -16,6 +16,7 @@ namespace mlac {
 /// carried state, so that the loads overlap. An iteration past the end repeats
 /// the batch's first, and its results are dropped.
 static void batchLoop(scf::ForOp loop, int64_t count) {
+  constexpr int64_t kUpdatesPerBranch = 4;
   Block &body = *loop.getBody();
   auto ops =
       llvm::to_vector(llvm::make_pointer_range(body.without_terminator()));
@@ -40,36 +41,38 @@ static void batchLoop(scf::ForOp loop, int64_t count) {
       if (!late.contains(op))
         b.clone(*op, copy);
   }
-  auto emitUpdates = [&](size_t trips) {
-    SmallVector<Value> state(loop.getRegionIterArgs());
-    for (size_t index : llvm::seq(trips)) {
-      IRMapping copy = copies[index];
-      copy.map(loop.getRegionIterArgs(), state);
-      for (Operation *op : ops)
-        if (late.contains(op))
-          b.clone(*op, copy);
-      for (auto [tile, yielded] : llvm::zip(state, loop.getYieldedValues())) {
-        Value next = copy.lookupOrDefault(yielded);
-        // The branch below has tested the second iteration.
-        tile = index < 2 ? next
-                         : emitMap(
-                               b, getTileType(tile.getType()).getShape(),
-                               {.tiles = {next, tile}},
-                               [&](MapScalars in) {
-                                 return b.select(areDue[index], in[0], in[1]);
-                               });
-      }
+  auto update = [&](Emitter::State state, int64_t index, bool isKnownDue) {
+    IRMapping copy = copies[index];
+    copy.map(loop.getRegionIterArgs(), state);
+    for (Operation *op : ops)
+      if (late.contains(op))
+        b.clone(*op, copy);
+    for (auto [tile, yielded] : llvm::zip(state, loop.getYieldedValues())) {
+      Value next = copy.lookupOrDefault(yielded);
+      tile = isKnownDue
+                 ? next
+                 : emitMap(b, getTileType(tile.getType()).getShape(),
+                           {.tiles = {next, tile}}, [&](MapScalars in) {
+                             return b.select(areDue[index], in[0], in[1]);
+                           });
     }
-    scf::YieldOp::create(b, state);
   };
   // An assembler would interleave loads and their uses, to save registers. It
-  // moves no load past a barrier, and no use out of a branch.
+  // moves no load past a barrier.
   SyncOp::create(b);
-  ValueRange state =
-      scf::IfOp::create(
-          b, areDue[1], [&](OpBuilder &, Location) { emitUpdates(count); },
-          [&](OpBuilder &, Location) { emitUpdates(1); })
-          .getResults();
+  SmallVector<Value> state(loop.getRegionIterArgs());
+  update(state, 0, /*isKnownDue=*/true);
+  for (int64_t first = 1; first < count; first += kUpdatesPerBranch)
+    state = b.choose(
+        areDue[first],
+        [&] {
+          SmallVector<Value> own = state;
+          for (int64_t index :
+               llvm::seq(first, std::min(first + kUpdatesPerBranch, count)))
+            update(own, index, /*isKnownDue=*/index == first);
+          return own;
+        },
+        state);
   body.getTerminator()->setOperands(state);
   for (Operation *op : llvm::reverse(ops))
     op->erase();

@@ -62,6 +62,53 @@ Keys::Keys(const Sequence &sequence, int64_t tokens)
       groups.emplace_back(part);
 }
 
+/// `size` elements along the last axis of `tensor`, from `origin` on.
+static Value viewRun(Emitter &b, Value tensor, ValueRange origin, Value size) {
+  ValueRange strides =
+      memref::ExtractStridedMetadataOp::create(b, tensor).getStrides();
+  Value offset = b.index(0);
+  for (auto [index, stride] : llvm::zip(origin, strides))
+    offset = b.add(offset, b.mul(b.toIndex(index), stride));
+  constexpr int64_t kAny = ShapedType::kDynamic;
+  auto type =
+      MemRefType::get(kAny, getElementTypeOrSelf(tensor),
+                      StridedLayoutAttr::get(b.getContext(), kAny, kAny));
+  return memref::ReinterpretCastOp::create(b, type, tensor, offset,
+                                           ValueRange(b.toIndex(size)),
+                                           ValueRange(strides.back()));
+}
+
+/// The leading indices of a query's row of `view`'s indices.
+static SmallVector<Value> locateIndices(const Sequence &query,
+                                        mla::GatherKVOp view) {
+  SmallVector<Value> at{query.firstQuery, query.kvHead};
+  if (view.hasRequestAxis())
+    at.insert(at.begin(), query.request);
+  return at;
+}
+
+Value Keys::findList(Part &part) {
+  const Listing &listing = *reader.listing;
+  Value start =
+      listing.loadField(b, sequence.record, Record::getStart(parts.size()));
+  Value length =
+      listing.loadField(b, sequence.record, Record::getLength(parts.size()));
+  // A merge has no lists, and needs none.
+  if (!listing.indices)
+    return length;
+  Value list = viewRun(b, listing.indices, start, length);
+  if (listing.isGrouped) {
+    part.indices = list;
+    part.members = viewRun(b, listing.members, start, length);
+  } else {
+    part.indices = b.select(
+        b.equal(start, Record::kInPlace),
+        viewRun(b, part.indices, locateIndices(sequence, part.op), length),
+        list);
+  }
+  return length;
+}
+
 Keys::Part Keys::describe(mla::GatherKVOp op, const Extent &extent,
                           Value start) {
   const Scope &scope = reader.scope;
@@ -83,14 +130,8 @@ Keys::Part Keys::describe(mla::GatherKVOp op, const Extent &extent,
   }
 
   Value entries = part.indices ? reader.getSize(op.getSlotAxis()) : part.keys;
-  if (const std::optional<Listing> &listing = reader.listing) {
-    // A merge has no lists, and needs none.
-    if (listing->indices)
-      part.indices = listing->indices;
-    part.list =
-        listing->loadField(b, sequence.record, Record::getStart(parts.size()));
-    entries =
-        listing->loadField(b, sequence.record, Record::getLength(parts.size()));
+  if (reader.listing) {
+    entries = findList(part);
   } else if (op.getLengths()) {
     SmallVector<Value> at;
     if (op.hasRequestAxis() || !part.indices)
@@ -145,7 +186,7 @@ Keys::Part Keys::pick(Parts alike, Value first) {
     for (Value Part::*field :
          {&Part::start, &Part::end, &Part::keys, &Part::cache, &Part::scales,
           &Part::values, &Part::indices, &Part::table, &Part::offset,
-          &Part::pages, &Part::pageSize, &Part::list}) {
+          &Part::pages, &Part::pageSize, &Part::members}) {
       Value own = later.*field, other = picked.*field;
       if (own && own.getType() != other.getType())
         unifyTypes(b, own, other);
@@ -166,26 +207,24 @@ Value Keys::lookUpPage(const Part &part, Value position) {
                      : emitLoad(b, part.table, {sequence.request, listed});
 }
 
-Value Keys::loadIndex(const Part &part, Value slot) {
-  if (part.list)
-    return emitLoad(b, part.indices, b.add(part.list, slot));
-  SmallVector<Value> at{sequence.firstQuery, sequence.kvHead, slot};
-  if (part.op.hasRequestAxis())
-    at.insert(at.begin(), sequence.request);
-  return emitLoad(b, part.indices, at);
-}
-
-Value loadValidIndex(const Sequence &query, size_t number, Value slot) {
-  Emitter &b = query.reader.b;
+QueryIndices::QueryIndices(const Sequence &query, size_t number)
+    : b(query.reader.b) {
   Keys keys(query, /*tokens=*/1);
   keys.endAtKey(query.getEndKey(query.firstQuery, keys.getKeyCount()));
   const Keys::Part &part = keys.parts[number];
-  int64_t block = part.op.getBlockSize();
-  Value index = keys.loadIndex(part, slot);
-  Value isValid =
-      b.bitAnd(b.less(slot, b.ceilDiv(b.sub(part.end, part.start), block)),
-               b.inRange(index, b.ceilDiv(part.keys, block)));
-  return b.select(isValid, index, -1);
+  length = b.ceilDiv(b.sub(part.end, part.start), part.op.getBlockSize());
+  limit = b.ceilDiv(part.keys, part.op.getBlockSize());
+  row = viewRun(b, part.indices, locateIndices(query, part.op), length);
+}
+
+Value QueryIndices::load(Value slot) const {
+  Value isInside = b.less(slot, length);
+  Value index = memref::LoadOp::create(
+      b, row,
+      arith::IndexCastUIOp::create(b, b.getIndexType(),
+                                   b.select(isInside, slot, 0))
+          .getResult());
+  return b.select(b.bitAnd(isInside, b.inRange(index, limit)), index, -1);
 }
 
 /// The first load that each entry needs, if any: its index, or else its page.
@@ -194,7 +233,11 @@ Value Keys::emitIndex(const Part &part, Value first) {
     Value entry = b.add(b.sub(first, part.start), index);
     if (!part.indices)
       return part.table ? lookUpPage(part, entry) : entry;
-    return loadIndex(part, b.div(entry, part.op.getBlockSize()));
+    SmallVector<Value> at;
+    if (!reader.listing)
+      at = locateIndices(sequence, part.op);
+    at.push_back(b.div(entry, part.op.getBlockSize()));
+    return emitLoad(b, part.indices, at);
   });
 }
 
@@ -202,9 +245,7 @@ Value Keys::emitMembers(const Part &part, Value first) {
   return emitVector(b, tokens, [&](Value index) {
     Value slot =
         b.div(b.add(b.sub(first, part.start), index), part.op.getBlockSize());
-    return b.zeroExtend(
-        emitLoad(b, reader.listing->members, b.add(part.list, slot)),
-        b.getI32Type());
+    return b.zeroExtend(emitLoad(b, part.members, slot), b.getI32Type());
   });
 }
 

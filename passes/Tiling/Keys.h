@@ -13,10 +13,21 @@ bool haveEqualLengths(const Reader &reader);
 /// The most entries that a sequence can have, by the shapes alone, as an i32.
 mlir::Value getMaxLength(const Reader &reader, int64_t tokens);
 
-/// One query's index in `slot` of a part of its view; or -1 if the slot is past
-/// its length, or the query sees no key of that index.
-mlir::Value loadValidIndex(const Sequence &query, size_t part,
-                           mlir::Value slot);
+/// The indices that one query, which must exist, has in a part of its view.
+class QueryIndices {
+public:
+  QueryIndices(const Sequence &query, size_t part);
+
+  /// The index in `slot`, of which there must be some; or -1 if the slot is
+  /// past `length`, or the query sees no key of that index.
+  mlir::Value load(mlir::Value slot) const;
+
+  mlir::Value length;
+
+private:
+  Emitter &b;
+  mlir::Value row, limit;
+};
 
 /// The entries of one sequence's view, in tiles of `tokens`. Each *part* of a
 /// concatenated view starts a tile. All numbers are i32.
@@ -60,7 +71,7 @@ public:
   Tile emitStages(FirstFn getFirst, tile::ScheduleAttr schedule);
 
 private:
-  friend mlir::Value loadValidIndex(const Sequence &, size_t, mlir::Value);
+  friend QueryIndices;
 
   /// One `mla.gather_kv`.
   struct Part {
@@ -70,8 +81,8 @@ private:
     mlir::Value keys;
     mlir::Value cache, scales, values, indices, table, offset;
     mlir::Value pages, pageSize;
-    /// If the sequence is listed, where its list is in `indices`.
-    mlir::Value list;
+    /// If the sequence is listed, `indices` is only its own, with these.
+    mlir::Value members;
     mutable mla::GatherKVOp op;
   };
   using Parts = llvm::ArrayRef<Part>;
@@ -83,7 +94,8 @@ private:
   /// The slot of a position, in a view without a table.
   mlir::Value getSlot(const Part &part, mlir::Value position);
   mlir::Value lookUpPage(const Part &part, mlir::Value position);
-  mlir::Value loadIndex(const Part &part, mlir::Value slot);
+  /// Returns the length of the sequence's list, and points `part` at that.
+  mlir::Value findList(Part &part);
   mlir::Value emitIndex(const Part &part, mlir::Value first);
   mlir::Value emitMembers(const Part &part, mlir::Value first);
   /// `members` of a group, less the queries that `position` is hidden from.

@@ -12,7 +12,6 @@ namespace mlac {
 /// The columns of a sequence's *record*.
 struct Record {
   enum : int64_t {
-    /// 0 if there is no such sequence.
     Queries,
     Request,
     KvHead,
@@ -25,6 +24,9 @@ struct Record {
   /// there are.
   static int64_t getStart(size_t part) { return kCommon + 2 * int64_t(part); }
   static int64_t getLength(size_t part) { return getStart(part) + 1; }
+  /// As a start: the query has no list, and its indices are read where they
+  /// are.
+  static constexpr int64_t kInPlace = -1;
   static int64_t countFields(size_t parts) { return getStart(parts); }
 };
 

@@ -34,7 +34,7 @@ struct MergeShape {
   /// For parts with scales, of which a tile can have one to a row. Each costs a
   /// register, so fewer blocks fit a processor, and they must be larger.
   static MergeShape getScaled(bool isDeep) {
-    return {isDeep ? 8 : 32, mla::kWidthGranule, isDeep ? 16 : 4};
+    return {isDeep ? 16 : 32, mla::kWidthGranule, isDeep ? 16 : 4};
   }
 };
 
@@ -242,6 +242,9 @@ static void launchMerges(MergeSplitsOp merge, mla::OnlineReduceOp op,
     MergeShape shape = isScaled ? MergeShape::getScaled(isDeep)
                        : isDeep ? MergeShape::getDeep()
                                 : MergeShape::getWide(width, target);
+    // Sorted units have two parts each, unless they are few.
+    if (reader.listing)
+      shape.partsAtOnce = 1;
     Value tiles = host.mul(host.ceilDiv(sizes.unitRows, shape.rows),
                            width / shape.columns);
     auto emitBody = [&](Kernel &kernel) {

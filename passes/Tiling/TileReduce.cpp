@@ -226,16 +226,17 @@ void ReductionItem::writePartial(Value tile, const Partials::Vectors &vectors) {
 /// that has any is run again, a query at a time.
 void ReductionItem::markIfSpoiled(Value sums) {
   const Listing &listing = *reader.listing;
-  Value number =
-      b.toIndex(listing.loadField(b, sequence.record, Record::Number));
-  emitMap(b, getShape(sums), {.tiles = {sums}}, [&](MapScalars in) {
+  auto mark = [&](MapScalars in) {
     b.when(b.equal(b.equal(in[0], in[0]), 0), [&] {
+      Value number = listing.loadField(b, sequence.record, Record::Number);
       AtomicRMWOp::create(b, b.getI32Type(), LLVM::AtomicBinOp::_or,
                           LLVM::AtomicOrdering::monotonic, b.i32(1),
-                          listing.areApart, number);
+                          listing.areApart, b.toIndex(number));
     });
     return in[0];
-  });
+  };
+  MapOp::create(b, getShape(sums), MapInputs{.tiles = {sums}}, mark)
+      .setUnlessFinite(true);
 }
 
 /// An item that has only some of its rows' keys writes their state instead.

@@ -271,6 +271,9 @@ static Value isNeeded(Emitter &b, MapOp op, Operands operands) {
   if (op.getUnlessOne()) {
     for (Value factor : operands.getTile(op.getRows().front()).values)
       isIdle = b.bitAnd(b.equal(factor, 1), isIdle);
+  } else if (op.getUnlessFinite()) {
+    isIdle = b.isFinite(
+        reduce(op.getTiles(), [&](Value x, Value y) { return b.add(x, y); }));
   } else if (op.getRows().empty()) {
     isIdle = b.atLeast(reduce(op.getColumns(),
                               [&](Value x, Value y) { return b.bitOr(x, y); }),
@@ -290,8 +293,9 @@ SmallVector<Value> Lowering::lower(Emitter &b, MapOp op,
                                    Operands operands) const {
   // For fewer elements, testing their columns costs as much as the map.
   constexpr size_t kWorthSkipping = 16;
-  if (!op.getUnlessOne() && !(op.getUnlessInRange() &&
-                              countRegisters(op.getType()) >= kWorthSkipping))
+  if (!op.getUnlessOne() && !op.getUnlessFinite() &&
+      !(op.getUnlessInRange() &&
+        countRegisters(op.getType()) >= kWorthSkipping))
     return emitElements(b, op, operands);
   return b.choose(
       isNeeded(b, op, operands), [&] { return emitElements(b, op, operands); },

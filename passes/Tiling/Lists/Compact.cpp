@@ -1,4 +1,5 @@
-// A warp copies one query's valid indices to its list, in their order.
+// A warp copies one query's valid indices to its list, in their order. If a
+// sample has no invalid one, there is little to gain, and they stay in place.
 
 #include "lib/Target/GpuTarget.h"
 #include "passes/Tiling/Lists/ListKernels.h"
@@ -11,16 +12,28 @@ namespace mlac {
 
 constexpr int64_t kWarps = 4;
 
+static Value hasGaps(const Lanes &warp, const QueryIndices &indices) {
+  constexpr int64_t kSamples = 32;
+  Emitter &b = warp.b;
+  auto sample = [&](Value number, Emitter::State gaps) {
+    Value slot = b.div(b.mul(b.sub(indices.length, 1), number), kSamples - 1);
+    gaps[0] = b.bitOr(gaps[0], b.shift(indices.load(slot), -31));
+  };
+  Value samples =
+      b.select(b.less(b.i32(0), indices.length), b.i32(kSamples), 0);
+  Value gaps = b.loop(warp.own, samples, warp.count, b.i32(0), sample)[0];
+  return b.less(b.i32(0), warp.scan(gaps).total);
+}
+
 /// Returns the list's length.
-static Value compact(const Lanes &warp, const Sequence &query, size_t part,
-                     Value slots, Value list, Value start) {
+static Value compact(const Lanes &warp, const QueryIndices &own, Value list,
+                     Value start) {
   // One scan counts four loads' valid indices, each in a byte.
   constexpr int kScans = 2, kPerScan = 4;
   Emitter &b = warp.b;
   auto copySome = [&](Value first, Emitter::State length) {
     auto loaded = llvm::map_to_vector(llvm::seq(kScans * kPerScan), [&](int n) {
-      return loadValidIndex(query, part,
-                            b.add(b.add(first, warp.own), n * warp.count));
+      return own.load(b.add(b.add(first, warp.own), n * warp.count));
     });
     for (int scan : llvm::seq(kScans)) {
       ArrayRef<Value> indices =
@@ -42,7 +55,7 @@ static Value compact(const Lanes &warp, const Sequence &query, size_t part,
       }
     }
   };
-  return b.loop(b.i32(0), slots, warp.count * kScans * kPerScan, b.i32(0),
+  return b.loop(b.i32(0), own.length, warp.count * kScans * kPerScan, b.i32(0),
                 copySome)[0];
 }
 
@@ -60,23 +73,32 @@ static void emitCompact(const Reader &reader, const Groups &groups,
       b.bitOr(b.equal(groups.size, 1),
               b.equal(emitLoad(b, groups.listing.areApart, inChunk), 1));
   Value isListed = b.bitAnd(isApart, b.less(member, group.queries));
-  Value writes =
-      b.bitAnd(b.equal(threads.lanes.own, 0), b.less(inChunk, groups.perChunk));
 
   Sequence query = group.getQuery(reader, member);
   Value start = b.mul(number, groups.allSlots);
+  SmallVector<std::pair<Value, Value>> lists;
   for (auto [part, slots] : llvm::enumerate(groups.slots)) {
-    Value length =
-        compact(threads.lanes, query, part, b.select(isListed, slots, 0),
-                groups.listing.indices, start);
-    b.when(writes, [&] { groups.writeList(b, number, part, start, length); });
+    auto list = [&]() -> SmallVector<Value> {
+      QueryIndices own(query, part);
+      return b.choose(hasGaps(threads.lanes, own),
+                      [&]() -> SmallVector<Value> {
+                        return {start, compact(threads.lanes, own,
+                                               groups.listing.indices, start)};
+                      },
+                      {b.i32(Record::kInPlace), own.length});
+    };
+    ValueRange found = b.choose(isListed, list, {start, b.i32(0)});
+    lists.emplace_back(found[0], found[1]);
     start = b.add(start, slots);
   }
-  b.when(writes, [&] {
-    groups.writeRecord(b, number,
-                       {group.request, group.kvHead, query.firstQuery,
-                        b.zeroExtend(isListed, b.getI32Type())});
-  });
+  b.when(
+      b.bitAnd(b.equal(threads.lanes.own, 0), b.less(inChunk, groups.perChunk)),
+      [&] {
+        groups.writeRecord(reader, number,
+                           {group.request, group.kvHead, query.firstQuery,
+                            b.zeroExtend(isListed, b.getI32Type())},
+                           lists);
+      });
 }
 
 void launchCompact(Plan &plan, const Reader &reader, const Groups &groups) {

@@ -7,7 +7,7 @@ namespace mlac {
 Groups Groups::passTo(Kernel &kernel) const {
   Groups own = *this;
   for (Value *value : {&own.size, &own.perRequest, &own.perHead, &own.perChunk,
-                       &own.allSlots, &own.unsorted})
+                       &own.allSlots, &own.unsorted, &own.keys})
     *value = kernel.receive(*value);
   for (Value &count : own.slots)
     count = kernel.receive(count);
@@ -52,20 +52,28 @@ Group Groups::describe(const Reader &reader, Value inChunk) const {
   return group;
 }
 
-void Groups::writeRecord(Emitter &b, Value number, const Group &group) const {
-  std::pair<int64_t, Value> fields[] = {{Record::Queries, group.queries},
-                                        {Record::Request, group.request},
-                                        {Record::KvHead, group.kvHead},
-                                        {Record::FirstQuery, group.firstQuery},
-                                        {Record::Number, number}};
-  for (auto [field, value] : fields)
+void Groups::writeRecord(const Reader &reader, Value number, const Group &group,
+                         ArrayRef<std::pair<Value, Value>> lists) const {
+  Emitter &b = reader.b;
+  auto write = [&](int64_t field, Value value) {
     emitStore(b, value, unsorted, {number, b.i32(field)});
-}
-
-void Groups::writeList(Emitter &b, Value number, size_t part, Value start,
-                       Value length) const {
-  emitStore(b, start, unsorted, {number, b.i32(Record::getStart(part))});
-  emitStore(b, length, unsorted, {number, b.i32(Record::getLength(part))});
+  };
+  write(Record::Queries, group.queries);
+  write(Record::Request, group.request);
+  write(Record::KvHead, group.kvHead);
+  write(Record::FirstQuery, group.firstQuery);
+  write(Record::Number, number);
+  Value count = b.i64(0);
+  for (auto [part, list] : llvm::enumerate(lists)) {
+    write(Record::getStart(part), list.first);
+    write(Record::getLength(part), list.second);
+    mla::GatherKVOp view = reader.views[part];
+    count = b.add(count, b.mul(b.toI64(list.second), view.getBlockSize()));
+  }
+  emitStore(b,
+            b.select(b.less(b.i32(0), group.queries),
+                     b.toI32(b.min(count, kMaxCount)), -1),
+            keys, number);
 }
 
 } // namespace mlac

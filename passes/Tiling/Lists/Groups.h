@@ -24,10 +24,11 @@ struct Groups {
 
   /// In a kernel. A group past the call's last has no queries.
   Group describe(const Reader &reader, mlir::Value inChunk) const;
-  /// Writes the fields of record `number` that are not about lists.
-  void writeRecord(Emitter &b, mlir::Value number, const Group &group) const;
-  void writeList(Emitter &b, mlir::Value number, size_t part, mlir::Value start,
-                 mlir::Value length) const;
+  /// Writes record `number`, with a start and a length for each part's list. It
+  /// will be sorted only if the group has queries.
+  void
+  writeRecord(const Reader &reader, mlir::Value number, const Group &group,
+              llvm::ArrayRef<std::pair<mlir::Value, mlir::Value>> lists) const;
 
   /// The most queries to a group.
   mlir::Value size;
@@ -40,8 +41,9 @@ struct Groups {
   llvm::SmallVector<mlir::Value, 2> slots;
   mlir::Value allSlots;
 
-  /// The records, in the order of the groups or of their queries.
-  mlir::Value unsorted;
+  /// The records, in the order of the groups or of their queries; and the keys
+  /// of each, or -1 if it is no sequence.
+  mlir::Value unsorted, keys;
   Listing listing;
 };
 

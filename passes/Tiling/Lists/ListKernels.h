@@ -8,8 +8,8 @@
 
 namespace mlac {
 
-/// The most indices that a group's queries may have in one part of the view.
-int64_t getMaxUnited(const Target &target);
+/// The most queries with `slots` each that `launchUnite` can take as a group.
+mlir::Value countUnitable(Emitter &b, mlir::Value slots, const Target &target);
 
 /// Lists each group whose union costs at most `percent` of what its queries
 /// would apart, and marks the others `areApart`.

@@ -70,8 +70,7 @@ Value ListPlan::chooseGroupSize() {
     return b.i32(1);
   size = b.min(size, schedule.getQueries().value_or(kMaxGroupedQueries));
   for (Value slots : groups.slots)
-    size = b.min(size,
-                 b.div(b.i32(getMaxUnited(plan.getTarget())), b.max(slots, 1)));
+    size = b.min(size, countUnitable(b, slots, plan.getTarget()));
   return b.max(size, 1);
 }
 
@@ -81,6 +80,7 @@ void ListPlan::addWorkspace() {
   Value fields = b.index(Record::countFields(reader.views.size()));
   Value indices = b.mul(records, b.toIndex(groups.allSlots));
   groups.unsorted = plan.addWorkspace({records, fields}, i32);
+  groups.keys = plan.addWorkspace(records, i32);
   groups.listing = {
       .records = plan.addWorkspace(
           {b.select(longCall, b.add(records, 1), 0), fields}, i32),

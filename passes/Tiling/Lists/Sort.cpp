@@ -1,7 +1,9 @@
-// One block sorts the records by length, longest first, so that teams which
-// take them in turn finish together. It is a stable sort into a few classes:
-// neighbours of about one length stay neighbours, and share keys in the cache.
+// Sorts the records by length, longest first, so that teams which take them in
+// turn finish together. It is a stable sort into a few classes: neighbours of
+// about one length stay neighbours, and share keys in the cache. Each block
+// works out the whole order, and moves its share of the records.
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "passes/Tiling/Lists/ListKernels.h"
 #include "passes/Tiling/Threads.h"
 
@@ -18,21 +20,14 @@ int64_t getMaxSorted(const Target &target) {
   return std::min<int64_t>(countTableEntries(target, 1), 1 << (kHalf - 1));
 }
 
-static void emitSort(Emitter &b, ArrayRef<mla::GatherKVOp> views,
-                     const Groups &groups, Value count, const Target &target) {
+static void emitSort(Emitter &b, const Groups &groups, Value count,
+                     int64_t fields, const Target &target) {
+  Value block = BlockIdOp::create(b), blocks = BlockCountOp::create(b);
   Threads threads(b, target);
-  // For each record its keys, then its class, and then its place; or -1.
+  // For each record its keys, and later its place; or -1.
   Table table(b, getMaxSorted(target));
-  auto load = [&](Value number, int64_t field) {
-    return emitLoad(b, groups.unsorted, {number, b.i32(field)});
-  };
-  auto countKeys = [&](Value number) {
-    Value keys = b.i32(0);
-    for (auto [part, view] : llvm::enumerate(views))
-      keys = b.add(keys, b.min(b.mul(load(number, Record::getLength(part)),
-                                     mla::GatherKVOp(view).getBlockSize()),
-                               kMaxCount / std::ssize(views)));
-    return b.select(b.equal(load(number, Record::Queries), 0), b.i32(-1), keys);
+  auto countKeys = [&](Value number) -> Value {
+    return memref::LoadOp::create(b, groups.keys, b.toIndex(number));
   };
   Value longest = threads.findMax(
       threads.load(count, countKeys, b.i32(0),
@@ -42,12 +37,15 @@ static void emitSort(Emitter &b, ArrayRef<mla::GatherKVOp> views,
                    })[0]);
 
   auto [first, end] = threads.getRange(count);
-  Value step = b.add(b.div(longest, kClasses), 1);
-  // Counts the thread's records in `places`, after it has `visit`ed each.
+  Value grain =
+      b.sub(b.i32(32),
+            math::CountLeadingZerosOp::create(b, b.div(longest, kClasses)));
+  // Counts the thread's records of each class, on from `places`.
   auto countOwn = [&](ValueRange places, bool writes) {
     return b.loop(first, end, 1, places, [&](Value number, Emitter::State own) {
       Value keys = table.get(number), isListed = b.atLeast(keys, 0);
-      Value type = b.div(b.sub(longest, b.max(keys, 0)), step);
+      Value type =
+          arith::ShRUIOp::create(b, b.sub(longest, b.max(keys, 0)), grain);
       Value shift = b.mul(b.rem(type, 2), kHalf), word = b.i32(0);
       Value one =
           b.select(isListed, arith::ShLIOp::create(b, b.i32(1), shift), 0);
@@ -78,29 +76,31 @@ static void emitSort(Emitter &b, ArrayRef<mla::GatherKVOp> views,
   threads.sync();
 
   Value sorted = groups.listing.records;
-  int64_t fields = Record::countFields(views.size());
-  threads.forEach(count, [&](Value number) {
+  Value own = b.add(b.mul(block, threads.getCount()), threads.id);
+  auto move = [&](Value element, Emitter::State) {
+    Value number = b.div(element, fields), field = b.rem(element, fields);
     Value place = table.get(number);
     b.when(b.atLeast(place, 0), [&] {
-      for (auto [field, value] : llvm::enumerate(
-               llvm::map_to_vector(llvm::seq(fields), [&](int64_t field) {
-                 return load(number, field);
-               })))
-        emitStore(b, value, sorted, {b.add(place, 1), b.i32(int64_t(field))});
+      emitStore(b, emitLoad(b, groups.unsorted, {number, field}), sorted,
+                {b.add(place, 1), field});
     });
-  });
-  b.when(b.equal(threads.id, 0),
+  };
+  b.loop(own, b.mul(count, fields), b.mul(blocks, threads.getCount()), {},
+         move);
+  b.when(b.equal(own, 0),
          [&] { emitStore(b, listed, sorted, {b.i32(0), b.i32(0)}); });
 }
 
 void launchSort(Plan &plan, const Reader &reader, const Groups &groups,
                 Value count) {
+  constexpr int64_t kRecordsPerBlock = 128;
   Emitter &host = plan.getEmitter();
-  plan.launch("sort", nullptr, host.toIndex(host.min(count, 1)),
-              [&](Kernel &kernel) {
-                emitSort(kernel.b, reader.views, groups.passTo(kernel),
-                         kernel.receive(count), plan.getTarget());
-              });
+  Value blocks = host.min(host.ceilDiv(host.toIndex(count), kRecordsPerBlock),
+                          ProcessorsOp::create(host));
+  plan.launch("sort", nullptr, blocks, [&](Kernel &kernel) {
+    emitSort(kernel.b, groups.passTo(kernel), kernel.receive(count),
+             Record::countFields(reader.views.size()), plan.getTarget());
+  });
 }
 
 } // namespace mlac

@@ -20,7 +20,9 @@ using namespace mlac::tile;
 
 namespace mlac {
 
-constexpr int64_t kGroupsOfLanes = 16;
+/// Each *worker* has some slots of one query, and takes a batch of them at a
+/// time. On a GPU it is a thread.
+constexpr int64_t kWorkers = 512, kBatch = 8;
 /// A word of the bitmap has this many bits, and above them the rank of the
 /// first.
 constexpr int kBitsPerWord = 16;
@@ -29,45 +31,68 @@ constexpr int64_t kUnionEighths = 5;
 /// What starting and ending a sequence costs, in the time of as many keys.
 constexpr int64_t kSequenceKeys = 64;
 
-int64_t getMaxUnited(const Target &target) {
+/// The most indices that a group's queries may have in one part of the view.
+static int64_t getMaxUnited(const Target &target) {
   uint64_t fit = countTableEntries(target, 1) * 8 / (8 + kUnionEighths);
   return std::min<int64_t>(llvm::bit_floor(fit), Listing::kMaxIndices);
+}
+
+Value countUnitable(Emitter &b, Value slots, const Target &target) {
+  Value workers = b.ceilDiv(slots, getMaxUnited(target) / kWorkers);
+  return b.div(b.i32(kWorkers), b.max(workers, 1));
 }
 
 namespace {
 
 class UnionBuilder {
 public:
-  UnionBuilder(const Reader &reader, const Groups &groups,
+  UnionBuilder(const Reader &reader, const Groups &groups, Value perQuery,
                const Target &target);
   void emit(Value percent);
 
 private:
-  /// The valid indices of one part, and the different ones among them.
-  struct Counts {
-    Value valid, different;
+  /// A worker's next slots: their places in `values`, and what `load` gives.
+  struct Batch {
+    SmallVector<Value> entries, indices;
+    /// The bit of the worker's query.
+    Value member;
   };
+  /// The indices are loaded only if `loads`. Returns the last state.
+  ValueRange
+  forEachBatch(size_t part, bool loads, ValueRange state,
+               function_ref<void(const Batch &, Emitter::State)> body);
+  SmallVector<Value> getValues(const Batch &batch) {
+    return llvm::map_to_vector(batch.entries,
+                               [&](Value entry) { return values.get(entry); });
+  }
 
-  /// An *entry* is one slot of one query. Gives -1 for an invalid index.
-  Value loadIndex(size_t part, Value entry);
-  Counts rank(size_t part);
-  /// Replaces the bits of `values` above the lowest `shift`, less `base`, by
-  /// their rank. Returns how many different ones there are.
-  Value rankHighBits(Value entries, Value base, Value shift, Value words);
+  /// Gives an i1 for a union of at least `size` of a part's `valid` indices.
+  using WantsFn = function_ref<Value(Value valid, Value size)>;
+  /// Leaves each index's rank in `values`, and returns the union's size. It
+  /// stops as soon as `wants` fails.
+  Value rank(size_t part, Value &valid, WantsFn wants);
+  /// One step of that: the bits above the lowest `shift` of each value less
+  /// `base`, which is at most `last`.
+  Value rankHighBits(size_t part, Value base, Value last, Value shift,
+                     function_ref<Value(Value)> wants);
   /// Returns whether no query repeats an index.
   Value writeUnion(size_t part, Value start, Value size);
-  Value countEntries(size_t part) {
-    return b.mul(group.queries, groups.slots[part]);
+  /// Invalid indices set no bits, but go through the motions, in words of their
+  /// own. That is quicker than a branch.
+  void clearTable(Value words);
+  Value orIdleWord(Value value, Value word) {
+    return b.select(b.atLeast(value, 0), word, threads.lanes.own);
   }
 
   const Reader &reader;
   const Groups &groups;
   Emitter &b;
-  Value number;
+  /// The group's number in its chunk, and the workers of each of its queries.
+  Value number, perQuery;
   Group group;
   Threads threads;
   int64_t maxUnion;
-  /// Each entry's index, and later its rank; or -1.
+  /// Each slot's index, and later its rank; or -1.
   Table values;
   /// The bitmap, and later the members.
   Table table;
@@ -76,36 +101,65 @@ private:
 } // namespace
 
 UnionBuilder::UnionBuilder(const Reader &reader, const Groups &groups,
-                           const Target &target)
+                           Value perQuery, const Target &target)
     : reader(reader), groups(groups), b(reader.b), number(BlockIdOp::create(b)),
-      group(groups.describe(reader, number)),
-      threads(b, target, kGroupsOfLanes),
+      perQuery(perQuery), group(groups.describe(reader, number)),
+      threads(b, target, kWorkers / Threads::kWordLanes),
       maxUnion(getMaxUnited(target) * kUnionEighths / 8),
       values(b, getMaxUnited(target)), table(b, maxUnion) {}
 
-Value UnionBuilder::loadIndex(size_t part, Value entry) {
-  Value slots = groups.slots[part];
-  return loadValidIndex(group.getQuery(reader, b.div(entry, slots)), part,
-                        b.rem(entry, slots));
+ValueRange UnionBuilder::forEachBatch(
+    size_t part, bool loads, ValueRange state,
+    function_ref<void(const Batch &, Emitter::State)> body) {
+  auto work = [&](Value worker, Emitter::State outer) {
+    Value member = b.div(worker, perQuery), first = b.rem(worker, perQuery);
+    QueryIndices own(group.getQuery(reader, member), part);
+    Value bit = arith::ShLIOp::create(b, b.i32(1), member);
+    auto takeBatch = [&](Value turn, Emitter::State inner) {
+      Batch batch{.member = bit};
+      for (int64_t step : llvm::seq(kBatch)) {
+        Value next = b.add(turn, step);
+        batch.entries.push_back(b.add(b.mul(next, kWorkers), worker));
+        if (loads)
+          batch.indices.push_back(
+              own.load(b.add(b.mul(next, perQuery), first)));
+      }
+      body(batch, inner);
+    };
+    Value turns = b.ceilDiv(groups.slots[part], perQuery);
+    llvm::copy(b.loop(b.i32(0), turns, kBatch, outer, takeBatch),
+               outer.begin());
+  };
+  return b.loop(threads.id, b.mul(group.queries, perQuery), threads.getCount(),
+                state, work);
 }
 
-Value UnionBuilder::rankHighBits(Value entries, Value base, Value shift,
-                                 Value words) {
-  auto forEachValid = [&](function_ref<void(Value, Value, Value, Value)> body) {
-    threads.forEach(entries, [&](Value entry) {
-      Value value = values.get(entry);
-      b.when(b.atLeast(value, 0), [&] {
-        Value offset = b.sub(value, base);
-        Value high = arith::ShRUIOp::create(b, offset, shift);
-        body(entry, offset, b.div(high, kBitsPerWord),
-             arith::ShLIOp::create(b, b.i32(1), b.rem(high, kBitsPerWord)));
-      });
-    });
-  };
-  threads.forEach(words, [&](Value word) { table.set(word, b.i32(0)); });
+void UnionBuilder::clearTable(Value words) {
+  threads.forEach(b.max(words, threads.lanes.count),
+                  [&](Value word) { table.set(word, b.i32(0)); });
   threads.sync();
-  forEachValid(
-      [&](Value, Value, Value word, Value bit) { table.setBits(word, bit); });
+}
+
+Value UnionBuilder::rankHighBits(size_t part, Value base, Value last,
+                                 Value shift,
+                                 function_ref<Value(Value)> wants) {
+  auto getHigh = [&](Value offset) -> Value {
+    return arith::ShRUIOp::create(b, offset, shift);
+  };
+  auto locate = [&](Value value) {
+    Value high = getHigh(b.sub(value, base));
+    Value bit = arith::ShLIOp::create(b, b.i32(1), b.rem(high, kBitsPerWord));
+    return std::pair(orIdleWord(value, b.div(high, kBitsPerWord)), bit);
+  };
+  Value words = b.add(b.div(getHigh(last), kBitsPerWord), 1);
+  clearTable(words);
+  forEachBatch(part, /*loads=*/false, {},
+               [&](const Batch &batch, Emitter::State) {
+                 for (Value value : getValues(batch)) {
+                   auto [word, bit] = locate(value);
+                   table.setBits(word, b.select(b.atLeast(value, 0), bit, 0));
+                 }
+               });
   threads.sync();
 
   auto [first, end] = threads.getRange(words);
@@ -118,114 +172,126 @@ Value UnionBuilder::rankHighBits(Value entries, Value base, Value shift,
     })[0];
   };
   Sums ranks = threads.scan(addUp(b.i32(0), /*writes=*/false));
-  addUp(ranks.before, /*writes=*/true);
-  threads.sync();
-
-  forEachValid([&](Value entry, Value offset, Value word, Value bit) {
-    Value held = table.get(word);
-    Value rank = b.add(b.shift(held, -kBitsPerWord),
-                       math::CtPopOp::create(b, b.bitAnd(held, b.sub(bit, 1))));
+  auto replace = [&](const Batch &batch, Emitter::State) {
     Value unit = arith::ShLIOp::create(b, b.i32(1), shift);
-    values.set(entry,
-               b.add(b.mul(rank, unit), b.bitAnd(offset, b.sub(unit, 1))));
+    auto ranked = llvm::map_to_vector(getValues(batch), [&](Value value) {
+      auto [word, bit] = locate(value);
+      Value held = table.get(word);
+      Value rank =
+          b.add(b.shift(held, -kBitsPerWord),
+                math::CtPopOp::create(b, b.bitAnd(held, b.sub(bit, 1))));
+      Value low = b.bitAnd(b.sub(value, base), b.sub(unit, 1));
+      return b.select(b.atLeast(value, 0), b.add(b.mul(rank, unit), low), -1);
+    });
+    for (auto [entry, value] : llvm::zip(batch.entries, ranked))
+      values.set(entry, value);
+  };
+  b.when(wants(ranks.total), [&] {
+    addUp(ranks.before, /*writes=*/true);
+    threads.sync();
+    forEachBatch(part, /*loads=*/false, {}, replace);
+    threads.sync();
   });
-  threads.sync();
   return ranks.total;
 }
 
-UnionBuilder::Counts UnionBuilder::rank(size_t part) {
+Value UnionBuilder::rank(size_t part, Value &valid, WantsFn wants) {
   enum { Count, Least, Largest };
-  Value entries = countEntries(part);
-  SmallVector<Value> found = threads.load(
-      entries, [&](Value entry) { return loadIndex(part, entry); },
-      {b.i32(0), b.i32(INT32_MAX), b.i32(-1)},
-      [&](Value entry, Value index, Emitter::State own) {
-        values.set(entry, index);
-        Value isValid = b.atLeast(index, 0);
-        own[Count] = b.add(own[Count], b.zeroExtend(isValid, b.getI32Type()));
-        own[Least] = b.min(own[Least], b.bitAnd(index, INT32_MAX));
-        own[Largest] = b.max(own[Largest], index);
-      });
-  threads.reduce(found, [&](size_t which, Value own, Value other) {
+  auto combine = [&](size_t which, Value own, Value other) -> Value {
     return which == Count   ? b.add(own, other)
-           : which == Least ? b.min(own, other)
+           : which == Least ? arith::MinUIOp::create(b, own, other)
                             : b.max(own, other);
-  });
+  };
+  SmallVector<Value> found = forEachBatch(
+      part, /*loads=*/true, {b.i32(0), b.i32(INT32_MAX), b.i32(-1)},
+      [&](const Batch &batch, Emitter::State own) {
+        for (auto [entry, index] : llvm::zip(batch.entries, batch.indices)) {
+          values.set(entry, index);
+          own[Count] = b.add(own[Count],
+                             b.zeroExtend(b.atLeast(index, 0), b.getI32Type()));
+          for (size_t which : {Least, Largest})
+            own[which] = combine(which, own[which], index);
+        }
+      });
+  threads.reduce(found, combine);
+  valid = found[Count];
 
-  enum { Base, Last, Different };
+  enum { Base, Last, Size };
+  auto isWanted = [&](Value size) { return wants(valid, size); };
   auto closeGaps = [&](Emitter::State state) {
     Value excess = b.div(state[Last], maxUnion * kBitsPerWord);
     Value shift =
         b.sub(b.i32(32), math::CountLeadingZerosOp::create(b, excess));
-    Value words = b.add(
-        b.div(arith::ShRUIOp::create(b, state[Last], shift), kBitsPerWord), 1);
-    state[Different] = rankHighBits(entries, state[Base], shift, words);
+    state[Size] = rankHighBits(part, state[Base], state[Last], shift, isWanted);
     state[Base] = b.i32(0);
-    state[Last] = b.sub(arith::ShLIOp::create(b, state[Different], shift), 1);
-    // With this few, the span has shrunk to an eighth at most.
-    return b.bitAnd(b.less(b.i32(0), shift),
-                    b.atLeast(b.i32(maxUnion), state[Different]));
+    state[Last] = b.sub(arith::ShLIOp::create(b, state[Size], shift), 1);
+    // At most `maxUnion` are wanted, so the span has shrunk to an eighth.
+    return b.bitAnd(b.less(b.i32(0), shift), isWanted(state[Size]));
   };
   Value last = b.max(b.sub(found[Largest], found[Least]), 0);
-  return {found[Count],
-          b.repeat({found[Least], last, b.i32(0)}, closeGaps)[Different]};
+  return b.repeat({found[Least], last, b.i32(0)}, closeGaps)[Size];
 }
 
 Value UnionBuilder::writeUnion(size_t part, Value start, Value size) {
-  threads.forEach(size, [&](Value place) { table.set(place, b.i32(0)); });
-  threads.sync();
-  auto addMember = [&](Value entry, Value index, Emitter::State repeats) {
-    Value place = values.get(entry);
-    auto add = [&]() -> SmallVector<Value> {
-      Value bit =
-          arith::ShLIOp::create(b, b.i32(1), b.div(entry, groups.slots[part]));
-      Value earlier = table.setBits(place, bit);
-      b.when(b.equal(earlier, 0), [&] {
+  clearTable(size);
+  auto addMembers = [&](const Batch &batch, Emitter::State repeats) {
+    SmallVector<Value> places = getValues(batch);
+    auto earlier = llvm::map_to_vector(places, [&](Value place) {
+      Value bit = b.select(b.atLeast(place, 0), batch.member, 0);
+      Value old = table.setBits(orIdleWord(place, place), bit);
+      repeats[0] = b.bitOr(repeats[0], b.bitAnd(old, bit));
+      return old;
+    });
+    for (auto [place, old, index] : llvm::zip(places, earlier, batch.indices))
+      b.when(b.bitAnd(b.atLeast(place, 0), b.equal(old, 0)), [&] {
         emitStore(b, index, groups.listing.indices, b.add(start, place));
       });
-      return {b.bitOr(repeats[0], b.bitAnd(earlier, bit))};
-    };
-    repeats[0] = b.choose(b.atLeast(place, 0), add, repeats)[0];
   };
-  Value repeats = threads.load(
-      countEntries(part), [&](Value entry) { return loadIndex(part, entry); },
-      b.i32(0), addMember)[0];
-  repeats = threads.findMax(repeats);
+  Value repeats = threads.findMax(
+      forEachBatch(part, /*loads=*/true, b.i32(0), addMembers)[0]);
   threads.forEach(size, [&](Value place) {
     emitStore(b, b.convert(table.get(place), b.getI16Type()),
               groups.listing.members, b.add(start, place));
   });
-  threads.sync();
   return b.equal(repeats, 0);
 }
 
 void UnionBuilder::emit(Value percent) {
-  Value isShared = b.less(b.i32(1), group.queries),
-        isFirst = b.equal(threads.id, 0);
+  Value isShared = b.less(b.i32(1), group.queries);
   Value start = b.mul(b.mul(number, groups.size), groups.allSlots);
+  // In keys, for the parts so far.
   Value together = b.i64(kSequenceKeys);
   Value apart = b.mul(b.toI64(group.queries), kSequenceKeys);
-  for (auto [part, view] : llvm::enumerate(reader.views)) {
-    auto [valid, size] = rank(part);
-    int64_t block = mla::GatherKVOp(view).getBlockSize();
-    together = b.add(together, b.mul(b.toI64(size), block));
-    apart = b.add(apart, b.mul(b.toI64(valid), block));
-    isShared = b.bitAnd(isShared, b.atLeast(b.i32(maxUnion), size));
-    if (part + 1 == reader.views.size())
-      isShared = b.bitAnd(isShared, b.atLeast(b.mul(apart, b.toI64(percent)),
-                                              b.mul(together, 100)));
+  SmallVector<std::pair<Value, Value>> lists;
+  for (size_t part : llvm::seq(reader.views.size())) {
+    auto addKeys = [&](Value keys, Value indices) {
+      mla::GatherKVOp view = reader.views[part];
+      return b.add(keys, b.mul(b.toI64(indices), view.getBlockSize()));
+    };
+    auto wants = [&](Value valid, Value size) {
+      Value fits = b.atLeast(b.i32(maxUnion), size);
+      if (part + 1 < reader.views.size())
+        return fits;
+      return b.bitAnd(fits,
+                      b.atLeast(b.mul(addKeys(apart, valid), b.toI64(percent)),
+                                b.mul(addKeys(together, size), 100)));
+    };
+    Value valid, size = rank(part, valid, wants);
+    isShared = b.bitAnd(isShared, wants(valid, size));
     // A member's one bit cannot say that it has an index twice.
     isShared = b.choose(
         isShared,
         [&]() -> SmallVector<Value> { return {writeUnion(part, start, size)}; },
         isShared)[0];
-    b.when(isFirst, [&] { groups.writeList(b, number, part, start, size); });
+    lists.emplace_back(start, size);
     start = b.add(start, b.mul(groups.size, groups.slots[part]));
+    together = addKeys(together, size);
+    apart = addKeys(apart, valid);
   }
-  b.when(isFirst, [&] {
+  b.when(b.equal(threads.id, 0), [&] {
     Group listed = group;
     listed.queries = b.select(isShared, group.queries, 0);
-    groups.writeRecord(b, number, listed);
+    groups.writeRecord(reader, number, listed, lists);
     emitStore(b, b.select(isShared, b.i32(0), 1), groups.listing.areApart,
               number);
   });
@@ -243,7 +309,8 @@ void launchUnite(Plan &plan, const Reader &reader, const Groups &groups,
     Reader ownReader(kernel, reader);
     Groups own = groups.passTo(kernel);
     Value ownPercent = kernel.receive(percent);
-    UnionBuilder(ownReader, own, plan.getTarget()).emit(ownPercent);
+    Value perQuery = kernel.receive(host.div(host.i32(kWorkers), groups.size));
+    UnionBuilder(ownReader, own, perQuery, plan.getTarget()).emit(ownPercent);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
 #include "passes/Support/Tiles.h"
 
 using namespace mlir;
@@ -304,6 +305,60 @@ void StreamKPartition::recordSplits(const Grid &grid, Value team,
                                                                 splits);
 }
 
+/// Whether `value` is `sequence`, is from outside `loop`, or is computed from
+/// such values without memory. Adds the ops that do so to `slice`.
+static bool isOfSequence(Value value, scf::ForOp loop, Value sequence,
+                         SetVector<Operation *> &slice) {
+  if (value == sequence || loop.isDefinedOutsideOfLoop(value))
+    return true;
+  Operation *op = value.getDefiningOp();
+  if (!op || !isa<arith::ArithDialect>(op->getDialect()) ||
+      !llvm::all_of(op->getOperands(), [&](Value operand) {
+        return isOfSequence(operand, loop, sequence, slice);
+      }))
+    return false;
+  slice.insert(op);
+  return true;
+}
+
+/// An item starts by loading its sequence's record, which would wait behind the
+/// last item's gathers. So each iteration of `loop` makes the next one's loads.
+static void loadAhead(Emitter &b, scf::ForOp loop, Value sequence,
+                      function_ref<Value(Value counter)> findSequence) {
+  SetVector<Operation *> slice;
+  SmallVector<LoadOp> loads;
+  for (LoadOp load : loop.getBody()->getOps<LoadOp>())
+    if (loop.isDefinedOutsideOfLoop(load.getTensor()) &&
+        llvm::all_of(load.getIndices(), [&](Value index) {
+          return isOfSequence(index, loop, sequence, slice);
+        })) {
+      slice.insert(load);
+      loads.push_back(load);
+    }
+  auto loadFor = [&](Value counter) {
+    IRMapping copies;
+    copies.map(sequence, findSequence(counter));
+    for (Operation *op : slice)
+      b.clone(*op, copies);
+    return llvm::map_to_vector(
+        loads, [&](LoadOp load) { return copies.lookup(load.getResult()); });
+  };
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPoint(loop);
+  SmallVector<Value> first = loadFor(loop.getLowerBound());
+  b.setInsertionPointToStart(loop.getBody());
+  SmallVector<Value> next =
+      loadFor(b.add(loop.getInductionVar(), loop.getStep()));
+  IRRewriter rewriter(b);
+  (void)loop.replaceWithAdditionalYields(
+      rewriter, first, /*replaceInitOperandUsesInLoop=*/false,
+      [&](OpBuilder &, Location, ArrayRef<BlockArgument> carried) {
+        for (auto [load, own] : llvm::zip(loads, carried))
+          load.replaceAllUsesWith(own);
+        return next;
+      });
+}
+
 /// Emits the persistent loop. The roles' registers are scarce, so it needs few
 /// values from outside: it counts *shares*, one for each unit and cluster of a
 /// team.
@@ -344,21 +399,26 @@ void emitItems(const Units &units, const Grid &grid, Value splits,
           splits);
     });
 
+  // The loop counts on past the end of the range, once for each round. Every
+  // other round runs backwards, or team 0 would always get the longest.
+  auto findShare = [&](Value counter) {
+    if (!hasRounds)
+      return counter;
+    Value round = b.div(b.max(b.sub(counter, upper), 0), units.teamSize);
+    Value place = b.select(b.equal(b.rem(round, 2), 0), team,
+                           b.sub(b.sub(grid.teams, 1), team));
+    Value unit = b.add(b.mul(round, grid.teams), place);
+    return b.select(b.less(counter, upper), counter,
+                    b.add(countShares(unit), member));
+  };
+  Value sequence;
   auto emitBody = [&](OpBuilder &, Location, Value share, ValueRange kept) {
     bool isKept = kept.size() > 1;
     Value next = b.add(share, units.teamSize),
           endsRange = b.atLeast(next, upper);
-    if (hasRounds) {
-      // Every other round runs backwards, or team 0 would always get the
-      // longest.
-      Value isInRange = b.less(share, upper);
-      Value round = b.div(b.max(b.sub(share, upper), 0), units.teamSize);
-      Value place = b.select(b.equal(b.rem(round, 2), 0), team,
-                             b.sub(b.sub(grid.teams, 1), team));
-      Value unit = b.add(b.mul(round, grid.teams), place);
-      share = b.select(isInRange, share, b.add(countShares(unit), member));
-      endsRange = b.bitAnd(endsRange, isInRange);
-    }
+    if (hasRounds)
+      endsRange = b.bitAnd(endsRange, b.less(share, upper));
+    share = findShare(share);
     Value number = isKept ? kept[1] : b.div(share, units.sharesPerSequence);
     Value before = isKept ? kept[2] : b.mul(number, units.sharesPerSequence);
     Value clusterRow = b.mul(b.sub(share, before), cluster * heads);
@@ -378,6 +438,7 @@ void emitItems(const Units &units, const Grid &grid, Value splits,
           b.mul(b.add(b.mul(b.add(block, slot), cluster), rank), heads);
     }
     emitItem(item);
+    sequence = number;
     SmallVector<Value> carried{b.i32(0)};
     if (isKept) {
       Value after =
@@ -388,9 +449,13 @@ void emitItems(const Units &units, const Grid &grid, Value splits,
     }
     scf::YieldOp::create(b, carried);
   };
-  scf::ForOp::create(b, lower,
-                     hasRounds ? b.add(upper, countShares(rounds)) : upper,
-                     step, place, emitBody);
+  auto loop = scf::ForOp::create(
+      b, lower, hasRounds ? b.add(upper, countShares(rounds)) : upper, step,
+      place, emitBody);
+  if (units.isSorted)
+    loadAhead(b, loop, sequence, [&](Value counter) {
+      return b.div(findShare(counter), units.sharesPerSequence);
+    });
 }
 
 } // namespace mlac
