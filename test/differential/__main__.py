@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from draws import Draw, cover_presets, make_draw, target_of
+from draws import KINDS, Draw, cover_presets, make_draw, subject_of
 from outcomes import Outcome, Verdict, run
 from targets import TARGETS
 
@@ -26,10 +26,10 @@ def parse_seeds(text: str) -> range:
     return seeds
 
 
-def parse_targets(text: str) -> list[str]:
+def parse_names(known: list[str], text: str) -> list[str]:
     names = text.split(",")
-    if not set(names) <= set(TARGET_NAMES):
-        raise argparse.ArgumentTypeError(f"expected some of {','.join(TARGET_NAMES)}")
+    if not set(names) <= set(known):
+        raise argparse.ArgumentTypeError(f"expected some of {','.join(known)}")
     return names
 
 
@@ -37,7 +37,14 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="test/differential", description=__doc__)
     add = parser.add_argument
     add("--seeds", type=parse_seeds, default="0:100", help="N, or FIRST:END without END")
-    add("--targets", type=parse_targets, default=TARGET_NAMES, help="skip other targets' seeds")
+    for noun, names in (("targets", TARGET_NAMES), ("kinds", list(KINDS))):
+        add(
+            f"--{noun}",
+            type=partial(parse_names, names),
+            default=names,
+            help=f"skip other {noun}' seeds",
+        )
+    add("--gpu-processors", type=int, metavar="N", help="size long calls for a real GPU with N")
     add("--each-preset", type=int, metavar="N", help="run each preset on N of the draws")
     add("--under", type=shlex.split, default=[], metavar="COMMAND", help="that runs mla-run")
     add("--jobs", type=int, default=1, help="draws to run at once")
@@ -50,13 +57,20 @@ def parse_options() -> argparse.Namespace:
         parser.error("--jobs and --timeout must be positive")
     if options.each_preset is not None and options.each_preset < 1:
         parser.error("--each-preset must be positive")
+    if options.gpu_processors is not None and options.gpu_processors < 3:
+        parser.error("--gpu-processors must be at least 3")
     if options.under and not shutil.which(options.under[0]):
         parser.error(f"cannot run '{options.under[0]}'; see --under")
     if not shutil.which(options.mla_run):
         parser.error(f"cannot run '{options.mla_run}'; see --mla-run")
-    options.seeds = [seed for seed in options.seeds if target_of(seed).name in options.targets]
+    subjects = {seed: subject_of(seed) for seed in options.seeds}
+    options.seeds = [
+        seed
+        for seed, (target, kind) in subjects.items()
+        if target.name in options.targets and kind in options.kinds
+    ]
     if not options.seeds:
-        parser.error("none of these seeds draws one of these targets")
+        parser.error("none of these seeds draws one of these targets and kinds")
     return options
 
 
@@ -106,7 +120,7 @@ def main() -> int:
     options = parse_options()
     counts: Counter[tuple[str, Verdict]] = Counter()
     faulty_seeds = []
-    draws = [make_draw(seed) for seed in options.seeds]
+    draws = [make_draw(seed, options.gpu_processors) for seed in options.seeds]
     if options.each_preset:
         draws = list(cover_presets(draws, options.each_preset))
     with ThreadPoolExecutor(options.jobs) as pool:

@@ -10,19 +10,30 @@ from schedules import Reader
 from score_regions import draw_score_region
 from targets import Target
 from traits import draw_traits
-from views import Gather, Queries, Rows, draw_position_clauses, draw_queries, draw_tensor_scale
+from views import (
+    Gather,
+    Queries,
+    Rows,
+    draw_long_queries,
+    draw_position_clauses,
+    draw_queries,
+    draw_tensor_scale,
+)
 
 # These keep a draw near a second in the simulator.
 MAX_QUERY_HEADS = 400
 KEY_COUNTS = (1, 7, 33, 64, 65, 100, 128, 129, 192, 200, 257, 333, 450, 700)
-LONG_KEY_COUNTS = (1500, 2176, 4100)
+MANY_KEY_COUNTS = (1500, 2176, 4100)
 HEAD_GROUPS = (1, 2, 3, 4, 8, 9, 16, 16, 17, 32, 33, 48, 64, 64, 65, 126, 128, 129, 256)
+# In a long call. With the most heads no queries share a tile, but invalid slots are still dropped.
+SELECTED_KEY_COUNTS = (33, 64, 65, 100, 128, 130, 200, 257, 450, 450, 1100)
+FEW_HEAD_GROUPS = (1, 2, 3, 4, 4, 5, 8, 8, 8, 9, 12, 16, 16, 16, 17, 24, 32, 33, 65)
 
 
-def _draw_rows(dice: Dice) -> tuple[Rows, int]:
+def _draw_rows(dice: Dice, is_long: bool) -> tuple[Rows, int]:
     """Also returns the width of the output."""
     element = dice.pick(["bf16", "bf16", "f16"])
-    is_indexed = dice.chance(0.55)
+    is_indexed = is_long or dice.chance(0.55)
     if dice.chance(0.2):
         # Wider pairs may be refused.
         width, value_width = (dice.pick([64, 128, 128, 192, 256]) for _ in range(2))
@@ -55,11 +66,22 @@ def _draw_format(
     return kind, builders[kind]()
 
 
+def _draw_keys(dice: Dice, queries: Queries) -> int:
+    has_many = queries.count * queries.heads <= 64 and queries.requests < 4 and dice.chance(0.3)
+    return dice.pick(MANY_KEY_COUNTS if has_many else KEY_COUNTS)
+
+
 def _draw_parts(
-    dice: Dice, program: Program, target: Target, queries: Queries, rows: Rows, is_lossy: bool
+    dice: Dice,
+    program: Program,
+    target: Target,
+    queries: Queries,
+    rows: Rows,
+    is_lossy: bool,
+    all_keys: int | None,
 ) -> tuple[list[Gather], str | None]:
     """Also returns the `factors` that a schedule could multiply them as."""
-    count = dice.weighted({1: 30, 2: 4, 3: 1, 4: 1})
+    count = dice.weighted({1: 15 if queries.is_long else 30, 2: 4, 3: 1, 4: 1})
     parts: list[Gather] = []
     for number in range(count):
         suffix = str(number) if count > 1 else ""
@@ -69,9 +91,8 @@ def _draw_parts(
             scale = parts[0].tensor_scale
         elif dice.chance(0.8 if kind == "fp8" else 0.1):
             scale = draw_tensor_scale(dice, program, f"cache_scale{suffix}")
-        is_long = queries.count * queries.heads <= 64 and queries.requests < 4 and dice.chance(0.3)
-        keys = -(-dice.pick(LONG_KEY_COUNTS if is_long else KEY_COUNTS) // count)
-        block = dice.pick([2, 5, 16, 64, 128]) if rows.is_indexed and dice.chance(0.25) else 1
+        keys = -(-(all_keys or _draw_keys(dice, queries)) // count)
+        block = dice.pick([2, 4, 5, 16, 64, 128]) if rows.is_indexed and dice.chance(0.25) else 1
         parts.append(Gather(dice, program, queries, rows, format, keys, scale, suffix, block))
     if is_lossy and count == 1 and format.element == target.multiplied_fp8:
         return parts, "fp8"
@@ -88,8 +109,12 @@ def _emit_view(program: Program, parts: list[Gather]) -> Value:
     return view
 
 
-def _draw_traits(dice: Dice, shares_hidden_rows: bool, has_null_sinks: bool) -> list[str]:
+def _draw_traits(
+    dice: Dice, queries: Queries, shares_hidden_rows: bool, has_null_sinks: bool
+) -> list[str]:
     traits = draw_traits(dice)
+    if queries.is_long and "nan-keys" not in traits and dice.chance(0.3):
+        traits.append("nan-keys")
     if has_null_sinks:
         traits = ["null-sinks", *(trait for trait in traits if trait not in ("sinks", "outliers"))]
     # There a value of NaN also reaches the request's earlier queries; see docs/programs.md.
@@ -107,7 +132,7 @@ def _draw_options(dice: Dice, program: Program, queries: Queries) -> list[str]:
     for clause, probability in (
         ("base2", 0.15),
         ("empty_lse(0x7F800000)", 0.15),
-        ("batch_invariant", 0.15),
+        ("batch_invariant", 0.02 if queries.is_long else 0.15),
     ):
         if dice.chance(probability):
             clauses.append(clause)
@@ -118,13 +143,19 @@ def _draw_options(dice: Dice, program: Program, queries: Queries) -> list[str]:
     return clauses
 
 
-def draw_attention(dice: Dice, program: Program, target: Target) -> Reader:
-    rows, value_width = _draw_rows(dice)
-    kv_heads, group = dice.weighted({1: 7, 2: 2, 3: 1}), dice.pick(HEAD_GROUPS)
-    most = max(2, MAX_QUERY_HEADS // (group * kv_heads))
-    queries = draw_queries(dice, group, kv_heads, min(most, 40 if rows.is_indexed else 150))
+def draw_attention(dice: Dice, program: Program, target: Target, long_on: int = 0) -> Reader:
+    """With `long_on`, selections overlap, and the call is long on that many processors."""
+    rows, value_width = _draw_rows(dice, long_on > 0)
+    kv_heads = dice.weighted({1: 7, 2: 2, 3: 1})
+    if long_on:
+        group, keys = dice.pick(FEW_HEAD_GROUPS), dice.pick(SELECTED_KEY_COUNTS)
+        queries = draw_long_queries(dice, group, kv_heads, keys, long_on)
+    else:
+        group, keys = dice.pick(HEAD_GROUPS), None
+        most = max(2, MAX_QUERY_HEADS // (group * kv_heads))
+        queries = draw_queries(dice, group, kv_heads, min(most, 40 if rows.is_indexed else 150))
     is_lossy = dice.chance(0.25 if target.name in ("sm_90a", "gfx942", "gfx950") else 0.03)
-    parts, factors = _draw_parts(dice, program, target, queries, rows, is_lossy)
+    parts, factors = _draw_parts(dice, program, target, queries, rows, is_lossy, keys)
     view = _emit_view(program, parts)
 
     head_shape = [*queries.shape, queries.heads]
@@ -143,7 +174,7 @@ def draw_attention(dice: Dice, program: Program, target: Target) -> Reader:
     if is_lossy:
         words.append(f"lossy({dice.pick(['fp8', 'fp4'])})")
 
-    traits = _draw_traits(dice, "causal" in words and not rows.is_indexed, has_null_sinks)
+    traits = _draw_traits(dice, queries, "causal" in words and not rows.is_indexed, has_null_sinks)
     program.set_traits(traits)
     # Hopper's short sums, which the interpreter lacks, move large scores by more than it allows.
     has_large_scores = sharpness > 1 or "positive" in traits or "outliers" in traits
@@ -169,4 +200,5 @@ def draw_attention(dice: Dice, program: Program, target: Target) -> Reader:
         own_values=bool(rows.own_value_width),
         runs=not rows.is_indexed or all(part.block > 1 for part in parts),
         factors=factors,
+        may_group=queries.is_long and "batch_invariant" not in words,
     )

@@ -12,6 +12,9 @@ from program import Program
 from schedules import Reader, Schedule, draw_schedule, list_suitable
 from targets import TARGETS, Target
 
+LONG = "long_attention"
+KINDS = {"attention": 12, LONG: 3, "index_scores": 4, "topk": 1}
+
 
 @dataclass(frozen=True)
 class Draw:
@@ -21,7 +24,9 @@ class Draw:
     program: Program
     reader: Reader | None
     schedule: Schedule
-    simulated_processors: int
+    processors: int
+    """Of the simulator, and the CPU's threads."""
+    needs_simulator: bool
 
     @property
     def must_be_accepted(self) -> bool:
@@ -37,13 +42,14 @@ class Draw:
         command = [
             "env",
             f"MLAC_SIM_SEED={self.seed}",
-            f"MLAC_SIM_PROCESSORS={self.simulated_processors}",
+            f"MLAC_SIM_PROCESSORS={self.processors}",
+            f"MLAC_CPU_THREADS={self.processors}",
             f"MLAC_SIM_F32_SUMS={int(self.program.needs_f32_sums)}",
             *mla_run,
             str(source),
             f"--target={self.target.name}",
         ]
-        if self.program.needs_f32_sums:
+        if self.needs_simulator:
             command.append("--simulate")
         if self.schedule.name:
             command.append(f"--schedule={self.schedule.name}")
@@ -55,27 +61,37 @@ class Draw:
         return command + self.program.input_flags
 
 
-def _draw_target(dice: Dice) -> Target:
-    return dice.weighted({target: target.share_of_draws for target in TARGETS})
+def _draw_subject(dice: Dice) -> tuple[Target, str]:
+    target = dice.weighted({target: target.share_of_draws for target in TARGETS})
+    return target, dice.weighted(KINDS)
 
 
-def target_of(seed: int) -> Target:
-    return _draw_target(Dice(seed))
+def subject_of(seed: int) -> tuple[Target, str]:
+    """Its target and its kind."""
+    return _draw_subject(Dice(seed))
 
 
-def make_draw(seed: int) -> Draw:
+def make_draw(seed: int, gpu_processors: int | None = None) -> Draw:
+    """Long calls are simulated on a few processors, unless they are sized for a real GPU's."""
     dice, program = Dice(seed), Program()
-    target = _draw_target(dice)
-    kind = dice.weighted({"attention": 15, "index_scores": 4, "topk": 1})
+    target, kind = _draw_subject(dice)
+    processors = None
     if kind == "topk":
         draw_topk(dice, program)
         reader, schedule = None, Schedule()
+    elif kind == LONG:
+        processors = dice.pick([1, 1, 2, 2, 3])
+        reader = draw_attention(dice, program, target, gpu_processors or processors)
+        schedule = draw_schedule(dice, reader, target)
     else:
         draw_reader = draw_attention if kind == "attention" else draw_index_scores
         reader = draw_reader(dice, program, target)
         schedule = draw_schedule(dice, reader, target)
     # With few processors, a block runs many items; with many, rows are split.
-    return Draw(seed, target, kind, program, reader, schedule, dice.pick([2, 3, 6, 6, 13]))
+    processors = processors or dice.pick([2, 3, 6, 6, 13])
+    needs_few = kind == LONG and not gpu_processors and "host" not in target.features
+    needs_simulator = needs_few or program.needs_f32_sums
+    return Draw(seed, target, kind, program, reader, schedule, processors, needs_simulator)
 
 
 def cover_presets(draws: Iterable[Draw], each: int) -> Iterator[Draw]:

@@ -5,13 +5,13 @@ from dice import Dice
 I32_MIN, I32_MAX = -(2**31), 2**31 - 1
 
 
-def _outside(dice: Dice, limit: int) -> int:
+def draw_outside(dice: Dice, limit: int) -> int:
     return dice.pick([-1, -1, -1, -7, limit, limit + 3, 1 << 25, I32_MIN, I32_MAX])
 
 
 def _index_row(dice: Dice, count: int, limit: int) -> list[int]:
     if limit == 0:
-        return [_outside(dice, limit) for _ in range(count)]
+        return [draw_outside(dice, limit) for _ in range(count)]
     if dice.chance(0.25):
         # Consecutive rows are what a copy in boxes looks for.
         first = dice.between(0, limit - 1)
@@ -29,7 +29,7 @@ def _index_row(dice: Dice, count: int, limit: int) -> list[int]:
         }
     )
     for place in invalid:
-        row[place] = _outside(dice, limit)
+        row[place] = draw_outside(dice, limit)
     return row
 
 

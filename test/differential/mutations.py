@@ -11,6 +11,8 @@ FIELD_RULES: Rules = (
     (r"(?<=tokens = )\d+", ["16", "32", "64", "128"]),
     (r"(?<=heads = )\d+", ["8", "16", "32", "64", "128"]),
     (r"(?<=warps = )\d+", ["2", "4", "8"]),
+    (r"(?<=max_union = )\d+", ["20", "100"]),
+    (r"^<(?!.*queries)(?=.*max_union)", ["<queries = 2, ", "<queries = 3, ", "<queries = 7, "]),
     (r", resident = \d+", ["", ", resident = 2", ", resident = 3"]),
     (r"^<(?!.*splits)", ["<splits = 1, ", "<splits = 2, ", "<splits = 5, "]),
     (r"^<(?!.*partials)(?=.*softmax)", ["<partials = f16, "]),

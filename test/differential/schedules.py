@@ -26,6 +26,8 @@ class Reader:
     runs: bool = True
     factors: str | None = None
     """The kind of `factors` that it could take."""
+    may_group: bool = False
+    """Whether its call would reach a schedule for groups of queries."""
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,16 @@ class Preset:
     conditions: dict[str, int]
     schedule: str
 
-    def rename(self, name: str, schedule: str) -> "Schedule":
+    @property
+    def is_grouped(self) -> bool:
+        return "max_union" in self.schedule
+
+    def define(self, name: str, schedule: str) -> str:
         """Under `name` and without conditions, so that it serves the whole op."""
         purpose = "" if self.purpose == "attention" else f" for {self.purpose}"
         header = f'// From "{self.name}".\nmla_tile.preset "{name}"{purpose}'
         needs = ", ".join(f'"{need}"' for need in self.needs)
-        return Schedule(name, f"{header} needs [{needs}] = {schedule}\n")
+        return f"{header} needs [{needs}] = {schedule}\n"
 
     def suits(self, reader: Reader, target: Target) -> bool:
         limit = self.conditions.get
@@ -56,6 +62,7 @@ class Preset:
             and limit("encoded", 0) <= reader.encoded
             and limit("own_values", 0) <= reader.own_values
             and (not limit("runs") or (reader.runs and limit("encoded", 0) == reader.encoded))
+            and (reader.may_group or not self.is_grouped)
             and (not factors or factors[1] == reader.factors)
             # Attention takes more heads in more tiles; index scores cannot.
             and (self.purpose == "attention" or limit("max_heads", reader.heads) >= reader.heads)
@@ -121,14 +128,20 @@ def draw_schedule(dice: Dice, reader: Reader, target: Target) -> Schedule:
     suitable = [preset for preset in _built_in_presets() if preset.suits(reader, target)]
     if kind == "default" or not suitable:
         return Schedule()
-    # Presets with `factors` serve few ops, so those ops take them when they can.
-    preset = dice.pick([each for each in suitable if "factors" in each.schedule] or suitable)
-    if kind == "named":
+    # Presets with `factors` or for groups serve few ops, so those ops take them when they can.
+    grouped = [each for each in suitable if each.is_grouped]
+    rare = [each for each in suitable if "factors" in each.schedule]
+    preset = dice.pick(grouped if grouped and dice.chance(0.5) else rare or suitable)
+    if kind == "named" and not grouped:
         return Schedule(preset.name)
-    schedule = preset.schedule
-    for _ in range(dice.pick([1, 1, 2])):
+    name, schedule = (MUTANT if kind == MUTANT else f"{preset.name}-copy"), preset.schedule
+    for _ in range(dice.pick([1, 1, 2]) if kind == MUTANT else 0):
         schedule = mutate(dice, schedule)
-    return preset.rename(MUTANT, schedule)
+    text = preset.define(name, schedule)
+    if grouped and not preset.is_grouped:
+        # A name with no preset for groups would turn the lists off.
+        text += grouped[0].define(name, grouped[0].schedule)
+    return Schedule(name, text)
 
 
 def list_suitable(reader: Reader, target: Target) -> list[Schedule]:
@@ -136,8 +149,9 @@ def list_suitable(reader: Reader, target: Target) -> list[Schedule]:
 
     Most that do not ask for `own_values` would refuse them.
     """
+    named = {f"{each.name}-{place}": each for place, each in enumerate(_built_in_presets())}
     return [
-        preset.rename(f"{preset.name}-{place}", preset.schedule)
-        for place, preset in enumerate(_built_in_presets())
+        Schedule(name, preset.define(name, preset.schedule))
+        for name, preset in named.items()
         if preset.suits(reader, target) and reader.own_values <= ("own_values" in preset.conditions)
     ]

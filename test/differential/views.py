@@ -1,15 +1,22 @@
 """Draws the queries of a call, and the views that give them their rows."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 from dice import Dice
 from edges import draw_indices, draw_lengths, draw_offsets, draw_position
 from formats import ROW_ALIGNMENT, Format
+from overlaps import draw_overlapping
 from program import Program, Static, Value
+from traits import NAN_KEY_ROW, NAN_PERIOD, NAN_VALUE_ROW
 
 INTERLEAVED_PAGE_SIZE = 128
+# A call is long, and may group its queries, with this many to a request, and more than this many
+# keys for each processor: see passes/Tiling/Lists/PlanLists.cpp.
+LONG_QUERIES, LONG_KEYS = 8, 4096
+MAX_CACHE_ELEMENTS = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -20,6 +27,7 @@ class Queries:
     """The axes before the heads."""
     heads: int
     kv_heads: int
+    is_long: bool = False
 
     @property
     def count(self) -> int:
@@ -40,6 +48,20 @@ def draw_queries(dice: Dice, group: int, kv_heads: int, most: int) -> Queries:
         requests = dice.pick([33, 70, 130])
     if form == "batched":
         requests = min(requests, most)
+    return _arrange(dice, form, requests, count, group, kv_heads)
+
+
+def draw_long_queries(dice: Dice, group: int, kv_heads: int, keys: int, processors: int) -> Queries:
+    """Just enough to make a call long, if each has `keys` keys."""
+    form = dice.weighted({"single": 2, "batched": 2, "ragged": 3})
+    count = max(processors * LONG_KEYS // (keys * kv_heads), LONG_QUERIES) + dice.between(1, 9)
+    requests = 1 if form == "single" else min(dice.pick([1, 2, 3, 5, 40]), count // LONG_QUERIES)
+    return replace(_arrange(dice, form, requests, count, group, kv_heads), is_long=True)
+
+
+def _arrange(
+    dice: Dice, form: str, requests: int, count: int, group: int, kv_heads: int
+) -> Queries:
     shape = [requests, -(-count // requests)] if form == "batched" else [count]
     heads = group * kv_heads
     return Queries(
@@ -112,10 +134,13 @@ class Gather:
     tensor_scale: Value | None = None
     suffix: str = ""
     block: int = 1
+    _pages: Sequence[Sequence[int]] = field(default=(), init=False)
+    """Each request's pages, if its offsets are in order."""
+    _page_size: int = field(default=1, init=False)
 
     def emit(self) -> Value:
         clauses: list[str] = []
-        leading, capacity = self._draw_addressing(clauses)
+        leading, capacity = self._draw_addressing(self._draw_context(), clauses)
         operands = [self._draw_storage(leading, clauses)]
         source = str(operands[0])
         if self.rows.is_indexed:
@@ -140,7 +165,16 @@ class Gather:
             size = math.lcm(size, ROW_ALIGNMENT // math.gcd(ROW_ALIGNMENT, self.format.row_size))
         return Static(size) if self.dice.chance(0.3) else size
 
-    def _draw_addressing(self, clauses: list[str]) -> tuple[list[int], int]:
+    def _draw_context(self) -> int:
+        """The keys that a request chooses among. The widest spans are past a union's bitmap."""
+        queries = self.queries
+        if not queries.is_long:
+            return self.keys
+        spread = self.dice.weighted({0.4: 2, 1.3: 3, 3: 8, 16: 8, 4000: 1})
+        most = MAX_CACHE_ELEMENTS // (queries.requests * queries.kv_heads * self.rows.width)
+        return min(math.ceil(max(self.keys, 2 * self.block) * spread), most)
+
+    def _draw_addressing(self, context: int, clauses: list[str]) -> tuple[list[int], int]:
         """Returns the cache's axes before its KV heads, and a request's usual capacity."""
         dice, requests = self.dice, self.queries.requests
         needs_pages = self.format.has_planes or self.format.is_interleaved
@@ -150,14 +184,17 @@ class Gather:
                 {"shared": 2, "table": 5, "offsets": 3, "flat table": 2, "own": 1 - needs_pages}
             )
         if kind == "own":
-            return [requests, self.keys], self.keys
+            self._pages = [range(each * context, (each + 1) * context) for each in range(requests)]
+            return [requests, context], context
 
         is_paged = needs_pages or dice.chance(0.9 if "table" in kind else 0.3)
         page_size = self._draw_page_size() if is_paged else 1
-        own_pages = -(-self.keys // page_size)
+        own_pages = -(-context // page_size)
         pages = own_pages if kind == "shared" else own_pages * requests
         if is_paged:
             clauses.append("paged")
+        table: Sequence[int] = range(pages * page_size)
+        offsets: Sequence[int] = range(0, pages + 1, own_pages)
         if "table" in kind:
             shape = [requests, own_pages] if kind == "table" else [pages]
             table = draw_indices(dice, requests, own_pages, pages)
@@ -165,6 +202,10 @@ class Gather:
         if kind in ("offsets", "flat table"):
             offsets = draw_offsets(dice, requests, pages * (page_size if kind == "offsets" else 1))
             clauses.append(self._integers("offsets", [requests + 1], offsets).clause("offsets"))
+        self._page_size = page_size if "table" in kind else 1
+        starts = [0] if kind == "shared" else offsets[:-1]
+        length = own_pages * page_size // self._page_size
+        self._pages = [table[max(start, 0) :][:length] for start in starts]
         return [pages, page_size] if is_paged else [pages], own_pages * page_size
 
     def _draw_storage(self, leading: list[int], clauses: list[str]) -> Value:
@@ -189,17 +230,36 @@ class Gather:
         if self.block > 1:
             clauses.append(f"block({self.block})")
         slots = 0 if dice.chance(0.01) else -(-self.keys // self.block)
-        lists = queries.count * queries.kv_heads
+        limit = -(-capacity // self.block)
+        if queries.is_long and slots:
+            entries = draw_overlapping(dice, queries.count, slots, limit, self._find_spoiled())
+        else:
+            entries = draw_indices(dice, queries.count * queries.kv_heads, slots, limit)
         indices = self._integers(
             "indices",
             [*queries.shape, queries.kv_heads, Static(slots) if dice.chance(0.2) else slots],
-            draw_indices(dice, lists, slots, -(-capacity // self.block)),
+            entries,
         )
         if dice.chance(0.5):
             shape = queries.shape[: dice.between(1, len(queries.shape))]
             lengths = draw_lengths(dice, math.prod(shape), slots)
+            if queries.is_long and dice.chance(0.7):
+                lengths = [each if dice.chance(0.15) else slots for each in lengths]
             clauses.append(self._integers("lengths", shape, lengths).clause("lengths"))
         return indices
+
+    def _find_spoiled(self) -> list[set[int]]:
+        """For each KV head, the indices at which `nan-keys` spoils a row of some request."""
+        heads, size = self.queries.kv_heads, self._page_size
+        rows = [NAN_KEY_ROW, NAN_VALUE_ROW] if self.rows.own_value_width else [NAN_KEY_ROW]
+        spoiled: list[set[int]] = [set() for _ in range(heads)]
+        for pages in self._pages:
+            for place, page in enumerate(pages):
+                for row in rows:
+                    first = (row - page * size * heads) % NAN_PERIOD
+                    for within in range(first, size * heads, NAN_PERIOD):
+                        spoiled[within % heads].add((place * size + within // heads) // self.block)
+        return spoiled
 
     def _draw_request_lengths(self, capacity: int) -> str:
         lengths = draw_lengths(self.dice, self.queries.requests, capacity)
