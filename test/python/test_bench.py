@@ -12,8 +12,11 @@ from xml.etree import ElementTree
 import pytest
 import torch
 
+import mlac
 from mlac import compat
+from mlac.bench import _selections
 from mlac.bench._command import main
+from mlac.bench._providers import PEERS
 from mlac.bench._results import Case, Machine, Outcome, Run
 from mlac.bench._suites import SUITES, plan
 from stock import run_compiler
@@ -36,6 +39,23 @@ def sparse_fwd(q, *arguments):
     return compat.flash_mla_sparse_fwd(q, *arguments)
 
 
+def varlen_attention(q, k, v, *, cu_seqlens_q, cu_seqlens_k, max_seqlen_q, max_seqlen_k, causal):
+    assert (max_seqlen_q, max_seqlen_k) == (cu_seqlens_q.diff().max(), cu_seqlens_k.diff().max())
+    view = mlac.View(k, values=v, offsets=cu_seqlens_k)
+    scale = q.shape[-1] ** -0.5
+    return mlac.attention(q, view, scale, causal=causal, query_offsets=cu_seqlens_q)[0]
+
+
+def block_attention(q, k, v, q2k_indices, *, page_table, seqused_k, causal, out, cu_seqlens_q=None):
+    """FlashInfer's, for requests of one length."""
+    batch = len(page_table), -1
+    blocks = q2k_indices.transpose(0, 1).unflatten(0, batch).contiguous()
+    view = mlac.View(k.transpose(1, 2), blocks, page_table, values=v.transpose(1, 2), block=128)
+    past = int(seqused_k[0]) - (1 if cu_seqlens_q is None else int(cu_seqlens_q[1]))
+    found, _ = mlac.attention(q.unflatten(0, batch), view, 128**-0.5, causal=causal, offset=past)
+    return out.copy_(found.flatten(0, 1))
+
+
 @pytest.fixture
 def peers(monkeypatch):
     """Right ones, whose functions a test may replace."""
@@ -51,7 +71,14 @@ def peers(monkeypatch):
             get_paged_mqa_logits_metadata=compat.get_paged_mqa_logits_metadata,
         ),
         "flashinfer": SimpleNamespace(top_k=torch.topk),
+        "flashinfer.msa_ops": SimpleNamespace(
+            msa_sparse_attention=block_attention, msa_sparse_decode_attention=block_attention
+        ),
+        "flash_attn_interface": SimpleNamespace(flash_attn_varlen_func=varlen_attention),
     }
+    for peer in PEERS.values():
+        if not peer.module.startswith("torch."):
+            monkeypatch.setitem(sys.modules, peer.module, None)
     for name, module in modules.items():
         monkeypatch.setitem(sys.modules, name, module)
     return SimpleNamespace(**modules)
@@ -80,7 +107,7 @@ def test_a_run_is_checked_saved_and_reported_again_from_its_file(bench, bundle, 
     run = bench("--tables", "run.md", "--chart", "run.svg")
     assert {case.ours.status for case in run.cases} == {"right"}
     compared = [case for case in run.cases if case.peer]
-    assert len(compared) == 14
+    assert len(compared) == 21
     assert {case.theirs.status for case in compared} == {"right"}
     assert {case.theirs.remark for case in compared} == {"", "padded to 64 heads", "on bf16"}
     assert all(len(case.ours.replays_us) == 2 for case in run.cases)
@@ -98,6 +125,96 @@ def test_a_run_is_checked_saved_and_reported_again_from_its_file(bench, bundle, 
     assert main(["--from", "run.json", "--tables", "again.md", "--chart", "again.svg"]) == 0
     assert (tmp_path / "again.md").read_text() == tables
     assert (tmp_path / "again.svg").read_text() == (tmp_path / "run.svg").read_text()
+
+
+def test_the_fastest_installed_peer_is_taken(bench, peers, monkeypatch):
+    def few_heads(q, *arguments):
+        assert q.shape[1] in (8, 16)
+        return compat.flash_mla_sparse_fwd(q, *arguments)
+
+    def third_version(*arguments, fa_version, **keywords):
+        assert fa_version == 3
+        return varlen_attention(*arguments, **keywords)
+
+    def choose(scores, lengths, tables, out, page_size, plan):
+        assert (tables, plan) == (None, len(lengths))
+        out.copy_(scores.topk(out.shape[1]).indices)
+
+    modules = {
+        "vLLM's FlashMLA": SimpleNamespace(flash_mla_sparse_fwd=few_heads),
+        "vLLM's FlashAttention-3": SimpleNamespace(flash_attn_varlen_func=third_version),
+        "SGLang": SimpleNamespace(plan_topk_v2=len, topk_transform_paged_v2=choose),
+    }
+    for name, module in modules.items():
+        monkeypatch.setitem(sys.modules, PEERS[name].module, module)
+    monkeypatch.setitem(sys.modules, "flash_attn_interface", None)
+    run = bench("--only", "^prefill.v32|causal.h4|topk")
+    assert [(case.peer, case.theirs.status, case.theirs.remark) for case in run.cases] == [
+        ("vLLM's FlashMLA", "right", ""),
+        ("vLLM's FlashMLA", "right", "padded to 16 heads"),
+        ("vLLM's FlashAttention-3", "right", ""),
+        ("SGLang", "right", ""),
+    ]
+
+
+def test_sglangs_flash_mla_is_asked_for_its_legacy_kernels(bench, peers):
+    def need_flag(function):
+        def call(*arguments, use_legacy=False, **keywords):
+            assert use_legacy
+            return function(*arguments, **keywords)
+
+        return call
+
+    module = peers.flash_mla
+    module.has_legacy = lambda: True
+    module.flash_mla_sparse_fwd = need_flag(sparse_fwd)
+    module.flash_mla_with_kvcache = need_flag(compat.flash_mla_with_kvcache)
+    run = bench("--only", "^prefill.v4|^decode.v4|^dense.h8.b3")
+    assert [case.theirs.status for case in run.cases] == ["right"] * 3
+    assert "SGLang's" in run.machine.versions["FlashMLA"]
+
+
+def test_a_run_is_set_against_an_earlier_one(bench, capsys, tmp_path):
+    [earlier] = bench("--only", "shuffled").cases
+    (tmp_path / "run.json").rename("earlier.json")
+    both, new = bench("--only", "shuffled|topk", "--against", "earlier.json").cases
+    assert (both.peer, both.theirs) == ("earlier mlac", earlier.ours)
+    assert (new.theirs.status, new.overlap) == ("missing", None)
+    assert f"{both.speedup:.2f}x | union {both.overlap.union:.2f} of 5" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("selection", "unions"),
+    [
+        ("close", [1.12, 1.26, 1.47]),
+        ("loose", [1.39, 1.91, 2.66]),
+        ("unrelated", [1.94, 3.64, 6.45]),
+        ("alternating", [1.53, 2.45, 3.96]),
+    ],
+)
+def test_selections_overlap_as_documented(monkeypatch, selection, unions):
+    monkeypatch.setattr(_selections, "_SCORES_AT_ONCE", 2**19)
+    torch.manual_seed(0)
+    indices = _selections.select(torch.arange(16384 - 128, 16384), 1024, selection)
+    found = [_selections.measure_union([indices], group) for group in (2, 4, 8)]
+    assert found == pytest.approx(unions, rel=0.03)
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_first_chunk_has_earlier_keys_and_then_minus_one(shuffled):
+    rows = _selections.select(torch.arange(40), 32, "loose", shuffled).tolist()
+    for query, row in enumerate(rows):
+        valid = row[: query + 1]
+        assert set(row[query + 1 :]) <= {-1}
+        assert len(set(valid) - {-1}) == len(valid)
+        assert max(valid) == query
+    assert (rows[-1] != sorted(rows[-1])) == shuffled
+
+
+def test_a_union_counts_each_caches_valid_indices():
+    indices = torch.tensor([[7, 2, 5], [9, 5, -1], [1, 3, 4]])
+    assert _selections.measure_union([indices], 2) == 4 / 2.5
+    assert _selections.measure_union([indices, torch.full((3, 1), 7)], 2) == 5 / 3.5
 
 
 def spoil(function, change):
@@ -118,6 +235,9 @@ def spoil(function, change):
         ("^ragged.fp8.*c150$", "flash_mla", "flash_mla_with_kvcache", lambda r: r[0][-1].zero_()),
         ("^index.prefill", "deep_gemm", "fp8_mqa_logits", lambda r: r[-1, -1].add_(100)),
         ("^index.decode", "deep_gemm", "fp8_paged_mqa_logits", lambda r: r[3].mul_(1.002)),
+        ("^fp8_prefill.v4", "flash_mla", "flash_mla_with_kvcache", lambda r: r[0][0, 9].mul_(1.02)),
+        ("^causal.h4", "flash_attn_interface", "flash_attn_varlen_func", lambda r: r[-1].zero_()),
+        ("^m3.fp8.b2", "flashinfer.msa_ops", "msa_sparse_attention", lambda r: r[9].mul_(1.02)),
         ("^topk", "flashinfer", "top_k", lambda r: r[1][1, 0].copy_(r[1][1, 1])),
     ],
 )
@@ -175,7 +295,7 @@ def test_absent_peers_are_named_and_mlac_is_not_its_own(bench, peers, monkeypatc
     peers.flash_mla.flash_mla_sparse_fwd = compat.flash_mla_sparse_fwd
     run = bench("--only", "^prefill.v4|topk", "--chart", "run.svg", status=2)
     assert "nothing to chart" in capsys.readouterr().err
-    assert set(run.machine.missing) == {"FlashMLA", "FlashInfer"}
+    assert set(run.machine.missing) == {"FlashMLA", "vLLM's FlashMLA", "SGLang", "FlashInfer"}
     assert "mlac's own" in run.machine.missing["FlashMLA"]
     assert {(case.ours.status, case.theirs.status) for case in run.cases} == {("right", "missing")}
 
@@ -259,6 +379,8 @@ def test_a_damaged_file_is_refused(tmp_path, capsys, old, new, message):
         (["--chart", "absent/run.svg"], "no folder absent"),
         (["--tables", "."], "not a regular file"),
         (["--chart", "run.json"], "different files"),
+        (["--against", "run.json"], "different files"),
+        (["--against", "absent.json"], "absent.json"),
         (["--from", "run.json"], "neither --json nor --only"),
     ],
 )

@@ -1,6 +1,6 @@
 """The workloads that attend."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -20,16 +20,18 @@ from mlac.bench._inputs import (
     list_lengths,
 )
 from mlac.bench._providers import FLASH_MLA, Provider
+from mlac.bench._selections import select
 from mlac.bench._workload import Call, Workload
 
 _VALUE_WIDTH = 512
 _WIDTH = 576
 _WIDTHS = {"v32": _WIDTH, "v4": 512}
 _PAGE_SIZES = {"v32": (64,), "v4": (256, 64)}
+_V4_COMPRESSION = 4
 _LOSSY_TOLERANCES = {"fp8": 0.1, "fp4": 0.3}
 
 
-def _attend(q: Tensor, keys: Tensor, sink: Tensor | None = None) -> tuple[Tensor, Tensor]:
+def attend(q: Tensor, keys: Tensor, sink: Tensor | None = None) -> tuple[Tensor, Tensor]:
     """The output and exp(lse), whose relative error is the absolute error of lse."""
     keys = keys.double()
     weights = (q.double() @ keys.T / q.shape[-1] ** 0.5).exp()
@@ -52,6 +54,10 @@ def _count_filled(slots: int, half_empty: bool) -> int:
 def _empty_from(indices: Tensor, filled: int) -> Tensor:
     indices[..., filled:] = -1
     return indices
+
+
+def _keep_valid(indices: Tensor) -> Tensor:
+    return indices[indices >= 0]
 
 
 def _bind_pages(
@@ -86,7 +92,6 @@ class _Sparse(_Attention):
 class SparsePrefill(_Sparse):
     def __init__(self, shape: _shapes.SparsePrefill, source: Source) -> None:
         width, rows = _WIDTHS[shape.model], shape.queries
-        self._filled = _count_filled(shape.slots, shape.half_empty)
         self.rows, self.heads = rows, shape.heads
         read_bytes = 2 * width * (shape.context + rows * shape.heads)
         self._sink = source.normal(shape.heads, dtype=torch.float32)
@@ -94,10 +99,21 @@ class SparsePrefill(_Sparse):
             (
                 source.normal(rows, shape.heads, width),
                 source.normal(shape.context, 1, width),
-                _empty_from(source.distinct(shape.context, rows, shape.slots), self._filled),
+                self._choose(shape, source),
             )
             for _ in range(source.count_sets(read_bytes))
         ]
+
+    @staticmethod
+    def _choose(shape: _shapes.SparsePrefill, source: Source) -> Tensor:
+        if shape.selection:
+            own = torch.arange(shape.context - shape.queries, shape.context, device=source.device)
+            return select(own, shape.slots, shape.selection, shape.shuffled)
+        indices = source.distinct(shape.context, shape.queries, shape.slots)
+        return _empty_from(indices, _count_filled(shape.slots, shape.half_empty))
+
+    def list_selections(self) -> Sequence[Tensor]:
+        return [self._sets[-1][2]]
 
     def bind(self, provider: Provider) -> list[Call]:
         heads = provider.pad(self.heads)
@@ -117,32 +133,34 @@ class SparsePrefill(_Sparse):
 
     def expect(self, row: int) -> Sequence[Tensor]:
         q, kv, indices = self._sets[-1]
-        return _attend(q[row], kv[indices[row, : self._filled], 0], self._sink)
+        return attend(q[row], kv[_keep_valid(indices[row]), 0], self._sink)
 
     def extract(self, result: Any, row: int) -> Sequence[Tensor]:
         out, _, lse = result
         return out[row, : self.heads], lse[row, : self.heads].double().exp()
 
 
-class SparseDecode(_Sparse):
-    def __init__(self, shape: _shapes.SparseDecode, source: Source) -> None:
-        width, batch = _WIDTHS[shape.model], (shape.requests, shape.queries)
-        self.rows, self.heads = shape.requests * shape.queries, shape.heads
-        self._filled = [_count_filled(slots, shape.half_empty) for slots in shape.slots]
-        read_bytes = self.rows * sum(self._filled) * get_row_bytes(f"deepseek_{shape.model}", width)
+class _DecodeCall(_Sparse):
+    """Over FP8 caches. `choose` draws each one's indices, of which a query has `keys` in all."""
+
+    def __init__(
+        self,
+        shape: _shapes.SparseDecode | _shapes.Fp8Prefill,
+        source: Source,
+        requests: int,
+        keys: int,
+        choose: Callable[[], list[Tensor]],
+    ) -> None:
+        width = _WIDTHS[shape.model]
+        self.rows, self.heads = requests * shape.queries, shape.heads
+        read_bytes = self.rows * keys * get_row_bytes(f"deepseek_{shape.model}", width)
         self._sink = source.normal(shape.heads, dtype=torch.float32)
         self._caches = [
             DeepSeekCache(source, shape.model, source.pool, page_size)
             for page_size in _PAGE_SIZES[shape.model]
         ]
         self._sets = [
-            (
-                source.normal(*batch, shape.heads, width),
-                [
-                    _empty_from(source.below(source.pool, *batch, slots), filled)
-                    for slots, filled in zip(shape.slots, self._filled, strict=True)
-                ],
-            )
+            (source.normal(requests, shape.queries, shape.heads, width), choose())
             for _ in range(source.count_sets(read_bytes))
         ]
 
@@ -171,10 +189,47 @@ class SparseDecode(_Sparse):
     def expect(self, row: int) -> Sequence[Tensor]:
         q, indices = self._sets[-1]
         keys = [
-            cache.read(slots.flatten(0, 1)[row, :filled])
-            for cache, slots, filled in zip(self._caches, indices, self._filled, strict=True)
+            cache.read(_keep_valid(slots.flatten(0, 1)[row]))
+            for cache, slots in zip(self._caches, indices, strict=True)
         ]
-        return _attend(q.flatten(0, 1)[row], torch.cat(keys), self._sink)
+        return attend(q.flatten(0, 1)[row], torch.cat(keys), self._sink)
+
+
+class SparseDecode(_DecodeCall):
+    def __init__(self, shape: _shapes.SparseDecode, source: Source) -> None:
+        filled = [_count_filled(slots, shape.half_empty) for slots in shape.slots]
+
+        def choose() -> list[Tensor]:
+            return [
+                _empty_from(source.below(source.pool, shape.requests, shape.queries, slots), valid)
+                for slots, valid in zip(shape.slots, filled, strict=True)
+            ]
+
+        super().__init__(shape, source, shape.requests, sum(filled), choose)
+
+
+class Fp8Prefill(_DecodeCall):
+    """One request, whose pages lie anywhere in the caches. V4's first cache is a window."""
+
+    def __init__(self, shape: _shapes.Fp8Prefill, source: Source) -> None:
+        own = torch.arange(shape.context - shape.queries, shape.context, device=source.device)
+
+        def find_slots(positions: Tensor, page_size: int) -> Tensor:
+            pages = source.shuffled(source.pool // page_size)[positions // page_size]
+            return (pages * page_size + positions % page_size).where(positions >= 0, -1).int()[None]
+
+        def choose() -> list[Tensor]:
+            if shape.model == "v32":
+                parts = [select(own, shape.slots[0], shape.selection)]
+            else:
+                window = own[:, None] + torch.arange(1 - shape.slots[0], 1, device=own.device)
+                parts = [window, select(own // _V4_COMPRESSION, shape.slots[1], shape.selection)]
+            return list(map(find_slots, parts, _PAGE_SIZES[shape.model]))
+
+        super().__init__(shape, source, 1, sum(shape.slots), choose)
+
+    def list_selections(self) -> Sequence[Tensor]:
+        return self._sets[-1][1]
 
 
 class DenseDecode(_Attention):
@@ -198,7 +253,7 @@ class DenseDecode(_Attention):
         q, cache, table = self._sets[-1]
         request, query = divmod(row, q.shape[1])
         seen = self._lengths[request] - (q.shape[1] - 1 - query)
-        return _attend(q[request, query], cache[table[request]].flatten(0, 2)[:seen])
+        return attend(q[request, query], cache[table[request]].flatten(0, 2)[:seen])
 
 
 class RaggedDecode(_Attention):
@@ -244,7 +299,7 @@ class RaggedDecode(_Attention):
 
     def expect(self, row: int) -> Sequence[Tensor]:
         q, kv = self._sets[-1]
-        return _attend(q[row], kv.read(slice(*self._starts[row : row + 2])))[:1]
+        return attend(q[row], kv.read(slice(*self._starts[row : row + 2])))[:1]
 
     def extract(self, result: Any, row: int) -> Sequence[Tensor]:
         return [result[row] if isinstance(result, Tensor) else result[0][row, 0]]

@@ -9,8 +9,9 @@ from torch import Tensor
 
 import mlac
 from mlac.bench import _shapes
-from mlac.bench._inputs import Source
-from mlac.bench._providers import FLEX, Provider
+from mlac.bench._inputs import E4M3, Source, count_pages
+from mlac.bench._providers import FLASHINFER_MSA, FLEX, Provider
+from mlac.bench._selections import select
 from mlac.bench._workload import Call, Workload
 
 _KV_HEADS, _GROUP, _WIDTH, _BLOCK = 4, 16, 128, 128
@@ -101,3 +102,87 @@ class BlockSparse(Workload):
 
     def is_whole(self, result: Any) -> bool:
         return bool((result if isinstance(result, Tensor) else result[0]).isfinite().all())
+
+
+class PagedBlocks(Workload):
+    """Causal. A page is one block, whose rows hold an FP8 key and then its value."""
+
+    tolerance = 5e-3
+
+    def __init__(self, shape: _shapes.PagedBlocks, source: Source) -> None:
+        self._shape, self._source = shape, source
+        self.rows, self._past = shape.requests * shape.queries, shape.context - shape.queries
+        read_keys = shape.requests * min(shape.context, shape.queries * shape.blocks * _BLOCK)
+        moved_bytes = 2 * _KV_HEADS * _WIDTH * (read_keys + 2 * self.rows * _GROUP)
+        sets, pages = source.count_sets(moved_bytes), count_pages(shape.context, _BLOCK)
+        tables = source.shuffled(sets, shape.requests, pages)
+        cache = source.normal(tables.numel(), _KV_HEADS, _BLOCK, 2 * _WIDTH, dtype=E4M3)
+        self._keys, self._values = cache.chunk(2, -1)
+        positions = torch.arange(self._past, shape.context, device=source.device)
+        own = positions.repeat(shape.requests) // _BLOCK
+        self._chosen = torch.stack(
+            [select(own, shape.blocks, shape.selection) for _ in range(_KV_HEADS)]
+        )
+        self._sets = [
+            (source.normal(self.rows, _KV_HEADS * _GROUP, _WIDTH), table.clone())
+            for table in tables
+        ]
+
+    def bind(self, provider: Provider) -> list[Call]:
+        if provider.name == FLASHINFER_MSA:
+            return self._bind_flashinfer(provider.functions)
+        batch = self._shape.requests, self._shape.queries
+        chosen = self._chosen.transpose(0, 1).reshape(*batch, _KV_HEADS, -1).contiguous()
+        keys, values = self._keys.transpose(1, 2), self._values.transpose(1, 2)
+        view = partial(mlac.View, keys, chosen, values=values, block=_BLOCK)
+        attend = partial(mlac.attention, causal=True, offset=self._past)
+        return [
+            partial(attend, q.view(*batch, -1, _WIDTH), view(table), _WIDTH**-0.5)
+            for q, table in self._sets
+        ]
+
+    def _bind_flashinfer(self, msa: Any) -> list[Call]:
+        shape = self._shape
+        attend = msa.msa_sparse_decode_attention
+        if shape.queries > 1:
+            starts = self._source.integers(list(range(0, self.rows + 1, shape.queries)))
+            attend = partial(msa.msa_sparse_attention, cu_seqlens_q=starts)
+        lengths = self._source.integers([shape.context] * shape.requests)
+        attend = partial(attend, seqused_k=lengths, causal=True)
+        # Without `out`, it would clear one in each call.
+        return [
+            partial(
+                attend,
+                q,
+                self._keys,
+                self._values,
+                self._chosen,
+                page_table=table,
+                out=torch.empty_like(q),
+            )
+            for q, table in self._sets
+        ]
+
+    def expect(self, row: int) -> Sequence[Tensor]:
+        q, table = self._sets[-1]
+        request, query = divmod(row, self._shape.queries)
+        chosen = self._chosen[:, row]
+        at = table[request, chosen], torch.arange(_KV_HEADS, device=q.device)[:, None]
+        keys, values = (
+            cache.view(torch.uint8)[at].view(E4M3).flatten(1, 2).double()
+            for cache in (self._keys, self._values)
+        )
+        positions = (chosen[..., None] * _BLOCK + torch.arange(_BLOCK, device=q.device)).flatten(1)
+        is_hidden = (positions < 0) | (positions > self._past + query)
+        scores = q[row].double().view(_KV_HEADS, _GROUP, _WIDTH) @ keys.mT / _WIDTH**0.5
+        weights = scores.masked_fill(is_hidden[:, None], -torch.inf).softmax(-1)
+        return [(weights @ values).flatten(0, 1)]
+
+    def extract(self, result: Any, row: int) -> Sequence[Tensor]:
+        return [(result if isinstance(result, Tensor) else result[0].flatten(0, 1))[row]]
+
+    def is_whole(self, result: Any) -> bool:
+        return bool((result if isinstance(result, Tensor) else result[0]).isfinite().all())
+
+    def list_selections(self) -> Sequence[Tensor]:
+        return [self._chosen]

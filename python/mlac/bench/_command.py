@@ -15,7 +15,7 @@ import torch
 from mlac.bench import _chart, _text
 from mlac.bench._kernels import list_kernel_options
 from mlac.bench._machine import describe_machine
-from mlac.bench._measure import measure
+from mlac.bench._measure import measure, measure_overlap
 from mlac.bench._providers import MLAC
 from mlac.bench._results import Case, Outcome, Run
 from mlac.bench._shapes import Shape
@@ -26,6 +26,7 @@ from mlac.errors import Error
 
 # Starting CUDA and importing the peers can take longer than any case should.
 _LEAST_SETUP_SECONDS = 300
+_EARLIER = "earlier mlac"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -66,6 +67,7 @@ def _make_parser() -> argparse.ArgumentParser:
     add("--timeout", type=float, default=300, metavar="SECONDS", help="of a timing (default: 300)")
     add("--json", type=Path, metavar="FILE", help="write every figure, after each timing")
     add("--from", type=Path, dest="source", metavar="FILE", help="read such a file; run nothing")
+    add("--against", type=Path, metavar="FILE", help="take such a file's mlac for the only peer")
     add("--chart", type=Path, metavar="FILE", help="draw the speed-ups as SVG")
     add("--tables", type=Path, metavar="FILE", help="write Markdown tables")
     return parser
@@ -80,6 +82,8 @@ def _check(options: argparse.Namespace) -> None:
         raise Error(f"--timeout must be above 0 and at most 1e6, found {options.timeout}")
     if options.source and (options.json or options.only):
         raise Error("--from reports a whole earlier run, so takes neither --json nor --only")
+    if options.source and options.against:
+        raise Error("--from runs nothing, so takes no --against")
     # Now, and not after minutes of measuring.
     outputs = [path for path in (options.json, options.chart, options.tables) if path]
     for path in outputs:
@@ -87,9 +91,9 @@ def _check(options: argparse.Namespace) -> None:
             raise Error(f"cannot write {path}: there is no folder {path.parent}")
         if path.exists() and not path.is_file():
             raise Error(f"cannot write {path}: it is not a regular file")
-    files = [path.resolve() for path in (options.source, *outputs) if path]
+    files = [path.resolve() for path in (options.source, options.against, *outputs) if path]
     if len(set(files)) < len(files):
-        raise Error("--from, --json, --chart and --tables must name different files")
+        raise Error("--from, --against, --json, --chart and --tables must name different files")
 
 
 def _select(options: argparse.Namespace) -> list[tuple[Case, Shape]]:
@@ -107,7 +111,17 @@ def _run(options: argparse.Namespace, worker: Worker) -> Run:
     if device.type == "cpu" and set(options.suite) != {"tiny"}:
         raise Error("these cases need a GPU; only --suite tiny runs on the CPU")
     setup_seconds = max(options.timeout, _LEAST_SETUP_SECONDS)
-    machine = worker.run(partial(describe_machine, device), setup_seconds)
+    earlier = Run.load(options.against) if options.against else None
+    # Some take long to import.
+    peers = {peer for case, shape in planned if case.peer and not earlier for peer in shape.peers}
+    machine = worker.run(partial(describe_machine, device, peers), setup_seconds)
+    for case, shape in planned:
+        if earlier:
+            case.peer = _EARLIER
+            found = (each.ours for each in earlier.cases if each.name == case.name)
+            case.theirs = next(found, Outcome("missing"))
+        elif case.peer:
+            case.peer = next((peer for peer in shape.peers if peer in machine.versions), case.peer)
     pace = Pace(options.replays, options.rest)
     run = Run(machine, datetime.date.today().isoformat(), *pace, [case for case, _ in planned])
     print(*_text.describe_setup(run), sep="\n", flush=True)
@@ -126,8 +140,10 @@ def _run(options: argparse.Namespace, worker: Worker) -> Run:
 
     for number, (case, shape) in enumerate(planned, 1):
         case.ours = time(shape, MLAC)
+        if case.ours.status != "failed":
+            case.overlap = worker.run(partial(measure_overlap, shape, device), setup_seconds)
         save()
-        if case.peer:
+        if case.peer and not earlier:
             case.theirs = time(shape, case.peer)
             save()
         print(f"[{number:2}/{len(planned)}] {_text.describe_case(case)}", flush=True)

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from mlac.bench import _attention, _block_sparse, _indexing, _shapes
+from mlac.bench import _attention, _block_sparse, _indexing, _prefill, _shapes
 from mlac.bench._inputs import Source
 from mlac.bench._workload import Workload
 
 _WORKLOADS: dict[type, Callable[[Any, Source], Workload]] = {
     _shapes.SparsePrefill: _attention.SparsePrefill,
+    _shapes.Fp8Prefill: _attention.Fp8Prefill,
+    _shapes.RaggedPrefill: _prefill.RaggedPrefill,
+    _shapes.DensePrefill: _prefill.DensePrefill,
     _shapes.SparseDecode: _attention.SparseDecode,
     _shapes.DenseDecode: _attention.DenseDecode,
     _shapes.RaggedDecode: _attention.RaggedDecode,
@@ -17,6 +20,7 @@ _WORKLOADS: dict[type, Callable[[Any, Source], Workload]] = {
     _shapes.PrefillScores: _indexing.PrefillScores,
     _shapes.DecodeScores: _indexing.DecodeScores,
     _shapes.BlockSparse: _block_sparse.BlockSparse,
+    _shapes.PagedBlocks: _block_sparse.PagedBlocks,
 }
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from mlac.bench import _shapes
 from mlac.bench._inputs import PAGE_SIZE, Mxfp4Rows, Source, count_pages, list_lengths
-from mlac.bench._providers import Provider
+from mlac.bench._providers import FLASHINFER, SGLANG, Provider
 from mlac.bench._workload import Call, Workload
 
 _WIDTH = 128
@@ -180,8 +180,25 @@ class TopK(Workload):
         ]
 
     def bind(self, provider: Provider) -> list[Call]:
-        choose = provider.functions.fast_topk_v2
-        return [partial(choose, scores, self._lengths, self._shape.k) for scores in self._sets]
+        functions, lengths, k = provider.functions, self._lengths, self._shape.k
+        if provider.name == SGLANG:
+            return self._bind_sglang(functions)
+        if provider.name == FLASHINFER:
+            # The rows are full, so `lengths` adds nothing.
+            return [
+                partial(lambda s: functions.top_k(s, k, sorted=False)[1], s) for s in self._sets
+            ]
+        return [partial(functions.fast_topk_v2, scores, lengths, k) for scores in self._sets]
+
+    def _bind_sglang(self, topk: Any) -> list[Call]:
+        plan = topk.plan_topk_v2(self._lengths)
+
+        def choose(scores: Tensor, out: Tensor) -> Tensor:
+            topk.topk_transform_paged_v2(scores, self._lengths, None, out, PAGE_SIZE, plan)
+            return out
+
+        size = self.rows, self._shape.k
+        return [partial(choose, scores, self._lengths.new_empty(size)) for scores in self._sets]
 
     def expect(self, row: int) -> Sequence[Tensor]:
         return [self._sets[-1][row].sort().values[-self._shape.k :].double()]

@@ -2,6 +2,7 @@
 
 import os
 import platform
+from collections.abc import Collection
 
 import torch
 
@@ -15,7 +16,7 @@ from mlac.errors import Error
 _RECORDED = ("MLAC_TARGET", "MLAC_SCHEDULE", "MLAC_PRESETS", "MLAC_BUNDLE", "MLAC_BATCH_INVARIANT")
 
 
-def describe_machine(device: torch.device) -> Machine:
+def describe_machine(device: torch.device, peers: Collection[str]) -> Machine:
     name, hardware = f"a CPU ({platform.machine()})", {}
     versions, missing = {MLAC: load_provider(MLAC).version}, {}
     if device.type == "cuda":
@@ -32,7 +33,7 @@ def describe_machine(device: torch.device) -> Machine:
         toolkit = "ROCm" if torch.version.hip else "CUDA"
         versions[toolkit] = str(torch.version.hip or torch.version.cuda)
     hardware["target"] = _runtime.choose_code(device, Settings.read().target).target
-    for peer in PEERS:
+    for peer in (each for each in PEERS if each in peers):
         try:
             versions[peer] = load_provider(peer).version
         except Exception as error:  # A broken extension may raise anything.

@@ -8,8 +8,9 @@ import torch
 from mlac.bench._families import make_workload
 from mlac.bench._inputs import Source
 from mlac.bench._providers import describe_failure, load_provider
-from mlac.bench._results import Outcome
-from mlac.bench._shapes import Shape
+from mlac.bench._results import Outcome, Overlap
+from mlac.bench._selections import measure_union
+from mlac.bench._shapes import Shape, count_grouped
 from mlac.bench._timing import Pace, time_calls
 from mlac.bench._workload import Workload
 from mlac.errors import Error
@@ -35,6 +36,12 @@ def measure(shape: Shape, provider_name: str, device: torch.device, pace: Pace) 
         replays_us=times,
         error=error if math.isfinite(error) else None,
     )
+
+
+def measure_overlap(shape: Shape, device: torch.device) -> Overlap | None:
+    if (queries := count_grouped(shape)) == 1:
+        return None
+    return Overlap(queries, measure_union(_get_workload(shape, device).list_selections(), queries))
 
 
 def _get_workload(shape: Shape, device: torch.device) -> Workload:

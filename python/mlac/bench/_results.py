@@ -40,6 +40,13 @@ class Outcome:
 
 
 @dataclass
+class Overlap:
+    queries: int
+    union: float
+    """Of that many neighbours' selections, as a multiple of one."""
+
+
+@dataclass
 class Case:
     name: str
     suite: str
@@ -50,6 +57,7 @@ class Case:
     """The name of the case that is a tenth of this one."""
     ours: Outcome = field(default_factory=Outcome)
     theirs: Outcome = field(default_factory=Outcome)
+    overlap: Overlap | None = None
 
     @property
     def speedup(self) -> float | None:

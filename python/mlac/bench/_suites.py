@@ -12,8 +12,12 @@ from mlac.bench._shapes import (
     BlockSparse,
     DecodeScores,
     DenseDecode,
+    DensePrefill,
+    Fp8Prefill,
+    PagedBlocks,
     PrefillScores,
     RaggedDecode,
+    RaggedPrefill,
     Shape,
     SparseDecode,
     SparsePrefill,
@@ -121,10 +125,44 @@ _BLOCKS: list[Shape | Tenfold] = [
     *(BlockSparse(requests, 1, 32 * K) for requests in (8, 64)),
 ]
 
+_PROMPTS: list[Shape | Tenfold] = [
+    *(SparsePrefill("v32", heads, 32 * K, 2048, selection="close") for heads in (8, 16, 32)),
+    *(SparsePrefill("v32", heads, 32 * K, 2048, selection="loose") for heads in (8, 16)),
+    SparsePrefill("v32", 16, 32 * K, 2048, selection="close", shuffled=True),
+    # A prompt's first chunk, in which a quarter or a half of the slots are -1.
+    SparsePrefill("v32", 16, 4 * K, 2048, selection="loose"),
+    *(SparsePrefill("v32", heads, 2 * K, 2048, 2048, selection="loose") for heads in (16, 128)),
+    *(PagedBlocks(1, 4096, 32 * K, selection) for selection in ("close", "loose", "unrelated")),
+    *(PagedBlocks(requests, 1, 32 * K, "unrelated") for requests in (8, 64)),
+    DensePrefill(16, 16, 192, 1, 8 * K),
+    DensePrefill(32, 4, 128, 4, 4 * K),
+]
+
+# Shapes that the presets for groups of queries were not tuned on.
+_GROUPING: list[Shape | Tenfold] = [
+    SparsePrefill("v32", 8, 21000, 2048, queries=1777, selection="close"),
+    SparsePrefill("v32", 12, 40000, 2048, queries=3001, selection="loose"),
+    SparsePrefill("v32", 24, 27000, 1536, queries=2503, selection="close"),
+    SparsePrefill("v32", 16, 128 * K, 2048, selection="close", shuffled=True),
+    SparsePrefill("v32", 8, 32 * K, 2048, selection="alternating"),
+    Fp8Prefill("v32", 16, 3500, 50000, (2048,), "close"),
+    Fp8Prefill("v4", 8, 4096, 64 * K, (128, 512), "loose"),
+    RaggedPrefill(16, 100, 37, 5000, 2048, "close"),
+    RaggedPrefill(8, 3, 1200, 30000, 512, "loose", pool=4),
+    PagedBlocks(3, 999, 70000, "close"),
+]
+
 # No size chooses a kernel, so these call every kernel that the other suites do.
 _TINY: list[Shape | Tenfold] = [
     SparsePrefill("v32", 8, 300, 128, queries=5, half_empty=True),
     SparsePrefill("v4", 8, 300, 128, queries=5),
+    SparsePrefill("v32", 12, 150, 128, queries=90, selection="close", shuffled=True),
+    Fp8Prefill("v32", 8, 17, 300, (128,), "alternating"),
+    Fp8Prefill("v4", 8, 17, 250, (64, 64), "loose"),
+    RaggedPrefill(8, 3, 12, 130, 128, "close"),
+    RaggedPrefill(8, 2, 12, 300, 32, "loose", pool=4),
+    DensePrefill(2, 2, 192, 1, 40),
+    DensePrefill(4, 2, 128, 2, 40),
     SparseDecode("v32", 8, 3, 2, (128,), half_empty=True),
     SparseDecode("v4", 8, 3, 2, (64, 128)),
     DenseDecode(8, 3, 2, 150, varied=True),
@@ -139,6 +177,8 @@ _TINY: list[Shape | Tenfold] = [
     PrefillScores(32, 8, 300),
     DecodeScores(32, 3, 2, 150, varied=True),
     BlockSparse(2, 3, 640, blocks=2),
+    PagedBlocks(2, 9, 390, "close", blocks=3),
+    PagedBlocks(3, 1, 200, "unrelated", blocks=3),
 ]
 
 SUITES = {
@@ -147,6 +187,8 @@ SUITES = {
     "scaling": _SCALING,
     "lossy": _LOSSY,
     "blocks": _BLOCKS,
+    "prompts": _PROMPTS,
+    "grouping": _GROUPING,
     "tiny": _TINY,
 }
 
@@ -167,7 +209,7 @@ def plan(suites: Iterable[str], only: re.Pattern[str]) -> list[tuple[Case, Shape
 
 def _expand(suite: str, entry: Shape | Tenfold) -> Iterator[tuple[Case, Shape]]:
     def describe(shape: Shape, name: str, has_peer: bool, tenth: str | None = None) -> Case:
-        peer = shape.peer if has_peer else None
+        peer = shape.peers[0] if has_peer and shape.peers else None
         return Case(name, suite, shape.family, dataclasses.asdict(shape), peer, tenth)
 
     if not isinstance(entry, Tenfold):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from statistics import geometric_mean
 
-from mlac.bench._results import Case, Outcome, Run, group
+from mlac.bench._results import Case, Outcome, Overlap, Run, group
 from mlac.bench._shapes import RaggedDecode
 
 # Ten, and what two timings of one call may differ by.
@@ -32,6 +32,8 @@ def describe_case(case: Case) -> str:
         parts.append(f"{case.peer} {_describe_outcome(case.theirs, ' us')}")
     if case.speedup:
         parts.append(f"{case.speedup:.2f}x")
+    if case.overlap:
+        parts.append(f"union {_describe_overlap(case.overlap)}")
     return " | ".join(parts)
 
 
@@ -100,6 +102,10 @@ def _describe_outcome(outcome: Outcome, unit: str = "") -> str:
     return outcome.status + remark
 
 
+def _describe_overlap(overlap: Overlap) -> str:
+    return f"{overlap.union:.2f} of {overlap.queries}"
+
+
 def _describe_size(value: object) -> str:
     if value is None or isinstance(value, bool):
         return "yes" if value else ""
@@ -112,6 +118,7 @@ def _describe_size(value: object) -> str:
 
 def _list_cells(case: Case) -> dict[str, str]:
     cells = {key.replace("_", " ").capitalize(): _describe_size(v) for key, v in case.shape.items()}
+    cells["Union"] = _describe_overlap(case.overlap) if case.overlap else ""
     cells["mlac, µs"] = _describe_outcome(case.ours)
     if case.peer:
         cells[f"{case.peer}, µs"] = _describe_outcome(case.theirs)

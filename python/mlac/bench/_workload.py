@@ -45,6 +45,10 @@ class Workload(ABC):
         """How the provider's work differs from the case's, if it does."""
         return ""
 
+    def list_selections(self) -> Sequence[Tensor]:
+        """For each cache, the [..., queries, slots] of a prompt."""
+        return []
+
     @cached_property
     def _samples(self) -> dict[int, Sequence[Tensor]]:
         drawn = random.Random(0).sample(range(self.rows), min(self.rows, _SAMPLES))
