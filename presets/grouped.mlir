@@ -1,6 +1,15 @@
 // Schedules for groups of neighbouring queries, which share the union of their
 // indices. Each is that of its chip for many heads, with the mask added.
 
+// Blocks of FP8 are cheap for a single query too, so a union must be smaller to pay.
+mla_tile.preset "grouped" needs ["async_mma"] {own_values, encoded, runs, max_key_bytes = 256, max_value_width = 128} = <
+  heads = 128, tokens = 128, max_union = 35, resident = 1, partials = f16, slack = 3,
+  roles = [
+    <"locator", warps = 4, registers = 32, steps = [locate depth 4, index lead 1]>,
+    <"producer", warps = 4, registers = 64, steps = [query, gather depth 2]>,
+    <"consumer", warps = 8, registers = 208, steps = [
+      score lead 1, accumulate, await score lead 1, mask lead 1, softmax lead 1, await accumulate, round lead 1,
+      normalize, output, statistics]>]>
 mla_tile.preset "grouped" needs ["async_mma"] {own_values, max_key_bytes = 384, max_value_width = 128} = <
   heads = 128, tokens = 128, max_union = 65, resident = 1, partials = f16,
   roles = [

@@ -8,6 +8,19 @@
   score to [mask], await score, mask, softmax, round, normalize, statistics]>
 #accumulator = #mla_tile.role<"output", warps = 4, steps = [accumulate, output]>
 
+// FP8 rows arrive as they are stored, by TMA, and each product widens its own in
+// registers. That is most of the instructions, so each has eight warps.
+mla_tile.preset "transposed" needs ["async_mma"]
+    {own_values, encoded, max_heads = 16, max_key_bytes = 256, min_value_width = 128, max_value_width = 128} = <
+  heads = 16, tokens = 128, resident = 1, factors = widened, swap = [score, accumulate],
+  roles = [
+    <"locator", warps = 4, steps = [query depth 2, locate depth 8, index lead 1]>,
+    <"gatherer", warps = 4, steps = [gather depth 4 in boxes]>,
+    <"scores", warps = 8, steps = [score depth 2]>,
+    <"softmax", warps = 4, steps = [
+      mask, softmax.max depth 2, softmax.weights, softmax.sum, round depth 2, normalize, statistics]>,
+    <"output", warps = 8, steps = [accumulate, output]>]>
+
 // Few heads read the same keys: a sparse query's, or a decoding request's. A trip
 // is then mostly latency, which more roles overlap. A deeper gather is slower once
 // the keys outgrow the cache. Blocks are persistent: small blocks that run one item

@@ -88,9 +88,10 @@ LogicalResult AccumulateOp::verify() {
   auto values = dyn_cast<RankedTensorType>(getValues().getType());
   if (!values || getType().getRank() != 2 ||
       (getAlpha() && getAlpha().getType().isF32()) ||
-      values.getElementType() != getWeights().getType().getElementType())
-    return emitOpError("expects tiles, with one type for 'weights' and "
-                       "'values'");
+      (values.getElementType() != getWeights().getType().getElementType() &&
+       !values.getElementType().isFloat(8)))
+    return emitOpError("expects tiles, with 'values' of FP8 or of the type of "
+                       "'weights'");
   int64_t columns = getAcc().getType().getDimSize(1);
   if (values.getDimSize(1) < columns)
     return emitOpError() << "expects 'values' to have at least the " << columns

@@ -115,8 +115,8 @@ def Tile_WorkspaceOp : Tile_Op<"workspace"> {
     shape(tensor) = sizes
     ```
 
-    It is row-major and aligned to 16 bytes. At the start of a call it may hold
-    anything.
+    It is row-major and aligned to 16 bytes. Until the first launch that takes it,
+    it may hold anything: tensors that are never in use together may share memory.
 
     ```mlir
     func.func @plan(%rows: index, %width: index) {

@@ -55,10 +55,11 @@ static LogicalResult verifyProduct(OpT op, ShapedType result) {
   if (lhs.getRank() != 2 || rhs.getRank() != 2 || result.getRank() != 2)
     return op.emitOpError("expects 2D operands and a 2D result");
   if (lhs.getElementType() != rhs.getElementType() &&
-      (lhs.getElementTypeBitWidth() != 8 || rhs.getElementTypeBitWidth() != 8))
-    return op.emitOpError() << "expects factors of one type, or of FP8 and "
-                               "FP4, but found "
-                            << lhs << " and " << rhs;
+      rhs.getElementTypeBitWidth() != 8)
+    return op.emitOpError()
+           << "expects factors of one type, or an 'rhs' of FP8 or "
+              "FP4, but found "
+           << lhs << " and " << rhs;
   if (lhs.getDimSize(0) != result.getDimSize(0))
     return op.emitOpError() << "expects 'lhs' to have " << result.getDimSize(0)
                             << " rows, but found " << lhs;

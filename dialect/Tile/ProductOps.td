@@ -44,7 +44,7 @@ def Tile_ContractOp : Tile_ProductOp<"contract", [
     With `transposed`, the last factor is `rhs[j, k]`. `acc` defaults to 0. If
     `rhs` has more columns than the formula reads, the rest are not touched.
 
-    The factors have one type, or are both of FP8 or FP4. An `i8` holds two
+    The factors have one type, unless `rhs` is of FP8 or FP4. An `i8` holds two
     `f4E2M1FN` of a row, the first in its low half. Each of a factor's scales
     multiplies a block of it, whose size the shapes give.
 

@@ -65,7 +65,8 @@ def Tile_RoleAttr : Tile_Attr<"Role", "role"> {
 }
 
 def Tile_Factors : I32Enum<"Factors", "form in which a cache's codes are multiplied", [
-    I32EnumCase<"Fp8", 0, "fp8">, I32EnumCase<"Scaled", 1, "scaled">]> {
+    I32EnumCase<"Fp8", 0, "fp8">, I32EnumCase<"Scaled", 1, "scaled">,
+    I32EnumCase<"Widened", 2, "widened">]> {
   let cppNamespace = "::mlac::tile";
 }
 
@@ -83,7 +84,7 @@ def Tile_ScheduleAttr : Tile_Attr<"Schedule", "schedule"> {
     | `partials` | The type of a split row's partial outputs, if its step is a plain softmax: f32, the default; f16, with a scale for each 64 columns; or bf16 |
     | `splits` | The most teams of blocks that share one unit's keys, on average. By default all the chip's take part. |
     | `slack` | How far, in powers of two, a softmax's maximum may lag, so that most trips need not rescale |
-    | `factors` | Multiplies a cache's codes as they are stored: `fp8`, or FP4 that is `scaled` by the instruction. Attention must be `lossy`. |
+    | `factors` | Multiplies a cache's codes as they are stored: `fp8`, or FP4 that is `scaled` by the instruction, for which attention must be `lossy`; or FP8 that is `widened` to 16 bits in the registers of a swapped product, which is exact |
     | `split` | Splits attention's output columns, or the rows of index scores, into these parts |
     | `unroll` | Unrolls the token loop into these copies |
     | `commute` | Stages that accumulate before their predecessor does |

@@ -63,7 +63,7 @@ private:
   /// The manifest's `values`, and what refers to each shared one.
   json::Array values;
   DenseMap<Value, std::optional<json::Value>> named;
-  /// Where each tensor in the workspace starts, and where the last ends.
+  /// Where each tensor in the workspace starts, and the workspace's size.
   DenseMap<Value, std::optional<json::Value>> offsets;
   json::Value workspace = 0;
   /// The first op that the manifest has no form for.
@@ -205,16 +205,50 @@ SmallVector<json::Value> PlanWriter::getStrides(Value tensor) {
   return strides;
 }
 
+/// Whether every launch that takes `tensor` is over before any that takes
+/// `other`. A loop counts as one launch.
+static bool diesBefore(WorkspaceOp tensor, WorkspaceOp other, Block &body) {
+  auto getSteps = [&](WorkspaceOp own) {
+    return llvm::map_range(
+        llvm::make_filter_range(own->getUsers(), llvm::IsaPred<LaunchOp>),
+        [&](Operation *launch) { return body.findAncestorOpInBlock(*launch); });
+  };
+  return llvm::all_of(getSteps(tensor), [&](Operation *last) {
+    return llvm::all_of(getSteps(other), [&](Operation *first) {
+      return last->isBeforeInBlock(first);
+    });
+  });
+}
+
+/// As a stack, whose top is given up once no later tensor is in use beside it.
+/// So attention reuses the memory of the scores that chose its keys.
 void PlanWriter::placeWorkspace() {
   constexpr int64_t kAlignment = 128;
-  for (WorkspaceOp tensor : collect<WorkspaceOp>(plan)) {
-    offsets[tensor] = workspace;
+  SmallVector<WorkspaceOp> tensors = collect<WorkspaceOp>(plan), stack;
+  json::Value top = 0;
+  auto reachTop = [&] {
+    workspace = workspace == 0 ? top : name(json::Array{"max", workspace, top});
+  };
+  for (auto [number, tensor] : llvm::enumerate(tensors)) {
+    auto isDead = [&](WorkspaceOp held) {
+      return llvm::all_of(llvm::drop_begin(tensors, number),
+                          [&](WorkspaceOp later) {
+                            return diesBefore(held, later, plan.front());
+                          });
+    };
+    if (!stack.empty() && isDead(stack.back()))
+      reachTop();
+    while (!stack.empty() && isDead(stack.back()))
+      top = *offsets[stack.pop_back_val()];
+    stack.push_back(tensor);
+    offsets[tensor] = top;
     json::Array bytes{"mul", getStrides(tensor).front(),
                       tensor.getType().getElementTypeBitWidth() / 8};
     json::Array lines{"ceildiv", std::move(bytes), kAlignment};
-    workspace = name(json::Array{
-        "add", workspace, json::Array{"mul", std::move(lines), kAlignment}});
+    top = name(json::Array{"add", top,
+                           json::Array{"mul", std::move(lines), kAlignment}});
   }
+  reachTop();
 }
 
 json::Object PlanWriter::expressAddress(Value tensor) {

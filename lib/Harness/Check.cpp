@@ -2,6 +2,8 @@
 
 #include "dialect/MLA/Scores.h"
 
+#include <numeric>
+
 using namespace mlir;
 
 namespace mlac::run {
@@ -55,11 +57,18 @@ std::vector<Judgement> judge(func::FuncOp function,
                                           ? expected.written[index]
                                           : expected.results[index - written];
     Verdict verdict = compare(found.tensor, value, wanted);
-    // `lossy` is a permission, so either result is right.
+    // `lossy` is a permission, so either result is right, for each head of each
+    // query: those that share a gather are exact.
     if (!verdict.passed && !expected.lossyOutputs.empty() &&
         expected.lossyOutputs[index].accuracy.isLossy) {
-      Verdict rounded =
-          compare(found.tensor, value, expected.lossyOutputs[index]);
+      reference::Result lossy = expected.lossyOutputs[index];
+      if (!lossy.isExact && !wanted.isExact)
+        lossy =
+            takeNearer(found.tensor, lossy, wanted,
+                       reference::holdsLogits(value)
+                           ? 1
+                           : std::gcd(lossy.shape.back(), lossy.getRowSize()));
+      Verdict rounded = compare(found.tensor, value, lossy);
       verdict = {rounded.passed,
                  "lossy: " + rounded.description +
                      "; from the exact result: " + verdict.description};

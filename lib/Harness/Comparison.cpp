@@ -83,6 +83,28 @@ static double relate(double difference, double magnitude) {
   return std::isnan(error) ? kInfinity : error;
 }
 
+reference::Result takeNearer(const Tensor &found, reference::Result expected,
+                             const reference::Result &other, int64_t size) {
+  if (findShapeFault(found, expected))
+    return expected;
+  expected.values = cantFail(expected.values.clone());
+  int64_t rowSize = expected.getRowSize();
+  for (int64_t first = 0; first < expected.values.getSize(); first += size) {
+    int64_t start = expected.rows[first / rowSize] * rowSize + first % rowSize;
+    auto measure = [&](const Tensor &wanted) {
+      double sum = 0;
+      for (int64_t index : llvm::seq(size))
+        sum += std::pow(
+            found.getFloat(start + index) - wanted.getFloat(first + index), 2);
+      return sum;
+    };
+    if (measure(other.values) < measure(expected.values))
+      for (int64_t offset : llvm::seq(first, first + size))
+        expected.values.setBits(offset, other.values.getBits(offset));
+  }
+  return expected;
+}
+
 Verdict compareBits(const Tensor &found, const reference::Result &expected) {
   if (std::optional<std::string> fault = findShapeFault(found, expected))
     return {false, *fault};

@@ -13,6 +13,11 @@ struct Verdict {
   std::string description;
 };
 
+/// `expected`, but with those runs of `size` elements from `other` that are
+/// nearer to `found`. The two differ only in their values.
+reference::Result takeNearer(const Tensor &found, reference::Result expected,
+                             const reference::Result &other, int64_t size);
+
 /// Bit for bit.
 Verdict compareBits(const Tensor &found, const reference::Result &expected);
 

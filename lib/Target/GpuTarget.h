@@ -235,6 +235,9 @@ public:
                                 mlir::FloatType from,
                                 mlir::FloatType to) const = 0;
 
+  /// Whether `widenPair` to f16 is one instruction, and to bf16 more.
+  virtual bool widensToF16(mlir::FloatType from) const { return false; }
+
   virtual bool narrowsTo(mlir::FloatType type) const = 0;
   /// A word of the nearest codes to `values`, which are f32 in the type's
   /// range.

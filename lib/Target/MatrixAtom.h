@@ -91,8 +91,9 @@ public:
     /// Whether k may run across the rows of an operand in shared memory, that
     /// is, whether the instruction can transpose it.
     bool readsAcrossRows = true;
-    /// Whether A passes through registers even if it `readsShared`.
-    bool loadsA = false;
+    /// Whether A passes through registers even if it `readsShared`, where it is
+    /// widened if B's type is wider; and whether that load can transpose it.
+    bool loadsA = false, transposesA = false;
     /// Whether it accumulates in fewer bits than f32, as Hopper's FP8 MMA does,
     /// so that small terms are lost beside a large C.
     bool hasNarrowAccumulator = false;

@@ -24,7 +24,8 @@ static bool hasNarrowAccumulator(ContractOp product, const Target &target) {
   auto isShort = [&](const MatrixAtom *atom) {
     const MatrixAtom::Shape &shape = atom->getShape();
     return shape.hasNarrowAccumulator && shape.isIssued == isIssued &&
-           shape.takes(getElementTypeOrSelf(product.getRhs()));
+           shape.takesOperands(getElementTypeOrSelf(product.getRhs()),
+                               getElementTypeOrSelf(product.getLhs()));
   };
   return !product.getExact() && target.asGpu() &&
          llvm::any_of(target.asGpu()->getMatrixAtoms(), isShort);

@@ -28,9 +28,11 @@ static Value findFactor(MapOp map) {
   return product.getRhs();
 }
 
-/// Whether `map` only replaces some elements of its one tile by -inf.
+/// Whether `map` only replaces some elements of its one tile by -inf, and is
+/// mostly skipped. Beside a mask that is not, a multiplication is free: it runs
+/// in another pipe.
 static bool isMask(MapOp map) {
-  if (!map || map.getTiles().size() != 1)
+  if (!map || !map.getUnlessInRange())
     return false;
   Block &body = *map.getBody();
   auto select =

@@ -231,15 +231,71 @@ static LogicalResult roundToCache(ContractOp product, Factors factors) {
   return success();
 }
 
+/// Where a chip converts FP8 to f16 in one instruction, bf16 takes it four. So
+/// values that are not also keys are summed in f16, which holds them as
+/// exactly.
+static void sumInF16(WeightedSum sum, const Target &target) {
+  Value tile = sum.sum.getValues();
+  std::optional<Decoded> values = Decoded::find(tile);
+  FloatType codes = values ? values->getFormat().getPlainFp8() : nullptr;
+  if (!codes || !getElementTypeOrSelf(tile).isBF16() || !tile.hasOneUse() ||
+      !target.asGpu() || !target.asGpu()->widensToF16(codes))
+    return;
+  FetchOp fetch = values->fetch;
+  Emitter b(fetch.getLoc(), fetch);
+  sum.sum.getValuesMutable().assign(
+      values->getRows().decode(b, fetch.getTensor(), fetch.getScales(),
+                               values->getFormat(), b.getF16Type()));
+  updateResults(values->getStage());
+  b.setInsertionPoint(sum.rounding);
+  sum.sum.getWeightsMutable().assign(
+      emitRounded(b, findUnrounded(sum.rounding), b.getF16Type()));
+  updateResults(cast<StageOp>(sum.rounding->getParentOp()));
+}
+
+/// The MMAs widen the codes themselves, so nothing is rounded.
+static LogicalResult takeRowsAsStored(KernelOp kernel) {
+  llvm::MapVector<Value, SmallVector<OpOperand *>> usesOfRows;
+  for (ContractOp product : collect<ContractOp>(kernel))
+    usesOfRows[product.getRhs()].push_back(&product.getRhsMutable());
+  for (auto sum : collect<mla::AccumulateOp>(kernel))
+    usesOfRows[sum.getValues()].push_back(&sum.getValuesMutable());
+  if (usesOfRows.empty())
+    return success();
+  int64_t keyWidth = getShape(usesOfRows.front().first).column();
+  for (auto &own : llvm::make_second_range(usesOfRows)) {
+    std::optional<Decoded> rows = Decoded::find(own.front()->get());
+    if (!rows || !rows->getFormat().getPlainFp8())
+      return emitStageError(own.front()->getOwner())
+             << "has no stored rows for its 'factors'";
+    if (rows->getFormat().getWidth() != keyWidth)
+      locateAgain(rows->fetch);
+    Value codes = rows->emitCodes();
+    for (OpOperand *use : own)
+      use->set(codes);
+    updateResults(rows->getStage());
+  }
+  return success();
+}
+
 static LogicalResult narrowOperands(KernelOp kernel, ScheduleAttr schedule) {
   const Target *target = getTarget(kernel);
   if (!target)
+    return failure();
+  if (!roundsOperands(schedule)) {
+    for (auto op : collect<mla::AccumulateOp>(kernel))
+      if (std::optional<WeightedSum> sum = WeightedSum::find(op))
+        sumInF16(*sum, *target);
+    eraseDeadOps(kernel);
+  }
+  if (schedule.getFactors() == Factors::Widened &&
+      failed(takeRowsAsStored(kernel)))
     return failure();
   for (ContractOp product : collect<ContractOp>(kernel)) {
     std::optional<Narrowing> narrowing = product.getNarrowing();
     if (narrowing == Narrowing::Stored
             ? failed(takeBothAsStored(product, schedule, *target))
-            : narrowing && schedule.getFactors() &&
+            : narrowing && roundsOperands(schedule) &&
                   failed(roundToCache(product, *schedule.getFactors())))
       return failure();
     product.removeNarrowingAttr();

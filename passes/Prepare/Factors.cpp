@@ -26,6 +26,19 @@ FloatType getProductType(mla::ReaderOp op, const Target &target) {
                : cast<FloatType>(op.getView().getType().getElementType());
 }
 
+/// Any other state than a softmax's may cancel in its merge or its epilogue,
+/// which would magnify the rounding.
+Type getPartialType(ScheduleAttr schedule, mla::ReaderOp op) {
+  Type type = schedule.getPartials();
+  return type && op.getComputation().isPlainSoftmax
+             ? type
+             : Float32Type::get(op.getContext());
+}
+
+bool roundsOperands(ScheduleAttr schedule) {
+  return schedule.getFactors().value_or(Factors::Widened) != Factors::Widened;
+}
+
 bool areAlike(ArrayRef<mla::GatherKVOp> views) {
   auto describe = [](mla::GatherKVOp view) {
     return std::tuple(view.getCache().getType(), view.getFormatAttr(),
@@ -67,6 +80,21 @@ static StringRef findObstacleToRounding(Factors factors, mla::ReaderOp op,
                "chip cannot attend to that";
 }
 
+static StringRef findObstacleToWidening(mla::ReaderOp op,
+                                        const GpuTarget &gpu) {
+  mla::GatherKVOp view = mla::getGathers(op.getView()).front();
+  FloatType codes = view.getStorage().getFormat().getPlainFp8();
+  auto widens = [&](const MatrixAtom *atom) {
+    return atom->getShape().takesOperands(codes,
+                                          view.getType().getElementType());
+  };
+  return codes && !op.getComputation().keysPerScore &&
+                 llvm::any_of(gpu.getMatrixAtoms(), widens)
+             ? ""
+             : "the op is not attention to plain FP8 that the chip's MMAs "
+               "widen";
+}
+
 static StringRef findObstacleToScores(Factors factors, mla::ReaderOp op,
                                       const GpuTarget &gpu) {
   if (factors == Factors::Fp8)
@@ -93,6 +121,8 @@ StringRef findObstacle(Factors factors, mla::ReaderOp op,
     return "the view has several parts";
   if (op.getComputation().scalesRows)
     return "the view's 'tensor_scale' must be applied to its rows";
+  if (factors == Factors::Widened)
+    return findObstacleToWidening(op, *target.asGpu());
   return op.getComputation().keysPerScore
              ? findObstacleToScores(factors, op, *target.asGpu())
              : findObstacleToRounding(factors, op, *target.asGpu());

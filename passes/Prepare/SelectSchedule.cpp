@@ -2,6 +2,7 @@
 
 #include "dialect/MLA/MLA.h"
 #include "passes/Passes.h"
+#include "passes/Prepare/Factors.h"
 #include "passes/Prepare/Presets.h"
 #include "passes/Prepare/VerifySchedule.h"
 #include "passes/Support/Kernels.h"
@@ -18,7 +19,7 @@ static void remarkOnUnusedPermission(mla::ReaderOp op,
                                      ArrayRef<VariantAttr> variants,
                                      const Target &target) {
   auto isExact = [](VariantAttr variant) {
-    return !variant.getSchedule().getFactors();
+    return !roundsOperands(variant.getSchedule());
   };
   if (op.getComputation().lossy && llvm::all_of(variants, isExact))
     emitRemark(op.getLoc())

@@ -96,9 +96,9 @@ static LogicalResult verifyTile(VariantAttr variant, bool isFirst, bool isLast,
     if (!isFirst || isLast)
       return error() << "has 'max_union', so needs other schedules after it, "
                         "for queries that share nothing; make it a preset";
-    if (schedule.getFactors())
+    if (roundsOperands(schedule))
       return error()
-             << "has 'max_union', so cannot have 'factors': one query's "
+             << "has 'max_union', so cannot have these 'factors': one query's "
                 "rows would affect how another's are rounded";
     if (schedule.getQueries().value_or(1) > kMaxGroupedQueries)
       return error() << "has 'max_union', so can have at most "

@@ -22,6 +22,7 @@
 
 #include "dialect/MLA/MLA.h"
 #include "passes/Passes.h"
+#include "passes/Prepare/Factors.h"
 #include "passes/Support/Diagnostics.h"
 #include "passes/Support/Kernels.h"
 #include "passes/Support/Tiles.h"
@@ -128,7 +129,8 @@ static LogicalResult commute(KernelOp kernel, ScheduleAttr schedule) {
     if (stages.empty())
       return emitScheduleError(kernel)
              << "the schedule commutes '" << pattern << "', which is no stage";
-    if (schedule.getFactors() && llvm::any_of(stages, holds<mla::AccumulateOp>))
+    if (roundsOperands(schedule) &&
+        llvm::any_of(stages, holds<mla::AccumulateOp>))
       return emitScheduleError(kernel)
              << "cannot commute '" << pattern
              << "': with 'factors', its weights would be rounded twice";

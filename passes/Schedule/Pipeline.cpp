@@ -189,6 +189,37 @@ static ValueRange emitGuarded(Emitter &b, Value condition, ValueRange results,
   return branch.getResults();
 }
 
+/// The results of `ops` that other ops of `loop` use.
+static SmallVector<Value> findOutputs(ArrayRef<Operation *> ops,
+                                      scf::ForOp loop) {
+  SmallVector<Value> outputs;
+  for (Operation *op : ops)
+    for (Value result : op->getResults())
+      if (llvm::any_of(result.getUsers(), [&](Operation *user) {
+            return !llvm::is_contained(
+                ops, loop.getBody()->findAncestorOpInBlock(*user));
+          }))
+        outputs.push_back(result);
+  return outputs;
+}
+
+/// The ops inside a guard, and those after it. Rows that a later trip decodes
+/// are fetched after it, since the end of a branch would wait for them.
+static std::pair<SmallVector<Operation *>, SmallVector<Operation *>>
+divideAtGuard(ArrayRef<Operation *> ops, ValueRange outputs) {
+  if (llvm::none_of(outputs.getTypes(), llvm::IsaPred<PackedType>))
+    return {llvm::to_vector(ops), {}};
+  DenseSet<Operation *> inside;
+  for (Operation *op : llvm::reverse(ops))
+    if (!isHarmless(op) || llvm::any_of(op->getUsers(), [&](Operation *user) {
+          return inside.contains(op->getBlock()->findAncestorOpInBlock(*user));
+        }))
+      inside.insert(op);
+  auto isInside = [&](Operation *op) { return inside.contains(op); };
+  return {llvm::filter_to_vector(ops, isInside),
+          llvm::filter_to_vector(ops, std::not_fn(isInside))};
+}
+
 void LoopPipeliner::emitStep(const Step &step, int64_t ahead, Value trip,
                              bool mayBePastEnd) {
   Value iteration = b.add(trip, ahead);
@@ -197,29 +228,28 @@ void LoopPipeliner::emitStep(const Step &step, int64_t ahead, Value trip,
   for (Value input : step.inputs)
     mapping.map(input, values.at({input, ahead}));
 
-  SmallVector<Value> outputs;
-  for (Operation *op : step.ops)
-    for (Value result : op->getResults())
-      if (llvm::any_of(result.getUsers(), [&](Operation *user) {
-            return !llvm::is_contained(
-                step.ops, loop.getBody()->findAncestorOpInBlock(*user));
-          }))
-        outputs.push_back(result);
-  auto emitOps = [&] {
-    for (Operation *op : step.ops)
+  auto clone = [&](ArrayRef<Operation *> ops) {
+    for (Operation *op : ops)
       b.clone(*op, mapping);
-    return llvm::map_to_vector(outputs,
-                               [&](Value old) { return mapping.lookup(old); });
   };
+  SmallVector<Value> outputs = findOutputs(step.ops, loop);
+  SmallVector<Operation *> unguarded(step.ops);
+  if (mayBePastEnd && !llvm::all_of(step.ops, isHarmless)) {
+    SmallVector<Operation *> guarded;
+    std::tie(guarded, unguarded) = divideAtGuard(step.ops, outputs);
+    SmallVector<Value> results = findOutputs(guarded, loop);
+    mapping.map(
+        results,
+        emitGuarded(b, b.less(iteration, loop.getUpperBound()), results, [&] {
+          clone(guarded);
+          return llvm::map_to_vector(
+              results, [&](Value old) { return mapping.lookup(old); });
+        }));
+  }
+  clone(unguarded);
 
-  SmallVector<Value> emitted;
-  if (mayBePastEnd && !llvm::all_of(step.ops, isHarmless))
-    emitted = emitGuarded(b, b.less(iteration, loop.getUpperBound()), outputs,
-                          emitOps);
-  else
-    emitted = emitOps();
-
-  for (auto [old, value] : llvm::zip(outputs, emitted)) {
+  for (Value old : outputs) {
+    Value value = mapping.lookup(old);
     values[{old, ahead}] = value;
     for (auto [argument, next] :
          llvm::zip(loop.getRegionIterArgs(), loop.getYieldedValues()))

@@ -31,7 +31,7 @@ static std::string findObstacle(const MatrixAtom::Shape &shape, Side side,
     return llvm::formatv("needs '{0}' in shared memory", name);
   if (side.reductionAxis == 0 &&
       (isPair(side.getElement()) ||
-       !(shape.readsAcrossRows || (isA && shape.loadsA))))
+       !(isA && shape.loadsA ? shape.transposesA : shape.readsAcrossRows)))
     return "needs 'rhs' transposed";
   if (!shape.takesResults && !isShared && !isLoaded(side.factor))
     return "cannot take a computed tile from registers";

@@ -241,12 +241,26 @@ Value Keys::emitIndex(const Part &part, Value first) {
   });
 }
 
+/// `all` may be null.
+static void takeLarger(Emitter &b, Value &all, Value own) {
+  all = !all ? own
+             : emitMap(b, getShape(own).row(), {.tiles = {all, own}},
+                       [&](MapScalars in) { return b.max(in[0], in[1]); });
+}
+
 Value Keys::emitMembers(const Part &part, Value first) {
   return emitVector(b, tokens, [&](Value index) {
     Value slot =
         b.div(b.add(b.sub(first, part.start), index), part.op.getBlockSize());
     return b.zeroExtend(emitLoad(b, part.members, slot), b.getI32Type());
   });
+}
+
+Value Keys::loadMembers(Value first) {
+  Value all;
+  for (const Part &part : parts)
+    takeLarger(b, all, emitMembers(part, first));
+  return all;
 }
 
 Value Keys::hideFuture(Value members, Value position) {
@@ -378,11 +392,6 @@ Keys::Located Keys::emitLocating(FirstFn getFirst, StringRef suffix) {
 
   // Which of the stage's results are each group's.
   SmallVector<std::pair<size_t, size_t>> slices;
-  auto takeLarger = [&](Value &all, Value own) {
-    all = !all ? own
-               : emitMap(b, tokens, {.tiles = {all, own}},
-                         [&](MapScalars in) { return b.max(in[0], in[1]); });
-  };
   auto locate = StageOp::create(b, "locate" + suffix, [&] {
     Value first = getFirst(), positions, members;
     SmallVector<Value> results;
@@ -394,9 +403,9 @@ Keys::Located Keys::emitLocating(FirstFn getFirst, StringRef suffix) {
                                           index.getResult(number), ownMembers);
       slices.emplace_back(results.size(), own.size());
       results.append(own);
-      takeLarger(positions, own.front());
+      takeLarger(b, positions, own.front());
       if (ownMembers)
-        takeLarger(members, ownMembers);
+        takeLarger(b, members, ownMembers);
     }
     if (merges)
       results.push_back(positions);

@@ -67,6 +67,9 @@ public:
     /// Each key's row and its value, or zeros. These may be the same tile.
     mlir::Value rows, values;
   };
+  /// For each key of the tile at entry `first`, a bit for each query of the
+  /// group that has its index.
+  mlir::Value loadMembers(mlir::Value first);
   /// Emits all the stages that bring in a tile, decoded.
   Tile emitStages(FirstFn getFirst, tile::ScheduleAttr schedule);
 

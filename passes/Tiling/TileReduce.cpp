@@ -46,6 +46,11 @@ private:
   Value endKeys;
   /// If queries are grouped: each row's bit, and the iteration's `members`.
   Value memberBits, members;
+  /// Whether the step reads keys' positions. Shared memory may then have no
+  /// room to send `members` too, so the mask loads them.
+  bool reloadsMembers = false;
+  /// Emits the iteration's first entry.
+  std::function<Value()> getFirst;
   /// The iteration's key vectors, once they are in the role that masks.
   DenseMap<Value, Value> arrived;
   /// Where the epilogue's features and its scalars are written.
@@ -60,6 +65,10 @@ ReductionItem::ReductionItem(const Reader &reader, const Item &item,
       sequence(reader, item.sequence), keys(sequence, tokens),
       keyCount(keys.getKeyCount()) {
   rows = sequence.getRows(item.firstRow, schedule.getHeads(), keyCount);
+  op.getStep().walk([&](mla::CoordinateOp coordinate) {
+    reloadsMembers |=
+        reader.isGrouped() && coordinate.getKind() == mla::Coordinate::Key;
+  });
 }
 
 /// Returns the number of this item's keys.
@@ -76,7 +85,9 @@ Value ReductionItem::limitKeys() {
     keys.endAtEntry(getEndKey(sequence.getClampedQuery(item.lastRow)));
   if (item.end)
     keys.endAtEntry(item.end);
-  if (!reader.isIndexed && (op.getCausal() || reader.isRagged()))
+  if (reloadsMembers
+          ? op.getCausal()
+          : !reader.isIndexed && (op.getCausal() || reader.isRagged()))
     endKeys = emitVector(b, rows.size, [&](Value row) {
       return getEndKey(sequence.getQuery(b.add(item.firstRow, row)));
     });
@@ -91,8 +102,8 @@ void ReductionItem::emit() {
 }
 
 StepTiler::KeyTile ReductionItem::emitKeys(Value number) {
-  Keys::Tile tile = keys.emitStages(
-      [&] { return b.add(b.mul(number, tokens), item.begin); }, schedule);
+  getFirst = [=, this] { return b.add(b.mul(number, tokens), item.begin); };
+  Keys::Tile tile = keys.emitStages(getFirst, schedule);
   // With indices, other queries' sequences read the same keys.
   for (Value gathered : {tile.rows, tile.values})
     if (auto gather = getStagedOp<GatherOp>(gathered))
@@ -107,7 +118,10 @@ Value ReductionItem::getKeyVector(Value vector) {
   OpBuilder::InsertionGuard guard(b);
   enterStage(stage::kMaskKeys);
   Value &known = arrived[vector];
-  return known ? known : known = emitArrival(b, vector);
+  if (!known)
+    known = reloadsMembers && vector == members ? keys.loadMembers(getFirst())
+                                                : emitArrival(b, vector);
+  return known;
 }
 
 /// Rounding errors in one head's dot products move that head's results. Among
@@ -136,15 +150,19 @@ Value ReductionItem::getVisible(Value vector, double neutral) {
     return tile;
   OpBuilder::InsertionGuard guard(b);
   enterStage(stepStages.getMaskStage(vector));
+  if (!members || reloadsMembers)
+    tile = emitMask(tile, endKeys, neutral);
   if (!members)
-    return emitMask(tile, endKeys, neutral);
+    return tile;
   return emitMap(b, getShape(tile),
                  {.tiles = {tile},
                   .rows = {memberBits},
                   .columns = {getKeyVector(members)}},
                  [&](MapScalars in) {
-                   return b.select(b.less(b.i32(0), b.bitAnd(in[1], in[2])),
-                                   in[0], neutral);
+                   Value isMember =
+                       arith::CmpIOp::create(b, arith::CmpIPredicate::ne,
+                                             b.bitAnd(in[1], in[2]), b.i32(0));
+                   return b.select(isMember, in[0], neutral);
                  });
 }
 
@@ -226,12 +244,13 @@ void ReductionItem::writePartial(Value tile, const Partials::Vectors &vectors) {
 /// that has any is run again, a query at a time.
 void ReductionItem::markIfSpoiled(Value sums) {
   const Listing &listing = *reader.listing;
+  Value number =
+      b.toIndex(listing.loadField(b, sequence.record, Record::Number));
   auto mark = [&](MapScalars in) {
     b.when(b.equal(b.equal(in[0], in[0]), 0), [&] {
-      Value number = listing.loadField(b, sequence.record, Record::Number);
       AtomicRMWOp::create(b, b.getI32Type(), LLVM::AtomicBinOp::_or,
                           LLVM::AtomicOrdering::monotonic, b.i32(1),
-                          listing.areApart, b.toIndex(number));
+                          listing.areApart, number);
     });
     return in[0];
   };

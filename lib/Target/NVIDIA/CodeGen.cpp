@@ -60,8 +60,12 @@ Expected<CodeObject> NvidiaTarget::emitObject(Module &module) const {
   std::string input = *folder / "kernel.ptx", output = *folder / "kernel.cubin";
   if (Error error = writeFile(input, *ptx))
     return error;
-  Expected<std::string> log =
-      runPtxas({"-v", "--gpu-name", getName(), input, "-o", output});
+  SmallVector<StringRef> options{"-v",  "--gpu-name", getName(),
+                                 input, "-o",         output};
+  // Assembles kernels on all cores, and gives the same code.
+  if (*version >= VersionTuple(12, 8))
+    options.append({"--split-compile", "0"});
+  Expected<std::string> log = runPtxas(options);
   if (!log)
     return log.takeError();
 

@@ -66,7 +66,7 @@ static Value widenByTable(Emitter &b, Value word, int pair, FloatType from,
 Value NvidiaTarget::widenPair(Emitter &b, Value word, int pair, FloatType from,
                               FloatType to) const {
   auto wanted = VectorType::get(2, to);
-  if (narrowsTo(from)) {
+  if (widensToF16(from)) {
     Value halves = widenE4m3ToF16(b, word, pair);
     if (!to.isBF16())
       return b.convert(halves, wanted);

@@ -32,7 +32,7 @@ void NvidiaTarget::prefetch(Emitter &b, Value address, Value bytes) const {
 }
 
 /// `ldmatrix` and `stmatrix`, plain and transposed.
-static std::array<MatrixMove, 3> describeMoves(bool canStore) {
+static std::array<MatrixMove, 4> describeMoves(bool canStore) {
   ThreadLayout layout(kFragmentLanes, {});
   auto describe = [&](const ThreadLayout &lanes, int runAxis) {
     return MatrixMove{.elementBytes = 2,
@@ -44,9 +44,17 @@ static std::array<MatrixMove, 3> describeMoves(bool canStore) {
                       .addressedRun = 8,
                       .canStore = canStore};
   };
-  // Transposing pairs of bytes leaves a lane two columns of two rows, and two
-  // matrices make that four rows. From row 8 on, the first matrix has the upper
-  // two of each four, which puts rows of 64 bytes in different banks.
+  // Transposing pairs of bytes leaves a lane two columns of two rows.
+  MatrixMove ofBytePairs{.elementBytes = 1,
+                         .size = {8, 16},
+                         .lanes = {{2, 0}, {4, 0}, {0, 2}, {0, 4}, {0, 8}},
+                         .held = {2, 2},
+                         .runAxis = 0,
+                         .addressLanes = {{1, 0}, {2, 0}, {4, 0}},
+                         .addressedRun = 16,
+                         .canStore = false};
+  // Two matrices make that four rows. From row 8 on, the first matrix has the
+  // upper two of each four, which puts rows of 64 bytes in different banks.
   MatrixMove ofBytes{.elementBytes = 1,
                      .size = {16, 16},
                      .lanes = {{4, 0}, {8, 0}, {0, 2}, {0, 4}, {0, 8}},
@@ -55,7 +63,8 @@ static std::array<MatrixMove, 3> describeMoves(bool canStore) {
                      .addressLanes = {{1, 0}, {4, 0}, {8 + 2, 0}, {2, 0}},
                      .addressedRun = 16,
                      .canStore = false};
-  return {describe(layout, 1), describe(layout.transpose(), 0), ofBytes};
+  return {describe(layout, 1), describe(layout.transpose(), 0), ofBytePairs,
+          ofBytes};
 }
 
 ArrayRef<MatrixMove> NvidiaTarget::getMatrixMoves() const {
@@ -75,14 +84,14 @@ SmallVector<Value> NvidiaTarget::loadMatrices(Emitter &b,
                                               const MatrixMove &move,
                                               Type element, Value address,
                                               int count) const {
-  bool ofBytes = move.elementBytes == 1;
-  count *= ofBytes ? 2 : 1;
+  bool takesTwo = move.held.row() == 4;
+  count *= takesTwo ? 2 : 1;
   SmallVector<Value> words = getFields(
       b,
       NVVM::LdMatrixOp::create(
           b, getStructType(SmallVector<Type>(count, b.getI32Type())), address,
           count, getOrder(move), get8x8(b), NVVM::LdStMatrixEltType::B16));
-  if (ofBytes) {
+  if (takesTwo) {
     Value isInOrder = b.equal(b.bitAnd(getLaneId(b), 2), 0);
     Value evenBytes = b.select(isInOrder, b.i32(0x6420), 0x2064);
     Value oddBytes = b.add(evenBytes, 0x1111);
@@ -91,6 +100,9 @@ SmallVector<Value> NvidiaTarget::loadMatrices(Emitter &b,
       words[first] = permute(b, low, high, evenBytes);
       words[first + 1] = permute(b, low, high, oddBytes);
     }
+  } else if (move.elementBytes == 1) {
+    for (Value &word : words)
+      word = permute(b, word, word, b.i32(0x3120));
   }
   return b.fromWords(words, element);
 }

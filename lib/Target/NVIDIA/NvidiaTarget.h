@@ -56,6 +56,9 @@ public:
   const TensorMemory *getTensorMemory() const override;
 
   // Conversions.cpp
+  bool widensToF16(mlir::FloatType from) const override {
+    return narrowsTo(from);
+  }
   bool narrowsTo(mlir::FloatType type) const override;
   mlir::Value narrow(Emitter &b, mlir::ValueRange values,
                      mlir::FloatType to) const override;

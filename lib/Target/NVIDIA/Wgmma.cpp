@@ -70,13 +70,20 @@ static void pairRows(MutableArrayRef<Coord> places) {
 
 /// The instruction cannot transpose FP8, so such an A goes through registers.
 /// It arrives there with its rows paired, and so does D.
-static MatrixAtom::Shape describeTransposingShape() {
-  MatrixAtom::Shape shape = describeShape(MatrixAtom::isE4m3, 1);
+static MatrixAtom::Shape addTransposing(MatrixAtom::Shape shape) {
   SmallVector<Coord> lanes(shape.accumulator.getLanes());
   pairRows(lanes);
   pairRows(shape.a.lanes);
   pairRows(shape.a.elements);
   shape.accumulator = {lanes, shape.accumulator.getWarps()};
+  shape.loadsA = shape.transposesA = true;
+  return shape;
+}
+
+/// The instruction for 16 bits, with an A that is FP8 until it is in registers.
+static MatrixAtom::Shape describeMixedShape() {
+  MatrixAtom::Shape shape = describeShape(MatrixAtom::isE4m3, 2);
+  shape.takesB = MatrixAtom::isHalf;
   shape.loadsA = true;
   return shape;
 }
@@ -89,7 +96,7 @@ public:
 
   SmallVector<Coord> getAccumulatorElements(int64_t n) const override {
     SmallVector<Coord> elements = getFragmentElements(n);
-    if (getShape().loadsA)
+    if (getShape().transposesA)
       pairRows(elements);
     return elements;
   }
@@ -134,10 +141,13 @@ public:
 ArrayRef<const MatrixAtom *> getWgmmaAtoms() {
   static const Wgmma half("wgmma", describeShape(MatrixAtom::isHalf, 2)),
       fp8("wgmma.fp8", describeShape(MatrixAtom::isE4m3, 1)),
-      transposing("wgmma.fp8.transposing", describeTransposingShape());
+      transposing("wgmma.fp8.transposing", addTransposing(fp8.getShape())),
+      mixed("wgmma.mixed", describeMixedShape()),
+      mixedTransposing("wgmma.mixed.transposing",
+                       addTransposing(mixed.getShape()));
   static const auto widening = makeWideningAtom(fp8);
-  static const MatrixAtom *const atoms[] = {&half, &fp8, &transposing,
-                                            widening.get()};
+  static const MatrixAtom *const atoms[] = {
+      &half, &fp8, &transposing, &mixed, &mixedTransposing, widening.get()};
   return atoms;
 }
 

@@ -1,6 +1,8 @@
 // Expands a tile's MMA into the instructions of its atom. Coordinates here are
 // the instructions': (m, n) in the result, and (m or n, k) in an operand.
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "passes/Lowering/Decode.h"
 #include "passes/Lowering/GPU/Thread.h"
 
 #include <map>
@@ -33,9 +35,11 @@ public:
             const MatrixAtom::Operand &operand, Side side, Value tile,
             MmaOperandFn getFactor, const Registers &result, bool isLoaded);
 
-  Fragment get(int64_t outer, int64_t k);
+  /// If `wider` is not null, FP8 is widened to that.
+  Fragment get(int64_t outer, int64_t k, FloatType wider = nullptr);
 
 private:
+  SmallVector<Value> widen(ArrayRef<Value> codes, FloatType to);
   Coord locate(int64_t outer, int64_t k) const {
     return Coord::along(side.reductionAxis, k, outer);
   }
@@ -57,7 +61,7 @@ private:
 /// An instruction's A or B.
 struct Input {
   Fragment get(int64_t outer, int64_t k) {
-    Fragment fragment = codes.get(outer, k);
+    Fragment fragment = codes.get(outer, k, wider);
     if (scales)
       std::get<SmallVector<Value>>(fragment).append(
           std::get<SmallVector<Value>>(scales->get(outer, k)));
@@ -66,6 +70,8 @@ struct Input {
 
   Fragments codes;
   std::optional<Fragments> scales;
+  /// The type that the instruction takes, if the codes are narrower.
+  FloatType wider;
 };
 
 /// The instructions that accumulate into one part of the result.
@@ -104,8 +110,8 @@ private:
     return {as.get(chain.m, k), bs.get(chain.n, k)};
   }
   void multiply(Chain &chain) {
-    chain.acc = atom.multiply(b, product.a.getElement(), chain.width,
-                              chain.steps, chain.acc);
+    chain.acc = atom.multiply(b, as.wider ? as.wider : product.a.getElement(),
+                              chain.width, chain.steps, chain.acc);
   }
 
   Emitter &b;
@@ -163,7 +169,26 @@ Value Fragments::read(Slot slot, Coord element) {
   return found->second[within];
 }
 
-Fragment Fragments::get(int64_t outer, int64_t k) {
+/// Codes are regrouped just as they were loaded, which costs no instructions:
+/// in pairs if k runs along a row, and else in words.
+SmallVector<Value> Fragments::widen(ArrayRef<Value> codes, FloatType to) {
+  size_t loaded = side.reductionAxis == 1 ? 2 : 4;
+  SmallVector<Value> words;
+  for (; !codes.empty(); codes = codes.drop_front(loaded)) {
+    Value word =
+        b.zeroExtend(LLVM::BitcastOp::create(b, b.getIntegerType(8 * loaded),
+                                             b.pack(codes.take_front(loaded))),
+                     b.getI32Type());
+    for (int pair : llvm::seq<int>(loaded / 2))
+      words.append(b.toWords(
+          b.unpack(b.convert(widenPair(b, thread.gpu, word, pair,
+                                       cast<FloatType>(side.getElement()), to),
+                             VectorType::get(2, to)))));
+  }
+  return words;
+}
+
+Fragment Fragments::get(int64_t outer, int64_t k, FloatType wider) {
   const Slot *slot = std::get_if<Slot>(&factor);
   if (slot && !isLoaded)
     return SharedFragment{slot->address, slot->getLayout(),
@@ -176,6 +201,8 @@ Fragment Fragments::get(int64_t outer, int64_t k) {
     elements.push_back(slot ? read(*slot, element)
                             : std::get<Registers>(factor)[element]);
   }
+  if (wider)
+    return widen(elements, wider);
   // A scale is a word's low byte.
   if (elements.size() == 1)
     return SmallVector{b.zeroExtend(elements.front(), b.getI32Type())};
@@ -192,6 +219,9 @@ Input MmaEmitter::makeInput(const Thread &thread, MmaOperandFn getFactor,
   if (side.scales && shape.scaling)
     input.scales.emplace(b, thread, atom, shape.scaling->operand, side,
                          side.scales, getFactor, result, isLoaded);
+  if (Type ofB = product.b.getElement();
+      MatrixAtom::isHalf(ofB) && side.getElement() != ofB)
+    input.wider = cast<FloatType>(ofB);
   return input;
 }
 

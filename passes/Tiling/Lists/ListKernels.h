@@ -9,7 +9,8 @@
 namespace mlac {
 
 /// The most queries with `slots` each that `launchUnite` can take as a group.
-mlir::Value countUnitable(Emitter &b, mlir::Value slots, const Target &target);
+mlir::Value countUnitable(const Reader &reader, mlir::Value slots,
+                          const Target &target);
 
 /// Lists each group whose union costs at most `percent` of what its queries
 /// would apart, and marks the others `areApart`.

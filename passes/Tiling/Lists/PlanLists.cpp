@@ -70,7 +70,7 @@ Value ListPlan::chooseGroupSize() {
     return b.i32(1);
   size = b.min(size, schedule.getQueries().value_or(kMaxGroupedQueries));
   for (Value slots : groups.slots)
-    size = b.min(size, countUnitable(b, slots, plan.getTarget()));
+    size = b.min(size, countUnitable(reader, slots, plan.getTarget()));
   return b.max(size, 1);
 }
 

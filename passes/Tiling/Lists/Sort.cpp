@@ -94,6 +94,8 @@ static void emitSort(Emitter &b, const Groups &groups, Value count,
 void launchSort(Plan &plan, const Reader &reader, const Groups &groups,
                 Value count) {
   constexpr int64_t kRecordsPerBlock = 128;
+  if (matchPattern(count, m_Zero()))
+    return;
   Emitter &host = plan.getEmitter();
   Value blocks = host.min(host.ceilDiv(host.toIndex(count), kRecordsPerBlock),
                           ProcessorsOp::create(host));

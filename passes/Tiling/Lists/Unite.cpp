@@ -14,6 +14,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "passes/Tiling/Lists/ListKernels.h"
 #include "passes/Tiling/Threads.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -22,27 +23,41 @@ namespace mlac {
 
 /// Each *worker* has some slots of one query, and takes a batch of them at a
 /// time. On a GPU it is a thread.
-constexpr int64_t kWorkers = 512, kBatch = 8;
+constexpr int64_t kBatch = 8;
 /// A word of the bitmap has this many bits, and above them the rank of the
 /// first.
 constexpr int kBitsPerWord = 16;
-/// A larger union than this many eighths of `getMaxUnited` is given up.
+/// A larger union than this many eighths of `Capacity::indices` is given up.
 constexpr int64_t kUnionEighths = 5;
 /// What starting and ending a sequence costs, in the time of as many keys.
 constexpr int64_t kSequenceKeys = 64;
-
-/// The most indices that a group's queries may have in one part of the view.
-static int64_t getMaxUnited(const Target &target) {
-  uint64_t fit = countTableEntries(target, 1) * 8 / (8 + kUnionEighths);
-  return std::min<int64_t>(llvm::bit_floor(fit), Listing::kMaxIndices);
-}
-
-Value countUnitable(Emitter &b, Value slots, const Target &target) {
-  Value workers = b.ceilDiv(slots, getMaxUnited(target) / kWorkers);
-  return b.div(b.i32(kWorkers), b.max(workers, 1));
-}
+/// A group of this many queries first tries two of them.
+constexpr int64_t kProbedQueries = 6;
 
 namespace {
+
+/// The size of a block. A view of blocks of keys has fewer indices, so more
+/// groups then share a processor.
+struct Capacity {
+  Capacity(const Reader &reader, const Target &target) {
+    constexpr int64_t kMostWarps = 16, kLeastWarps = 2;
+    int64_t fewer = kMostWarps / kLeastWarps;
+    for (mla::GatherKVOp view : reader.views)
+      fewer = std::min<int64_t>(fewer,
+                                llvm::bit_floor<uint64_t>(view.getBlockSize()));
+    uint64_t fit = countTableEntries(target, 1) * 8 / (8 + kUnionEighths);
+    indices =
+        std::min<int64_t>(llvm::bit_floor(fit), Listing::kMaxIndices) / fewer;
+    workers = kMostWarps * Threads::kWordLanes / fewer;
+    resident = 2 * fewer;
+  }
+
+  /// The most that a group's queries may have in one part of the view.
+  int64_t indices;
+  int64_t workers;
+  /// One block's barriers overlap the work of the others.
+  int64_t resident;
+};
 
 class UnionBuilder {
 public:
@@ -51,6 +66,9 @@ public:
   void emit(Value percent);
 
 private:
+  /// Whether the first two queries have enough in common for the group.
+  Value probe(Value percent);
+
   /// A worker's next slots: their places in `values`, and what `load` gives.
   struct Batch {
     SmallVector<Value> entries, indices;
@@ -90,6 +108,7 @@ private:
   /// The group's number in its chunk, and the workers of each of its queries.
   Value number, perQuery;
   Group group;
+  Capacity capacity;
   Threads threads;
   int64_t maxUnion;
   /// Each slot's index, and later its rank; or -1.
@@ -104,9 +123,10 @@ UnionBuilder::UnionBuilder(const Reader &reader, const Groups &groups,
                            Value perQuery, const Target &target)
     : reader(reader), groups(groups), b(reader.b), number(BlockIdOp::create(b)),
       perQuery(perQuery), group(groups.describe(reader, number)),
-      threads(b, target, kWorkers / Threads::kWordLanes),
-      maxUnion(getMaxUnited(target) * kUnionEighths / 8),
-      values(b, getMaxUnited(target)), table(b, maxUnion) {}
+      capacity(reader, target),
+      threads(b, target, capacity.workers / Threads::kWordLanes),
+      maxUnion(capacity.indices * kUnionEighths / 8),
+      values(b, capacity.indices), table(b, maxUnion) {}
 
 ValueRange UnionBuilder::forEachBatch(
     size_t part, bool loads, ValueRange state,
@@ -119,7 +139,7 @@ ValueRange UnionBuilder::forEachBatch(
       Batch batch{.member = bit};
       for (int64_t step : llvm::seq(kBatch)) {
         Value next = b.add(turn, step);
-        batch.entries.push_back(b.add(b.mul(next, kWorkers), worker));
+        batch.entries.push_back(b.add(b.mul(next, capacity.workers), worker));
         if (loads)
           batch.indices.push_back(
               own.load(b.add(b.mul(next, perQuery), first)));
@@ -256,8 +276,28 @@ Value UnionBuilder::writeUnion(size_t part, Value start, Value size) {
   return b.equal(repeats, 0);
 }
 
+/// If no two queries have more in common than these neighbours, the union lacks
+/// at most that for each pair. So unrelated selections are mostly not read.
+Value UnionBuilder::probe(Value percent) {
+  Value others = b.sub(group.queries, 1);
+  auto wants = [&](Value valid, Value size) {
+    return b.bitAnd(b.atLeast(b.i32(maxUnion), size),
+                    b.atLeast(b.mul(b.mul(b.sub(valid, size), others), 100),
+                              b.mul(valid, b.sub(b.i32(100), percent))));
+  };
+  llvm::SaveAndRestore queries(group.queries, b.i32(2));
+  llvm::SaveAndRestore workers(perQuery, b.i32(capacity.workers / 2));
+  Value valid, size = rank(0, valid, wants);
+  return wants(valid, size);
+}
+
 void UnionBuilder::emit(Value percent) {
   Value isShared = b.less(b.i32(1), group.queries);
+  if (mla::GatherKVOp view = reader.views.front();
+      reader.views.size() == 1 && view.getBlockSize() == 1)
+    isShared = b.choose(
+        b.atLeast(group.queries, kProbedQueries),
+        [&]() -> SmallVector<Value> { return {probe(percent)}; }, isShared)[0];
   Value start = b.mul(b.mul(number, groups.size), groups.allSlots);
   // In keys, for the parts so far.
   Value together = b.i64(kSequenceKeys);
@@ -276,13 +316,18 @@ void UnionBuilder::emit(Value percent) {
                       b.atLeast(b.mul(addKeys(apart, valid), b.toI64(percent)),
                                 b.mul(addKeys(together, size), 100)));
     };
-    Value valid, size = rank(part, valid, wants);
-    isShared = b.bitAnd(isShared, wants(valid, size));
-    // A member's one bit cannot say that it has an index twice.
-    isShared = b.choose(
-        isShared,
-        [&]() -> SmallVector<Value> { return {writeUnion(part, start, size)}; },
-        isShared)[0];
+    auto unite = [&]() -> SmallVector<Value> {
+      Value valid, size = rank(part, valid, wants), pays = wants(valid, size);
+      // A member's one bit cannot say that it has an index twice.
+      auto write = [&]() -> SmallVector<Value> {
+        return {writeUnion(part, start, size)};
+      };
+      return {b.choose(pays, write, pays)[0], valid, size};
+    };
+    ValueRange found =
+        b.choose(isShared, unite, {isShared, b.i32(0), b.i32(0)});
+    isShared = found[0];
+    Value valid = found[1], size = found[2];
     lists.emplace_back(start, size);
     start = b.add(start, b.mul(groups.size, groups.slots[part]));
     together = addKeys(together, size);
@@ -297,19 +342,27 @@ void UnionBuilder::emit(Value percent) {
   });
 }
 
+Value countUnitable(const Reader &reader, Value slots, const Target &target) {
+  Emitter &b = reader.b;
+  Capacity capacity(reader, target);
+  Value workers = b.ceilDiv(slots, capacity.indices / capacity.workers);
+  return b.div(b.i32(capacity.workers), b.max(workers, 1));
+}
+
 void launchUnite(Plan &plan, const Reader &reader, const Groups &groups,
                  Value percent) {
   Emitter &host = plan.getEmitter();
   Value blocks =
       host.select(host.less(host.i32(1), groups.size), groups.perChunk, 0);
   plan.launch("unite", nullptr, host.toIndex(blocks), [&](Kernel &kernel) {
-    // One block's barriers then overlap the other's work.
+    Capacity capacity(reader, plan.getTarget());
     kernel.getOp()->setAttr(TileDialect::kResidentAttr,
-                            host.getI64IntegerAttr(2));
+                            host.getI64IntegerAttr(capacity.resident));
     Reader ownReader(kernel, reader);
     Groups own = groups.passTo(kernel);
     Value ownPercent = kernel.receive(percent);
-    Value perQuery = kernel.receive(host.div(host.i32(kWorkers), groups.size));
+    Value perQuery =
+        kernel.receive(host.div(host.i32(capacity.workers), groups.size));
     UnionBuilder(ownReader, own, perQuery, plan.getTarget()).emit(ownPercent);
   });
 }

@@ -2,6 +2,7 @@
 
 #include "dialect/MLA/RowProgram.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "passes/Prepare/Factors.h"
 #include "passes/Tiling/Lists/PlanLists.h"
 #include "passes/Tiling/Plan/PlanReader.h"
 #include "passes/Tiling/TileReduce.h"
@@ -10,15 +11,6 @@ using namespace mlir;
 using namespace mlac::tile;
 
 namespace mlac {
-
-/// Any other state than a softmax's may cancel in its merge or its epilogue,
-/// which would magnify the rounding.
-static Type getPartialType(const Variant &variant, mla::OnlineReduceOp op) {
-  Type type = variant.attr.getSchedule().getPartials();
-  return type && op.getComputation().isPlainSoftmax
-             ? type
-             : Float32Type::get(op.getContext());
-}
 
 static void launchVariant(Plan &plan, const Reader &ofPlan,
                           const Variant &variant, const Partials &partials) {
@@ -140,7 +132,8 @@ Launches::Launches(Plan &plan, Reader reader, std::vector<Variant> variants)
     if (!planned.getMaySplit() || matchPattern(isChosen, m_Zero()))
       continue;
     Alike &alike = splitting
-                       .try_emplace(getPartialType(variant, this->reader.op),
+                       .try_emplace(getPartialType(variant.attr.getSchedule(),
+                                                   this->reader.op),
                                     Alike{{}, {zero, zero, zero}})
                        .first->second;
     alike.numbers.push_back(number);

@@ -58,7 +58,7 @@ func.func @alpha_rows(%acc: tensor<16x64xf32>, %alpha: tensor<8xf32>,
 
 func.func @element_types(%acc: tensor<16x64xf32>, %alpha: tensor<16xf32>,
     %weights: tensor<16x32xf16>, %values: tensor<32x64xbf16>) {
-  // expected-error @below {{'mla.accumulate' op expects tiles, with one type for 'weights' and 'values'}}
+  // expected-error @below {{'mla.accumulate' op expects tiles, with 'values' of FP8 or of the type of 'weights'}}
   %next = mla.accumulate %acc scale(%alpha : tensor<16xf32>), %weights, %values
       : tensor<16x64xf32>, tensor<16x32xf16>, tensor<32x64xbf16>
   return

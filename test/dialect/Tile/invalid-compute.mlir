@@ -111,7 +111,7 @@ func.func @transposed_rhs(%lhs: tensor<16x64xf16>, %rhs: tensor<64x32xf16>) {
 // -----
 
 func.func @factor_types(%lhs: tensor<16x64xf16>, %rhs: tensor<64x32xbf16>) {
-  // expected-error @below {{'mla_tile.contract' op expects factors of one type, or of FP8 and FP4}}
+  // expected-error @below {{'mla_tile.contract' op expects factors of one type, or an 'rhs' of FP8 or FP4}}
   %product = mla_tile.contract %lhs, %rhs
       : tensor<16x64xf16>, tensor<64x32xbf16> -> tensor<16x32xf32>
   return

@@ -53,3 +53,11 @@ func.func @tally_index(%table: !mla_tile.table, %index: index) {
   "mla_tile.tally"(%table, %index) : (!mla_tile.table, index) -> ()
   return
 }
+
+// -----
+
+func.func @set_bits_index(%table: !mla_tile.table, %index: index, %bits: i32) {
+  // expected-error @below {{'mla_tile.set_bits' op operand #1 must be 32-bit signless integer}}
+  %old = "mla_tile.set_bits"(%table, %index, %bits) : (!mla_tile.table, index, i32) -> i32
+  return
+}

@@ -14,7 +14,12 @@ def run(*command):
     return done.stdout
 
 
-def check_kernel(listing, combines):
+def list_launches(steps):
+    for step in steps:
+        yield from list_launches(step["repeat"]["steps"]) if "repeat" in step else [step["launch"]]
+
+
+def check_kernel(listing, attends):
     """Returns the opcodes. A branch to an earlier address closes a loop."""
     code = [
         (int(address, 16), opcode, operands)
@@ -26,7 +31,7 @@ def check_kernel(listing, combines):
         if re.match("s_c?branch", opcode) and int(operands) >= 32768
     ]
     products = [address for address, opcode, _ in code if opcode.startswith("v_mfma")]
-    assert bool(products) != combines
+    assert bool(products) == attends
     # One loop is over work items, and one over keys.
     assert all(sum(start <= at < end for start, end in loops) >= 2 for at in products)
     opcodes = {opcode for _, opcode, _ in code}
@@ -44,10 +49,12 @@ for program in rest[len(options) :]:
         )
         bundle = Path(file.name).read_bytes()
     assert b"note:" not in report, report
-    combines = [row.split()[2] == b"combine" for row in report.splitlines()[1:]]
+    helpers = {b"combine", b"unite", b"sort", b"compact"}
+    attends = [row.split()[2] not in helpers for row in report.splitlines()[1:]]
     end = 24 + int.from_bytes(bundle[16:24], "little")
     (function,) = json.loads(bundle[24:end])["functions"]
-    assert all(step["launch"]["shared_bytes"] <= int(lds) for step in function["steps"])
+    launches = list(list_launches(function["steps"]))
+    assert all(launch["shared_bytes"] <= int(lds) for launch in launches)
     with tempfile.NamedTemporaryFile() as file:
         file.write(bundle[end:])
         file.flush()
@@ -55,6 +62,6 @@ for program in rest[len(options) :]:
         listing = run("llvm-objdump", "-d", f"--mcpu={chip}", file.name).decode()
     assert set(re.findall(r"private_segment_fixed_size: (\d+)", notes)) == {"0"}
     kernels = re.split(r"(?m)^[0-9a-f]+ <\w+>:$", listing)[1:]
-    assert len(kernels) == len(function["steps"]) == len(combines)
-    seen.update(*map(check_kernel, kernels, combines))
+    assert len(kernels) == len(launches) == len(attends)
+    seen.update(*map(check_kernel, kernels, attends))
 print("\n".join(sorted(seen)))

@@ -21,15 +21,14 @@
 // CHECK:         %[[HAS_C:.*]] = arith.cmpi slt
 // CHECK:         %[[C:.*]] = mla_tile.gather
 // CHECK-NEXT:    mla_tile.sync
-// CHECK-NEXT:    scf.if %[[HAS_B]]
-// CHECK-NEXT:      %[[ONE:.*]] = mla_tile.map tiles(%[[SUM]], %[[A]] :
-// CHECK:           %[[TWO:.*]] = mla_tile.map tiles(%[[ONE]], %[[B]] :
+// CHECK-NEXT:    %[[ONE:.*]] = mla_tile.map tiles(%[[SUM]], %[[A]] :
+// CHECK:         scf.if %[[HAS_B]]
+// CHECK-NEXT:      %[[TWO:.*]] = mla_tile.map tiles(%[[ONE]], %[[B]] :
 // CHECK:           %[[THREE:.*]] = mla_tile.map tiles(%[[TWO]], %[[C]] :
 // CHECK:           mla_tile.map tiles(%[[THREE]], %[[TWO]] :
 // CHECK:             arith.select %[[HAS_C]],
 // CHECK:         } else {
-// CHECK-NEXT:      %[[ONE:.*]] = mla_tile.map tiles(%[[SUM]], %[[A]] :
-// CHECK:           scf.yield %[[ONE]]
+// CHECK-NEXT:      scf.yield %[[ONE]]
 mla_tile.kernel @three(%parts: memref<?x?x64xf32>, %rows: tensor<4xi32>, %zeros: !tile, %step: index, %end: index) {
   %c0 = arith.constant 0 : index
   %total = scf.for %trip = %c0 to %end step %step iter_args(%sum = %zeros) -> !tile {

@@ -9,7 +9,8 @@
 // Each goes before the variant that served its call, and replaces one with the
 // same limit. Of two such, the first counts.
 // CHECK-NOT:  {{.}}
-// CHECK:      variant<"small", max_heads = 8
+// CHECK:      variant<"grouped"
+// CHECK-NEXT: variant<"small", max_heads = 8
 // CHECK-NEXT: variant<"twenty", max_heads = 20
 // CHECK-NEXT: variant<"first", max_heads = 32
 // CHECK-NEXT: variant<"hundred", max_heads = 100
