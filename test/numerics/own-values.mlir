@@ -38,3 +38,21 @@ func.func @wide(%q: tensor<?x?x?x64xf16>, %k: tensor<?x?x1x64xf8E4M3FN>, %v: ten
       : tensor<?x?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x?x192xf16>, tensor<?x?x?xf32>
   return %out : tensor<?x?x?x192xf16>
 }
+
+// FP8 that few heads widen in registers, and that many sum in f16. The last preset's
+// gather waits for another role, with its rows still in flight at the end of a trip.
+// DEFINE: %{fp8} = %{run} --function=fp8 --shape=q=3x{H}x? --shape=k=900x1x? --shape=indices=3x1x5 --range=indices=-1:8
+// RUN: %sweep T=sm_90a H=3,16,100 D=sinks,outliers,nan-keys -- %{fp8} --data={D}
+// RUN: %sweep T=sm_90a H=64 -- %{fp8} --schedule=located-apart
+mla_tile.preset "located-apart" needs ["async_mma"] = <
+  heads = 64, tokens = 64, resident = 1,
+  roles = [
+    <"locator", warps = 4, steps = [locate depth 4, index lead 1]>,
+    <"producer", warps = 4, steps = [query, await gather, gather lead 1 depth 2]>,
+    <"consumer", warps = 4, steps = [score, mask, softmax, round, accumulate, normalize, output, statistics]>]>
+!codes = tensor<?x?x128xf8E4M3FN>
+func.func @fp8(%q: !q, %k: !codes, %v: !codes, %indices: tensor<?x?x?xi32>, %scale: f32) -> (!q, !lse) {
+  %view = mla.gather_kv %k[%indices] block(128) values(%v : !codes) : !codes, tensor<?x?x?xi32> -> !kv
+  %out, %lse = mla.attention %q, %view scale(%scale) causal : !q, !kv -> !q, !lse
+  return %out, %lse : !q, !lse
+}

@@ -273,3 +273,38 @@ def test_causal_blocks_with_values(place, block, dtype):
         ]
 
     assert_right(results, q, get_rows)
+
+
+BIASED = """
+!q = tensor<?x8x576xbf16>
+!out = tensor<?x8x512xbf16>
+func.func @biased(%q: !q, %kv: tensor<?x1x576xbf16>, %indices: tensor<?x1x?xi32>, %scale: f32,
+                  %bias: tensor<8x?x?xf32>) -> !out {
+  %view = mla.gather_kv %kv[%indices] : tensor<?x1x576xbf16>, tensor<?x1x?xi32> -> !mla.kv<576xbf16>
+  %first = arith.constant 0 : i32
+  %out, %lse = mla.attention %q, %view scale(%scale) offset(%first : i32)
+      : !q, !mla.kv<576xbf16> -> !out, tensor<?x8xf32> score {
+  ^bb0(%s: f32, %request: index, %head: index, %query: index, %key: index):
+    %own = tensor.extract %bias[%head, %query, %key] : tensor<8x?x?xf32>
+    %sum = arith.addf %s, %own : f32
+    mla.yield %sum : f32
+  }
+  return %out : !out
+}
+"""
+
+
+@on_some
+def test_a_score_region_sees_each_querys_own_position(place):
+    queries, keys = count_queries(place, 75), 400
+    indices = drift(queries, keys, 130)
+    q, kv = torch.randn(queries, 8, 576).bfloat16(), torch.randn(keys, 576).bfloat16()
+    bias = torch.randn(8, queries, keys)
+    q_there, kv_there, own, bias_there = (each.to(place) for each in (q, kv, indices, bias))
+    out = mlac.compile(BIASED).biased(q_there, kv_there[:, None], own[:, None], 0.04, bias_there)
+
+    scores = q.double() @ kv.double().T * 0.04 + bias.transpose(0, 1)
+    hidden = torch.ones(queries, keys, dtype=torch.bool).scatter(1, indices.long(), False)
+    expected = scores.masked_fill(hidden[:, None], -torch.inf).softmax(-1) @ kv[:, :512].double()
+    errors = (out.cpu() - expected).flatten(1).norm(dim=1) / expected.flatten(1).norm(dim=1)
+    assert errors.max() <= 5e-3
