@@ -22,13 +22,13 @@ mla_tile.preset "grouped" needs ["async_mma"] {own_values} = <
     <"producer", warps = 4, steps = [query, locate depth 2, gather depth 2, index lead 1]>,
     <"consumer", warps = 4, steps = [score, mask, softmax, round, accumulate, normalize, output, statistics]>]>
 mla_tile.preset "grouped" needs ["async_mma"] {encoded, min_value_width = 128, max_value_width = 512} = <
-  heads = 64, tokens = 64, max_union = 65, resident = 1, partials = f16, slack = 3, split = [left, right],
+  heads = 64, tokens = 64, max_union = 65, resident = 1, slack = 3, split = [left, right],
   roles = [
     <"producer", warps = 8, registers = 72, steps = [
       query, locate lead 1 depth 4, index lead 2, await gather, gather lead 1 depth 2]>,
-    <"left", warps = 4, registers = 200, steps = [
+    <"left", warps = 4, registers = 208, steps = [
       score, await score, mask, softmax, round, accumulate.left, normalize, output.left, statistics]>,
-    <"right", warps = 4, registers = 168, steps = [accumulate.right, output.right]>]>
+    <"right", warps = 4, registers = 160, steps = [accumulate.right, output.right]>]>
 mla_tile.preset "grouped" needs ["async_mma"] {min_value_width = 128, max_value_width = 512} = <
   heads = 64, tokens = 64, max_union = 65, resident = 1, partials = f16, slack = 3,
   split = [left, right], unroll = [even, odd], commute = [score.right.odd],

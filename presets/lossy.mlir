@@ -24,7 +24,12 @@ mla_tile.preset "fp8-factors" needs ["async_mma"] {max_heads = 16} = <
 // A width of 448 does not halve, so one warpgroup has all of the output.
 mla_tile.preset "fp8-factors" needs ["async_mma"] {max_heads = 32, min_value_width = 448, max_value_width = 448} = <
   heads = 32, tokens = 64, resident = 1, factors = fp8, swap = [score, accumulate],
-  roles = [#lean_copier, #lean_scorer, #rich_output]>
+  roles = [
+    <"producer", warps = 4, registers = 152, steps = [
+      query in registers, quantize, locate depth 4, gather depth 4, index lead 1]>,
+    <"scores", warps = 4, registers = 104, steps = [
+      score to [mask], await score, mask, softmax, round, normalize, statistics]>,
+    <"output", warps = 4, registers = 248, steps = [accumulate, output]>]>
 mla_tile.preset "fp8-factors" needs ["async_mma"] {max_heads = 32, max_value_width = 512} = <
   heads = 32, tokens = 64, resident = 1, factors = fp8, swap = [score, accumulate],
   roles = [

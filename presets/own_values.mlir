@@ -41,8 +41,8 @@ mla_tile.preset "transposed" needs ["async_mma"] {own_values, max_heads = 32} = 
 mla_tile.preset "paired" needs ["async_mma"] {own_values, runs, max_key_bytes = 384, max_value_width = 128} = <
   heads = 128, tokens = 128, resident = 1, slack = 3,
   roles = [
-    <"producer", warps = 4, registers = 72, steps = [query, locate depth 4, gather depth 2 in boxes, index lead 1]>,
-    <"consumer", warps = 8, registers = 216, steps = [
+    <"producer", warps = 4, registers = 56, steps = [query, locate depth 4, gather depth 2 in boxes, index lead 1]>,
+    <"consumer", warps = 8, registers = 224, steps = [
       score lead 1, accumulate, await score lead 1, mask lead 1, softmax lead 1, await accumulate, round lead 1,
       normalize, output, statistics]>]>
 mla_tile.preset "paired" needs ["async_mma"] {own_values, max_key_bytes = 384, max_value_width = 128} = <

@@ -149,7 +149,8 @@ def draw_attention(dice: Dice, program: Program, target: Target, long_on: int = 
     kv_heads = dice.weighted({1: 7, 2: 2, 3: 1})
     if long_on:
         group, keys = dice.pick(FEW_HEAD_GROUPS), dice.pick(SELECTED_KEY_COUNTS)
-        queries = draw_long_queries(dice, group, kv_heads, keys, long_on)
+        may_share = group <= (8 if "host" in target.features else 32)
+        queries = draw_long_queries(dice, group, kv_heads, keys, long_on * (1 if may_share else 4))
     else:
         group, keys = dice.pick(HEAD_GROUPS), None
         most = max(2, MAX_QUERY_HEADS // (group * kv_heads))

@@ -14,7 +14,7 @@ from traits import NAN_KEY_ROW, NAN_PERIOD, NAN_VALUE_ROW
 
 INTERLEAVED_PAGE_SIZE = 128
 # A call is long, and may group its queries, with this many to a request, and more than this many
-# keys for each processor: see passes/Tiling/Lists/PlanLists.cpp.
+# keys for each processor, or four times that if no two share a tile: see Lists/PlanLists.cpp.
 LONG_QUERIES, LONG_KEYS = 8, 4096
 MAX_CACHE_ELEMENTS = 1 << 24
 

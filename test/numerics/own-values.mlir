@@ -44,7 +44,7 @@ func.func @wide(%q: tensor<?x?x?x64xf16>, %k: tensor<?x?x1x64xf8E4M3FN>, %v: ten
 // DEFINE: %{fp8} = %{run} --function=fp8 --shape=q=3x{H}x? --shape=k=900x1x? --shape=indices=3x1x5 --range=indices=-1:8
 // RUN: %sweep T=sm_90a H=3,16,100 D=sinks,outliers,nan-keys -- %{fp8} --data={D}
 // RUN: %sweep T=sm_90a H=64 -- %{fp8} --schedule=located-apart
-mla_tile.preset "located-apart" needs ["async_mma"] = <
+mla_tile.preset "located-apart" needs ["async_mma"] {encoded, min_value_width = 128, max_value_width = 128} = <
   heads = 64, tokens = 64, resident = 1,
   roles = [
     <"locator", warps = 4, steps = [locate depth 4, index lead 1]>,

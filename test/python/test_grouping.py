@@ -121,7 +121,8 @@ class Tokens:
 @everywhere
 @pytest.mark.parametrize("heads", [1, 8, 12, 24, 70])
 def test_close_selections(place, heads):
-    case = Tokens(place, drift(count_queries(place, 75), 2000, 130), heads)
+    queries = count_queries(place, 130 if heads > 32 else 75)
+    case = Tokens(place, drift(queries, 2000, 130), heads)
     assert_same_bits(case.check(), case.run())
 
 
@@ -147,7 +148,7 @@ def test_batch_invariant_calls_do_not_group(place, monkeypatch):
 
 @everywhere
 def test_repeated_and_invalid_indices(place):
-    indices = drift(count_queries(place, 90), 2000, 130)
+    indices = drift(count_queries(place, 130), 2000, 130)
     indices[3::20, 7] = indices[3::20, 100]
     indices[torch.rand(indices.shape) < 0.2] = -1
     indices[::7, :5] = torch.tensor([2000, -2, 2**31 - 1, -(2**31), 2**30])

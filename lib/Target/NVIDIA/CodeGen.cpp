@@ -60,11 +60,11 @@ Expected<CodeObject> NvidiaTarget::emitObject(Module &module) const {
   std::string input = *folder / "kernel.ptx", output = *folder / "kernel.cubin";
   if (Error error = writeFile(input, *ptx))
     return error;
-  SmallVector<StringRef> options{"-v",  "--gpu-name", getName(),
-                                 input, "-o",         output};
+  SmallVector<StringRef> options{"-v", "--gpu-name", getName()};
   // Assembles kernels on all cores, and gives the same code.
   if (*version >= VersionTuple(12, 8))
     options.append({"--split-compile", "0"});
+  options.append({input, "-o", output});
   Expected<std::string> log = runPtxas(options);
   if (!log)
     return log.takeError();

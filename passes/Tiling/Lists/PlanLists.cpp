@@ -15,18 +15,30 @@ constexpr int64_t kMaxSlots = 1 << 16;
 /// Fewer queries to a request are a decode's, whose selections differ.
 constexpr int64_t kLeastQueries = 8;
 /// The keys for each processor that are worth the launches that build lists.
-/// A quarter will do if most indices must be invalid.
 constexpr int64_t kLongKeys = 4096;
 
-static Value isLongCall(const Reader &reader, Value allSlots) {
+/// Fewer will do if most indices must be invalid. If queries can share nothing
+/// and every index may be valid, the launches may gain nothing, so they must be
+/// a small part of the call.
+static Value countLongKeys(const Reader &reader, Value length, Value size,
+                           int64_t tileRows) {
   Emitter &b = reader.b;
-  Value length = b.toIndex(getMaxLength(reader, /*tokens=*/1));
   Value capacity = b.index(0);
   for (const Extent &extent : reader.extents)
     capacity = b.add(capacity, b.toIndex(extent.capacity));
+  Value tiles = b.toIndex(b.max(b.ceilDiv(reader.group, tileRows), 1));
+  Value isLikely = b.bitOr(b.less(b.i32(1), size), b.atLeast(length, capacity));
+  return b.select(b.atLeast(b.div(length, 2), capacity), b.index(kLongKeys / 4),
+                  b.select(isLikely, b.index(kLongKeys),
+                           b.div(b.index(4 * kLongKeys), tiles)));
+}
+
+static Value isLongCall(const Reader &reader, Value allSlots, Value size,
+                        int64_t tileRows) {
+  Emitter &b = reader.b;
+  Value length = b.toIndex(getMaxLength(reader, /*tokens=*/1));
   Value least = b.mul(ProcessorsOp::create(b),
-                      b.select(b.atLeast(b.div(length, 2), capacity),
-                               b.index(kLongKeys / 4), kLongKeys));
+                      countLongKeys(reader, length, size, tileRows));
   Value queries = reader.isRagged() ? b.div(reader.queries, reader.requests)
                                     : reader.queries;
   return b.bitAnd(
@@ -43,9 +55,9 @@ ListPlan::ListPlan(Plan &plan, const Reader &reader, ScheduleAttr schedule)
     groups.slots.push_back(reader.getSize(view.getSlotAxis()));
     allSlots = b.add(allSlots, b.toIndex(groups.slots.back()));
   }
-  longCall = isLongCall(reader, allSlots);
   groups.allSlots = b.toI32(b.min(allSlots, kMaxSlots));
   groups.size = chooseGroupSize();
+  longCall = isLongCall(reader, allSlots, groups.size, schedule.getHeads());
   groups.perRequest = b.ceilDiv(reader.queries, groups.size);
   groups.perHead =
       reader.isRagged()

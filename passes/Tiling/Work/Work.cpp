@@ -400,14 +400,15 @@ void emitItems(const Units &units, const Grid &grid, Value splits,
     });
 
   // The loop counts on past the end of the range, once for each round. Every
-  // other round runs backwards, or team 0 would always get the longest.
+  // other round runs backwards from the next one's start, or team 0 would
+  // always get the longest.
   auto findShare = [&](Value counter) {
     if (!hasRounds)
       return counter;
     Value round = b.div(b.max(b.sub(counter, upper), 0), units.teamSize);
-    Value place = b.select(b.equal(b.rem(round, 2), 0), team,
-                           b.sub(b.sub(grid.teams, 1), team));
-    Value unit = b.add(b.mul(round, grid.teams), place);
+    Value isBackwards = b.rem(round, 2);
+    Value place = arith::XOrIOp::create(b, team, b.sub(b.i32(0), isBackwards));
+    Value unit = b.add(b.mul(b.add(round, isBackwards), grid.teams), place);
     return b.select(b.less(counter, upper), counter,
                     b.add(countShares(unit), member));
   };
