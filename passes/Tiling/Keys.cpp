@@ -62,20 +62,30 @@ Keys::Keys(const Sequence &sequence, int64_t tokens)
       groups.emplace_back(part);
 }
 
-/// `size` elements along the last axis of `tensor`, from `origin` on.
-static Value viewRun(Emitter &b, Value tensor, ValueRange origin, Value size) {
+static Value getLastStride(Emitter &b, Value tensor) {
+  return memref::ExtractStridedMetadataOp::create(b, tensor)
+      .getStrides()
+      .back();
+}
+
+/// `size` elements along the last axis of `tensor`, from `origin` on. Unless
+/// `isStrided`, they must be contiguous, which makes each load much cheaper.
+static Value viewRun(Emitter &b, Value tensor, ValueRange origin, Value size,
+                     bool isStrided = false) {
   ValueRange strides =
       memref::ExtractStridedMetadataOp::create(b, tensor).getStrides();
   Value offset = b.index(0);
   for (auto [index, stride] : llvm::zip(origin, strides))
     offset = b.add(offset, b.mul(b.toIndex(index), stride));
   constexpr int64_t kAny = ShapedType::kDynamic;
-  auto type =
-      MemRefType::get(kAny, getElementTypeOrSelf(tensor),
-                      StridedLayoutAttr::get(b.getContext(), kAny, kAny));
-  return memref::ReinterpretCastOp::create(b, type, tensor, offset,
-                                           ValueRange(b.toIndex(size)),
-                                           ValueRange(strides.back()));
+  auto type = MemRefType::get(
+      kAny, getElementTypeOrSelf(tensor),
+      StridedLayoutAttr::get(b.getContext(), kAny, isStrided ? kAny : 1));
+  OpFoldResult step = b.getIndexAttr(1), count = b.toIndex(size);
+  if (isStrided)
+    step = strides.back();
+  return memref::ReinterpretCastOp::create(b, type, tensor, offset, count,
+                                           step);
 }
 
 /// The leading indices of a query's row of `view`'s indices.
@@ -214,7 +224,9 @@ QueryIndices::QueryIndices(const Sequence &query, size_t number)
   const Keys::Part &part = keys.parts[number];
   length = b.ceilDiv(b.sub(part.end, part.start), part.op.getBlockSize());
   limit = b.ceilDiv(part.keys, part.op.getBlockSize());
-  row = viewRun(b, part.indices, locateIndices(query, part.op), length);
+  row = viewRun(b, part.indices, locateIndices(query, part.op), length,
+                /*isStrided=*/true);
+  areContiguous = b.equal(getLastStride(b, part.indices), 1);
 }
 
 Value QueryIndices::load(Value slot) const {

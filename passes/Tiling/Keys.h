@@ -23,6 +23,8 @@ public:
   mlir::Value load(mlir::Value slot) const;
 
   mlir::Value length;
+  /// An i1.
+  mlir::Value areContiguous;
 
 private:
   Emitter &b;

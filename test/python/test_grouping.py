@@ -138,6 +138,13 @@ def test_each_group_decides(place):
 
 
 @on_some
+@pytest.mark.parametrize("select", [drift, scatter])
+def test_strided_indices(place, select):
+    indices = select(count_queries(place, 75), 2000, 130)
+    Tokens(place, indices.T.contiguous().T).check()
+
+
+@on_some
 def test_batch_invariant_calls_do_not_group(place, monkeypatch):
     monkeypatch.setenv("MLAC_BATCH_INVARIANT", "1")
     case = Tokens(place, drift(count_queries(place, 75), 2000, 130))

@@ -1,5 +1,6 @@
 // A warp copies one query's valid indices to its list, in their order. If a
-// sample has no invalid one, there is little to gain, and they stay in place.
+// sample has no invalid one, there is little to gain, and contiguous ones stay
+// in place.
 
 #include "lib/Target/GpuTarget.h"
 #include "passes/Tiling/Lists/ListKernels.h"
@@ -80,12 +81,13 @@ static void emitCompact(const Reader &reader, const Groups &groups,
   for (auto [part, slots] : llvm::enumerate(groups.slots)) {
     auto list = [&]() -> SmallVector<Value> {
       QueryIndices own(query, part);
-      return b.choose(hasGaps(threads.lanes, own),
-                      [&]() -> SmallVector<Value> {
-                        return {start, compact(threads.lanes, own,
-                                               groups.listing.indices, start)};
-                      },
-                      {b.i32(Record::kInPlace), own.length});
+      return b.choose(
+          b.bitOr(hasGaps(threads.lanes, own), b.equal(own.areContiguous, 0)),
+          [&]() -> SmallVector<Value> {
+            return {start,
+                    compact(threads.lanes, own, groups.listing.indices, start)};
+          },
+          {b.i32(Record::kInPlace), own.length});
     };
     ValueRange found = b.choose(isListed, list, {start, b.i32(0)});
     lists.emplace_back(found[0], found[1]);
