@@ -47,19 +47,21 @@ mla_tile.preset "grouped" needs ["async_mma"] {min_value_width = 128, max_value_
       normalize, output.right, statistics]>]>
 mla_tile.preset "grouped" needs ["host"] = <heads = 16, tokens = 32, max_union = 30>
 
+#relay = #mla_tile.role<"scores", warps = 4, steps = [
+  query, locate lead 1 depth 2 to [mask], gather lead 1 depth 2, index lead 2,
+  score, mask, softmax, round, normalize, statistics]>
+#wide_output = #mla_tile.role<"output", warps = 8, steps = [accumulate, output]>
+// Beside the members, the registers hold only 16 encoded rows.
+mla_tile.preset "grouped" needs ["warp_mma"] {encoded, min_shared_bytes = 163840, max_value_width = 512} = <
+  heads = 64, tokens = 16, max_union = 40, resident = 1, roles = [#relay, #wide_output]>
 mla_tile.preset "grouped" needs ["warp_mma"] {min_shared_bytes = 163840, max_value_width = 512} = <
-  heads = 64, tokens = 32, max_union = 40, resident = 1,
-  roles = [
-    <"scores", warps = 4, steps = [
-      query, locate lead 1 depth 2 to [mask], gather lead 1 depth 2, index lead 2,
-      score, mask, softmax, round, normalize, statistics]>,
-    <"output", warps = 8, steps = [accumulate, output]>]>
+  heads = 64, tokens = 32, max_union = 40, resident = 1, roles = [#relay, #wide_output]>
 mla_tile.preset "grouped" needs ["warp_mma"] = <
   heads = 32, tokens = 16, max_union = 40, resident = 1, swap = [score, accumulate],
   roles = [
     <"producer", warps = 4, steps = [query, locate depth 3, gather depth 3, index lead 1]>,
     <"scores", warps = 4, steps = [score to [mask], mask, softmax, round, normalize, statistics]>,
-    <"output", warps = 8, steps = [accumulate, output]>]>
+    #wide_output]>
 
 mla_tile.preset "grouped" needs ["wave_mma"] = <
   heads = 64, tokens = 32, max_union = 40, resident = 64, swap = [score, accumulate],
