@@ -104,6 +104,9 @@ LogicalResult TopKOp::verify() {
   if (getKeepHidden() && source)
     return emitOpError("cannot have 'keep_hidden' over 'mla.index_scores', "
                        "whose -inf stands for a key that is out of range");
+  if (getSlots() && (!source || source->block || getTable()))
+    return emitOpError("can have 'slots' only over an op's scores for each "
+                       "key, and with no 'table' of its own");
   if (bool(getTable()) != bool(getPageSize()))
     return emitOpError("expects both 'table' and 'page_size', or neither");
   if (int64_t k = getType().getShape().back();

@@ -142,6 +142,9 @@ def MLA_TopKOp : MLA_Op<"topk", [
     other. A position whose page is negative, or is past the table, gives -1.
     `k` is at most 4096, and is an operand unless the type has it.
 
+    `slots` needs an op's scores for each key. It gives each chosen key's slot in
+    the cache that was scored, through that view's `table` and `offsets`.
+
     ```mlir
     func.func @choose(%scores: tensor<?x4x?xf32>, %lengths: tensor<?xi32>, %k: i32) {
       %blocks = mla.topk %scores lengths(%lengths : tensor<?xi32>) last(1)
@@ -160,7 +163,8 @@ def MLA_TopKOp : MLA_Op<"topk", [
     Optional<I32>:$page_size,
     DefaultValuedOptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>, "0">:$first,
     DefaultValuedOptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>, "0">:$last,
-    UnitAttr:$keep_hidden);
+    UnitAttr:$keep_hidden,
+    UnitAttr:$slots);
   let results = (outs RankedTensorOf<[I32]>:$indices);
   let assemblyFormat = [{
     $scores
@@ -171,7 +175,8 @@ def MLA_TopKOp : MLA_Op<"topk", [
          | `page_size` `(` $page_size `)`
          | `first` `(` $first `)`
          | `last` `(` $last `)`
-         | `keep_hidden` $keep_hidden)
+         | `keep_hidden` $keep_hidden
+         | `slots` $slots)
     attr-dict `:` type($scores) `->` type($indices)
   }];
   let hasVerifier = 1;

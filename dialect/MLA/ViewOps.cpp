@@ -99,6 +99,12 @@ static LogicalResult verifyChosenIndices(GatherKVOp op) {
       ScoreOutput::of(top ? top.getScores().getDefiningOp() : nullptr);
   if (!scores || top.getTable())
     return success();
+  if (top.getSlots()) {
+    if (op.getTable() || op.getOffsets())
+      return op.emitOpError("has a 'table' or 'offsets', but its indices are "
+                            "'slots' already");
+    return success();
+  }
   if (op.getBlock() && scores->block && *op.getBlock() % *scores->block != 0)
     return op.emitOpError() << "reads blocks of " << *op.getBlock()
                             << ", but its indices were chosen among blocks of "

@@ -160,7 +160,7 @@ static Value buildQueryScales(KernelBuilder &b, const ReaderBuilder &reader) {
   return mla::ReorderScalesOp::create(b, inRows, interleaved, queries);
 }
 
-static void buildScores(KernelBuilder &b, const StockKernel &kernel) {
+static Value addScores(KernelBuilder &b, const StockKernel &kernel) {
   ReaderBuilder reader(b);
   Value view = reader.buildView("");
   Value columns = b.addArgument("columns", b.getI32Type());
@@ -181,7 +181,25 @@ static void buildScores(KernelBuilder &b, const StockKernel &kernel) {
       reader.queryStorage.format, positions.causal, positions.keyStride,
       relative, clean, /*budget=*/nullptr, getTypicalHeadsAttr(b, kernel),
       /*schedule=*/nullptr);
-  b.addResult("out", op.getScores());
+  return op.getScores();
+}
+
+static void buildScores(KernelBuilder &b, const StockKernel &kernel) {
+  b.addResult("out", addScores(b, kernel));
+}
+
+static void buildSelect(KernelBuilder &b, const StockKernel &kernel) {
+  Value scores = addScores(b, kernel);
+  Value k = b.addArgument("k", b.getI32Type());
+  IntegerAttr first = b.getNumberOptionAttr("first");
+  IntegerAttr last = b.getNumberOptionAttr("last");
+  b.addResult("out",
+              mla::TopKOp::create(
+                  b, cast<ShapedType>(scores.getType()).clone(b.getI32Type()),
+                  scores, k,
+                  /*lengths=*/Value(), /*starts=*/Value(), /*table=*/Value(),
+                  /*page_size=*/Value(), first, last, /*keep_hidden=*/nullptr,
+                  getFlagAttr(b, "slots")));
 }
 
 static void buildTopK(KernelBuilder &b, const StockKernel &) {
@@ -202,10 +220,10 @@ static void buildTopK(KernelBuilder &b, const StockKernel &) {
   Value pageSize = table ? b.addArgument("page_size", i32) : nullptr;
   IntegerAttr first = b.getNumberOptionAttr("first");
   IntegerAttr last = b.getNumberOptionAttr("last");
-  b.addResult("out",
-              mla::TopKOp::create(b, getTensorType(rank, i32), scores, k,
-                                  lengths, starts, table, pageSize, first, last,
-                                  getFlagAttr(b, "keep_hidden")));
+  b.addResult("out", mla::TopKOp::create(
+                         b, getTensorType(rank, i32), scores, k, lengths,
+                         starts, table, pageSize, first, last,
+                         getFlagAttr(b, "keep_hidden"), /*slots=*/nullptr));
 }
 
 /// Builds `store` or `gather`, which have the same options.
@@ -281,10 +299,15 @@ static llvm::Expected<OwningOpRef<func::FuncOp>>
 buildKernel(const StockKernel &kernel, const FormatTable &formats) {
   static const std::map<StringRef,
                         void (*)(KernelBuilder &, const StockKernel &)>
-      families{{"attention", buildAttention},   {"gather", buildCacheAccess},
-               {"interleave", buildInterleave}, {"merge", buildMerge},
-               {"quantize", buildQuantize},     {"scores", buildScores},
-               {"store", buildCacheAccess},     {"topk", buildTopK}};
+      families{{"attention", buildAttention},
+               {"gather", buildCacheAccess},
+               {"interleave", buildInterleave},
+               {"merge", buildMerge},
+               {"quantize", buildQuantize},
+               {"scores", buildScores},
+               {"select", buildSelect},
+               {"store", buildCacheAccess},
+               {"topk", buildTopK}};
   KernelBuilder b(kernel.name, formats);
   if (auto family = families.find(kernel.name.family); family != families.end())
     family->second(b, kernel);

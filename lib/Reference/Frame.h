@@ -10,6 +10,11 @@
 
 namespace mlac::reference {
 
+/// The key that a query's first column of scores stands for.
+struct ScoreOrigin {
+  int64_t request, position;
+};
+
 struct Frame {
   explicit Frame(int64_t maxRows) : maxRows(maxRows) {}
 
@@ -76,6 +81,8 @@ struct Frame {
   /// The rows that such a result has. If it is not listed, it has all.
   llvm::DenseMap<mlir::Value, std::vector<int64_t>> computedRows;
   llvm::DenseMap<mlir::Value, View> views;
+  /// For each query of an op's scores.
+  llvm::DenseMap<mlir::Value, std::vector<ScoreOrigin>> scoreOrigins;
   /// The results that are checked unrounded.
   llvm::DenseMap<mlir::Value, Result> results;
   llvm::DenseMap<mlir::Value, Accuracy> accuracies;

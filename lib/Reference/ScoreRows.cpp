@@ -99,8 +99,11 @@ LogicalResult ScoreRows::run() {
   Shape shape(frame.getShape(output.op.getQuery()).drop_back(2));
   if (output.lengths && failed(frame.addTensor(output.lengths, shape)))
     return failure();
+  std::vector<ScoreOrigin> &origins = frame.scoreOrigins[output.scores];
   for (int64_t row : llvm::seq(queries.getCount())) {
     Stretch range = getRange(row);
+    std::optional<Selection> selection = queries.select(row, 0);
+    origins.push_back({selection ? selection->request : 0, getOrigin(range)});
     frame.flops +=
         2.0 * double(range.getSize() * queries.heads * view.storage.getWidth());
     if (output.lengths)

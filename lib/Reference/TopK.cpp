@@ -1,3 +1,4 @@
+#include "dialect/MLA/Scores.h"
 #include "lib/Reference/Frame.h"
 
 #include <cmath>
@@ -38,6 +39,7 @@ private:
   Stretch getWindow(int64_t row);
   std::vector<Rank> readRanks(const Tensor &scores, int64_t stored,
                               Stretch window);
+  int64_t findSlot(int64_t row, int64_t position);
   int64_t map(int64_t row, int64_t position);
   std::vector<int64_t> choose(int64_t row, ArrayRef<Rank> ranks);
   std::optional<std::vector<int64_t>> adopt(int64_t row, ArrayRef<Rank> ranks,
@@ -82,7 +84,20 @@ std::vector<Rank> TopK::readRanks(const Tensor &scores, int64_t stored,
   return ranks;
 }
 
+int64_t TopK::findSlot(int64_t row, int64_t position) {
+  Value scores = op.getScores();
+  Value view = mla::ScoreOutput::of(scores.getDefiningOp())->op.getView();
+  ScoreOrigin origin = frame.scoreOrigins.at(scores)[row / shape.back()];
+  return frame.getView(view)
+      .front()
+      .findSlot(origin.request,
+                origin.position + getWindow(row).begin + position)
+      .value_or(-1);
+}
+
 int64_t TopK::map(int64_t row, int64_t position) {
+  if (op.getSlots())
+    return findSlot(row, position);
   std::optional<Tensor> table = frame.findTensor(op.getTable());
   if (!table)
     return position;

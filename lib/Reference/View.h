@@ -41,6 +41,7 @@ struct Gather {
   int64_t getWholeCapacity() const {
     return countListed() * (table ? pageSize : 1);
   }
+  std::optional<int64_t> findSlot(int64_t request, int64_t position) const;
   /// From `storage` or `values`.
   std::vector<double> readRow(const Storage &from, int64_t row) const;
 
@@ -63,7 +64,6 @@ private:
   Stretch getStretch(int64_t request) const;
   int64_t getCapacity(int64_t request) const;
   int64_t getLength(Selection selection) const;
-  std::optional<int64_t> findSlot(int64_t request, int64_t position) const;
 };
 
 /// The parts of a view, in order.

@@ -217,6 +217,14 @@ Value Keys::lookUpPage(const Part &part, Value position) {
                      : emitLoad(b, part.table, {sequence.request, listed});
 }
 
+Value Keys::findSlot(Value position) {
+  const Part &part = parts.front();
+  if (!part.table)
+    return getSlot(part, position);
+  return b.add(b.mul(lookUpPage(part, position), part.pageSize),
+               b.rem(position, part.pageSize));
+}
+
 QueryIndices::QueryIndices(const Sequence &query, size_t number)
     : b(query.reader.b) {
   Keys keys(query, /*tokens=*/1);

@@ -40,6 +40,8 @@ public:
   mlir::Value getLength() const { return length; }
   /// What a query's default position counts back from.
   mlir::Value getKeyCount() const { return parts.front().keys; }
+  /// The cache's slot for a valid position of the first part.
+  mlir::Value findSlot(mlir::Value position);
   /// Makes the entries from `entry` on invalid.
   void endAtEntry(mlir::Value entry);
   /// Makes the keys from position `key` on invalid.

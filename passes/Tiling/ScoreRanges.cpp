@@ -53,6 +53,11 @@ Value Scores::getColumn(Value position, Value start) const {
                            : b.div(position, output.getBlockSize());
 }
 
+Range Scores::getColumns(Range keys) const {
+  Value last = reader.b.add(keys.end, output.getBlockSize() - 1);
+  return {getColumn(keys.start, keys.start), getColumn(last, keys.start)};
+}
+
 Value Scores::findRow(Value request, Value query, Value group) const {
   Emitter &b = reader.b;
   SmallVector<Value> at = locate(request, query);
@@ -112,11 +117,10 @@ static void emitRanges(const Scores &scores, Value groups, Value spans) {
   auto getBound = [&](bool isEnd) {
     return emitMap(b, patch.queries, {.tiles = {numbers}}, [&](MapScalars in) {
       Sequence sequence = Sequence::ofQuery(reader, in[0]);
-      auto [start, end] = scores.getRange(sequence, sequence.firstQuery);
+      auto [start, length] =
+          scores.getColumns(scores.getRange(sequence, sequence.firstQuery));
       if (!isEnd)
-        return scores.getColumn(start, start);
-      Value length =
-          scores.getColumn(b.add(end, output.getBlockSize() - 1), start);
+        return start;
       if (Value lengths = reader.scope[output.lengths])
         b.when(b.equal(b.bitOr(span, group), 0), [&] {
           emitStore(b, length, lengths,

@@ -29,13 +29,18 @@ struct Scores {
   Range getRange(const Sequence &sequence, mlir::Value query) const;
   /// The column of the key at `position`, in a range from `start`.
   mlir::Value getColumn(mlir::Value position, mlir::Value start) const;
+  /// The columns of a query's range.
+  Range getColumns(Range keys) const;
 
   /// Where the scores of a query and a group start, as an i64. Finding that
   /// costs more than a store, so it is done once.
   mlir::Value findRow(mlir::Value request, mlir::Value query,
                       mlir::Value group) const;
   void store(mlir::Value score, mlir::Value row, mlir::Value column) const;
-  bool cleans() const { return output.cleans() && chunk.scores; }
+  /// A chunk's only reader is a top-k, which keeps to the ranges itself.
+  bool cleans() const {
+    return output.cleans() && chunk.scores && !chunk.number;
+  }
 
   Scores passTo(Kernel &kernel, const Reader &own) const {
     return {own, output, chunk.passTo(kernel), kernel.receive(columns)};

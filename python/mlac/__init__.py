@@ -2,7 +2,7 @@
 
 from mlac import compat, distributed
 from mlac._attention import attention, decode, merge
-from mlac._indexing import block_scores, token_scores, topk
+from mlac._indexing import block_scores, select, token_scores, topk
 from mlac._program import Function, Program, compile, load
 from mlac._storage import gather, quantize, store
 from mlac._view import View
@@ -28,6 +28,7 @@ __all__ = [
     "load",
     "merge",
     "quantize",
+    "select",
     "store",
     "token_scores",
     "topk",

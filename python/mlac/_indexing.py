@@ -51,22 +51,8 @@ def token_scores(
         [requests?, queries, columns], f32.
     """
     columns = _count_keys(view) if columns is None else columns
-    return _token_scores(
-        q,
-        *view,
-        weights,
-        columns,
-        causal,
-        offset,
-        key_stride,
-        query_offsets,
-        starts,
-        ends,
-        relative,
-        clean,
-        out,
-        workspace,
-    )[0]
+    masks = causal, offset, key_stride, query_offsets, starts, ends, relative
+    return _token_scores(q, *view, weights, columns, *masks, clean, out, workspace)[0]
 
 
 def block_scores(
@@ -136,6 +122,46 @@ def topk(
     return _topk(scores, k, lengths, starts, first, last, table, page_size, out, workspace)[0]
 
 
+def select(
+    q: Tensor,
+    view: View,
+    weights: Tensor,
+    k: int,
+    *,
+    first: int = 0,
+    last: int = 0,
+    slots: bool = False,
+    columns: int | None = None,
+    causal: bool = False,
+    offset: Tensor | int | None = None,
+    key_stride: int | None = None,
+    query_offsets: Tensor | None = None,
+    starts: Tensor | None = None,
+    ends: Tensor | None = None,
+    relative: bool = False,
+    out: Tensor | None = None,
+    workspace: Workspace = None,
+) -> Tensor:
+    """Finds each query's `k` visible keys with the largest token scores, as `topk` would.
+
+    The scores lie in the workspace, for as many queries at a time as fit in 512 MiB.
+
+    Args:
+        q, view, weights, causal, offset, key_stride, query_offsets, starts, ends: As for
+            `token_scores`.
+        k, first, last: As for `topk`.
+        slots: Gives each key's slot in the cache, through the view's `table` and `offsets`.
+        columns: Only this many positions can be chosen; by default the view's capacity.
+        relative: Positions count from the range's start. It needs `starts`.
+
+    Returns:
+        [requests?, queries, k], int32: the keys in ascending order of position, and then -1.
+    """
+    columns = _count_keys(view) if columns is None else columns
+    masks = causal, offset, key_stride, query_offsets, starts, ends, relative
+    return _select(q, *view, weights, columns, *masks, k, first, last, slots, out, workspace)[0]
+
+
 def _count_keys(view: View) -> int:
     """The most that a request can have."""
     shape = _arrays.get_shape("view.cache", view.cache)
@@ -153,6 +179,7 @@ def spell_scores(
     columns: Operand,
     q_scales: Operand = ABSENT,
     q_format: str | None = None,
+    family: str = "scores",
 ) -> Kernel:
     q.get_rank(3, 4)
     if unused := keys.indices or keys.values:
@@ -168,7 +195,7 @@ def spell_scores(
     # The flag also says what the bytes of a quantised `q` hold.
     flagged = [of_cache, of_q] if q.dtype in _formats.BYTES else [of_cache]
     _formats.check_fnuz(keys.fnuz, *flagged, keyword=get_field_name(keys, "fnuz") or "fnuz")
-    return spell_scores_in(of_q, of_cache, width, q, keys, columns, q_scales)
+    return spell_scores_in(of_q, of_cache, width, q, keys, columns, q_scales, family)
 
 
 def spell_scores_in(
@@ -179,22 +206,45 @@ def spell_scores_in(
     keys: Keys,
     columns: Operand,
     q_scales: Operand,
+    family: str = "scores",
 ) -> Kernel:
     """With the formats of `q` and of the cache."""
     query_axes = len(q.shape) - 2
-    kernel = Kernel("scores", q=of_q, width=width, batched=query_axes == 2)
+    kernel = Kernel(family, q=of_q, width=width, batched=query_axes == 2)
     kernel.bind(q=q, columns=columns, q_scales=q_scales)
     add_view(kernel, keys, of_cache, query_axes)
     return kernel
 
 
-def weigh(kernel: Kernel, q: Operand, weights: Operand, columns: Operand, out: Operand) -> None:
+def weigh(
+    kernel: Kernel,
+    q: Operand,
+    weights: Operand,
+    columns: Operand,
+    out: Operand,
+    dtype: torch.dtype = torch.float32,
+) -> None:
     """Makes the scores those of tokens, for one KV head, whose axis `out` lacks."""
     query_axes = len(q.shape) - 2
     kernel.set(weights=True, one_head=True)
     kernel.bind(weights=weights)
     shape = (*q.shape[:query_axes], 1, columns.value)
-    kernel.results = [Result(torch.float32, shape, out.insert_axis(query_axes + 1, query_axes))]
+    kernel.results = [Result(dtype, shape, out.insert_axis(query_axes + 1, query_axes))]
+
+
+def _add_ranges(
+    kernel: Kernel, query_offsets: Operand, starts: Operand, ends: Operand, relative: bool
+) -> None:
+    if relative and not starts:
+        raise ArgumentError("'relative' needs 'starts'")
+    kernel.set(relative=relative)
+    kernel.offer(query_offsets=query_offsets, starts=starts, ends=ends)
+
+
+def _add_forced(kernel: Kernel, first: int, last: int) -> None:
+    if min(first, last) < 0:
+        raise ArgumentError("'first' and 'last' must not be negative")
+    kernel.set(first=first or None, last=last or None)
 
 
 @entry
@@ -213,13 +263,42 @@ def _token_scores(
     clean: bool,
     out: Out,
 ) -> Kernel:
-    if relative and not starts:
-        raise ArgumentError("'relative' needs 'starts'")
     kernel = spell_scores(q, view, columns)
     weigh(kernel, q, weights, columns, out)
     add_mask(kernel, causal, offset, key_stride)
-    kernel.set(relative=relative, clean=clean)
-    kernel.offer(query_offsets=query_offsets, starts=starts, ends=ends)
+    _add_ranges(kernel, query_offsets, starts, ends, relative)
+    kernel.set(clean=clean)
+    return kernel
+
+
+@entry
+def _select(
+    q: Rows,
+    view: Keys,
+    weights: Array,
+    columns: Int,
+    causal: bool,
+    offset: ArrayOrInt,
+    key_stride: int | None,
+    query_offsets: Array,
+    starts: Array,
+    ends: Array,
+    relative: bool,
+    k: Int,
+    first: int,
+    last: int,
+    slots: bool,
+    out: Out,
+) -> Kernel:
+    if relative and slots:
+        raise ArgumentError("'relative' must be False with 'slots', which count from no start")
+    kernel = spell_scores(q, view, columns, family="select")
+    weigh(kernel, q, weights, k, out, torch.int32)
+    add_mask(kernel, causal, offset, key_stride)
+    _add_ranges(kernel, query_offsets, starts, ends, relative)
+    _add_forced(kernel, first, last)
+    kernel.set(slots=slots)
+    kernel.bind(k=k)
     return kernel
 
 
@@ -271,15 +350,14 @@ def _topk(
 ) -> Kernel:
     if bool(table) != bool(page_size):
         raise ArgumentError("'table' and 'page_size' need each other")
-    if min(first, last) < 0:
-        raise ArgumentError("'first' and 'last' must not be negative")
     kernel = spell_topk(scores, k, lengths, starts, out)
+    _add_forced(kernel, first, last)
     ranks = range(1, len(scores.shape))
     if window := lengths or starts:
         window_rank = window.get_rank(*ranks)
     else:
         window_rank = table.get_rank(*(rank + 1 for rank in ranks)) - 1 if table else 1
-    kernel.set(window_rank=window_rank > 1 and window_rank, first=first or None, last=last or None)
+    kernel.set(window_rank=window_rank > 1 and window_rank)
     kernel.offer(table=table)
     kernel.bind(page_size=page_size)
     return kernel

@@ -1,7 +1,10 @@
-"""Attention and top-k over a cache whose tokens are shared out among torch.distributed's ranks.
+"""Sparse attention's steps, shared out among torch.distributed's ranks.
 
-Every rank calls with the same queries, and its own shard of the keys.
+Every rank calls with the same queries. `attention` and `topk` take its own shard of the keys, and
+`select` takes all of them.
 """
+
+import math
 
 import torch
 import torch.distributed as dist
@@ -12,7 +15,10 @@ from mlac._parameter import Parameter
 from mlac._view import View
 from mlac.errors import ArgumentError
 
-__all__ = ["attention", "topk"]
+__all__ = ["attention", "select", "topk"]
+
+# Neighbouring queries share their loads of keys, so a rank takes stretches of up to this many.
+_STRETCH = 64
 
 
 def attention(
@@ -82,6 +88,75 @@ def topk(
     own = chosen // (interleave * ranks) * interleave + chosen % interleave
     own = torch.where(is_own, own, none).sort().values
     return torch.where(own == none, -1, own).int()
+
+
+def select(
+    q: Tensor,
+    view: View,
+    weights: Tensor,
+    k: int,
+    *,
+    first: int = 0,
+    last: int = 0,
+    slots: bool = False,
+    columns: int | None = None,
+    causal: bool = False,
+    offset: Tensor | int | None = None,
+    key_stride: int | None = None,
+    query_offsets: Tensor | None = None,
+    starts: Tensor | None = None,
+    ends: Tensor | None = None,
+    relative: bool = False,
+    group: "dist.ProcessGroup | None" = None,
+) -> Tensor:
+    """As mlac.select, with the same arguments on every rank. Each scores a share of the queries."""
+    q = _arrays.adopt(Parameter("q"), q)
+    shape = tuple(_arrays.get_shape("q", q)[:-2])
+    if not shape:
+        raise ArgumentError("'q' must be a tensor of rank 3 or 4")
+    if ends is None:
+        ends = torch.full(shape, torch.iinfo(torch.int32).max, dtype=torch.int32, device=q.device)
+    ends = _arrays.adopt(Parameter("ends"), ends)
+    if not isinstance(ends, Tensor) or ends.shape != shape:
+        raise ArgumentError(f"'ends' must be a tensor of shape {list(shape)}")
+
+    count, rank = math.prod(shape), dist.get_rank(group)
+    shares = _deal(count, dist.get_world_size(group), ends.device)
+    places = shares.flatten().argsort()[:count]
+    is_own = places // max(shares.shape[1], 1) == rank
+    # The others' queries see no key, and so keep their positions but cost next to nothing.
+    chosen = _indexing.select(
+        q,
+        view,
+        weights,
+        k,
+        first=first,
+        last=last,
+        slots=slots,
+        columns=columns,
+        causal=causal,
+        offset=offset,
+        key_stride=key_stride,
+        query_offsets=query_offsets,
+        starts=starts,
+        ends=ends * is_own.view(shape),
+        relative=relative,
+    )
+    own = chosen.flatten(0, -2)[shares[rank].clamp(max=count - 1)]
+    return _gather(own, group).flatten(0, 1)[places].view(chosen.shape)
+
+
+def _deal(count: int, ranks: int, device: torch.device) -> Tensor:
+    """[ranks, share]: each rank's queries, some of which may be past `count`.
+
+    Stretches go to the ranks forwards and then backwards. A causal query's cost grows with its
+    position, so a round within one request costs all ranks the same.
+    """
+    rounds = max(-(-count // (2 * ranks * _STRETCH)), 1)
+    stretch = -(-count // (2 * ranks * rounds))
+    numbers = torch.arange(rounds * 2 * ranks * stretch, device=device)
+    forwards, backwards = numbers.view(rounds, 2, ranks, stretch).unbind(1)
+    return torch.cat([forwards, backwards.flip(1)], 2).transpose(0, 1).flatten(1)
 
 
 def _gather(part: Tensor, group: "dist.ProcessGroup | None") -> Tensor:

@@ -119,7 +119,13 @@ def draw_index_scores(dice: Dice, program: Program, target: Target) -> Reader:
     )
     if feeds_topk:
         window = [lengths.clause("lengths") for lengths in visible if dice.chance(0.7)]
-        program.results = [_emit_topk(dice, program, scores, score_rows, window)]
+        if dice.chance(0.25):
+            starts = draw_lengths(dice, queries.count, keys // (block or 1) // 2)
+            given = program.given_tensor("window", queries.shape, "i32", starts)
+            window.append(given.clause("starts"))
+        window += ["slots"] * (not block and dice.chance(0.4))
+        program.results *= dice.chance(0.25)
+        program.results.append(_emit_topk(dice, program, scores, score_rows, window))
     traits = draw_traits(dice)
     program.set_traits(traits)
     # On such data, Hopper's own sums miss the limit; see docs/indexing.md.

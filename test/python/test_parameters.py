@@ -118,7 +118,7 @@ def list_cases():
             f"{function}:{name}": Refused(case.value)
             if name in ("view.indices", "view.values", "view.block")
             else case
-            for function in ("token_scores", "block_scores")
+            for function in ("token_scores", "block_scores", "select", "distributed.select")
             for name, case in list_view_cases("view", {}).items()
         },
         **dict.fromkeys(["scale", "sm_scale", "softmax_scale"], Changes(0.3)),
@@ -150,6 +150,7 @@ def list_cases():
             "fp8_by_64_fnuz", {"q": codes(2, 2, 4, 64), "q_scales": positive(2, 2, 4, 1)}
         ),
         "indices": Changes(indices),
+        **dict.fromkeys(["select:slots", "distributed.select:slots"], Changes(True)),
         "topk:starts": Changes(ints(3, 5)),
         "topk:table": Changes(table["table"].flip(1), table),
         "page_size": Changes(20, table),
@@ -223,8 +224,9 @@ def find_case(name, parameter, call):
 def make_any_call(name, seed=0):
     if name in NAMES:
         return make_call(name, seed)
-    if name == "distributed.attention":
-        return Call(mlac.distributed.attention, make_call("attention", seed).arguments)
+    if name in ("distributed.attention", "distributed.select"):
+        own = name.removeprefix("distributed.")
+        return Call(getattr(mlac.distributed, own), make_call(own, seed).arguments)
     if name == "distributed.topk":
         return Call(mlac.distributed.topk, make_call("topk", seed).arguments | {"interleave": 4})
     assert name == "compat.get_paged_mqa_logits_metadata", f"{name} needs a call"
@@ -334,6 +336,8 @@ EXTRA = {"indices": INDICES, "extra_k_cache": KEYS, "extra_indices_in_kvcache": 
         ("attention", {"extra": View(KEYS), "causal": True}, "causal"),
         ("token_scores", {"key_stride": 4}, "key_stride"),
         ("token_scores", {"relative": True}, "relative"),
+        ("select", {"relative": True}, "relative"),
+        ("select", {"relative": True, "starts": ints([3, 5], [1, 2]), "slots": True}, "relative"),
         ("block_scores", {"q_format": "mxfp4"}, "q_format"),
         ("gather", {"fnuz": True}, "fnuz"),
         (

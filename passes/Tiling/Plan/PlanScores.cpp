@@ -32,6 +32,16 @@ mla::TopKOp getChunkReader(const mla::ScoreOutput &output) {
   return top && llvm::all_of(top->getOperands(), isReady) ? top : nullptr;
 }
 
+/// A top-k of these scores works their `lengths` out for itself.
+static bool hasOnlyImpliedUses(const mla::ScoreOutput &output) {
+  return llvm::all_of(output.lengths.getUses(), [&](OpOperand &use) {
+    auto top = dyn_cast<mla::TopKOp>(use.getOwner());
+    return top && top.getScores() == output.scores &&
+           top.getStarts() != output.lengths &&
+           top.getTable() != output.lengths;
+  });
+}
+
 /// A query's heads must fit one tile, of the variant that serves the most.
 static void requireGroup(Plan &plan, const Reader &reader) {
   Emitter &host = plan.getEmitter();
@@ -108,7 +118,9 @@ void planScores(Plan &plan, const mla::ScoreOutput &output) {
   SmallVector<Value> sizes;
   for (int64_t axis : llvm::seq(op.getHeadAxis().index))
     sizes.push_back(plan.getSize({op.getQuery(), "", axis}));
-  if (output.lengths)
+  if (output.lengths && hasOnlyImpliedUses(output))
+    plan.setSizes(output.lengths, sizes);
+  else if (output.lengths)
     plan.addResult(output.lengths, sizes);
   Value groups = output.block ? plan.getSize(op.getHeadAxis())
                               : host.toIndex(reader.kvHeads);

@@ -5,6 +5,8 @@
 #include "passes/Tiling/TopK/TileTopK.h"
 
 #include "passes/Support/Tiles.h"
+#include "passes/Tiling/Keys.h"
+#include "passes/Tiling/ScoreRanges.h"
 #include "passes/Tiling/TopK/Selection.h"
 
 using namespace mlir;
@@ -72,8 +74,9 @@ namespace {
 class Row {
 public:
   /// `number` counts all the op's rows, and `inChunk` those of `scores`.
+  /// `source` is the op that computes them, if there is one.
   Row(Emitter &b, const Scope &scope, mla::TopKOp op, Value scores,
-      Value number, Value inChunk);
+      Value number, Value inChunk, const Scores *source);
 
   /// Finds where `first` and `last` count from. It must come before any key.
   void findEnds(const Threads &threads);
@@ -106,11 +109,18 @@ private:
   /// From a tensor with some leading axes of the rows, and then `rest`.
   Value loadOwn(Value tensor, ValueRange rest = {}) const;
   Value mapThroughTable(Value position) const;
+  /// What the op gives for a position.
+  Value getIndex(Value position) const;
 
   Emitter &b;
   const Scope &scope;
   mutable mla::TopKOp op;
-  Value scores, indices, start;
+  /// Positions count from column `start`, and the op's from `windowStart`.
+  /// Those between are outside the query's range.
+  Value scores, indices, start, windowStart;
+  /// In a chain: the row's query, and the key of column 0.
+  std::optional<Sequence> query;
+  Value firstKey;
   /// Null unless the op has `first`, or `last`.
   Value firstVisible, visibleEnd;
   SmallVector<Value> inScores, inIndices;
@@ -128,6 +138,8 @@ struct TopK {
   /// The op's rows and the chunk's, and the most parts that one may have.
   Value rows, chunkRows, parts;
   Choices choices;
+  /// In a chain, the plan's reader of the keys.
+  const Reader *scorer;
 
   TopK passTo(Kernel &kernel) const {
     return {op,
@@ -135,7 +147,8 @@ struct TopK {
             kernel.receive(rows),
             kernel.receive(chunkRows),
             kernel.receive(parts),
-            {kernel.receive(choices.keys), kernel.receive(choices.positions)}};
+            {kernel.receive(choices.keys), kernel.receive(choices.positions)},
+            scorer};
   }
   /// Emits `body` for the chunk's row `inChunk` and its number of parts, if the
   /// op has that row.
@@ -146,17 +159,34 @@ struct TopK {
 } // namespace
 
 Row::Row(Emitter &b, const Scope &scope, mla::TopKOp op, Value scores,
-         Value number, Value inChunk)
+         Value number, Value inChunk, const Scores *source)
     : b(b), scope(scope), op(op), scores(scores), indices(scope[op]),
       inScores(locateRow(b, scores, inChunk)),
       inIndices(locateRow(b, indices, number)) {
   k = b.toI32(b.createOrFold<memref::DimOp>(indices, inIndices.size()));
-  length = b.toI32(b.createOrFold<memref::DimOp>(scores, inScores.size()));
-  start = op.getStarts() ? b.min(b.max(loadOwn(op.getStarts()), 0), length)
-                         : b.i32(0);
-  length = b.sub(length, start);
-  if (op.getLengths())
+  Value columns =
+      b.toI32(b.createOrFold<memref::DimOp>(scores, inScores.size()));
+  Range scored{b.i32(0), columns};
+  if (source) {
+    Value groups =
+        b.toI32(b.createOrFold<memref::DimOp>(indices, inIndices.size() - 1));
+    query.emplace(Sequence::ofQuery(source->reader, b.div(number, groups)));
+    Range keys = source->getRange(*query, query->firstQuery);
+    scored = source->getColumns(keys);
+    firstKey = source->output.isRelative ? keys.start : b.i32(0);
+  }
+  windowStart = op.getStarts()
+                    ? b.min(b.max(loadOwn(op.getStarts()), 0), columns)
+                    : b.i32(0);
+  length = b.sub(scored.end, windowStart);
+  // The scores' own lengths end no sooner than their range.
+  if (op.getLengths() && !(source && op.getLengths() == source->output.lengths))
     length = b.min(b.max(loadOwn(op.getLengths()), 0), length);
+  start = windowStart;
+  if (source) {
+    start = b.max(windowStart, scored.start);
+    length = b.max(b.sub(length, b.sub(start, windowStart)), 0);
+  }
 }
 
 Value Row::loadOwn(Value tensor, ValueRange rest) const {
@@ -223,6 +253,13 @@ Value Row::mapThroughTable(Value position) const {
                   b.toI32(slot), -1);
 }
 
+Value Row::getIndex(Value position) const {
+  Value column = b.add(position, start);
+  if (op.getSlots())
+    return Keys(*query, /*tokens=*/1).findSlot(b.add(column, firstKey));
+  return mapThroughTable(query ? b.sub(column, windowStart) : position);
+}
+
 void Row::write(const Threads &threads, Value count,
                 function_ref<Value(Value)> getPosition) const {
   auto put = [&](Value place, Value index) {
@@ -231,8 +268,7 @@ void Row::write(const Threads &threads, Value count,
     memref::StoreOp::create(b, index, indices, at);
   };
   threads.load(
-      count, [&](Value place) { return mapThroughTable(getPosition(place)); },
-      put);
+      count, [&](Value place) { return getIndex(getPosition(place)); }, put);
   threads.forEach(b.sub(k, count),
                   [&](Value spare) { put(b.add(count, spare), b.i32(-1)); });
 }
@@ -243,8 +279,17 @@ void TopK::withRow(Kernel &kernel, Value inChunk,
   Value number = chunk.number
                      ? b.add(b.mul(b.toI32(chunk.number), chunkRows), inChunk)
                      : inChunk;
+  std::optional<Reader> reader;
+  std::optional<Scores> source;
+  if (scorer) {
+    int64_t last = cast<ShapedType>(chunk.scores.getType()).getRank() - 1;
+    source.emplace(Scores{
+        reader.emplace(kernel, *scorer), *mla::ScoreOutput::of(scorer->op),
+        chunk, b.toI32(b.createOrFold<memref::DimOp>(chunk.scores, last))});
+  }
   b.when(b.less(number, rows), [&] {
-    Row row(b, kernel.scope, op, chunk.scores, number, inChunk);
+    Row row(b, kernel.scope, op, chunk.scores, number, inChunk,
+            source ? &*source : nullptr);
     auto count = [&] {
       return SmallVector{b.toI32(countParts(
           b, b.toIndex(row.length), b.toIndex(row.k), b.toIndex(parts)))};
@@ -359,12 +404,17 @@ void launchTopK(Plan &plan, mla::TopKOp op, const Chunk &chunk) {
     return plan.addWorkspace({splitRows, host.mul(parts, k)},
                              host.getI32Type());
   };
+  std::optional<Reader> scorer;
+  if (auto source = mla::ScoreOutput::of(op.getScores().getDefiningOp()))
+    scorer.emplace(host, plan.getScope(),
+                   cast<mla::OnlineReduceOp>(source->op));
   TopK top{op,
            chunk,
            host.toI32(rows),
            host.toI32(chunkRows),
            host.toI32(parts),
-           {addChoices(), addChoices()}};
+           {addChoices(), addChoices()},
+           scorer ? &*scorer : nullptr};
   plan.launch("top-k", nullptr, host.mul(active, parts), [&](Kernel &kernel) {
     emitParts(kernel, plan.getTarget(), top.passTo(kernel));
   });

@@ -156,6 +156,24 @@ func.func @hidden(%q: tensor<?x4x128xbf16>, %keys: !mla.kv<128xbf16>) {
 
 // -----
 
+func.func @slots_of_no_cache(%scores: tensor<?x?xf32>) {
+  // expected-error @below {{'mla.topk' op can have 'slots' only over an op's scores for each key}}
+  %indices = mla.topk %scores slots : tensor<?x?xf32> -> tensor<?x8xi32>
+  return
+}
+
+// -----
+
+func.func @slots_twice(%q: tensor<?x4x128xbf16>, %keys: !mla.kv<128xbf16>, %w: tensor<?x4xf32>, %k: tensor<?x1x128xbf16>, %o: tensor<?xi32>) {
+  %scores = mla.index_scores %q, %keys weights(%w : tensor<?x4xf32>) : tensor<?x4x128xbf16>, !mla.kv<128xbf16> -> tensor<?x1x?xf32>
+  %slots = mla.topk %scores slots : tensor<?x1x?xf32> -> tensor<?x1x8xi32>
+  // expected-error @below {{has a 'table' or 'offsets', but its indices are 'slots' already}}
+  %view = mla.gather_kv %k[%slots] offsets(%o : tensor<?xi32>) : tensor<?x1x128xbf16>, tensor<?x1x8xi32> -> !mla.kv<128xbf16>
+  return
+}
+
+// -----
+
 func.func @relative(%q: tensor<?x4x128xbf16>, %k: tensor<?x1x128xbf16>, %w: tensor<?x4xf32>, %s: tensor<?xi32>) {
   %keys = mla.gather_kv %k : tensor<?x1x128xbf16> -> !mla.kv<128xbf16>
   %scores = mla.index_scores %q, %keys weights(%w : tensor<?x4xf32>) starts(%s : tensor<?xi32>) relative
