@@ -124,8 +124,11 @@ add_mlac_library(MlacPasses
   Tiling/TileMerges.cpp
   Tiling/TileReduce.cpp
   Tiling/TileScores.cpp
-  Tiling/TopK/Selection.cpp
+  Tiling/TopK/BitPlanes.cpp
+  Tiling/TopK/Entries.cpp
+  Tiling/TopK/Histograms.cpp
   Tiling/TopK/TileTopK.cpp
+  Tiling/TopK/TopKRow.cpp
   Tiling/Work/DistributeWork.cpp
   Tiling/Work/Reciprocals.cpp
   Tiling/Work/Work.cpp

@@ -44,6 +44,14 @@ def Tile_ExchangeOp : Tile_ThreadOp<"exchange", "Trades values between a warp's 
   let assemblyFormat = "$value `by` $mask attr-dict";
 }
 
+def Tile_SumLanesOp : Tile_ThreadOp<"sum_lanes", "Sums a value over neighbouring lanes of a warp",
+    "result = sum of value over threads thread_id ^ (0 .. lanes); all the warp's lanes take part",
+    "%total = mla_tile.sum_lanes %value over 32"> {
+  let arguments = (ins I32:$value, ConfinedAttr<I64Attr, [IntPowerOf2, IntMaxValue<64>]>:$lanes);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$value `over` $lanes attr-dict";
+}
+
 def Tile_SyncOp : Tile_ThreadOp<"sync", "Orders the block's accesses to tables",
     "wait until all the block's threads are here; `global` also orders their accesses to tensors",
     "mla_tile.sync"> {

@@ -36,10 +36,21 @@ static Value update(Emitter &b, Operation *access, Value value, bool adds,
   return old;
 }
 
+static Value sumLanes(Emitter &b, SumLanesOp op, const GpuTarget &gpu) {
+  Value sum = op.getValue();
+  int lanes = int(op.getLanes());
+  if (lanes == gpu.getLimits().warpSize)
+    if (Value whole = gpu.sumLanes(b, sum))
+      return whole;
+  for (int mask = 1; mask < lanes; mask *= 2)
+    sum = b.add(sum, gpu.shuffleXor(b, sum, mask));
+  return sum;
+}
+
 void lowerThreadOps(func::FuncOp function, const GpuTarget *gpu) {
   function.walk([&](Operation *op) {
-    if (!isa<ExchangeOp, GetOp, SetBitsOp, SetOp, SyncOp, TableOp, TallyOp,
-             ThreadIdOp>(op))
+    if (!isa<ExchangeOp, GetOp, SetBitsOp, SetOp, SumLanesOp, SyncOp, TableOp,
+             TallyOp, ThreadIdOp>(op))
       return;
     Emitter b(op->getLoc(), op);
     auto give = [&](Value result) {
@@ -50,6 +61,9 @@ void lowerThreadOps(func::FuncOp function, const GpuTarget *gpu) {
         .Case([&](ExchangeOp exchange) {
           Value own = exchange.getValue();
           give(gpu ? gpu->shuffleXor(b, own, int(exchange.getMask())) : own);
+        })
+        .Case([&](SumLanesOp sum) {
+          give(gpu ? sumLanes(b, sum, *gpu) : sum.getValue());
         })
         .Case([&](SyncOp sync) {
           if (gpu && sync.getGlobal())

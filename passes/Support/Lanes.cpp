@@ -17,6 +17,10 @@ Sums Lanes::scan(Value value) const {
   return {before, value};
 }
 
+Value Lanes::sum(Value value) const {
+  return count == 1 ? value : tile::SumLanesOp::create(b, value, count);
+}
+
 /// Each round swaps the two blocks that are off the diagonal of every square of
 /// twice their side.
 Value Lanes::transposeBits(Value word) const {

@@ -15,6 +15,7 @@ struct Sums {
 /// Neighbouring threads: a power of two of them, within one warp.
 struct Lanes {
   Sums scan(mlir::Value value) const;
+  mlir::Value sum(mlir::Value value) const;
   /// Bit `j` of lane `i` becomes bit `i` of lane `j`, if there are 32.
   mlir::Value transposeBits(mlir::Value word) const;
 

@@ -40,10 +40,10 @@ Sums Threads::scan(Value value) const {
   Value total = totals.get(b.rem(lanes.own, groups));
   // So that the next scan may overwrite them.
   sync();
-  Value earlier =
-      lanes.scan(b.select(b.less(lanes.own, group), total, 0)).total;
-  return {b.add(earlier, inGroup.before),
-          Lanes{b, groups, lanes.own}.scan(total).total};
+  auto sumGroupsBelow = [&](Emitter::Operand end) {
+    return lanes.sum(b.select(b.less(lanes.own, end), total, 0));
+  };
+  return {b.add(sumGroupsBelow(group), inGroup.before), sumGroupsBelow(groups)};
 }
 
 void Threads::reduce(Emitter::State values,

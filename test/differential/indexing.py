@@ -155,7 +155,7 @@ def _draw_scores(dice: Dice, program: Program, shape: list[int]) -> Value:
 
 
 def draw_topk(dice: Dice, program: Program) -> None:
-    columns = dice.pick([1, 31, 100, 1000, 4097, 9000, 45000])
+    columns = dice.pick([1, 31, 100, 1000, 1025, 4097, 8192, 9000, 45000])
     rows = [dice.between(1, 2 if columns > 5000 else 4) for _ in range(dice.between(1, 3))]
     scores = _draw_scores(dice, program, [*rows, columns])
     clauses = []

@@ -31,6 +31,10 @@ def device(request, monkeypatch):
     return enter(request.param, monkeypatch)
 
 
+# A row for each size of block: one warp, eight, and the largest.
+COLUMNS = pytest.mark.parametrize("columns", [500, 3000, 8200])
+
+
 def sort_fully(score, lengths, k, starts=None, keeps_hidden=True):
     expected = torch.full((len(score), k), -1, dtype=torch.int32)
     for row, length in enumerate(lengths):
@@ -85,19 +89,25 @@ DISTRIBUTIONS = {
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=["f32", "bf16"])
-@pytest.mark.parametrize(("seed", "k"), list(enumerate([1, 16, 2048, 4096])))
-def test_every_distribution_matches_a_full_sort(device, dtype, seed, k):
-    torch.manual_seed(seed)
-    columns = 9000 + seed
+@pytest.mark.parametrize(
+    ("columns", "k"),
+    [
+        *zip(range(9000, 9004), [1, 16, 2048, 4096], strict=True),
+        *[(8192, 4096), (8191, 1), (2049, 2048), (1025, 100), (1024, 16), (1023, 1000), (33, 1)],
+    ],
+)
+def test_every_distribution_matches_a_full_sort(device, dtype, columns, k):
+    torch.manual_seed(columns % 9000)
     score = torch.stack([draw(columns) for draw in DISTRIBUTIONS.values()] * 2).to(dtype)
     count = len(DISTRIBUTIONS)
     check(device, score, k, [columns] * count + torch.randint(k, columns, (count,)).tolist())
 
 
+@COLUMNS
 @pytest.mark.parametrize("name", ["normal", "ties", "nan"])
-def test_lengths_around_k(device, name):
+def test_lengths_around_k(device, name, columns):
     lengths = [INT_MIN, -1, 0, 1, 63, 64, 65, 66, 200, 201, INT_MAX]
-    check(device, torch.stack([DISTRIBUTIONS[name](200) for _ in lengths]), 64, lengths)
+    check(device, torch.stack([DISTRIBUTIONS[name](columns) for _ in lengths]), 64, lengths)
 
 
 @pytest.mark.parametrize("name", ["normal", "ties", "nan", "mostly hidden", "ascending"])
@@ -109,7 +119,7 @@ def test_a_long_row_spreads_over_blocks(device, name):
         assert mlac.workspace_size(fast_topk_v2, score.to(device), lengths, 512) > 0
 
 
-@pytest.mark.parametrize("columns", [40, 70_001])
+@pytest.mark.parametrize("columns", [40, 3000, 70_001])
 def test_forced_positions_count_from_the_visible_ends(device, columns):
     score = torch.full((4, columns), -math.inf)
     score[0], score[1, 7:30], score[2, 20] = 0, 0, 0
@@ -136,9 +146,11 @@ def test_scores_that_differ_in_their_low_bits(device):
     check(device, from_bits(0x3F800000, 0x3F800400, 2**18)[None], 2048)
 
 
-def test_windows_are_clamped_and_count_from_their_start(device):
-    starts, lengths = [0, 7, 450, 500, 501, -3, INT_MAX], [100, 493, 100, 5, 5, 40, INT_MAX]
-    check(device, torch.randn(len(starts), 500), 32, lengths, starts)
+@COLUMNS
+def test_windows_are_clamped_and_count_from_their_start(device, columns):
+    starts = [0, 7, columns - 50, columns, columns + 1, -3, INT_MAX]
+    lengths = [100, columns - 7, 100, 5, 5, 40, INT_MAX]
+    check(device, torch.randn(len(starts), columns), 32, lengths, starts)
 
 
 @pytest.mark.parametrize(("rows", "columns", "k"), [(0, 10, 4), (3, 0, 4), (3, 10, 0)])
@@ -151,8 +163,9 @@ def test_rows_beyond_4_gib(device):
 
 
 @pytest.mark.parametrize("device", SIMULATED, ids=name_place, indirect=True)
-def test_every_target(device):
-    check(device, DISTRIBUTIONS["ties"](7000).view(1, -1), 100)
+@COLUMNS
+def test_every_target(device, columns):
+    check(device, DISTRIBUTIONS["ties"](columns).view(1, -1), 100)
 
 
 def test_70000_rows(device, monkeypatch):

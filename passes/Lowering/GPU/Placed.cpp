@@ -139,6 +139,9 @@ static LogicalResult verifyOp(Operation *op, const GpuTarget &gpu) {
   if (auto exchange = dyn_cast<ExchangeOp>(op);
       exchange && int(exchange.getMask()) >= gpu.getLimits().warpSize)
     return op->emitOpError("reaches beyond the warp");
+  if (auto sum = dyn_cast<SumLanesOp>(op);
+      sum && int(sum.getLanes()) > gpu.getLimits().warpSize)
+    return op->emitOpError("reaches beyond the warp");
   auto copy = dyn_cast<CopyOp>(op);
   auto rescale = dyn_cast<RescaleOp>(op);
   if (auto slot = dyn_cast<SlotOp>(op); slot && getTensorRing(slot))

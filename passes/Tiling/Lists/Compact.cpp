@@ -23,7 +23,7 @@ static Value hasGaps(const Lanes &warp, const QueryIndices &indices) {
   Value samples =
       b.select(b.less(b.i32(0), indices.length), b.i32(kSamples), 0);
   Value gaps = b.loop(warp.own, samples, warp.count, b.i32(0), sample)[0];
-  return b.less(b.i32(0), warp.scan(gaps).total);
+  return b.less(b.i32(0), warp.sum(gaps));
 }
 
 /// Returns the list's length.

@@ -1,24 +1,26 @@
 // `mla.topk`. A block selects from a row or, if rows are few and long, from one
 // part of it. A second launch then selects from what the parts chose, so no
-// block ever waits for another.
+// block ever waits for another. Short rows get smaller blocks, which hold them
+// in registers.
 
 #include "passes/Tiling/TopK/TileTopK.h"
 
-#include "passes/Support/Tiles.h"
-#include "passes/Tiling/Keys.h"
-#include "passes/Tiling/ScoreRanges.h"
-#include "passes/Tiling/TopK/Selection.h"
+#include "lib/Target/GpuTarget.h"
+#include "passes/Tiling/TopK/BitPlanes.h"
+#include "passes/Tiling/TopK/Histograms.h"
+#include "passes/Tiling/TopK/TopKRow.h"
 
 using namespace mlir;
 using namespace mlac::tile;
 
 namespace mlac {
 
+/// The blocks for short rows: their labels, and their groups of lanes.
+constexpr std::array<std::pair<llvm::StringLiteral, int64_t>, 2> kShortBlocks{
+    {{"top-k (warp)", 1}, {"top-k (short)", 8}}};
 constexpr int64_t kMaxRowParts = 32;
 /// Shorter rows are not worth a second launch, nor shorter parts a block.
 constexpr int64_t kMinSplitLength = 40'000, kMinPartLength = 8'000;
-constexpr int32_t kHiddenKey = kLeastKey, kNaNKey = kHiddenKey + 1;
-static_assert(kNaNKey < kLeastOrdinaryKey);
 
 /// A power of two up to `most`, such that there are about as many scores in a
 /// part as the parts choose together. All are indices.
@@ -33,105 +35,14 @@ static Value countParts(Emitter &b, Value length, Value k, Value most) {
   return parts;
 }
 
-/// From a sign and a magnitude to two's complement, or back.
-static Value swapSignForm(Emitter &b, Value bits) {
-  return b.select(b.less(bits, 0), b.sub(b.i32(INT32_MIN), bits), bits);
-}
-
-/// An integer that ranks as the f32 `score` does. A -inf that is hidden ranks
-/// lowest, and then NaN.
-static Value toKey(Emitter &b, Value score, bool keepsHidden) {
-  Value bits = arith::BitcastOp::create(b, b.getI32Type(), score);
-  Value key = b.select(b.equal(score, score), swapSignForm(b, bits), kNaNKey);
-  return keepsHidden
-             ? key
-             : b.select(b.equal(score, -kInfinity), b.i32(kHiddenKey), key);
-}
-
-/// The least f32 whose key is `key` or more, or NaN if there is none.
-static Value toScore(Emitter &b, Value key, bool keepsHidden) {
-  Value least =
-      b.f32(keepsHidden ? -kInfinity : std::numeric_limits<float>::lowest());
-  Value bits = swapSignForm(b, b.max(key, toKey(b, least, keepsHidden)));
-  return arith::BitcastOp::create(b, b.getF32Type(), bits);
-}
-
-/// The indices of row `number` of `tensor`, whose last axis has the columns.
-static SmallVector<Value> locateRow(Emitter &b, Value tensor, Value number) {
-  SmallVector<Value> indices(cast<ShapedType>(tensor.getType()).getRank() - 1);
-  for (size_t axis = indices.size() - 1; axis > 0; --axis) {
-    Value size = b.toI32(b.createOrFold<memref::DimOp>(tensor, axis));
-    indices[axis] = b.toIndex(b.rem(number, size));
-    number = b.div(number, size);
-  }
-  indices.front() = b.toIndex(number);
-  return indices;
-}
-
 namespace {
-
-/// One row, in a kernel. Its numbers are i32.
-class Row {
-public:
-  /// `number` counts all the op's rows, and `inChunk` those of `scores`.
-  /// `source` is the op that computes them, if there is one.
-  Row(Emitter &b, const Scope &scope, mla::TopKOp op, Value scores,
-      Value number, Value inChunk, const Scores *source);
-
-  /// Finds where `first` and `last` count from. It must come before any key.
-  void findEnds(const Threads &threads);
-  Value getKey(Value position) const {
-    Value score = getScore(position);
-    return b.select(isForced(position, score), b.i32(INT32_MAX),
-                    toKey(b, score, op.getKeepHidden()));
-  }
-  /// As `Entries` defines it.
-  Value reaches(Value position, Value low) const {
-    Value score = getScore(position);
-    return b.bitOr(b.atLeast(score, toScore(b, low, op.getKeepHidden())),
-                   isForced(position, score));
-  }
-  /// Writes the first `count` of `positions`, and then -1.
-  void write(const Threads &threads, Value count,
-             function_ref<Value(Value)> getPosition) const;
-
-  Value k, length;
-
-private:
-  Value getScore(Value position) const;
-  Value isVisible(Value score) const {
-    return op.getKeepHidden() ? b.constant(b.getI1Type(), 1)
-                              : b.equal(b.equal(score, -kInfinity), 0);
-  }
-  /// The hidden positions at the window's start, or else at its end.
-  Value countHidden(const Threads &threads, bool atStart) const;
-  Value isForced(Value position, Value score) const;
-  /// From a tensor with some leading axes of the rows, and then `rest`.
-  Value loadOwn(Value tensor, ValueRange rest = {}) const;
-  Value mapThroughTable(Value position) const;
-  /// What the op gives for a position.
-  Value getIndex(Value position) const;
-
-  Emitter &b;
-  const Scope &scope;
-  mutable mla::TopKOp op;
-  /// Positions count from column `start`, and the op's from `windowStart`.
-  /// Those between are outside the query's range.
-  Value scores, indices, start, windowStart;
-  /// In a chain: the row's query, and the key of column 0.
-  std::optional<Sequence> query;
-  Value firstKey;
-  /// Null unless the op has `first`, or `last`.
-  Value firstVisible, visibleEnd;
-  SmallVector<Value> inScores, inIndices;
-};
 
 /// What the parts of each row chose: `[rows, parts * k]`.
 struct Choices {
   Value keys, positions;
 };
 
-/// What both launches know.
+/// What all launches know.
 struct TopK {
   mla::TopKOp op;
   Chunk chunk;
@@ -153,128 +64,13 @@ struct TopK {
   /// Emits `body` for the chunk's row `inChunk` and its number of parts, if the
   /// op has that row.
   void withRow(Kernel &kernel, Value inChunk,
-               function_ref<void(Row &, Value)> body) const;
+               function_ref<void(TopKRow &, Value)> body) const;
 };
 
 } // namespace
 
-Row::Row(Emitter &b, const Scope &scope, mla::TopKOp op, Value scores,
-         Value number, Value inChunk, const Scores *source)
-    : b(b), scope(scope), op(op), scores(scores), indices(scope[op]),
-      inScores(locateRow(b, scores, inChunk)),
-      inIndices(locateRow(b, indices, number)) {
-  k = b.toI32(b.createOrFold<memref::DimOp>(indices, inIndices.size()));
-  Value columns =
-      b.toI32(b.createOrFold<memref::DimOp>(scores, inScores.size()));
-  Range scored{b.i32(0), columns};
-  if (source) {
-    Value groups =
-        b.toI32(b.createOrFold<memref::DimOp>(indices, inIndices.size() - 1));
-    query.emplace(Sequence::ofQuery(source->reader, b.div(number, groups)));
-    Range keys = source->getRange(*query, query->firstQuery);
-    scored = source->getColumns(keys);
-    firstKey = source->output.isRelative ? keys.start : b.i32(0);
-  }
-  windowStart = op.getStarts()
-                    ? b.min(b.max(loadOwn(op.getStarts()), 0), columns)
-                    : b.i32(0);
-  length = b.sub(scored.end, windowStart);
-  // The scores' own lengths end no sooner than their range.
-  if (op.getLengths() && !(source && op.getLengths() == source->output.lengths))
-    length = b.min(b.max(loadOwn(op.getLengths()), 0), length);
-  start = windowStart;
-  if (source) {
-    start = b.max(windowStart, scored.start);
-    length = b.max(b.sub(length, b.sub(start, windowStart)), 0);
-  }
-}
-
-Value Row::loadOwn(Value tensor, ValueRange rest) const {
-  SmallVector<Value> at(ArrayRef(inIndices).take_front(
-      cast<ShapedType>(tensor.getType()).getRank() - rest.size()));
-  llvm::append_range(at, rest);
-  return emitLoad(b, scope[tensor], at);
-}
-
-Value Row::getScore(Value position) const {
-  SmallVector<Value> at = inScores;
-  at.push_back(b.toIndex(b.add(start, position)));
-  return b.convert(memref::LoadOp::create(b, scores, at), b.getF32Type());
-}
-
-Value Row::countHidden(const Threads &threads, bool atStart) const {
-  auto isVisibleAt = [&](Value distance) {
-    return isVisible(
-        getScore(atStart ? distance : b.sub(b.sub(length, 1), distance)));
-  };
-  auto search = [&]() -> SmallVector<Value> {
-    Value nearest = b.loop(threads.id, length, threads.getCount(), length,
-                           [&](Value distance, Emitter::State least) {
-                             least[0] =
-                                 b.select(isVisibleAt(distance),
-                                          b.min(least[0], distance), least[0]);
-                           })[0];
-    return {b.sub(length, threads.findMax(b.sub(length, nearest)))};
-  };
-  Value zero = b.i32(0);
-  auto searchIfHidden = [&]() -> SmallVector<Value> {
-    return b.choose(b.equal(isVisibleAt(zero), 0), search, zero);
-  };
-  return b.choose(b.less(zero, length), searchIfHidden, zero).front();
-}
-
-void Row::findEnds(const Threads &threads) {
-  if (op.getFirst() > 0)
-    firstVisible = countHidden(threads, /*atStart=*/true);
-  if (op.getLast() > 0)
-    visibleEnd = b.sub(length, countHidden(threads, /*atStart=*/false));
-}
-
-Value Row::isForced(Value position, Value score) const {
-  Value forced = b.constant(b.getI1Type(), 0);
-  if (firstVisible)
-    forced = b.less(b.sub(position, firstVisible), op.getFirst());
-  if (visibleEnd)
-    forced =
-        b.bitOr(b.atLeast(position, b.sub(visibleEnd, op.getLast())), forced);
-  return b.bitAnd(isVisible(score), forced);
-}
-
-Value Row::mapThroughTable(Value position) const {
-  if (!op.getTable())
-    return position;
-  Value size = scope[op.getPageSize()], listed = b.div(position, size);
-  Value pages = scope.getSize(b, mla::Axis::fromEnd(op.getTable(), "table", 1));
-  Value slot =
-      b.add(b.mul(b.toI64(loadOwn(op.getTable(), listed)), b.toI64(size)),
-            b.toI64(b.rem(position, size)));
-  return b.select(b.bitAnd(b.less(b.toIndex(listed), pages),
-                           b.inRange(slot, int64_t(INT32_MAX) + 1)),
-                  b.toI32(slot), -1);
-}
-
-Value Row::getIndex(Value position) const {
-  Value column = b.add(position, start);
-  if (op.getSlots())
-    return Keys(*query, /*tokens=*/1).findSlot(b.add(column, firstKey));
-  return mapThroughTable(query ? b.sub(column, windowStart) : position);
-}
-
-void Row::write(const Threads &threads, Value count,
-                function_ref<Value(Value)> getPosition) const {
-  auto put = [&](Value place, Value index) {
-    SmallVector<Value> at = inIndices;
-    at.push_back(b.toIndex(place));
-    memref::StoreOp::create(b, index, indices, at);
-  };
-  threads.load(
-      count, [&](Value place) { return getIndex(getPosition(place)); }, put);
-  threads.forEach(b.sub(k, count),
-                  [&](Value spare) { put(b.add(count, spare), b.i32(-1)); });
-}
-
 void TopK::withRow(Kernel &kernel, Value inChunk,
-                   function_ref<void(Row &, Value)> body) const {
+                   function_ref<void(TopKRow &, Value)> body) const {
   Emitter &b = kernel.b;
   Value number = chunk.number
                      ? b.add(b.mul(b.toI32(chunk.number), chunkRows), inChunk)
@@ -288,8 +84,8 @@ void TopK::withRow(Kernel &kernel, Value inChunk,
         chunk, b.toI32(b.createOrFold<memref::DimOp>(chunk.scores, last))});
   }
   b.when(b.less(number, rows), [&] {
-    Row row(b, kernel.scope, op, chunk.scores, number, inChunk,
-            source ? &*source : nullptr);
+    TopKRow row(b, kernel.scope, op, chunk.scores, number, inChunk,
+                source ? &*source : nullptr);
     auto count = [&] {
       return SmallVector{b.toI32(countParts(
           b, b.toIndex(row.length), b.toIndex(row.k), b.toIndex(parts)))};
@@ -298,12 +94,26 @@ void TopK::withRow(Kernel &kernel, Value inChunk,
   });
 }
 
+static void emitShort(Kernel &kernel, const Target &target, const TopK &top,
+                      int64_t groups) {
+  Emitter &b = kernel.b;
+  Threads threads(b, target, groups);
+  top.withRow(kernel, BlockIdOp::create(b), [&](TopKRow &row, Value) {
+    row.findEnds(threads);
+    auto getKey = [&](Value entry) { return row.getKey(entry); };
+    auto [chosen, found] =
+        selectByBitPlanes(threads, {row.length, getKey},
+                          b.min(row.k, row.length), b.i32(kNaNKey));
+    row.write(threads, found, [&](Value place) { return chosen.get(place); });
+  });
+}
+
 static void emitParts(Kernel &kernel, const Target &target, const TopK &top) {
   Emitter &b = kernel.b;
   Threads threads(b, target);
   Value block = BlockIdOp::create(b);
   Value inChunk = b.div(block, top.parts), part = b.rem(block, top.parts);
-  auto select = [&](Row &row, Value parts) {
+  auto select = [&](TopKRow &row, Value parts) {
     row.findEnds(threads);
     Value size = b.ceilDiv(row.length, parts), first = b.mul(part, size);
     Value count = b.min(size, b.sub(row.length, first));
@@ -315,8 +125,8 @@ static void emitParts(Kernel &kernel, const Target &target, const TopK &top) {
     // A part keeps what is hidden, so that it has all k for the merge to read.
     Value isWhole = b.equal(parts, 1);
     auto [chosen, found] =
-        emitSelection(threads, {count, getKey, reaches}, wanted,
-                      b.select(isWhole, b.i32(kNaNKey), kHiddenKey));
+        selectByHistograms(threads, {count, getKey, reaches}, wanted,
+                           b.select(isWhole, b.i32(kNaNKey), kHiddenKey));
     auto keep = [&](Value place, Value key) {
       SmallVector<Value> at{b.toIndex(inChunk),
                             b.toIndex(b.add(b.mul(part, row.k), place))};
@@ -337,7 +147,7 @@ static void emitParts(Kernel &kernel, const Target &target, const TopK &top) {
               keep);
         });
   };
-  top.withRow(kernel, inChunk, [&](Row &row, Value parts) {
+  top.withRow(kernel, inChunk, [&](TopKRow &row, Value parts) {
     b.when(b.less(part, parts), [&] { select(row, parts); });
   });
 }
@@ -350,10 +160,10 @@ static void emitMerge(Kernel &kernel, const Target &target, const TopK &top) {
     return memref::LoadOp::create(
         b, tensor, ValueRange{b.toIndex(inChunk), b.toIndex(entry)});
   };
-  top.withRow(kernel, inChunk, [&](const Row &row, Value parts) {
+  top.withRow(kernel, inChunk, [&](const TopKRow &row, Value parts) {
     b.when(b.atLeast(parts, 2), [&] {
       auto getKey = [&](Value entry) { return load(top.choices.keys, entry); };
-      auto [chosen, found] = emitSelection(
+      auto [chosen, found] = selectByHistograms(
           threads, {b.mul(parts, row.k), getKey}, row.k, b.i32(kNaNKey));
       row.write(threads, found, [&](Value place) {
         return load(top.choices.positions, chosen.get(place));
@@ -395,8 +205,9 @@ void launchTopK(Plan &plan, mla::TopKOp op, const Chunk &chunk) {
                         ? host.mul(host.toIndex(chunk.size),
                                    countRows(plan, op, op.getRowRank() - 1))
                         : rows;
+  Value columns = plan.getSize(op.getColumnAxis());
   Value parts =
-      countParts(host, plan.getSize(op.getColumnAxis()), k,
+      countParts(host, columns, k,
                  host.div(ProcessorsOp::create(host), host.max(chunkRows, 1)));
   Value active = host.select(host.equal(k, 0), host.index(0), chunkRows);
   Value splitRows = host.select(host.equal(parts, 1), host.index(0), active);
@@ -415,6 +226,18 @@ void launchTopK(Plan &plan, mla::TopKOp op, const Chunk &chunk) {
            host.toI32(parts),
            {addChoices(), addChoices()},
            scorer ? &*scorer : nullptr};
+  if (const GpuTarget *gpu = plan.getTarget().asGpu())
+    for (auto [label, least] : kShortBlocks) {
+      int64_t groups =
+          std::max(least, gpu->getLimits().warpSize / Threads::kWordLanes);
+      Value fits =
+          host.less(columns, groups * Threads::kWordLanes * kWordBits + 1);
+      plan.launch(label, nullptr, host.select(fits, active, 0),
+                  [&](Kernel &kernel) {
+                    emitShort(kernel, *gpu, top.passTo(kernel), groups);
+                  });
+      active = host.select(fits, host.index(0), active);
+    }
   plan.launch("top-k", nullptr, host.mul(active, parts), [&](Kernel &kernel) {
     emitParts(kernel, plan.getTarget(), top.passTo(kernel));
   });

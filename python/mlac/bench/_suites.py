@@ -152,6 +152,14 @@ _GROUPING: list[Shape | Tenfold] = [
     PagedBlocks(3, 999, 70000, "close"),
 ]
 
+# Rows that a warp or a small block holds, and the first that neither does.
+_SHORT_ROWS: list[Shape | Tenfold] = [
+    TopK(16384, K, k=16),
+    TopK(4096, 4 * K, k=512),
+    *(TopK(rows, 8 * K) for rows in (1, 64, 4096)),
+    TopK(4096, 9 * K),
+]
+
 # No size chooses a kernel, so these call every kernel that the other suites do.
 _TINY: list[Shape | Tenfold] = [
     SparsePrefill("v32", 8, 300, 128, queries=5, half_empty=True),
@@ -189,6 +197,7 @@ SUITES = {
     "blocks": _BLOCKS,
     "prompts": _PROMPTS,
     "grouping": _GROUPING,
+    "short-rows": _SHORT_ROWS,
     "tiny": _TINY,
 }
 

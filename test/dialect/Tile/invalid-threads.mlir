@@ -16,6 +16,14 @@ func.func @mask(%value: i32) {
 
 // -----
 
+func.func @lanes(%value: i32) {
+  // expected-error @below {{'mla_tile.sum_lanes' op attribute 'lanes' failed to satisfy constraint}}
+  %total = mla_tile.sum_lanes %value over 24
+  return
+}
+
+// -----
+
 func.func @sync_operand(%table: !mla_tile.table) {
   // expected-error @below {{'mla_tile.sync' op requires zero operands}}
   "mla_tile.sync"(%table) : (!mla_tile.table) -> ()

@@ -1,4 +1,4 @@
-#include "passes/Tiling/TopK/Selection.h"
+#include "passes/Tiling/TopK/Histograms.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -10,7 +10,7 @@ namespace mlac {
 constexpr int64_t kCandidates = mla::kMaxTopK * 3 / 2;
 constexpr int kPartBits = 11, kParts = 1 << kPartBits;
 /// A thread's loads in flight while it counts, and while it lists.
-constexpr int kCountedAtOnce = 4, kMarkedAtOnce = 8, kWordBits = 32;
+constexpr int kCountedAtOnce = 4, kMarkedAtOnce = 8;
 /// The candidates are few, so short runs of them keep all threads busy. An odd
 /// length spreads a warp's reads over the banks.
 constexpr int kCandidateRun = 5;
@@ -30,12 +30,6 @@ struct Bin {
     return {state[0], state[1], state[2], state[3]};
   }
   std::array<Value, 4> list() const { return {low, high, above, size}; }
-};
-
-/// Which of a thread's consecutive entries are in or above a bin, a bit for
-/// each.
-struct Marks {
-  Value reaching, above;
 };
 
 class Selection {
@@ -70,7 +64,6 @@ private:
   Marks markRun(const Entries &entries, const Bin &bin, Value first, int count,
                 int64_t stride);
   Marks markWord(const Entries &entries, const Bin &bin, Value groupFirst);
-  Value countBits(Value word) { return math::CtPopOp::create(b, word); }
 
   const Threads &threads;
   Emitter &b;
@@ -235,14 +228,7 @@ Marks Selection::markWord(const Entries &entries, const Bin &bin,
 
 Value Selection::list(const Entries &entries, int run, const Bin &bin,
                       Value room, function_ref<void(Value, Value)> put) {
-  // One scan counts both kinds of entry, in the halves of a word.
-  constexpr int kHalf = kWordBits / 2;
-  auto addHalves = [&](ValueRange counts, Value both) {
-    return std::pair(b.add(counts[0], b.bitAnd(both, (1 << kHalf) - 1)),
-                     b.add(counts[1], b.shift(both, -kHalf)));
-  };
   Value quota = b.sub(room, bin.above), zero = b.i32(0);
-  // `seen` counts the entries above the bin, and those in it.
   auto listSome = [&](Value first, Emitter::State seen) {
     Value own = b.add(first, b.mul(threads.id, run));
     Marks marks = run == kWordBits
@@ -250,28 +236,7 @@ Value Selection::list(const Entries &entries, int run, const Bin &bin,
                                  b.add(first, b.mul(threads.group,
                                                     threads.lanes.count * run)))
                       : markRun(entries, bin, own, run, 1);
-    Value within = b.bitXor(marks.reaching, marks.above);
-    Sums sums = threads.scan(
-        b.bitOr(countBits(marks.above), b.shift(countBits(within), kHalf)));
-    auto [aboveBefore, withinBefore] = addHalves(seen, sums.before);
-    std::tie(seen[0], seen[1]) = addHalves(seen, sums.total);
-
-    enum { Bits, Place, Left };
-    b.loopWhile(
-        {marks.reaching, b.add(aboveBefore, b.min(withinBefore, quota)),
-         b.sub(quota, withinBefore)},
-        [&](Emitter::State state) {
-          state[Bits] = b.select(b.less(zero, state[Left]), state[Bits],
-                                 b.bitAnd(state[Bits], marks.above));
-          return b.less(zero, countBits(state[Bits]));
-        },
-        [&](Emitter::State state) {
-          Value bit = b.bitAnd(state[Bits], b.sub(zero, state[Bits]));
-          put(state[Place], b.add(own, countBits(b.sub(bit, 1))));
-          state[Bits] = b.bitXor(state[Bits], bit);
-          state[Place] = b.add(state[Place], 1);
-          state[Left] = b.sub(state[Left], countBits(b.bitAnd(bit, within)));
-        });
+    listMarked(threads, marks, own, quota, seen, put);
   };
   ValueRange seen = b.loop(zero, entries.count, threads.getCount() * run,
                            {zero, zero}, listSome);
@@ -279,8 +244,8 @@ Value Selection::list(const Entries &entries, int run, const Bin &bin,
   return b.add(seen[0], b.min(seen[1], quota));
 }
 
-Chosen emitSelection(const Threads &threads, const Entries &entries,
-                     Value wanted, Value floor) {
+Chosen selectByHistograms(const Threads &threads, const Entries &entries,
+                          Value wanted, Value floor) {
   Emitter &b = threads.b;
   Selection selection(threads);
   Table candidates(b, kCandidates), keys(b, kCandidates);
