@@ -159,6 +159,12 @@ const mlac_function *mlac_callable_function(const mlac_callable *callable) {
   return wrap(&unwrap(callable)->getFunction());
 }
 
+mlac_status mlac_limit_processors(int32_t count) {
+  return guard([&] { Callable::limitProcessors(count); });
+}
+
+int32_t mlac_processor_limit() { return Callable::getProcessorLimit(); }
+
 mlac_status mlac_infer(const mlac_callable *callable,
                        const mlac_value *arguments, size_t argumentCount,
                        mlac_value *results, size_t resultCount,

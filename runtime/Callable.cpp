@@ -4,11 +4,14 @@
 #include "runtime/Operands.h"
 #include "runtime/Overlap.h"
 
+#include <atomic>
 #include <optional>
 
 using namespace mlac::runtime;
 
 static constexpr size_t kWorkspaceAlignment = 16;
+
+static std::atomic<int32_t> processorLimit = 0;
 
 namespace {
 union ParameterValue {
@@ -69,6 +72,19 @@ Callable::Callable(const Function &function, mlac_device device, Module &module)
     kernels.push_back(module.getKernel(step));
 }
 
+void Callable::limitProcessors(int32_t count) {
+  if (count < 0)
+    fail(MLAC_ERROR_ARGUMENT, "'count' must not be negative, found ", count);
+  processorLimit = count;
+}
+
+int32_t Callable::getProcessorLimit() { return processorLimit; }
+
+int64_t Callable::countProcessors() const {
+  int64_t all = module.getProcessorCount(), limit = processorLimit;
+  return limit == 0 ? all : std::min(all, limit);
+}
+
 size_t Callable::getWorkspaceSize(const Call &call) const {
   int64_t size = function.workspace.evaluate(call);
   if (size < 0)
@@ -79,7 +95,7 @@ size_t Callable::getWorkspaceSize(const Call &call) const {
 
 size_t Callable::infer(std::span<const mlac_value> arguments,
                        std::span<mlac_value> results) const {
-  Call call(arguments, {}, module.getProcessorCount(), function.values);
+  Call call(arguments, {}, countProcessors(), function.values);
   inferResults(function, call, device, results);
   return getWorkspaceSize(call);
 }
@@ -88,7 +104,7 @@ void Callable::launch(std::span<const mlac_value> arguments,
                       std::span<const mlac_value> results,
                       std::span<std::byte> workspace,
                       mlac_stream stream) const {
-  Call call(arguments, results, module.getProcessorCount(), function.values);
+  Call call(arguments, results, countProcessors(), function.values);
   checkOperands(function, call, device);
   size_t needed = getWorkspaceSize(call);
   if (workspace.size() < needed)

@@ -11,6 +11,10 @@ class Callable {
 public:
   Callable(const Function &function, mlac_device device, Module &module);
 
+  /// For all callables. 0 is no limit.
+  static void limitProcessors(int32_t count);
+  static int32_t getProcessorLimit();
+
   const Function &getFunction() const { return function; }
 
   /// Returns the size of the workspace.
@@ -22,6 +26,7 @@ public:
               std::span<std::byte> workspace, mlac_stream stream) const;
 
 private:
+  int64_t countProcessors() const;
   size_t getWorkspaceSize(const Call &call) const;
   void launchStep(size_t index, int64_t trip, const Call &call,
                   std::span<std::byte> workspace, mlac_stream stream) const;

@@ -29,7 +29,7 @@ class Module {
 public:
   virtual ~Module() = default;
 
-  /// The value of a plan's `processors`.
+  /// The value of a plan's `processors`, unless the caller limits it.
   virtual int64_t getProcessorCount() const = 0;
   /// Does all that the step's first launch would otherwise have to do.
   virtual void *getKernel(const LaunchStep &step) = 0;

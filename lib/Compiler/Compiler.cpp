@@ -163,6 +163,10 @@ static FailureOr<Lowered> lower(ModuleOp program, const CompileOptions &options,
     // The simulator reports faults by source location.
     if (options.simulate)
       passes.nest<ModuleOp>().addPass(LLVM::createDIScopeForLLVMFuncOpPass());
+    // With line tables, ptxas would make slow code for a debugger.
+    else if (options.lineInfo)
+      passes.nest<ModuleOp>().addPass(LLVM::createDIScopeForLLVMFuncOpPass(
+          {LLVM::DIEmissionKind::DebugDirectivesOnly}));
     passes.nest<ModuleOp>().addPass(std::make_unique<StepPass>(progress));
     ModuleOp module = *lowered.modules.emplace_back(program.clone());
     if (failed(passes.run(module)))

@@ -38,6 +38,8 @@ struct CompileOptions {
   llvm::raw_ostream *report = nullptr;
   /// Makes every attention op batch-invariant.
   bool batchInvariant = false;
+  /// Gives each instruction its line in the source, for profilers.
+  bool lineInfo = false;
   /// If set, is called after each step of the work, from one thread at a time.
   std::function<void(size_t done, size_t total)> progress;
 };

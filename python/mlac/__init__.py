@@ -4,6 +4,7 @@ from mlac import compat, distributed
 from mlac._attention import attention, decode, merge
 from mlac._indexing import block_scores, select, token_scores, topk
 from mlac._program import Function, Program, compile, load
+from mlac._runtime import limit_processors
 from mlac._storage import gather, quantize, store
 from mlac._view import View
 from mlac._workspace import workspace_size
@@ -25,6 +26,7 @@ __all__ = [
     "decode",
     "distributed",
     "gather",
+    "limit_processors",
     "load",
     "merge",
     "quantize",

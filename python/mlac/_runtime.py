@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import importlib.util
+import numbers
 import os
 from collections.abc import Sequence
 from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_int64, c_size_t, c_void_p
@@ -72,6 +73,7 @@ _SIGNATURES: dict[str, list[Any]] = {
     "mlac_function_operand": [POINTER(Operand), _HANDLE, c_size_t],
     "mlac_load": [c_int, _HANDLE, c_char_p, Device, c_char_p, _OUT],
     "mlac_callable_function": [_HANDLE, _HANDLE],
+    "mlac_limit_processors": [c_int, c_int32],
     "mlac_infer": [c_int, _HANDLE, _BUFFER, c_size_t, _OUT, c_size_t, _OUT],
     "mlac_device_code": [c_int, Device, c_char_p, c_int32, c_int32, _OUT, _OUT],
 }
@@ -102,6 +104,16 @@ def make_error(status: int, message: str) -> Error:
 def check(status: int) -> None:
     if status:
         raise make_error(status, get_library().mlac_last_error().decode(errors="replace"))
+
+
+def limit_processors(count: int | None) -> None:
+    """Divides later calls' work among at most `count` SMs or CPU threads. None is all of them.
+
+    It holds for the whole process. A captured graph keeps the limit that it was captured with.
+    """
+    if count is not None and not (isinstance(count, numbers.Integral) and count > 0):
+        raise ArgumentError(f"'count' must be a positive integer or None, found {count!r}")
+    check(get_library().mlac_limit_processors(min(count or 0, 2**31 - 1)))
 
 
 def list_operands(handle: c_void_p) -> Signature:

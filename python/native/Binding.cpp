@@ -136,8 +136,10 @@ static bool haveEqualSizes(const mlac_value &a, const mlac_value &b) {
 
 size_t Binding::infer(std::span<mlac_value> operands) const {
   std::span results = operands.subspan(argumentCount);
-  if (!inferred.empty() && std::equal(operands.begin(), results.begin(),
-                                      inferred.begin(), haveEqualSizes)) {
+  int32_t limit = mlac_processor_limit();
+  if (!inferred.empty() && limit == inferredLimit &&
+      std::equal(operands.begin(), results.begin(), inferred.begin(),
+                 haveEqualSizes)) {
     std::ranges::copy(std::span(inferred).subspan(argumentCount),
                       results.begin());
     return inferredBytes;
@@ -146,6 +148,7 @@ size_t Binding::infer(std::span<mlac_value> operands) const {
   check(mlac_infer(callable, operands.data(), argumentCount, results.data(),
                    results.size(), &bytes));
   inferred.assign(operands.begin(), operands.end());
+  inferredLimit = limit;
   return inferredBytes = bytes;
 }
 

@@ -55,6 +55,7 @@ private:
   /// What `infer` last gave, since a model's layers repeat a call's sizes.
   mutable std::vector<mlac_value> inferred;
   mutable size_t inferredBytes = 0;
+  mutable int32_t inferredLimit = 0;
 };
 
 } // namespace mlac::python

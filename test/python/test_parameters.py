@@ -261,6 +261,26 @@ def check_workspace_size(parameter):
         mlac.workspace_size(function, *args, **kwargs)
 
 
+def check_processor_limit(monkeypatch):
+    """The division of the keys shows in the workspace's size, and in the result's last bits."""
+    monkeypatch.setenv("MLAC_TARGET", "sm_90a")
+    call = make_call("attention").change({"view": View(normal(2000, 1, 64)), "f32": True})
+    call = call.change({"q": call.get("q")[0]})
+
+    def observe(limit, processors):
+        monkeypatch.setenv("MLAC_SIM_PROCESSORS", str(processors))
+        mlac.limit_processors(limit)
+        try:
+            return mlac.workspace_size(call.function, **call.arguments), read_bits(call)
+        finally:
+            mlac.limit_processors(None)
+
+    assert observe(2, 8) == observe(None, 2) == observe(2**40, 2) != observe(None, 8)
+    for wrong in (0, -1, 1.5):
+        with pytest.raises(mlac.ArgumentError, match="'count'"):
+            mlac.limit_processors(wrong)
+
+
 def check_program_maker(name, parameter, folder):
     bundle, missing = folder / "program.mlab", Path("missing")
     if name == "load":
@@ -286,6 +306,8 @@ def check_program_maker(name, parameter, folder):
 def test_it_changes_the_result_or_is_refused(name, parameter, monkeypatch, tmp_path):
     if name == "workspace_size":
         return check_workspace_size(parameter)
+    if name == "limit_processors":
+        return check_processor_limit(monkeypatch)
     if name in ("compile", "load"):
         return check_program_maker(name, parameter, tmp_path)
     if parameter == "lossy":

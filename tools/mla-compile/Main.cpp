@@ -69,6 +69,10 @@ struct Flags {
       "ptx",
       cl::desc("Bundle PTX, for the driver to compile, and not machine code"),
       shown};
+  cl::opt<bool> lineInfo{
+      "line-info",
+      cl::desc("Give each instruction its line in the source, for profilers"),
+      shown};
   cl::opt<bool> report{
       "report", cl::desc("Print what each kernel of the bundle needs"), shown};
   cl::opt<bool> batchInvariant{
@@ -162,6 +166,7 @@ translate(Flags &flags, llvm::SourceMgr &sources, llvm::raw_ostream &tables) {
                          .keepPtx = flags.ptx,
                          .report = flags.report ? &tables : nullptr,
                          .batchInvariant = flags.batchInvariant,
+                         .lineInfo = flags.lineInfo,
                          .progress =
                              flags.model.empty() ? nullptr : showProgress};
   return flags.form == "bundle" ? compileToBundle(*program, options)

@@ -64,6 +64,8 @@ Expected<CodeObject> NvidiaTarget::emitObject(Module &module) const {
   // Assembles kernels on all cores, and gives the same code.
   if (*version >= VersionTuple(12, 8))
     options.append({"--split-compile", "0"});
+  if (module.getNamedMetadata("llvm.dbg.cu"))
+    options.push_back("--generate-line-info");
   options.append({input, "-o", output});
   Expected<std::string> log = runPtxas(options);
   if (!log)

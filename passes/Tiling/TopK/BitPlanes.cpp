@@ -14,11 +14,10 @@ static void swapBlocks(Emitter &b, Emitter::State words, int side) {
   for (size_t index : llvm::seq(words.size())) {
     if (index & side)
       continue;
-    Value first = words[index], second = words[index + side];
-    words[index] =
-        b.bitOr(b.bitAnd(first, low), b.bitAnd(b.shift(second, side), ~low));
-    words[index + side] =
-        b.bitOr(b.bitAnd(b.shift(first, -side), low), b.bitAnd(second, ~low));
+    Value &first = words[index], &second = words[index + side];
+    Value changes = b.bitAnd(b.bitXor(b.shift(first, -side), second), low);
+    first = b.bitXor(first, b.shift(changes, side));
+    second = b.bitXor(second, changes);
   }
 }
 

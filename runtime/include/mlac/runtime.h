@@ -169,6 +169,12 @@ MLAC_API mlac_status mlac_load(mlac_bundle *bundle, const char *name,
 MLAC_API const mlac_function *
 mlac_callable_function(const mlac_callable *callable);
 
+/// Divides the work of later launches, on all threads and devices, among at
+/// most `count` multiprocessors or CPU threads. 0, the default, is all.
+/// Workspace sizes depend on it.
+MLAC_API mlac_status mlac_limit_processors(int32_t count);
+MLAC_API int32_t mlac_processor_limit(void);
+
 /// Describes the results for these arguments, as contiguous tensors on the
 /// callable's device with null `data`, and gives the bytes of workspace that a
 /// launch needs. Ignores the arguments' addresses and devices.
