@@ -56,10 +56,12 @@ private:
 } // namespace
 
 Stretch TopK::getWindow(int64_t row) {
-  int64_t start =
-      std::clamp<int64_t>(getOwn(op.getStarts(), row, 0), 0, columns);
-  return {start, std::clamp(start + getOwn(op.getLengths(), row, columns),
-                            start, columns)};
+  int64_t given = getOwn(op.getStarts(), row, 0);
+  int64_t start = std::clamp<int64_t>(given, 0, columns);
+  return {start, op.getLengths()
+                     ? std::clamp(given + getOwn(op.getLengths(), row, 0),
+                                  start, columns)
+                     : columns};
 }
 
 std::vector<Rank> TopK::readRanks(const Tensor &scores, int64_t stored,

@@ -10,7 +10,16 @@ from mlac._formats import FLOATS, FP8, HALVES, WIDTH_GRANULE
 from mlac._kernel import Kernel
 from mlac._launcher import Result
 from mlac._operand import ABSENT, Operand
-from mlac._view import Keys, View, add_mask, add_view, as_one_scale, choose_format, get_field_name
+from mlac._view import (
+    Keys,
+    View,
+    add_mask,
+    add_view,
+    as_one_scale,
+    check_view,
+    choose_format,
+    get_field_name,
+)
 from mlac._workspace import Workspace
 from mlac.errors import ArgumentError
 
@@ -62,8 +71,8 @@ def attention(
     """
     out, lse = _attention(
         q,
-        *view,
-        *(extra or _NO_VIEW),
+        *check_view(view),
+        *(_NO_VIEW if extra is None else check_view(extra, "extra")),
         scale,
         d_v,
         sink,

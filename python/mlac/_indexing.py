@@ -9,7 +9,7 @@ from mlac._formats import FLOATS, FP8, HALVES
 from mlac._kernel import Kernel
 from mlac._launcher import Result
 from mlac._operand import ABSENT, Operand
-from mlac._view import Keys, View, add_mask, add_view, choose_format, get_field_name
+from mlac._view import Keys, View, add_mask, add_view, check_view, choose_format, get_field_name
 from mlac._workspace import Workspace
 from mlac.errors import ArgumentError
 
@@ -50,6 +50,7 @@ def token_scores(
     Returns:
         [requests?, queries, columns], f32.
     """
+    check_view(view)
     columns = _count_keys(view) if columns is None else columns
     masks = causal, offset, key_stride, query_offsets, starts, ends, relative
     return _token_scores(q, *view, weights, columns, *masks, clean, out, workspace)[0]
@@ -83,6 +84,7 @@ def block_scores(
     Returns:
         [requests?, queries, heads, columns], f32; -inf where no key is visible.
     """
+    check_view(view)
     columns = -(-_count_keys(view) // max(block, 1)) if columns is None else columns
     return _block_scores(
         q, *view, block, q_scales, q_format, columns, causal, offset, query_offsets, out, workspace
@@ -151,12 +153,13 @@ def select(
             `token_scores`.
         k, first, last: As for `topk`.
         slots: Gives each key's slot in the cache, through the view's `table` and `offsets`.
-        columns: Only this many positions can be chosen; by default the view's capacity.
-        relative: Positions count from the range's start. It needs `starts`.
+        columns: Later positions are hidden, from `last` too. By default the view's capacity.
+        relative: Positions count from the range's start. It needs `starts`, and no `slots`.
 
     Returns:
         [requests?, queries, k], int32: the keys in ascending order of position, and then -1.
     """
+    check_view(view)
     columns = _count_keys(view) if columns is None else columns
     masks = causal, offset, key_stride, query_offsets, starts, ends, relative
     return _select(q, *view, weights, columns, *masks, k, first, last, slots, out, workspace)[0]
@@ -244,6 +247,8 @@ def _add_ranges(
 def _add_forced(kernel: Kernel, first: int, last: int) -> None:
     if min(first, last) < 0:
         raise ArgumentError("'first' and 'last' must not be negative")
+    if max(first, last) >= 2**31:
+        raise ArgumentError("'first' and 'last' must fit int32")
     kernel.set(first=first or None, last=last or None)
 
 

@@ -66,6 +66,12 @@ class Keys(NamedTuple):
     format: str | None = None
 
 
+def check_view(view: object, name: str = "view") -> View:
+    if not isinstance(view, View):
+        raise ArgumentError(f"'{name}' must be an mlac.View, found {type(view).__name__}")
+    return view
+
+
 def get_field_name(keys: Keys, field: str) -> str | None:
     """As the caller knows a field of its View. None if its function takes no View."""
     owner, _, _ = keys.cache.name.rpartition(".")
@@ -122,6 +128,8 @@ def add_mask(kernel: Kernel, causal: bool, offset: Operand, key_stride: int | No
     if not causal and (offset or key_stride is not None):
         name = offset.name if offset else "key_stride"
         raise ArgumentError(f"'{name}' only moves the causal mask, so needs 'causal'")
+    if key_stride is not None and key_stride < 1:
+        raise ArgumentError(f"'key_stride' must be positive, found {key_stride}")
     kernel.set(causal=causal, key_stride=key_stride)
     kernel.offer_either(offset=offset)
 

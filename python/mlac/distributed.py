@@ -66,7 +66,7 @@ def topk(
     """
     if interleave < 1:
         raise ArgumentError(f"'interleave' must be positive, found {interleave}")
-    ranks, rank = dist.get_world_size(group), dist.get_rank(group)
+    ranks, rank = _find_place(group)
     none = torch.iinfo(torch.int64).max
 
     # Whatever is among the best of all is among the best of its rank.
@@ -120,8 +120,8 @@ def select(
     if not isinstance(ends, Tensor) or ends.shape != shape:
         raise ArgumentError(f"'ends' must be a tensor of shape {list(shape)}")
 
-    count, rank = math.prod(shape), dist.get_rank(group)
-    shares = _deal(count, dist.get_world_size(group), ends.device)
+    count, (ranks, rank) = math.prod(shape), _find_place(group)
+    shares = _deal(count, ranks, ends.device)
     places = shares.flatten().argsort()[:count]
     is_own = places // max(shares.shape[1], 1) == rank
     # The others' queries see no key, and so keep their positions but cost next to nothing.
@@ -159,8 +159,15 @@ def _deal(count: int, ranks: int, device: torch.device) -> Tensor:
     return torch.cat([forwards, backwards.flip(1)], 2).transpose(0, 1).flatten(1)
 
 
+def _find_place(group: "dist.ProcessGroup | None") -> tuple[int, int]:
+    """The number of ranks, and this one."""
+    if (rank := dist.get_rank(group)) < 0:
+        raise ArgumentError("'group' must include the rank that calls")
+    return dist.get_world_size(group), rank
+
+
 def _gather(part: Tensor, group: "dist.ProcessGroup | None") -> Tensor:
     """[ranks, ...]"""
-    whole = part.new_empty(dist.get_world_size(group), *part.shape)
+    whole = part.new_empty(_find_place(group)[0], *part.shape)
     dist.all_gather(list(whole), part, group)
     return whole

@@ -129,7 +129,7 @@ def _make_arguments() -> dict[str, dict[str, Any]]:
         "decode": {"q": q, "cache": cache, "scale": 0.1, **pages},
         "merge": {"outs": normal(2, 3, 4, 64), "lses": positive(2, 3, 4)},
         "token_scores": scored | {"weights": positive(2, 2, 4)},
-        "select": scored | {"weights": positive(2, 2, 4), "k": 8},
+        "select": scored | {"weights": positive(2, 2, 4), "k": 20},
         "block_scores": scored | {"block": PAGE},
         "topk": {"scores": positive(2, 40), "k": 8},
         "store": {"rows": normal(2, 64), "cache": cache, "slots": lengths},

@@ -75,7 +75,7 @@ def test_two_ranks_equal_one(run_ranks, interleave):
     run_ranks(check_shards, interleave)
 
 
-def check_selections(_):
+def check_selections(rank):
     keys = torch.randn(3, 400, 1, 64).bfloat16()
     for shape in [(3, 0), (1, 1), (3, 1), (1, 300), (3, 97)]:
         q, weights = torch.randn(*shape, 2, 64).bfloat16(), torch.randn(*shape, 2)
@@ -85,6 +85,10 @@ def check_selections(_):
             assert torch.equal(found, mlac.select(*arguments, **options))
     with pytest.raises(mlac.ArgumentError, match=r"'ends' must be a tensor of shape \[3, 97\]"):
         mlac.distributed.select(*arguments, ends=options["ends"][:1])
+    first_alone = dist.new_group([0])
+    if rank:
+        with pytest.raises(mlac.ArgumentError, match="'group' must include"):
+            mlac.distributed.select(*arguments, group=first_alone)
 
 
 def test_ranks_select_as_one(run_ranks):

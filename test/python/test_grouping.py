@@ -67,8 +67,10 @@ def assert_right(results, q, get_rows):
     queries = range(0, len(q), 1 + len(q) // 500)
     for query in queries:
         rows = get_rows(query)
-        parts = [attend(own, *pair) for own, pair in zip(q[query].chunk(len(rows)), rows)]
-        expected, expected_lse = (torch.cat(results) for results in zip(*parts))
+        parts = [
+            attend(own, *pair) for own, pair in zip(q[query].chunk(len(rows)), rows, strict=True)
+        ]
+        expected, expected_lse = (torch.cat(results) for results in zip(*parts, strict=True))
         assert torch.equal(out[query].isnan(), expected.isnan()), query
         error = (out[query] - expected).nan_to_num().norm()
         assert error <= 5e-3 * expected.nan_to_num().norm(), query
@@ -244,7 +246,7 @@ def test_two_encoded_caches(place):
     q = torch.randn(queries, 8, 512).bfloat16()
     first, second = (
         View(layouts.align_pages(cache), indices[None].to(place))
-        for cache, indices in zip(caches, (window, chosen))
+        for cache, indices in zip(caches, (window, chosen), strict=True)
     )
     out, lse = mlac.attention(q[None].to(place), first, 512**-0.5, extra=second)
 

@@ -111,6 +111,8 @@ def list_cases():
     extra = {"indices": indices, "extra_k_cache": second.cache, "extra_indices_in_kvcache": indices}
     fp4 = {"q": codes(2, 2, 4, 32), "q_scales": exponents(2, 2, 4, 2)}
     table = {"table": ints([2, 0, 4], [1, 3, 5]), "page_size": PAGE}
+    with_negative_zeros = fp8_pages.clone()
+    with_negative_zeros[:, ::2, :, 0] = 0x80
     cases = {
         **list_view_cases("view", sparse),
         **list_view_cases("extra", sparse | {"extra": second}),
@@ -151,6 +153,13 @@ def list_cases():
         ),
         "indices": Changes(indices),
         **dict.fromkeys(["select:slots", "distributed.select:slots"], Changes(True)),
+        # A positive factor on every key would change no ranking. 0x80 is NaN only as fnuz.
+        **{
+            f"{function}:view.{field}": Changes(value, {"view.cache": with_negative_zeros})
+            for function in ("select", "distributed.select")
+            for field, value in (("tensor_scale", -1.0), ("fnuz", True), ("format", "fp8_fnuz"))
+        },
+        **dict.fromkeys(["select:last", "distributed.select:last"], Changes(15)),
         "topk:starts": Changes(ints(3, 5)),
         "topk:table": Changes(table["table"].flip(1), table),
         "page_size": Changes(20, table),
@@ -208,7 +217,7 @@ def find_case(name, parameter, call):
     if parameter == "query_offsets":
         flat = {"q": call.get("q")[0], parameter: ints(0, 1, 2)}
         flat |= {"weights": call.get("weights")[0]} if "weights" in call.arguments else {}
-        return Changes(ints(0, 2, 2), flat)
+        return Changes(ints(0, 0, 2), flat)
     if parameter == "lossy":
         cache = next(n for n in ("view", "cache", "kv") if n in call.arguments)
         cache = "view.cache" if cache == "view" else cache
@@ -388,5 +397,23 @@ EXTRA = {"indices": INDICES, "extra_k_cache": KEYS, "extra_indices_in_kvcache": 
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_where_it_would_have_no_effect_it_is_refused(name, changes, refused):
+    with pytest.raises(mlac.ArgumentError, match=re.escape(f"'{refused}'")):
+        make_call(name).change(changes).run()
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "refused"),
+    [
+        *[
+            (name, {"view": KEYS}, "view")
+            for name in ("attention", "token_scores", "block_scores", "select")
+        ],
+        ("attention", {"extra": KEYS}, "extra"),
+        ("select", {"causal": True, "key_stride": 0}, "key_stride"),
+        ("select", {"last": 2**32 + 1}, "last"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_mistaken_value_is_named(name, changes, refused):
     with pytest.raises(mlac.ArgumentError, match=re.escape(f"'{refused}'")):
         make_call(name).change(changes).run()

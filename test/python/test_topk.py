@@ -38,8 +38,8 @@ COLUMNS = pytest.mark.parametrize("columns", [500, 3000, 8200])
 def sort_fully(score, lengths, k, starts=None, keeps_hidden=True):
     expected = torch.full((len(score), k), -1, dtype=torch.int32)
     for row, length in enumerate(lengths):
-        start = max(starts[row], 0) if starts else 0
-        window = score[row, start : start + max(length, 0)].double()
+        start = starts[row] if starts else 0
+        window = score[row, max(start, 0) : max(start + max(length, 0), 0)].double()
         ranks = window.clamp(-1e300, 1e300).nan_to_num(nan=-1e301)
         order = ranks.argsort(descending=True, stable=True)
         chosen = order[keeps_hidden | (window[order] != -math.inf)][:k].sort().values
@@ -148,8 +148,8 @@ def test_scores_that_differ_in_their_low_bits(device):
 
 @COLUMNS
 def test_windows_are_clamped_and_count_from_their_start(device, columns):
-    starts = [0, 7, columns - 50, columns, columns + 1, -3, INT_MAX]
-    lengths = [100, columns - 7, 100, 5, 5, 40, INT_MAX]
+    starts = [0, 7, columns - 50, columns, columns + 1, -3, INT_MAX, -30, INT_MIN]
+    lengths = [100, columns - 7, 100, 5, 5, 40, INT_MAX, 35, INT_MAX]
     check(device, torch.randn(len(starts), columns), 32, lengths, starts)
 
 

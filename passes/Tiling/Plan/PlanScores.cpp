@@ -36,8 +36,7 @@ mla::TopKOp getChunkReader(const mla::ScoreOutput &output) {
 static bool hasOnlyImpliedUses(const mla::ScoreOutput &output) {
   return llvm::all_of(output.lengths.getUses(), [&](OpOperand &use) {
     auto top = dyn_cast<mla::TopKOp>(use.getOwner());
-    return top && top.getScores() == output.scores &&
-           top.getStarts() != output.lengths &&
+    return top && top.getScores() == output.scores && !top.getStarts() &&
            top.getTable() != output.lengths;
   });
 }

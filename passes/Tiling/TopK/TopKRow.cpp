@@ -59,13 +59,16 @@ TopKRow::TopKRow(Emitter &b, const Scope &scope, mla::TopKOp op, Value scores,
     scored = source->getColumns(keys);
     firstKey = source->output.isRelative ? keys.start : b.i32(0);
   }
-  windowStart = op.getStarts()
-                    ? b.min(b.max(loadOwn(op.getStarts()), 0), columns)
-                    : b.i32(0);
+  Value given = op.getStarts() ? loadOwn(op.getStarts()) : b.i32(0);
+  windowStart = b.min(b.max(given, 0), columns);
   length = b.sub(scored.end, windowStart);
   // The scores' own lengths end no sooner than their range.
-  if (op.getLengths() && !(source && op.getLengths() == source->output.lengths))
-    length = b.min(b.max(loadOwn(op.getLengths()), 0), length);
+  bool isImplied =
+      source && !op.getStarts() && op.getLengths() == source->output.lengths;
+  if (op.getLengths() && !isImplied) {
+    Value inRow = b.add(b.max(loadOwn(op.getLengths()), 0), b.min(given, 0));
+    length = b.min(b.max(inRow, 0), length);
+  }
   start = windowStart;
   if (source) {
     start = b.max(windowStart, scored.start);
