@@ -188,7 +188,8 @@ constexpr int64_t kMaxSlack = 4;
 
 LogicalResult ScheduleAttr::verify(
     ErrorFn emitError, int64_t heads, int64_t tokens,
-    std::optional<int64_t> queries, std::optional<int64_t> maxUnion,
+    // NOLINTNEXTLINE(readability-identifier-naming): TableGen's name for it.
+    std::optional<int64_t> queries, std::optional<int64_t> max_union,
     std::optional<int64_t> resident, std::optional<int64_t> cluster,
     ArrayRef<StringAttr> share, Type partials, std::optional<int64_t> splits,
     std::optional<int64_t> slack, std::optional<Factors>,
@@ -203,7 +204,7 @@ LogicalResult ScheduleAttr::verify(
       failed(
           verifyPowerOfTwo(emitError, "queries", queries.value_or(1), heads)) ||
       failed(
-          verifyRange(emitError, "max_union", maxUnion.value_or(1), 1, 100)) ||
+          verifyRange(emitError, "max_union", max_union.value_or(1), 1, 100)) ||
       failed(verifyRange(emitError, "resident", resident.value_or(1), 1,
                          kMaxResident)) ||
       failed(verifyPowerOfTwo(emitError, "cluster", cluster.value_or(1),

@@ -16,7 +16,8 @@ mlir::Value getMaxLength(const Reader &reader, int64_t tokens);
 /// The indices that one query, which must exist, has in a part of its view.
 class QueryIndices {
 public:
-  QueryIndices(const Sequence &query, size_t part);
+  /// `number` is the part's.
+  QueryIndices(const Sequence &query, size_t number);
 
   /// The index in `slot`, of which there must be some; or -1 if the slot is
   /// past `length`, or the query sees no key of that index.
