@@ -52,6 +52,9 @@
     // Decode reads the paged cache.
     {cache = "${format}", batched, paged, table,
      with = [@token_scores, [{}, {clean}], [{ends}, {lengths, causal}]]},
+    // Scores and top-k in one call, for decode or for ragged prefill.
+    {family = "select", cache = "${format}", paged, table, lengths, causal, slots,
+     with = [@token_scores, [{batched}, {query_offsets}]]},
     // Prefill reads keys that `quantize` has just written.
     {cache = "fp8_by_${width}${fnuz}", with = [@token_scores, [
       {batched, by_request},
