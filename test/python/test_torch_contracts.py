@@ -15,7 +15,7 @@ from places import assert_same_bits
 from test_torch_ops import Recorder
 
 each_function = pytest.mark.parametrize("name", NAMES)
-CHOOSERS = ("topk", "compat.fast_topk_v2", "program.best")
+CHOOSERS = ("topk", "select", "compat.fast_topk_v2", "program.best")
 WRITERS = ("store", "program.append")
 
 
