@@ -114,6 +114,8 @@ static void emitRanges(const Scores &scores, Value groups, Value spans) {
   Value numbers = emitVector(b, patch.queries, [&](Value index) {
     return b.min(b.add(first, index), b.sub(chunk.end, 1));
   });
+  Value writesLengths =
+      b.bitAnd(b.equal(b.bitOr(span, group), 0), b.less(first, chunk.end));
   auto getBound = [&](bool isEnd) {
     return emitMap(b, patch.queries, {.tiles = {numbers}}, [&](MapScalars in) {
       Sequence sequence = Sequence::ofQuery(reader, in[0]);
@@ -122,7 +124,7 @@ static void emitRanges(const Scores &scores, Value groups, Value spans) {
       if (!isEnd)
         return start;
       if (Value lengths = reader.scope[output.lengths])
-        b.when(b.equal(b.bitOr(span, group), 0), [&] {
+        b.when(writesLengths, [&] {
           emitStore(b, length, lengths,
                     scores.locate(sequence.request, sequence.firstQuery));
         });
