@@ -1,5 +1,5 @@
-// The KV caches of DeepSeek's models. Each row is FP8 with scales, and then 64
-// bf16 elements for RoPE. docs/formats.md describes the syntax.
+// The KV caches of DeepSeek's models. docs/formats.md describes the syntax. Where
+// several have one size, mlac.compat assumes the first, as FlashMLA does.
 
 // DeepSeek V3.2, 656 bytes. Scales are rounded up to powers of two.
 #deepseek_v32 = #mla.format<planes = [656], segments = [
@@ -17,3 +17,27 @@
   <width = 448, type = f8E4M3FN, offset = 0,
    scale = <type = f8E8M0FNU, group = 64, offset = 576, floor = 1.0e-4>>,
   <width = 64, type = bf16, offset = 448>]>
+
+// DeepSeek V4.1, 528 bytes. The floor is 1e-4 / 448.
+#deepseek_v41 = #mla.format<planes = [528], segments = [
+  <width = 512, type = f8E4M3FN, offset = 0,
+   scale = <type = f8E8M0FNU, group = 32, offset = 512, floor = 2.2321428e-7>>]>
+
+// Its compressed cache, 288 bytes. The floor is 2^-9.
+#deepseek_v41_fp4 = #mla.format<planes = [288], segments = [
+  <width = 512, type = f4E2M1FN, offset = 0,
+   scale = <type = f8E4M3FN, group = 16, offset = 256, floor = 1.953125e-3>>]>
+
+// The same two, with the scales at the end of the page.
+#deepseek_v41_planar = #mla.format<planes = [512, 16], segments = [
+  <width = 512, type = f8E4M3FN, offset = 0,
+   scale = <type = f8E8M0FNU, group = 32, offset = 512, floor = 2.2321428e-7>>]>
+
+#deepseek_v41_fp4_planar = #mla.format<planes = [256, 32], segments = [
+  <width = 512, type = f4E2M1FN, offset = 0,
+   scale = <type = f8E4M3FN, group = 16, offset = 256, floor = 1.953125e-3>>]>
+
+// V3.2's rows with no RoPE part, 528 bytes.
+#deepseek_v32_nope = #mla.format<planes = [528], segments = [
+  <width = 512, type = f8E4M3FN, offset = 0,
+   scale = <type = f32, group = 128, offset = 512, floor = 1.0e-4, power_of_two = true>>]>

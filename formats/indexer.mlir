@@ -18,3 +18,8 @@
   format = #mla.format<planes = [64, 4], segments = [
     <width = 128, type = f4E2M1FN, offset = 0,
      scale = <type = f8E8M0FNU, group = 32, offset = 64, rule = exponent>>]>}
+
+// DeepGEMM pads the two scales of a narrower row to four bytes.
+#indexer_mxfp4_padded = #mla.format<planes = [32, 4], segments = [
+  <width = 64, type = f4E2M1FN, offset = 0,
+   scale = <type = f8E8M0FNU, group = 32, offset = 32, rule = exponent>>]>

@@ -99,6 +99,7 @@ add_mlac_library(MlacPasses
   Tiling/Lists/Groups.cpp
   Tiling/Lists/PlanLists.cpp
   Tiling/Lists/Sort.cpp
+  Tiling/Lists/SortIndices.cpp
   Tiling/Lists/Unite.cpp
   Tiling/Plan/Kernel.cpp
   Tiling/Plan/Plan.cpp

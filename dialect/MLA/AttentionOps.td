@@ -50,7 +50,9 @@ def MLA_AttentionOp : MLA_Op<"attention", [
     keys: the view's length or, if it has `indices`, its capacity. Of several
     parts, the first one's keys count.
     With `causal`, the key at position `j` is *visible* only if
-    `(j + 1) * key_stride - 1 <= position`.
+    `(j + 1) * key_stride - 1 <= position`. A `window` of `w`, which needs `causal`,
+    also hides it if `(j + 1) * key_stride - 1 <= position - w`. Keys that no query
+    of the request sees are never read.
 
     **The score region** maps the scaled score to a new one, and masks a key by
     yielding -inf. It receives the score, the request, the head, the query's
@@ -105,11 +107,12 @@ def MLA_AttentionOp : MLA_Op<"attention", [
     MLA_KVType:$view,
     F32:$scale,
     Optional<1DTensorOf<[F32]>>:$sink,
-    Optional<AnyTypeOf<[I32, 1DTensorOf<[I32]>]>>:$offset,
-    Optional<1DTensorOf<[I32]>>:$query_offsets,
+    Optional<AnyTypeOf<[I32, MLA_IntegerVector]>>:$offset,
+    Optional<MLA_IntegerVector>:$query_offsets,
     Optional<MLA_TensorScale>:$query_scale,
     UnitAttr:$causal,
     DefaultValuedOptionalAttr<ConfinedAttr<I32Attr, [IntPositive]>, "1">:$key_stride,
+    OptionalAttr<ConfinedAttr<I32Attr, [IntPositive]>>:$window,
     UnitAttr:$base2,
     OptionalAttr<F32Attr>:$empty_lse,
     UnitAttr:$batch_invariant,
@@ -128,6 +131,7 @@ def MLA_AttentionOp : MLA_Op<"attention", [
          | `query_scale` `(` $query_scale `:` type($query_scale) `)`
          | `causal` $causal
          | `key_stride` `(` $key_stride `)`
+         | `window` `(` $window `)`
          | `base2` $base2
          | `empty_lse` `(` $empty_lse `)`
          | `batch_invariant` $batch_invariant

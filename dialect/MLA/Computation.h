@@ -10,8 +10,11 @@ namespace mlac::mla {
 /// What an op that reads a view computes, as far as a schedule depends on it.
 /// It is the same before and after the op is decomposed.
 struct Computation {
-  /// 0 if the op reduces over keys. If it scores them, the keys of a column.
-  int64_t keysPerScore = 0;
+  /// The op reduces over keys, or else scores them: summed over heads, or for
+  /// each head.
+  enum class Kind : uint8_t { Reduction, HeadSums, ScoresByHead };
+
+  Kind kind = Kind::Reduction;
   /// The width of the weighted sum of values; 0 if there is none.
   int64_t valueWidth = 0;
   /// Whether its only work on a running state is one `mla.online_softmax`, and

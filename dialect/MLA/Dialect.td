@@ -43,6 +43,11 @@ def MLA_KVType : TypeDef<MLA_Dialect, "KV"> {
   let genVerifyDecl = 1;
 }
 
+// Indices, pages, lengths and offsets. An i64 beyond the range of i32 counts as
+// that range's nearer end.
+def MLA_Integers : RankedTensorOf<[I32, I64]>;
+def MLA_IntegerVector : 1DTensorOf<[I32, I64]>;
+
 // One f32 for a whole tensor: on the host, or on the device.
 def MLA_TensorScale : AnyTypeOf<[F32, RankedTensorOf<[F32],
     [CPred<"::llvm::cast<::mlir::ShapedType>($_self).getShape() == ::llvm::ArrayRef<int64_t>{1}">],

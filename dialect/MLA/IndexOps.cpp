@@ -16,9 +16,12 @@ void IndexScoresOp::getAsmResultNames(OpAsmSetValueNameFn setName) {
 }
 
 Computation IndexScoresOp::getComputation() {
-  Computation computation{.keysPerScore = getBlock().value_or(1)};
+  Computation computation{.kind = sumsHeads()
+                                      ? Computation::Kind::HeadSums
+                                      : Computation::Kind::ScoresByHead};
   for (GatherKVOp view : getGathers(getView())) {
-    computation.queryFormat = getStorage().getFormat().dropRowScale();
+    if (!view.getIndices())
+      computation.queryFormat = getStorage().getFormat().dropRowScale();
     computation.keyFormat = view.getStorage().getFormat().dropRowScale();
   }
   return computation;
@@ -34,8 +37,8 @@ SmallVector<AxisMatch> IndexScoresOp::getAxisMatches() {
 }
 
 LogicalResult IndexScoresOp::verify() {
-  if (bool(getWeights()) == getBlock().has_value())
-    return emitOpError("expects either 'weights' or 'block'");
+  if (getWeights() && getUnitWeights())
+    return emitOpError("cannot have both 'weights' and 'unit_weights'");
   KVType rows = getView().getType();
   return failure(
       failed(ScoreOutput::of(*this)->verify()) ||
@@ -56,6 +59,8 @@ LogicalResult IndexScoresOp::verifyRegions() {
 void TopKOp::getAsmResultNames(OpAsmSetValueNameFn setName) {
   setName(getIndices(), "indices");
 }
+
+constexpr int64_t kMaxRowRank = 3;
 
 /// The tensors whose leading axes are the rows', with how many those are.
 static SmallVector<std::pair<Named, int64_t>> listByRow(TopKOp op) {
@@ -82,8 +87,21 @@ SmallVector<AxisMatch> TopKOp::getAxisMatches() {
   return matches;
 }
 
+static LogicalResult verifyTail(TopKOp op) {
+  auto source = ScoreOutput::of(op.getScores().getDefiningOp());
+  if (!source || !source->op.getCausal() || source->op.getKeyStride() == 1 ||
+      source->block)
+    return op.emitOpError("can have a 'tail' only over an op's scores for each "
+                          "key, which are 'causal' with a 'key_stride'");
+  if (source->getCandidates() || op.getSlots() || op.getStarts())
+    return op.emitOpError("cannot have a 'tail' with candidates, 'slots' or "
+                          "'starts' of its own");
+  if (op.getType().getShape().back() == 0)
+    return op.emitOpError("expects a column for its 'tail'");
+  return success();
+}
+
 LogicalResult TopKOp::verify() {
-  constexpr int64_t kMaxRowRank = 3;
   if (getRowRank() < 1 || getRowRank() > kMaxRowRank)
     return emitOpError("expects 'scores' of 2 to 4 axes, but found ")
            << getScores().getType();
@@ -107,13 +125,46 @@ LogicalResult TopKOp::verify() {
   if (getSlots() && (!source || source->block || getTable()))
     return emitOpError("can have 'slots' only over an op's scores for each "
                        "key, and with no 'table' of its own");
+  if (getTail() && failed(verifyTail(*this)))
+    return failure();
   if (bool(getTable()) != bool(getPageSize()))
     return emitOpError("expects both 'table' and 'page_size', or neither");
   if (int64_t k = getType().getShape().back();
-      !getK() && (ShapedType::isDynamic(k) || k > kMaxTopK))
+      !getK() && (ShapedType::isDynamic(k) || k > kMaxTopK + getTail()))
     return emitOpError() << "expects 'k', or a last axis of at most "
-                         << kMaxTopK << ", but found " << getType();
+                         << kMaxTopK + getTail() << ", but found " << getType();
   return failure(failed(verifyOneSize(*this, getIndices(), getK(), "k")) ||
+                 failed(verifyAxisMatches(*this, getAxisMatches())));
+}
+
+//===- Sorting ------------------------------------------------------------===//
+
+SmallVector<AxisMatch> SortIndicesOp::getAxisMatches() {
+  SmallVector<AxisMatch> matches;
+  int64_t rank = getType().getRank();
+  for (auto [tensor, name] :
+       {Named(getLengths(), "lengths"), Named(getSorted(), "sorted")})
+    if (tensor)
+      for (int64_t axis :
+           llvm::seq(cast<ShapedType>(tensor.getType()).getRank()))
+        matches.push_back({axis + 1 < rank ? "rows" : "slots",
+                           {tensor, name, axis},
+                           {getIndices(), "indices", axis}});
+  return matches;
+}
+
+LogicalResult SortIndicesOp::verify() {
+  int64_t rowRank = getIndices().getType().getRank() - 1;
+  if (rowRank < 1 || rowRank > kMaxRowRank)
+    return emitOpError("expects 'indices' of 2 to 4 axes, but found ")
+           << getIndices().getType();
+  if (getLengths() && (getLengths().getType().getRank() < 1 ||
+                       getLengths().getType().getRank() > rowRank))
+    return emitOpError() << "expects 'lengths' to have the first 1 to "
+                         << rowRank << " axes of 'indices', but found "
+                         << getLengths().getType();
+  return failure(failed(verifyRank(*this, getSorted(), "sorted", rowRank + 1,
+                                   "the axes of 'indices'")) ||
                  failed(verifyAxisMatches(*this, getAxisMatches())));
 }
 

@@ -54,14 +54,16 @@ Computation OnlineReduceOp::getComputation() {
                           .isBatchInvariant = getBatchInvariant(),
                           .lossy = getLossy()};
   if (auto emit = findInStep<EmitOp>())
-    computation.keysPerScore = emit.getBlock().value_or(1);
+    computation.kind = isHeadSum(emit.getValue())
+                           ? Computation::Kind::HeadSums
+                           : Computation::Kind::ScoresByHead;
   if (auto sum = findInStep<AccumulateOp>())
     computation.valueWidth = getWidth(sum);
   SmallVector<GatherKVOp> gathers = getGathers(getView());
   computation.scalesRows = !gathers.empty() && haveOneTensorScale(gathers) &&
                            gathers.front().getTensorScale();
 
-  if (computation.keysPerScore == 0 || gathers.empty() ||
+  if (computation.kind == Computation::Kind::Reduction || gathers.empty() ||
       computation.scalesRows)
     return computation;
 
@@ -245,10 +247,10 @@ static LogicalResult verifyScores(OnlineReduceOp op) {
            isElement(getElementTypeOrSelf(op.getResult(index)));
   };
   if (op.getNumResults() < 1 || op.getNumResults() > 2 ||
-      !holds(0, [](Type type) { return type.isF32(); }) ||
+      !holds(0, [](Type type) { return type.isF32() || type.isBF16(); }) ||
       !holds(1, [](Type type) { return type.isSignlessInteger(32); }))
     return op.emitOpError("ends its step in 'mla.emit', so expects scores of "
-                          "f32, and optionally lengths of i32");
+                          "f32 or bf16, and optionally lengths of i32");
   return ScoreOutput::of(op)->verify();
 }
 
@@ -282,8 +284,6 @@ LogicalResult SumHeadsOp::verify() {
 LogicalResult EmitOp::verify() {
   if ((*this)->getParentRegion() != &getParentOp().getStep())
     return emitOpError("can end only a 'step'");
-  if (isHeadSum(getValue()) == getBlock().has_value())
-    return emitOpError("expects either sums over heads or a 'block'");
   if (getColumns() &&
       getColumns().getParentRegion()->getParentOp() == getParentOp())
     return emitOpError("expects 'columns' to be a scalar of the function, and "

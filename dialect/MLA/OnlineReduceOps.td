@@ -65,10 +65,11 @@ def MLA_OnlineReduceOp : MLA_Op<"online_reduce", [
   let arguments = (ins
     RankedTensorOf<[MLA_Number]>:$query,
     MLA_KVType:$view,
-    Optional<AnyTypeOf<[I32, 1DTensorOf<[I32]>]>>:$offset,
-    Optional<1DTensorOf<[I32]>>:$query_offsets,
+    Optional<AnyTypeOf<[I32, MLA_IntegerVector]>>:$offset,
+    Optional<MLA_IntegerVector>:$query_offsets,
     UnitAttr:$causal,
     DefaultValuedOptionalAttr<ConfinedAttr<I32Attr, [IntPositive]>, "1">:$key_stride,
+    OptionalAttr<ConfinedAttr<I32Attr, [IntPositive]>>:$window,
     UnitAttr:$batch_invariant,
     OptionalAttr<ConfinedAttr<I32Attr, [IntPositive]>>:$typical_heads,
     OptionalAttr<AnyAttr>:$schedule,
@@ -82,6 +83,7 @@ def MLA_OnlineReduceOp : MLA_Op<"online_reduce", [
          | `query_offsets` `(` $query_offsets `:` type($query_offsets) `)`
          | `causal` $causal
          | `key_stride` `(` $key_stride `)`
+         | `window` `(` $window `)`
          | `batch_invariant` $batch_invariant
          | `lossy` `(` $lossy `)`
          | `typical_heads` `(` $typical_heads `)`
@@ -178,17 +180,17 @@ def MLA_EmitOp : MLA_StepOp<"emit", [AttrSizedOperandSegments, Pure, Terminator]
   let summary = "Ends a step by writing a score for each key";
   let description = !strconcat([{
     ```text
-    of sums over heads: scores[g, j] = value[j], for KV head g
-    with block(B):      scores[h, j] = max_i value[i], over the visible i from j * B to below (j + 1) * B
+    scores[g, j] = value[j]; or with block(B), max_i value[i] over the visible i from j * B to below (j + 1) * B
     ```
 
+    `g` is the KV head if the value is of sums over heads, and otherwise the head.
     The `mla.online_reduce` then gives `scores` and, optionally, `lengths`. These
     and the clauses are as for `mla.index_scores`, and so are the limits on the view.
   }], MLA_ScoresExample);
   let arguments = (ins
     MLA_KeyVector:$value,
-    Optional<RankedTensorOf<[I32]>>:$starts,
-    Optional<RankedTensorOf<[I32]>>:$ends,
+    Optional<MLA_Integers>:$starts,
+    Optional<MLA_Integers>:$ends,
     Optional<I32>:$columns,
     OptionalAttr<ConfinedAttr<I32Attr, [IntPositive]>>:$block,
     UnitAttr:$relative,

@@ -72,6 +72,8 @@ LogicalResult verifyReader(ReaderOp op) {
     return verifyRank(op, op.getQuery(), "query", 3 + batched,
                       listQueryAxes(batched) + ", heads, width");
   };
+  if (op.getWindow() && !op.getCausal())
+    return op.emitOpError("expects 'causal' with a 'window'");
   SmallVector<GatherKVOp> gathers = getGathers(op.getView());
   for (GatherKVOp view : gathers)
     if (view.getIndices() && failed(verifyQuery(view.hasRequestAxis())))

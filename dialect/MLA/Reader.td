@@ -22,6 +22,7 @@ def MLA_ReaderOp : OpInterface<"ReaderOp"> {
     InterfaceMethod<"", "::mlir::Value", "getOffset">,
     InterfaceMethod<"", "bool", "getCausal">,
     InterfaceMethod<"", "uint32_t", "getKeyStride">,
+    InterfaceMethod<"", "std::optional<uint32_t>", "getWindow", (ins), "", "return std::nullopt;">,
     InterfaceMethod<"", "std::optional<uint32_t>", "getTypicalHeads">,
     InterfaceMethod<"", "::mlir::Attribute", "getScheduleAttr">,
     InterfaceMethod<"", "void", "setScheduleAttr", (ins "::mlir::Attribute":$schedule)>,

@@ -15,6 +15,8 @@ struct ScoreOutput {
 
   /// Whether columns outside a query's range are -inf.
   bool cleans() const;
+  /// The view, if its indices name the keys to score; otherwise null.
+  GatherKVOp getCandidates() const;
   /// The keys of one column.
   int64_t getBlockSize() const { return block.value_or(1); }
 
@@ -26,6 +28,8 @@ struct ScoreOutput {
   /// All but `scores` may be null.
   mlir::Value scores, lengths, starts, ends, columns;
   std::optional<uint32_t> block;
+  /// Whether a score is of one head, and not a sum over heads.
+  bool isByHead;
   bool isRelative, isClean;
   uint64_t budget;
 };

@@ -17,8 +17,8 @@ inline constexpr int64_t kMaxWidth = 576;
 inline constexpr size_t kMaxParts = 4;
 /// The positions that top-k can choose.
 inline constexpr int64_t kMaxTopK = 4096;
-/// The keys that one block score stands for.
-inline constexpr int64_t kMinBlock = 16, kMaxBlock = 128;
+/// The keys that one score of a single head can stand for.
+inline constexpr int64_t kMaxBlock = 128;
 
 inline bool isValidWidth(int64_t width, int64_t limit = kMaxWidth) {
   return width > 0 && width % kWidthGranule == 0 && width <= limit;

@@ -20,6 +20,12 @@ bool haveOneTensorScale(ArrayRef<GatherKVOp> gathers) {
       gathers, [](GatherKVOp part) { return part.getTensorScale(); }));
 }
 
+int64_t GatherKVOp::getValueWidth() {
+  if (getValueFormat())
+    return getValueFormat()->getWidth();
+  return getValues() ? getValues().getType().getShape().back() : 0;
+}
+
 SmallVector<Axis> GatherKVOp::getRequestAxes() {
   SmallVector<Axis> axes;
   if (hasRequestAxis())
@@ -37,8 +43,10 @@ SmallVector<Axis> GatherKVOp::getRequestAxes() {
 
 SmallVector<AxisMatch> GatherKVOp::getAxisMatches() {
   SmallVector<AxisMatch> matches = getStorage().getAxisMatches();
-  if (getValues())
+  if (getValues()) {
     matches.append(getStorage().matchLeadingAxes(getValues(), "values"));
+    matches.append(getValueStorage().getAxisMatches());
+  }
   if (getIndices())
     matches.push_back({"KV heads", Axis::fromEnd(getIndices(), "indices", 2),
                        getKVHeadAxis()});
@@ -82,7 +90,14 @@ static LogicalResult verifyValues(GatherKVOp op) {
     return op.emitOpError() << "expects 'values' to have a static width and "
                                "the type of 'cache', but found "
                             << values << " and " << cache;
-  return success();
+  if (bool(op.getValueFormat()) != values.getElementType().isInteger())
+    return op.emitOpError("expects a 'value_format' if, and only if, 'values' "
+                          "holds i8, but found ")
+           << values;
+  if (!op.getValueFormat())
+    return success();
+  return failure(failed(op.getValueStorage().verify(op, op.getValueWidth())) ||
+                 failed(op.getValueStorage().verifyElement(op, op.getType())));
 }
 
 /// Whether a position means the same key in both.
@@ -105,6 +120,10 @@ static LogicalResult verifyChosenIndices(GatherKVOp op) {
                             "'slots' already");
     return success();
   }
+  if (scores->getCandidates())
+    return op.emitOpError("takes its indices for positions, but they count "
+                          "candidates; give their 'mla.topk' the candidates as "
+                          "its 'table'");
   if (op.getBlock() && scores->block && *op.getBlock() % *scores->block != 0)
     return op.emitOpError() << "reads blocks of " << *op.getBlock()
                             << ", but its indices were chosen among blocks of "
@@ -122,6 +141,10 @@ static LogicalResult verifyChosenIndices(GatherKVOp op) {
 LogicalResult GatherKVOp::verify() {
   if (getBlock() && !getIndices())
     return emitOpError("expects 'indices' to name its blocks");
+  if ((getValueFormat() && !getValues()) ||
+      (getValueScales() && !getValueFormat()))
+    return emitOpError("expects 'values' with a 'value_format', and that with "
+                       "'value_scales'");
   if (getCumulative() && (!getLengths() || getIndices()))
     return emitOpError(
         "expects 'lengths' to be 'cumulative', and no 'indices'");

@@ -24,6 +24,7 @@ def MLA_GatherKVOp : MLA_Op<"gather_kv", [AttrSizedOperandSegments, Pure]> {
     | `cache` | `[requests?, keys, kv_heads, width]`; if `paged`, `[pages, P, kv_heads, width]` |
     | `scales` | as `cache`, for a format that keeps scales apart |
     | `values` | as `cache`, but `d_v` wide |
+    | `value_scales` | as `scales`, for the `value_format` |
     | `indices` | `[requests?, queries, kv_heads, slots]` |
     | `table` | `[requests, pages]`; with `offsets`, `[pages]` |
     | `offsets` | `[requests + 1]` |
@@ -32,7 +33,8 @@ def MLA_GatherKVOp : MLA_Op<"gather_kv", [AttrSizedOperandSegments, Pure]> {
     A cache without a request axis is shared by all requests. A paged one numbers
     its slots page by page, and any other has pages of one row. With a `format`,
     `cache` holds bytes. `values` gives each slot a value of its own, which
-    `tensor_scale` multiplies too.
+    `tensor_scale` multiplies too. They have the type of `cache`, so bytes need a
+    `value_format`.
 
     `offsets` gives each request its own stretch of the cache or, given one, of
     the `table`. A request's *capacity* is the positions that its stretch, its
@@ -59,17 +61,19 @@ def MLA_GatherKVOp : MLA_Op<"gather_kv", [AttrSizedOperandSegments, Pure]> {
   }];
   let arguments = (ins
     RankedTensorOf<[BF16, F16, F8E4M3FN, F8E4M3FNUZ, I8]>:$cache,
-    Optional<RankedTensorOf<[I32]>>:$indices,
-    Optional<RankedTensorOf<[I32]>>:$lengths,
-    Optional<RankedTensorOf<[I32]>>:$table,
-    Optional<1DTensorOf<[I32]>>:$offsets,
+    Optional<MLA_Integers>:$indices,
+    Optional<MLA_Integers>:$lengths,
+    Optional<MLA_Integers>:$table,
+    Optional<MLA_IntegerVector>:$offsets,
     Optional<RankedTensorOf<[I8, F32]>>:$scales,
     Optional<MLA_TensorScale>:$tensor_scale,
-    Optional<RankedTensorOf<[BF16, F16, F8E4M3FN, F8E4M3FNUZ]>>:$values,
+    Optional<RankedTensorOf<[BF16, F16, F8E4M3FN, F8E4M3FNUZ, I8]>>:$values,
+    Optional<RankedTensorOf<[I8, F32]>>:$value_scales,
     UnitAttr:$paged,
     UnitAttr:$cumulative,
     OptionalAttr<ConfinedAttr<I32Attr, [IntPositive, IntMaxValue<65536>]>>:$block,
-    OptionalAttr<MLA_FormatAttr>:$format);
+    OptionalAttr<MLA_FormatAttr>:$format,
+    OptionalAttr<MLA_FormatAttr>:$value_format);
   let results = (outs MLA_KVType:$view);
   let assemblyFormat = [{
     $cache (`[` $indices^ `]`)?
@@ -78,6 +82,8 @@ def MLA_GatherKVOp : MLA_Op<"gather_kv", [AttrSizedOperandSegments, Pure]> {
          | `values` `(` $values `:` type($values) `)`
          | `format` `(` qualified($format) `)`
          | `scales` `(` $scales `:` type($scales) `)`
+         | `value_format` `(` qualified($value_format) `)`
+         | `value_scales` `(` $value_scales `:` type($value_scales) `)`
          | `tensor_scale` `(` $tensor_scale `:` type($tensor_scale) `)`
          | `table` `(` $table `:` type($table) `)`
          | `offsets` `(` $offsets `:` type($offsets) `)`
@@ -88,9 +94,11 @@ def MLA_GatherKVOp : MLA_Op<"gather_kv", [AttrSizedOperandSegments, Pure]> {
   let hasVerifier = 1;
   let extraClassDeclaration = [{
     Cache getStorage() { return {getCache(), getScales(), getFormatAttr(), getPaged()}; }
-    Cache getValueStorage() { return {getValues(), nullptr, nullptr, getPaged(), "values"}; }
+    Cache getValueStorage() {
+      return {getValues(), getValueScales(), getValueFormatAttr(), getPaged(), "values", "value_scales"};
+    }
     /// 0 without `values`.
-    int64_t getValueWidth() { return getValues() ? getValues().getType().getShape().back() : 0; }
+    int64_t getValueWidth();
     /// The entries that one index stands for.
     int64_t getBlockSize() { return getBlock().value_or(1); }
     /// Whether the rows can be used as they are stored.

@@ -57,19 +57,21 @@ LogicalResult AtomicRMWOp::verify() {
   using enum AtomicBinOp;
   using enum AtomicOrdering;
   // How many threads hold an element depends on a layout that comes later.
-  bool isIdempotent =
-      use_empty() &&
-      llvm::is_contained({max, min, umax, umin, _and, _or}, getKind());
+  bool isIdempotent = use_empty() && llvm::is_contained({max, min, umax, umin,
+                                                         _and, _or, fmaximum},
+                                                        getKind());
+  if (getKind() == fmaximum && !use_empty())
+    return emitOpError("cannot give the old value for 'fmaximum'");
   if (!isIdempotent &&
       ((*this)->getParentOfType<MapOp>() || (*this)->getParentOfType<SeekOp>()))
     return emitOpError("cannot be in a 'map' or a 'seek', whose region may run "
                        "more than once, unless that changes nothing; use "
                        "'mla_tile.scatter_add'");
-  if (failed(getType().isF32()
-                 ? verifyOneOf(*this, "a kind for f32", getKind(), {fadd})
-                 : verifyOneOf(
-                       *this, "a kind for i32", getKind(),
-                       {xchg, add, max, min, umax, umin, _and, _or, _xor})) ||
+  if (failed(getType().isF32() ? verifyOneOf(*this, "a kind for f32", getKind(),
+                                             {fadd, fmaximum})
+                               : verifyOneOf(*this, "a kind for i32", getKind(),
+                                             {xchg, add, max, min, umax, umin,
+                                              _and, _or, _xor})) ||
       failed(verifyOneOf(*this, "an ordering", getOrdering(),
                          {monotonic, acquire, release, acq_rel})))
     return failure();

@@ -37,7 +37,7 @@ def Tile_AtomicRMWOp : Tile_Op<"atomic_rmw", [Tile_IsElement<"value">, Tile_IsEl
     | Element | Kinds |
     |---|---|
     | `i32` | `xchg`, `add`, `max`, `min`, `umax`, `umin`, `_and`, `_or`, `_xor` |
-    | `f32` | `fadd`, which may flush subnormal numbers to zero |
+    | `f32` | `fadd`, which may flush subnormal numbers to zero; `fmaximum`, for which a NaN in the tensor must be positive |
 
     | Ordering | Means |
     |---|---|

@@ -71,7 +71,9 @@ LogicalResult MapOp::verifyRegions() {
     return emitOpError("expects 'unless_finite' alone, and with a tile of f32");
   if (getUnlessInRange() &&
       (!startWith(getColumns(), b.getI32Type()) ||
-       (!getRows().empty() && !startWith(getRows(), b.getI32Type()))))
+       llvm::any_of(getRows().take_front(2), [&](Value bounds) {
+         return !startWith(bounds, b.getI32Type());
+       })))
     return emitOpError(
         "expects 'unless_in_range' to have 'columns', and any 'rows', of i32");
   return success();

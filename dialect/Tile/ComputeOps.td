@@ -28,7 +28,7 @@ def Tile_MapOp : Tile_Op<"map", [
     | Attribute | Nothing changes where |
     |---|---|
     | `unless_one` | The first of `rows` is 1. |
-    | `unless_in_range` | The first of `columns` is not negative, and is less than the first of any `rows`. |
+    | `unless_in_range` | The first of `columns` is not negative, is less than the first of any `rows`, and is no less than the second. |
     | `unless_finite` | The element, an f32, is finite. |
 
     ```mlir

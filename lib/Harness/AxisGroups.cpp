@@ -103,8 +103,8 @@ AxisGroups groupAxes(func::FuncOp function) {
   function.walk([&](Operation *op) {
     TypeSwitch<Operation *>(op)
         .Case<mla::GatherKVOp, mla::ReaderOp, mla::CombineOp, mla::TopKOp,
-              mla::StoreKVOp, mla::LoadKVOp, mla::QuantizeOp,
-              mla::ReorderScalesOp>([&](auto known) {
+              mla::SortIndicesOp, mla::StoreKVOp, mla::LoadKVOp,
+              mla::QuantizeOp, mla::ReorderScalesOp>([&](auto known) {
           for (const auto &[what, axis, reference] : known.getAxisMatches())
             grouper.groups.unionSets(
                 {axis.tensor, axis.index, axis.surplus},

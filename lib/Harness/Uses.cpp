@@ -61,6 +61,7 @@ static bool passesNumbersOn(OpOperand &use) {
     return getElementTypeOrSelf(value).isIntOrIndex();
   };
   return (user->hasTrait<OpTrait::Elementwise>() ||
+          (isa<mla::SortIndicesOp>(user) && use.getOperandNumber() == 0) ||
           isa<bufferization::ToTensorOp, linalg::LinalgOp, tensor::CastOp,
               tensor::CollapseShapeOp, tensor::ExpandShapeOp>(user)) &&
          user->getNumResults() == 1 &&
@@ -81,7 +82,12 @@ static std::optional<mla::Cache> getStorage(Operation *op) {
 static std::optional<RowUse> findStoredUse(BlockArgument argument) {
   for (Value value : follow(argument, passesBytesOn)) {
     for (Operation *user : value.getUsers()) {
-      std::optional<mla::Cache> cache = getStorage(user);
+      auto view = dyn_cast<mla::GatherKVOp>(user);
+      bool isOfValues =
+          view && view.getValueFormat() && value != view.getCache() &&
+          (value == view.getValues() || value == view.getValueScales());
+      std::optional<mla::Cache> cache =
+          isOfValues ? view.getValueStorage() : getStorage(user);
       if (!cache || (value != cache->rows && value != cache->scales))
         continue;
       // The planes and the interleaving of a page depend on all its axes.
@@ -91,8 +97,10 @@ static std::optional<RowUse> findStoredUse(BlockArgument argument) {
         continue;
       bool isQuery = llvm::any_of(value.getUsers(),
                                   llvm::IsaPred<mla::ReaderOp, mla::RowOp>);
-      return RowUse{isQuery ? RowUse::Queries : RowUse::Keys, *cache,
-                    value == cache->scales};
+      return RowUse{isQuery      ? RowUse::Queries
+                    : isOfValues ? RowUse::Values
+                                 : RowUse::Keys,
+                    *cache, value == cache->scales};
     }
   }
   return std::nullopt;
@@ -238,6 +246,13 @@ struct Limits {
     return count(op.getColumnAxis()) / (operand == op.getStarts() ? 4 : 1);
   }
 
+  std::optional<int64_t> getLargest(mla::SortIndicesOp op,
+                                    Value operand) const {
+    if (operand != op.getLengths())
+      return std::nullopt;
+    return count(mla::Axis::fromEnd(op.getIndices(), "indices", 1));
+  }
+
   int64_t getLargest(mla::LoadKVOp op, Value) const {
     return countSlots(op.getStorage()) - 1;
   }
@@ -268,7 +283,8 @@ std::optional<Range<int64_t>> getSensibleRange(BlockArgument argument,
       std::optional<int64_t> largest =
           TypeSwitch<Operation *, std::optional<int64_t>>(user)
               .Case<mla::GatherKVOp, mla::ReaderOp, mla::EmitOp, mla::TopKOp,
-                    mla::LoadKVOp, mla::StoreKVOp, mla::RopeOp>(
+                    mla::SortIndicesOp, mla::LoadKVOp, mla::StoreKVOp,
+                    mla::RopeOp>(
                   [&](auto known) { return limits.getLargest(known, value); })
               .Default(std::nullopt);
       if (largest)

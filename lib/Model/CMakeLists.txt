@@ -16,4 +16,4 @@ add_mlac_library(MlacModel
   ModelKernels.cpp
   StockKernels.cpp
   UnreadFields.cpp
-  LINK MlacMLADialect MlacSupport MLIRFuncDialect)
+  LINK MlacMLADialect MlacSupport MLIRArithDialect MLIRFuncDialect)

@@ -48,11 +48,20 @@ Value CacheArguments::addTensorScale() {
   return b.addOptionalScale(prefix + "tensor_scale");
 }
 
-Value CacheArguments::addValues() {
+CacheArguments::Values CacheArguments::addValues() {
   if (!b.hasFlag(prefix + "values"))
-    return nullptr;
-  return b.addArgument(prefix + "values", getCacheType(b.getNumberOption("d_v"),
-                                                       storage.elementType));
+    return {};
+  int64_t width = b.getNumberOption("d_v");
+  RowStorage own = storage.format
+                       ? b.getFormatOption(prefix + "value_format", width)
+                       : RowStorage(width, storage.elementType);
+  Values values{b.addArgument(prefix + "values",
+                              getCacheType(own.rowSize, own.elementType)),
+                nullptr, own.format};
+  if (own.scalesPerRow)
+    values.scales = b.addArgument(prefix + "value_scales",
+                                  getCacheType(kDynamic, own.scaleType));
+  return values;
 }
 
 } // namespace mlac::model

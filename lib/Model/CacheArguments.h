@@ -20,7 +20,12 @@ public:
   mlir::Value addRows();
   mlir::Value addScales();
   mlir::Value addTensorScale();
-  mlir::Value addValues();
+
+  struct Values {
+    mlir::Value rows, scales;
+    mla::FormatAttr format;
+  };
+  Values addValues();
 
   const RowStorage storage;
   const bool isPaged;

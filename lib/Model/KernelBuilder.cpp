@@ -1,5 +1,6 @@
 #include "lib/Model/KernelBuilder.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -28,7 +29,7 @@ KernelBuilder::KernelBuilder(const KernelName &name, const FormatTable &formats)
                                                "<" + name.str() + ">", 0, 0),
                            &formats.getContext()),
       kernelName(name), formats(formats) {
-  getContext()->loadDialect<func::FuncDialect>();
+  getContext()->loadDialect<arith::ArithDialect, func::FuncDialect>();
   function =
       func::FuncOp::create(getLoc(), name.str(), getFunctionType({}, {}));
   setInsertionPointToStart(function->addEntryBlock());
@@ -112,10 +113,14 @@ Value KernelBuilder::addArgument(const Twine &name, Type type) {
 
 Value KernelBuilder::addOptionalArgument(const Twine &name, Type type,
                                          Type numberType) {
-  if (const std::string *value = findOption(name);
-      numberType && value && *value == "number")
+  const std::string *value = findOption(name);
+  if (!value)
+    return nullptr;
+  if (numberType && *value == "number")
     return addArgument(name, numberType);
-  return hasFlag(name) ? addArgument(name, type) : nullptr;
+  return addArgument(
+      name, value->empty() ? type
+                           : cast<ShapedType>(type).clone(getTypeOption(name)));
 }
 
 Value KernelBuilder::addOptionalScale(const Twine &name) {

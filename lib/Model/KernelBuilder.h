@@ -26,6 +26,8 @@ class KernelBuilder : public mlir::ImplicitLocOpBuilder {
 public:
   KernelBuilder(const KernelName &name, const FormatTable &formats);
 
+  bool hasOption(const llvm::Twine &key) { return findOption(key); }
+  /// The same, for an option that takes no value.
   bool hasFlag(const llvm::Twine &key);
   /// Without a `fallback`, the option is required.
   int64_t getNumberOption(const llvm::Twine &key,
@@ -45,7 +47,8 @@ public:
   /// by position, so the order of these calls must not change.
   mlir::Value addArgument(const llvm::Twine &name, mlir::Type type);
   /// Adds an argument if the kernel has the flag `name`, and else returns null.
-  /// If `numberType` is given, the option `name=number` selects that type.
+  /// An option such as `name=i64` changes the type of its elements. If
+  /// `numberType` is given, the option `name=number` selects that type.
   mlir::Value addOptionalArgument(const llvm::Twine &name, mlir::Type type,
                                   mlir::Type numberType = {});
   /// An optional f32 for a whole tensor, on the device or as a number.

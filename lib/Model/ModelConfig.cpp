@@ -200,7 +200,7 @@ static Indexer readBlockIndexer(const Fields &fields, int64_t kvHeads) {
       .width = holder.getWidth({choose("sparse_index_dim", "index_head_dim")}),
       .topK = holder.getCount(choose("sparse_topk_blocks", "index_topk_blocks"),
                               1, mla::kMaxTopK),
-      .block = holder.getCount(block, mla::kMinBlock, mla::kMaxBlock),
+      .block = holder.getCount(block, 1, mla::kMaxBlock),
       .lastBlocks = holder.getCount(
           choose("sparse_local_block", "index_local_blocks"), 0)};
   if (!isPowerOf2_64(indexer.block))

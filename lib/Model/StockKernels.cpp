@@ -1,6 +1,7 @@
 #include "lib/Model/StockKernels.h"
 
 #include "lib/Model/CacheArguments.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -39,8 +40,9 @@ struct ReaderBuilder {
         decodedType(queryStorage.elementType.isF16() ? b.getF16Type()
                                                      : b.getBF16Type()) {}
 
-  /// The names of the view's options and arguments start with `prefix`.
-  Value buildView(StringRef prefix);
+  /// The names of the view's options and arguments start with `prefix`. Any
+  /// indices pass through `mla.sort_indices` if it `sorts`.
+  Value buildView(StringRef prefix, bool sorts = false);
   Type getViewType();
 
   KernelBuilder &b;
@@ -82,7 +84,7 @@ Type ReaderBuilder::getViewType() {
   return b.getType<mla::KVType>(mla::kMaxWidth, decodedType);
 }
 
-Value ReaderBuilder::buildView(StringRef prefix) {
+Value ReaderBuilder::buildView(StringRef prefix, bool sorts) {
   Type i32 = b.getI32Type();
   CacheArguments cache(b, prefix, width);
   if (cache.storage.elementType.isF16())
@@ -94,9 +96,10 @@ Value ReaderBuilder::buildView(StringRef prefix) {
                             i32));
   Value scales = cache.addScales();
   Value tensorScale = cache.addTensorScale();
-  Value values = cache.addValues();
+  CacheArguments::Values values = cache.addValues();
   Value table = b.addOptionalArgument(
-      prefix + "table", getTensorType(2 - b.hasFlag(prefix + "offsets"), i32));
+      prefix + "table",
+      getTensorType(2 - b.hasOption(prefix + "offsets"), i32));
   Value offsets =
       b.addOptionalArgument(prefix + "offsets", getTensorType(1, i32));
   Value lengths = b.addOptionalArgument(
@@ -104,10 +107,14 @@ Value ReaderBuilder::buildView(StringRef prefix) {
       getTensorType(1 + b.hasFlag(prefix + "by_query"), i32));
   bool isCumulative = b.hasFlag(prefix + "cumulative");
   IntegerAttr block = b.getNumberOptionAttr(prefix + "block");
-  return mla::GatherKVOp::create(b, getViewType(), rows, indices, lengths,
-                                 table, offsets, scales, tensorScale, values,
-                                 cache.isPaged, isCumulative, block,
-                                 cache.storage.format);
+  if (sorts && indices)
+    indices = mla::SortIndicesOp::create(
+        b, cast<ShapedType>(indices.getType()).clone(i32), indices,
+        std::exchange(lengths, nullptr));
+  return mla::GatherKVOp::create(
+      b, getViewType(), rows, indices, lengths, table, offsets, scales,
+      tensorScale, values.rows, values.scales, cache.isPaged, isCumulative,
+      block, cache.storage.format, values.format);
 }
 
 static void buildAttention(KernelBuilder &b, const StockKernel &kernel) {
@@ -136,8 +143,9 @@ static void buildAttention(KernelBuilder &b, const StockKernel &kernel) {
   auto op = mla::AttentionOp::create(
       b, outType, lseType, b.hasFlag("max_logits") ? lseType : nullptr,
       reader.query, view, scale, sink, positions.offset, positions.queryOffsets,
-      queryScale, positions.causal, positions.keyStride, /*base2=*/nullptr,
-      emptyLse, batchInvariant, getTypicalHeadsAttr(b, kernel),
+      queryScale, positions.causal, positions.keyStride,
+      b.getNumberOptionAttr("window"), /*base2=*/nullptr, emptyLse,
+      batchInvariant, getTypicalHeadsAttr(b, kernel),
       /*schedule=*/nullptr, lossy);
   b.addResult("out", op.getOut());
   b.addResult("lse", op.getLse());
@@ -160,9 +168,20 @@ static Value buildQueryScales(KernelBuilder &b, const ReaderBuilder &reader) {
   return mla::ReorderScalesOp::create(b, inRows, interleaved, queries);
 }
 
-static Value addScores(KernelBuilder &b, const StockKernel &kernel) {
+/// Gives `op` a score region that leaves each product as it is.
+static void dropRelu(KernelBuilder &b, mla::IndexScoresOp op) {
+  OpBuilder::InsertionGuard guard(b);
+  Type index = b.getIndexType();
+  SmallVector<Type> types{b.getF32Type(), index, index, index, index};
+  Block *body = b.createBlock(&op.getScore(), {}, types,
+                              SmallVector(types.size(), b.getLoc()));
+  mla::YieldOp::create(b, body->getArgument(0));
+}
+
+static mla::IndexScoresOp addScores(KernelBuilder &b,
+                                    const StockKernel &kernel) {
   ReaderBuilder reader(b);
-  Value view = reader.buildView("");
+  Value view = reader.buildView("", /*sorts=*/kernel.name.family == "select");
   Value columns = b.addArgument("columns", b.getI32Type());
   Value weights = b.addOptionalArgument(
       "weights", getTensorType(reader.queryAxes + 1, b.getF32Type()));
@@ -175,21 +194,36 @@ static Value addScores(KernelBuilder &b, const StockKernel &kernel) {
   UnitAttr clean = getFlagAttr(b, "clean");
   QueryPositions positions(b);
   auto op = mla::IndexScoresOp::create(
-      b, getTensorType(reader.queryAxes + 2, b.getF32Type()),
+      b,
+      getTensorType(reader.queryAxes + 2,
+                    b.getTypeOption("scores", b.getF32Type())),
       /*lengths=*/Type(), reader.query, view, weights, queryScales, starts,
       ends, positions.offset, positions.queryOffsets, columns, block,
       reader.queryStorage.format, positions.causal, positions.keyStride,
-      relative, clean, /*budget=*/nullptr, getTypicalHeadsAttr(b, kernel),
+      getFlagAttr(b, "unit_weights"), relative, clean, /*budget=*/nullptr,
+      getTypicalHeadsAttr(b, kernel),
       /*schedule=*/nullptr);
-  return op.getScores();
+  if (b.hasFlag("no_relu"))
+    dropRelu(b, op);
+  return op;
 }
 
 static void buildScores(KernelBuilder &b, const StockKernel &kernel) {
-  b.addResult("out", addScores(b, kernel));
+  b.addResult("out", addScores(b, kernel).getScores());
 }
 
 static void buildSelect(KernelBuilder &b, const StockKernel &kernel) {
-  Value scores = addScores(b, kernel);
+  mla::IndexScoresOp op = addScores(b, kernel);
+  Value scores = op.getScores(), table, pageSize;
+  UnitAttr slots = getFlagAttr(b, "slots");
+  // Candidates are to their columns what a page table is to positions.
+  if (auto view = op.getView().getDefiningOp<mla::GatherKVOp>();
+      view.getIndices() && !slots) {
+    table = view.getIndices();
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPoint(op);
+    pageSize = arith::ConstantIntOp::create(b, view.getBlockSize(), 32);
+  }
   Value k = b.addArgument("k", b.getI32Type());
   IntegerAttr first = b.getNumberOptionAttr("first");
   IntegerAttr last = b.getNumberOptionAttr("last");
@@ -197,9 +231,9 @@ static void buildSelect(KernelBuilder &b, const StockKernel &kernel) {
               mla::TopKOp::create(
                   b, cast<ShapedType>(scores.getType()).clone(b.getI32Type()),
                   scores, k,
-                  /*lengths=*/Value(), /*starts=*/Value(), /*table=*/Value(),
-                  /*page_size=*/Value(), first, last, /*keep_hidden=*/nullptr,
-                  getFlagAttr(b, "slots")));
+                  /*lengths=*/Value(), /*starts=*/Value(), table, pageSize,
+                  first, last, /*keep_hidden=*/nullptr, slots,
+                  getFlagAttr(b, "tail")));
 }
 
 static void buildTopK(KernelBuilder &b, const StockKernel &) {
@@ -220,10 +254,11 @@ static void buildTopK(KernelBuilder &b, const StockKernel &) {
   Value pageSize = table ? b.addArgument("page_size", i32) : nullptr;
   IntegerAttr first = b.getNumberOptionAttr("first");
   IntegerAttr last = b.getNumberOptionAttr("last");
-  b.addResult("out", mla::TopKOp::create(
-                         b, getTensorType(rank, i32), scores, k, lengths,
-                         starts, table, pageSize, first, last,
-                         getFlagAttr(b, "keep_hidden"), /*slots=*/nullptr));
+  b.addResult("out",
+              mla::TopKOp::create(b, getTensorType(rank, i32), scores, k,
+                                  lengths, starts, table, pageSize, first, last,
+                                  getFlagAttr(b, "keep_hidden"),
+                                  /*slots=*/nullptr, /*tail=*/nullptr));
 }
 
 /// Builds `store` or `gather`, which have the same options.

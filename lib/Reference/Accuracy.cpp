@@ -87,7 +87,9 @@ static ErrorSource traceReader(OpResult result, ErrorSource operands) {
   auto reader = cast<mla::ReaderOp>(result.getOwner());
   auto type = cast<ShapedType>(result.getType());
   if (auto output = mla::ScoreOutput::of(reader))
-    return result == output->scores ? std::max(products, Scores) : None;
+    return result != output->scores
+               ? None
+               : std::max(products, holds16BitFloats(type) ? Rounding : Scores);
   if (type.getRank() >= reader.getQuery().getType().getRank())
     return Output;
   return std::max(products, holds16BitFloats(type) ? Rounding : Scores);
@@ -101,7 +103,7 @@ Accuracy traceResult(OpResult result, const DenseMap<Value, Accuracy> &known) {
                ? known.lookup(combine.getLses()) |
                      known.lookup(combine.getMaxima()) | Accuracy{Arithmetic}
                : accuracy | Accuracy{Output};
-  if (isa<mla::TopKOp>(op))
+  if (isa<mla::TopKOp, mla::SortIndicesOp>(op))
     accuracy.source = None;
   else if (isa<mla::ReaderOp>(op))
     accuracy.source = traceReader(result, accuracy.source);

@@ -20,6 +20,7 @@ add_mlac_library(MlacReference
   ScalarOps.cpp
   ScoreRows.cpp
   Softmax.cpp
+  SortIndices.cpp
   Storage.cpp
   StorageOps.cpp
   Tensor.cpp

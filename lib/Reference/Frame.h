@@ -10,9 +10,12 @@
 
 namespace mlac::reference {
 
-/// The key that a query's first column of scores stands for.
+/// What a top-k needs to know of a query whose scores it reads.
 struct ScoreOrigin {
-  int64_t request, position;
+  /// `entry` is the view's that the first column stands for.
+  int64_t request, entry;
+  /// The column of the key that the query's position leaves incomplete.
+  std::optional<int64_t> tail;
 };
 
 struct Frame {
@@ -105,6 +108,7 @@ mlir::LogicalResult evaluate(mla::AttentionOp op, Frame &frame);
 mlir::LogicalResult evaluate(mla::CombineOp op, Frame &frame);
 mlir::LogicalResult evaluate(mla::IndexScoresOp op, Frame &frame);
 mlir::LogicalResult evaluate(mla::TopKOp op, Frame &frame);
+mlir::LogicalResult evaluate(mla::SortIndicesOp op, Frame &frame);
 mlir::LogicalResult evaluate(mla::ReorderScalesOp op, Frame &frame);
 mlir::LogicalResult evaluate(mla::StoreKVOp op, Frame &frame);
 mlir::LogicalResult evaluate(mla::LoadKVOp op, Frame &frame);

@@ -42,6 +42,7 @@ struct IndexScores {
   const Queries &queries;
   const Storage &queryRows;
   const Gather &view;
+  bool sumsHeads;
   std::optional<Tensor> weights;
   std::optional<ScalarRegion> region;
 };
@@ -53,9 +54,10 @@ double IndexScores::scoreWithRelu(ArrayRef<Head> heads,
   double sum = 0;
   for (const Head &head : heads) {
     double product = head.query.dot(key);
-    // Block scores have no relu. `std::max` keeps a NaN that comes first.
+    // Scores for each head have no relu. `std::max` keeps a NaN that comes
+    // first.
     sum += head.query.scale *
-           (weights ? head.weight * std::max(product, 0.0) : product);
+           (sumsHeads ? head.weight * std::max(product, 0.0) : product);
   }
   double score = view.tensorScale * key.scale * sum;
   return std::isfinite(score) ? score : NAN;
@@ -114,7 +116,7 @@ LogicalResult evaluate(mla::IndexScoresOp op, Frame &frame) {
   if (failed(storage))
     return failure();
   IndexScores score{*queries, *storage, frame.getView(op.getView()).front(),
-                    frame.findTensor(op.getWeights())};
+                    op.sumsHeads(), frame.findTensor(op.getWeights())};
   if (!op.getScore().empty()) {
     score.region = ScalarRegion::create(op.getScore().front(), frame);
     if (!score.region)

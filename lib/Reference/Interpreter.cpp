@@ -102,7 +102,8 @@ static LogicalResult evaluateOp(Operation *op, Frame &frame) {
       .Case<mla::GatherKVOp, mla::ConcatKVOp, mla::SplitKOp, mla::AttentionOp,
             mla::CombineOp, mla::StoreKVOp, mla::LoadKVOp, mla::QuantizeOp,
             mla::ReorderScalesOp, mla::IndexScoresOp, mla::TopKOp,
-            mla::OnlineReduceOp, mla::MapRowsOp, mla::RopeOp, cf::AssertOp>(
+            mla::SortIndicesOp, mla::OnlineReduceOp, mla::MapRowsOp,
+            mla::RopeOp, cf::AssertOp>(
           [&](auto known) { return evaluate(known, frame); })
       .Case([&](linalg::LinalgOp) { return evaluateStructured(op, frame); })
       .Default([&](Operation *) {

@@ -18,7 +18,7 @@ Queries::Queries(mla::ReaderOp op, const Frame &frame)
     return;
   }
   for (int64_t request = 0; request + 1 < offsets->getSize(); ++request) {
-    if (offsets->getInteger(request + 1) < offsets->getInteger(request))
+    if (offsets->getIndex(request + 1) < offsets->getIndex(request))
       break;
     Stretch stretch = Stretch::between(*offsets, request, queries);
     for (int64_t t : llvm::seq(stretch.getSize()))
@@ -52,14 +52,19 @@ int64_t Queries::getPosition(Selection selection) const {
            frame.getView(op.getView()).front().countKeys(selection) *
                op.getKeyStride();
   if (isa<TensorType>(offset.getType()))
-    return number + frame.getTensor(offset).getInteger(request);
+    return number + frame.getTensor(offset).getIndex(request);
   return number + frame.getInteger(offset);
 }
 
-int64_t Queries::getVisibleEnd(Selection selection) const {
+Stretch Queries::getVisible(Selection selection) const {
   if (!op.getCausal())
-    return std::numeric_limits<int64_t>::max();
-  return std::max<int64_t>(getPosition(selection) + 1, 0) / op.getKeyStride();
+    return {0, std::numeric_limits<int64_t>::max()};
+  auto countKeysUpTo = [&](int64_t position) {
+    return std::max<int64_t>(position + 1, 0) / op.getKeyStride();
+  };
+  int64_t position = getPosition(selection);
+  return {op.getWindow() ? countKeysUpTo(position - *op.getWindow()) : 0,
+          countKeysUpTo(position)};
 }
 
 std::vector<Key> Queries::getKeys(int64_t row, int64_t kvHead) const {
@@ -67,10 +72,10 @@ std::vector<Key> Queries::getKeys(int64_t row, int64_t kvHead) const {
   std::optional<Selection> selection = select(row, kvHead);
   if (!selection)
     return keys;
-  int64_t end = getVisibleEnd(*selection);
+  Stretch visible = getVisible(*selection);
   for (const Gather &part : frame.getView(op.getView()))
     for (Entry entry : part.getEntries(*selection))
-      if (entry.position < end)
+      if (visible.contains(entry.position))
         keys.push_back({&part, entry});
   return keys;
 }

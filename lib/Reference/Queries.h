@@ -23,8 +23,8 @@ public:
   /// None for a query in no request.
   std::optional<Selection> select(int64_t row, int64_t kvHead) const;
   int64_t getPosition(Selection selection) const;
-  /// The keys before this position are visible.
-  int64_t getVisibleEnd(Selection selection) const;
+  /// The positions of the keys that are visible.
+  Stretch getVisible(Selection selection) const;
   /// In the view's order, with repeats.
   std::vector<Key> getKeys(int64_t row, int64_t kvHead) const;
   /// Of contracting `width` elements of each of those with each head.

@@ -16,13 +16,17 @@ public:
       : output(output), queries(queries), frame(frame), score(score),
         view(frame.getView(output.op.getView()).front()),
         block(output.getBlockSize()),
-        groups(output.block ? queries.heads : queries.kvHeads) {}
+        groups(output.isByHead ? queries.heads : queries.kvHeads) {}
 
   LogicalResult run();
 
 private:
   int64_t countColumns();
+  /// The positions from `starts` to `ends`.
+  Stretch getBounds(int64_t row);
+  /// Among the view's entries.
   Stretch getRange(int64_t row);
+  std::optional<int64_t> findTail(int64_t row);
   int64_t getOrigin(Stretch range) {
     return output.isRelative ? range.begin : 0;
   }
@@ -47,21 +51,40 @@ int64_t ScoreRows::countColumns() {
   if (output.columns)
     return frame.getInteger(output.columns);
   int64_t size = cast<ShapedType>(output.scores.getType()).getShape().back();
-  return ShapedType::isStatic(size)
-             ? size
-             : llvm::divideCeilSigned(view.getWholeCapacity(), block);
+  if (ShapedType::isStatic(size))
+    return size;
+  return view.indices ? view.indices->getSizeFromEnd(1) * view.blockSize
+                      : llvm::divideCeilSigned(view.getWholeCapacity(), block);
+}
+
+Stretch ScoreRows::getBounds(int64_t row) {
+  Stretch bounds{0, INT32_MAX};
+  if (std::optional<Tensor> starts = frame.findTensor(output.starts))
+    bounds.begin = std::max<int64_t>(starts->getIndex(row), 0);
+  if (std::optional<Tensor> ends = frame.findTensor(output.ends))
+    bounds.end = ends->getIndex(row);
+  return bounds;
+}
+
+std::optional<int64_t> ScoreRows::findTail(int64_t row) {
+  std::optional<Selection> selection = queries.select(row, 0);
+  int64_t positions = selection ? queries.getPosition(*selection) + 1 : 0;
+  int64_t stride = output.op.getKeyStride();
+  Stretch bounds = getBounds(row);
+  if (positions % stride <= 0 || !bounds.contains(positions / stride))
+    return std::nullopt;
+  return positions / stride - getOrigin(bounds);
 }
 
 Stretch ScoreRows::getRange(int64_t row) {
   std::optional<Selection> selection = queries.select(row, 0);
   if (!selection)
     return {0, 0};
-  int64_t keys = view.countKeys(*selection);
-  Stretch range{0, std::min(keys, queries.getVisibleEnd(*selection))};
-  if (std::optional<Tensor> starts = frame.findTensor(output.starts))
-    range.begin = std::clamp<int64_t>(starts->getInteger(row), 0, keys);
-  if (std::optional<Tensor> ends = frame.findTensor(output.ends))
-    range.end = std::min(range.end, ends->getInteger(row));
+  if (view.indices)
+    return {0, std::min(view.countEntries(*selection), columns)};
+  Stretch range = getBounds(row);
+  range.end = std::min({range.end, view.countKeys(*selection),
+                        queries.getVisible(*selection).end});
   range.end = std::min(range.end, getOrigin(range) + columns * block);
   return range.begin < range.end ? range : Stretch{0, 0};
 }
@@ -76,8 +99,10 @@ FailureOr<std::vector<double>> ScoreRows::computeGroup(int64_t row,
 
   std::vector<Key> keys =
       queries.getKeys(row, group * queries.kvHeads / groups);
+  Stretch bounds = getBounds(row);
   llvm::erase_if(keys, [&](const Key &key) {
-    return key.entry.position < range.begin || key.entry.position >= range.end;
+    return !range.contains(key.entry.number) ||
+           !bounds.contains(key.entry.position);
   });
   int64_t size = queries.heads / groups;
   FailureOr<std::vector<double>> scores =
@@ -85,7 +110,7 @@ FailureOr<std::vector<double>> ScoreRows::computeGroup(int64_t row,
   if (failed(scores))
     return failure();
   for (auto [key, own] : llvm::zip_equal(keys, *scores))
-    if (double &best = result[(key.entry.position - getOrigin(range)) / block];
+    if (double &best = result[(key.entry.number - getOrigin(range)) / block];
         own > best || std::isnan(own))
       best = own;
   return result;
@@ -103,7 +128,8 @@ LogicalResult ScoreRows::run() {
   for (int64_t row : llvm::seq(queries.getCount())) {
     Stretch range = getRange(row);
     std::optional<Selection> selection = queries.select(row, 0);
-    origins.push_back({selection ? selection->request : 0, getOrigin(range)});
+    origins.push_back(
+        {selection ? selection->request : 0, getOrigin(range), findTail(row)});
     frame.flops +=
         2.0 * double(range.getSize() * queries.heads * view.storage.getWidth());
     if (output.lengths)

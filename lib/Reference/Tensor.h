@@ -93,6 +93,10 @@ public:
   /// `value` is defined, and is rounded to the tensor's type.
   void set(int64_t offset, const Scalar &value);
   int64_t getInteger(int64_t offset) const;
+  /// An index, a page, a length or an offset: the nearest i32.
+  int64_t getIndex(int64_t offset) const {
+    return std::clamp<int64_t>(getInteger(offset), INT32_MIN, INT32_MAX);
+  }
   void setInteger(int64_t offset, int64_t value);
   double getFloat(int64_t offset) const;
   void setFloat(int64_t offset, double value);

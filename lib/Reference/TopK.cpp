@@ -23,7 +23,8 @@ public:
       : op(op), frame(frame), shape(frame.getShape(op.getScores())),
         columns(shape.pop_back_val()),
         k(op.getK() ? frame.getInteger(op.getK())
-                    : op.getType().getShape().back()) {}
+                    : op.getType().getShape().back() - op.getTail()),
+        width(k + op.getTail()) {}
 
   LogicalResult run();
 
@@ -34,7 +35,10 @@ private:
   }
   int64_t getOwn(Value tensor, int64_t row, int64_t absent) const {
     std::optional<Tensor> found = frame.findTensor(tensor);
-    return found ? found->getInteger(narrow(row, found->getRank())) : absent;
+    return found ? found->getIndex(narrow(row, found->getRank())) : absent;
+  }
+  const ScoreOrigin &getOrigin(int64_t row) const {
+    return frame.scoreOrigins.at(op.getScores())[row / shape.back()];
   }
   Stretch getWindow(int64_t row);
   std::vector<Rank> readRanks(const Tensor &scores, int64_t stored,
@@ -46,11 +50,12 @@ private:
                                             Rank least, size_t count);
   void write(int64_t row, ArrayRef<int64_t> chosen);
 
-  mla::TopKOp op;
+  mutable mla::TopKOp op;
   Frame &frame;
   /// Of the rows.
   Shape shape;
-  int64_t columns, k;
+  /// `width` is the result's.
+  int64_t columns, k, width;
 };
 
 } // namespace
@@ -89,11 +94,13 @@ std::vector<Rank> TopK::readRanks(const Tensor &scores, int64_t stored,
 int64_t TopK::findSlot(int64_t row, int64_t position) {
   Value scores = op.getScores();
   Value view = mla::ScoreOutput::of(scores.getDefiningOp())->op.getView();
-  ScoreOrigin origin = frame.scoreOrigins.at(scores)[row / shape.back()];
-  return frame.getView(view)
-      .front()
-      .findSlot(origin.request,
-                origin.position + getWindow(row).begin + position)
+  const Gather &gather = frame.getView(view).front();
+  const ScoreOrigin &origin = getOrigin(row);
+  Selection selection{origin.request, row / shape.back(), row % shape.back()};
+  int64_t entry = origin.entry + getWindow(row).begin + position;
+  if (entry >= gather.countEntries(selection))
+    return -1;
+  return gather.findSlot(origin.request, gather.getPosition(selection, entry))
       .value_or(-1);
 }
 
@@ -107,8 +114,8 @@ int64_t TopK::map(int64_t row, int64_t position) {
           pages = table->getSizeFromEnd(1);
   if (size <= 0 || position / size >= pages)
     return -1;
-  int64_t page = table->getInteger(narrow(row, table->getRank() - 1) * pages +
-                                   position / size);
+  int64_t page = table->getIndex(narrow(row, table->getRank() - 1) * pages +
+                                 position / size);
   int64_t slot = page * size + position % size;
   return page < 0 || slot > INT32_MAX ? -1 : slot;
 }
@@ -136,7 +143,7 @@ TopK::adopt(int64_t row, ArrayRef<Rank> ranks, Rank least, size_t count) {
     bool isClose = own.tier == least.tier && own.tier == Rank::Number &&
                    std::abs(own.score - least.score) <= slack;
     bool isProposed = chosen.size() < count &&
-                      proposal->getInteger(row * k + std::ssize(chosen)) ==
+                      proposal->getIndex(row * width + std::ssize(chosen)) ==
                           map(row, int64_t(position));
     if (isClose ? isProposed : own >= least)
       chosen.push_back(int64_t(position));
@@ -163,10 +170,12 @@ std::vector<int64_t> TopK::choose(int64_t row, ArrayRef<Rank> ranks) {
 
 void TopK::write(int64_t row, ArrayRef<int64_t> chosen) {
   Tensor &indices = frame.tensors.at(op);
-  for (int64_t index : llvm::seq(k))
-    indices.setInteger(row * k + index, index < std::ssize(chosen)
-                                            ? map(row, chosen[index])
-                                            : -1);
+  SmallVector<int64_t> named(chosen);
+  if (op.getTail() && getOrigin(row).tail)
+    named.push_back(*getOrigin(row).tail);
+  for (int64_t index : llvm::seq(width))
+    indices.setInteger(row * width + index,
+                       index < std::ssize(named) ? map(row, named[index]) : -1);
 }
 
 LogicalResult TopK::run() {
@@ -175,7 +184,7 @@ LogicalResult TopK::run() {
   int64_t count = ShapedType::getNumElements(ArrayRef(shape).take_front(rank));
   std::vector<int64_t> queries = frame.selectRows(op, count);
   Shape whole = shape;
-  whole.push_back(k);
+  whole.push_back(width);
   if (failed(frame.addTensor(op, whole)))
     return failure();
 

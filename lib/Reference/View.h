@@ -20,6 +20,8 @@ struct Entry {
   int64_t position;
   /// In the storage.
   int64_t row;
+  /// Among the view's entries, valid or not.
+  int64_t number;
 };
 
 /// From `begin` up to, but not including, `end`.
@@ -29,12 +31,20 @@ struct Stretch {
   /// The stretch of `request` within 0 to `limit`.
   static Stretch between(const Tensor &offsets, int64_t request, int64_t limit);
   int64_t getSize() const { return end - begin; }
+  bool contains(int64_t number) const {
+    return number >= begin && number < end;
+  }
 };
 
 /// One `mla.gather_kv`, with its operands' values.
 struct Gather {
   /// The valid entries, in order and with repeats.
   std::vector<Entry> getEntries(Selection selection) const;
+  /// Valid or not.
+  int64_t countEntries(Selection selection) const {
+    return getLength(selection) * blockSize;
+  }
+  int64_t getPosition(Selection selection, int64_t entry) const;
   /// The keys at whose end the request's queries are, by default.
   int64_t countKeys(Selection selection) const;
   /// The positions that all requests' stretches have room for, or one's table.

@@ -6,8 +6,8 @@ namespace mlac::reference {
 
 Stretch Stretch::between(const Tensor &offsets, int64_t request,
                          int64_t limit) {
-  int64_t begin = std::clamp<int64_t>(offsets.getInteger(request), 0, limit);
-  return {begin, std::clamp(offsets.getInteger(request + 1), begin, limit)};
+  int64_t begin = std::clamp<int64_t>(offsets.getIndex(request), 0, limit);
+  return {begin, std::clamp(offsets.getIndex(request + 1), begin, limit)};
 }
 
 /// The request's elements of the table or, without one, its slots.
@@ -29,9 +29,9 @@ int64_t Gather::getLength(Selection selection) const {
   if (!lengths)
     return most;
   int64_t own = hasLengthPerQuery ? selection.row : selection.request;
-  int64_t length = lengths->getInteger(own);
+  int64_t length = lengths->getIndex(own);
   return std::clamp<int64_t>(
-      isCumulative ? lengths->getInteger(own + 1) - length : length, 0, most);
+      isCumulative ? lengths->getIndex(own + 1) - length : length, 0, most);
 }
 
 int64_t Gather::countKeys(Selection selection) const {
@@ -45,25 +45,28 @@ std::optional<int64_t> Gather::findSlot(int64_t request,
   int64_t begin = getStretch(request).begin;
   if (!table)
     return begin + position;
-  int64_t page = table->getInteger(begin + position / pageSize);
+  int64_t page = table->getIndex(begin + position / pageSize);
   if (page < 0 || page >= pages)
     return std::nullopt;
   return page * pageSize + position % pageSize;
 }
 
+int64_t Gather::getPosition(Selection selection, int64_t entry) const {
+  if (!indices)
+    return entry;
+  int64_t list = selection.row * storage.getKVHeads() + selection.kvHead;
+  int64_t index =
+      indices->getIndex(list * indices->getSizeFromEnd(1) + entry / blockSize);
+  return index * blockSize + entry % blockSize;
+}
+
 std::vector<Entry> Gather::getEntries(Selection selection) const {
-  auto [request, row, kvHead] = selection;
-  int64_t kvHeads = storage.getKVHeads();
   std::vector<Entry> entries;
-  for (int64_t j : llvm::seq(getLength(selection))) {
-    int64_t index =
-        indices ? indices->getInteger(
-                      (row * kvHeads + kvHead) * indices->getSizeFromEnd(1) + j)
-                : j;
-    for (int64_t position :
-         llvm::seq(index * blockSize, (index + 1) * blockSize))
-      if (std::optional<int64_t> slot = findSlot(request, position))
-        entries.push_back({position, *slot * kvHeads + kvHead});
+  for (int64_t number : llvm::seq(countEntries(selection))) {
+    int64_t position = getPosition(selection, number);
+    if (std::optional<int64_t> slot = findSlot(selection.request, position))
+      entries.push_back(
+          {position, *slot * storage.getKVHeads() + selection.kvHead, number});
   }
   return entries;
 }
@@ -82,9 +85,11 @@ LogicalResult evaluate(mla::GatherKVOp op, Frame &frame) {
     return failure();
   const Tensor &cache = frame.getTensor(op.getCache());
   std::optional<Storage> values;
-  if (op.getValues())
-    values.emplace(op.getValueStorage().getFormat(),
-                   frame.getTensor(op.getValues()), std::nullopt);
+  if (op.getValues()) {
+    values = frame.getStorage(op, op.getValueStorage());
+    if (!values)
+      return failure();
+  }
   frame.views[op.getView()].push_back({
       .storage = *storage,
       .values = values,

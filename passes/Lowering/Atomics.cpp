@@ -16,6 +16,18 @@ static Value locateElement(Emitter &b, OpT op, const GpuTarget *gpu) {
                                  gpu ? GpuTarget::kGlobalSpace : 0);
 }
 
+/// Floats that are not negative order as signed integers do, with NaN above
+/// all. Negative ones order as unsigned integers do, but backwards.
+static void
+emitFloatMaximum(Emitter &b, Value value,
+                 function_ref<Value(LLVM::AtomicBinOp, Value)> update) {
+  Value bits = b.select(b.equal(value, value), b.bitcast(value, b.getI32Type()),
+                        INT32_MAX);
+  b.branch(
+      b.atLeast(bits, 0), [&] { update(LLVM::AtomicBinOp::max, bits); },
+      [&] { update(LLVM::AtomicBinOp::umin, bits); });
+}
+
 void lowerAtomics(func::FuncOp function, const GpuTarget *gpu) {
   // On the host, LLVM's default scope covers all threads.
   StringRef scope = gpu ? gpu->getDeviceScope() : "";
@@ -23,11 +35,15 @@ void lowerAtomics(func::FuncOp function, const GpuTarget *gpu) {
   function.walk([&](AtomicRMWOp op) {
     Emitter b(op.getLoc(), op);
     Value address = locateElement(b, op, gpu);
-    rewriter.replaceOp(
-        op, gpu ? gpu->updateGlobal(b, op.getKind(), address, op.getValue(),
-                                    op.getOrdering())
-                : LLVM::AtomicRMWOp::create(b, op.getKind(), address,
-                                            op.getValue(), op.getOrdering()));
+    auto update = [&](LLVM::AtomicBinOp kind, Value value) -> Value {
+      return gpu ? gpu->updateGlobal(b, kind, address, value, op.getOrdering())
+                 : LLVM::AtomicRMWOp::create(b, kind, address, value,
+                                             op.getOrdering());
+    };
+    if (op.getKind() != LLVM::AtomicBinOp::fmaximum)
+      return rewriter.replaceOp(op, update(op.getKind(), op.getValue()));
+    emitFloatMaximum(b, op.getValue(), update);
+    rewriter.eraseOp(op);
   });
   function.walk([&](AtomicLoadOp op) {
     Emitter b(op.getLoc(), op);

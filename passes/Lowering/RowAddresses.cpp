@@ -1,5 +1,6 @@
 #include "passes/Lowering/RowAddresses.h"
 
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "passes/Support/Interleaving.h"
@@ -12,10 +13,11 @@ RowAddresses::RowAddresses(Emitter &b, Value tensor, ValueRange origin,
                            int64_t axis)
     : b(b),
       strideBytes(getElementTypeOrSelf(tensor).getIntOrFloatBitWidth() / 8) {
-  ValueRange strides =
-      memref::ExtractStridedMetadataOp::create(b, tensor).getStrides();
+  auto layout = memref::ExtractStridedMetadataOp::create(b, tensor);
+  ValueRange strides = layout.getStrides();
   first = memref::ExtractAlignedPointerAsIndexOp::create(b, tensor);
-  Value offset = b.index(0);
+  Value offset = getValueOrCreateConstantIndexOp(
+      b, b.getLoc(), layout.getConstifiedMixedOffset());
   for (auto [index, stride] : llvm::zip(origin, strides))
     offset = b.add(offset, b.mul(index, stride));
   first = b.add(first, b.mul(offset, strideBytes));

@@ -461,7 +461,8 @@ LogicalResult LayoutAssigner::run() {
   anchorLoads();
   matchSources<FoldOp>();
   matchSources<ReduceOp>();
-  if (failed(anchorGroups()) || failed(anchorAll<FoldOp, EncodeOp>()))
+  if (failed(anchorAll<FoldOp>()) || failed(anchorGroups()) ||
+      failed(anchorAll<EncodeOp>()))
     return failure();
   for (auto [vector, matrix, axis] : projections)
     if (failed(require(vector, settle(matrix).project(axis))))

@@ -56,8 +56,9 @@ ReductionBuilder::ReductionBuilder(mla::ReaderOp source, TypeRange results)
   op = mla::OnlineReduceOp::create(
       b, source.getLoc(), results, source.getQuery(), view, source.getOffset(),
       source.getQueryOffsets(), source.getCausal(), source.getKeyStride(),
-      /*batch_invariant=*/false, /*typical_heads=*/nullptr,
+      /*window=*/nullptr, /*batch_invariant=*/false, /*typical_heads=*/nullptr,
       source.getScheduleAttr(), /*lossy=*/nullptr);
+  op.setWindow(source.getWindow());
   op.setTypicalHeads(source.getTypicalHeads());
   op.setBatchInvariant(source.getComputation().isBatchInvariant);
   op.setLossy(source.getComputation().lossy);

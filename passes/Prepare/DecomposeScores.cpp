@@ -111,19 +111,25 @@ void decompose(mla::IndexScoresOp op) {
   ValueRange arguments = builder.beginStep(query.getResults());
 
   Type ofKeys = RankedTensorType::get(ShapedType::kDynamic, f32);
-  auto dot = mla::DotOp::create(
-      b, ofKeys,
-      ifScaled(mla::getGathers(op.getView()).front().getStorage(), ofKeys),
-      arguments[1], arguments[0], /*as_stored=*/true);
+  mla::GatherKVOp keys = mla::getGathers(op.getView()).front();
+  // The exact fallback knows a query with few keys by its range, which says
+  // nothing of how many candidates are valid.
+  auto dot = mla::DotOp::create(b, ofKeys, ifScaled(keys.getStorage(), ofKeys),
+                                arguments[1], arguments[0],
+                                /*as_stored=*/!keys.getIndices());
   Products step{
       dot.getProducts(), dot.getScales(),
       builder.applyTensorScale(query.getScale() ? arguments[2] : Value())};
   Value scores;
-  if (op.getBlock()) {
+  if (!op.sumsHeads()) {
     scores = emitScaled(builder, op, step);
   } else {
     auto axes = llvm::to_vector(llvm::seq(builder.op.getRowRank()));
-    step.weight = mla::RowOp::create(b, op.getWeights(), axes).getValue();
+    step.weight =
+        op.getWeights()
+            ? b.convert(mla::RowOp::create(b, op.getWeights(), axes).getValue(),
+                        f32)
+            : b.f32(1);
     scores =
         op.getScore().empty()
             ? emitReluSums(b, step)

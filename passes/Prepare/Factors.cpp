@@ -1,6 +1,7 @@
 #include "passes/Prepare/Factors.h"
 
 #include "lib/Target/GpuTarget.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "passes/Support/StoredRows.h"
 
 using namespace mlir;
@@ -41,11 +42,18 @@ bool roundsOperands(ScheduleAttr schedule) {
 
 bool areAlike(ArrayRef<mla::GatherKVOp> views) {
   auto describe = [](mla::GatherKVOp view) {
+    auto getType = [](Value tensor) {
+      return tensor ? tensor.getType() : Type();
+    };
+    auto getElement = [](Value tensor) {
+      return tensor ? getElementTypeOrSelf(tensor) : Type();
+    };
     return std::tuple(view.getCache().getType(), view.getFormatAttr(),
-                      view.getPaged(), bool(view.getTable()),
-                      bool(view.getOffsets()), view.getTensorScale(),
-                      view.getBlockSize(),
-                      view.getScales() ? view.getScales().getType() : Type());
+                      view.getPaged(), getElement(view.getIndices()),
+                      getElement(view.getTable()), bool(view.getOffsets()),
+                      view.getTensorScale(), view.getBlockSize(),
+                      getType(view.getScales()), view.getValueFormatAttr(),
+                      getType(view.getValueScales()));
   };
   return llvm::all_equal(llvm::map_range(views, describe));
 }
@@ -59,6 +67,10 @@ static bool appliesScales(const GpuTarget &gpu, mla::FormatAttr format) {
            return scaling && scaling->takes(segment.getScale().getType()) &&
                   scaling->group == segment.getScale().getGroup();
          });
+}
+
+static bool isReduction(mla::ReaderOp op) {
+  return op.getComputation().kind == mla::Computation::Kind::Reduction;
 }
 
 static StringRef findObstacleToRounding(Factors factors, mla::ReaderOp op,
@@ -88,8 +100,7 @@ static StringRef findObstacleToWidening(mla::ReaderOp op,
     return atom->getShape().takesOperands(codes,
                                           view.getType().getElementType());
   };
-  return codes && !op.getComputation().keysPerScore &&
-                 llvm::any_of(gpu.getMatrixAtoms(), widens)
+  return codes && isReduction(op) && llvm::any_of(gpu.getMatrixAtoms(), widens)
              ? ""
              : "the op is not attention to plain FP8 that the chip's MMAs "
                "widen";
@@ -119,13 +130,14 @@ StringRef findObstacle(Factors factors, mla::ReaderOp op,
     return "the target has no matrix unit";
   if (mla::getGathers(op.getView()).size() > 1)
     return "the view has several parts";
+  if (mla::getGathers(op.getView()).front().getValueFormat())
+    return "the values have a format";
   if (op.getComputation().scalesRows)
     return "the view's 'tensor_scale' must be applied to its rows";
   if (factors == Factors::Widened)
     return findObstacleToWidening(op, *target.asGpu());
-  return op.getComputation().keysPerScore
-             ? findObstacleToScores(factors, op, *target.asGpu())
-             : findObstacleToRounding(factors, op, *target.asGpu());
+  return isReduction(op) ? findObstacleToRounding(factors, op, *target.asGpu())
+                         : findObstacleToScores(factors, op, *target.asGpu());
 }
 
 } // namespace mlac

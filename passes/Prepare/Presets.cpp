@@ -70,10 +70,11 @@ bool suitsTarget(PresetOp preset, const Target &target) {
 }
 
 Purpose getPurpose(mla::ReaderOp op) {
-  int64_t keys = op.getComputation().keysPerScore;
-  return keys == 0   ? Purpose::Attention
-         : keys == 1 ? Purpose::TokenScores
-                     : Purpose::BlockScores;
+  using enum mla::Computation::Kind;
+  mla::Computation::Kind kind = op.getComputation().kind;
+  return kind == Reduction  ? Purpose::Attention
+         : kind == HeadSums ? Purpose::TokenScores
+                            : Purpose::BlockScores;
 }
 
 OpKind::OpKind(mla::ReaderOp op, const Target &target)

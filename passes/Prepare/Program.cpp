@@ -19,9 +19,9 @@ using namespace mlir;
 namespace mlac {
 
 bool isProgram(func::FuncOp function) {
-  return holds<mla::ReaderOp, mla::CombineOp, mla::TopKOp, mla::StoreKVOp,
-               mla::LoadKVOp, mla::QuantizeOp, mla::ReorderScalesOp,
-               mla::MapRowsOp, mla::RopeOp>(function) &&
+  return holds<mla::ReaderOp, mla::CombineOp, mla::TopKOp, mla::SortIndicesOp,
+               mla::StoreKVOp, mla::LoadKVOp, mla::QuantizeOp,
+               mla::ReorderScalesOp, mla::MapRowsOp, mla::RopeOp>(function) &&
          !holds<tile::MergeSplitsOp>(function);
 }
 
@@ -191,8 +191,8 @@ static bool isAllowed(Operation *op) {
           isa<bufferization::ToTensorOp, cf::AssertOp, tile::RequireOp,
               mla::CombineOp, mla::ConcatKVOp, mla::GatherKVOp, mla::LoadKVOp,
               mla::MapRowsOp, mla::QuantizeOp, mla::ReaderOp,
-              mla::ReorderScalesOp, mla::SplitKOp, mla::StoreKVOp, mla::TopKOp>(
-              op));
+              mla::ReorderScalesOp, mla::SortIndicesOp, mla::SplitKOp,
+              mla::StoreKVOp, mla::TopKOp>(op));
 }
 
 bool isWholeProgram(func::FuncOp function) {

@@ -23,9 +23,10 @@ StringRef StepStages::findInReduction(Operation *op, ValueRange state) const {
 
 StepStages::StepStages(mla::OnlineReduceOp op) {
   auto emit = op.findInStep<mla::EmitOp>();
+  bool isByHead = emit && !mla::isHeadSum(emit.getValue());
   if (!emit)
     names = {kScore, kMaskKeys, kMaskScores, kState, kRound, kAccumulate};
-  else if (emit.getBlock())
+  else if (isByHead)
     names = {kScore, kReduce, kOutput};
   else
     names = {kScore, kFold, kOutputKeys, kOutputScores};
@@ -34,10 +35,10 @@ StepStages::StepStages(mla::OnlineReduceOp op) {
     auto map = dyn_cast<mla::MapOp>(inner);
     bool isOfSums = &inner == emit || (map && mla::isHeadSum(map));
     StringRef name = isa<mla::DotOp>(inner) ? kScore
-                     : !emit           ? findInReduction(&inner, op.getState())
-                     : emit.getBlock() ? kReduce
-                     : isOfSums        ? kOutputScores
-                                       : kFold;
+                     : !emit    ? findInReduction(&inner, op.getState())
+                     : isByHead ? kReduce
+                     : isOfSums ? kOutputScores
+                                : kFold;
     ofOps[&inner] = name;
   }
 }

@@ -1,5 +1,6 @@
 #include "passes/Prepare/VerifySchedule.h"
 
+#include "dialect/MLA/Scores.h"
 #include "lib/Target/GpuTarget.h"
 #include "passes/Prepare/Factors.h"
 #include "passes/Prepare/Presets.h"
@@ -107,9 +108,9 @@ static LogicalResult verifyTile(VariantAttr variant, bool isFirst, bool isLast,
     return error() << "has 'queries', which only token scores use, or a "
                       "schedule with 'max_union'";
   }
-  mla::Computation computation = op.getComputation();
-  if (computation.keysPerScore == 0) {
-    if (schedule.getSlack() && !computation.isPlainSoftmax)
+  std::optional<mla::ScoreOutput> output = mla::ScoreOutput::of(op);
+  if (!output) {
+    if (schedule.getSlack() && !op.getComputation().isPlainSoftmax)
       return error() << "has 'slack', which needs a step that is one softmax "
                         "and the sum under its weights";
     return success();
@@ -117,9 +118,9 @@ static LogicalResult verifyTile(VariantAttr variant, bool isFirst, bool isLast,
   if (schedule.getSlack() || schedule.getPartials())
     return error() << "has '" << (schedule.getSlack() ? "slack" : "partials")
                    << "', which only attention uses";
-  if (schedule.getTokens() % computation.keysPerScore != 0)
+  if (output->isByHead && schedule.getTokens() % output->getBlockSize() != 0)
     return error() << "needs 'tokens' that are whole blocks of "
-                   << computation.keysPerScore;
+                   << output->getBlockSize();
   if (schedule.getClusterSize() > 1)
     return error() << "has a cluster, which index scores cannot use";
   int64_t room = schedule.getHeadsPerQuery();

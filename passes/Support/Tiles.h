@@ -71,7 +71,20 @@ inline mlir::Value emitLoad(Emitter &b, mlir::Value tensor,
   return tile::LoadOp::create(b, tensor, toIndices(b, indices));
 }
 
-/// The reverse, for indices that are in range.
+/// An i32 as it is, or the i32 nearest to an i64.
+inline mlir::Value saturateToI32(Emitter &b, mlir::Value integer) {
+  return integer.getType().isInteger(32)
+             ? integer
+             : b.toI32(b.min(b.max(integer, INT32_MIN), INT32_MAX));
+}
+
+/// `emitLoad` of a caller's index, page, length or offset, as an i32.
+inline mlir::Value loadInteger(Emitter &b, mlir::Value tensor,
+                               mlir::ValueRange indices) {
+  return saturateToI32(b, emitLoad(b, tensor, indices));
+}
+
+/// `tensor[indices] = value`, for indices that are in range.
 inline void emitStore(Emitter &b, mlir::Value value, mlir::Value tensor,
                       mlir::ValueRange indices) {
   mlir::memref::StoreOp::create(b, value, tensor, toIndices(b, indices));

@@ -88,6 +88,10 @@ static Value viewRun(Emitter &b, Value tensor, ValueRange origin, Value size,
                                            step);
 }
 
+static bool holdsI32(Value tensor) {
+  return getElementTypeOrSelf(tensor).isInteger(32);
+}
+
 /// The leading indices of a query's row of `view`'s indices.
 static SmallVector<Value> locateIndices(const Sequence &query,
                                         mla::GatherKVOp view) {
@@ -110,6 +114,8 @@ Value Keys::findList(Part &part) {
   if (listing.isGrouped) {
     part.indices = list;
     part.members = viewRun(b, listing.members, start, length);
+  } else if (!holdsI32(part.indices)) {
+    part.indices = list;
   } else {
     part.indices = b.select(
         b.equal(start, Record::kInPlace),
@@ -126,6 +132,7 @@ Keys::Part Keys::describe(mla::GatherKVOp op, const Extent &extent,
             .cache = scope[op.getCache()],
             .scales = scope[op.getScales()],
             .values = scope[op.getValues()],
+            .valueScales = scope[op.getValueScales()],
             .indices = scope[op.getIndices()],
             .table = scope[op.getTable()],
             .pages = extent.pages,
@@ -149,9 +156,9 @@ Keys::Part Keys::describe(mla::GatherKVOp op, const Extent &extent,
     if (op.hasLengthPerQuery())
       at.push_back(sequence.firstQuery);
     Value lengths = scope[op.getLengths()];
-    Value own = emitLoad(b, lengths, at);
+    Value own = loadInteger(b, lengths, at);
     if (op.getCumulative())
-      own = b.sub(emitLoad(b, lengths, b.add(sequence.request, 1)), own);
+      own = b.sub(loadInteger(b, lengths, b.add(sequence.request, 1)), own);
     entries = b.min(entries, b.max(own, 0));
   }
   entries = b.mul(entries, op.getBlockSize());
@@ -195,8 +202,8 @@ Keys::Part Keys::pick(Parts alike, Value first) {
     Value isLater = b.atLeast(first, later.start);
     for (Value Part::*field :
          {&Part::start, &Part::end, &Part::keys, &Part::cache, &Part::scales,
-          &Part::values, &Part::indices, &Part::table, &Part::offset,
-          &Part::pages, &Part::pageSize, &Part::members}) {
+          &Part::values, &Part::valueScales, &Part::indices, &Part::table,
+          &Part::offset, &Part::pages, &Part::pageSize, &Part::members}) {
       Value own = later.*field, other = picked.*field;
       if (own && own.getType() != other.getType())
         unifyTypes(b, own, other);
@@ -211,10 +218,21 @@ Value Keys::getSlot(const Part &part, Value position) {
   return part.offset && !part.table ? b.add(position, part.offset) : position;
 }
 
-Value Keys::lookUpPage(const Part &part, Value position) {
+Value Keys::loadPage(const Part &part, Value position) {
   Value listed = b.div(position, part.pageSize);
   return part.offset ? emitLoad(b, part.table, b.add(listed, part.offset))
                      : emitLoad(b, part.table, {sequence.request, listed});
+}
+
+Value Keys::findPosition(Value entry) {
+  const Part &part = parts.front();
+  if (!part.indices)
+    return entry;
+  int64_t block = part.op.getBlockSize();
+  SmallVector<Value> at = locateIndices(sequence, part.op);
+  at.push_back(b.div(entry, block));
+  return b.add(b.mul(loadInteger(b, part.indices, at), block),
+               b.rem(entry, block));
 }
 
 Value Keys::findSlot(Value position) {
@@ -228,13 +246,17 @@ Value Keys::findSlot(Value position) {
 QueryIndices::QueryIndices(const Sequence &query, size_t number)
     : b(query.reader.b) {
   Keys keys(query, /*tokens=*/1);
-  keys.endAtKey(query.getEndKey(query.firstQuery, keys.getKeyCount()));
   const Keys::Part &part = keys.parts[number];
+  if (Value start = query.getStartKey(query.firstQuery, keys.getKeyCount()))
+    lowest = b.div(start, part.op.getBlockSize());
+  keys.endAtKey(query.getEndKey(query.firstQuery, keys.getKeyCount()));
   length = b.ceilDiv(b.sub(part.end, part.start), part.op.getBlockSize());
   limit = b.ceilDiv(part.keys, part.op.getBlockSize());
   row = viewRun(b, part.indices, locateIndices(query, part.op), length,
                 /*isStrided=*/true);
-  areContiguous = b.equal(getLastStride(b, part.indices), 1);
+  areLikeList = holdsI32(part.indices)
+                    ? b.equal(getLastStride(b, part.indices), 1)
+                    : b.constant(b.getI1Type(), 0);
 }
 
 Value QueryIndices::load(Value slot) const {
@@ -244,15 +266,20 @@ Value QueryIndices::load(Value slot) const {
       arith::IndexCastUIOp::create(b, b.getIndexType(),
                                    b.select(isInside, slot, 0))
           .getResult());
-  return b.select(b.bitAnd(isInside, b.inRange(index, limit)), index, -1);
+  index = saturateToI32(b, index);
+  Value isSeen = b.bitAnd(isInside, b.inRange(index, limit));
+  if (lowest)
+    isSeen = b.bitAnd(isSeen, b.atLeast(index, lowest));
+  return b.select(isSeen, index, -1);
 }
 
 /// The first load that each entry needs, if any: its index, or else its page.
+/// An i64 is narrowed only later, since that waits for the load.
 Value Keys::emitIndex(const Part &part, Value first) {
   return emitVector(b, tokens, [&](Value index) {
     Value entry = b.add(b.sub(first, part.start), index);
     if (!part.indices)
-      return part.table ? lookUpPage(part, entry) : entry;
+      return part.table ? loadPage(part, entry) : entry;
     SmallVector<Value> at;
     if (!reader.listing)
       at = locateIndices(sequence, part.op);
@@ -283,13 +310,20 @@ Value Keys::loadMembers(Value first) {
   return all;
 }
 
-Value Keys::hideFuture(Value members, Value position) {
+Value Keys::hideByPosition(Value members, Value position) {
   Value needed =
       b.sub(b.mul(b.add(b.toIndex(position), 1), reader.op.getKeyStride()), 1);
   Value tooEarly =
       b.sub(needed, sequence.getPosition(sequence.firstQuery, getKeyCount()));
-  tooEarly = b.toI32(b.min(b.max(tooEarly, 0), kMaxGroupedQueries));
-  return b.bitAnd(members, arith::ShLIOp::create(b, b.i32(-1), tooEarly));
+  auto getQueriesFrom = [&](Value first) -> Value {
+    return arith::ShLIOp::create(
+        b, b.i32(-1), b.toI32(b.min(b.max(first, 0), kMaxGroupedQueries)));
+  };
+  members = b.bitAnd(members, getQueriesFrom(tooEarly));
+  if (std::optional<uint32_t> window = reader.op.getWindow())
+    members = b.bitAnd(members,
+                       b.bitXor(getQueriesFrom(b.add(tooEarly, *window)), -1));
+  return members;
 }
 
 /// Each entry's position, or -1. Then, unless that is also its row, its row or
@@ -299,6 +333,9 @@ SmallVector<Value> Keys::emitLocate(const Part &part, Value first, Value loaded,
   auto map = [&](ArrayRef<Value> inputs, function_ref<Value(MapScalars)> body) {
     return emitMap(b, tokens, {.tiles = llvm::to_vector<2>(inputs)}, body);
   };
+  if (!holdsI32(loaded))
+    loaded =
+        map(loaded, [&](MapScalars in) { return saturateToI32(b, in[0]); });
   if (int64_t block = part.op.getBlockSize(); block > 1)
     loaded = map(loaded, [&](MapScalars in) {
       Value entry = b.add(b.sub(first, part.start), in.coordinates[0]);
@@ -308,7 +345,7 @@ SmallVector<Value> Keys::emitLocate(const Part &part, Value first, Value loaded,
   // The union has left out the indices that a query sees nothing of.
   if (members && part.op.getBlockSize() > 1 && reader.op.getCausal()) {
     members = map({members, loaded},
-                  [&](MapScalars in) { return hideFuture(in[0], in[1]); });
+                  [&](MapScalars in) { return hideByPosition(in[0], in[1]); });
     loaded = map({members, loaded}, [&](MapScalars in) {
       return b.select(b.equal(in[0], 0), b.i32(-1), in[1]);
     });
@@ -321,6 +358,8 @@ SmallVector<Value> Keys::emitLocate(const Part &part, Value first, Value loaded,
     Value position = part.indices ? in[0] : entry;
     Value isValid = b.bitAnd(b.inRange(entry, b.sub(part.end, part.start)),
                              b.inRange(position, part.keys));
+    if (firstKey)
+      isValid = b.bitAnd(isValid, b.atLeast(position, firstKey));
     if (part.table)
       isValid = b.bitAnd(isValid, b.inRange(in[1], part.pages));
     return b.select(isValid, position, -1);
@@ -391,7 +430,8 @@ Value Keys::emitGather(const Part &part, const Rows &rows, bool ofValues) {
   Value factor = loadScale(b, reader.scope[part.op.getTensorScale()]);
   if (part.op.isPlain() && groups.size() == 1 && !factor)
     return rows.gather(b, tensor, b.index(0), format.getWidth());
-  return rows.decode(b, tensor, part.scales, format, element, factor);
+  return rows.decode(b, tensor, ofValues ? part.valueScales : part.scales,
+                     format, element, factor);
 }
 
 /// Loading an index and checking it are two stages, so that a schedule can hide

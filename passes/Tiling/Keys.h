@@ -24,12 +24,13 @@ public:
   mlir::Value load(mlir::Value slot) const;
 
   mlir::Value length;
-  /// An i1.
-  mlir::Value areContiguous;
+  /// An i1: whether they are contiguous i32, as a list is.
+  mlir::Value areLikeList;
 
 private:
   Emitter &b;
-  mlir::Value row, limit;
+  /// The query sees the indices from `lowest`, if any, to below `limit`.
+  mlir::Value row, lowest, limit;
 };
 
 /// The entries of one sequence's view, in tiles of `tokens`. Each *part* of a
@@ -41,10 +42,14 @@ public:
   mlir::Value getLength() const { return length; }
   /// What a query's default position counts back from.
   mlir::Value getKeyCount() const { return parts.front().keys; }
+  /// The position of a valid entry of the first part.
+  mlir::Value findPosition(mlir::Value entry);
   /// The cache's slot for a valid position of the first part.
   mlir::Value findSlot(mlir::Value position);
   /// Makes the entries from `entry` on invalid.
   void endAtEntry(mlir::Value entry);
+  /// Makes the keys before position `key` invalid, unless it is null.
+  void startAtKey(mlir::Value key) { firstKey = key; }
   /// Makes the keys from position `key` on invalid.
   void endAtKey(mlir::Value key);
 
@@ -87,7 +92,7 @@ private:
     mlir::Value start, end;
     /// Positions from this one on are invalid.
     mlir::Value keys;
-    mlir::Value cache, scales, values, indices, table, offset;
+    mlir::Value cache, scales, values, valueScales, indices, table, offset;
     mlir::Value pages, pageSize;
     /// If the sequence is listed, `indices` is only its own, with these.
     mlir::Value members;
@@ -101,13 +106,17 @@ private:
 
   /// The slot of a position, in a view without a table.
   mlir::Value getSlot(const Part &part, mlir::Value position);
-  mlir::Value lookUpPage(const Part &part, mlir::Value position);
+  /// In the table's own type, and as an i32.
+  mlir::Value loadPage(const Part &part, mlir::Value position);
+  mlir::Value lookUpPage(const Part &part, mlir::Value position) {
+    return saturateToI32(b, loadPage(part, position));
+  }
   /// Returns the length of the sequence's list, and points `part` at that.
   mlir::Value findList(Part &part);
   mlir::Value emitIndex(const Part &part, mlir::Value first);
   mlir::Value emitMembers(const Part &part, mlir::Value first);
   /// `members` of a group, less the queries that `position` is hidden from.
-  mlir::Value hideFuture(mlir::Value members, mlir::Value position);
+  mlir::Value hideByPosition(mlir::Value members, mlir::Value position);
   /// `members` may be null, and is changed to 0 for invalid keys.
   llvm::SmallVector<mlir::Value> emitLocate(const Part &part, mlir::Value first,
                                             mlir::Value loaded,
@@ -122,7 +131,7 @@ private:
   const Reader &reader;
   Emitter &b;
   int64_t tokens;
-  mlir::Value length;
+  mlir::Value length, firstKey;
   llvm::SmallVector<Part, 2> parts;
   /// The parts that one gather can serve: all at once, or else each alone.
   llvm::SmallVector<Parts> groups;

@@ -6,8 +6,9 @@ namespace mlac {
 
 std::pair<Value, Value> loadOffsetRange(Emitter &b, Value offsets, Value index,
                                         Value limit) {
-  Value begin = b.min(b.max(emitLoad(b, offsets, index), 0), limit);
-  Value end = b.min(b.max(emitLoad(b, offsets, b.add(index, 1)), begin), limit);
+  Value begin = b.min(b.max(loadInteger(b, offsets, index), 0), limit);
+  Value end =
+      b.min(b.max(loadInteger(b, offsets, b.add(index, 1)), begin), limit);
   return {begin, end};
 }
 
@@ -65,8 +66,8 @@ Reader::Reader(Kernel &kernel, const Reader &ofPlan)
     return;
   Value offsets = scope[op.getQueryOffsets()];
   auto decreases = [&](Value request) -> SmallVector<Value> {
-    return {b.zeroExtend(b.less(emitLoad(b, offsets, b.add(request, 1)),
-                                emitLoad(b, offsets, request)),
+    return {b.zeroExtend(b.less(loadInteger(b, offsets, b.add(request, 1)),
+                                loadInteger(b, offsets, request)),
                          b.getI32Type())};
   };
   auto first = [&](Value) -> SmallVector<Value> { return {b.i32(0)}; };
@@ -93,8 +94,8 @@ Value Reader::countSequences() const {
 }
 
 Value Reader::loadQueryOffset(Value request) const {
-  Value offset = emitLoad(b, scope[op.getQueryOffsets()],
-                          b.min(request, unpaddedRequests));
+  Value offset = loadInteger(b, scope[op.getQueryOffsets()],
+                             b.min(request, unpaddedRequests));
   return b.min(b.max(offset, 0), queries);
 }
 
@@ -226,17 +227,23 @@ Value Sequence::getPosition(Value query, Value keys) const {
                        ? b.toIndex(b.sub(end, begin))
                        : reader.scope.getSize(b, reader.op.getQueryAxis()));
   else if (isa<MemRefType>(offset.getType()))
-    offset = emitLoad(b, offset, request);
+    offset = loadInteger(b, offset, request);
   return b.add(b.toIndex(b.sub(query, begin)), b.toIndex(offset));
 }
 
+Value Sequence::countKeysUpTo(Value query, Value keys, int64_t distance) const {
+  Value positions = b.max(b.add(getPosition(query, keys), 1 - distance), 0);
+  return b.toI32(b.min(b.div(positions, reader.op.getKeyStride()), INT32_MAX));
+}
+
+Value Sequence::getStartKey(Value query, Value keys) const {
+  std::optional<uint32_t> window = reader.op.getWindow();
+  return window ? countKeysUpTo(query, keys, *window) : nullptr;
+}
+
 Value Sequence::getEndKey(Value query, Value keys) const {
-  Value endKey = b.i32(INT32_MAX);
-  if (reader.op.getCausal()) {
-    Value visible = b.div(b.max(b.add(getPosition(query, keys), 1), 0),
-                          reader.op.getKeyStride());
-    endKey = b.toI32(b.min(visible, INT32_MAX));
-  }
+  Value endKey =
+      reader.op.getCausal() ? countKeysUpTo(query, keys, 0) : b.i32(INT32_MAX);
   return b.select(owns(query), endKey, 0);
 }
 

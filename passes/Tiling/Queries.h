@@ -102,7 +102,9 @@ public:
   }
   /// As an index, given the number of keys that the default offset counts from.
   mlir::Value getPosition(mlir::Value query, mlir::Value keys) const;
-  /// Keys from this position on are hidden from `query`.
+  /// Keys before this position are hidden from `query`. Null without a window.
+  mlir::Value getStartKey(mlir::Value query, mlir::Value keys) const;
+  /// Keys from this position on are hidden from it.
   mlir::Value getEndKey(mlir::Value query, mlir::Value keys) const;
 
   const Reader &reader;
@@ -115,6 +117,9 @@ public:
 private:
   explicit Sequence(const Reader &reader) : reader(reader), b(reader.b) {}
   void findRequest(mlir::Value query);
+  /// The keys that are complete at `distance` positions before `query`.
+  mlir::Value countKeysUpTo(mlir::Value query, mlir::Value keys,
+                            int64_t distance) const;
 
   Emitter &b;
 };

@@ -2,6 +2,8 @@
 
 #include "passes/Tiling/Keys.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlac::tile;
 
@@ -27,12 +29,20 @@ Range Scores::getChunk() const {
                      : chunk.size};
 }
 
+Value Scores::loadBound(Value bounds, const Sequence &sequence,
+                        Value query) const {
+  return loadInteger(reader.b, reader.scope[bounds],
+                     locate(sequence.request, query));
+}
+
 Range Scores::getRange(const Sequence &sequence, Value query) const {
   Emitter &b = reader.b;
-  auto load = [&](Value tensor) {
-    return emitLoad(b, reader.scope[tensor], locate(sequence.request, query));
-  };
-  Value keys = Keys(sequence, /*tokens=*/1).getKeyCount();
+  Keys view(sequence, /*tokens=*/1);
+  if (reader.isIndexed)
+    return {b.i32(0), b.select(sequence.owns(query),
+                               b.min(view.getLength(), columns), 0)};
+  auto load = [&](Value bounds) { return loadBound(bounds, sequence, query); };
+  Value keys = view.getKeyCount();
   Value start =
       output.starts ? b.min(b.max(load(output.starts), 0), keys) : b.i32(0);
   Value end = b.min(keys, sequence.getEndKey(query, keys));
@@ -49,8 +59,8 @@ Range Scores::getRange(const Sequence &sequence, Value query) const {
 
 Value Scores::getColumn(Value position, Value start) const {
   Emitter &b = reader.b;
-  return output.isRelative ? b.sub(position, start)
-                           : b.div(position, output.getBlockSize());
+  return b.div(output.isRelative ? b.sub(position, start) : position,
+               output.getBlockSize());
 }
 
 Range Scores::getColumns(Range keys) const {
@@ -71,25 +81,49 @@ Value Scores::findRow(Value request, Value query, Value group) const {
   return b.toI64(row);
 }
 
-void Scores::store(Value score, Value row, Value column) const {
-  Emitter &b = reader.b;
-  auto layout = memref::ExtractStridedMetadataOp::create(b, chunk.scores);
+/// The row of `scores` that starts at `row`, and `column` as an index.
+static std::pair<Value, Value> locateScore(Emitter &b, Value scores, Value row,
+                                           Value column) {
+  auto layout = memref::ExtractStridedMetadataOp::create(b, scores);
   Value flat = memref::ReinterpretCastOp::create(
-      b, chunk.scores, getAsOpFoldResult(b.toIndex(row)),
+      b, scores, getAsOpFoldResult(b.toIndex(row)),
       layout.getConstifiedMixedSizes().back(),
       layout.getConstifiedMixedStrides().back());
-  Value index = b.createOrFold<arith::IndexCastUIOp>(b.getIndexType(), column);
-  emitStore(b, score, flat, index);
+  return {flat, b.createOrFold<arith::IndexCastUIOp>(b.getIndexType(), column)};
+}
+
+void Scores::store(Value score, Value row, Value column) const {
+  Emitter &b = reader.b;
+  auto [flat, index] = locateScore(b, chunk.scores, row, column);
+  emitStore(b, b.convert(score, getElementTypeOrSelf(flat)), flat, index);
+}
+
+void Scores::storeGroup(Value score, Value row, Value column) const {
+  if (!isRaised())
+    return store(score, row, column);
+  Emitter &b = reader.b;
+  auto [flat, index] = locateScore(b, chunk.scores, row, column);
+  AtomicRMWOp::create(b, b.getF32Type(), LLVM::AtomicBinOp::fmaximum,
+                      LLVM::AtomicOrdering::monotonic, score, flat, index);
+}
+
+int64_t Scores::getGroupSize() const {
+  // Schedules that sum over heads divide a tile's keys among their warps, and
+  // this is the fewest that an MMA gives one.
+  constexpr int64_t kKeysInWarp = 8;
+  if (output.isByHead)
+    return output.getBlockSize();
+  return output.isRelative ? 1 : std::gcd(output.getBlockSize(), kKeysInWarp);
 }
 
 namespace {
 
 /// A block takes some queries, one group, and some of the columns.
 struct Patch {
-  /// Callers keep block scores by query, so there threads differ in their
-  /// query.
+  /// Callers keep the scores of each head by query, so there threads differ in
+  /// their query.
   static Patch of(const mla::ScoreOutput &output) {
-    return output.block ? Patch{128, 4} : Patch{4, 128};
+    return output.isByHead ? Patch{128, 4} : Patch{4, 128};
   }
   int64_t getSpan() const { return columnsAtOnce * kTrips; }
 
@@ -144,9 +178,11 @@ static void emitRanges(const Scores &scores, Value groups, Value spans) {
     emitMap(b, {patch.queries, patch.columnsAtOnce},
             {.rows = {starts, ends, rows}}, [&](MapScalars in) {
               Value column = b.add(firstColumn, in.coordinates[1]);
-              Value isOutside =
-                  b.bitOr(b.less(column, in[0]), b.atLeast(column, in[1]));
-              b.when(b.bitAnd(isOutside, b.less(column, scores.columns)),
+              Value isCleaned = scores.isRaised()
+                                    ? b.less(first, chunk.end)
+                                    : b.bitOr(b.less(column, in[0]),
+                                              b.atLeast(column, in[1]));
+              b.when(b.bitAnd(isCleaned, b.less(column, scores.columns)),
                      [&] { scores.store(b.f32(-kInfinity), in[2], column); });
               return column;
             });

@@ -25,7 +25,11 @@ struct Scores {
   /// The chunk's queries, counted likewise.
   Range getChunk() const;
 
-  /// The query's keys. If it has none, both bounds are 0.
+  /// The query's element of `starts` or `ends`.
+  mlir::Value loadBound(mlir::Value bounds, const Sequence &sequence,
+                        mlir::Value query) const;
+  /// The query's keys, or else the entries of its own sequence's candidates. If
+  /// it has none, both bounds are 0.
   Range getRange(const Sequence &sequence, mlir::Value query) const;
   /// The column of the key at `position`, in a range from `start`.
   mlir::Value getColumn(mlir::Value position, mlir::Value start) const;
@@ -37,9 +41,22 @@ struct Scores {
   mlir::Value findRow(mlir::Value request, mlir::Value query,
                       mlir::Value group) const;
   void store(mlir::Value score, mlir::Value row, mlir::Value column) const;
+  /// Stores the largest score of one group of keys.
+  void storeGroup(mlir::Value score, mlir::Value row, mlir::Value column) const;
+
+  /// The keys whose largest score is found in a tile. Groups begin at multiples
+  /// of this.
+  int64_t getGroupSize() const;
+  /// The first key of the group of the key at `position`.
+  mlir::Value startGroup(mlir::Value position) const {
+    return reader.b.bitAnd(position, -getGroupSize());
+  }
+  /// Whether a column has several groups. It then starts as -inf, and atomics
+  /// raise it.
+  bool isRaised() const { return getGroupSize() < output.getBlockSize(); }
   /// A chunk's only reader is a top-k, which keeps to the ranges itself.
   bool cleans() const {
-    return output.cleans() && chunk.scores && !chunk.number;
+    return chunk.scores && (isRaised() || (output.cleans() && !chunk.number));
   }
 
   Scores passTo(Kernel &kernel, const Reader &own) const {

@@ -13,9 +13,12 @@ constexpr int64_t kTeamTiles = 4;
 
 ScoreWork::ScoreWork(const Scores &scores, ScheduleAttr schedule)
     : scores(scores), schedule(schedule), reader(scores.reader), b(reader.b) {
-  rowsPerQuery =
-      scores.output.block ? reader.group : b.i32(schedule.getHeadsPerQuery());
-  tileQueries = b.max(b.div(b.i32(schedule.getHeads()), rowsPerQuery), 1);
+  rowsPerQuery = scores.output.isByHead ? reader.group
+                                        : b.i32(schedule.getHeadsPerQuery());
+  // Each query has candidates of its own.
+  tileQueries = reader.isIndexed
+                    ? b.i32(1)
+                    : b.max(b.div(b.i32(schedule.getHeads()), rowsPerQuery), 1);
   Value typical = b.min(reader.countTypicalQueries(), scores.chunk.size);
   teamSize = b.min(b.max(b.ceilDiv(typical, tileQueries), 1), kTeamTiles);
   unitQueries = b.mul(tileQueries, teamSize);
@@ -63,10 +66,14 @@ ScoreUnit ScoreWork::findUnit(Value number) const {
                           return b.atLeast(unit, getFirstUnit(candidate));
                         })
                       : b.div(unit, perRequest);
-  Sequence sequence(reader, b.add(b.mul(request, reader.kvHeads),
-                                  b.rem(number, reader.kvHeads)));
-  Value origin = b.add(sequence.begin,
-                       b.mul(b.sub(unit, getFirstUnit(request)), unitQueries));
+  Value kvHead = b.rem(number, reader.kvHeads);
+  Value earlier = b.mul(b.sub(unit, getFirstUnit(request)), unitQueries);
+  Sequence sequence =
+      reader.isIndexed
+          ? Sequence(reader, request, kvHead,
+                     b.add(reader.getQueryRange(request).first, earlier))
+          : Sequence(reader, b.add(b.mul(request, reader.kvHeads), kvHead));
+  Value origin = b.add(sequence.begin, earlier);
   Range queries{b.max(origin, sequence.begin),
                 b.min(b.add(origin, unitQueries), sequence.end)};
   if (scores.chunk.number) {
@@ -78,7 +85,8 @@ ScoreUnit ScoreWork::findUnit(Value number) const {
   Value hasQueries = b.less(queries.start, queries.end);
   queries.end = b.max(queries.end, queries.start);
 
-  Value start = scores.getRange(sequence, queries.start).start;
+  Value start =
+      scores.startGroup(scores.getRange(sequence, queries.start).start);
   Value end = scores.getRange(sequence, b.sub(queries.end, 1)).end;
   return {sequence,
           origin,

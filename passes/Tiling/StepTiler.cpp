@@ -107,14 +107,17 @@ ValueRange StepTiler::emitLoop(Value length,
   return b.loop(b.i32(0), trips, 1, initial, emitTrip);
 }
 
-Value StepTiler::emitMask(Value tile, Value ends, double fill) {
+Value StepTiler::emitMask(Value tile, Value starts, Value ends, double fill) {
   MapInputs inputs{.tiles = {tile}, .columns = {getKeyVector(trip.positions)}};
-  if (ends)
-    inputs.rows.push_back(ends);
+  for (Value bounds : {ends, starts})
+    if (bounds)
+      inputs.rows.push_back(bounds);
   auto masked = MapOp::create(b, getShape(tile), inputs, [&](MapScalars in) {
     Value key = in.elements.back();
-    return b.select(ends ? b.inRange(key, in[1]) : b.atLeast(key, 0), in[0],
-                    fill);
+    Value isVisible = ends ? b.inRange(key, in[1]) : b.atLeast(key, 0);
+    if (starts)
+      isVisible = b.bitAnd(isVisible, b.atLeast(key, in[2]));
+    return b.select(isVisible, in[0], fill);
   });
   masked.setUnlessInRange(true);
   return masked;

@@ -40,8 +40,10 @@ protected:
   /// Gives the stages their results. Call it last.
   void closeStages();
   /// `tile` with `fill` for each key that is invalid, or is not before its
-  /// row's element of `ends`, which may be null.
-  mlir::Value emitMask(mlir::Value tile, mlir::Value ends, double fill);
+  /// row's element of `ends`, or is before that of `starts`. `starts` may be
+  /// null, or both may.
+  mlir::Value emitMask(mlir::Value tile, mlir::Value starts, mlir::Value ends,
+                       double fill);
   /// One of `trip`'s vectors, for use in the present stage.
   virtual mlir::Value getKeyVector(mlir::Value vector) { return vector; }
   /// Lets a subclass put an exact fallback between the dot products and their

@@ -1,11 +1,23 @@
 #include "passes/Tiling/Threads.h"
 
 #include "lib/Target/GpuTarget.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 using namespace mlac::tile;
 
 namespace mlac {
+
+SmallVector<Value> locateRow(Emitter &b, Value tensor, Value number) {
+  SmallVector<Value> indices(cast<ShapedType>(tensor.getType()).getRank() - 1);
+  for (size_t axis = indices.size() - 1; axis > 0; --axis) {
+    Value size = b.toI32(b.createOrFold<memref::DimOp>(tensor, axis));
+    indices[axis] = b.toIndex(b.rem(number, size));
+    number = b.div(number, size);
+  }
+  indices.front() = b.toIndex(number);
+  return indices;
+}
 
 int64_t countTableEntries(const Target &target, int64_t resident) {
   // Room for the threads' own table, and for what a GPU keeps in each block.

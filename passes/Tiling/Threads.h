@@ -36,6 +36,10 @@ private:
   mlir::Value table;
 };
 
+/// The indices of row `number` of `tensor`, whose last axis has the columns.
+llvm::SmallVector<mlir::Value> locateRow(Emitter &b, mlir::Value tensor,
+                                         mlir::Value number);
+
 /// The entries that a block's tables may have in all, if `resident` blocks are
 /// to share a processor.
 int64_t countTableEntries(const Target &target, int64_t resident);
@@ -54,6 +58,8 @@ public:
 
   int64_t getCount() const { return groups * lanes.count; }
   void sync() const { tile::SyncOp::create(b); }
+  /// Also orders their accesses to tensors.
+  void syncGlobal() const { tile::SyncOp::create(b, /*global=*/true); }
   /// In the order of the threads, which must all take part.
   Sums scan(mlir::Value value) const;
   /// Replaces each of `values` by its reduction over all threads. `combine` is

@@ -6,6 +6,7 @@
 #include "passes/Prepare/Program.h"
 #include "passes/Support/Diagnostics.h"
 #include "passes/Support/Kernels.h"
+#include "passes/Tiling/Lists/SortIndices.h"
 #include "passes/Tiling/Plan/PlanReduce.h"
 #include "passes/Tiling/Plan/PlanScores.h"
 #include "passes/Tiling/Storage/TileStorage.h"
@@ -42,6 +43,7 @@ static void tileProgram(func::FuncOp program, SymbolTable &symbols,
           if (!scores || getChunkReader(*scores) != top)
             planTopK(plan, top);
         })
+        .Case([&](mla::SortIndicesOp sort) { planSortIndices(plan, sort); })
         .Case([&](bufferization::ToTensorOp alias) {
           plan.bindAlias(alias, alias.getBuffer());
         })

@@ -12,6 +12,51 @@ using namespace mlac::tile;
 namespace mlac {
 namespace {
 
+/// With a window over a view without indices, each cluster has keys of its own,
+/// and an item's entries count from those.
+class SlidingWindow {
+public:
+  SlidingWindow(const Reader &reader, ScheduleAttr schedule)
+      : reader(reader), b(reader.b),
+        clusterRows(schedule.getHeads() * schedule.getClusterSize()),
+        granule(schedule.getTokens() *
+                std::max<int64_t>(schedule.getUnroll().size(), 1)) {}
+
+  bool exists() const { return reader.op.getWindow() && !reader.isIndexed; }
+  /// The first key that `row`, or any later row of `sequence`, sees.
+  Value findFirstKey(const Sequence &sequence, Value row, Value keys) const {
+    return b.min(sequence.getStartKey(
+                     b.max(sequence.getQuery(row), sequence.begin), keys),
+                 keys);
+  }
+  /// Tiles begin where they would without a window, so that a row's bits do not
+  /// depend on its neighbours.
+  Value getOrigin(Value firstKey) const {
+    return b.mul(b.div(firstKey, granule), granule);
+  }
+  /// `length`, or about the most entries that one cluster has.
+  Value limit(Value length) const {
+    if (!exists())
+      return length;
+    Value positions =
+        b.add(b.ceilDiv(b.i32(clusterRows), b.max(reader.group, 1)),
+              std::min<int64_t>(*reader.op.getWindow(), kMaxCount));
+    return b.min(
+        length, b.add(b.ceilDiv(positions, reader.op.getKeyStride()), granule));
+  }
+  /// What each of a sequence's clusters counts as, of its `length` entries.
+  Value measure(const Sequence &sequence, Value length) const {
+    if (!exists())
+      return length;
+    return limit(
+        b.sub(length, getOrigin(findFirstKey(sequence, b.i32(0), length))));
+  }
+
+  const Reader &reader;
+  Emitter &b;
+  int64_t clusterRows, granule;
+};
+
 /// One work item: a tile of a sequence's rows, and a range of its keys.
 class ReductionItem : public StepTiler {
 public:
@@ -28,7 +73,11 @@ private:
   Value checkProducts(Value products) override;
 
   Value getEndKey(Value query) { return sequence.getEndKey(query, keyCount); }
+  Value getStartKey(Value query) {
+    return sequence.getStartKey(query, keyCount);
+  }
   Value limitKeys();
+  void skipToWindow(const SlidingWindow &window);
   KeyTile emitKeys(Value number);
   Value getVisible(Value vector, double neutral);
   void emitEpilogue(ValueRange state);
@@ -42,8 +91,10 @@ private:
   Keys keys;
   /// The view's keys, before any are hidden.
   Value keyCount;
-  /// Each row's `getEndKey`, if rows differ in that.
-  Value endKeys;
+  /// The item's entries, among the sequence's. `end` may be null.
+  Value begin, end;
+  /// Each row's `getStartKey` and `getEndKey`, if rows differ in those.
+  Value startKeys, endKeys;
   /// If queries are grouped: each row's bit, and the iteration's `members`.
   Value memberBits, members;
   /// Whether the step reads keys' positions. Shared memory may then have no
@@ -63,12 +114,25 @@ ReductionItem::ReductionItem(const Reader &reader, const Item &item,
                              ScheduleAttr schedule, const Partials &partials)
     : StepTiler(reader, schedule), item(item), partials(partials),
       sequence(reader, item.sequence), keys(sequence, tokens),
-      keyCount(keys.getKeyCount()) {
+      keyCount(keys.getKeyCount()), begin(item.begin), end(item.end) {
   rows = sequence.getRows(item.firstRow, schedule.getHeads(), keyCount);
   op.getStep().walk([&](mla::CoordinateOp coordinate) {
     reloadsMembers |=
         reader.isGrouped() && coordinate.getKind() == mla::Coordinate::Key;
   });
+}
+
+void ReductionItem::skipToWindow(const SlidingWindow &window) {
+  Value first = window.findFirstKey(
+      sequence, b.sub(item.lastRow, window.clusterRows - 1), keyCount);
+  keys.startAtKey(first);
+  Value origin = window.getOrigin(first);
+  auto move = [&](Value entry) {
+    return b.add(b.min(entry, b.sub(keyCount, origin)), origin);
+  };
+  begin = move(begin);
+  if (end)
+    end = move(end);
 }
 
 /// Returns the number of this item's keys.
@@ -83,15 +147,25 @@ Value ReductionItem::limitKeys() {
     keys.endAtKey(getEndKey(sequence.firstQuery));
   else
     keys.endAtEntry(getEndKey(sequence.getClampedQuery(item.lastRow)));
-  if (item.end)
-    keys.endAtEntry(item.end);
+  if (SlidingWindow window(reader, schedule); window.exists())
+    skipToWindow(window);
+  else if (reader.hasOneQuery())
+    keys.startAtKey(getStartKey(sequence.firstQuery));
+  if (end)
+    keys.endAtEntry(end);
+
+  auto mapQueries = [&](Value (ReductionItem::*getBound)(Value)) {
+    return emitVector(b, rows.size, [&](Value row) {
+      return (this->*getBound)(sequence.getQuery(b.add(item.firstRow, row)));
+    });
+  };
   if (reloadsMembers
           ? op.getCausal()
           : !reader.isIndexed && (op.getCausal() || reader.isRagged()))
-    endKeys = emitVector(b, rows.size, [&](Value row) {
-      return getEndKey(sequence.getQuery(b.add(item.firstRow, row)));
-    });
-  return b.max(b.sub(keys.getLength(), item.begin), 0);
+    endKeys = mapQueries(&ReductionItem::getEndKey);
+  if (endKeys && op.getWindow())
+    startKeys = mapQueries(&ReductionItem::getStartKey);
+  return b.max(b.sub(keys.getLength(), begin), 0);
 }
 
 void ReductionItem::emit() {
@@ -102,7 +176,7 @@ void ReductionItem::emit() {
 }
 
 StepTiler::KeyTile ReductionItem::emitKeys(Value number) {
-  getFirst = [=, this] { return b.add(b.mul(number, tokens), item.begin); };
+  getFirst = [=, this] { return b.add(b.mul(number, tokens), begin); };
   Keys::Tile tile = keys.emitStages(getFirst, schedule);
   // With indices, other queries' sequences read the same keys.
   for (Value gathered : {tile.rows, tile.values})
@@ -151,7 +225,7 @@ Value ReductionItem::getVisible(Value vector, double neutral) {
   OpBuilder::InsertionGuard guard(b);
   enterStage(stepStages.getMaskStage(vector));
   if (!members || reloadsMembers)
-    tile = emitMask(tile, endKeys, neutral);
+    tile = emitMask(tile, startKeys, endKeys, neutral);
   if (!members)
     return tile;
   return emitMap(b, getShape(tile),
@@ -312,23 +386,26 @@ void ReductionItem::emitEpilogue(ValueRange state) {
 Workload describeReduction(const Reader &reader, ScheduleAttr schedule) {
   bool maySplit = reader.op.isSplit() && !reader.op.getBatchInvariant();
   int64_t tokens = schedule.getTokens();
-  return {.b = reader.b,
-          .schedule = schedule,
-          .sequences = reader.countSequences(),
-          .typicalRows = reader.countTypicalRows(),
-          .maxLength = getMaxLength(reader, tokens),
-          .haveEqualRows = reader.haveEqualRows(),
-          .haveEqualLengths = haveEqualLengths(reader),
-          .maySplit = maySplit,
-          .mustBalance = !reader.isIndexed &&
-                         (reader.isRagged() || !haveEqualLengths(reader)),
-          .isMerged = maySplit,
-          .isSorted = reader.listing.has_value(),
-          .unpaddedRequests = reader.unpaddedRequests,
-          .measure = [&reader, tokens](Value number) -> Workload::Size {
-            Sequence sequence(reader, number);
-            return {Keys(sequence, tokens).getLength(), sequence.rows};
-          }};
+  SlidingWindow window(reader, schedule);
+  return {
+      .b = reader.b,
+      .schedule = schedule,
+      .sequences = reader.countSequences(),
+      .typicalRows = reader.countTypicalRows(),
+      .maxLength = window.limit(getMaxLength(reader, tokens)),
+      .haveEqualRows = reader.haveEqualRows(),
+      .haveEqualLengths = haveEqualLengths(reader),
+      .maySplit = maySplit,
+      .mustBalance =
+          !reader.isIndexed && (reader.isRagged() || !haveEqualLengths(reader)),
+      .isMerged = maySplit,
+      .isSorted = reader.listing.has_value(),
+      .unpaddedRequests = reader.unpaddedRequests,
+      .measure = [&reader, tokens, window](Value number) -> Workload::Size {
+        Sequence sequence(reader, number);
+        return {window.measure(sequence, Keys(sequence, tokens).getLength()),
+                sequence.rows};
+      }};
 }
 
 void emitReductionItem(const Reader &reader, const Item &item,

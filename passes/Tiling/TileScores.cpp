@@ -54,18 +54,23 @@ private:
 
   Cover coverRanges();
   void findSpan(const Item &item, Range needed);
+  void hideCandidates();
   void describeRows();
   KeyTile emitKeys(Value number);
   Value checkShortQueries(Value tile);
   void emitHeadSums(mla::SumHeadsOp sum);
   void emitKeyScores(Value sums);
-  void emitBlockScores(Value tile);
+  void emitScoresByHead(Value tile);
 
   const ScoreWork &work;
   const Scores &scores;
   ScoreUnit unit;
   const Sequence &sequence;
   Keys keys;
+  /// The view's keys, before any are hidden.
+  Value keyCount;
+  /// Emits the iteration's first entry.
+  std::function<Value()> getFirst;
   /// The tile's first query, those that it scores, and the item's keys.
   Value firstQuery;
   Range own, span;
@@ -81,6 +86,7 @@ ScoresItem::ScoresItem(const ScoreWork &work, const Item &item)
     : StepTiler(work.scores.reader, work.schedule), work(work),
       scores(work.scores), unit(work.findUnit(item.sequence)),
       sequence(unit.sequence), keys(sequence, tokens),
+      keyCount(keys.getKeyCount()),
       firstQuery(
           b.add(unit.origin, b.mul(b.div(item.firstRow, schedule.getHeads()),
                                    work.tileQueries))) {
@@ -90,12 +96,25 @@ ScoresItem::ScoresItem(const ScoreWork &work, const Item &item)
   Cover cover = coverRanges();
   findSpan(item, cover.all);
   keys.endAtEntry(span.end);
+  if (reader.isIndexed)
+    hideCandidates();
   shortKeys = cover.ofShort;
   describeRows();
 }
 
+void ScoresItem::hideCandidates() {
+  auto load = [&](Value bounds) {
+    return scores.loadBound(bounds, sequence, firstQuery);
+  };
+  keys.endAtKey(sequence.getEndKey(firstQuery, keyCount));
+  if (scores.output.starts)
+    keys.startAtKey(load(scores.output.starts));
+  if (scores.output.ends)
+    keys.endAtKey(b.max(load(scores.output.ends), 0));
+}
+
 ScoresItem::Cover ScoresItem::coverRanges() {
-  if (!scores.output.starts && !scores.output.ends) {
+  if (reader.isIndexed || (!scores.output.starts && !scores.output.ends)) {
     // A later query sees no fewer keys.
     Value last = b.sub(own.end, 1), zero = b.i32(0);
     Value end = b.select(isOwn(last), scores.getRange(sequence, last).end, 0);
@@ -120,7 +139,7 @@ ScoresItem::Cover ScoresItem::coverRanges() {
 
 /// A unit's first and last item reach as far as the queries do.
 void ScoresItem::findSpan(const Item &item, Range needed) {
-  auto [start, end] = needed;
+  Value start = scores.startGroup(needed.start), end = needed.end;
   span.start = b.select(b.equal(item.begin, 0), start,
                         b.max(start, b.add(unit.keys.start, item.begin)));
   end = b.select(b.equal(item.end, INT32_MAX), end,
@@ -143,7 +162,7 @@ void ScoresItem::describeRows() {
                                        b.sub(reader.group, 1)));
                   }};
   rows.getPosition = [this](Value row) {
-    return sequence.getPosition(getQuery(row), keys.getKeyCount());
+    return sequence.getPosition(getQuery(row), keyCount);
   };
 }
 
@@ -152,7 +171,7 @@ Value ScoresItem::mapQueries(Value tile,
   return hoist([&] {
     return emitVector(b, getShape(tile).row(), [&](Value row) {
       return element(
-          scores.output.block ? getQuery(row) : b.add(firstQuery, row), row);
+          scores.output.isByHead ? getQuery(row) : b.add(firstQuery, row), row);
     });
   });
 }
@@ -160,7 +179,7 @@ Value ScoresItem::mapQueries(Value tile,
 /// Keys are located twice: for the threads that gather their rows, and with one
 /// thread to a key for all else.
 StepTiler::KeyTile ScoresItem::emitKeys(Value number) {
-  auto getFirst = [this, number] {
+  getFirst = [this, number] {
     return b.add(b.mul(number, tokens), span.start);
   };
   Keys::Located ofRows = keys.emitLocating(getFirst, ".keys");
@@ -168,7 +187,9 @@ StepTiler::KeyTile ScoresItem::emitKeys(Value number) {
   mla::GatherKVOp view = reader.views.front();
   StoredRows stored(b, view.getStorage(), scope[view.getCache()],
                     scope[view.getScales()]);
-  KeyTile tile{.positions = each.positions, .getFirst = getFirst};
+  KeyTile tile{.positions = each.positions};
+  if (!reader.isIndexed)
+    tile.getFirst = getFirst;
   if (op.findInStep<mla::DotOp>().getScales())
     tile.scales = emitStage(b, "gather.scales", [&] {
       return stored.gatherScales(keys.getRows(each));
@@ -205,8 +226,8 @@ Value ScoresItem::checkShortQueries(Value tile) {
     return isShort(scores.getRange(sequence, query));
   });
   Value hasAny = hoist([&] { return b.less(b.i32(0), shortKeys.end); });
-  Value first = trip.getFirst();
-  Value isNear = scores.output.starts
+  Value first = getFirst();
+  Value isNear = scores.output.starts && !reader.isIndexed
                      ? b.bitAnd(b.less(first, shortKeys.end),
                                 b.less(shortKeys.start, b.add(first, tokens)))
                      : b.less(first, kShortRange);
@@ -240,32 +261,48 @@ void ScoresItem::emitKeyScores(Value sums) {
   });
   MapInputs inputs{.tiles = {sums, getKeyVector(trip.positions)},
                    .rows = {starts, ends, places}};
-  emitMap(b, getShape(sums), inputs, [&](MapScalars in) {
-    Value sum = in[0], position = in[1], start = in[2], end = in[3],
-          place = in[4];
-    Value score = b.select(b.atLeast(position, 0), sum, -kInfinity);
-    Value key = b.add(trip.getFirst(), in.coordinates[1]);
-    b.when(b.bitAnd(b.atLeast(key, start), b.less(key, end)),
-           [&] { scores.store(score, place, scores.getColumn(key, start)); });
+  int64_t size = scores.getGroupSize();
+  if (size > 1) {
+    Value visible = emitMap(
+        b, getShape(sums), {.tiles = inputs.tiles, .rows = {starts, ends}},
+        [&](MapScalars in) {
+          Value sum = in[0], position = in[1], start = in[2], end = in[3];
+          return b.select(
+              b.bitAnd(b.atLeast(position, start), b.less(position, end)), sum,
+              -kInfinity);
+        });
+    inputs.tiles = {emitReduce(b, mla::Reduction::Maximum, visible,
+                               getShape(sums) / Coord(1, size))};
+  }
+  emitMap(b, getShape(inputs.tiles.front()), inputs, [&](MapScalars in) {
+    ValueRange ofRow = ValueRange(in.elements).take_back(inputs.rows.size());
+    Value start = ofRow[0], end = ofRow[1], place = ofRow[2];
+    Value score =
+        size > 1 ? in[0] : b.select(b.atLeast(in[1], 0), in[0], -kInfinity);
+    Value key = b.add(getFirst(), b.mul(in.coordinates[1], size));
+    b.when(
+        b.bitAnd(b.atLeast(key, scores.startGroup(start)), b.less(key, end)),
+        [&] { scores.storeGroup(score, place, scores.getColumn(key, start)); });
     return score;
   });
 }
 
-void ScoresItem::emitBlockScores(Value tile) {
+void ScoresItem::emitScoresByHead(Value tile) {
   int64_t size = scores.output.getBlockSize();
   Value ends =
       mapQueries(tile, [&](Value query, Value) { return getEnd(query); });
   Value places = mapQueries(tile, [&](Value query, Value row) {
     return scores.findRow(sequence.request, query, rows.varying.back()(row));
   });
-  Value maxima = checkShortQueries(emitReduce(b, mla::Reduction::Maximum,
-                                              emitMask(tile, ends, -kInfinity),
-                                              {rows.size, tokens / size}));
+  Value maxima = checkShortQueries(
+      emitReduce(b, mla::Reduction::Maximum,
+                 emitMask(tile, /*starts=*/nullptr, ends, -kInfinity),
+                 {rows.size, tokens / size}));
   enterStage(stage::kOutput);
   MapInputs inputs{.tiles = {maxima}, .rows = {ends, places}};
   emitMap(b, getShape(maxima), inputs, [&](MapScalars in) {
     Value max = in[0], end = in[1], place = in[2];
-    Value key = b.add(trip.getFirst(), b.mul(in.coordinates[1], size));
+    Value key = b.add(getFirst(), b.mul(in.coordinates[1], size));
     b.when(b.less(key, end),
            [&] { scores.store(max, place, scores.getColumn(key, nullptr)); });
     return max;
@@ -281,13 +318,13 @@ bool ScoresItem::emitKeyOp(Operation *inner) {
   if (!emit)
     return false;
   Value tile = getTile(emit.getValue());
-  emit.getBlock() ? emitBlockScores(tile) : emitKeyScores(tile);
+  scores.output.isByHead ? emitScoresByHead(tile) : emitKeyScores(tile);
   return true;
 }
 
 void ScoresItem::emit() {
   emitPrologue();
-  if (!scores.output.block)
+  if (!scores.output.isByHead)
     openStages(stage::kWeights);
   emitLoop(b.sub(span.end, span.start),
            [&](Value number) { return emitKeys(number); });

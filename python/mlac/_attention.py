@@ -19,6 +19,7 @@ from mlac._view import (
     check_view,
     choose_format,
     get_field_name,
+    share_indices,
 )
 from mlac._workspace import Workspace
 from mlac.errors import ArgumentError
@@ -35,6 +36,7 @@ def attention(
     extra: View | None = None,
     sink: Tensor | None = None,
     causal: bool = False,
+    window: int | None = None,
     offset: Tensor | int | None = None,
     query_offsets: Tensor | None = None,
     q_scale: Tensor | float | None = None,
@@ -54,6 +56,8 @@ def attention(
         extra: A second view, under the same softmax. Not with `causal`.
         sink: [heads], f32. Multiplies the output by sigmoid(lse - sink).
         causal: Hides the keys after a query's position.
+        window: With `causal`, also hides the keys that are this many positions or more behind
+            it. Rows that no query of the request sees are never read.
         offset: With `causal`, query t is at t + offset: one number, or [requests]. By default a
             request's last query is at its last key.
         query_offsets: [requests + 1]: each request's stretch of a `q` with no axis of requests.
@@ -69,14 +73,17 @@ def attention(
         natural logarithm of each sum of exponentials, without the sink. A query with nothing to
         attend to gets 0 and -inf.
     """
+    if check_view(view).values is not None:
+        view = share_indices(q, view)
     out, lse = _attention(
         q,
-        *check_view(view),
+        *view,
         *(_NO_VIEW if extra is None else check_view(extra, "extra")),
         scale,
         d_v,
         sink,
         causal,
+        window,
         offset,
         query_offsets,
         q_scale,
@@ -97,9 +104,17 @@ def decode(
     table: Tensor | None = None,
     lengths: Tensor | None = None,
     indices: Tensor | None = None,
+    offsets: Tensor | None = None,
+    values: Tensor | None = None,
+    scales: Tensor | None = None,
+    value_scales: Tensor | None = None,
+    tensor_scale: Tensor | float | None = None,
+    block: int | None = None,
+    fnuz: bool = False,
     format: str | None = None,
     d_v: int | None = None,
     sink: Tensor | None = None,
+    window: int | None = None,
     lossy: str | None = None,
     out: Tensor | None = None,
     lse: Tensor | None = None,
@@ -108,16 +123,21 @@ def decode(
     """`attention` for [requests, queries, heads, width] over a paged cache.
 
     With `indices`, each query attends to those. Without, it attends causally to its request's
-    `lengths` keys in the pages of `table`. Those and `format` are as in a View.
+    `lengths` keys in the pages of `table`, or to the last `window` of them. The keywords up to
+    `format` are as in a View.
     """
-    view, causal = View(cache, indices, table, lengths, format=format), indices is None
+    if indices is not None and window is not None:
+        raise ArgumentError("'window' cannot be given with 'indices', which are not masked")
+    rows = cache, indices, table, lengths, offsets, values, scales, tensor_scale
+    view = View(*rows, block, False, fnuz, format, value_scales)
     return attention(
         q,
         view,
         scale,
         d_v=d_v,
         sink=sink,
-        causal=causal,
+        causal=indices is None,
+        window=window,
         lossy=lossy,
         out=out,
         lse=lse,
@@ -148,6 +168,22 @@ def merge(
     return out, lse
 
 
+def _choose_value_format(keys: Keys, of_keys: str) -> str:
+    """Where its bytes fit several, the one that is of the keys' kind."""
+    needed = keys.values, keys.scales, keys.value_scales
+    if not all(needed):
+        raise ArgumentError("'{}', '{}' and '{}' need each other".format(*(o.name for o in needed)))
+    keys.values.get_rank(2, 3, 4)
+    width = _formats.infer_width(keys.values, keys.value_scales, None)
+    _formats.check_width(keys.values, width)
+    readings = _formats.list_readings(keys.values, keys.value_scales, width)
+    kind = BY_NAME[of_keys].dtypes, BY_NAME[of_keys].scale_dtype
+    for name in readings:
+        if (BY_NAME[name].dtypes, BY_NAME[name].scale_dtype) == kind:
+            return name
+    raise keys.values.refuse(f"be encoded as '{keys.cache.name}' is, in {of_keys!r}", readings[0])
+
+
 def spell_attention(
     q: Operand,
     keys: Keys,
@@ -175,25 +211,23 @@ def spell_attention(
     dtype = q.dtype if q.dtype in HALVES else keys.cache.dtype
     dtype = dtype if dtype in HALVES else torch.bfloat16
     for prefix, part in [("", keys)] + ([("extra_", extra)] if extra else []):
-        if part.values and part.scales:
-            raise ArgumentError(
-                f"'{part.scales.name}' cannot be given with '{part.values.name}'; "
-                "'tensor_scale' can, and multiplies both"
-            )
         format = choose_format(part, width)
         _formats.check_fnuz(part.fnuz, format, keyword=get_field_name(part, "fnuz") or "fnuz")
         for held in BY_NAME[format].dtypes if format in BY_NAME else [part.cache.dtype]:
             if held in HALVES and held != dtype:
                 raise part.cache.refuse(f"hold {HALVES[dtype]}", HALVES[held])
-        if part.values:  # They have no format, only a type.
+        if part.value_scales or (part.values and part.scales):
+            kernel.set(prefix, value_format=_choose_value_format(part, format))
+        elif part.values:  # They have no format, only a type.
             format = _formats.name_type(part.cache, HALVES | FP8)
         add_view(kernel, part, format, query_axes, prefix)
 
     if keys.values:
         keys.values.get_rank(2, 3, 4)
-        if d_v not in (None, keys.values.width):
+        own = _formats.infer_width(keys.values, keys.value_scales, None)
+        if d_v not in (None, own):
             raise ArgumentError(f"'{d_v_name}' must be the width of '{keys.values.name}'")
-        d_v = _formats.check_width(keys.values, keys.values.width)
+        d_v = _formats.check_width(keys.values, own)
     elif d_v is None:
         d_v = width
     elif d_v % WIDTH_GRANULE or not 0 < d_v <= width:
@@ -218,6 +252,7 @@ def _attention(
     d_v: int | None,
     sink: Array,
     causal: bool,
+    window: int | None,
     offset: ArrayOrInt,
     query_offsets: Array,
     q_scale: ArrayOrFloat,
@@ -242,7 +277,7 @@ def _attention(
         f32=f32,
         lossy=lossy,
     )
-    add_mask(kernel, causal, offset)
+    add_mask(kernel, causal, offset, window=window)
     kernel.offer(query_offsets=query_offsets)
     return kernel
 

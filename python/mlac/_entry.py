@@ -55,7 +55,10 @@ def _wrap(parameter: Parameter, position: int, value: Any) -> Any:
 
 
 def _is_group(hint: object) -> bool:
-    """A NamedTuple stands for its fields, which callers pass one by one."""
+    """A NamedTuple stands for its fields, which callers pass one by one.
+
+    They are known as `name.field`, or just as `field` if the name starts with an underscore.
+    """
     return hasattr(hint, "_fields")
 
 
@@ -67,7 +70,7 @@ def _get_hints(owner: Any) -> dict[str, Any]:
 def _list_parameters(owner: Any, prefix: str = "") -> Iterator[Parameter]:
     for name, hint in _get_hints(owner).items():
         if _is_group(hint):
-            yield from _list_parameters(hint, f"{name}.")
+            yield from _list_parameters(hint, "" if name.startswith("_") else f"{name}.")
         elif hint in _OPTIONS:
             yield Parameter(prefix + name, "o", takes_tensor=False, scalar=_OPTIONS[hint])
         else:

@@ -133,6 +133,9 @@ def choose(
     if readings != [readings[0], readings[0] + FNUZ_SUFFIX]:
         typed = scales or rows
         doubt = f"and the bytes of '{typed.name}' fit {'both' if len(readings) == 2 else 'all'}"
+        if not scales:  # No type would tell these apart.
+            hint = f": pass {keyword.split('.')[-1]}=" if keyword else ""
+            raise ArgumentError(f"'{rows.name}' may hold {_join(readings)}{hint}")
     elif fnuz:
         return readings[1]
     elif reason := _find_doubt(rows, is_packed=rows.width != width):

@@ -1,5 +1,8 @@
 """Scoring keys, and choosing the best. docs/indexing.md has the formulas and the limits."""
 
+import operator
+from typing import NamedTuple, SupportsIndex
+
 import torch
 from torch import Tensor
 
@@ -19,8 +22,13 @@ _MAX_SCORE_RANK = 4
 def token_scores(
     q: Tensor,
     view: View,
-    weights: Tensor,
+    weights: Tensor | None,
     *,
+    block: int | None = None,
+    relu: bool = True,
+    q_scales: Tensor | None = None,
+    q_format: str | None = None,
+    dtype: torch.dtype = torch.float32,
     columns: int | None = None,
     causal: bool = False,
     offset: Tensor | int | None = None,
@@ -36,10 +44,16 @@ def token_scores(
     """For each query and key, the sum over heads of weight * relu(q . k).
 
     Args:
-        q: [requests?, queries, heads, width]: e4m3, bf16 or f16.
-        view: Of one KV head, with no indices or values.
-        weights: [requests?, queries, heads], f32. Multiply a quantised query's scale into them.
-        columns: The width of the result; by default the view's capacity.
+        q: [requests?, queries, heads, width]: e4m3, bf16 or f16; or with `q_scales`, what
+            `quantize` returns.
+        view: Of one KV head, with no values. Any `indices` are each query's candidates: only
+            those are scored, and a column is one of them.
+        weights: [requests?, queries, heads]: f32, bf16 or f16. None stands for ones.
+        block: A column is then the largest score of this many keys. Not with candidates.
+        relu: False leaves the products as they are.
+        q_scales, q_format: As a View's `scales` and `format`, for `q`.
+        dtype: Of the scores: f32 or, without `block`, bf16.
+        columns: The width of the result; by default enough for the view's capacity.
         causal, offset, query_offsets: As for attention.
         key_stride: With `causal`, the positions that a key of a compressed cache stands for.
         starts, ends: [requests?, queries]: each query's range of keys.
@@ -48,12 +62,16 @@ def token_scores(
             unspecified.
 
     Returns:
-        [requests?, queries, columns], f32.
+        [requests?, queries, columns].
     """
     check_view(view)
-    columns = _count_keys(view) if columns is None else columns
+    if dtype not in (torch.float32, torch.bfloat16):
+        raise ArgumentError(f"'dtype' must be f32 or bf16, found {dtype}")
+    columns = _count_columns(view, block) if columns is None else columns
+    rule = weights, block, relu, q_scales, q_format, columns
     masks = causal, offset, key_stride, query_offsets, starts, ends, relative
-    return _token_scores(q, *view, weights, columns, *masks, clean, out, workspace)[0]
+    is_bf16 = dtype == torch.bfloat16
+    return _token_scores(q, *view, *rule, *masks, clean, is_bf16, out, workspace)[0]
 
 
 def block_scores(
@@ -76,7 +94,7 @@ def block_scores(
         q: [requests?, queries, heads, row]: bf16, f16 or e4m3; or with `q_scales`, what `quantize`
             returns.
         view: With no indices or values.
-        block: 16, 32, 64 or 128 keys.
+        block: A power of two up to 128. With 1, the scores are the plain products.
         q_scales, q_format: As a View's `scales` and `format`, for `q`.
         columns: The number of blocks; by default enough for the view's capacity.
         causal, offset, query_offsets: As for attention.
@@ -85,7 +103,7 @@ def block_scores(
         [requests?, queries, heads, columns], f32; -inf where no key is visible.
     """
     check_view(view)
-    columns = -(-_count_keys(view) // max(block, 1)) if columns is None else columns
+    columns = _count_columns(view, block) if columns is None else columns
     return _block_scores(
         q, *view, block, q_scales, q_format, columns, causal, offset, query_offsets, out, workspace
     )[0]
@@ -111,7 +129,7 @@ def topk(
     Args:
         scores: [rows..., columns] of rank 2 to 4: f32, bf16 or f16.
         k: Up to 4096.
-        lengths, starts: int32, with the first axis of `scores` or more of them. Each row's
+        lengths, starts: Integers, with the first axis of `scores` or more of them. Each row's
             window, from whose start positions count.
         first, last: That many positions, from the window's first visible one or back from its
             last, rank above all others.
@@ -127,12 +145,17 @@ def topk(
 def select(
     q: Tensor,
     view: View,
-    weights: Tensor,
+    weights: Tensor | None,
     k: int,
     *,
+    block: int | None = None,
     first: int = 0,
     last: int = 0,
+    tail: bool = False,
     slots: bool = False,
+    relu: bool = True,
+    q_scales: Tensor | None = None,
+    q_format: str | None = None,
     columns: int | None = None,
     causal: bool = False,
     offset: Tensor | int | None = None,
@@ -149,20 +172,37 @@ def select(
     The scores lie in the workspace, for as many queries at a time as fit in 512 MiB.
 
     Args:
-        q, view, weights, causal, offset, key_stride, query_offsets, starts, ends: As for
-            `token_scores`.
+        q, weights, relu, q_scales, q_format, causal, offset, key_stride, query_offsets, starts,
+            ends: As for `token_scores`.
+        view: Any `indices`, in any order, are the only keys that each query may choose.
         k, first, last: As for `topk`.
+        block: Chooses blocks of this many keys, by their best score, and gives their numbers.
+        tail: Adds a column. After the chosen keys comes the pool of `key_stride` positions that
+            the query leaves incomplete, if there is one. Not with `block`, `slots` or candidates.
         slots: Gives each key's slot in the cache, through the view's `table` and `offsets`.
-        columns: Later positions are hidden, from `last` too. By default the view's capacity.
+        columns: Later keys or blocks are hidden, from `last` too. By default the view's capacity.
         relative: Positions count from the range's start. It needs `starts`, and no `slots`.
 
     Returns:
         [requests?, queries, k], int32: the keys in ascending order of position, and then -1.
     """
     check_view(view)
-    columns = _count_keys(view) if columns is None else columns
+    columns = _count_columns(view, block) if columns is None else columns
+    rule = weights, block, relu, q_scales, q_format, columns
     masks = causal, offset, key_stride, query_offsets, starts, ends, relative
-    return _select(q, *view, weights, columns, *masks, k, first, last, slots, out, workspace)[0]
+    return _select(q, *view, *rule, *masks, k, first, last, tail, slots, out, workspace)[0]
+
+
+def _count_columns(view: View, block: object) -> int:
+    """A bad `block` is refused later."""
+    if view.indices is None:
+        return -(-_count_keys(view) // _as_count(block))
+    shape = _arrays.get_shape("view.indices", view.indices)
+    return shape[-1] * _as_count(view.block) if shape else 0
+
+
+def _as_count(block: object) -> int:
+    return max(operator.index(block), 1) if isinstance(block, SupportsIndex) else 1
 
 
 def _count_keys(view: View) -> int:
@@ -185,7 +225,7 @@ def spell_scores(
     family: str = "scores",
 ) -> Kernel:
     q.get_rank(3, 4)
-    if unused := keys.indices or keys.values:
+    if unused := keys.values or keys.value_scales:
         raise ArgumentError(f"'{unused.name}' must be None in a view that is scored")
     if q_scales:
         width = _formats.check_width(q, _formats.infer_width(q, q_scales, q_format))
@@ -226,22 +266,53 @@ def weigh(
     columns: Operand,
     out: Operand,
     dtype: torch.dtype = torch.float32,
+    spare: int = 0,
 ) -> None:
     """Makes the scores those of tokens, for one KV head, whose axis `out` lacks."""
+    if not isinstance(columns.value, SupportsIndex):
+        raise columns.refuse("be an int", type(columns.value).__name__)
     query_axes = len(q.shape) - 2
-    kernel.set(weights=True, one_head=True)
+    element = _formats.name_type(weights, FLOATS) if weights else None
+    kernel.set(weights=element == "f32" or element, unit_weights=not weights, one_head=True)
     kernel.bind(weights=weights)
-    shape = (*q.shape[:query_axes], 1, columns.value)
+    shape = (*q.shape[:query_axes], 1, columns.value + spare)
     kernel.results = [Result(dtype, shape, out.insert_axis(query_axes + 1, query_axes))]
 
 
-def _add_ranges(
-    kernel: Kernel, query_offsets: Operand, starts: Operand, ends: Operand, relative: bool
-) -> None:
-    if relative and not starts:
+class _Rule(NamedTuple):
+    """How tokens are scored."""
+
+    weights: Array
+    block: int | None
+    relu: bool
+    q_scales: Rows
+    q_format: str | None
+    columns: Int
+
+
+class _Masks(NamedTuple):
+    causal: bool
+    offset: ArrayOrInt
+    key_stride: int | None
+    query_offsets: Array
+    starts: Array
+    ends: Array
+    relative: bool
+
+
+def _spell_token_scores(family: str, q: Operand, view: Keys, rule: _Rule, masks: _Masks) -> Kernel:
+    if rule.block is not None and not 0 < rule.block < 2**31:
+        raise ArgumentError(f"'block' must be positive and fit int32, found {rule.block}")
+    if masks.relative and not masks.starts:
         raise ArgumentError("'relative' needs 'starts'")
-    kernel.set(relative=relative)
-    kernel.offer(query_offsets=query_offsets, starts=starts, ends=ends)
+    if view.indices and (rule.block or masks.relative):
+        name = "block" if rule.block else "relative"
+        raise ArgumentError(f"'{name}' cannot be given with '{view.indices.name}'")
+    kernel = spell_scores(q, view, rule.columns, rule.q_scales, rule.q_format, family)
+    add_mask(kernel, masks.causal, masks.offset, key_stride=masks.key_stride)
+    kernel.set(score_block=rule.block, no_relu=not rule.relu, relative=masks.relative)
+    kernel.offer(query_offsets=masks.query_offsets, starts=masks.starts, ends=masks.ends)
+    return kernel
 
 
 def _add_forced(kernel: Kernel, first: int, last: int) -> None:
@@ -254,25 +325,14 @@ def _add_forced(kernel: Kernel, first: int, last: int) -> None:
 
 @entry
 def _token_scores(
-    q: Rows,
-    view: Keys,
-    weights: Array,
-    columns: Int,
-    causal: bool,
-    offset: ArrayOrInt,
-    key_stride: int | None,
-    query_offsets: Array,
-    starts: Array,
-    ends: Array,
-    relative: bool,
-    clean: bool,
-    out: Out,
+    q: Rows, view: Keys, _rule: _Rule, _masks: _Masks, clean: bool, is_bf16: bool, out: Out
 ) -> Kernel:
-    kernel = spell_scores(q, view, columns)
-    weigh(kernel, q, weights, columns, out)
-    add_mask(kernel, causal, offset, key_stride)
-    _add_ranges(kernel, query_offsets, starts, ends, relative)
-    kernel.set(clean=clean)
+    if is_bf16 and _rule.block:
+        raise ArgumentError("'dtype' must be f32 with 'block'")
+    kernel = _spell_token_scores("scores", q, view, _rule, _masks)
+    dtype = torch.bfloat16 if is_bf16 else torch.float32
+    weigh(kernel, q, _rule.weights, _rule.columns, out, dtype)
+    kernel.set(clean=clean, scores=is_bf16 and "bf16")
     return kernel
 
 
@@ -280,29 +340,27 @@ def _token_scores(
 def _select(
     q: Rows,
     view: Keys,
-    weights: Array,
-    columns: Int,
-    causal: bool,
-    offset: ArrayOrInt,
-    key_stride: int | None,
-    query_offsets: Array,
-    starts: Array,
-    ends: Array,
-    relative: bool,
+    _rule: _Rule,
+    _masks: _Masks,
     k: Int,
     first: int,
     last: int,
+    tail: bool,
     slots: bool,
     out: Out,
 ) -> Kernel:
-    if relative and slots:
+    if _masks.relative and slots:
         raise ArgumentError("'relative' must be False with 'slots', which count from no start")
-    kernel = spell_scores(q, view, columns, family="select")
-    weigh(kernel, q, weights, k, out, torch.int32)
-    add_mask(kernel, causal, offset, key_stride)
-    _add_ranges(kernel, query_offsets, starts, ends, relative)
+    if _rule.block and slots:
+        raise ArgumentError("'slots' must be False with 'block', since only a key has a slot")
+    if tail and (_masks.key_stride or 1) == 1:
+        raise ArgumentError("'tail' needs a 'key_stride' above 1")
+    if tail and (_rule.block or slots or view.indices):
+        raise ArgumentError(f"'tail' cannot be given with 'block', 'slots' or '{view.indices.name}'")
+    kernel = _spell_token_scores("select", q, view, _rule, _masks)
+    weigh(kernel, q, _rule.weights, k, out, torch.int32, spare=tail)
     _add_forced(kernel, first, last)
-    kernel.set(slots=slots)
+    kernel.set(slots=slots, tail=tail)
     kernel.bind(k=k)
     return kernel
 
@@ -320,8 +378,10 @@ def _block_scores(
     query_offsets: Array,
     out: Out,
 ) -> Kernel:
-    if block not in (16, 32, 64, 128):
-        raise ArgumentError(f"'block' must be 16, 32, 64 or 128, found {block}")
+    if block not in (1, 2, 4, 8, 16, 32, 64, 128):
+        raise ArgumentError(f"'block' must be a power of two up to 128, found {block}")
+    if view.indices:
+        raise ArgumentError(f"'{view.indices.name}' must be None for the scores of each head")
     kernel = spell_scores(q, view, columns, q_scales, q_format)
     add_mask(kernel, causal, offset)
     kernel.set(score_block=block, clean=True)

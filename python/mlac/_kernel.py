@@ -17,6 +17,8 @@ _OUTDATED = (
     "its kernels are of bundle format 1, which can lose NaN and choose hidden keys; "
     "compile it again"
 )
+# The arguments that may be int32 or int64.
+_INTEGERS = {"indices", "table", "lengths", "offsets", "offset", "query_offsets", "starts", "ends"}
 
 
 class Kernel:
@@ -40,7 +42,8 @@ class Kernel:
         """Arguments that may be absent, each with an option of its name."""
         for name, operand in arguments.items():
             if operand:
-                self.set(prefix, **{name: True})
+                is_wide = getattr(operand.value, "dtype", None) == torch.int64
+                self.set(prefix, **{name: "i64" if is_wide and name in _INTEGERS else True})
                 self.bind(prefix, **{name: operand})
 
     def offer_either(self, prefix: str = "", /, **arguments: Operand) -> None:

@@ -12,7 +12,7 @@ from mlac.errors import ArgumentError
 
 
 class View(NamedTuple):
-    """The rows of a cache that each query attends to or scores. All integers are int32.
+    """The rows of a cache that each query attends to or scores. Integers are int32 or int64.
 
     An index or page outside the cache is ignored, and lengths and offsets are clamped.
     """
@@ -35,7 +35,7 @@ class View(NamedTuple):
     scales: Tensor | None = None
     """Like `cache`, with each row's scales: f32 for FP8, e8m0 for MXFP4, e4m3 for NVFP4.
 
-    Those of FP4 may be typed as bytes. Not with `values`.
+    Those of FP4 may be typed as bytes. They do not apply to `values`.
     """
     tensor_scale: Tensor | float | None = None
     """One f32 that multiplies the whole cache."""
@@ -47,6 +47,8 @@ class View(NamedTuple):
     """A cache of int8 or uint8 holds e4m3fnuz rather than e4m3fn."""
     format: str | None = None
     """The cache's format, such as "fp8_fnuz" or "nvfp4". A call asks for it if it is in doubt."""
+    value_scales: Tensor | None = None
+    """As `scales`, for `values`. With `values`, each of the two needs the other."""
 
 
 class Keys(NamedTuple):
@@ -64,12 +66,24 @@ class Keys(NamedTuple):
     by_request: bool = False
     fnuz: bool = False
     format: str | None = None
+    value_scales: Rows = ABSENT
 
 
 def check_view(view: object, name: str = "view") -> View:
     if not isinstance(view, View):
         raise ArgumentError(f"'{name}' must be an mlac.View, found {type(view).__name__}")
     return view
+
+
+def share_indices(q: Tensor, view: View) -> View:
+    """Gives `view.indices` an axis of KV heads if they have none, and so serve all."""
+    indices, cache = view.indices, view.cache
+    if not (isinstance(q, Tensor) and isinstance(indices, Tensor) and isinstance(cache, Tensor)):
+        return view
+    if indices.dim() != q.dim() - 1 or cache.dim() < 3 or cache.shape[-2] == 1:
+        return view
+    shape = *indices.shape[:-1], cache.shape[-2], indices.shape[-1]
+    return view._replace(indices=indices.unsqueeze(-2).expand(shape))
 
 
 def get_field_name(keys: Keys, field: str) -> str | None:
@@ -85,17 +99,19 @@ def choose_format(keys: Keys, width: int) -> str:
 
 
 def add_cache(kernel: Kernel, keys: Keys, format: str, prefix: str = "") -> None:
-    cache, values, scales = keys.cache, keys.values, keys.scales
+    cache, values, scales, value_scales = keys.cache, keys.values, keys.scales, keys.value_scales
     rank = (
         cache.get_rank(4)
         if keys.by_request or _format_table.has_planes(format)
         else cache.get_rank(2, 3, 4)
     )
     if rank == 2:
-        cache, values, scales = (o.insert_axis(2, 1) for o in (cache, values, scales))
+        cache, values, scales, value_scales = (
+            o.insert_axis(2, 1) for o in (cache, values, scales, value_scales)
+        )
     paged = rank == 4 and not keys.by_request
     kernel.set(prefix, cache=format, paged=paged, by_request=keys.by_request, one_head=rank == 2)
-    kernel.bind(prefix, cache=cache, scales=scales)
+    kernel.bind(prefix, cache=cache, scales=scales, value_scales=value_scales)
     kernel.offer(prefix, values=values)
     kernel.offer_either(prefix, tensor_scale=as_one_scale(keys.tensor_scale))
 
@@ -124,13 +140,16 @@ def add_view(kernel: Kernel, keys: Keys, format: str, query_axes: int, prefix: s
     )
 
 
-def add_mask(kernel: Kernel, causal: bool, offset: Operand, key_stride: int | None = None) -> None:
-    if not causal and (offset or key_stride is not None):
-        name = offset.name if offset else "key_stride"
+def add_mask(kernel: Kernel, causal: bool, offset: Operand, **counts: int | None) -> None:
+    """`counts` are the options that change the causal mask."""
+    given = {name: count for name, count in counts.items() if count is not None}
+    if not causal and (offset or given):
+        name = offset.name if offset else next(iter(given))
         raise ArgumentError(f"'{name}' only moves the causal mask, so needs 'causal'")
-    if key_stride is not None and key_stride < 1:
-        raise ArgumentError(f"'key_stride' must be positive, found {key_stride}")
-    kernel.set(causal=causal, key_stride=key_stride)
+    for name, count in given.items():
+        if not 0 < count < 2**31:
+            raise ArgumentError(f"'{name}' must be positive and fit int32, found {count}")
+    kernel.set(causal=causal, **given)
     kernel.offer_either(offset=offset)
 
 

@@ -279,12 +279,17 @@ static Value isNeeded(Emitter &b, MapOp op, Operands operands) {
                               [&](Value x, Value y) { return b.bitOr(x, y); }),
                        0);
   } else {
+    auto least = [&](Value x, Value y) { return b.min(x, y); };
     Value last = reduce(op.getColumns(), [&](Value x, Value y) -> Value {
       return arith::MaxUIOp::create(b, x, y);
     });
-    Value end =
-        reduce(op.getRows(), [&](Value x, Value y) { return b.min(x, y); });
-    isIdle = b.inRange(last, b.max(end, 0));
+    isIdle = b.inRange(last, b.max(reduce(op.getRows(), least), 0));
+    if (op.getRows().size() > 1) {
+      Value start = reduce(op.getRows().drop_front(),
+                           [&](Value x, Value y) { return b.max(x, y); });
+      isIdle =
+          b.bitAnd(isIdle, b.atLeast(reduce(op.getColumns(), least), start));
+    }
   }
   return b.equal(isIdle, 0);
 }

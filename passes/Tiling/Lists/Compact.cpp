@@ -1,5 +1,5 @@
 // A warp copies one query's valid indices to its list, in their order. If a
-// sample has no invalid one, there is little to gain, and contiguous ones stay
+// sample has no invalid one, there is little to gain, and contiguous i32 stay
 // in place.
 
 #include "lib/Target/GpuTarget.h"
@@ -82,7 +82,7 @@ static void emitCompact(const Reader &reader, const Groups &groups,
     auto list = [&]() -> SmallVector<Value> {
       QueryIndices own(query, part);
       return b.choose(
-          b.bitOr(hasGaps(threads.lanes, own), b.equal(own.areContiguous, 0)),
+          b.bitOr(hasGaps(threads.lanes, own), b.equal(own.areLikeList, 0)),
           [&]() -> SmallVector<Value> {
             return {start,
                     compact(threads.lanes, own, groups.listing.indices, start)};

@@ -18,6 +18,7 @@ static void requireView(Plan &plan, mla::GatherKVOp view) {
     plan.requireCountable("requests", {offsets, "", 0, /*surplus=*/1});
   plan.requireMatches(view.getAxisMatches());
   plan.requireCache(view.getStorage());
+  plan.requireScales(view.getValueStorage());
   if (view.getIndices())
     plan.requireCountable("slots", view.getSlotAxis(),
                           kMaxCount / view.getBlockSize());

@@ -3,6 +3,7 @@
 #include "passes/Tiling/Plan/PlanScores.h"
 
 #include "dialect/MLA/Signature.h"
+#include "passes/Tiling/Keys.h"
 #include "passes/Tiling/Plan/PlanReader.h"
 #include "passes/Tiling/TileScores.h"
 #include "passes/Tiling/TopK/TileTopK.h"
@@ -69,7 +70,7 @@ static Value countColumns(Plan &plan, const Reader &reader,
       ShapedType::isStatic(size))
     return host.index(size);
   return host.toIndex(
-      host.ceilDiv(reader.extents.front().capacity, output.getBlockSize()));
+      host.ceilDiv(getMaxLength(reader, /*tokens=*/1), output.getBlockSize()));
 }
 
 static void launchScores(Plan &plan, const Scores &scores) {
@@ -80,7 +81,7 @@ static void launchScores(Plan &plan, const Scores &scores) {
   Emitter &host = plan.getEmitter();
   Value queries = host.min(reader.countTypicalQueries(), scores.chunk.size);
   Value heads =
-      scores.output.block ? host.mul(reader.group, queries) : reader.group;
+      scores.output.isByHead ? host.mul(reader.group, queries) : reader.group;
   auto describe = [&](VariantAttr variant) {
     return ScoreWork(scores, variant.getSchedule()).describe();
   };
@@ -100,7 +101,9 @@ static void launchScores(Plan &plan, const Scores &scores) {
 static Value chooseChunkSize(Emitter &host, const mla::ScoreOutput &output,
                              Value queries, Value groups, Value columns) {
   constexpr int64_t kWholeTiles = 32;
-  Value fit = host.div(host.index(output.budget / sizeof(float)),
+  int64_t bytes =
+      getElementTypeOrSelf(output.scores).getIntOrFloatBitWidth() / 8;
+  Value fit = host.div(host.index(output.budget / bytes),
                        host.max(host.mul(groups, columns), 1));
   Value whole = host.mul(host.div(fit, kWholeTiles), kWholeTiles);
   Value size = host.select(host.equal(whole, 0), host.max(fit, 1), whole);
@@ -121,8 +124,8 @@ void planScores(Plan &plan, const mla::ScoreOutput &output) {
     plan.setSizes(output.lengths, sizes);
   else if (output.lengths)
     plan.addResult(output.lengths, sizes);
-  Value groups = output.block ? plan.getSize(op.getHeadAxis())
-                              : host.toIndex(reader.kvHeads);
+  Value groups = output.isByHead ? plan.getSize(op.getHeadAxis())
+                                 : host.toIndex(reader.kvHeads);
   Value columns = countColumns(plan, reader, output);
   sizes.append({groups, columns});
   Value queries = reader.allQueries;
@@ -144,7 +147,8 @@ void planScores(Plan &plan, const mla::ScoreOutput &output) {
   declareTopK(plan, top);
   Value size =
       chooseChunkSize(host, output, host.toIndex(queries), groups, columns);
-  Value tensor = plan.addWorkspace({size, groups, columns}, host.getF32Type());
+  Value tensor = plan.addWorkspace({size, groups, columns},
+                                   getElementTypeOrSelf(output.scores));
   host.loop(host.index(0),
             host.ceilDiv(host.toIndex(queries), host.max(size, 1)), 1, {},
             [&](Value number, Emitter::State) {

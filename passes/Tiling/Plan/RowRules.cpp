@@ -43,9 +43,10 @@ static RowRule getRowRule(Value tensor, const mla::Cache &cache) {
 static RowRule getRowRule(Value tensor, Operation *op) {
   return llvm::TypeSwitch<Operation *, RowRule>(op)
       .Case([&](mla::GatherKVOp view) {
-        return getRowRule(tensor, tensor == view.getValues()
-                                      ? view.getValueStorage()
-                                      : view.getStorage());
+        bool isOfValues =
+            tensor == view.getValues() || tensor == view.getValueScales();
+        return getRowRule(tensor, isOfValues ? view.getValueStorage()
+                                             : view.getStorage());
       })
       .Case([&](mla::TopKOp top) {
         return RowRule{.denseAxes = tensor == top.getScores()};

@@ -193,7 +193,8 @@ void declareTopK(Plan &plan, mla::TopKOp op) {
   for (int64_t axis : llvm::seq(op.getRowRank()))
     sizes.push_back(plan.getSize({op.getScores(), "", axis}));
   if (op.getK())
-    sizes.push_back(plan.getCount("k", op.getK(), 0, mla::kMaxTopK));
+    sizes.push_back(plan.getEmitter().add(
+        plan.getCount("k", op.getK(), 0, mla::kMaxTopK), op.getTail()));
   plan.addResult(op, sizes);
 }
 

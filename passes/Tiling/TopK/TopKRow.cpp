@@ -30,24 +30,13 @@ static Value toScore(Emitter &b, Value key, bool keepsHidden) {
   return arith::BitcastOp::create(b, b.getF32Type(), bits);
 }
 
-/// The indices of row `number` of `tensor`, whose last axis has the columns.
-static SmallVector<Value> locateRow(Emitter &b, Value tensor, Value number) {
-  SmallVector<Value> indices(cast<ShapedType>(tensor.getType()).getRank() - 1);
-  for (size_t axis = indices.size() - 1; axis > 0; --axis) {
-    Value size = b.toI32(b.createOrFold<memref::DimOp>(tensor, axis));
-    indices[axis] = b.toIndex(b.rem(number, size));
-    number = b.div(number, size);
-  }
-  indices.front() = b.toIndex(number);
-  return indices;
-}
-
 TopKRow::TopKRow(Emitter &b, const Scope &scope, mla::TopKOp op, Value scores,
                  Value number, Value inChunk, const Scores *source)
     : b(b), scope(scope), op(op), scores(scores), indices(scope[op]),
       inScores(locateRow(b, scores, inChunk)),
       inIndices(locateRow(b, indices, number)) {
-  k = b.toI32(b.createOrFold<memref::DimOp>(indices, inIndices.size()));
+  k = b.sub(b.toI32(b.createOrFold<memref::DimOp>(indices, inIndices.size())),
+            op.getTail());
   Value columns =
       b.toI32(b.createOrFold<memref::DimOp>(scores, inScores.size()));
   Range scored{b.i32(0), columns};
@@ -55,9 +44,13 @@ TopKRow::TopKRow(Emitter &b, const Scope &scope, mla::TopKOp op, Value scores,
     Value groups =
         b.toI32(b.createOrFold<memref::DimOp>(indices, inIndices.size() - 1));
     query.emplace(Sequence::ofQuery(source->reader, b.div(number, groups)));
+    if (source->reader.isIndexed)
+      query->kvHead = b.rem(number, groups);
     Range keys = source->getRange(*query, query->firstQuery);
     scored = source->getColumns(keys);
     firstKey = source->output.isRelative ? keys.start : b.i32(0);
+    if (op.getTail())
+      tail = findTail(*source);
   }
   Value given = op.getStarts() ? loadOwn(op.getStarts()) : b.i32(0);
   windowStart = b.min(b.max(given, 0), columns);
@@ -80,7 +73,7 @@ Value TopKRow::loadOwn(Value tensor, ValueRange rest) const {
   SmallVector<Value> at(ArrayRef(inIndices).take_front(
       cast<ShapedType>(tensor.getType()).getRank() - rest.size()));
   llvm::append_range(at, rest);
-  return emitLoad(b, scope[tensor], at);
+  return loadInteger(b, scope[tensor], at);
 }
 
 Value TopKRow::getScore(Value position) const {
@@ -157,10 +150,31 @@ Value TopKRow::mapThroughTable(Value position) const {
                   b.toI32(slot), -1);
 }
 
+Value TopKRow::findTail(const Scores &source) const {
+  const mla::ScoreOutput &output = source.output;
+  Value own = query->firstQuery;
+  Value keys = Keys(*query, /*tokens=*/1).getKeyCount();
+  Value positions = b.max(b.add(query->getPosition(own, keys), 1), 0);
+  Value isIncomplete =
+      b.less(b.index(0), b.rem(positions, output.op.getKeyStride()));
+  Value key = query->getEndKey(own, keys);
+  Value start = output.starts
+                    ? b.max(source.loadBound(output.starts, *query, own), 0)
+                    : b.i32(0);
+  Value end = output.ends ? source.loadBound(output.ends, *query, own)
+                          : b.i32(INT32_MAX);
+  Value exists = b.bitAnd(b.bitAnd(isIncomplete, query->owns(own)),
+                          b.bitAnd(b.atLeast(key, start), b.less(key, end)));
+  return b.select(
+      exists, mapThroughTable(output.isRelative ? b.sub(key, start) : key), -1);
+}
+
 Value TopKRow::getIndex(Value position) const {
   Value column = b.add(position, start);
-  if (op.getSlots())
-    return Keys(*query, /*tokens=*/1).findSlot(b.add(column, firstKey));
+  if (op.getSlots()) {
+    Keys keys(*query, /*tokens=*/1);
+    return keys.findSlot(keys.findPosition(b.add(column, firstKey)));
+  }
   return mapThroughTable(query ? b.sub(column, windowStart) : position);
 }
 
@@ -173,8 +187,10 @@ void TopKRow::write(const Threads &threads, Value count,
   };
   threads.load(
       count, [&](Value place) { return getIndex(getPosition(place)); }, put);
-  threads.forEach(b.sub(k, count),
-                  [&](Value spare) { put(b.add(count, spare), b.i32(-1)); });
+  threads.forEach(b.add(b.sub(k, count), op.getTail()), [&](Value spare) {
+    put(b.add(count, spare),
+        tail ? b.select(b.equal(spare, 0), tail, -1) : b.i32(-1));
+  });
 }
 
 } // namespace mlac

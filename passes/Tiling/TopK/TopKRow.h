@@ -24,7 +24,7 @@ public:
   mlir::Value getKey(mlir::Value position) const;
   /// As `Entries` defines it.
   mlir::Value reaches(mlir::Value position, mlir::Value low) const;
-  /// Writes the first `count` of `positions`, and then -1.
+  /// Writes the first `count` of `positions`, any tail, and then -1.
   void write(const Threads &threads, mlir::Value count,
              llvm::function_ref<mlir::Value(mlir::Value)> getPosition) const;
 
@@ -39,6 +39,7 @@ private:
   /// From a tensor with some leading axes of the rows, and then `rest`.
   mlir::Value loadOwn(mlir::Value tensor, mlir::ValueRange rest = {}) const;
   mlir::Value mapThroughTable(mlir::Value position) const;
+  mlir::Value findTail(const Scores &source) const;
   /// What the op gives for a position.
   mlir::Value getIndex(mlir::Value position) const;
 
@@ -51,6 +52,8 @@ private:
   /// In a chain: the row's query, and the key of column 0.
   std::optional<Sequence> query;
   mlir::Value firstKey;
+  /// Null unless the op has `tail`. What it gives for that, or -1.
+  mlir::Value tail;
   /// Null unless the op has `first`, or `last`.
   mlir::Value firstVisible, visibleEnd;
   llvm::SmallVector<mlir::Value> inScores, inIndices;

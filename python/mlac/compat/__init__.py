@@ -13,6 +13,14 @@ from mlac.compat._deep_gemm import (
     fp8_paged_mqa_logits,
     get_paged_mqa_logits_metadata,
 )
+from mlac.compat._deep_gemm_fp4 import (
+    fp8_fp4_mqa_logits,
+    fp8_fp4_paged_mqa_logits,
+    fp8_fp4_paged_sparse_mqa_logits,
+    fp8_fp4_sparse_mqa_logits,
+    get_paged_sparse_mqa_logits_metadata,
+    get_sparse_mqa_logits_metadata,
+)
 from mlac.compat._flash_mla import (
     FlashMLASchedMeta,
     flash_mla_sparse_fwd,
@@ -39,11 +47,17 @@ __all__ = [
     "flash_mla_with_kvcache",
     "fp4_indexer_block_scores",
     "fp4_indexer_reorder_scales",
+    "fp8_fp4_mqa_logits",
+    "fp8_fp4_paged_mqa_logits",
+    "fp8_fp4_paged_sparse_mqa_logits",
+    "fp8_fp4_sparse_mqa_logits",
     "fp8_index",
     "fp8_mqa_logits",
     "fp8_paged_mqa_logits",
     "get_mla_metadata",
     "get_paged_mqa_logits_metadata",
+    "get_paged_sparse_mqa_logits_metadata",
+    "get_sparse_mqa_logits_metadata",
     "install",
     "mla_decode_ragged",
     "tilelang_fp8_paged_mqa_logits",

@@ -76,8 +76,10 @@ def _deep_gemm_ranges(
     q.get_rank(3)
     keys = Keys(k.insert_axis(2, 1), scales=k_scale.arrange(1, 0, None, None), fnuz=fnuz)
     kernel = spell_scaled_keys(q, keys, weights, max_seqlen_k, out)
-    kernel.set(starts=True, ends=True, relative=relative, clean=clean)
-    kernel.bind(starts=cu_seq_len_k_start, ends=cu_seq_len_k_end)
+    for operand in (weights, cu_seq_len_k_start, cu_seq_len_k_end):
+        operand.get_rank(1 + (operand is weights))
+    kernel.set(relative=relative, clean=clean)
+    kernel.offer(starts=cu_seq_len_k_start, ends=cu_seq_len_k_end)
     return kernel
 
 
@@ -95,7 +97,9 @@ def spell_scaled_keys(
     return kernel
 
 
-def get_paged_mqa_logits_metadata(context_lens: Tensor, block_kv: int, num_sms: int) -> Tensor:
+def get_paged_mqa_logits_metadata(
+    context_lens: Tensor, block_kv: int, num_sms: int, indices: Tensor | None = None
+) -> Tensor:
     """Zeros of DeepGEMM's shape. Each call shares out its own work, so nothing can go stale."""
     return context_lens.new_zeros(num_sms + 1, 2)
 
