@@ -41,3 +41,9 @@
 #deepseek_v32_nope = #mla.format<planes = [528], segments = [
   <width = 512, type = f8E4M3FN, offset = 0,
    scale = <type = f32, group = 128, offset = 512, floor = 1.0e-4, power_of_two = true>>]>
+
+// The same in V3.2's 656 bytes, as vLLM keeps them. The RoPE part is never read or
+// written. It must be named, since V3.2's own rows have that size.
+#deepseek_v32_zero_rope = {max_inferred_width = 0, format = #mla.format<planes = [656], segments = [
+  <width = 512, type = f8E4M3FN, offset = 0,
+   scale = <type = f32, group = 128, offset = 512, floor = 1.0e-4, power_of_two = true>>]>}

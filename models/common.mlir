@@ -9,6 +9,14 @@
 // An FP8 cache without scales of its own may have one scale for the whole tensor.
 #optional_tensor_scale = [{}, {tensor_scale, if_format = ["fp8"]}]
 
+// A cache with separate values has no format, only an element type.
+#typed_cache = [
+  {cache = "${dtype}", if_format = ["bf16", "f16"]},
+  {cache = "e4m3${fnuz}", if_format = ["fp8"]}]
+
+// Decode, or ragged prefill.
+#either_phase = [{batched}, {query_offsets}]
+
 // FlashMLA's sparse prefill. It reads rows that are not yet quantised.
 #sparse_prefill = {
   cache = "${dtype}", indices, empty_positive, max_logits,
@@ -25,6 +33,8 @@
 
 // A latent model expands the keys for prefill, so each head has its own KV head.
 #latent_prefill = [{typical_heads = "1", with = [@dense_prefill]}, @merge_prefill]
+
+#grouped_prefill = [{typical_heads = "${heads_per_kv_head}", with = [@dense_prefill]}, @merge_prefill]
 
 #cache_rows = {rows = "${dtype}", width = "${width}"}
 
@@ -54,7 +64,7 @@
      with = [@token_scores, [{}, {clean}], [{ends}, {lengths, causal}]]},
     // Scores and top-k in one call, for decode or for ragged prefill.
     {family = "select", cache = "${format}", paged, table, lengths, causal, slots,
-     with = [@token_scores, [{batched}, {query_offsets}]]},
+     with = [@token_scores, @either_phase]},
     // Prefill reads keys that `quantize` has just written.
     {cache = "fp8_by_${width}${fnuz}", with = [@token_scores, [
       {batched, by_request},

@@ -1,10 +1,5 @@
 // MiniMax M3: grouped queries that attend to the blocks of keys that an indexer chooses.
 
-// A cache with separate values has no format, only an element type.
-#typed_cache = [
-  {cache = "${dtype}", if_format = ["bf16", "f16"]},
-  {cache = "e4m3${fnuz}", if_format = ["fp8"]}]
-
 #block_scores = {
   family = "scores", width = "${width}", score_block = "${block}", paged, table, clean,
   typical_heads = "${index_heads}"}
@@ -18,7 +13,7 @@
   {family = "quantize", format = "${format}", with = [@cache_rows]}]
 
 #minimax_m3 = {
-  prefill = [{typical_heads = "${heads_per_kv_head}", with = [@dense_prefill]}, @merge_prefill],
+  prefill = @grouped_prefill,
   attention = {
     formats = [{default = "${dtype}"}, "fp8", "fp8_fnuz"],
     kernels = [
@@ -26,7 +21,7 @@
         @attention, @typed_cache,
         // A dense layer, or a sparse one.
         [{lengths}, {indices, offset, block = "${block}"}],
-        [{batched}, {query_offsets}],
+        @either_phase,
         @optional_tensor_scale]},
       @cache_access]},
   indexer = {
@@ -34,8 +29,8 @@
     formats = [{default = "${dtype}"}, {default = "mxfp4"}, "nvfp4"],
     kernels = [
       {q = "${dtype}", cache = "${dtype}", causal, offset, if_format = ["bf16", "f16"],
-       with = [@block_scores, [{batched}, {query_offsets}]]},
+       with = [@block_scores, @either_phase]},
       {if_format = ["mxfp4", "nvfp4"], with = [@fp4_block_scoring]},
-      {family = "topk", scores = "f32", lengths, first = "${first_blocks}", last = "${last_blocks}",
+      {family = "topk", scores = "f32", lengths, first = "${first}", last = "${last}",
        with = [[{rank = "3"}, {rank = "4", window_rank = "2"}]]},
       @cache_access]}}

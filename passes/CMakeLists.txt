@@ -1,7 +1,7 @@
 mlac_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name Mlac")
 
 # The built-in presets, in order of preference, as {name, text} pairs.
-foreach(name lossy own_values async_mma warp_mma wave_mma tensor_memory host grouped token_scores block_scores)
+foreach(name wide lossy own_values async_mma warp_mma wave_mma tensor_memory host grouped token_scores block_scores)
   set(path ${PROJECT_SOURCE_DIR}/presets/${name}.mlir)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} text)

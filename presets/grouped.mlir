@@ -16,12 +16,12 @@ mla_tile.preset "grouped" needs ["async_mma"] {own_values, max_key_bytes = 384, 
     <"producer", warps = 4, registers = 88, steps = [query, locate depth 2, gather depth 2, index lead 1]>,
     <"consumer", warps = 8, registers = 208, steps = [
       score, mask, softmax, round, accumulate, normalize, output, statistics]>]>
-mla_tile.preset "grouped" needs ["async_mma"] {own_values} = <
+mla_tile.preset "grouped" needs ["async_mma"] {own_values, max_row_bytes = 1152} = <
   heads = 64, tokens = 64, max_union = 65, resident = 1,
   roles = [
     <"producer", warps = 4, steps = [query, locate depth 2, gather depth 2, index lead 1]>,
     <"consumer", warps = 4, steps = [score, mask, softmax, round, accumulate, normalize, output, statistics]>]>
-mla_tile.preset "grouped" needs ["async_mma"] {encoded, min_value_width = 128, max_value_width = 512} = <
+mla_tile.preset "grouped" needs ["async_mma"] {encoded, min_value_width = 128, max_value_width = 512, max_row_bytes = 1152} = <
   heads = 64, tokens = 64, max_union = 65, resident = 1, slack = 3, split = [left, right],
   roles = [
     <"producer", warps = 8, registers = 72, steps = [
@@ -29,7 +29,7 @@ mla_tile.preset "grouped" needs ["async_mma"] {encoded, min_value_width = 128, m
     <"left", warps = 4, registers = 208, steps = [
       score, await score, mask, softmax, round, accumulate.left, normalize, output.left, statistics]>,
     <"right", warps = 4, registers = 160, steps = [accumulate.right, output.right]>]>
-mla_tile.preset "grouped" needs ["async_mma"] {min_value_width = 128, max_value_width = 512} = <
+mla_tile.preset "grouped" needs ["async_mma"] {min_value_width = 128, max_value_width = 512, max_row_bytes = 1152} = <
   heads = 64, tokens = 64, max_union = 65, resident = 1, partials = f16, slack = 3,
   split = [left, right], unroll = [even, odd], commute = [score.right.odd],
   roles = [
@@ -52,18 +52,18 @@ mla_tile.preset "grouped" needs ["host"] = <heads = 16, tokens = 32, max_union =
   score, mask, softmax, round, normalize, statistics]>
 #wide_output = #mla_tile.role<"output", warps = 8, steps = [accumulate, output]>
 // Beside the members, the registers hold only 16 encoded rows.
-mla_tile.preset "grouped" needs ["warp_mma"] {encoded, min_shared_bytes = 163840, max_value_width = 512} = <
+mla_tile.preset "grouped" needs ["warp_mma"] {encoded, min_shared_bytes = 163840, max_value_width = 512, max_row_bytes = 1152} = <
   heads = 64, tokens = 16, max_union = 40, resident = 1, roles = [#relay, #wide_output]>
-mla_tile.preset "grouped" needs ["warp_mma"] {min_shared_bytes = 163840, max_value_width = 512} = <
+mla_tile.preset "grouped" needs ["warp_mma"] {min_shared_bytes = 163840, max_value_width = 512, max_row_bytes = 1152} = <
   heads = 64, tokens = 32, max_union = 40, resident = 1, roles = [#relay, #wide_output]>
-mla_tile.preset "grouped" needs ["warp_mma"] = <
+mla_tile.preset "grouped" needs ["warp_mma"] {max_row_bytes = 1152} = <
   heads = 32, tokens = 16, max_union = 40, resident = 1, swap = [score, accumulate],
   roles = [
     <"producer", warps = 4, steps = [query, locate depth 3, gather depth 3, index lead 1]>,
     <"scores", warps = 4, steps = [score to [mask], mask, softmax, round, normalize, statistics]>,
     #wide_output]>
 
-mla_tile.preset "grouped" needs ["wave_mma"] = <
+mla_tile.preset "grouped" needs ["wave_mma"] {max_row_bytes = 1152} = <
   heads = 64, tokens = 32, max_union = 40, resident = 64, swap = [score, accumulate],
   roles = [
     <"all", warps = 4, steps = [

@@ -77,6 +77,14 @@ mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_key_bytes =
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_key_bytes = 256} = <
   heads = 256, tokens = 64, resident = 1, swap = [score], roles = [#copier, #half_consumer]>
 
+// Wider keys leave room for fewer of them, and for fewer heads.
+mla_tile.preset "streamed" for token_scores needs ["async_mma"] {encoded, max_key_bytes = 512}
+    each {max_heads = [32, 64, 128], queries = [2, 2, 1], heads = [64, 128, 128]} = <
+  tokens = 64, resident = 1, swap = [score], roles = [#decoder, #half_consumer]>
+mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_key_bytes = 512}
+    each {max_heads = [32, 64, 128], queries = [4, 2, 1]} = <
+  heads = 128, tokens = 64, resident = 1, swap = [score], roles = [#copier, #half_consumer]>
+
 //===- Warps that multiply in registers -----------------------------------===//
 
 // One role gathers a tile ahead of itself.
@@ -90,6 +98,13 @@ mla_tile.preset "looped" for token_scores needs ["warp_mma"] {max_key_bytes = 25
 // Unswapped, a warp takes half as many keys, so that 256 heads fit its registers.
 mla_tile.preset "looped" for token_scores needs ["warp_mma"] {max_key_bytes = 256} = <
   heads = 256, tokens = 64, resident = 1, roles = [#eight_warps]>
+
+#four_warps = #mla_tile.role<"all", warps = 4, steps = [
+  query, weights, locate.keys lead 1, locate.columns lead 1 depth 2 to [output], gather lead 1 depth 2,
+  index lead 2, score, fold, output]>
+mla_tile.preset "looped" for token_scores needs ["warp_mma"] {max_key_bytes = 512}
+    each {max_heads = [32, 64, 128], queries = [4, 2, 1]} = <
+  heads = 128, tokens = 32, resident = 1, roles = [#four_warps]>
 
 //===- Waves that multiply in registers -----------------------------------===//
 
@@ -112,6 +127,16 @@ mla_tile.preset "looped" for token_scores needs ["wave_mma"] {max_key_bytes = 25
   heads = 256, tokens = 64, resident = 1, roles = [#waves]>
 mla_tile.preset "looped" for token_scores needs ["wave_mma"] each {max_key_bytes = [128, 256], heads = [256, 128]} = <
   tokens = 64, resident = 1, roles = [#waves]>
+mla_tile.preset "looped" for token_scores needs ["wave_mma"] {max_key_bytes = 512, min_shared_bytes = 163840}
+    each {max_heads = [32, 64, 128], queries = [4, 2, 1]} = <
+  heads = 128, tokens = 64, resident = 1, roles = [#waves]>
+#two_waves = #mla_tile.role<"all", warps = 2, steps = [
+  query in registers to [score], weights, await locate.columns, await gather,
+  locate.keys lead 1, locate.columns lead 1 to [output], gather lead 1 in registers to [score, fold, output],
+  index lead 2, score, fold, output]>
+mla_tile.preset "looped" for token_scores needs ["wave_mma"] {max_key_bytes = 512}
+    each {max_heads = [32, 64], queries = [2, 1]} = <
+  heads = 64, tokens = 32, resident = 1, roles = [#two_waves]>
 
 //===- The host -----------------------------------------------------------===//
 

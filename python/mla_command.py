@@ -6,6 +6,7 @@ This finds the package without importing it, since PyTorch is slow.
 
 import importlib.util
 import os
+import runpy
 import sys
 from pathlib import Path
 
@@ -13,4 +14,17 @@ name = Path(sys.argv[0]).name
 package = importlib.util.find_spec("mlac")
 if package is None or package.origin is None:
     sys.exit(f"{name}: error: the mlac package is not installed")
-os.execv(Path(package.origin).parent / "bin/mla-compile", [name, *sys.argv[1:]])
+folder = Path(package.origin).parent
+find_config = runpy.run_path(str(folder / "_hub.py"))["find_config"]
+
+arguments = [name, *sys.argv[1:]]
+try:
+    for index, argument in enumerate(arguments[1:], 1):
+        flag, equals, value = argument.partition("=")
+        if arguments[index - 1] in ("--model", "-model"):
+            arguments[index] = find_config(argument)
+        elif equals and flag in ("--model", "-model"):
+            arguments[index] = f"--model={find_config(value)}"
+except FileNotFoundError as error:
+    sys.exit(f"{name}: error: {error}")
+os.execv(folder / "bin/mla-compile", arguments)

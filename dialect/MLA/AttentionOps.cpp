@@ -52,8 +52,8 @@ static LogicalResult verifyValueWidth(OpT op, int64_t limit) {
   if (isValidWidth(op.getValueWidth(), limit))
     return success();
   return op.emitOpError() << "expects the width of 'out' to be a multiple of "
-                          << kWidthGranule << " up to " << limit
-                          << ", but found " << op.getOut().getType();
+                          << kWidthStep << " up to " << limit << ", but found "
+                          << op.getOut().getType();
 }
 
 bool AttentionOp::isSplit() { return getView().getDefiningOp<SplitKOp>(); }

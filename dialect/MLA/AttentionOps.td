@@ -29,7 +29,7 @@ def MLA_AttentionOp : MLA_Op<"attention", [
     | `lse`, `max_logits` | `[requests?, queries, heads]` |
 
     `v_j` is the row of the view's `values`, or else `k_j[0 : d_v]`. `d_v` is a
-    multiple of 64. Sums are in f32. Head `h` reads KV head
+    multiple of 16. Sums are in f32. Head `h` reads KV head
     `h / (heads / kv_heads)`. Without a `sink`, its factor is 1.
 
     A stored element times its scale is rounded once, to the view's type. A

@@ -23,6 +23,9 @@ struct Plane {
 /// side by side.
 inline constexpr int64_t kInterleavedRows = 128, kInterleavedRun = 4;
 
+/// A shuffled segment: the rows that take turns, and the bytes of a turn.
+inline constexpr int64_t kShuffledRows = 16, kShuffledRun = 16;
+
 /// The bytes of a page of interleaved scales, with `scales` to a row.
 inline int64_t getInterleavedBytes(int64_t scales) {
   return kInterleavedRows * llvm::alignTo(scales, kInterleavedRun);

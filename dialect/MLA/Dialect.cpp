@@ -121,9 +121,8 @@ void KVType::print(AsmPrinter &printer) const {
 LogicalResult KVType::verify(function_ref<InFlightDiagnostic()> emitError,
                              int64_t width, Type elementType) {
   if (!isValidWidth(width))
-    return emitError() << "expects a width that is a multiple of "
-                       << kWidthGranule << " up to " << kMaxWidth
-                       << ", but found " << width;
+    return emitError() << "expects a width that is a multiple of " << kWidthStep
+                       << " up to " << kMaxWidth << ", but found " << width;
   if (!elementType.isBF16() && !elementType.isF16())
     return emitError() << "expects bf16 or f16 rows, but found " << elementType;
   return success();

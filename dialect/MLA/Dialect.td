@@ -36,7 +36,7 @@ def MLA_KVType : TypeDef<MLA_Dialect, "KV"> {
   let description = [{
     For each query and KV head, a sequence of rows of `width` elements, such as
     `!mla.kv<576xbf16>`. A view is lazy: no row moves until an op attends to it.
-    The width is a multiple of 64, up to 576.
+    The width is a multiple of 16, up to 1,088.
   }];
   let parameters = (ins "int64_t":$width, "::mlir::Type":$elementType);
   let hasCustomAssemblyFormat = 1;

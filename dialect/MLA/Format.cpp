@@ -32,10 +32,9 @@ LogicalResult ScaleAttr::verify(ErrorFn emitError, FloatType type,
     return emitError() << "expects scales of f32, f8E8M0FNU or f8E4M3FN, but "
                           "found "
                        << type;
-  if (group < kMinGroup ||
-      (kWidthGranule % group != 0 && group % kWidthGranule != 0))
-    return emitError() << "expects a group of 16, 32 or a multiple of "
-                       << kWidthGranule << ", but found " << group;
+  if (group <= 0 || group % kMinGroup != 0)
+    return emitError() << "expects a group that is a multiple of " << kMinGroup
+                       << ", but found " << group;
   if (floor &&
       (rule == ScaleRule::Exponent || floor.getValue().isNegative() ||
        !(floor.getValueAsDouble() <= std::numeric_limits<float>::max())))
@@ -50,18 +49,28 @@ LogicalResult ScaleAttr::verify(ErrorFn emitError, FloatType type,
 
 LogicalResult SegmentAttr::verify(ErrorFn emitError, int64_t width,
                                   FloatType type, int64_t offset,
-                                  ScaleAttr scale) {
+                                  ScaleAttr scale, bool) {
   if (!isStoredType(type))
     return emitError() << "expects a segment of bf16, f16, f8E4M3FN, "
                           "f8E4M3FNUZ or f4E2M1FN, but found "
                        << type;
   if (!isValidWidth(width))
     return emitError() << "expects a segment's width to be a multiple of "
-                       << kWidthGranule << " up to " << kMaxWidth
-                       << ", but found " << width;
+                       << kWidthStep << " up to " << kMaxWidth << ", but found "
+                       << width;
   if (scale && width % scale.getGroup() != 0)
     return emitError() << "expects whole groups of " << scale.getGroup()
                        << ", but found a width of " << width;
+  if (int64_t group = scale ? scale.getGroup() : width;
+      group != width && kWidthGranule % group != 0 &&
+      group % kWidthGranule != 0)
+    return emitError() << "expects a group of 16, 32, a multiple of "
+                       << kWidthGranule << " or the whole segment, but found "
+                       << group;
+  if (width * type.getWidth() / 8 % kRowAlignment != 0)
+    return emitError() << "expects a segment of a multiple of " << kRowAlignment
+                       << " bytes, but found " << width << " elements of "
+                       << type;
   return verifyOffset(emitError, offset, kRowAlignment);
 }
 
@@ -132,6 +141,16 @@ LogicalResult FormatAttr::verify(ErrorFn emitError, ArrayRef<int64_t> planes,
     if (segments.size() > 1 && segment.getScale() &&
         segment.getScale().getInterleaved())
       return emitError() << "expects one segment, to interleave its scales";
+    if (segment.getWidth() % kWidthGranule != 0 &&
+        (segment != segments.back() || segment.getOffset() >= planes.front()))
+      return emitError() << "expects a segment whose width is no multiple of "
+                         << kWidthGranule
+                         << " to be the last, and in the first plane";
+    if (segment.getShuffled() &&
+        (segments.size() > 1 || planes.size() < 2 ||
+         segment.getBytes() != planes.front() || segment.getOffset() != 0))
+      return emitError() << "expects a 'shuffled' segment to be the only one, "
+                            "and to fill the first of several planes";
     extents.push_back({false, segment.getOffset(),
                        segment.getOffset() + segment.getBytes(),
                        kRowAlignment});
@@ -145,7 +164,8 @@ LogicalResult FormatAttr::verify(ErrorFn emitError, ArrayRef<int64_t> planes,
 }
 
 FormatAttr FormatAttr::getPlain(int64_t width, FloatType type) {
-  auto segment = SegmentAttr::get(type.getContext(), width, type, 0, {});
+  auto segment = SegmentAttr::get(type.getContext(), width, type, 0, {},
+                                  /*shuffled=*/false);
   return get(type.getContext(), segment.getBytes(), segment);
 }
 
@@ -180,14 +200,14 @@ ScaleAttr FormatAttr::getRowScale() const {
 SegmentAttr FormatAttr::getScaledFp4() const {
   SegmentAttr first = getSegments().front();
   bool holds = getSegments().size() == 1 && first.getScale() &&
-               isa<Float4E2M1FNType>(first.getType());
+               !first.getShuffled() && isa<Float4E2M1FNType>(first.getType());
   return holds ? first : nullptr;
 }
 
 FloatType FormatAttr::getPlainFp8() const {
   SegmentAttr first = getSegments().front();
   bool holds = getSegments().size() == 1 && !first.getScale() &&
-               first.getType().getWidth() == 8;
+               !first.getShuffled() && first.getType().getWidth() == 8;
   return holds ? first.getType() : nullptr;
 }
 
@@ -197,7 +217,7 @@ FormatAttr FormatAttr::dropRowScale() const {
   SegmentAttr only = getSegments().front();
   return get(getContext(), getPlanes(),
              SegmentAttr::get(getContext(), only.getWidth(), only.getType(),
-                              only.getOffset(), {}));
+                              only.getOffset(), {}, only.getShuffled()));
 }
 
 Plane FormatAttr::getPlaneAt(int64_t offset) const {

@@ -59,9 +59,14 @@ def MLA_SegmentAttr : MLA_Attr<"Segment", "segment"> {
     `width` elements of `type` lie side by side from byte `offset` of the row,
     little-endian, and the first of two in a byte's low half. An element's value
     is what is stored times its group's scale.
+
+    A `shuffled` segment is the whole first plane of several, and a page keeps it
+    in the order of AMD's MMA operands. With `n` bytes to a row, byte `d` of row `t`
+    is at `t / 16 * 16 * n + d / 16 * 256 + t % 16 * 16 + d % 16`.
   }];
   let parameters = (ins "int64_t":$width, "::mlir::FloatType":$type, "int64_t":$offset,
-                        OptionalParameter<"ScaleAttr">:$scale);
+                        OptionalParameter<"ScaleAttr">:$scale,
+                        DefaultValuedParameter<"bool", "false">:$shuffled);
   let extraClassDeclaration = [{
     int64_t getBytes() const { return getWidth() * getType().getWidth() / 8; }
     /// The bytes that its scales take.
@@ -101,6 +106,7 @@ def MLA_FormatAttr : MLA_Attr<"Format", "format"> {
     /// The bytes that a row takes in the second buffer; 0 if there is none.
     int64_t getBytesApart() const;
     bool isInterleaved() const;
+    bool isShuffled() const { return getSegments().front().getShuffled(); }
     /// The scale, if it is one f32 for the whole row; otherwise null.
     ScaleAttr getRowScale() const;
     /// The segment, if it is the only one and of FP4 with scales; otherwise null.

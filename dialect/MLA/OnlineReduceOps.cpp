@@ -241,6 +241,34 @@ static LogicalResult verifyStep(OnlineReduceOp op) {
   return success();
 }
 
+/// The columns that pad a tile must be zeros in the query, and reach no others.
+static LogicalResult verifyPadding(OnlineReduceOp op) {
+  if (!op.isPadded())
+    return success();
+  auto refuse = [](Operation *culprit) {
+    return culprit->emitOpError()
+           << "needs keys and values whose widths are multiples of "
+           << kWidthGranule << "; apply it outside the 'mla.online_reduce'";
+  };
+  Operation *row =
+      op.getInitial(op.findInStep<DotOp>().getRow()).getDefiningOp();
+  if (!isa<RowOp>(row))
+    return refuse(row);
+  WalkResult walk = op->walk([&](Operation *inner) -> WalkResult {
+    auto reduce = dyn_cast<ReduceOp>(inner);
+    auto map = dyn_cast<MapOp>(inner);
+    auto isRepeated = [&](Value input) {
+      return isFeatureVector(input) && getWidth(input) != getWidth(map);
+    };
+    if (isa<SwapFeaturesOp>(inner) ||
+        (reduce && isFeatureVector(reduce.getVector())) ||
+        (map && llvm::any_of(map.getInputs(), isRepeated)))
+      return refuse(inner);
+    return success();
+  });
+  return failure(walk.wasInterrupted());
+}
+
 static LogicalResult verifyScores(OnlineReduceOp op) {
   auto holds = [&](unsigned index, auto isElement) {
     return index >= op.getNumResults() ||
@@ -257,6 +285,7 @@ static LogicalResult verifyScores(OnlineReduceOp op) {
 LogicalResult OnlineReduceOp::verifyRegions() {
   return failure(
       failed(verifySignatures(*this)) || failed(verifyStep(*this)) ||
+      failed(verifyPadding(*this)) ||
       failed(findInStep<EmitOp>() ? verifyScores(*this) : verifyState(*this)) ||
       failed(verifyAxisMatches(*this, getAxisMatches())));
 }

@@ -37,6 +37,8 @@ def MLA_OnlineReduceOp : MLA_Op<"online_reduce", [
     The state is f32: scalars, and feature vectors as wide as the accumulator.
     Blocks share out the columns of those. So in `step`, `merge` and `epilogue`, a
     feature depends only on others of its own 64, and no scalar depends on one.
+    If the view's width or the accumulator's is no multiple of 64, a feature depends
+    on no other, and `mla.dot` takes a row as `mla.row` reads it.
 
     An op whose step ends in `mla.emit` has no state, `merge` or `epilogue`. Its
     results are those that `mla.emit` describes.

@@ -34,6 +34,11 @@ def MLA_ReaderOp : OpInterface<"ReaderOp"> {
     /// Whether `query` has a request axis.
     bool isBatched() { return $_op.getQuery().getType().getRank() == 4; }
 
+    /// Whether tiles of its keys or its values have columns that the rows lack.
+    bool isPadded() {
+      return ($_op.getView().getType().getWidth() | $_op.getComputation().valueWidth) % kWidthGranule != 0;
+    }
+
     Axis getHeadAxis() { return Axis::fromEnd($_op.getQuery(), "query", 2); }
     Axis getQueryAxis() { return Axis::fromEnd($_op.getQuery(), "query", 3); }
     /// None if there is just one request.

@@ -92,6 +92,9 @@ static LogicalResult verifyDecoding(RowOp op) {
            << op.getTensor().getType() << " and " << op.getValue().getType();
   Cache stored = op.getStorage();
   int64_t width = getWidth(op.getValue());
+  if (width != padWidth(width) && !isa<OnlineReduceOp>(getRowProgram(op)))
+    return op.emitOpError() << "decodes only multiples of " << kWidthGranule
+                            << " elements outside an 'mla.online_reduce'";
   if (failed(stored.verify(op, width)) ||
       failed(stored.verifyElement(op, KVType::get(op.getContext(), width, to))))
     return failure();

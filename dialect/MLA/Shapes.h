@@ -10,9 +10,12 @@
 namespace mlac::mla {
 
 /// Head widths are multiples of this...
-inline constexpr int64_t kWidthGranule = 64;
+inline constexpr int64_t kWidthStep = 16;
 /// ...and at most this.
-inline constexpr int64_t kMaxWidth = 576;
+inline constexpr int64_t kMaxWidth = 1088;
+/// A tile of such rows has a multiple of this many columns, and warps and
+/// blocks share those out in whole granules.
+inline constexpr int64_t kWidthGranule = 64;
 /// The views that can be concatenated.
 inline constexpr size_t kMaxParts = 4;
 /// The positions that top-k can choose.
@@ -21,7 +24,12 @@ inline constexpr int64_t kMaxTopK = 4096;
 inline constexpr int64_t kMaxBlock = 128;
 
 inline bool isValidWidth(int64_t width, int64_t limit = kMaxWidth) {
-  return width > 0 && width % kWidthGranule == 0 && width <= limit;
+  return width > 0 && width % kWidthStep == 0 && width <= limit;
+}
+
+/// The columns of a tile whose rows have `width` elements.
+inline int64_t padWidth(int64_t width) {
+  return int64_t(llvm::alignTo(width, kWidthGranule));
 }
 
 /// One axis of a tensor that an op knows as `name`.

@@ -74,7 +74,7 @@ static LogicalResult verifyForOneRow(AccumulateOp op) {
            << " wide, as the view's 'values' are, but found " << op.getType();
   if (!isValidWidth(width, own ? kMaxWidth : most))
     return op.emitOpError()
-           << "expects the width of 'acc' to be a multiple of " << kWidthGranule
+           << "expects the width of 'acc' to be a multiple of " << kWidthStep
            << " up to " << (own ? kMaxWidth : most) << ", but found "
            << op.getType();
   return success();

@@ -11,7 +11,7 @@ static FailureOr<int64_t> verifyWidth(Operation *op, RankedTensorType rows) {
   if (isValidWidth(width))
     return width;
   return op->emitOpError() << "expects the width of 'rows' to be a multiple of "
-                           << kWidthGranule << " up to " << kMaxWidth
+                           << kWidthStep << " up to " << kMaxWidth
                            << ", but found " << rows;
 }
 

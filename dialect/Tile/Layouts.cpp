@@ -134,7 +134,7 @@ LogicalResult PackedType::verify(function_ref<InFlightDiagnostic()> emitError,
     return emitError() << "expects a 2D tile of bf16 or f16";
   int64_t columns = tile.getDimSize(1);
   if ((firstColumn | columns) % mla::kWidthGranule != 0 || firstColumn < 0 ||
-      firstColumn > format.getWidth() - columns)
+      firstColumn > mla::padWidth(format.getWidth()) - columns)
     return emitError() << "expects whole groups of " << mla::kWidthGranule
                        << " of the format's " << format.getWidth()
                        << " columns";

@@ -35,6 +35,9 @@ def Tile_LoadOp : Tile_Op<"load", [
   let hasVerifier = 1;
 }
 
+// Where a matrix's rows end on the tensor's last axis, if that is within the tile.
+defvar Tile_RowEnd = DefaultValuedOptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative]>, "0">;
+
 // Ops on `tensor[origin + outer[i] on axis - 1 + rows[i] on axis + j on the last axis]`.
 class Tile_RowsOp<string mnemonic, list<Trait> traits = []>
     : Tile_Op<mnemonic, traits # [
@@ -63,6 +66,9 @@ def Tile_GatherOp : Tile_RowsOp<"gather", [
     In `rows %rows of %outer`, here and in the ops below, `outer[i]` also moves row
     `i` along the axis before `axis`: to its page, say.
 
+    An `end` other than 0 is where rows end on the last axis, at a multiple of 16
+    bytes. Columns from there on are 0 here, and `mla_tile.scatter` skips them.
+
     `once` is a hint that the launch is unlikely to read these rows again.
 
     The op is pure unless it is `coherent`. Then the launch may write the tensor,
@@ -78,7 +84,7 @@ def Tile_GatherOp : Tile_RowsOp<"gather", [
     ```
   }];
   let arguments = !con((ins AnyMemRef:$tensor), rowArguments,
-                       (ins UnitAttr:$once, UnitAttr:$coherent, UnitAttr:$unaligned));
+                       (ins UnitAttr:$once, UnitAttr:$coherent, UnitAttr:$unaligned, Tile_RowEnd:$end));
   let results = (outs Tile_Tile:$result);
   let extraClassDeclaration = [{
     ::mlir::Speculation::Speculatability getSpeculatability();
@@ -101,7 +107,8 @@ def Tile_FetchOp : Tile_RowsOp<"fetch", [Pure]> {
     ```
 
     `scales` is the format's second buffer, which has the same indices. With
-    several planes, `axis` counts the rows of a page.
+    several planes, `axis` counts the rows of a page. Columns past the format's
+    width are 0.
 
     ```mlir}] # !cast<string>(Tile_FormatExample) # [{
     func.func @keys(%cache: memref<?x80xi8>, %rows: tensor<64xi32>, %zero: index) {
@@ -218,7 +225,7 @@ def Tile_ScatterOp : Tile_RowsOp<"scatter"> {
     ```
   }];
   let arguments = !con((ins Tile_Tile:$tile, Arg<AnyMemRef, "", [MemWrite]>:$tensor),
-                       rowArguments);
+                       rowArguments, (ins Tile_RowEnd:$end));
   let assemblyFormat = "$tile `to` " # rowFormat #
       " attr-dict `:` type($tile) `,` type($tensor) `,` type($rows)";
 }
@@ -249,7 +256,8 @@ def Tile_CopyOp : Tile_RowsOp<"copy"> {
   let arguments = !con((ins AnyMemRef:$tensor), rowArguments,
                        (ins Arg<Tile_SharedType, "", [MemWrite]>:$slot,
                             OptionalAttr<Tile_ThreadsAttr>:$threads, UnitAttr:$boxes,
-                            UnitAttr:$once, UnitAttr:$multicast, Optional<AnyType>:$barrier));
+                            UnitAttr:$once, UnitAttr:$multicast, Optional<AnyType>:$barrier,
+                            Tile_RowEnd:$end));
   let assemblyFormat = rowFormat # [{
     `to` $slot (`by` `(` qualified($threads)^ `)`)?
     (`barrier` `(` $barrier^ `:` type($barrier) `)`)? attr-dict

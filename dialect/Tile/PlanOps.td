@@ -22,6 +22,7 @@ def Tile_PresetOp : Tile_Op<"preset"> {
               and the target has all of `needs` and `min_shared_bytes` for a block,
               and min_value_width <= d_v <= max_value_width,
               and a key, as the product takes it, has at most `max_key_bytes`,
+              and min_row_bytes <= that and any value of its own, padded <= max_row_bytes,
               and, if it has `encoded`, the view's rows must be decoded,
               and, if it has `own_values`, the view has `values`,
               and, if it has `runs`, the view has no `indices` of single rows,
@@ -57,7 +58,8 @@ def Tile_PresetOp : Tile_Op<"preset"> {
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<256>]>>:$max_heads,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<256>]>>:$max_queries,
                        Tile_Bound:$min_value_width, Tile_Bound:$max_value_width,
-                       Tile_Bound:$max_key_bytes, UnitAttr:$encoded, UnitAttr:$own_values,
+                       Tile_Bound:$max_key_bytes, Tile_Bound:$min_row_bytes,
+                       Tile_Bound:$max_row_bytes, UnitAttr:$encoded, UnitAttr:$own_values,
                        UnitAttr:$runs, UnitAttr:$lossy, OptionalAttr<DictionaryAttr>:$each,
                        Tile_ScheduleAttr:$schedule);
   let assemblyFormat = "$name (`for` $purpose^)? `needs` $needs attr-dict (`each` $each^)? `=` $schedule";

@@ -22,6 +22,7 @@ static Row drawRow(int64_t width, std::mt19937_64 &random) {
     std::generate_n(std::back_inserter(row), mla::kWidthGranule,
                     [&] { return magnitude * normal(random); });
   }
+  row.resize(width);
   return row;
 }
 

@@ -5,6 +5,7 @@ mlac_embed(Models.inc ${models})
 
 add_mlac_library(MlacModel
   CacheArguments.cpp
+  CacheDeclaration.cpp
   ConfigFields.cpp
   Definitions.cpp
   FormatListing.cpp
@@ -14,6 +15,7 @@ add_mlac_library(MlacModel
   KernelSets.cpp
   ModelConfig.cpp
   ModelKernels.cpp
+  ModelReaders.cpp
   StockKernels.cpp
   UnreadFields.cpp
   LINK MlacMLADialect MlacSupport MLIRArithDialect MLIRFuncDialect)

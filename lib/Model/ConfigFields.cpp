@@ -68,15 +68,20 @@ StringRef Fields::getText(StringRef key) const {
   return object.getString(key).value_or("");
 }
 
-int64_t Fields::getWidth(ArrayRef<StringRef> keys) const {
-  int64_t width = 0;
-  for (StringRef key : keys)
-    width += getCount(key, key == keys.front());
+int64_t Fields::getWidth(StringRef key, int64_t more) const {
+  int64_t width = getCount(key) + more;
   if (state.errors.empty() && !mla::isValidWidth(width))
-    refuse(join(keys, "' + '"),
-           formatv("is {0}, but rows must be a multiple of {1} wide, up to {2}",
-                   width, mla::kWidthGranule, mla::kMaxWidth));
+    refuse(key, formatv("gives rows of {0}, but they must be a multiple of {1} "
+                        "wide, up to {2}",
+                        width, mla::kWidthStep, mla::kMaxWidth));
   return width;
+}
+
+std::optional<Fields> Fields::getNumberedSection(size_t number) const {
+  for (StringRef key : make_first_range(object))
+    if (size_t own = 0; to_integer(key, own, 10) && own == number)
+      return getSection(key);
+  return std::nullopt;
 }
 
 void Fields::allow(ArrayRef<StringRef> keys) const {
@@ -84,10 +89,11 @@ void Fields::allow(ArrayRef<StringRef> keys) const {
     read(key);
 }
 
-void Fields::allowCopiesOf(const Fields &other) const {
+void Fields::allowCopiesOf(const Fields &other, bool onlyIfRead) const {
   for (const auto &[key, value] : object)
     if (const json::Value *original = other.find(key);
-        original && *original == value)
+        original && *original == value &&
+        (!onlyIfRead || state.understood.contains(original)))
       read(key);
 }
 

@@ -32,18 +32,21 @@ public:
 
   /// A nested object. This does not mark its fields as read.
   std::optional<Fields> getSection(llvm::StringRef key) const;
+  /// The same for one whose key is `number`, with any zeros before it.
+  std::optional<Fields> getNumberedSection(size_t number) const;
+  bool equals(const Fields &other) const { return object == other.object; }
   int64_t getCount(llvm::StringRef key, int64_t least = 1,
                    int64_t most = 1 << 20) const;
   double getNumberOr(llvm::StringRef key, double absent) const;
   /// Empty if the field is absent.
   llvm::StringRef getText(llvm::StringRef key) const;
-  /// The sum of some fields, as the width of a row.
-  int64_t getWidth(llvm::ArrayRef<llvm::StringRef> keys) const;
+  /// A field plus `more`, as the width of a row.
+  int64_t getWidth(llvm::StringRef key, int64_t more = 0) const;
 
   /// Accepts any value of these fields.
   void allow(llvm::ArrayRef<llvm::StringRef> keys) const;
   /// Accepts the fields that have the same value in `other`.
-  void allowCopiesOf(const Fields &other) const;
+  void allowCopiesOf(const Fields &other, bool onlyIfRead = false) const;
   /// If the field is there, it must be one of `values`.
   void expect(llvm::StringRef key,
               llvm::ArrayRef<llvm::json::Value> values) const;

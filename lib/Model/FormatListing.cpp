@@ -29,7 +29,8 @@ static SmallVector<std::string> listNames(const FormatDefinition &definition,
   if (before == definition.name)
     return {definition.name};
   SmallVector<std::string> names;
-  for (int64_t group = 1; group <= width; ++group)
+  for (int64_t group = mla::kWidthStep; group <= width;
+       group += mla::kWidthStep)
     if (width % group == 0)
       names.push_back((before + Twine(group) + after).str());
   return names;
@@ -61,7 +62,8 @@ static Attribute dropRounding(mla::FormatAttr format) {
                            scale.getGroup(), scale.getOffset(),
                            scale.getApart(), scale.getInterleaved(),
                            mla::ScaleRule::Quotient, /*floor=*/nullptr,
-                           /*power_of_two=*/false));
+                           /*power_of_two=*/false),
+            segment.getShuffled());
       });
   return mla::FormatAttr::get(format.getContext(), format.getPlanes(),
                               segments);
@@ -107,8 +109,8 @@ static llvm::json::Value describe(const Instance &instance,
 
 std::string listFormats(const FormatTable &table) {
   SmallVector<std::string> lines;
-  for (int64_t width = mla::kWidthGranule; width <= mla::kMaxWidth;
-       width += mla::kWidthGranule) {
+  for (int64_t width = mla::kWidthStep; width <= mla::kMaxWidth;
+       width += mla::kWidthStep) {
     std::vector<Instance> instances = listInstances(table, width);
     for (const Instance &instance : instances)
       lines.push_back(llvm::formatv("{0}", describe(instance, instances)));

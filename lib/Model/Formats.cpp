@@ -67,8 +67,9 @@ static Expected<FormatAttr> resize(FormatAttr format, int64_t width,
     if (!scale)
       return refuse();
   }
-  auto segment = SegmentAttr::getChecked(onError, context, width,
-                                         example.getType(), int64_t(0), scale);
+  auto segment =
+      SegmentAttr::getChecked(onError, context, width, example.getType(),
+                              int64_t(0), scale, example.getShuffled());
   if (!segment)
     return refuse();
 
@@ -91,9 +92,9 @@ static FormatAttr convertToFnuz(FormatAttr format) {
       llvm::map_to_vector(format.getSegments(), [&](SegmentAttr segment) {
         if (!isa<Float8E4M3FNType>(segment.getType()))
           return segment;
-        return SegmentAttr::get(context, segment.getWidth(),
-                                Float8E4M3FNUZType::get(context),
-                                segment.getOffset(), segment.getScale());
+        return SegmentAttr::get(
+            context, segment.getWidth(), Float8E4M3FNUZType::get(context),
+            segment.getOffset(), segment.getScale(), segment.getShuffled());
       });
   auto converted = FormatAttr::get(context, format.getPlanes(), segments);
   return converted == format ? nullptr : converted;

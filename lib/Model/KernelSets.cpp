@@ -67,7 +67,7 @@ KernelSets::listProduct(DictionaryAttr set, const Variables &variables) const {
       if (!value)
         return value.takeError();
       if (!value->empty())
-        own[key] = *value;
+        own[key] = *value == kFlagValue ? "" : *value;
     } else {
       return refuseAttribute("a flag or a string for '" + key + "'",
                              field.getValue());

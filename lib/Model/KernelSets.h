@@ -18,6 +18,9 @@
 
 namespace mlac::model {
 
+/// An option with this value is a flag.
+inline constexpr llvm::StringLiteral kFlagValue = "true";
+
 /// The values of the `${name}` in a set's strings.
 using Variables = llvm::StringMap<std::string>;
 

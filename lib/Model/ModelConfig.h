@@ -3,6 +3,7 @@
 #ifndef MLAC_LIB_MODEL_MODELCONFIG_H
 #define MLAC_LIB_MODEL_MODELCONFIG_H
 
+#include "lib/Model/CacheDeclaration.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
 
@@ -10,12 +11,18 @@ namespace mlac::model {
 
 struct Indexer {
   int64_t heads, width;
-  /// How many tokens or blocks it chooses.
-  int64_t topK;
-  /// The tokens in a block, or 0 if it chooses single tokens.
+  /// How many tokens, blocks or pools it chooses.
+  int64_t topK = 0;
+  /// The tokens in a block, if it chooses those by their best token; else 0.
   int64_t block = 0;
-  /// How many blocks at the start and at the end it always chooses.
-  int64_t firstBlocks = 0, lastBlocks = 0;
+  /// How many at the start and at the end it always chooses.
+  int64_t first = 0, last = 0;
+  /// The tokens that one of its keys stands for.
+  int64_t pool = 1;
+  /// Whether it also names the pool that a query leaves incomplete.
+  bool hasTail = false;
+  /// If one layer's blocks limit what later ones may choose, a block's tokens.
+  int64_t candidateBlock = 0;
 };
 
 struct ModelConfig {
@@ -42,9 +49,16 @@ struct ModelConfig {
   /// The same two for dense prefill; 0 if the model has no dense prefill.
   int64_t prefillWidth = 0, prefillValueWidth = 0;
   double softmaxScale;
+  /// Whether a token has one row for all heads, which dense prefill expands.
+  bool isLatent = false;
+  bool hasSink = false;
   std::optional<Indexer> indexer;
-  /// The quoted name of a field that says that the cache is quantised, if any.
-  std::string cacheQuantizationField;
+  /// The keys that a layer with a window sees; else 0.
+  int64_t window = 0;
+  /// Describes any layers that have only a window. There is at most one.
+  std::vector<ModelConfig> windowLayers;
+  /// Each field that says that the cache is quantised.
+  std::vector<CacheDeclaration> cacheDeclarations;
 };
 
 } // namespace mlac::model

@@ -27,7 +27,12 @@ using CacheFormats = std::vector<CacheFormat>;
 } // namespace
 
 static Variables getVariables(const ModelConfig &model) {
+  // An option whose value is empty is left out of a kernel's name.
+  auto unlessZero = [](int64_t n) { return n ? to_string(n) : ""; };
+  auto asFlag = [](bool isSet) { return isSet ? kFlagValue.str() : ""; };
   Variables variables{
+      {"sink", asFlag(model.hasSink)},
+      {"window", unlessZero(model.window)},
       {"dtype", model.dtype},
       {"width", to_string(model.width)},
       {"value_width", to_string(model.valueWidth)},
@@ -35,12 +40,13 @@ static Variables getVariables(const ModelConfig &model) {
       {"prefill_value_width", to_string(model.prefillValueWidth)},
       {"heads_per_kv_head", to_string(model.heads / model.kvHeads)}};
   if (const std::optional<Indexer> &indexer = model.indexer) {
-    // An option whose value is empty is left out of a kernel's name.
-    auto unlessZero = [](int64_t n) { return n ? to_string(n) : ""; };
     variables["index_heads"] = to_string(indexer->heads);
     variables["block"] = unlessZero(indexer->block);
-    variables["first_blocks"] = unlessZero(indexer->firstBlocks);
-    variables["last_blocks"] = unlessZero(indexer->lastBlocks);
+    variables["first"] = unlessZero(indexer->first);
+    variables["last"] = unlessZero(indexer->last);
+    variables["pool"] = to_string(indexer->pool);
+    variables["tail"] = asFlag(indexer->hasTail);
+    variables["candidate_block"] = unlessZero(indexer->candidateBlock);
   }
   return variables;
 }
@@ -107,42 +113,51 @@ static CacheFormats chooseFormats(CacheFormats formats,
   return formats;
 }
 
+static SmallVector<StringRef> listOptions(const CacheFormats &formats) {
+  return llvm::map_to_vector(formats, [](const CacheFormat &format) {
+    return StringRef(format.option);
+  });
+}
+
 static Error checkRequested(const ModelConfig &model,
                             ArrayRef<std::string> requested,
                             const CacheFormats &ofAttention,
                             const CacheFormats &ofIndexer) {
-  SmallVector<StringRef> known;
-  for (const auto &format :
-       llvm::concat<const CacheFormat>(ofAttention, ofIndexer))
-    known.push_back(format.option);
+  SmallVector<StringRef> known = listOptions(ofAttention);
+  known.append(listOptions(ofIndexer));
   for (StringRef format : requested)
     if (!llvm::is_contained(known, format))
       return llvm::createStringError("model '" + model.name +
                                      "' has no cache format '" + format +
                                      "', only " + llvm::join(known, ", "));
-  known.truncate(ofAttention.size());
-  if (!model.cacheQuantizationField.empty() &&
-      llvm::none_of(requested, [&](StringRef format) {
-        return llvm::is_contained(known, format);
-      }))
-    return llvm::createStringError(
-        model.cacheQuantizationField +
-        " declares a quantised KV cache; name its format with --cache-format, "
-        "as one of " +
-        llvm::join(known, ", "));
   return Error::success();
 }
 
-Expected<std::vector<StockKernel>> listKernels(const ModelConfig &model,
-                                               ArrayRef<std::string> requested,
-                                               const FormatTable &formats) {
-  std::vector<DataFile> files{
-#include "lib/Model/Models.inc"
-  };
-  auto definitions = parseDefinitions(files, formats.getContext());
-  if (!definitions)
-    return definitions.takeError();
-  KernelSets sets(std::move(*definitions));
+/// Adds the format that the checkpoint declares, unless one of attention's is
+/// `requested`.
+static Error addDeclared(const ModelConfig &model,
+                         const CacheFormats &ofAttention,
+                         std::vector<std::string> &requested) {
+  SmallVector<StringRef> known = listOptions(ofAttention);
+  if (std::ranges::find_first_of(requested, known) != requested.end())
+    return Error::success();
+  for (const auto &[field, format] : model.cacheDeclarations) {
+    if (!llvm::is_contained(known, format) ||
+        format != model.cacheDeclarations.front().format)
+      return llvm::createStringError(
+          field +
+          " declares a quantised KV cache; name its format with "
+          "--cache-format, as one of " +
+          llvm::join(known, ", "));
+    requested.push_back(format);
+  }
+  return Error::success();
+}
+
+static Error addKernels(const ModelConfig &model, const KernelSets &sets,
+                        const FormatTable &formats,
+                        std::vector<std::string> requested,
+                        std::vector<StockKernel> &kernels) {
   auto layer = dyn_cast_if_present<DictionaryAttr>(sets.lookup(model.layer));
   if (!layer)
     return refuseAttribute("the layer '" + model.layer + "'",
@@ -158,10 +173,13 @@ Expected<std::vector<StockKernel>> listKernels(const ModelConfig &model,
   if (model.indexer)
     if (Error error = readCache("indexer", model.indexer->width, ofIndexer))
       return error;
-  if (Error error = checkRequested(model, requested, ofAttention, ofIndexer))
+  // Layers with a window take those of the model's formats that they have.
+  if (!model.window)
+    if (Error error = checkRequested(model, requested, ofAttention, ofIndexer))
+      return error;
+  if (Error error = addDeclared(model, ofAttention, requested))
     return error;
 
-  std::vector<StockKernel> kernels;
   if (Error error =
           sets.expand(layer.get("prefill"), getVariables(model), kernels))
     return error;
@@ -169,6 +187,25 @@ Expected<std::vector<StockKernel>> listKernels(const ModelConfig &model,
     for (const CacheFormat &format : chooseFormats(*cache, requested))
       if (Error error = sets.expand(format.kernels, format.variables, kernels))
         return error;
+  for (const ModelConfig &window : model.windowLayers)
+    if (Error error = addKernels(window, sets, formats, requested, kernels))
+      return error;
+  return Error::success();
+}
+
+Expected<std::vector<StockKernel>> listKernels(const ModelConfig &model,
+                                               ArrayRef<std::string> requested,
+                                               const FormatTable &formats) {
+  std::vector<DataFile> files{
+#include "lib/Model/Models.inc"
+  };
+  auto definitions = parseDefinitions(files, formats.getContext());
+  if (!definitions)
+    return definitions.takeError();
+  std::vector<StockKernel> kernels;
+  if (Error error = addKernels(model, KernelSets(std::move(*definitions)),
+                               formats, requested, kernels))
+    return error;
   return kernels;
 }
 

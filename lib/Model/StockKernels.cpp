@@ -79,8 +79,8 @@ static Type getInterleavedType(Builder &b, int64_t scales) {
 Type ReaderBuilder::getViewType() {
   if (mla::isValidWidth(width))
     return b.getType<mla::KVType>(width, decodedType);
-  b.refuse("needs a 'width=' that is a multiple of " +
-           Twine(mla::kWidthGranule) + " up to " + Twine(mla::kMaxWidth));
+  b.refuse("needs a 'width=' that is a multiple of " + Twine(mla::kWidthStep) +
+           " up to " + Twine(mla::kMaxWidth));
   return b.getType<mla::KVType>(mla::kMaxWidth, decodedType);
 }
 

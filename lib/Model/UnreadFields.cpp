@@ -90,12 +90,6 @@ static bool isAboutCacheType(StringRef name, Topic section) {
          (section == Topic::Storage && matches(name, "_kv_cache_ _kvcache_"));
 }
 
-static bool meansUnquantized(const json::Value &value) {
-  return value == false ||
-         is_contained({"auto", "none", "bfloat16", "bf16", "float16", "fp16"},
-                      value.getAsString().value_or("").lower());
-}
-
 static void visit(const json::Value &value, const std::string &path,
                   Topic topic, const ReadState &state, UnreadFields &unread) {
   const json::Object *section = value.getAsObject();
@@ -118,8 +112,8 @@ static void visit(const json::Value &value, const std::string &path,
       continue;
     if (topic == Topic::Attention || !isAboutCacheType(name, topic))
       visit(field, inner, own, state, unread);
-    else if (!meansUnquantized(field))
-      unread.ofCacheQuantization.push_back("'" + inner + "'");
+    else if (auto declaration = CacheDeclaration::read(inner, field))
+      unread.ofCacheQuantization.push_back(*declaration);
   }
 }
 
@@ -128,7 +122,7 @@ UnreadFields findUnreadFields(const json::Value &config,
   UnreadFields unread;
   visit(config, "", Topic::Unknown, state, unread);
   sort(unread.ofAttention);
-  sort(unread.ofCacheQuantization);
+  std::ranges::sort(unread.ofCacheQuantization, {}, &CacheDeclaration::field);
   return unread;
 }
 

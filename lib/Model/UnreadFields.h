@@ -5,6 +5,7 @@
 #ifndef MLAC_LIB_MODEL_UNREADFIELDS_H
 #define MLAC_LIB_MODEL_UNREADFIELDS_H
 
+#include "lib/Model/CacheDeclaration.h"
 #include "lib/Model/ConfigFields.h"
 
 namespace mlac::model {
@@ -14,7 +15,7 @@ struct UnreadFields {
   /// Those that bear on attention or selection.
   std::vector<std::string> ofAttention;
   /// Those that say that the KV cache is quantised.
-  std::vector<std::string> ofCacheQuantization;
+  std::vector<CacheDeclaration> ofCacheQuantization;
 };
 
 UnreadFields findUnreadFields(const llvm::json::Value &config,

@@ -133,6 +133,17 @@ char *Storage::locate(int64_t row, int64_t offset) const {
   llvm_unreachable("a format's bytes are in its planes");
 }
 
+char *Storage::locateCodes(int64_t row, mla::SegmentAttr segment,
+                           int64_t &column) const {
+  if (!segment.getShuffled())
+    return locate(row, segment.getOffset());
+  int64_t perRun = 8 * mla::kShuffledRun / segment.getType().getWidth();
+  int64_t run = std::exchange(column, column % perRun) / perRun;
+  int64_t turn = row % mla::kShuffledRows;
+  return locate(row - turn, 0) +
+         (run * mla::kShuffledRows + turn) * mla::kShuffledRun;
+}
+
 char *Storage::locateScale(int64_t row, mla::ScaleAttr scale,
                            int64_t group) const {
   int64_t offset = scale.getOffset() + group * scale.getElementBytes();
@@ -154,13 +165,14 @@ double Storage::readScale(int64_t row, mla::ScaleAttr scale,
 
 APFloat Storage::readCode(int64_t row, mla::SegmentAttr segment,
                           int64_t column) const {
-  return readElement(locate(row, segment.getOffset()), segment.getType(),
-                     column);
+  const char *start = locateCodes(row, segment, column);
+  return readElement(start, segment.getType(), column);
 }
 
 void Storage::writeCode(int64_t row, mla::SegmentAttr segment, int64_t column,
                         const APFloat &code) {
-  writeElement(locate(row, segment.getOffset()), column, code);
+  char *start = locateCodes(row, segment, column);
+  writeElement(start, column, code);
 }
 
 APFloat Storage::readStoredScale(int64_t row, mla::ScaleAttr scale,
@@ -186,7 +198,10 @@ void Storage::decode(int64_t row, MutableArrayRef<double> values,
       float total =
           scale ? float(readScale(row, scale, group)) * factor : factor;
       for (int64_t column : llvm::seq(group * size, (group + 1) * size)) {
-        float value = float(table[readBits(start, stored, column)]) * total;
+        int64_t index = column;
+        if (segment.getShuffled())
+          start = locateCodes(row, segment, index);
+        float value = float(table[readBits(start, stored, index)]) * total;
         values[column] = total == 1 ? value : roundQuickly(semantics, value);
       }
     }
@@ -196,7 +211,6 @@ void Storage::decode(int64_t row, MutableArrayRef<double> values,
 
 void Storage::encode(int64_t row, ArrayRef<float> values) {
   for (mla::SegmentAttr segment : format.getSegments()) {
-    char *start = locate(row, segment.getOffset());
     mla::ScaleAttr scale = segment.getScale();
     int64_t size = scale ? scale.getGroup() : segment.getWidth();
     double limit = segment.getLimit();
@@ -209,8 +223,8 @@ void Storage::encode(int64_t row, ArrayRef<float> values) {
         factor = static_cast<float>(toDouble(stored));
       }
       for (auto [index, value] : llvm::enumerate(members))
-        writeElement(
-            start, group * size + index,
+        writeCode(
+            row, segment, group * size + index,
             roundSaturating(segment.getType(), unscale(value, factor), limit));
     }
     values = values.drop_front(segment.getWidth());
@@ -219,8 +233,13 @@ void Storage::encode(int64_t row, ArrayRef<float> values) {
 
 void Storage::copyRow(int64_t row, int64_t from) {
   for (mla::SegmentAttr segment : format.getSegments()) {
-    std::memcpy(locate(row, segment.getOffset()),
-                locate(from, segment.getOffset()), segment.getBytes());
+    int64_t size =
+        segment.getShuffled() ? mla::kShuffledRun : segment.getBytes();
+    for (int64_t byte = 0; byte < segment.getBytes(); byte += size) {
+      int64_t to = 8 * byte / segment.getType().getWidth(), own = to;
+      std::memcpy(locateCodes(row, segment, to),
+                  locateCodes(from, segment, own), size);
+    }
     if (mla::ScaleAttr scale = segment.getScale())
       for (int64_t group : llvm::seq(segment.getWidth() / scale.getGroup()))
         std::memcpy(locateScale(row, scale, group),

@@ -55,6 +55,10 @@ public:
 private:
   /// The address of byte `offset` of a row.
   char *locate(int64_t row, int64_t offset) const;
+  /// The run of a row's codes that has `column`, which is changed to count from
+  /// there.
+  char *locateCodes(int64_t row, mla::SegmentAttr segment,
+                    int64_t &column) const;
   char *locateScale(int64_t row, mla::ScaleAttr scale, int64_t group) const;
   double readScale(int64_t row, mla::ScaleAttr scale, int64_t group) const;
 

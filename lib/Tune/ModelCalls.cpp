@@ -20,7 +20,7 @@ static std::string getRole(const StockKernel &kernel) {
   KernelName role = kernel.name;
   std::erase_if(role.options, [](const auto &option) {
     return !is_contained<StringRef>(
-        {"batched", "cache", "indices", "values", "width"},
+        {"batched", "cache", "indices", "values", "width", "window"},
         StringRef(option.first));
   });
   return role.str();
@@ -59,7 +59,8 @@ private:
   }
   bool isScores() const { return kernel.name.family == "scores"; }
   int64_t getBlock() const {
-    return model.indexer ? std::max<int64_t>(model.indexer->block, 1) : 1;
+    return model.indexer ? std::max(model.indexer->block, model.indexer->pool)
+                         : 1;
   }
   int64_t countKVHeads() const;
   void setShape(const std::string &name, ArrayRef<int64_t> shape) {
@@ -87,8 +88,7 @@ int64_t CallWriter::countKVHeads() const {
   if (isScores())
     return 1;
   // A latent model's dense prefill expands the keys of every head.
-  return has("values") && !model.hasBlockIndexer() ? model.heads
-                                                   : model.kvHeads;
+  return has("values") && model.isLatent ? model.heads : model.kvHeads;
 }
 
 void CallWriter::setQueryShape(const std::string &name, int64_t heads,

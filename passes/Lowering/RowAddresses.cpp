@@ -40,6 +40,8 @@ void RowAddresses::moveToPlane(Value tensor, int64_t axis,
     rowStride = b.index(bytes);
   }
   first = b.add(first, offset - start);
+  if (format.isShuffled() && start == 0)
+    shuffledBytes = bytes;
 }
 
 Value RowAddresses::areAligned(int64_t bytes) {
@@ -48,17 +50,23 @@ Value RowAddresses::areAligned(int64_t bytes) {
   return b.equal(b.bitAnd(bits, bytes - 1), 0);
 }
 
+Value RowAddresses::getDistance(Value bytes) {
+  return shuffledBytes ? shuffleByte(b, bytes) : bytes;
+}
+
 Value RowAddresses::get(Value row, Value outer, Value column, unsigned space) {
   auto widen = [&](Value value) {
     return b.createOrFold<arith::IndexCastUIOp>(b.getIndexType(), value);
   };
   // Scaled last: an assembler would keep strides in bytes in registers.
-  Value offset = isInterleaved ? widen(interleaveRow(b, row))
-                               : b.mul(widen(row), rowStride);
+  Value offset = isInterleaved   ? widen(interleaveRow(b, row))
+                 : shuffledBytes ? shuffleRow(b, widen(row), shuffledBytes)
+                                 : b.mul(widen(row), rowStride);
   if (outer)
     offset = b.add(offset, b.mul(widen(outer), outerStride));
-  Value address = b.add(b.add(first, b.mul(widen(column), elementBytes)),
-                        b.mul(offset, strideBytes));
+  Value address =
+      b.add(b.add(first, b.mul(widen(getDistance(column)), elementBytes)),
+            b.mul(offset, strideBytes));
   return LLVM::IntToPtrOp::create(b, b.getType<LLVM::LLVMPointerType>(space),
                                   b.toI64(address));
 }

@@ -8,6 +8,18 @@
 
 namespace mlac {
 
+/// The columns of `op`'s tile of `element` that are before its `end`, as an
+/// i32; null if it has none.
+template <typename OpT>
+mlir::Value countRowColumns(Emitter &b, OpT op, mlir::Type element) {
+  if (!op.getEnd())
+    return nullptr;
+  mlir::Value rest = b.sub(b.i32(op.getEnd()), b.toI32(op.getOrigin().back()));
+  return b.div(
+      b.mul(b.max(rest, 0), op.getTensor().getType().getElementTypeBitWidth()),
+      element.getIntOrFloatBitWidth());
+}
+
 class RowAddresses {
 public:
   /// Columns count elements of that type.
@@ -48,6 +60,9 @@ public:
   mlir::Value haveStride(int64_t bytes) {
     return b.equal(b.mul(rowStride, strideBytes), bytes);
   }
+  /// How far apart two bytes are that are `bytes`, an i32, apart in a row. That
+  /// must share no bit with the first one's column.
+  mlir::Value getDistance(mlir::Value bytes);
   /// The operands are i32, and `outer` may be null.
   mlir::Value get(mlir::Value row, mlir::Value outer, mlir::Value column,
                   unsigned space = GpuTarget::kGlobalSpace);
@@ -62,6 +77,8 @@ private:
   /// What a column counts, and what a stride does.
   int64_t elementBytes = 1, strideBytes;
   bool isInterleaved = false;
+  /// In a shuffled segment, the bytes of a row; otherwise 0.
+  int64_t shuffledBytes = 0;
   mlir::Value first, rowStride, outerStride;
 };
 

@@ -12,7 +12,8 @@ namespace mlac {
 FloatType findCommonCodes(mla::FormatAttr queries, mla::FormatAttr keys,
                           const Target &target) {
   FloatType codes = queries ? queries.getPlainFp8() : nullptr;
-  return codes && keys && isStoredAs(keys, codes) && target.asGpu() &&
+  return codes && keys && isStoredAs(queries, codes) &&
+                 isStoredAs(keys, codes) && target.asGpu() &&
                  target.asGpu()->multiplies(codes)
              ? codes
              : nullptr;
@@ -132,6 +133,8 @@ StringRef findObstacle(Factors factors, mla::ReaderOp op,
     return "the view has several parts";
   if (mla::getGathers(op.getView()).front().getValueFormat())
     return "the values have a format";
+  if (op.isPadded())
+    return "a row does not fill its tile";
   if (op.getComputation().scalesRows)
     return "the view's 'tensor_scale' must be applied to its rows";
   if (factors == Factors::Widened)

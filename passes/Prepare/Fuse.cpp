@@ -173,8 +173,8 @@ static LogicalResult fuseIntoEpilogue(mla::OnlineReduceOp op,
                                       Operation *consumer, Value tensor) {
   int64_t rank = op.getRowRank(), width = op.getComputation().valueWidth;
   ShapedType type = getType(tensor);
-  if (type.getRank() != rank &&
-      (type.getRank() != rank + 1 || type.getShape().back() != width))
+  if (type.getRank() != rank && (type.getRank() != rank + 1 || op.isPadded() ||
+                                 type.getShape().back() != width))
     return failure();
   RowContext context = getContext(op.getQuery(), rank);
   context.isColumnLocal = true;
@@ -256,7 +256,7 @@ static void fuseIntoRead(mla::OnlineReduceOp op, mla::RowOp row) {
   });
   // A kernel of scores reads each query many times.
   if (!isOnlyUser || row.decodes() || !row.getIndices().empty() ||
-      (row.hasFeatures() && mla::ScoreOutput::of(op)))
+      (row.hasFeatures() && (mla::ScoreOutput::of(op) || op.isPadded())))
     return;
   Read read{tensor};
   for (int64_t axis : row.getAxes())

@@ -81,8 +81,9 @@ OpKind::OpKind(mla::ReaderOp op, const Target &target)
     : purpose(getPurpose(op)) {
   mla::Computation computation = op.getComputation();
   FloatType element = getProductType(op, target);
-  keyBytes = op.getView().getType().getWidth() * element.getWidth() / 8;
-  valueWidth = computation.valueWidth;
+  keyBytes =
+      mla::padWidth(op.getView().getType().getWidth()) * element.getWidth() / 8;
+  valueWidth = mla::padWidth(computation.valueWidth);
   isLossy = computation.lossy.has_value();
   isPlainSoftmax = computation.isPlainSoftmax;
   isEncoded = computation.scalesRows;
@@ -92,6 +93,7 @@ OpKind::OpKind(mla::ReaderOp op, const Target &target)
     hasValues |= view.getValues() != nullptr;
     hasRuns &= !view.getIndices() || view.getBlockSize() > 1;
   }
+  rowBytes = keyBytes + (hasValues ? valueWidth * element.getWidth() / 8 : 0);
   // Parts that differ pass through registers, where they are added up.
   hasRuns &= isEncoded || areAlike(mla::getGathers(op.getView()));
 }
@@ -100,7 +102,7 @@ OpKind::OpKind(mla::ReaderOp op, const Target &target)
 /// none.
 static std::string findUnmet(PresetOp preset, const OpKind &kind,
                              bool mustBeExact) {
-  uint64_t width = kind.valueWidth,
+  uint64_t width = kind.valueWidth, row = kind.rowBytes,
            keyBytes = preset.getMaxKeyBytes().value_or(kind.keyBytes);
   auto meets = [&](uint64_t larger, uint64_t smaller) {
     return mustBeExact ? larger == smaller : larger >= smaller;
@@ -109,6 +111,8 @@ static std::string findUnmet(PresetOp preset, const OpKind &kind,
       {width >= preset.getMinValueWidth().value_or(width), "min_value_width"},
       {width <= preset.getMaxValueWidth().value_or(width), "max_value_width"},
       {meets(keyBytes, kind.keyBytes), "max_key_bytes"},
+      {row >= preset.getMinRowBytes().value_or(row), "min_row_bytes"},
+      {row <= preset.getMaxRowBytes().value_or(row), "max_row_bytes"},
       {meets(kind.isEncoded, preset.getEncoded()), "encoded"},
       // Plain runs are what boxes can copy.
       {!preset.getRuns() || kind.isEncoded == preset.getEncoded(), "runs"},

@@ -15,7 +15,8 @@ struct OpKind {
   bool operator==(const OpKind &) const = default;
 
   tile::Purpose purpose;
-  uint64_t valueWidth = 0, keyBytes;
+  /// Of padded rows. `rowBytes` counts a key and any value of its own.
+  uint64_t valueWidth = 0, keyBytes, rowBytes;
   bool isEncoded = false, hasValues = false, hasRuns = true, isLossy = false,
        isPlainSoftmax = false;
 };

@@ -303,12 +303,13 @@ void RoleBuilder::emitSends(StageOp stage, bool areAcquired) {
       auto toLocal = [&](Value value) { return local.lookupOrDefault(value); };
       Value outer =
           gather.getOuter() ? lookUp(gather.getOuterMutable()[0]) : Value();
-      CopyOp::create(
-          b, toLocal(gather.getTensor()),
-          llvm::map_to_vector(gather.getOrigin(), toLocal),
-          lookUp(gather.getRowsMutable()), outer, gather.getAxis(), slot,
-          /*threads=*/nullptr, role.find(stage)->step.getInBoxes(),
-          gather.getOnce(), /*multicast=*/false, /*barrier=*/nullptr);
+      CopyOp::create(b, toLocal(gather.getTensor()),
+                     llvm::map_to_vector(gather.getOrigin(), toLocal),
+                     lookUp(gather.getRowsMutable()), outer, gather.getAxis(),
+                     slot,
+                     /*threads=*/nullptr, role.find(stage)->step.getInBoxes(),
+                     gather.getOnce(), /*multicast=*/false, /*barrier=*/nullptr,
+                     gather.getEnd());
     }
     CommitOp::create(b, channel.op, message);
   }

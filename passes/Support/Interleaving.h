@@ -1,5 +1,5 @@
-// Where an interleaved scale is in its page: the sum of these two, for its row
-// and for its number in that row. All are i32.
+// Where the formats that mix their rows keep a scale or a byte in a page: at
+// the sum of two terms, one for its row and one for its place in that row.
 
 #ifndef MLAC_PASSES_SUPPORT_INTERLEAVING_H
 #define MLAC_PASSES_SUPPORT_INTERLEAVING_H
@@ -23,6 +23,19 @@ inline mlir::Value interleaveScale(Emitter &b, mlir::Value scale) {
   Emitter::Operand run = mla::kInterleavedRun;
   return b.add(b.mul(b.div(scale, run), mla::getInterleavedBytes(1)),
                b.rem(scale, run));
+}
+
+/// In a shuffled segment of `bytes` to a row, a byte's place in its page is the
+/// sum of these two.
+inline mlir::Value shuffleRow(Emitter &b, mlir::Value row, int64_t bytes) {
+  return b.add(
+      b.mul(b.div(row, mla::kShuffledRows), mla::kShuffledRows * bytes),
+      b.mul(b.rem(row, mla::kShuffledRows), mla::kShuffledRun));
+}
+inline mlir::Value shuffleByte(Emitter &b, mlir::Value byte) {
+  return b.add(b.mul(b.div(byte, mla::kShuffledRun),
+                     mla::kShuffledRows * mla::kShuffledRun),
+               b.rem(byte, mla::kShuffledRun));
 }
 
 } // namespace mlac

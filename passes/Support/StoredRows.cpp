@@ -5,9 +5,13 @@ using namespace mlir;
 namespace mlac {
 
 bool isStoredAs(mla::FormatAttr format, Type type) {
-  ArrayRef<mla::SegmentAttr> segments = format.getSegments();
-  return segments.size() == 1 && segments.front().getType() == type &&
-         !segments.front().getScale();
+  mla::SegmentAttr first = format.getSegments().front();
+  // TMA pads a row with zeros only where its plane ends.
+  bool canPad =
+      first.getWidth() == mla::padWidth(first.getWidth()) ||
+      first.getOffset() + first.getBytes() == format.getPlanes().front();
+  return format.getSegments().size() == 1 && first.getType() == type &&
+         !first.getScale() && !first.getShuffled() && canPad;
 }
 
 Value withRowStride(Emitter &b, Value tensor, int64_t stride) {
@@ -42,7 +46,8 @@ Value StoredRows::gatherCodes(const Rows &rows) const {
   auto [tensor, column] = Place::find(b, bytes, format, segment.getOffset());
   if (segment.getType().getWidth() < 8)
     return rows.gather(b, tensor, column, segment.getBytes(), b.getI8Type());
-  return rows.gather(b, tensor, column, segment.getWidth(), segment.getType());
+  return rows.gatherPadded(b, tensor, column, segment.getWidth(),
+                           segment.getType());
 }
 
 Value StoredRows::gatherGroupScales(const Rows &rows) const {

@@ -5,6 +5,7 @@
 
 #include "dialect/Tile/Tile.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/TypeUtilities.h"
 
 namespace mlac {
@@ -191,13 +192,27 @@ struct Rows {
                                   axis);
   }
 
-  /// Fetches and decodes whole rows. `scales` and `factor`, which scales the
-  /// whole tensor, may be null.
+  /// Whole rows of `width` elements, padded with zeros to whole granules.
+  /// `column` must then be a constant.
+  mlir::Value gatherPadded(Emitter &b, mlir::Value tensor, mlir::Value column,
+                           int64_t width, mlir::Type element = {}) const {
+    mlir::Value tile = gather(b, tensor, column, mla::padWidth(width), element);
+    if (auto op = tile.getDefiningOp<tile::GatherOp>();
+        width != mla::padWidth(width))
+      op.setEnd(*mlir::getConstantIntValue(column) +
+                width * op.getType().getElementTypeBitWidth() /
+                    op.getTensor().getType().getElementTypeBitWidth());
+    return tile;
+  }
+
+  /// Fetches and decodes whole rows, likewise padded. `scales` and `factor`,
+  /// which scales the whole tensor, may be null.
   mlir::Value decode(Emitter &b, mlir::Value tensor, mlir::Value scales,
                      mla::FormatAttr format, mlir::Type element,
                      mlir::Value factor = nullptr) const {
     auto type = mlir::RankedTensorType::get(
-        {tile::getShape(rows).row(), format.getWidth()}, element);
+        {tile::getShape(rows).row(), mla::padWidth(format.getWidth())},
+        element);
     return tile::DecodeOp::create(
         b,
         tile::FetchOp::create(b, b.getType<tile::PackedType>(type, format, 0),
@@ -206,10 +221,12 @@ struct Rows {
         factor);
   }
 
-  /// `column` is null for a vector.
+  /// `column` is null for a vector. Given the `width` of rows that are padded,
+  /// it leaves the padding out.
   void scatter(Emitter &b, mlir::Value values, mlir::Value tensor,
-               mlir::Value column = nullptr) const {
-    tile::ScatterOp::create(b, values, tensor, at(column), rows, outer, axis);
+               mlir::Value column = nullptr, int64_t width = 0) const {
+    tile::ScatterOp::create(b, values, tensor, at(column), rows, outer, axis,
+                            width == mla::padWidth(width) ? 0 : width);
   }
 };
 

@@ -429,7 +429,7 @@ Value Keys::emitGather(const Part &part, const Rows &rows, bool ofValues) {
   Value tensor = ofValues ? part.values : part.cache;
   Value factor = loadScale(b, reader.scope[part.op.getTensorScale()]);
   if (part.op.isPlain() && groups.size() == 1 && !factor)
-    return rows.gather(b, tensor, b.index(0), format.getWidth());
+    return rows.gatherPadded(b, tensor, b.index(0), format.getWidth());
   return rows.decode(b, tensor, ofValues ? part.valueScales : part.scales,
                      format, element, factor);
 }

@@ -37,14 +37,19 @@ Value RowTiler::hoist(function_ref<Value()> emit) {
   return emit();
 }
 
+int64_t RowTiler::getPaddedWidth(Value vector) const {
+  return pads ? mla::padWidth(mla::getWidth(vector)) : mla::getWidth(vector);
+}
+
 int64_t RowTiler::countColumns(Value vector) const {
-  int64_t width = mla::getWidth(vector);
+  int64_t width = getPaddedWidth(vector);
   return columns ? columns->count * width / columns->width : width;
 }
 
 Value RowTiler::getFirstColumn(Value vector) {
-  return columns ? b.div(columns->first, columns->width / mla::getWidth(vector))
-                 : b.i32(0);
+  return columns
+             ? b.div(columns->first, columns->width / getPaddedWidth(vector))
+             : b.i32(0);
 }
 
 //===- Scalars ------------------------------------------------------------===//
@@ -203,7 +208,10 @@ void RowTiler::emit(mla::RowOp op) {
   }
   Value tile = located.gather(b, tensor, b.toIndex(getFirstColumn(vector)),
                               countColumns(vector));
-  tile.getDefiningOp<GatherOp>().setUnaligned(!needsAlignedRows(op));
+  auto gather = tile.getDefiningOp<GatherOp>();
+  gather.setUnaligned(!needsAlignedRows(op));
+  if (getPaddedWidth(vector) != mla::getWidth(vector))
+    gather.setEnd(mla::getWidth(vector));
   tiles.map(vector, tile);
 }
 
@@ -351,7 +359,8 @@ void RowTiler::write(Value value, Value tensor) {
   auto axes = llvm::to_vector(llvm::seq(rows.getRank()));
   rows.locate(b, tensor, axes)
       .rows.scatter(b, tile, tensor,
-                    hasFeatures ? b.toIndex(getFirstColumn(value)) : nullptr);
+                    hasFeatures ? b.toIndex(getFirstColumn(value)) : nullptr,
+                    hasFeatures && pads ? mla::getWidth(value) : 0);
 }
 
 } // namespace mlac

@@ -42,6 +42,8 @@ public:
     mlir::Value first;
   };
   std::optional<Columns> columns;
+  /// Whether tiles of features are padded to whole granules.
+  bool pads = false;
   /// If set, what depends on no tile goes before this op. That keeps it out of
   /// a loop, which then also hides the latency of its loads.
   mlir::Operation *hoistPoint = nullptr;
@@ -65,6 +67,7 @@ protected:
       mlir::Value scalar,
       llvm::function_ref<mlir::Value(mlir::Value, mlir::Value row)> finish =
           nullptr);
+  int64_t countColumns(mlir::Value vector) const;
   /// Runs `emit` at `hoistPoint`, if there is one.
   mlir::Value hoist(llvm::function_ref<mlir::Value()> emit);
   /// Makes a block's argument stand for a value of another block.
@@ -91,7 +94,8 @@ private:
   mlir::Value getUniform(mlir::Value scalar) {
     return scope[aliases.lookupOrDefault(scalar)];
   }
-  int64_t countColumns(mlir::Value vector) const;
+  /// Of a whole row of the feature vector's tile.
+  int64_t getPaddedWidth(mlir::Value vector) const;
   mlir::Value getFirstColumn(mlir::Value vector);
 
   void emitScalarOp(mlir::Operation *op);

@@ -12,7 +12,9 @@ namespace mlac {
 StepTiler::StepTiler(const Reader &reader, ScheduleAttr schedule)
     : RowTiler(reader.b, reader.scope, *getTarget(reader.op)), reader(reader),
       op(reader.op), schedule(schedule), tokens(schedule.getTokens()),
-      stepStages(op) {}
+      stepStages(op) {
+  pads = op.isPadded();
+}
 
 void StepTiler::openStages(ArrayRef<StringRef> names) {
   for (StringRef name : names)

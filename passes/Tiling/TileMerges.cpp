@@ -72,7 +72,8 @@ private:
 
 /// A state with no features counts as one granule.
 static int64_t getStateWidth(mla::OnlineReduceOp op) {
-  return std::max(op.getComputation().valueWidth, mla::kWidthGranule);
+  return std::max(mla::padWidth(op.getComputation().valueWidth),
+                  mla::kWidthGranule);
 }
 
 /// If `loaded` is a tile times its rows' scales, and is only multiplied by its
@@ -156,6 +157,7 @@ void MergeTile::emit(Value tile, const Target &target) {
     RowTiler tiler(b, reader.scope, target);
     tiler.rows = sequence.getRows(firstRow, shape.rows,
                                   Keys(sequence, /*tokens=*/1).getKeyCount());
+    tiler.pads = op.isPadded();
     tiler.columns = {width, shape.columns, column};
     auto mergePart = [&](Value part, Emitter::State state) {
       Block &merge = op.getMerge().front();
@@ -201,7 +203,7 @@ static FailureOr<Partials> getPartials(MergeSplitsOp merge,
   Partials partials{.splits = merge.getSplits()};
   for (Value state :
        llvm::make_filter_range(op.getState(), mla::isFeatureVector)) {
-    int64_t width = mla::getWidth(state);
+    int64_t width = mla::padWidth(mla::getWidth(state));
     Value elements = take(width);
     bool isScaled = elements && getElementTypeOrSelf(elements).isF16();
     partials.vectors.push_back(

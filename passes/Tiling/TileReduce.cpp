@@ -268,7 +268,7 @@ bool ReductionItem::emitKeyOp(Operation *inner) {
   for (auto [own, tile] : llvm::zip(inner->getResults(), tiled->getResults())) {
     SmallVector<int64_t> shape{rows.size};
     if (isa<TensorType>(own.getType()))
-      shape.push_back(mla::isKeyVector(own) ? tokens : mla::getWidth(own));
+      shape.push_back(mla::isKeyVector(own) ? tokens : countColumns(own));
     tile.setType(RankedTensorType::get(shape, getElementTypeOrSelf(own)));
     tiles.map(own, tile);
   }

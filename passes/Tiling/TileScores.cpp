@@ -1,6 +1,7 @@
 #include "passes/Tiling/TileScores.h"
 
 #include "dialect/MLA/RowProgram.h"
+#include "passes/Support/Stages.h"
 #include "passes/Support/StoredRows.h"
 #include "passes/Tiling/Keys.h"
 #include "passes/Tiling/StepTiler.h"
@@ -57,6 +58,7 @@ private:
   void hideCandidates();
   void describeRows();
   KeyTile emitKeys(Value number);
+  Value copyPositions();
   Value checkShortQueries(Value tile);
   void emitHeadSums(mla::SumHeadsOp sum);
   void emitKeyScores(Value sums);
@@ -202,10 +204,23 @@ StepTiler::KeyTile ScoresItem::emitKeys(Value number) {
   return tile;
 }
 
+/// Candidates' positions, for the products. Those have another layout than the
+/// sums, so need a vector of their own.
+Value ScoresItem::copyPositions() {
+  auto locate = trip.positions.getDefiningOp<StageOp>();
+  stages[locate.getName()] = locate;
+  OpBuilder::InsertionGuard guard(b);
+  enterStage(locate.getName());
+  return emitArrival(b, lookIntoStage(trip.positions));
+}
+
 /// For sums over heads, in a stage of its own, so that a schedule can have the
 /// vector arrive while the MMA runs.
 Value ScoresItem::getKeyVector(Value vector) {
   StageOp output = stages.lookup(stage::kOutputScores);
+  if (vector == trip.positions && reader.isIndexed &&
+      b.getInsertionBlock() != output.getBody())
+    return copyPositions();
   if (!output || b.getInsertionBlock() != output.getBody())
     return vector;
   OpBuilder::InsertionGuard guard(b);

@@ -3,6 +3,7 @@
 from mlac import compat, distributed
 from mlac._attention import attention, decode, merge
 from mlac._indexing import block_scores, select, token_scores, topk
+from mlac._model import compile_model
 from mlac._program import Function, Program, compile, load
 from mlac._runtime import limit_processors
 from mlac._storage import gather, quantize, store
@@ -23,6 +24,7 @@ __all__ = [
     "block_scores",
     "compat",
     "compile",
+    "compile_model",
     "decode",
     "distributed",
     "gather",

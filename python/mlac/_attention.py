@@ -6,7 +6,7 @@ from torch import Tensor
 from mlac import _formats
 from mlac._entry import Array, ArrayOrFloat, ArrayOrInt, Float, Out, Rows, entry
 from mlac._format_table import BY_NAME
-from mlac._formats import FLOATS, FP8, HALVES, WIDTH_GRANULE
+from mlac._formats import FLOATS, FP8, HALVES, WIDTH_STEP
 from mlac._kernel import Kernel
 from mlac._launcher import Result
 from mlac._operand import ABSENT, Operand
@@ -230,9 +230,9 @@ def spell_attention(
         d_v = _formats.check_width(keys.values, own)
     elif d_v is None:
         d_v = width
-    elif d_v % WIDTH_GRANULE or not 0 < d_v <= width:
+    elif d_v % WIDTH_STEP or not 0 < d_v <= width:
         raise ArgumentError(
-            f"'{d_v_name}' must be a multiple of {WIDTH_GRANULE} up to the width of 'q', "
+            f"'{d_v_name}' must be a multiple of {WIDTH_STEP} up to the width of 'q', "
             f"{width}; found {d_v}"
         )
     kernel.set(width=width, d_v=d_v, extra=bool(extra), out="f32" if f32 else None, lossy=lossy)

@@ -21,14 +21,18 @@ class StockKernel(NamedTuple):
     name: str
 
 
+def find_compiler() -> Path:
+    compiler = _environment.locate("bin/mla-compile")
+    if not compiler.exists():
+        raise NotFoundError(_environment.describe_missing(compiler))
+    return compiler
+
+
 def get_bundle(
     source: str | Path | StockKernel, code: _runtime.Code, settings: _environment.Settings
 ) -> _runtime.Bundle:
     """Compiles a program's text or file, unless the cache has it."""
-    compiler = _environment.locate("bin/mla-compile")
-    if not compiler.exists():
-        raise NotFoundError(_environment.describe_missing(compiler))
-
+    compiler = find_compiler()
     options = code.list_options()
     if settings.schedule:
         options.append(f"--schedule={settings.schedule}")
@@ -88,12 +92,12 @@ def _build(entry: Path, command: list[str], text: bytes) -> _runtime.Bundle:
         if bundle := _read(entry):
             return bundle
         # The compiler replaces its output atomically, so readers need no lock.
-        _run([*command, "-o", str(entry)], text)
+        run([*command, "-o", str(entry)], text)
         _eviction.evict(entry.parent, limit)
         return _runtime.open_bundle(entry)
 
 
-def _run(command: list[str], text: bytes) -> None:
+def run(command: list[str], text: bytes = b"") -> None:
     # The compiler must run the ptxas that is in the key.
     variables = os.environ | {"MLAC_PTXAS": str(_ptxas.find() or "")}
     try:

@@ -15,8 +15,8 @@ FP8 = {torch.float8_e4m3fn: "e4m3", torch.float8_e4m3fnuz: "e4m3_fnuz"}
 INTEGERS = {torch.int32: "i32", torch.int64: "i64"}
 BYTES = (torch.uint8, torch.int8)
 
-WIDTH_GRANULE = 64
-MAX_WIDTH = 576
+WIDTH_STEP = 16
+MAX_WIDTH = 1088
 
 # The formats that a tensor's type and size are matched against.
 _LAYOUTS = [f for f in FORMATS if f.is_inferred and f.name == f.read_as and not f.is_interleaved]
@@ -30,9 +30,9 @@ def name_type(operand: Operand, names: dict[torch.dtype, str]) -> str:
 
 
 def check_width(operand: Operand, width: int) -> int:
-    if width % WIDTH_GRANULE or not 0 < width <= MAX_WIDTH:
+    if width % WIDTH_STEP or not 0 < width <= MAX_WIDTH:
         raise ArgumentError(
-            f"the width of '{operand.name}' must be a multiple of {WIDTH_GRANULE} up to "
+            f"the width of '{operand.name}' must be a multiple of {WIDTH_STEP} up to "
             f"{MAX_WIDTH}, found {width}"
         )
     return width
@@ -103,6 +103,17 @@ def _match_scales(formats: Sequence[Format], scales: Operand) -> list[Format]:
     raise scales.refuse(f"have a last axis of {expected}", scales.width)
 
 
+def _find_named_only(rows: Operand, scales: Operand, format: str | None) -> list[Format]:
+    """`format` at the widths that fit `rows`, if it is never inferred."""
+    return [
+        f
+        for f in FORMATS
+        if (f.name, f.row_bytes) == (format, rows.width)
+        and not (f.is_inferred or f.scales_per_row or scales)
+        and rows.dtype in (*BYTES, f.code_dtype)
+    ]
+
+
 def assume(rows: Operand, width: int, fnuz: bool, scales: Operand = ABSENT) -> str:
     """The format that another library would assume. `fnuz` applies only to untyped bytes."""
     first, *others = list_readings(rows, scales, width)
@@ -121,6 +132,9 @@ def choose(
 
     `keyword` is the caller's name for `format`, or None if its function has none.
     """
+    for named in _find_named_only(rows, scales, format):
+        if named.width == width:
+            return named.read_as
     readings = list_readings(rows, scales, width)
     if format is not None:
         if (layout := _drop_rounding(format)) not in readings:
@@ -200,6 +214,8 @@ def infer_width(rows: Operand, scales: Operand, format: str | None) -> int:
     size = rows.width
     if rows.dtype in HALVES:
         return size
+    for named_only in _find_named_only(rows, scales, format):
+        return named_only.width
     widths = {
         f.name.removesuffix(FNUZ_SUFFIX): f.width
         for f in _LAYOUTS
@@ -210,6 +226,9 @@ def infer_width(rows: Operand, scales: Operand, format: str | None) -> int:
     if not widths:
         # The call will be refused. Assume FP8 or FP4, so that the error names what is wrong.
         return 2 * size if scales and scales.dtype != torch.float32 else size
+    # Rows with the size of a format that holds its own scales are not taken for plain FP8.
+    if format is None and not scales and len(widths) > 1:
+        widths = {name: w for name, w in widths.items() if not BY_NAME[name].is_plain}
     if format is None and len(set(widths.values())) > 1:
         raise ArgumentError(f"'{rows.name}' may hold {_join(list(widths))}: pass format=")
     named = _drop_rounding(format or "").removesuffix(FNUZ_SUFFIX)

@@ -21,8 +21,7 @@ bool mlac::fuzz::testInput(std::string_view input) {
   require(std::isfinite(model->softmaxScale), "the scale is finite", summary);
 
   // A quantised cache has no usual format.
-  std::vector<std::string> formats(!model->cacheQuantizationField.empty(),
-                                   "fp8");
+  std::vector<std::string> formats(!model->cacheDeclarations.empty(), "fp8");
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   FormatTable table = llvm::cantFail(FormatTable::load(context));
   auto kernels = listKernels(*model, formats, table);

@@ -119,6 +119,7 @@ def _make_arguments() -> dict[str, dict[str, Any]]:
     flash = {"q": q, "k_cache": cache, "block_table": table, "cache_seqlens": lengths}
     flash |= {"head_dim_v": 64, "tile_scheduler_metadata": None}
     paged = index_q, index_cache, positive(4, 4), lengths, table, None, 32
+    index_kv, ranges = (normal(20, 128, dtype=FN), positive(20)), (ints(0, 3), ints(9, 20))
     fp4_scales = {"q_scale": exponents(3, 2, 4), "k_scale": exponents(2, 1, 128, 4)}
 
     def name(function: Callable[..., Any], *values: Any) -> dict[str, Any]:
@@ -142,12 +143,33 @@ def _make_arguments() -> dict[str, dict[str, Any]]:
         "compat.mla_decode_ragged": {"d_v": 64}
         | name(compat.mla_decode_ragged, q[0], cache[0], ints(0, 1, 2), ints(0, 9, 16), 0.1),
         "compat.fp8_mqa_logits": name(
-            compat.fp8_mqa_logits,
-            index_q[0],
-            (normal(20, 128, dtype=FN), positive(20)),
+            compat.fp8_mqa_logits, index_q[0], index_kv, positive(2, 4), *ranges
+        ),
+        "compat.fp8_fp4_mqa_logits": name(
+            compat.fp8_fp4_mqa_logits, (index_q[0], None), index_kv, positive(2, 4), *ranges
+        ),
+        "compat.fp8_fp4_paged_mqa_logits": name(
+            compat.fp8_fp4_paged_mqa_logits, (index_q, None), *paged[1:], True
+        ),
+        "compat.fp8_fp4_sparse_mqa_logits": name(
+            compat.fp8_fp4_sparse_mqa_logits,
+            (index_q[0], None),
+            index_kv,
             positive(2, 4),
-            ints(0, 3),
-            ints(9, 20),
+            compat.get_sparse_mqa_logits_metadata(*ranges, 20, below(5, 2, 8), FN, 4),
+            8,
+            4,
+        ),
+        "compat.fp8_fp4_paged_sparse_mqa_logits": name(
+            compat.fp8_fp4_paged_sparse_mqa_logits,
+            (index_q[:, :1], None),
+            index_cache,
+            positive(2, 4),
+            compat.get_paged_sparse_mqa_logits_metadata(
+                lengths, table, None, PAGE, below(8, 2, 8), FN, 4
+            ),
+            8,
+            4,
         ),
         "compat.fp8_paged_mqa_logits": name(compat.fp8_paged_mqa_logits, *paged, True),
         "compat.tilelang_fp8_paged_mqa_logits": name(compat.tilelang_fp8_paged_mqa_logits, *paged),

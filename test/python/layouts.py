@@ -149,6 +149,24 @@ def v4(element=FN):
     return Layout(element, 448, 64, 64, E8M0, cache_rule, ("codes", "rope", "scales", "pad"), 8)
 
 
+def v32_nope(element=FN):
+    return Layout(element, 512, 0, 128, torch.float32, cache_rule, ("codes", "scales"))
+
+
+def v41(element=FN, is_planar=False):
+    def rule(amax, limit):
+        return (amax.double().clamp(min=1e-4 * limit / 448) / limit).log2().ceil().exp2().float()
+
+    return Layout(element, 512, 0, 32, E8M0, rule, ("codes", "scales"), 16 * is_planar)
+
+
+def v41_fp4(is_planar=False):
+    def rule(amax, limit):
+        return (amax / limit).clamp(2**-9, 448)
+
+    return Layout(E2M1, 512, 0, 16, FN, rule, ("codes", "scales"), 32 * is_planar)
+
+
 def mxfp4(width=576):
     return Layout(E2M1, width, group=32, scale=E8M0, rule=mxfp4_rule)
 

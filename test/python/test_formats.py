@@ -21,6 +21,8 @@ def list_fp8_formats(element):
         "deepseek_v32": layouts.v32(element),
         "deepseek_v32_unrounded": layouts.v32(element, layouts.unrounded_cache_rule),
         "deepseek_v4": layouts.v4(element),
+        "deepseek_v32_nope": layouts.v32_nope(element),
+        "deepseek_v41": layouts.v41(element),
         "fp8_by_128": Layout(element, 256, 0, 128, torch.float32, layouts.activation_rule),
         "indexer_fp8": layouts.indexer_fp8(element),
     }
@@ -32,10 +34,14 @@ FORMATS = {
     "mxfp4": layouts.mxfp4(),
     "nvfp4": layouts.nvfp4(),
     "indexer_mxfp4": layouts.indexer_mxfp4(),
+    "deepseek_v41_planar": layouts.v41(is_planar=True),
+    "deepseek_v41_fp4": layouts.v41_fp4(),
+    "deepseek_v41_fp4_planar": layouts.v41_fp4(is_planar=True),
+    "fp8_by_96": Layout(FN, 96, 0, 96, torch.float32, layouts.activation_rule),
     **list_fp8_formats(FN),
     **list_fp8_formats(FNUZ),
 }
-SCALES = {"mxfp4": torch.uint8, "nvfp4": FN, "fp8_by_128": torch.float32}
+SCALES = {"mxfp4": torch.uint8, "nvfp4": FN, "fp8_by_96": torch.float32, "fp8_by_128": torch.float32}
 QUANTIZED = [name for name, layout in FORMATS.items() if layout.group and not layout.tail]
 # One of each family of conversions.
 PLACES = [*NATIVE, "cpu:sm_80", "cpu:sm_90a", "cpu:sm_120a", "cpu:gfx942", "cpu:gfx950"]

@@ -33,7 +33,10 @@ from stock import run_compiler
 FLASH_MLA = {"tile_scheduler_metadata", "num_splits", "is_fp8_kvcache"}
 VESTIGIAL = {
     "compat.get_mla_metadata": {"args", "kwargs"},
-    "compat.get_paged_mqa_logits_metadata": {"context_lens", "block_kv"},
+    "compat.get_paged_mqa_logits_metadata": {"context_lens", "block_kv", "indices"},
+    "compat.get_sparse_mqa_logits_metadata": {"num_kv_tokens", "qk_dtype"},
+    "compat.get_paged_sparse_mqa_logits_metadata": {"indices", "page_kv", "qk_dtype"},
+    "compat.fp8_fp4_paged_mqa_logits": {"schedule_meta", "indices"},
     "compat.flash_mla_with_kvcache": FLASH_MLA,
     "compat.dpsk_v4_fp8_attention_fwd": FLASH_MLA | {"block_table", "cache_seqlens", "causal"},
     "compat.fp8_paged_mqa_logits": {"schedule_meta"},
@@ -82,6 +85,16 @@ def list_view_cases(view, beside):
     cache, fp8 = f"{view}.cache", {f"{view}.cache": codes(4, PAGE, 1, 64)}
     flat = {cache: normal(40, 1, 64), f"{view}.table": None}
     values = {f"{owner}.values": normal(4, PAGE, 1, 64) for owner in {"view", view}}
+    scaled = {
+        f"{owner}.{field}": make(4, PAGE, 1, width)
+        for owner in sorted({"view", view})
+        for field, make, width in (
+            ("cache", codes, 64),
+            ("values", codes, 64),
+            ("scales", positive, 1),
+            ("value_scales", positive, 1),
+        )
+    }
     cases = {
         "cache": Changes(normal(4, PAGE, 1, 64)),
         "indices": Changes(below(PAGE, 2, 2, 8)),
@@ -95,6 +108,7 @@ def list_view_cases(view, beside):
         "by_request": Changes(True, flat | {cache: normal(2, PAGE, 1, 64)}),
         "fnuz": Changes(True, fp8),
         "format": Changes("fp8_fnuz", fp8),
+        "value_scales": Changes(positive(4, PAGE, 1, 1), scaled),
     }
     return {
         f"{view}.{field}": case._replace(beside=beside | (case.beside or {}))
@@ -118,10 +132,37 @@ def list_cases():
         **list_view_cases("extra", sparse | {"extra": second}),
         **{
             f"{function}:{name}": Refused(case.value)
-            if name in ("view.indices", "view.values", "view.block")
+            if name in ("view.values", "view.value_scales")
+            or (function == "block_scores" and name in ("view.indices", "view.block"))
+            else case._replace(beside=sparse)
+            if name == "view.block"
             else case
             for function in ("token_scores", "block_scores", "select", "distributed.select")
             for name, case in list_view_cases("view", {}).items()
+        },
+        **{
+            f"decode:{name.removeprefix('view.')}": case._replace(
+                beside={own.removeprefix("view."): value for own, value in case.beside.items()}
+            )
+            for name, case in list_view_cases("view", sparse).items()
+        },
+        "window": Changes(3, causal),
+        "decode:window": Changes(3),
+        "tail": Changes(True, causal | {"key_stride": 2}),
+        "relu": Changes(False),
+        **dict.fromkeys(["select:causal", "distributed.select:causal"], Changes(True, {"k": 32})),
+        **{
+            f"compat.fp8_fp4_{paged}mqa_logits:clean_logits": Changes(False, {"out": torch.zeros(shape)})
+            for paged, shape in (("", (2, 20)), ("paged_", (4, 32)))
+        },
+        **dict.fromkeys(["token_scores:dtype", "logits_dtype"], Changes(torch.bfloat16)),
+        **dict.fromkeys(["num_max_sparse_blocks", "sparse_block_kv"], Refused(2)),
+        "use_unaligned_ks": Refused(True),
+        "sparse_kv_block_indices": Changes(below(5, 2, 8)),
+        "compat.get_sparse_mqa_logits_metadata:use_unaligned_ks": Changes(True),
+        **{
+            f"compat.get_{paged}sparse_mqa_logits_metadata:sparse_block_kv": Changes(2)
+            for paged in ("", "paged_")
         },
         **dict.fromkeys(["scale", "sm_scale", "softmax_scale"], Changes(0.3)),
         **dict.fromkeys(["q_scale", "descale_q", "descale_k", "kv_scale"], Changes(0.5)),
@@ -174,7 +215,10 @@ def list_cases():
         "compat.tilelang_sparse_fwd:fnuz": Changes(True, {"kv": fp8_rows}),
         "compat.mla_decode_ragged:fnuz": Changes(True, {"kv": fp8_rows}),
         "compat.mla_decode_ragged:format": Changes("fp8_fnuz", {"kv": fp8_rows}),
-        "compat.fp8_mqa_logits:fnuz": Changes(True, {"kv": (codes(20, 128), positive(20))}),
+        **{
+            f"compat.{name}_mqa_logits:fnuz": Changes(True, {"kv": (codes(20, 128), positive(20))})
+            for name in ("fp8", "fp8_fp4", "fp8_fp4_sparse")
+        },
         "compat.fp8_index:fnuz": Changes(True, {"k": codes(2, 9, 128)}),
         "compat.fp8_index:k": None,
         "compat.fp4_indexer_block_scores:q_scale": None,
@@ -230,6 +274,26 @@ def find_case(name, parameter, call):
     return Changes(make_any_call(name, seed=1).get(parameter))
 
 
+def make_metadata_call(name):
+    """Its result is that of the call which takes the metadata."""
+    user = make_call(name.replace("get_", "fp8_fp4_").removesuffix("_metadata"))
+    maker, known = getattr(compat, name.removeprefix("compat.")), user.get("metadata")
+    values = {
+        "cu_seq_len_k_start": known.starts,
+        "cu_seq_len_k_end": known.ends,
+        "context_lens": known.ends,
+        "block_table": known.table,
+        "sparse_kv_block_indices": known.blocks,
+        "sparse_block_kv": known.block,
+    }
+
+    def score(**arguments):
+        repeated = {key: arguments[key] for key in arguments if user.takes(key)}
+        return user.change(repeated | {"metadata": maker(**arguments)}).run()
+
+    return Call(score, {key: values.get(key) for key in inspect.signature(maker).parameters})
+
+
 def make_any_call(name, seed=0):
     if name in NAMES:
         return make_call(name, seed)
@@ -238,6 +302,8 @@ def make_any_call(name, seed=0):
         return Call(getattr(mlac.distributed, own), make_call(own, seed).arguments)
     if name == "distributed.topk":
         return Call(mlac.distributed.topk, make_call("topk", seed).arguments | {"interleave": 4})
+    if name.endswith("sparse_mqa_logits_metadata"):
+        return make_metadata_call(name)
     assert name == "compat.get_paged_mqa_logits_metadata", f"{name} needs a call"
     arguments = {"context_lens": ints(1), "block_kv": 64, "num_sms": 2}
     return Call(compat.get_paged_mqa_logits_metadata, arguments)
@@ -311,12 +377,22 @@ def check_program_maker(name, parameter, folder):
         function(**arguments | {parameter: value}).best(positive(1, 9), 2)
 
 
+def check_model_compiler(parameter, folder):
+    config = Path(__file__).parents[1] / "tools/mla-compile/Inputs/models/latent.json"
+    arguments = {"model": config, "output": folder / "model.mlab", "targets": "cpu"}
+    value = {"tp": 7, "output": folder / "missing/model.mlab"}.get(parameter, "missing")
+    with pytest.raises(mlac.CompileError, match="7 GPUs" if parameter == "tp" else "missing"):
+        mlac.compile_model(**arguments | {parameter: value})
+
+
 @pytest.mark.parametrize(("name", "parameter"), list(list_parameters()))
 def test_it_changes_the_result_or_is_refused(name, parameter, monkeypatch, tmp_path):
     if name == "workspace_size":
         return check_workspace_size(parameter)
     if name == "limit_processors":
         return check_processor_limit(monkeypatch)
+    if name == "compile_model":
+        return check_model_compiler(parameter, tmp_path)
     if name in ("compile", "load"):
         return check_program_maker(name, parameter, tmp_path)
     if parameter == "lossy":
@@ -365,6 +441,12 @@ EXTRA = {"indices": INDICES, "extra_k_cache": KEYS, "extra_indices_in_kvcache": 
         ("attention", {"extra": View(KEYS, values=KEYS)}, "extra.values"),
         ("attention", {"extra": View(KEYS, fnuz=True)}, "extra.fnuz"),
         ("attention", {"extra": View(KEYS), "causal": True}, "causal"),
+        ("attention", {"window": 4}, "window"),
+        ("decode", {"indices": INDICES, "window": 4}, "window"),
+        ("select", {"tail": True}, "tail"),
+        ("select", {"block": 4, "slots": True}, "slots"),
+        ("select", SPARSE | {"block": 4}, "block"),
+        ("token_scores", {"block": 4, "dtype": torch.bfloat16}, "dtype"),
         ("token_scores", {"key_stride": 4}, "key_stride"),
         ("token_scores", {"relative": True}, "relative"),
         ("select", {"relative": True}, "relative"),

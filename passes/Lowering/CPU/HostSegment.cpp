@@ -22,12 +22,13 @@ HostSegment::HostSegment(Emitter &b, tile::FetchOp op, mla::SegmentAttr segment,
 
 Value HostSegment::load(Value first, Value index, FloatType type) {
   unsigned width = type.getWidth(), unit = std::max(width, 8U);
-  Value bit = b.mul(index, width);
-  Value bits =
-      b.zeroExtend(LLVM::LoadOp::create(b, b.getIntegerType(unit),
-                                        b.advance(first, b.div(bit, 8)),
-                                        /*alignment=*/unit / 8),
-                   b.getI32Type());
+  Value bit = b.mul(index, width), byte = b.div(bit, 8);
+  if (first == codes && segment.getShuffled())
+    byte = shuffleByte(b, byte);
+  Value bits = b.zeroExtend(LLVM::LoadOp::create(b, b.getIntegerType(unit),
+                                                 b.advance(first, byte),
+                                                 /*alignment=*/unit / 8),
+                            b.getI32Type());
   if (width < 8)
     bits = arith::ShRUIOp::create(b, bits, b.rem(bit, 8));
   return decodeFloat(b, bits, type);

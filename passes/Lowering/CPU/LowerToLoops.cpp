@@ -176,7 +176,13 @@ void LoopLowering::forEachListed(
                                           b.toIndex(load(op.getOuter(), row)));
       if (!columns.empty())
         indices.back() = b.add(indices.back(), at[1]);
-      body(at, indices);
+      Value isInRow = b.constant(b.getI1Type(), 1);
+      if constexpr (!std::is_same_v<OpT, ScatterAddOp>)
+        if (Value count = countRowColumns(b, op, getElementTypeOrSelf(tile)))
+          isInRow = b.less(b.toI32(at[1]), count);
+      if (!skipped || matchPattern(isInRow, m_One()))
+        return b.when(isInRow, [&] { body(at, indices); });
+      b.branch(isInRow, [&] { body(at, indices); }, [&] { skipped(at); });
     });
     if (skipped)
       forEachColumn(branch.elseBlock(), skipped);
@@ -230,6 +236,10 @@ LogicalResult LoopLowering::lowerDecode(DecodeOp decode) {
                                element);
             });
           }
+          int64_t stored = type.getFormat().getWidth() - type.getFirstColumn();
+          if (int64_t padding = getShape(op).column() - stored; padding > 0)
+            forEachColumn(stored, padding,
+                          [&](Value) { return b.constant(element, 0); });
         },
         [&] {
           forEachColumn(0, getShape(op).column(),

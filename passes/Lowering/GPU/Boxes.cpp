@@ -106,6 +106,12 @@ std::string findTmaObstacle(CopyOp op) {
                          TensorMaps::kMaxRank, op.getOrigin().size());
   if (findSources(op.getTensor()).empty())
     return "a tensor map can describe only a whole argument";
+  for (const Source &source : findSources(op.getTensor()))
+    if (int64_t extent = source.rowStride
+                             ? source.rowStride
+                             : op.getTensor().getType().getShape().back();
+        op.getEnd() && int64_t(op.getEnd()) != extent)
+      return "a box is padded only where the tensor's rows end";
   if (!op.getBarrier() || !hasBoxLayout(op))
     return "it needs a channel, and the layouts that a box has";
   return "";

@@ -15,6 +15,34 @@ using namespace mlac::tile;
 
 namespace mlac {
 
+namespace {
+
+/// Tells a thread's columns that a row has from those that pad its tile.
+struct RowEnd {
+  /// Whether the row has column `first` of the thread whose own start at
+  /// `column`. It is a constant if that is known of all threads.
+  Value covers(Emitter &b, Value column, Coord first) const {
+    std::optional<int64_t> known =
+        count ? getConstantIntValue(count) : INT32_MAX;
+    if (known && first.column() + threadColumns < *known)
+      return b.constant(b.getI1Type(), 1);
+    return b.less(b.add(column, first.column()), count);
+  }
+
+  /// Null if the tile has no padding.
+  Value count;
+  /// The most that a thread adds to its columns.
+  int64_t threadColumns;
+};
+
+} // namespace
+
+template <typename OpT>
+static RowEnd findRowEnd(Emitter &b, OpT op, Type element,
+                         const Registers &tile) {
+  return {countRowColumns(b, op, element), tile.layout.getThreadMask(1)};
+}
+
 /// The lanes cannot choose where their chunks go, so each loads the chunk that
 /// the swizzle puts in its place.
 static void copyInLaneOrder(Emitter &b, const Thread &thread, CopyOp op,
@@ -38,10 +66,11 @@ static void copyInLaneOrder(Emitter &b, const Thread &thread, CopyOp op,
   int64_t bytes = chunk * from.getElementBytes();
 
   for (Coord row : rows.getElements()) {
-    auto starts =
+    auto all =
         llvm::filter_to_vector(tile.getRunStarts(1, chunk), [&](Coord first) {
           return first.row() == row.row();
         });
+    ArrayRef<Coord> starts = all;
     auto load = [&] {
       SlotAddresses to(b, thread, inOrder, byWarps);
       Value start = from.get(rows[row], rows.getOuter(row),
@@ -58,7 +87,17 @@ static void copyInLaneOrder(Emitter &b, const Thread &thread, CopyOp op,
       for (Coord first : starts)
         LLVM::StoreOp::create(b, zeros, to[first], bytes);
     };
-    b.branch(b.atLeast(rows[row], 0), load, clear);
+    Value count = countRowColumns(b, op, element);
+    if (!count) {
+      b.branch(b.atLeast(rows[row], 0), load, clear);
+      continue;
+    }
+    for (const Coord &first : all) {
+      starts = first;
+      Value source = b.add(b.bitXor(column, getSource(row)), first.column());
+      b.branch(b.bitAnd(b.atLeast(rows[row], 0), b.less(source, count)), load,
+               clear);
+    }
   }
 }
 
@@ -76,6 +115,7 @@ void emitCopy(Emitter &b, const Thread &thread, CopyOp op,
   RowAddresses from(b, op, slot.type.getElementType());
   SlotAddresses to(b, thread, slot, tile.layout);
   Value column = thread.getCoordinate(b, tile.layout, 1);
+  RowEnd end = findRowEnd(b, op, slot.type.getElementType(), tile);
   b.when(thread.isFirst(b, tile.layout.getReplicaMask()), [&] {
     Value rowStart, isValid;
     for (Coord first : tile.getRunStarts(1, chunk)) {
@@ -87,14 +127,14 @@ void emitCopy(Emitter &b, const Thread &thread, CopyOp op,
       Value source =
           b.advance(rowStart, first.column() * from.getElementBytes());
       thread.gpu.startCopy(b, to[first], source, chunk * from.getElementBytes(),
-                           isValid);
+                           b.bitAnd(isValid, end.covers(b, column, first)));
     }
   });
 }
 
 static void loadRows(Emitter &b, const Thread &thread, RowAddresses &from,
                      Type element, const RowNumbers &rows, Registers &tile,
-                     int64_t run) {
+                     int64_t run, const RowEnd &end) {
   Value column = thread.getCoordinate(b, tile.layout, 1);
   for (Coord row : rows.getElements()) {
     auto starts =
@@ -106,11 +146,18 @@ static void loadRows(Emitter &b, const Thread &thread, RowAddresses &from,
       Value start = from.get(rows[row], rows.getOuter(row), column);
       scf::YieldOp::create(
           b, llvm::map_to_vector(starts, [&](Coord first) -> Value {
-            Value loaded = loadRun(
-                b, b.advance(start, first.column() * from.getElementBytes()),
-                element, run);
+            Value isInRow = end.covers(b, column, first);
+            // Padding reads the start of the tile's row, which then exists.
+            Value address =
+                b.advance(start, first.column() * from.getElementBytes());
+            if (!matchPattern(isInRow, m_One()))
+              address = LLVM::SelectOp::create(
+                  b, isInRow, address,
+                  from.get(rows[row], rows.getOuter(row), b.i32(0)));
+            Value loaded = loadRun(b, address, element, run);
             type = loaded.getType();
-            return loaded;
+            return b.select(isInRow, loaded,
+                            arith::ConstantOp::create(b, b.getZeroAttr(type)));
           }));
     };
     auto zero = [&](OpBuilder &, Location) {
@@ -129,8 +176,9 @@ void emitGather(Emitter &b, const Thread &thread, GatherOp op,
   RowAddresses from(b, op, element);
   int64_t run = std::gcd(tile.layout.getRun(tile.shape, 1),
                          SharedLayout::kChunkBytes / from.getElementBytes());
+  RowEnd end = findRowEnd(b, op, element, tile);
   if (!op.getUnaligned() || run == 1)
-    return loadRows(b, thread, from, element, rows, tile, run);
+    return loadRows(b, thread, from, element, rows, tile, run, end);
 
   // In whole words, or LLVM would give each narrow element a register.
   Type held = getRegisterType(element);
@@ -138,7 +186,7 @@ void emitGather(Emitter &b, const Thread &thread, GatherOp op,
                    from.getElementBytes() < 4;
   auto loadIn = [&](int64_t count) {
     return [&, count](OpBuilder &, Location) {
-      loadRows(b, thread, from, element, rows, tile, count);
+      loadRows(b, thread, from, element, rows, tile, count, end);
       scf::YieldOp::create(b, isInWords ? b.toWords(tile.values) : tile.values);
     };
   };
@@ -253,7 +301,7 @@ using WriteFn = function_ref<void(Value, ValueRange)>;
 
 static void writeRuns(Emitter &b, const Thread &thread, RowAddresses &to,
                       const Registers &tile, const RowNumbers &rows,
-                      int64_t run, WriteFn write) {
+                      int64_t run, const RowEnd &end, WriteFn write) {
   Value column = thread.getCoordinate(b, tile.layout, 1);
   Value isOwner = thread.isFirst(b, tile.layout.getReplicaMask());
   for (Coord row : rows.getElements())
@@ -261,8 +309,10 @@ static void writeRuns(Emitter &b, const Thread &thread, RowAddresses &to,
       Value start = to.get(rows[row], rows.getOuter(row), column);
       for (Coord first : tile.getRunStarts(1, run))
         if (first.row() == row.row())
-          write(b.advance(start, first.column() * to.getElementBytes()),
-                tile.getRun(first, 1, run));
+          b.when(end.covers(b, column, first), [&] {
+            write(b.advance(start, first.column() * to.getElementBytes()),
+                  tile.getRun(first, 1, run));
+          });
     });
 }
 
@@ -278,16 +328,19 @@ static void writeRows(Emitter &b, const Thread &thread, OpT op, Registers tile,
   };
   while (tradesLanes && getRun() < widest && doubleRuns(b, thread, tile)) {
   }
+  RowEnd end{};
+  if constexpr (std::is_same_v<OpT, ScatterOp>)
+    end = findRowEnd(b, op, op.getTile().getType().getElementType(), tile);
   // Only the workspace is known to be row-major, and its granules aligned.
   if (getRun() == 1 || (op.getTensor().getType().getLayout().isIdentity() &&
                         tile.shape.column() % mla::kWidthGranule == 0))
-    return writeRuns(b, thread, to, tile, rows, getRun(), write);
+    return writeRuns(b, thread, to, tile, rows, getRun(), end, write);
 
   // An output need only be aligned to its elements.
   b.branch(
       to.areAligned(getRun() * to.getElementBytes()),
-      [&] { writeRuns(b, thread, to, tile, rows, getRun(), write); },
-      [&] { writeRuns(b, thread, to, tile, rows, 1, write); });
+      [&] { writeRuns(b, thread, to, tile, rows, getRun(), end, write); },
+      [&] { writeRuns(b, thread, to, tile, rows, 1, end, write); });
 }
 
 void emitScatter(Emitter &b, const Thread &thread, ScatterOp op, Registers tile,

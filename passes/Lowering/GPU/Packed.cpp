@@ -20,6 +20,8 @@ struct Piece {
   int64_t offset, bytes;
   /// Its first word among the row's.
   size_t word;
+  /// Threads whose first column is this or more have only padding here.
+  int64_t threadLimit;
 
   size_t countWords() const { return llvm::divideCeil(bytes, 4); }
 };
@@ -69,14 +71,14 @@ PackedRow::PackedRow(PackedType type) : format(type.getFormat()) {
                               8 * SharedLayout::kChunkBytes / bits);
     if (scale)
       length = std::min(length, scale.getGroup());
-    for (int64_t first = 0; first < width; first += length) {
+    for (int64_t first = 0; first < mla::padWidth(width); first += length) {
       if (first & layout.getThreadMask(1))
         continue;
-      Run &run =
-          runs.emplace_back(Run{column + first, length,
-                                add({segment, false, (start + first) * bits / 8,
-                                     length * bits / 8})});
-      if (scale)
+      Run &run = runs.emplace_back(Run{
+          column + first, length,
+          add({segment, false, (start + first) * bits / 8, length * bits / 8,
+               /*word=*/0, /*threadLimit=*/width - first})});
+      if (scale && first < width)
         addScale(run, start + first);
     }
   }
@@ -107,8 +109,10 @@ void PackedRow::addScale(Run &run, int64_t element) {
   if (scale.getInterleaved())
     offset = interleaveScale(offset);
   int64_t within = offset % bytes;
-  run.scaleWord =
-      add({run.codes.segment, true, offset - within, bytes}).word + within / 4;
+  run.scaleWord = add({run.codes.segment, true, offset - within, bytes,
+                       /*word=*/0, run.codes.threadLimit})
+                      .word +
+                  within / 4;
   run.scaleBit = int(within % 4 * 8);
 }
 
@@ -132,14 +136,25 @@ SmallVector<Value> emitFetch(Emitter &b, const Thread &thread, FetchOp op,
   Value column = thread.getCoordinate(b, getThreadLayout(op), 1);
   auto locate = [&](const Piece &piece, Coord row) {
     mla::SegmentAttr segment = piece.segment;
-    if (!piece.isScales)
-      return RowAddresses(b, op, op.getType().getFormat(), segment.getOffset())
-          .get(rows[row], rows.getOuter(row),
-               b.div(b.mul(column, segment.getType().getWidth()), 8));
     mla::ScaleAttr scale = segment.getScale();
-    return RowAddresses::ofScales(b, op, scale)
-        .get(rows[row], rows.getOuter(row),
-             b.mul(b.div(column, scale.getGroup()), scale.getElementBytes()));
+    RowAddresses from = piece.isScales
+                            ? RowAddresses::ofScales(b, op, scale)
+                            : RowAddresses(b, op, op.getType().getFormat(),
+                                           segment.getOffset());
+    Value byte =
+        piece.isScales
+            ? b.mul(b.div(column, scale.getGroup()), scale.getElementBytes())
+            : b.div(b.mul(column, segment.getType().getWidth()), 8);
+    return b.advance(
+        from.get(rows[row], rows.getOuter(row), byte),
+        *getConstantIntValue(from.getDistance(b.i32(piece.offset))));
+  };
+  auto fetch = [&](const Piece &piece, Coord row) -> SmallVector<Value> {
+    auto load = [&] { return loadPiece(b, locate(piece, row), piece.bytes); };
+    if (piece.threadLimit > getThreadLayout(op).getThreadMask(1))
+      return load();
+    return b.choose(b.less(column, piece.threadLimit), load,
+                    SmallVector(piece.countWords(), b.i32(0)));
   };
 
   SmallVector<Value> words;
@@ -147,8 +162,7 @@ SmallVector<Value> emitFetch(Emitter &b, const Thread &thread, FetchOp op,
     auto load = [&] {
       SmallVector<Value> loaded;
       for (const Piece &piece : packed.pieces)
-        loaded.append(loadPiece(b, b.advance(locate(piece, row), piece.offset),
-                                piece.bytes));
+        loaded.append(fetch(piece, row));
       return loaded;
     };
     SmallVector<Value> zeros(packed.words, b.i32(0));
@@ -175,7 +189,8 @@ Registers emitDecode(Emitter &b, const Thread &thread, DecodeOp op,
   for (Coord row : tile.layout.getRegisters({tile.shape.row(), 1})) {
     for (const Run &run : packed.runs) {
       FloatType stored = run.codes.segment.getType();
-      mla::ScaleAttr scaling = run.codes.segment.getScale();
+      mla::ScaleAttr scaling =
+          run.codes.threadLimit > 0 ? run.codes.segment.getScale() : nullptr;
       Value scale =
           scaling ? decodeFloat(b, b.shift(words[run.scaleWord], -run.scaleBit),
                                 scaling.getType())

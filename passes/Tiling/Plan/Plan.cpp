@@ -155,6 +155,13 @@ void Plan::requireCache(const mla::Cache &cache) {
         b.mul(getSize(cache.getOuterAxis()), getSize(cache.getRowAxis()));
     requireAtMost(cache.rows, keys, "keys");
   }
+  if (Value pageSize = getSize(cache.getRowAxis());
+      cache.getFormat().isShuffled())
+    require(b.equal(b.rem(pageSize, mla::kShuffledRows), 0),
+            formatv("'{0}' has pages of {{0} rows, but its format needs a "
+                    "multiple of {1}",
+                    name, mla::kShuffledRows),
+            pageSize);
   requireScales(cache);
 }
 

@@ -37,7 +37,7 @@ static Partials addPartials(Plan &plan, mla::OnlineReduceOp op,
   Partials partials;
   for (Value state :
        llvm::make_filter_range(op.getState(), mla::isFeatureVector)) {
-    int64_t width = mla::getWidth(state);
+    int64_t width = mla::padWidth(mla::getWidth(state));
     Value elements = addRows(width, type);
     partials.vectors.push_back(
         {elements, type.isF16()

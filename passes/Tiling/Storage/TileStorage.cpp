@@ -47,7 +47,8 @@ void planStorage(Plan &plan, mla::LoadKVOp op) {
     Value values = block.locate(cache, op.getSlots())
                        .decode(b, scope[cache.rows], scope[cache.scales],
                                cache.getFormat(), element, factor);
-    block.locate().scatter(b, values, scope[op], b.index(0));
+    block.locate().scatter(b, values, scope[op], b.index(0),
+                           cache.getFormat().getWidth());
   };
   plan.launch("load", nullptr, grid.countBlocks(plan), emitBody);
 }

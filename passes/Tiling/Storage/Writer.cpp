@@ -5,6 +5,8 @@
 #include "passes/Support/Interleaving.h"
 #include "passes/Support/StoredRows.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlac::tile;
 
@@ -12,7 +14,7 @@ namespace mlac {
 
 static int64_t getPieceWidth(mla::SegmentAttr segment) {
   return segment.getScale() ? segment.getScale().getGroup()
-                            : mla::kWidthGranule;
+                            : std::gcd(segment.getWidth(), mla::kWidthGranule);
 }
 
 Pieces::Pieces(mla::FormatAttr format) {
@@ -37,6 +39,21 @@ void Writer::scatterBytes(Value tile, const Rows &rows, int64_t offset,
                           Value beyond) const {
   auto [tensor, column] = Place::find(b, cache, format, offset);
   rows.scatter(b, tile, tensor, b.add(b.toIndex(beyond), column));
+}
+
+/// Writes `tile` at byte `first` of the rows of a shuffled segment. Its rows
+/// are not contiguous, so each byte is stored alone.
+void Writer::scatterShuffled(Value tile, const Rows &rows, Value first) const {
+  Value plane = withRowStride(b, cache, 1);
+  MapInputs inputs{.tiles = {tile}, .rows = {rows.rows, rows.outer}};
+  emitMap(b, getShape(tile), inputs, [&](MapScalars in) {
+    Value code = in[0], row = in[1], page = in[2], zero = b.i32(0);
+    Value byte = b.add(shuffleRow(b, row, format.getPlanes().front()),
+                       shuffleByte(b, b.add(first, in.coordinates[1])));
+    b.when(b.atLeast(row, 0),
+           [&] { emitStore(b, code, plane, {page, byte, zero, zero}); });
+    return code;
+  });
 }
 
 /// Writes `vector`, which is scale `number` of each row.
@@ -123,6 +140,8 @@ void Writer::emitPiece(mla::SegmentAttr segment, Value firstColumn,
                       b.shift(bits, -unitBits));
     return toElement(b, bits, unit);
   });
+  if (segment.getShuffled())
+    return scatterShuffled(codes, rows, b.mul(piece, units));
   scatterBytes(codes, rows, segment.getOffset(), b.mul(piece, units));
 }
 

@@ -36,6 +36,8 @@ private:
                  mlir::Value piece) const;
   void scatterBytes(mlir::Value tile, const Rows &rows, int64_t offset,
                     mlir::Value beyond) const;
+  void scatterShuffled(mlir::Value tile, const Rows &rows,
+                       mlir::Value first) const;
   void scatterInterleaved(mlir::Value vector, Rows rows,
                           mlir::Value number) const;
   void writeScales(mla::ScaleAttr scale, mlir::Value values, const Rows &rows,

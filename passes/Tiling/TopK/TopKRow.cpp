@@ -67,6 +67,9 @@ TopKRow::TopKRow(Emitter &b, const Scope &scope, mla::TopKOp op, Value scores,
     start = b.max(windowStart, scored.start);
     length = b.max(b.sub(length, b.sub(start, windowStart)), 0);
   }
+  // Only a tail has the op run with a k of 0, and no selection takes that.
+  if (tail)
+    length = b.select(b.less(b.i32(0), k), length, 0);
 }
 
 Value TopKRow::loadOwn(Value tensor, ValueRange rest) const {

@@ -21,6 +21,8 @@ Pair = tuple[Tensor, Tensor | None]
 
 # DeepGEMM's callers read rows of scores with aligned vector loads.
 _ROW_ALIGNMENT = 1024
+# The bytes of FP4 that share a scale.
+_GROUP_BYTES = 16
 
 
 class _Rows(NamedTuple):
@@ -34,13 +36,13 @@ def _unpack(name: str, pair: object, rank: int) -> _Rows:
         found = type(pair).__name__
         raise ArgumentError(f"'{name}' must be a pair of rows and their scales, found {found}")
     codes, scales = (_arrays.adopt(Parameter(name), part) for part in pair)
-    *rows, _ = get_shape(f"{name}[0]", codes, rank)
+    *rows, size = get_shape(f"{name}[0]", codes, rank)
     if scales is None:
         return _Rows(codes, None, None)
     check_shape(f"{name}[1]", scales, *rows)
     if scales.dtype != torch.int32:
         return _Rows(codes, scales[..., None], None)
-    return _Rows(codes, scales[..., None].view(torch.uint8), "mxfp4")
+    return _Rows(codes, scales[..., None].view(torch.uint8)[..., : size // _GROUP_BYTES], "mxfp4")
 
 
 def _get_scores(
