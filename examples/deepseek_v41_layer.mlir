@@ -4,13 +4,13 @@
 
 // 528 bytes: 512 e4m3, and an e8m0 for each 32.
 #fp8 = #mla.format<planes = [528], segments = [<width = 512, type = f8E4M3FN, offset = 0,
-  scale = <type = f8E8M0FNU, group = 32, offset = 512>>]>
+  scale = <type = f8E8M0FNU, group = 32, offset = 512, floor = 2.2321428e-7>>]>
 // 288 bytes: 512 E2M1, and an e4m3 for each 16.
 #fp4 = #mla.format<planes = [288], segments = [<width = 512, type = f4E2M1FN, offset = 0,
-  scale = <type = f8E4M3FN, group = 16, offset = 256>>]>
+  scale = <type = f8E4M3FN, group = 16, offset = 256, floor = 1.953125e-3>>]>
 // 68 bytes: a page holds 128 E2M1 for each of its rows, and then four e8m0 for each.
 #index_key = #mla.format<planes = [64, 4], segments = [<width = 128, type = f4E2M1FN, offset = 0,
-  scale = <type = f8E8M0FNU, group = 32, offset = 64>>]>
+  scale = <type = f8E8M0FNU, group = 32, offset = 64, rule = exponent>>]>
 
 !index_q = tensor<?x?x?x128xbf16>    // [requests, queries, index heads, width]
 !weights = tensor<?x?x?xf32>         // [requests, queries, index heads]

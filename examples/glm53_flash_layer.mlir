@@ -4,10 +4,10 @@
 
 // 528 bytes: 512 e4m3, and an f32 for each 128.
 #fp8 = #mla.format<planes = [528], segments = [<width = 512, type = f8E4M3FN, offset = 0,
-  scale = <type = f32, group = 128, offset = 512>>]>
+  scale = <type = f32, group = 128, offset = 512, floor = 1.0e-4, power_of_two = true>>]>
 // 132 bytes: a page holds 128 e4m3 for each of its rows, and then an f32 for each.
 #index_key = #mla.format<planes = [128, 4], segments = [<width = 128, type = f8E4M3FN, offset = 0,
-  scale = <type = f32, group = 128, offset = 128>>]>
+  scale = <type = f32, group = 128, offset = 128, rule = product, floor = 1.0e-4>>]>
 
 !table = tensor<?x?xi32>  // [requests, pages]
 !pools = tensor<?x?x1x513xi32>

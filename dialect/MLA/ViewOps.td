@@ -75,6 +75,15 @@ def MLA_GatherKVOp : MLA_Op<"gather_kv", [AttrSizedOperandSegments, Pure]> {
     OptionalAttr<MLA_FormatAttr>:$format,
     OptionalAttr<MLA_FormatAttr>:$value_format);
   let results = (outs MLA_KVType:$view);
+  // For a view whose values, if it has any, need no format.
+  let builders = [OpBuilder<(ins "::mlir::Type":$view, "::mlir::Value":$cache,
+      "::mlir::Value":$indices, "::mlir::Value":$lengths, "::mlir::Value":$table,
+      "::mlir::Value":$offsets, "::mlir::Value":$scales, "::mlir::Value":$tensorScale,
+      "::mlir::Value":$values, "bool":$paged, "bool":$cumulative, "::mlir::IntegerAttr":$block,
+      "FormatAttr":$format), [{
+    build($_builder, $_state, view, cache, indices, lengths, table, offsets, scales, tensorScale,
+          values, /*value_scales=*/nullptr, paged, cumulative, block, format, /*value_format=*/nullptr);
+  }]>];
   let assemblyFormat = [{
     $cache (`[` $indices^ `]`)?
     oilist(`paged` $paged

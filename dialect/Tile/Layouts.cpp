@@ -22,7 +22,7 @@ Type withTileType(Type type, RankedTensorType tile) {
   if (isa<FutureType>(type))
     return FutureType::get(type.getContext(), tile);
   if (auto packed = dyn_cast<PackedType>(type))
-    return PackedType::get(type.getContext(), tile, packed.getFormat(),
+    return PackedType::get(type.getContext(), tile, packed.getFormats(),
                            packed.getFirstColumn());
   return tile;
 }
@@ -124,8 +124,24 @@ LogicalResult FutureType::verify(function_ref<InFlightDiagnostic()> emitError,
   return verifyTileShape(tile.getShape(), emitError);
 }
 
+ParseResult parseFormats(AsmParser &parser,
+                         SmallVectorImpl<mla::FormatAttr> &formats) {
+  do {
+    if (parser.parseAttribute(formats.emplace_back()))
+      return failure();
+  } while (succeeded(parser.parseOptionalKeyword("or")));
+  return success();
+}
+
+void printFormats(AsmPrinter &printer, ArrayRef<mla::FormatAttr> formats) {
+  llvm::interleave(
+      formats, printer,
+      [&](mla::FormatAttr format) { printer.printAttribute(format); }, " or ");
+}
+
 LogicalResult PackedType::verify(function_ref<InFlightDiagnostic()> emitError,
-                                 RankedTensorType tile, mla::FormatAttr format,
+                                 RankedTensorType tile,
+                                 ArrayRef<mla::FormatAttr> formats,
                                  int64_t firstColumn) {
   if (failed(verifyTileShape(tile.getShape(), emitError)))
     return failure();
@@ -133,11 +149,12 @@ LogicalResult PackedType::verify(function_ref<InFlightDiagnostic()> emitError,
       !isa<BFloat16Type, Float16Type>(tile.getElementType()))
     return emitError() << "expects a 2D tile of bf16 or f16";
   int64_t columns = tile.getDimSize(1);
-  if ((firstColumn | columns) % mla::kWidthGranule != 0 || firstColumn < 0 ||
-      firstColumn > mla::padWidth(format.getWidth()) - columns)
-    return emitError() << "expects whole groups of " << mla::kWidthGranule
-                       << " of the format's " << format.getWidth()
-                       << " columns";
+  for (mla::FormatAttr format : formats)
+    if ((firstColumn | columns) % mla::kWidthGranule != 0 || firstColumn < 0 ||
+        firstColumn > mla::padWidth(format.getWidth()) - columns)
+      return emitError() << "expects whole groups of " << mla::kWidthGranule
+                         << " of the format's " << format.getWidth()
+                         << " columns";
   return success();
 }
 

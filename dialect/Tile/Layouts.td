@@ -116,10 +116,14 @@ def Tile_PackedType : Tile_Type<"Packed", "packed"> {
   let description = [{
     `!mla_tile.packed<tensor<64x320xbf16>, #format from 256>` is the columns from
     256 on of 64 rows. A thread holds the codes and scales of its own elements.
+
+    With `#first or #second`, all the rows have one of those formats, which their
+    `mla_tile.fetch` chose. They take the registers of the largest.
   }];
-  let parameters = (ins "::mlir::RankedTensorType":$tile, "::mlac::mla::FormatAttr":$format,
+  let parameters = (ins "::mlir::RankedTensorType":$tile,
+                        ArrayRefParameter<"::mlac::mla::FormatAttr">:$formats,
                         "int64_t":$firstColumn);
-  let assemblyFormat = "`<` $tile `,` qualified($format) `from` $firstColumn `>`";
+  let assemblyFormat = "`<` $tile `,` custom<Formats>($formats) `from` $firstColumn `>`";
   let genVerifyDecl = 1;
 }
 

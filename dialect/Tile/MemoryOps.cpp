@@ -65,14 +65,23 @@ static LogicalResult verifyStoredRows(OpT op, mla::FormatAttr format) {
 }
 
 LogicalResult FetchOp::verify() {
-  mla::FormatAttr format = getType().getFormat();
-  if (bool(getScales()) != (format.getBytesApart() > 0) ||
-      (getScales() &&
-       getScales().getType().getRank() != getTensor().getType().getRank()))
-    return emitOpError("expects 'scales', of the tensor's rank, if and only if "
-                       "its format keeps scales apart");
+  ArrayRef<mla::FormatAttr> formats = getType().getFormats();
+  if (bool(getChoice()) != (formats.size() > 1))
+    return emitOpError("expects a 'choice' if and only if its result has "
+                       "several formats");
+  for (mla::FormatAttr format : formats)
+    if (bool(getScales()) != (format.getBytesApart() > 0) ||
+        (getScales() &&
+         getScales().getType().getRank() != getTensor().getType().getRank()))
+      return emitOpError("expects 'scales', of the tensor's rank, if and only "
+                         "if its format keeps scales apart");
+  if (getChoice() && !getTensor().getType().getElementType().isInteger(8))
+    return emitOpError("expects a tensor of i8 for a 'choice', but found ")
+           << getTensor().getType();
   return failure(failed(verifyRowNumbers(*this, getType().getTile())) ||
-                 failed(verifyStoredRows(*this, format)));
+                 failed(getChoice()
+                            ? verifyAddresses(*this, /*hasColumns=*/true)
+                            : verifyStoredRows(*this, formats.front())));
 }
 
 LogicalResult GatherScalesOp::verify() {

@@ -110,6 +110,9 @@ def Tile_FetchOp : Tile_RowsOp<"fetch", [Pure]> {
     several planes, `axis` counts the rows of a page. Columns past the format's
     width are 0.
 
+    If the result has several formats, `choice` is the place among them of the one
+    that the tensor has. It is the same for all threads.
+
     ```mlir}] # !cast<string>(Tile_FormatExample) # [{
     func.func @keys(%cache: memref<?x80xi8>, %rows: tensor<64xi32>, %zero: index) {
       %packed = mla_tile.fetch %cache[%zero, %zero] rows %rows along 0
@@ -118,10 +121,11 @@ def Tile_FetchOp : Tile_RowsOp<"fetch", [Pure]> {
     }
     ```
   }];
-  let arguments = !con((ins AnyMemRef:$tensor), rowArguments, (ins Optional<AnyMemRef>:$scales));
+  let arguments = !con((ins AnyMemRef:$tensor), rowArguments,
+                       (ins Optional<AnyMemRef>:$scales, Optional<I32>:$choice));
   let results = (outs Tile_PackedType:$result);
   let assemblyFormat = rowFormat # [{
-    (`scales` `(` $scales^ `:` type($scales) `)`)?
+    (`scales` `(` $scales^ `:` type($scales) `)`)? (`choice` `(` $choice^ `)`)?
     attr-dict `:` type($tensor) `,` type($rows) `->` type($result)
   }];
 }

@@ -27,6 +27,12 @@ mlir::ParseResult parseTileShape(mlir::AsmParser &parser,
 void printTileShape(mlir::AsmPrinter &printer, llvm::ArrayRef<int64_t> shape,
                     mlir::Type element);
 
+/// `#first or #second`
+mlir::ParseResult parseFormats(mlir::AsmParser &parser,
+                               llvm::SmallVectorImpl<mla::FormatAttr> &formats);
+void printFormats(mlir::AsmPrinter &printer,
+                  llvm::ArrayRef<mla::FormatAttr> formats);
+
 /// ` add` and ` acq_rel`, with the space before them.
 mlir::ParseResult parseAtomicKind(mlir::AsmParser &parser,
                                   mlir::LLVM::AtomicBinOpAttr &kind);

@@ -1,16 +1,18 @@
 #include "passes/Lowering/Decode.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "passes/Support/FloatFields.h"
 
 using namespace mlir;
 
 namespace mlac {
 
-SmallVector<Stretch> getSegmentRanges(tile::PackedType type) {
+SmallVector<Stretch> getSegmentRanges(tile::PackedType type,
+                                      mla::FormatAttr format) {
   int64_t first = type.getFirstColumn();
   int64_t end = first + type.getTile().getDimSize(1), segmentStart = 0;
   SmallVector<Stretch> stretches;
-  for (mla::SegmentAttr segment : type.getFormat().getSegments()) {
+  for (mla::SegmentAttr segment : format.getSegments()) {
     int64_t from = std::max(first, segmentStart);
     int64_t to = std::min(end, segmentStart + segment.getWidth());
     if (from < to)
@@ -19,6 +21,22 @@ SmallVector<Stretch> getSegmentRanges(tile::PackedType type) {
     segmentStart += segment.getWidth();
   }
   return stretches;
+}
+
+SmallVector<Value>
+switchOnFormat(Emitter &b, ArrayRef<mla::FormatAttr> formats, Value choice,
+               function_ref<SmallVector<Value>(mla::FormatAttr)> body) {
+  if (formats.size() == 1)
+    return body(formats.front());
+  auto inLast = [&](OpBuilder &, Location) {
+    scf::YieldOp::create(b, body(formats.back()));
+  };
+  auto inOthers = [&](OpBuilder &, Location) {
+    scf::YieldOp::create(b,
+                         switchOnFormat(b, formats.drop_back(), choice, body));
+  };
+  Value isLast = b.equal(choice, std::ssize(formats) - 1);
+  return scf::IfOp::create(b, isLast, inLast, inOthers).getResults();
 }
 
 Value decodeFloat(Emitter &b, Value bits, FloatType type) {

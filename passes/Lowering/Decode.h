@@ -15,7 +15,14 @@ struct Stretch {
   int64_t column, start, width;
 };
 
-llvm::SmallVector<Stretch> getSegmentRanges(tile::PackedType type);
+llvm::SmallVector<Stretch> getSegmentRanges(tile::PackedType type,
+                                            mla::FormatAttr format);
+
+/// Branches to the `body` for the one of `formats` at place `choice`, and
+/// returns its results. With one format, `choice` is not read.
+llvm::SmallVector<mlir::Value> switchOnFormat(
+    Emitter &b, llvm::ArrayRef<mla::FormatAttr> formats, mlir::Value choice,
+    llvm::function_ref<llvm::SmallVector<mlir::Value>(mla::FormatAttr)> body);
 
 /// The f32 that the low bits of the i32 `bits` stand for, as a `type`.
 mlir::Value decodeFloat(Emitter &b, mlir::Value bits, mlir::FloatType type);

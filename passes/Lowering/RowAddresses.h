@@ -45,10 +45,6 @@ public:
     addresses.first = b.add(addresses.first, scale.getOffset());
     return addresses;
   }
-  static RowAddresses ofScales(Emitter &b, tile::FetchOp op,
-                               mla::ScaleAttr scale) {
-    return ofScales(b, op, op.getType().getFormat(), scale, op.getScales());
-  }
 
   /// The address of `tensor[indices]`.
   static mlir::Value ofElement(Emitter &b, mlir::Value tensor,

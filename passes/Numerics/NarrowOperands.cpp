@@ -26,7 +26,7 @@ struct Decoded {
   /// None if `tile` is any other, or has a tensor scale applied.
   static std::optional<Decoded> find(Value tile);
 
-  mla::FormatAttr getFormat() { return fetch.getType().getFormat(); }
+  mla::FormatAttr getFormat() { return fetch.getType().getFormats().front(); }
   StageOp getStage() { return cast<StageOp>(fetch->getParentOp()); }
   Rows getRows() {
     return {fetch.getOrigin().drop_back(), fetch.getRows(), fetch.getOuter(),
@@ -45,8 +45,9 @@ struct Decoded {
 std::optional<Decoded> Decoded::find(Value tile) {
   auto decode = getStagedOp<DecodeOp>(tile);
   auto fetch = decode ? decode.getPacked().getDefiningOp<FetchOp>() : nullptr;
-  return fetch && !decode.getFactor() ? std::optional(Decoded{fetch})
-                                      : std::nullopt;
+  return fetch && !fetch.getChoice() && !decode.getFactor()
+             ? std::optional(Decoded{fetch})
+             : std::nullopt;
 }
 
 Value Decoded::emitCodes() {

@@ -49,8 +49,12 @@ bool areAlike(ArrayRef<mla::GatherKVOp> views) {
     auto getElement = [](Value tensor) {
       return tensor ? getElementTypeOrSelf(tensor) : Type();
     };
-    return std::tuple(view.getCache().getType(), view.getFormatAttr(),
-                      view.getPaged(), getElement(view.getIndices()),
+    // A fetch chooses among formats for each tile, but a prefetch cannot.
+    bool isAnyFormat = view.getFormat() && view.getIndices();
+    return std::tuple(isAnyFormat ? Type() : view.getCache().getType(),
+                      isAnyFormat ? nullptr : view.getFormatAttr(),
+                      view.getCache().getType().getRank(), view.getPaged(),
+                      getElement(view.getIndices()),
                       getElement(view.getTable()), bool(view.getOffsets()),
                       view.getTensorScale(), view.getBlockSize(),
                       getType(view.getScales()), view.getValueFormatAttr(),

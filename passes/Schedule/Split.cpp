@@ -130,7 +130,7 @@ static void narrowType(Value tile, int axis, int64_t start, int64_t size) {
   shape[axis] = size;
   type = type.clone(shape);
   if (auto packed = dyn_cast<PackedType>(tile.getType()); packed && axis == 1)
-    tile.setType(PackedType::get(type.getContext(), type, packed.getFormat(),
+    tile.setType(PackedType::get(type.getContext(), type, packed.getFormats(),
                                  packed.getFirstColumn() + start));
   else
     tile.setType(withTileType(tile.getType(), type));

@@ -206,18 +206,20 @@ struct Rows {
   }
 
   /// Fetches and decodes whole rows, likewise padded. `scales` and `factor`,
-  /// which scales the whole tensor, may be null.
+  /// which scales the whole tensor, may be null. Several `formats` need a
+  /// `choice`.
   mlir::Value decode(Emitter &b, mlir::Value tensor, mlir::Value scales,
-                     mla::FormatAttr format, mlir::Type element,
-                     mlir::Value factor = nullptr) const {
+                     llvm::ArrayRef<mla::FormatAttr> formats,
+                     mlir::Type element, mlir::Value factor = nullptr,
+                     mlir::Value choice = nullptr) const {
     auto type = mlir::RankedTensorType::get(
-        {tile::getShape(rows).row(), mla::padWidth(format.getWidth())},
+        {tile::getShape(rows).row(), mla::padWidth(formats.front().getWidth())},
         element);
     return tile::DecodeOp::create(
         b,
-        tile::FetchOp::create(b, b.getType<tile::PackedType>(type, format, 0),
-                              tensor, at(b.index(0)), rows, outer, axis,
-                              scales),
+        tile::FetchOp::create(b, b.getType<tile::PackedType>(type, formats, 0),
+                              tensor, at(b.index(0)), rows, outer, axis, scales,
+                              choice),
         factor);
   }
 

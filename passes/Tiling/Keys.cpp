@@ -55,11 +55,18 @@ Keys::Keys(const Sequence &sequence, int64_t tokens)
     parts.push_back(describe(view, extent, startTile(b, length, tokens)));
     length = parts.back().end;
   }
-  if (areAlike(reader.views))
-    groups.emplace_back(parts);
-  else
+  if (!areAlike(reader.views)) {
     for (const Part &part : parts)
       groups.emplace_back(part);
+    return;
+  }
+  groups.emplace_back(parts);
+  for (const Part &part : parts)
+    formats.insert(part.op.getFormatAttr());
+  if (formats.size() > 1)
+    for (Part &part : parts)
+      part.format =
+          b.i32(llvm::find(formats, part.op.getFormatAttr()) - formats.begin());
 }
 
 static Value getLastStride(Emitter &b, Value tensor) {
@@ -203,7 +210,8 @@ Keys::Part Keys::pick(Parts alike, Value first) {
     for (Value Part::*field :
          {&Part::start, &Part::end, &Part::keys, &Part::cache, &Part::scales,
           &Part::values, &Part::valueScales, &Part::indices, &Part::table,
-          &Part::offset, &Part::pages, &Part::pageSize, &Part::members}) {
+          &Part::offset, &Part::pages, &Part::pageSize, &Part::members,
+          &Part::format}) {
       Value own = later.*field, other = picked.*field;
       if (own && own.getType() != other.getType())
         unifyTypes(b, own, other);
@@ -430,6 +438,9 @@ Value Keys::emitGather(const Part &part, const Rows &rows, bool ofValues) {
   Value factor = loadScale(b, reader.scope[part.op.getTensorScale()]);
   if (part.op.isPlain() && groups.size() == 1 && !factor)
     return rows.gatherPadded(b, tensor, b.index(0), format.getWidth());
+  if (part.format && !ofValues)
+    return rows.decode(b, tensor, part.scales, formats.getArrayRef(), element,
+                       factor, part.format);
   return rows.decode(b, tensor, ofValues ? part.valueScales : part.scales,
                      format, element, factor);
 }

@@ -96,6 +96,8 @@ private:
     mlir::Value pages, pageSize;
     /// If the sequence is listed, `indices` is only its own, with these.
     mlir::Value members;
+    /// The place of its cache's format in `formats`, if that has several.
+    mlir::Value format;
     mutable mla::GatherKVOp op;
   };
   using Parts = llvm::ArrayRef<Part>;
@@ -135,6 +137,8 @@ private:
   llvm::SmallVector<Part, 2> parts;
   /// The parts that one gather can serve: all at once, or else each alone.
   llvm::SmallVector<Parts> groups;
+  /// If one gather serves all parts, their caches' different formats.
+  llvm::SmallSetVector<mla::FormatAttr, 2> formats;
 };
 
 /// The f32 that a `tensor_scale` or the like stands for; null if `scale` is.

@@ -356,7 +356,9 @@ def _select(
     if tail and (_masks.key_stride or 1) == 1:
         raise ArgumentError("'tail' needs a 'key_stride' above 1")
     if tail and (_rule.block or slots or view.indices):
-        raise ArgumentError(f"'tail' cannot be given with 'block', 'slots' or '{view.indices.name}'")
+        raise ArgumentError(
+            f"'tail' cannot be given with 'block', 'slots' or '{view.indices.name}'"
+        )
     if _masks.causal and _masks.key_stride == 1:  # A model's bundle has one kernel for both.
         _masks = _masks._replace(key_stride=None)
     kernel = _spell_token_scores("select", q, view, _rule, _masks)

@@ -4,7 +4,7 @@ import math
 
 import formats
 from dice import Dice
-from formats import WIDTH_GRANULE, Format
+from formats import MAX_WIDTH, WIDTH_GRANULE, WIDTH_STEP, Format
 from program import Program, Static, Value, list_names, list_types, tensor_type
 from schedules import Reader
 from score_regions import draw_score_region
@@ -25,6 +25,7 @@ MAX_QUERY_HEADS = 400
 KEY_COUNTS = (1, 7, 33, 64, 65, 100, 128, 129, 192, 200, 257, 333, 450, 700)
 MANY_KEY_COUNTS = (1500, 2176, 4100)
 HEAD_GROUPS = (1, 2, 3, 4, 8, 9, 16, 16, 17, 32, 33, 48, 64, 64, 65, 126, 128, 129, 256)
+OWN_VALUE_WIDTHS = (16, 64, 64, 80, 96, 128, 128, 128, 128, 192, 256, 256, 400, 512)
 # In a long call. With the most heads no queries share a tile, but invalid slots are still dropped.
 SELECTED_KEY_COUNTS = (33, 64, 65, 100, 128, 130, 200, 257, 450, 450, 1100)
 FEW_HEAD_GROUPS = (1, 2, 3, 4, 4, 5, 8, 8, 8, 9, 12, 16, 16, 16, 17, 24, 32, 33, 65)
@@ -36,10 +37,14 @@ def _draw_rows(dice: Dice, is_long: bool) -> tuple[Rows, int]:
     is_indexed = is_long or dice.chance(0.55)
     if dice.chance(0.2):
         # Wider pairs may be refused.
-        width, value_width = (dice.pick([64, 128, 128, 192, 256]) for _ in range(2))
+        width, value_width = (dice.pick(OWN_VALUE_WIDTHS) for _ in range(2))
         return Rows(width, element, value_width, is_indexed), value_width
     width = dice.pick([576, 576, 512, dice.between(1, 9) * 64, dice.between(1, 9) * 64])
-    any_width = dice.between(1, width // WIDTH_GRANULE) * WIDTH_GRANULE
+    step = WIDTH_GRANULE
+    if dice.chance(0.25):
+        step = dice.pick([WIDTH_STEP, WIDTH_STEP, WIDTH_GRANULE])
+        width = dice.between(1, dice.pick([256, MAX_WIDTH]) // step) * step
+    any_width = dice.between(1, width // step) * step
     return Rows(width, element, 0, is_indexed), dice.pick([min(width, 512), any_width])
 
 
@@ -48,11 +53,14 @@ def _draw_format(
 ) -> tuple[str, Format]:
     width, fp8 = rows.width, formats.draw_fp8_type(dice, target)
     weights = {"plain": 1 if is_lossy else 10, "fp8": 8 if is_lossy else 3}
-    if not rows.own_value_width:
-        weights["mxfp4"] = 8 if is_lossy and target.name == "gfx950" else 2
+    has_fp4 = formats.holds_fp4(width)
+    if rows.own_value_width:
+        weights["row scales"] = 3
+    else:
+        weights["mxfp4"] = (8 if is_lossy and target.name == "gfx950" else 2) * has_fp4
     if not rows.own_value_width and not is_lossy:
-        weights |= {"nvfp4": 2, "made up": 4, "v3.2": 6 * (width == 576)}
-        weights["v4"] = 8 * (width == 512 and allows_planes)
+        weights |= {"nvfp4": 2 * has_fp4, "made up": 4, "v3.2": 6 * (width == 576)}
+        weights |= {"v4": 8 * (width == 512 and allows_planes), "v4.1": 8 * (width == 512)}
     kind = dice.weighted(weights)
     builders = {
         "plain": lambda: Format(rows.element, width),
@@ -62,6 +70,8 @@ def _draw_format(
         "made up": lambda: formats.draw_made_up(dice, width, rows.element, allows_planes),
         "v3.2": lambda: formats.deepseek_v32(fp8, rows.element, dice.chance(0.6)),
         "v4": lambda: formats.deepseek_v4(fp8, rows.element),
+        "v4.1": lambda: formats.deepseek_v41(dice, fp8, allows_planes),
+        "row scales": lambda: formats.row_scaled_fp8(width, fp8, "apart"),
     }
     return kind, builders[kind]()
 
@@ -94,6 +104,11 @@ def _draw_parts(
         keys = -(-(all_keys or _draw_keys(dice, queries)) // count)
         block = dice.pick([2, 4, 5, 16, 64, 128]) if rows.is_indexed and dice.chance(0.25) else 1
         parts.append(Gather(dice, program, queries, rows, format, keys, scale, suffix, block))
+        if kind == "row scales":
+            fp8 = formats.draw_fp8_type(dice, target)
+            parts[-1].value_format = formats.row_scaled_fp8(rows.own_value_width, fp8, "apart")
+    if (rows.width | rows.own_value_width) % WIDTH_GRANULE:
+        return parts, None
     if is_lossy and count == 1 and format.element == target.multiplied_fp8:
         return parts, "fp8"
     is_scaled = is_lossy and count == 1 and kind == "mxfp4" and target.name == "gfx950"
@@ -169,6 +184,8 @@ def draw_attention(dice: Dice, program: Program, target: Target, long_on: int = 
     scale = program.scalar("scale", "f32", round(sharpness / math.sqrt(rows.width), 4))
     words = [f"mla.attention {query}, {view} scale({scale})"]
     words += draw_position_clauses(dice, program, queries, parts[0].keys, len(parts) == 1)
+    if "causal" in words and dice.chance(0.4):
+        words.append(f"window({dice.pick([1, 2, 31, 64, 128, 200, 2**31 - 1])})")
     words += _draw_options(dice, program, queries)
     if dice.chance(0.05 if query_type == rows.element else 0.7):
         words.append(draw_tensor_scale(dice, program, "q_scale").clause("query_scale"))
@@ -195,11 +212,11 @@ def draw_attention(dice: Dice, program: Program, target: Target, long_on: int = 
     return Reader(
         "attention",
         group,
-        key_bytes=2 * rows.width,
-        value_width=value_width,
+        key_bytes=2 * formats.pad(rows.width),
+        value_width=formats.pad(value_width),
         encoded=any(part.format.element != rows.element for part in parts),
         own_values=bool(rows.own_value_width),
         runs=not rows.is_indexed or all(part.block > 1 for part in parts),
-        factors=factors,
+        factors=None if value_width % WIDTH_GRANULE else factors,
         may_group=queries.is_long and "batch_invariant" not in words,
     )

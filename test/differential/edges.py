@@ -1,8 +1,21 @@
 """Integer inputs: mostly ordinary, with the edge values that callers get wrong."""
 
+from collections.abc import Sequence
+
 from dice import Dice
+from program import Program, Value
 
 I32_MIN, I32_MAX = -(2**31), 2**31 - 1
+
+
+def give_integers(
+    dice: Dice, program: Program, name: str, shape: Sequence[int], values: Sequence[int]
+) -> Value:
+    """As i64, the ends of i32 become numbers that truncation would bring back into range."""
+    if dice.chance(0.8):
+        return program.given_tensor(name, shape, "i32", values)
+    beyond = {I32_MIN: 1 - 2**32, I32_MAX: 2**32 + 1}
+    return program.given_tensor(name, shape, "i64", [beyond.get(each, each) for each in values])
 
 
 def draw_outside(dice: Dice, limit: int) -> int:

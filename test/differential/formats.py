@@ -1,6 +1,6 @@
 """How a cache stores its rows: the named formats of docs/formats.md, and made-up ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dice import Dice
 from program import Static
@@ -10,7 +10,7 @@ E2M1 = "f4E2M1FN"
 E8M0 = "f8E8M0FNU"
 BITS = {"f32": 32, "bf16": 16, "f16": 16, E4M3: 8, E4M3_FNUZ: 8, E8M0: 8, E2M1: 4}
 ROW_ALIGNMENT = 16
-WIDTH_GRANULE = 64
+WIDTH_STEP, WIDTH_GRANULE, MAX_WIDTH = 16, 64, 1088
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Format:
     scale_bytes_apart: int = 0
     has_planes: bool = False
     is_interleaved: bool = False
+    is_shuffled: bool = False
 
     def scales_shape(self, leading: list[int]) -> list[int]:
         if self.is_interleaved:
@@ -74,6 +75,18 @@ def deepseek_v4(fp8: str, element: str) -> Format:
     )
 
 
+def deepseek_v41(dice: Dice, fp8: str, allows_planes: bool) -> Format:
+    type, scale_type, group = dice.pick([(fp8, E8M0, 32), (E2M1, E4M3, 16)])
+    codes, scales = 512 * BITS[type] // 8, 512 // group
+    planes = [codes, scales] if allows_planes and dice.chance(0.5) else [codes + scales]
+    return _encoded(planes, [_segment(512, type, 0, _scale(scale_type, group, codes))])
+
+
+def shuffled_fp8(width: int, fp8: str) -> Format:
+    segment = _segment(width, fp8, 0, _scale("f32", width, width))
+    return replace(_encoded([width, 4], [f"{segment[:-1]}, shuffled = true>"]), is_shuffled=True)
+
+
 def _one_segment(width: int, type: str, scale_type: str, group: int, placement: str) -> Format:
     codes, scales = width * BITS[type] // 8, width // group * BITS[scale_type] // 8
     if placement == "plane":
@@ -94,7 +107,6 @@ def nvfp4(width: int, placement: str) -> Format:
 
 
 def row_scaled_fp8(width: int, fp8: str, placement: str) -> Format:
-    """For index scores, which apply such a scale after the product, so exactly."""
     return _one_segment(width, fp8, "f32", width, placement)
 
 
@@ -102,16 +114,28 @@ def draw_placement(dice: Dice, allows_planes: bool) -> str:
     return dice.weighted({"apart": 4, "interleaved": 1, "plane": 2 * allows_planes})
 
 
+def holds_fp4(width: int) -> bool:
+    return width // 2 % ROW_ALIGNMENT == 0
+
+
 def _round_up(size: int, alignment: int) -> int:
     return -(-size // alignment) * alignment
 
 
+def pad(width: int) -> int:
+    """The width of a tile of such rows."""
+    return _round_up(width, WIDTH_GRANULE)
+
+
 def draw_made_up(dice: Dice, width: int, element: str, allows_planes: bool) -> Format:
     """Up to three segments, in any order in the row, with gaps, and scales anywhere."""
-    granules = width // WIDTH_GRANULE
+    granules = -(-width // WIDTH_GRANULE)
     ends = sorted({granules, *(dice.between(1, granules) for _ in range(dice.between(0, 2)))})
     widths = [(end - start) * WIDTH_GRANULE for start, end in zip([0, *ends], ends, strict=False)]
-    types = [dice.pick([element, E4M3, E4M3, E4M3_FNUZ, E2M1, E2M1]) for _ in widths]
+    widths[-1] -= -width % WIDTH_GRANULE
+    types = [
+        dice.pick([element, E4M3, E4M3, E4M3_FNUZ, *[E2M1] * 2 * holds_fp4(w)]) for w in widths
+    ]
 
     offsets, row_bytes = {}, 0
     for index in dice.shuffled(range(len(widths))):

@@ -4,7 +4,7 @@ import math
 
 import formats
 from dice import Dice
-from edges import draw_lengths
+from edges import draw_lengths, give_integers
 from formats import Format
 from program import Program, Static, Value, list_types, tensor_type
 from schedules import Reader
@@ -18,6 +18,8 @@ HEAD_GROUPS = (1, 2, 3, 4, 8, 16, 31, 32, 33, 64, 64, 65, 128, 256)
 
 
 def _draw_format(dice: Dice, kind: str, rows: Rows, fp8: str, placement: str) -> Format:
+    if kind == "shuffled":
+        return formats.shuffled_fp8(rows.width, fp8)
     if kind == "fp8" and dice.chance(0.6):
         return formats.row_scaled_fp8(rows.width, fp8, placement.replace("interleaved", "apart"))
     if kind == "made up":
@@ -37,20 +39,27 @@ def _draw_query(program: Program, queries: Queries, format: Format) -> tuple[Val
     return query, clauses
 
 
-def _draw_token_clauses(dice: Dice, program: Program, queries: Queries, keys: int) -> list[str]:
-    weights = program.random_tensor("weights", [*queries.shape, queries.heads], "f32")
-    clauses = [weights.clause("weights")]
-    if dice.chance(0.3):
-        starts = draw_lengths(dice, queries.count, keys // 2)
-        clauses.append(
-            program.given_tensor("starts", queries.shape, "i32", starts).clause("starts")
-        )
-        if dice.chance(0.5):
-            clauses.append("relative")
-    if dice.chance(0.3):
-        ends = draw_lengths(dice, queries.count, keys)
-        clauses.append(program.given_tensor("ends", queries.shape, "i32", ends).clause("ends"))
+def _draw_token_clauses(
+    dice: Dice, program: Program, queries: Queries, keys: int, has_candidates: bool
+) -> list[str]:
+    clauses = ["unit_weights"]
+    if dice.chance(0.85):
+        element = dice.weighted({"f32": 6, "bf16": 1, "f16": 1})
+        weights = program.random_tensor("weights", [*queries.shape, queries.heads], element)
+        clauses = [weights.clause("weights")]
+    for name, limit in (("starts", keys // 2), ("ends", keys)):
+        if dice.chance(0.3):
+            bounds = draw_lengths(dice, queries.count, limit)
+            clauses.append(give_integers(dice, program, name, queries.shape, bounds).clause(name))
+            if name == "starts" and not has_candidates and dice.chance(0.5):
+                clauses.append("relative")
     return clauses
+
+
+def _limit_heads(target: Target, is_by_head: bool, key_bytes: int) -> int:
+    if is_by_head:
+        return target.max_block_score_heads
+    return 256 >> (key_bytes > 256) + (target.name == "gfx942" and key_bytes > 128)
 
 
 def _emit_topk(
@@ -70,32 +79,41 @@ def _emit_topk(
 
 
 def draw_index_scores(dice: Dice, program: Program, target: Target) -> Reader:
-    block = dice.pick([16, 32, 64, 128]) if dice.chance(0.35) else None
+    rule = dice.weighted({"by head": 6, "tokens": 8, "blocks": 3, "candidates": 3})
+    is_by_head, has_candidates = rule == "by head", rule == "candidates"
+    sizes = {"by head": [None, 2, 8, 16, 32, 64, 128, 128], "blocks": [1, 3, 4, 8, 8, 20, 64, 200]}
+    block = dice.pick(sizes.get(rule, [None]))
+    kv_heads, group = dice.weighted({1: 8, 2: 2}), dice.pick(HEAD_GROUPS)
     kinds = {"plain": 3, "fp8": 5, "mxfp4": 2, "nvfp4": 1, "made up": 1}
     key_kind, fp8 = dice.weighted(kinds), formats.draw_fp8_type(dice, target)
     query_kind = key_kind if dice.chance(0.75) else dice.weighted(kinds)
+    if key_kind == "fp8" and kv_heads == 1 and dice.chance(0.15):
+        key_kind = "shuffled"
     is_fp8_product = key_kind == query_kind == "fp8" and fp8 == target.multiplied_fp8
-    width = dice.pick([64, 128, 128, *([192, 256] if is_fp8_product else [])])
-    key_bytes = width * (1 if is_fp8_product else 2)
-    rows = Rows(width, dice.pick(["bf16", "bf16", "f16"]))
+    is_fp8_product &= not has_candidates
+    width = dice.pick([64, 128, 128, *([192, 256] if is_fp8_product or not is_by_head else [])])
+    if dice.chance(0.2):
+        width = dice.pick([32, 96, *([] if "fp4" in key_kind + query_kind else [48, 80])])
+        is_fp8_product = False
+    key_bytes = formats.pad(width) * (1 if is_fp8_product else 2)
+    rows = Rows(width, dice.pick(["bf16", "bf16", "f16"]), is_indexed=has_candidates)
 
-    kv_heads, group = dice.weighted({1: 8, 2: 2}), dice.pick(HEAD_GROUPS)
-    if block:
-        group = min(group, target.max_block_score_heads)
-    elif target.name == "gfx942" and key_bytes > 128:
-        group = min(group, 128)
+    group = min(group, _limit_heads(target, is_by_head, key_bytes))
     queries = draw_queries(dice, group, kv_heads, min(40, MAX_QUERY_HEADS // (group * kv_heads)))
     keys = dice.pick(KEY_COUNTS)
     key_format = _draw_format(
         dice, key_kind, rows, fp8, formats.draw_placement(dice, kv_heads == 1)
     )
     scale = draw_tensor_scale(dice, program, "cache_scale") if dice.chance(0.2) else None
-    view = Gather(dice, program, queries, rows, key_format, keys, scale).emit()
+    run = dice.pick([1, 5, 8, 8, 64]) if has_candidates else 1
+    view = Gather(dice, program, queries, rows, key_format, keys, scale, block=run).emit()
 
     query, clauses = _draw_query(
         program, queries, _draw_format(dice, query_kind, rows, fp8, "apart")
     )
-    clauses += [f"block({block})"] if block else _draw_token_clauses(dice, program, queries, keys)
+    clauses += [f"block({block})"] if block else []
+    if not is_by_head:
+        clauses += _draw_token_clauses(dice, program, queries, keys, has_candidates)
     clauses += draw_position_clauses(dice, program, queries, keys, may_be_causal=True)
     if dice.chance(0.25):
         columns = dice.between(1, keys // (block or 1) + 20)
@@ -108,8 +126,9 @@ def draw_index_scores(dice: Dice, program: Program, target: Target) -> Reader:
     if dice.chance(0.9):
         clauses.append(f"typical_heads({dice.pick(HEAD_GROUPS) if dice.chance(0.1) else group})")
 
-    score_rows = [*queries.shape, queries.heads if block else queries.kv_heads]
-    scores = Value("scores", tensor_type([*score_rows, keys], "f32"))
+    score_rows = [*queries.shape, queries.heads if is_by_head else queries.kv_heads]
+    element = "bf16" if not block and dice.chance(0.15) else "f32"
+    scores = Value("scores", tensor_type([*score_rows, keys], element))
     visible = [Value("visible", tensor_type(queries.shape, "i32"))] * dice.chance(0.6)
     program.results = [scores, *visible]
     program.add_op(
@@ -119,11 +138,14 @@ def draw_index_scores(dice: Dice, program: Program, target: Target) -> Reader:
     )
     if feeds_topk:
         window = [lengths.clause("lengths") for lengths in visible if dice.chance(0.7)]
-        if dice.chance(0.25):
+        if rule == "tokens" and any("key_stride" in each for each in clauses):
+            window.append("tail")
+        elif dice.chance(0.25):
             starts = draw_lengths(dice, queries.count, keys // (block or 1) // 2)
-            given = program.given_tensor("window", queries.shape, "i32", starts)
+            given = give_integers(dice, program, "window", queries.shape, starts)
             window.append(given.clause("starts"))
-        window += ["slots"] * (not block and dice.chance(0.4))
+        if not block and not is_by_head and "tail" not in window and dice.chance(0.4):
+            window.append("slots")
         program.results *= dice.chance(0.25)
         program.results.append(_emit_topk(dice, program, scores, score_rows, window))
     traits = draw_traits(dice)
@@ -132,11 +154,13 @@ def draw_index_scores(dice: Dice, program: Program, target: Target) -> Reader:
     is_skewed = any(not trait.startswith("nan") for trait in traits)
     program.needs_f32_sums = is_skewed and is_fp8_product and target.name in ("sm_89", "sm_90a")
     is_scaled_product = key_kind == query_kind and key_kind.endswith("fp4") and width == 128
+    is_scaled_product &= not has_candidates
     return Reader(
-        "block_scores" if block else "token_scores",
+        "block_scores" if is_by_head else "token_scores",
         group,
         key_bytes=key_bytes,
         encoded=not is_fp8_product and key_format.element != rows.element,
+        runs=not has_candidates or run > 1,
         factors="scaled" if is_scaled_product and target.name in ("sm_100a", "gfx950") else None,
     )
 
@@ -163,7 +187,7 @@ def draw_topk(dice: Dice, program: Program) -> None:
         if dice.chance(0.5):
             shape = rows[: dice.between(1, len(rows))]
             values = draw_lengths(dice, math.prod(shape), limit)
-            clauses.append(program.given_tensor(name, shape, "i32", values).clause(name))
+            clauses.append(give_integers(dice, program, name, shape, values).clause(name))
     if dice.chance(0.3):
         page_size = dice.pick([1, 5, 64])
         shape = [*rows[: dice.between(1, len(rows))], dice.between(1, columns // page_size + 2)]

@@ -65,9 +65,10 @@ class Program:
     def given_tensor(
         self, name: str, shape: Sequence[int], element: str, values: Sequence[float]
     ) -> Value:
-        """An argument of i32 or f32 whose elements go in the tensor file."""
+        """An argument of i32, i64 or f32 whose elements go in the tensor file."""
         start = len(self._tensor_bytes)
-        self._tensor_bytes += struct.pack(f"<{len(values)}{element[0]}", *values)
+        code = {"i32": "i", "i64": "q", "f32": "f"}[element]
+        self._tensor_bytes += struct.pack(f"<{len(values)}{code}", *values)
         self._tensor_header[name] = {
             "dtype": element.upper(),
             "shape": list(shape),

@@ -52,6 +52,7 @@ class Preset:
     def suits(self, reader: Reader, target: Target) -> bool:
         limit = self.conditions.get
         factors = re.search(r"factors = (\w+)", self.schedule)
+        row_bytes = reader.key_bytes + 2 * reader.value_width * reader.own_values
         return (
             self.purpose == reader.purpose
             and all(need in target.features for need in self.needs)
@@ -59,6 +60,7 @@ class Preset:
             and limit("min_value_width", 0) <= reader.value_width
             and limit("max_value_width", reader.value_width) >= reader.value_width
             and limit("max_key_bytes", reader.key_bytes) >= reader.key_bytes
+            and limit("min_row_bytes", 0) <= row_bytes <= limit("max_row_bytes", row_bytes)
             and limit("encoded", 0) <= reader.encoded
             and limit("own_values", 0) <= reader.own_values
             and (not limit("runs") or (reader.runs and limit("encoded", 0) == reader.encoded))

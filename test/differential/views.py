@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 from dice import Dice
-from edges import draw_indices, draw_lengths, draw_offsets, draw_position
+from edges import draw_indices, draw_lengths, draw_offsets, draw_position, give_integers
 from formats import ROW_ALIGNMENT, Format
 from overlaps import draw_overlapping
 from program import Program, Static, Value
 from traits import NAN_KEY_ROW, NAN_PERIOD, NAN_VALUE_ROW
 
 INTERLEAVED_PAGE_SIZE = 128
+SHUFFLED_ROWS = 16
 # A call is long, and may group its queries, with this many to a request, and more than this many
 # keys for each processor, or four times that if no two share a tile: see Lists/PlanLists.cpp.
 LONG_QUERIES, LONG_KEYS = 8, 4096
@@ -80,11 +81,8 @@ def draw_position_clauses(
     clauses = []
     if queries.form == "ragged":
         offsets = draw_offsets(dice, queries.requests, queries.count)
-        clauses.append(
-            program.given_tensor("q_offsets", [len(offsets)], "i32", offsets).clause(
-                "query_offsets"
-            )
-        )
+        given = give_integers(dice, program, "q_offsets", [len(offsets)], offsets)
+        clauses.append(given.clause("query_offsets"))
     stride = 1
     if may_be_causal and dice.chance(0.5):
         clauses.append("causal")
@@ -94,7 +92,7 @@ def draw_position_clauses(
     if dice.chance(0.3):
         positions = [draw_position(dice, keys * stride) for _ in range(queries.requests)]
         if queries.has_requests and dice.chance(0.6):
-            offset = program.given_tensor("offset", [queries.requests], "i32", positions)
+            offset = give_integers(dice, program, "offset", [queries.requests], positions)
         else:
             offset = program.scalar("offset", "i32", positions[0])
         clauses.append(offset.clause("offset"))
@@ -134,6 +132,7 @@ class Gather:
     tensor_scale: Value | None = None
     suffix: str = ""
     block: int = 1
+    value_format: Format | None = None
     _pages: Sequence[Sequence[int]] = field(default=(), init=False)
     """Each request's pages, if its offsets are in order."""
     _page_size: int = field(default=1, init=False)
@@ -154,12 +153,14 @@ class Gather:
         return view
 
     def _integers(self, name: str, shape: list[int], values: list[int]) -> Value:
-        return self.program.given_tensor(name + self.suffix, shape, "i32", values)
+        return give_integers(self.dice, self.program, name + self.suffix, shape, values)
 
     def _draw_page_size(self) -> int:
         if self.format.is_interleaved:
             return Static(INTERLEAVED_PAGE_SIZE)
         size = self.dice.pick([1, 2, 5, 8, 16, 24, 32, 61, 64, 64, 64, 128, 256])
+        if self.format.is_shuffled:
+            size = math.lcm(size, SHUFFLED_ROWS)
         if self.format.has_planes:
             # Each page must start aligned, though its rows' size is not.
             size = math.lcm(size, ROW_ALIGNMENT // math.gcd(ROW_ALIGNMENT, self.format.row_size))
@@ -215,8 +216,12 @@ class Gather:
         leading = [*leading, self.queries.kv_heads]
         cache = tensor("cache", [*leading, Static(self.format.row_size)])
         if self.rows.own_value_width:
-            values = tensor("values", [*leading, Static(self.rows.own_value_width)])
-            clauses.append(values.clause("values"))
+            own = self.value_format or Format(self.format.element, self.rows.own_value_width)
+            clauses.append(tensor("values", [*leading, Static(own.row_size)]).clause("values"))
+            if own.attribute:
+                clauses.append(f"value_format({own.attribute})")
+                scales = tensor("value_scales", own.scales_shape(leading))
+                clauses.append(scales.clause("value_scales"))
         if self.format.attribute:
             clauses.append(f"format({self.format.attribute})")
         if self.format.scale_bytes_apart:

@@ -41,7 +41,12 @@ FORMATS = {
     **list_fp8_formats(FN),
     **list_fp8_formats(FNUZ),
 }
-SCALES = {"mxfp4": torch.uint8, "nvfp4": FN, "fp8_by_96": torch.float32, "fp8_by_128": torch.float32}
+SCALES = {
+    "mxfp4": torch.uint8,
+    "nvfp4": FN,
+    "fp8_by_96": torch.float32,
+    "fp8_by_128": torch.float32,
+}
 QUANTIZED = [name for name, layout in FORMATS.items() if layout.group and not layout.tail]
 # One of each family of conversions.
 PLACES = [*NATIVE, "cpu:sm_80", "cpu:sm_90a", "cpu:sm_120a", "cpu:gfx942", "cpu:gfx950"]

@@ -32,7 +32,9 @@ def test_a_value_beyond_int32_does_not_wrap(place, queries, monkeypatch):
     indices[..., 1::7] -= 2**32
     table[1, 2] += 2**32
     found, expected = (
-        mlac.attention(q, View(cache, *(convert(x).to(device) for x in (indices, table, lengths))), 0.1)
+        mlac.attention(
+            q, View(cache, *(convert(x).to(device) for x in (indices, table, lengths))), 0.1
+        )
         for convert in (widen, lambda x: x.clamp(INT_MIN, INT_MAX).int())
     )
     torch.testing.assert_close(found, expected, rtol=2**-7, atol=2**-9)

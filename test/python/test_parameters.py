@@ -152,7 +152,9 @@ def list_cases():
         "relu": Changes(False),
         **dict.fromkeys(["select:causal", "distributed.select:causal"], Changes(True, {"k": 32})),
         **{
-            f"compat.fp8_fp4_{paged}mqa_logits:clean_logits": Changes(False, {"out": torch.zeros(shape)})
+            f"compat.fp8_fp4_{paged}mqa_logits:clean_logits": Changes(
+                False, {"out": torch.zeros(shape)}
+            )
             for paged, shape in (("", (2, 20)), ("paged_", (4, 32)))
         },
         **dict.fromkeys(["token_scores:dtype", "logits_dtype"], Changes(torch.bfloat16)),

@@ -9,15 +9,15 @@ using namespace mlir;
 
 namespace mlac {
 
-HostSegment::HostSegment(Emitter &b, tile::FetchOp op, mla::SegmentAttr segment,
-                         Value row, Value outer)
+HostSegment::HostSegment(Emitter &b, tile::FetchOp op, mla::FormatAttr format,
+                         mla::SegmentAttr segment, Value row, Value outer)
     : b(b), segment(segment) {
   Value zero = b.i32(0);
-  codes = RowAddresses(b, op, op.getType().getFormat(), segment.getOffset())
+  codes = RowAddresses(b, op, format, segment.getOffset())
               .get(row, outer, zero, /*space=*/0);
   if (mla::ScaleAttr scale = segment.getScale())
-    scales =
-        RowAddresses::ofScales(b, op, scale).get(row, outer, zero, /*space=*/0);
+    scales = RowAddresses::ofScales(b, op, format, scale, op.getScales())
+                 .get(row, outer, zero, /*space=*/0);
 }
 
 Value HostSegment::load(Value first, Value index, FloatType type) {

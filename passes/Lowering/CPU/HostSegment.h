@@ -8,8 +8,8 @@ namespace mlac {
 /// One segment of one row in the host's memory.
 class HostSegment {
 public:
-  HostSegment(Emitter &b, tile::FetchOp op, mla::SegmentAttr segment,
-              mlir::Value row, mlir::Value outer);
+  HostSegment(Emitter &b, tile::FetchOp op, mla::FormatAttr format,
+              mla::SegmentAttr segment, mlir::Value row, mlir::Value outer);
 
   /// The value of the segment's element `index`, as an f32. `factor` is the
   /// scale of the whole tensor, or null.

@@ -225,21 +225,25 @@ LogicalResult LoopLowering::lowerDecode(DecodeOp decode) {
               {at[0], b.add(column[0], first)});
       });
     };
+    auto decodeRow = [&](mla::FormatAttr format) {
+      for (const Stretch &stretch : getSegmentRanges(type, format)) {
+        HostSegment stored(b, op, format, stretch.segment, row, outer);
+        forEachColumn(stretch.column, stretch.width, [&](Value column) {
+          return b.convert(
+              stored.decode(b.add(column, stretch.start), decode.getFactor()),
+              element);
+        });
+      }
+      int64_t stored = format.getWidth() - type.getFirstColumn();
+      if (int64_t padding = getShape(op).column() - stored; padding > 0)
+        forEachColumn(stored, padding,
+                      [&](Value) { return b.constant(element, 0); });
+      return SmallVector<Value>();
+    };
     b.branch(
         b.atLeast(row, 0),
         [&] {
-          for (const Stretch &stretch : getSegmentRanges(type)) {
-            HostSegment stored(b, op, stretch.segment, row, outer);
-            forEachColumn(stretch.column, stretch.width, [&](Value column) {
-              return b.convert(stored.decode(b.add(column, stretch.start),
-                                             decode.getFactor()),
-                               element);
-            });
-          }
-          int64_t stored = type.getFormat().getWidth() - type.getFirstColumn();
-          if (int64_t padding = getShape(op).column() - stored; padding > 0)
-            forEachColumn(stored, padding,
-                          [&](Value) { return b.constant(element, 0); });
+          switchOnFormat(b, type.getFormats(), op.getChoice(), decodeRow);
         },
         [&] {
           forEachColumn(0, getShape(op).column(),

@@ -38,7 +38,7 @@ struct Run {
 /// What a thread loads of each of its rows.
 class PackedRow {
 public:
-  explicit PackedRow(PackedType type);
+  PackedRow(PackedType type, mla::FormatAttr format);
 
   SmallVector<Piece> pieces;
   SmallVector<Run> runs;
@@ -47,6 +47,7 @@ public:
 private:
   Piece add(Piece piece);
   void addScale(Run &run, int64_t element);
+  void putWidestFirst();
 
   mla::FormatAttr format;
 };
@@ -62,9 +63,9 @@ bool canDecode(const ThreadLayout &layout) {
   return columns < mla::kWidthGranule && columns % 2 == 0;
 }
 
-PackedRow::PackedRow(PackedType type) : format(type.getFormat()) {
+PackedRow::PackedRow(PackedType type, mla::FormatAttr format) : format(format) {
   ThreadLayout layout = getLayout(type);
-  for (auto [segment, column, start, width] : getSegmentRanges(type)) {
+  for (auto [segment, column, start, width] : getSegmentRanges(type, format)) {
     int64_t bits = segment.getType().getWidth();
     mla::ScaleAttr scale = segment.getScale();
     int64_t length = std::min(layout.getRun({1, mla::kWidthGranule}, 1),
@@ -81,6 +82,29 @@ PackedRow::PackedRow(PackedType type) : format(type.getFormat()) {
       if (scale && first < width)
         addScale(run, start + first);
     }
+  }
+  if (type.getFormats().size() > 1)
+    putWidestFirst();
+}
+
+/// A load needs aligned registers. In this order those of all formats fit the
+/// same ones, so no copy has to wait for a load.
+void PackedRow::putWidestFirst() {
+  SmallVector<Piece> sorted = pieces;
+  llvm::sort(sorted, [](const Piece &first, const Piece &second) {
+    return std::pair(-first.bytes, first.word) <
+           std::pair(-second.bytes, second.word);
+  });
+  SmallVector<size_t> moved(words);
+  size_t next = 0;
+  for (const Piece &piece : sorted)
+    for (size_t word : llvm::seq(piece.countWords()))
+      moved[piece.word + word] = next++;
+  for (Piece &piece : pieces)
+    piece.word = moved[piece.word];
+  for (Run &run : runs) {
+    run.codes.word = moved[run.codes.word];
+    run.scaleWord = moved[run.scaleWord];
   }
 }
 
@@ -116,9 +140,17 @@ void PackedRow::addScale(Run &run, int64_t element) {
   run.scaleBit = int(within % 4 * 8);
 }
 
+static size_t countRowWords(PackedType type) {
+  size_t most = 0;
+  for (mla::FormatAttr format : type.getFormats())
+    most = std::max(most, PackedRow(type, format).words);
+  return most;
+}
+
 size_t countWords(PackedType type) {
   Coord rows(type.getTile().getDimSize(0), 1);
-  return getLayout(type).getRegisters(rows).size() * PackedRow(type).words;
+  return getLayout(type).getRegisters(rows).size() * countRowWords(type) +
+         (type.getFormats().size() > 1);
 }
 
 static SmallVector<Value> loadPiece(Emitter &b, Value address, int64_t bytes) {
@@ -130,17 +162,18 @@ static SmallVector<Value> loadPiece(Emitter &b, Value address, int64_t bytes) {
       b.getI32Type())};
 }
 
-SmallVector<Value> emitFetch(Emitter &b, const Thread &thread, FetchOp op,
-                             const RowNumbers &rows) {
-  PackedRow packed(op.getType());
+static SmallVector<Value> fetchAs(Emitter &b, const Thread &thread, FetchOp op,
+                                  const RowNumbers &rows,
+                                  mla::FormatAttr format) {
+  PackedRow packed(op.getType(), format);
   Value column = thread.getCoordinate(b, getThreadLayout(op), 1);
   auto locate = [&](const Piece &piece, Coord row) {
     mla::SegmentAttr segment = piece.segment;
     mla::ScaleAttr scale = segment.getScale();
-    RowAddresses from = piece.isScales
-                            ? RowAddresses::ofScales(b, op, scale)
-                            : RowAddresses(b, op, op.getType().getFormat(),
-                                           segment.getOffset());
+    RowAddresses from =
+        piece.isScales
+            ? RowAddresses::ofScales(b, op, format, scale, op.getScales())
+            : RowAddresses(b, op, format, segment.getOffset());
     Value byte =
         piece.isScales
             ? b.mul(b.div(column, scale.getGroup()), scale.getElementBytes())
@@ -160,14 +193,28 @@ SmallVector<Value> emitFetch(Emitter &b, const Thread &thread, FetchOp op,
   SmallVector<Value> words;
   for (Coord row : rows.getElements()) {
     auto load = [&] {
-      SmallVector<Value> loaded;
+      SmallVector<Value> loaded(packed.words);
       for (const Piece &piece : packed.pieces)
-        loaded.append(fetch(piece, row));
+        llvm::copy(fetch(piece, row), loaded.begin() + piece.word);
       return loaded;
     };
     SmallVector<Value> zeros(packed.words, b.i32(0));
     llvm::append_range(words, b.choose(b.atLeast(rows[row], 0), load, zeros));
+    if (size_t unused = countRowWords(op.getType()) - packed.words)
+      words.append(unused, LLVM::PoisonOp::create(b, b.getI32Type()));
   }
+  return words;
+}
+
+SmallVector<Value> emitFetch(Emitter &b, const Thread &thread, FetchOp op,
+                             const RowNumbers &rows) {
+  SmallVector<Value> words =
+      switchOnFormat(b, op.getType().getFormats(), op.getChoice(),
+                     [&](mla::FormatAttr format) {
+                       return fetchAs(b, thread, op, rows, format);
+                     });
+  if (op.getChoice())
+    words.push_back(op.getChoice());
   return words;
 }
 
@@ -181,9 +228,18 @@ static FloatType getProductType(DecodeOp op, mla::ScaleAttr scale) {
                                     : Float32Type::get(op.getContext());
 }
 
-Registers emitDecode(Emitter &b, const Thread &thread, DecodeOp op,
-                     ValueRange words) {
-  PackedRow packed(op.getPacked().getType());
+/// As `decodeFloat`, but by the chip's conversion of FP8, if it has one.
+static Value decodeScale(Emitter &b, const GpuTarget &gpu, Value bits,
+                         FloatType type) {
+  if (!isa<Float8E4M3FNType>(type))
+    return decodeFloat(b, bits, type);
+  return b.unpack(widenPair(b, gpu, bits, /*pair=*/0, type, b.getF32Type()))
+      .front();
+}
+
+static Registers decodeAs(Emitter &b, const Thread &thread, DecodeOp op,
+                          ValueRange words, mla::FormatAttr format) {
+  PackedRow packed(op.getPacked().getType(), format);
   Registers tile = Registers::of(op);
   auto element = cast<FloatType>(op.getType().getElementType());
   for (Coord row : tile.layout.getRegisters({tile.shape.row(), 1})) {
@@ -192,7 +248,8 @@ Registers emitDecode(Emitter &b, const Thread &thread, DecodeOp op,
       mla::ScaleAttr scaling =
           run.codes.threadLimit > 0 ? run.codes.segment.getScale() : nullptr;
       Value scale =
-          scaling ? decodeFloat(b, b.shift(words[run.scaleWord], -run.scaleBit),
+          scaling ? decodeScale(b, thread.gpu,
+                                b.shift(words[run.scaleWord], -run.scaleBit),
                                 scaling.getType())
                   : nullptr;
       scale = emitTotalScale(b, scale, op.getFactor());
@@ -210,9 +267,22 @@ Registers emitDecode(Emitter &b, const Thread &thread, DecodeOp op,
                     b.unpack(b.convert(values, VectorType::get(2, element))));
       }
     }
-    words = words.drop_front(packed.words);
+    words = words.drop_front(countRowWords(op.getPacked().getType()));
   }
   return tile;
+}
+
+Registers emitDecode(Emitter &b, const Thread &thread, DecodeOp op,
+                     ValueRange words) {
+  ArrayRef<mla::FormatAttr> formats = op.getPacked().getType().getFormats();
+  if (formats.size() == 1)
+    return decodeAs(b, thread, op, words, formats.front());
+  // In pairs, or each element would cross the branch in a register of its own.
+  SmallVector<Value> pairs =
+      switchOnFormat(b, formats, words.back(), [&](mla::FormatAttr format) {
+        return b.toWords(decodeAs(b, thread, op, words, format).values);
+      });
+  return Registers::of(op, b.fromWords(pairs, op.getType().getElementType()));
 }
 
 } // namespace mlac

@@ -1,6 +1,6 @@
 // A *packed* tile is rows of a cache that are loaded but not yet decoded. A
 // thread has the words that hold the codes and scales of its elements, row by
-// row.
+// row. Of several formats, a last word says which it has.
 
 #ifndef MLAC_PASSES_LOWERING_GPU_PACKED_H
 #define MLAC_PASSES_LOWERING_GPU_PACKED_H

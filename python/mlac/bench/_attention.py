@@ -16,6 +16,7 @@ from mlac.bench._inputs import (
     Fp8Rows,
     Mxfp4Rows,
     Source,
+    V41Cache,
     count_pages,
     list_lengths,
 )
@@ -25,8 +26,8 @@ from mlac.bench._workload import Call, Workload
 
 _VALUE_WIDTH = 512
 _WIDTH = 576
-_WIDTHS = {"v32": _WIDTH, "v4": 512}
-_PAGE_SIZES = {"v32": (64,), "v4": (256, 64)}
+_WIDTHS = {"v32": _WIDTH, "v4": 512, "v41": 512}
+_PAGE_SIZES = {"v32": (64,), "v4": (256, 64), "v41": (256, 64)}
 _V4_COMPRESSION = 4
 _LOSSY_TOLERANCES = {"fp8": 0.1, "fp4": 0.3}
 
@@ -156,8 +157,10 @@ class _DecodeCall(_Sparse):
         read_bytes = self.rows * keys * get_row_bytes(f"deepseek_{shape.model}", width)
         self._sink = source.normal(shape.heads, dtype=torch.float32)
         self._caches = [
-            DeepSeekCache(source, shape.model, source.pool, page_size)
-            for page_size in _PAGE_SIZES[shape.model]
+            V41Cache(source, source.pool, page_size, is_fp4=number > 0)
+            if shape.model == "v41"
+            else DeepSeekCache(source, shape.model, source.pool, page_size)
+            for number, page_size in enumerate(_PAGE_SIZES[shape.model])
         ]
         self._sets = [
             (source.normal(requests, shape.queries, shape.heads, width), choose())

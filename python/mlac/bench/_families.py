@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from mlac.bench import _attention, _block_sparse, _indexing, _prefill, _shapes
+from mlac.bench import _attention, _block_sparse, _bounded, _indexing, _prefill, _shapes
 from mlac.bench._inputs import Source
 from mlac.bench._workload import Workload
 
@@ -13,6 +13,9 @@ _WORKLOADS: dict[type, Callable[[Any, Source], Workload]] = {
     _shapes.RaggedPrefill: _prefill.RaggedPrefill,
     _shapes.DensePrefill: _prefill.DensePrefill,
     _shapes.SparseDecode: _attention.SparseDecode,
+    _shapes.WindowDecode: _bounded.WindowDecode,
+    _shapes.PoolDecode: _bounded.PoolDecode,
+    _shapes.CandidateScores: _bounded.CandidateScores,
     _shapes.DenseDecode: _attention.DenseDecode,
     _shapes.RaggedDecode: _attention.RaggedDecode,
     _shapes.BlockScores: _indexing.BlockScores,

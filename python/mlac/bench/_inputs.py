@@ -87,6 +87,11 @@ def _decode_e8m0(exponents: Tensor) -> Tensor:
     return (exponents.int() << 23).view(torch.float32)
 
 
+def _decode_e2m1(codes: Tensor) -> Tensor:
+    pairs = torch.tensor(_E2M1_PAIRS, dtype=torch.bfloat16, device=codes.device)
+    return pairs[codes.int()].flatten(-2)
+
+
 def _scale_groups(values: Tensor, scales: Tensor) -> Tensor:
     groups = torch.unflatten(values, -1, (scales.shape[-1], -1))
     return (groups * scales[..., None].to(values.dtype)).flatten(-2)
@@ -128,6 +133,26 @@ class DeepSeekCache:
         return torch.cat([scaled, self._rope[at].view(torch.bfloat16)], -1)
 
 
+class V41Cache:
+    """Pages of `deepseek_v41` or `deepseek_v41_fp4` rows."""
+
+    def __init__(self, source: Source, tokens: int, page_size: int, is_fp4: bool) -> None:
+        self._is_fp4 = is_fp4
+        if is_fp4:
+            codes = source.below(256, tokens, 256, dtype=torch.uint8)
+            scales = (source.factors(tokens, 32) / 4).to(E4M3).view(torch.uint8)
+        else:
+            codes = source.normal(tokens, 512, dtype=E4M3).view(torch.uint8)
+            scales = source.exponents(tokens, 16)
+        self.pages = torch.cat([codes, scales], 1).unflatten(0, (-1, page_size, 1))
+
+    def read(self, slots: Tensor) -> Tensor:
+        rows = self.pages.flatten(0, 2)[slots]
+        if self._is_fp4:
+            return _scale_groups(_decode_e2m1(rows[:, :256]), rows[:, 256:].view(E4M3))
+        return _scale_groups(rows[:, :512].view(E4M3).bfloat16(), _decode_e8m0(rows[:, 512:]))
+
+
 class Fp8Rows:
     """With one scale for all."""
 
@@ -147,6 +172,4 @@ class Mxfp4Rows:
         self.scales = source.exponents(rows, width // 32)
 
     def read(self, rows: Tensor | slice) -> Tensor:
-        pairs = torch.tensor(_E2M1_PAIRS, dtype=torch.bfloat16, device=self.codes.device)
-        values = pairs[self.codes[rows].int()].flatten(-2)
-        return _scale_groups(values, _decode_e8m0(self.scales[rows]))
+        return _scale_groups(_decode_e2m1(self.codes[rows]), _decode_e8m0(self.scales[rows]))

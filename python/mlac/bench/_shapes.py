@@ -106,8 +106,7 @@ class DensePrefill:
 @dataclass(frozen=True)
 class SparseDecode:
     family: ClassVar[str] = "Sparse FP8 decode"
-    peers: ClassVar[Peers] = (FLASH_MLA,)
-    model: Literal["v32", "v4"]
+    model: Literal["v32", "v4", "v41"]
     heads: int
     requests: int
     queries: int
@@ -116,8 +115,57 @@ class SparseDecode:
     half_empty: bool = False
 
     @property
+    def peers(self) -> Peers:
+        return () if self.model == "v41" else (FLASH_MLA,)
+
+    @property
     def name(self) -> str:
         return f"decode.{self.model}.h{self.heads}.b{self.requests}x{self.queries}"
+
+
+@dataclass(frozen=True)
+class WindowDecode:
+    family: ClassVar[str] = "Decode in a window"
+    peers: ClassVar[Peers] = ()
+    heads: int
+    requests: int
+    context: int
+    window: int
+
+    @property
+    def name(self) -> str:
+        return f"window{self.window}.h{self.heads}.b{self.requests}.c{_abbreviate(self.context)}"
+
+
+@dataclass(frozen=True)
+class PoolDecode:
+    family: ClassVar[str] = "Decode over pools"
+    peers: ClassVar[Peers] = ()
+    heads: int
+    requests: int
+    context: int
+    slots: int
+    pool: int = 4
+    by_token: bool = False
+    """The pools' tokens are passed as indices of their own."""
+
+    @property
+    def name(self) -> str:
+        return f"pools{self.pool}.h{self.heads}.b{self.requests}" + ".by_token" * self.by_token
+
+
+@dataclass(frozen=True)
+class CandidateScores:
+    family: ClassVar[str] = "Candidate scores"
+    peers: ClassVar[Peers] = ()
+    heads: int
+    requests: int
+    context: int
+    blocks: int
+
+    @property
+    def name(self) -> str:
+        return f"candidates.h{self.heads}.b{self.requests}.c{_abbreviate(self.context)}"
 
 
 @dataclass(frozen=True)
@@ -245,6 +293,9 @@ Shape = (
     | RaggedPrefill
     | DensePrefill
     | SparseDecode
+    | WindowDecode
+    | PoolDecode
+    | CandidateScores
     | DenseDecode
     | RaggedDecode
     | BlockScores

@@ -4,17 +4,19 @@ import dataclasses
 import re
 import typing
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from mlac.bench._results import Case
 from mlac.bench._shapes import (
     BlockScores,
     BlockSparse,
+    CandidateScores,
     DecodeScores,
     DenseDecode,
     DensePrefill,
     Fp8Prefill,
     PagedBlocks,
+    PoolDecode,
     PrefillScores,
     RaggedDecode,
     RaggedPrefill,
@@ -22,6 +24,7 @@ from mlac.bench._shapes import (
     SparseDecode,
     SparsePrefill,
     TopK,
+    WindowDecode,
 )
 
 K = 1024
@@ -34,6 +37,7 @@ class Tenfold(NamedTuple):
     size: str
 
 
+_V4_MODELS: tuple[Literal["v4", "v41"], ...] = ("v4", "v41")
 _RAGGED_SIZES = ((4, K), (64, K), (32, 8 * K), (256, 8 * K))
 
 _MAIN: list[Shape | Tenfold] = [
@@ -160,6 +164,14 @@ _SHORT_ROWS: list[Shape | Tenfold] = [
     TopK(4096, 9 * K),
 ]
 
+# Each case stands beside the one that it should cost no more than.
+_BOUNDED: list[Shape | Tenfold] = [
+    *(SparseDecode(model, heads, 128, 2, (128, 512)) for heads in (64, 8) for model in _V4_MODELS),
+    *(WindowDecode(16, 64, context, 128) for context in (K, 128 * K)),
+    *(PoolDecode(h, 64, 128 * K, 512, by_token=b) for h in (8, 64) for b in (True, False)),
+    *(CandidateScores(32, 64, context, 2048) for context in (32 * K, K * K)),
+]
+
 # No size chooses a kernel, so these call every kernel that the other suites do.
 _TINY: list[Shape | Tenfold] = [
     SparsePrefill("v32", 8, 300, 128, queries=5, half_empty=True),
@@ -173,6 +185,10 @@ _TINY: list[Shape | Tenfold] = [
     DensePrefill(4, 2, 128, 2, 40),
     SparseDecode("v32", 8, 3, 2, (128,), half_empty=True),
     SparseDecode("v4", 8, 3, 2, (64, 128)),
+    SparseDecode("v41", 8, 3, 2, (64, 128)),
+    WindowDecode(8, 3, 300, 70),
+    *(PoolDecode(8, 3, 300, 20, by_token=by_token) for by_token in (True, False)),
+    CandidateScores(32, 3, 300, 20),
     DenseDecode(8, 3, 2, 150, varied=True),
     Tenfold(DenseDecode(8, 2, 1, 70), "context"),
     RaggedDecode("fp8", 16, 3, 150, varied=True),
@@ -198,6 +214,7 @@ SUITES = {
     "prompts": _PROMPTS,
     "grouping": _GROUPING,
     "short-rows": _SHORT_ROWS,
+    "bounded": _BOUNDED,
     "tiny": _TINY,
 }
 

@@ -9,7 +9,7 @@ from mlac.bench._shapes import RaggedDecode
 
 # Ten, and what two timings of one call may differ by.
 _TENFOLD_LIMIT = 11
-_NAMES = {"v32": "V3.2", "v4": "V4", "fp8": "FP8", "mxfp4": "MXFP4"}
+_NAMES = {"v32": "V3.2", "v4": "V4", "v41": "V4.1", "fp8": "FP8", "mxfp4": "MXFP4"}
 
 
 def describe_setup(run: Run) -> list[str]:

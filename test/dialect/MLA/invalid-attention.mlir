@@ -76,16 +76,16 @@ func.func @out_type(%q: tensor<?x?x64xf16>, %scale: f32, %view: !mla.kv<64xf16>)
 // -----
 
 func.func @narrow_out(%q: tensor<?x?x64xf16>, %scale: f32, %view: !mla.kv<64xf16>) {
-  // expected-error @below {{'mla.attention' op expects the width of 'out' to be a multiple of 64 up to 64}}
+  // expected-error @below {{'mla.attention' op expects the width of 'out' to be a multiple of 16 up to 64}}
   %results:2 = mla.attention %q, %view scale(%scale)
-      : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x32xf16>, tensor<?x?xf32>
+      : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x24xf16>, tensor<?x?xf32>
   return
 }
 
 // -----
 
 func.func @wide_out(%q: tensor<?x?x64xf16>, %scale: f32, %view: !mla.kv<64xf16>) {
-  // expected-error @below {{'mla.attention' op expects the width of 'out' to be a multiple of 64 up to 64}}
+  // expected-error @below {{'mla.attention' op expects the width of 'out' to be a multiple of 16 up to 64}}
   %results:2 = mla.attention %q, %view scale(%scale)
       : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x128xf16>, tensor<?x?xf32>
   return
@@ -94,7 +94,7 @@ func.func @wide_out(%q: tensor<?x?x64xf16>, %scale: f32, %view: !mla.kv<64xf16>)
 // -----
 
 func.func @dynamic_out(%q: tensor<?x?x64xf16>, %scale: f32, %view: !mla.kv<64xf16>) {
-  // expected-error @below {{'mla.attention' op expects the width of 'out' to be a multiple of 64 up to 64}}
+  // expected-error @below {{'mla.attention' op expects the width of 'out' to be a multiple of 16 up to 64}}
   %results:2 = mla.attention %q, %view scale(%scale)
       : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x?xf16>, tensor<?x?xf32>
   return
@@ -267,5 +267,14 @@ func.func @values_width(%q: tensor<?x4x64xbf16>, %cache: tensor<?x1x64xbf16>,
   // expected-error @below {{'mla.attention' op expects 'out' to be 128 wide, as the view's 'values' are}}
   %out, %lse = mla.attention %q, %view scale(%scale)
       : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x4x64xbf16>, tensor<?x4xf32>
+  return
+}
+
+// -----
+
+func.func @window_alone(%q: tensor<?x?x64xf16>, %scale: f32, %view: !mla.kv<64xf16>) {
+  // expected-error @below {{'mla.attention' op expects 'causal'}}
+  %results:2 = mla.attention %q, %view scale(%scale) window(8)
+      : tensor<?x?x64xf16>, !mla.kv<64xf16> -> tensor<?x?x64xf16>, tensor<?x?xf32>
   return
 }

@@ -36,10 +36,10 @@ func.func @out_rank(%outs: tensor<?x?x?x64xf32>, %lses: tensor<?x?x?xf32>) {
 
 // -----
 
-func.func @narrow(%outs: tensor<?x?x?x32xf32>, %lses: tensor<?x?x?xf32>) {
-  // expected-error @below {{'mla.combine' op expects the width of 'out' to be a multiple of 64 up to 576}}
+func.func @narrow(%outs: tensor<?x?x?x24xf32>, %lses: tensor<?x?x?xf32>) {
+  // expected-error @below {{'mla.combine' op expects the width of 'out' to be a multiple of 16 up to 1088}}
   %results:2 = mla.combine %outs, %lses
-      : tensor<?x?x?x32xf32>, tensor<?x?x?xf32> -> tensor<?x?x32xf16>, tensor<?x?xf32>
+      : tensor<?x?x?x24xf32>, tensor<?x?x?xf32> -> tensor<?x?x24xf16>, tensor<?x?xf32>
   return
 }
 

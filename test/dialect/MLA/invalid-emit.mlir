@@ -21,7 +21,7 @@ func.func @epilogue(%q: tensor<?x8x128xbf16>, %view: !mla.kv<128xbf16>, %zero: f
 // -----
 
 func.func @result_type(%q: tensor<?x8x128xbf16>, %view: !mla.kv<128xbf16>, %zero: f32) {
-  // expected-error @below {{'mla.online_reduce' op ends its step in 'mla.emit', so expects scores of f32, and optionally lengths of i32}}
+  // expected-error @below {{'mla.online_reduce' op ends its step in 'mla.emit', so expects scores of f32 or bf16, and optionally lengths of i32}}
   %out = mla.online_reduce %q, %view
       : tensor<?x8x128xbf16>, !mla.kv<128xbf16> -> tensor<?x1x?xf16>
   prologue {
@@ -58,7 +58,7 @@ func.func @result_rank(%q: tensor<?x8x128xbf16>, %view: !mla.kv<128xbf16>, %zero
 
 func.func @parts(%q: tensor<?x8x128xbf16>, %view: !mla.kv<128xbf16>, %zero: f32) {
   %parts = mla.split_k %view : !mla.kv<128xbf16>
-  // expected-error @below {{'mla.online_reduce' op expects a view of one 'mla.gather_kv', with no 'indices' and no 'values'}}
+  // expected-error @below {{'mla.online_reduce' op expects a view of one 'mla.gather_kv', with no 'values'}}
   %out = mla.online_reduce %q, %parts
       : tensor<?x8x128xbf16>, !mla.kv<128xbf16> -> tensor<?x1x?xf32>
   prologue {
@@ -94,7 +94,7 @@ func.func @relative(%q: tensor<?x8x128xbf16>, %view: !mla.kv<128xbf16>, %zero: f
 // -----
 
 func.func @block(%q: tensor<?x8x128xbf16>, %view: !mla.kv<128xbf16>) {
-  // expected-error @below {{'mla.online_reduce' op expects a 'block' that is a power of two from 16 to 128, but found 24}}
+  // expected-error @below {{'mla.online_reduce' op expects a 'block' that is a power of two up to 128, but found 24}}
   %out = mla.online_reduce %q, %view
       : tensor<?x8x128xbf16>, !mla.kv<128xbf16> -> tensor<?x1x?xf32>
   prologue {
@@ -112,7 +112,7 @@ func.func @block(%q: tensor<?x8x128xbf16>, %view: !mla.kv<128xbf16>) {
 
 func.func @block_starts(%q: tensor<?x8x128xbf16>, %view: !mla.kv<128xbf16>,
     %starts: tensor<?xi32>) {
-  // expected-error @below {{'mla.online_reduce' op cannot have 'starts' or 'ends' with 'block'}}
+  // expected-error @below {{'mla.online_reduce' op cannot have 'starts' or 'ends' with scores for each head}}
   %out = mla.online_reduce %q, %view
       : tensor<?x8x128xbf16>, !mla.kv<128xbf16> -> tensor<?x1x?xf32>
   prologue {
@@ -230,35 +230,17 @@ func.func @sums_and_own_scalar(%q: tensor<?x8x128xbf16>, %view: !mla.kv<128xbf16
 
 // -----
 
-func.func @neither(%q: tensor<?x8x128xbf16>, %view: !mla.kv<128xbf16>) {
-  %out = mla.online_reduce %q, %view
-      : tensor<?x8x128xbf16>, !mla.kv<128xbf16> -> tensor<?x1x?xf32>
+func.func @window(%q: tensor<?x8x128xbf16>, %view: !mla.kv<128xbf16>) {
+  // expected-error @below {{'mla.online_reduce' op writes scores, so cannot have a 'window'; give it 'starts'}}
+  %out = mla.online_reduce %q, %view causal window(4)
+      : tensor<?x8x128xbf16>, !mla.kv<128xbf16> -> tensor<?x8x?xf32>
   prologue {
     %row = mla.row %q : tensor<?x8x128xbf16> -> tensor<128xbf16>
     mla.yield %row : tensor<128xbf16>
   } step {
   ^bb0(%keys: !mla.kv<128xbf16>, %row: tensor<128xbf16>):
     %products = mla.dot %row, %keys : tensor<128xbf16>, !mla.kv<128xbf16> -> tensor<?xf32>
-    // expected-error @below {{'mla.emit' op expects either sums over heads or a 'block'}}
     mla.emit %products : tensor<?xf32>
-  }
-  return
-}
-
-// -----
-
-func.func @both(%q: tensor<?x8x128xbf16>, %view: !mla.kv<128xbf16>, %zero: f32) {
-  %out = mla.online_reduce %q, %view
-      : tensor<?x8x128xbf16>, !mla.kv<128xbf16> -> tensor<?x1x?xf32>
-  prologue {
-    %row = mla.row %q : tensor<?x8x128xbf16> -> tensor<128xbf16>
-    mla.yield %row : tensor<128xbf16>
-  } step {
-  ^bb0(%keys: !mla.kv<128xbf16>, %row: tensor<128xbf16>):
-    %products = mla.dot %row, %keys : tensor<128xbf16>, !mla.kv<128xbf16> -> tensor<?xf32>
-    %sums = mla.sum_heads %products by %zero : tensor<?xf32>
-    // expected-error @below {{'mla.emit' op expects either sums over heads or a 'block'}}
-    mla.emit %sums block(16) : tensor<?xf32>
   }
   return
 }

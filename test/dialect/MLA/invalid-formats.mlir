@@ -5,13 +5,13 @@
 
 // -----
 
-// expected-error @below {{expects a group of 16, 32 or a multiple of 64, but found 8}}
+// expected-error @below {{expects a group that is a multiple of 16, but found 8}}
 #attr = #mla.scale<type = f32, group = 8, offset = 0>
 
 // -----
 
-// expected-error @below {{expects a group of 16, 32 or a multiple of 64, but found 96}}
-#attr = #mla.scale<type = f32, group = 96, offset = 0>
+// expected-error @below {{expects a group of 16, 32, a multiple of 64 or the whole segment, but found 96}}
+#attr = #mla.segment<width = 192, type = f8E4M3FN, offset = 0, scale = <type = f32, group = 96, offset = 192>>
 
 // -----
 
@@ -40,8 +40,8 @@
 
 // -----
 
-// expected-error @below {{expects a segment's width to be a multiple of 64 up to 576, but found 32}}
-#attr = #mla.segment<width = 32, type = f16, offset = 0>
+// expected-error @below {{expects a segment's width to be a multiple of 16 up to 1088, but found 24}}
+#attr = #mla.segment<width = 24, type = f16, offset = 0>
 
 // -----
 
@@ -83,3 +83,19 @@
 
 // expected-error @below {{expects 'interleaved' scales to be bytes, 'apart', and at offset 0}}
 #attr = #mla.scale<type = f8E8M0FNU, group = 32, offset = 64, interleaved = true>
+
+// -----
+
+// expected-error @below {{expects a segment of a multiple of 16 bytes, but found 48 elements}}
+#attr = #mla.segment<width = 48, type = f4E2M1FN, offset = 0>
+
+// -----
+
+// expected-error @below {{expects a segment whose width is no multiple of 64 to be the last, and in the first plane}}
+#attr = #mla.format<planes = [192], segments = [
+  <width = 32, type = f16, offset = 0>, <width = 64, type = f16, offset = 64>]>
+
+// -----
+
+// expected-error @below {{expects a 'shuffled' segment to be the only one, and to fill the first of several planes}}
+#attr = #mla.format<planes = [64], segments = [<width = 64, type = f8E4M3FN, offset = 0, shuffled = true>]>

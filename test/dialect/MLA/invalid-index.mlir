@@ -1,16 +1,16 @@
 // RUN: mla-opt --split-input-file --verify-diagnostics %s
 
-func.func @no_kind(%q: tensor<?x4x64xbf16>, %keys: !mla.kv<64xbf16>) {
-  // expected-error @below {{'mla.index_scores' op expects either 'weights' or 'block'}}
-  %scores = mla.index_scores %q, %keys
-      : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x4x?xf32>
+func.func @two_weights(%q: tensor<?x4x64xbf16>, %keys: !mla.kv<64xbf16>, %weights: tensor<?x4xf32>) {
+  // expected-error @below {{'mla.index_scores' op cannot have both 'weights' and 'unit_weights'}}
+  %scores = mla.index_scores %q, %keys weights(%weights : tensor<?x4xf32>) unit_weights
+      : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x1x?xf32>
   return
 }
 
 // -----
 
 func.func @block_size(%q: tensor<?x4x64xbf16>, %keys: !mla.kv<64xbf16>) {
-  // expected-error @below {{'mla.index_scores' op expects a 'block' that is a power of two from 16 to 128, but found 48}}
+  // expected-error @below {{'mla.index_scores' op expects a 'block' that is a power of two up to 128, but found 48}}
   %scores = mla.index_scores %q, %keys block(48)
       : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x4x?xf32>
   return
@@ -19,7 +19,7 @@ func.func @block_size(%q: tensor<?x4x64xbf16>, %keys: !mla.kv<64xbf16>) {
 // -----
 
 func.func @block_range(%q: tensor<?x4x64xbf16>, %keys: !mla.kv<64xbf16>, %ends: tensor<?xi32>) {
-  // expected-error @below {{'mla.index_scores' op cannot have 'starts' or 'ends' with 'block'}}
+  // expected-error @below {{'mla.index_scores' op cannot have 'starts' or 'ends' with scores for each head}}
   %scores = mla.index_scores %q, %keys block(64) ends(%ends : tensor<?xi32>)
       : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x4x?xf32>
   return
@@ -38,7 +38,7 @@ func.func @relative_to_nothing(%q: tensor<?x4x64xbf16>, %keys: !mla.kv<64xbf16>)
 
 func.func @indexed(%q: tensor<?x4x64xbf16>, %cache: tensor<?x1x64xbf16>, %indices: tensor<?x1x?xi32>) {
   %keys = mla.gather_kv %cache[%indices] : tensor<?x1x64xbf16>, tensor<?x1x?xi32> -> !mla.kv<64xbf16>
-  // expected-error @below {{'mla.index_scores' op expects a view of one 'mla.gather_kv', with no 'indices' and no 'values'}}
+  // expected-error @below {{'mla.index_scores' op scores a view with 'indices', so expects sums over heads, with no 'block' and not 'relative'}}
   %scores = mla.index_scores %q, %keys block(64)
       : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x4x?xf32>
   return
@@ -252,5 +252,79 @@ func.func @score_op(%q: tensor<?x8x128xbf16>, %view: !mla.kv<128xbf16>) {
     %both = tensor.splat %s : tensor<2xf32>
     mla.yield %s : f32
   }
+  return
+}
+
+// -----
+
+func.func @narrow_blocks(%q: tensor<?x4x64xbf16>, %keys: !mla.kv<64xbf16>) {
+  // expected-error @below {{'mla.index_scores' op expects scores of f32 for a 'block'}}
+  %scores = mla.index_scores %q, %keys unit_weights block(8)
+      : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x1x?xbf16>
+  return
+}
+
+// -----
+
+func.func @tail_of_tokens(%q: tensor<?x4x64xbf16>, %keys: !mla.kv<64xbf16>) {
+  %scores = mla.index_scores %q, %keys unit_weights causal
+      : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x1x?xf32>
+  // expected-error @below {{'mla.topk' op can have a 'tail' only over an op's scores for each key, which are 'causal' with a 'key_stride'}}
+  %indices = mla.topk %scores tail : tensor<?x1x?xf32> -> tensor<?x1x9xi32>
+  return
+}
+
+// -----
+
+func.func @tail_of_slots(%q: tensor<?x4x64xbf16>, %keys: !mla.kv<64xbf16>) {
+  %scores = mla.index_scores %q, %keys unit_weights causal key_stride(4)
+      : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x1x?xf32>
+  // expected-error @below {{'mla.topk' op cannot have a 'tail' with candidates, 'slots' or 'starts' of its own}}
+  %indices = mla.topk %scores tail slots : tensor<?x1x?xf32> -> tensor<?x1x9xi32>
+  return
+}
+
+// -----
+
+func.func @no_room_for_tail(%q: tensor<?x4x64xbf16>, %keys: !mla.kv<64xbf16>) {
+  %scores = mla.index_scores %q, %keys unit_weights causal key_stride(4)
+      : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x1x?xf32>
+  // expected-error @below {{'mla.topk' op expects a column for its 'tail'}}
+  %indices = mla.topk %scores tail : tensor<?x1x?xf32> -> tensor<?x1x0xi32>
+  return
+}
+
+// -----
+
+func.func @columns_as_keys(%q: tensor<?x4x64xbf16>, %cache: tensor<?x1x64xbf16>, %candidates: tensor<?x1x9xi32>) {
+  %keys = mla.gather_kv %cache[%candidates] : tensor<?x1x64xbf16>, tensor<?x1x9xi32> -> !mla.kv<64xbf16>
+  %scores = mla.index_scores %q, %keys unit_weights : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x1x?xf32>
+  %indices = mla.topk %scores : tensor<?x1x?xf32> -> tensor<?x1x4xi32>
+  // expected-error @below {{'mla.gather_kv' op takes its indices for positions, but they count candidates}}
+  %view = mla.gather_kv %cache[%indices] : tensor<?x1x64xbf16>, tensor<?x1x4xi32> -> !mla.kv<64xbf16>
+  return
+}
+
+// -----
+
+func.func @no_rows(%indices: tensor<?xi32>) {
+  // expected-error @below {{'mla.sort_indices' op expects 'indices' of 2 to 4 axes}}
+  %sorted = mla.sort_indices %indices : tensor<?xi32> -> tensor<?xi32>
+  return
+}
+
+// -----
+
+func.func @length_of_each_slot(%indices: tensor<?x?xi32>, %lengths: tensor<?x?xi32>) {
+  // expected-error @below {{'mla.sort_indices' op expects 'lengths' to have the first 1 to 1 axes of 'indices'}}
+  %sorted = mla.sort_indices %indices lengths(%lengths : tensor<?x?xi32>) : tensor<?x?xi32> -> tensor<?x?xi32>
+  return
+}
+
+// -----
+
+func.func @other_slots(%indices: tensor<?x8xi32>) {
+  // expected-error @below {{'mla.sort_indices' op 'sorted' has 4 slots, but 'indices' has 8}}
+  %sorted = mla.sort_indices %indices : tensor<?x8xi32> -> tensor<?x4xi32>
   return
 }

@@ -880,7 +880,7 @@ func.func @sum_width(%q: tensor<?x8x128xbf16>, %view: !mla.kv<128xbf16>, %zero: 
   ^bb0(%keys: !mla.kv<128xbf16>, %row: tensor<128xbf16>, %sum: f32):
     %products = mla.dot %row, %keys : tensor<128xbf16>, !mla.kv<128xbf16> -> tensor<?xf32>
     %wide = arith.constant dense<0.0> : tensor<192xf32>
-    // expected-error @below {{'mla.accumulate' op expects the width of 'acc' to be a multiple of 64 up to 128, but found 'tensor<192xf32>'}}
+    // expected-error @below {{'mla.accumulate' op expects the width of 'acc' to be a multiple of 16 up to 128, but found 'tensor<192xf32>'}}
     %more = mla.accumulate %wide, %products, %keys : tensor<192xf32>, tensor<?xf32>, !mla.kv<128xbf16>
     %next = mla.reduce add %products : tensor<?xf32> -> f32
     mla.yield %next : f32
@@ -896,5 +896,26 @@ func.func @sum_width(%q: tensor<?x8x128xbf16>, %view: !mla.kv<128xbf16>, %zero: 
 func.func @keys_outside(%zero: f32, %list: tensor<?xf32>) {
   // expected-error @below {{'mla.online_softmax' op expects a key vector in a 'step', and tiles outside row programs}}
   %results:4 = mla.online_softmax %list, %zero, %zero : tensor<?xf32>, f32
+  return
+}
+
+// -----
+
+func.func @padded_query(%q: tensor<?x8x80xbf16>, %view: !mla.kv<80xbf16>) {
+  %out = mla.online_reduce %q, %view : tensor<?x8x80xbf16>, !mla.kv<80xbf16> -> tensor<?x8x?xf32>
+  prologue {
+    %row = mla.row %q : tensor<?x8x80xbf16> -> tensor<80xbf16>
+    // expected-error @below {{'mla.map' op needs keys and values whose widths are multiples of 64}}
+    %grown = mla.map %row : tensor<80xbf16> -> tensor<80xbf16> {
+    ^bb0(%element: bf16):
+      %result = math.exp %element : bf16
+      mla.yield %result : bf16
+    }
+    mla.yield %grown : tensor<80xbf16>
+  } step {
+  ^bb0(%keys: !mla.kv<80xbf16>, %row: tensor<80xbf16>):
+    %products = mla.dot %row, %keys : tensor<80xbf16>, !mla.kv<80xbf16> -> tensor<?xf32>
+    mla.emit %products : tensor<?xf32>
+  }
   return
 }

@@ -17,10 +17,10 @@ func.func @own_caches(%rows: tensor<?x1x64xf16>, %cache: memref<?x?x1x64xf16>,
 
 // -----
 
-func.func @narrow_rows(%rows: tensor<?x1x32xf16>, %cache: memref<?x1x32xf16>,
+func.func @narrow_rows(%rows: tensor<?x1x24xf16>, %cache: memref<?x1x24xf16>,
                        %slots: tensor<?xi32>) {
-  // expected-error @below {{'mla.store_kv' op expects the width of 'rows' to be a multiple of 64 up to 576}}
-  mla.store_kv %rows to %cache[%slots] : tensor<?x1x32xf16>, memref<?x1x32xf16>, tensor<?xi32>
+  // expected-error @below {{'mla.store_kv' op expects the width of 'rows' to be a multiple of 16 up to 1088}}
+  mla.store_kv %rows to %cache[%slots] : tensor<?x1x24xf16>, memref<?x1x24xf16>, tensor<?xi32>
   return
 }
 
@@ -96,7 +96,7 @@ func.func @vector(%rows: tensor<64xf16>) {
 // -----
 
 func.func @dynamic_width(%rows: tensor<?x?xf16>) {
-  // expected-error @below {{'mla.quantize' op expects the width of 'rows' to be a multiple of 64 up to 576}}
+  // expected-error @below {{'mla.quantize' op expects the width of 'rows' to be a multiple of 16 up to 1088}}
   %results:1 = mla.quantize %rows : tensor<?x?xf16> -> tensor<?x?xf8E4M3FN>
   return
 }

@@ -1,17 +1,17 @@
 // RUN: mla-opt --split-input-file --verify-diagnostics %s
 
-// expected-error @below {{expects a width that is a multiple of 64 up to 576, but found 0}}
+// expected-error @below {{expects a width that is a multiple of 16 up to 1088, but found 0}}
 !type = !mla.kv<0xbf16>
 
 // -----
 
-// expected-error @below {{expects a width that is a multiple of 64 up to 576, but found 96}}
-!type = !mla.kv<96xbf16>
+// expected-error @below {{expects a width that is a multiple of 16 up to 1088, but found 72}}
+!type = !mla.kv<72xbf16>
 
 // -----
 
-// expected-error @below {{expects a width that is a multiple of 64 up to 576, but found 640}}
-!type = !mla.kv<640xbf16>
+// expected-error @below {{expects a width that is a multiple of 16 up to 1088, but found 1104}}
+!type = !mla.kv<1104xbf16>
 
 // -----
 
@@ -34,10 +34,10 @@ func.func @index_rank(%cache: tensor<?x1x64xf16>, %indices: tensor<?x?xi32>) {
 
 // -----
 
-func.func @index_type(%cache: tensor<?x1x64xf16>, %indices: tensor<?x1x?xi64>) {
-  // expected-error @below {{'mla.gather_kv' op operand #1 must be ranked tensor of 32-bit signless integer values}}
+func.func @index_type(%cache: tensor<?x1x64xf16>, %indices: tensor<?x1x?xi16>) {
+  // expected-error @below {{'mla.gather_kv' op operand #1 must be ranked tensor of 32-bit signless integer or 64-bit signless integer values}}
   %view = mla.gather_kv %cache[%indices]
-      : tensor<?x1x64xf16>, tensor<?x1x?xi64> -> !mla.kv<64xf16>
+      : tensor<?x1x64xf16>, tensor<?x1x?xi16> -> !mla.kv<64xf16>
   return
 }
 
@@ -353,5 +353,24 @@ func.func @some_values(%cache: tensor<?x1x64xbf16>) {
   %without = mla.gather_kv %cache : tensor<?x1x64xbf16> -> !mla.kv<64xbf16>
   // expected-error @below {{'mla.concat_kv' op expects all parts to have 'values' of one width, or none}}
   %view = mla.concat_kv %with, %without : !mla.kv<64xbf16>
+  return
+}
+
+// -----
+
+#fp8 = #mla.format<planes = [64], segments = [<width = 64, type = f8E4M3FN, offset = 0>]>
+func.func @bytes_of_values(%cache: tensor<?x1x64xi8>) {
+  // expected-error @below {{'mla.gather_kv' op expects a 'value_format' if, and only if, 'values' holds i8}}
+  %view = mla.gather_kv %cache format(#fp8) values(%cache : tensor<?x1x64xi8>)
+      : tensor<?x1x64xi8> -> !mla.kv<64xf16>
+  return
+}
+
+// -----
+
+#fp8 = #mla.format<planes = [64], segments = [<width = 64, type = f8E4M3FN, offset = 0>]>
+func.func @format_of_nothing(%cache: tensor<?x1x64xf16>) {
+  // expected-error @below {{'mla.gather_kv' op expects 'values' with a 'value_format', and that with 'value_scales'}}
+  %view = mla.gather_kv %cache value_format(#fp8) : tensor<?x1x64xf16> -> !mla.kv<64xf16>
   return
 }

@@ -9,7 +9,7 @@ func.func @kind(%t: memref<?xi32>, %i: index, %v: i32) {
 // -----
 
 func.func @float_kind(%t: memref<?xf32>, %i: index, %v: f32) {
-  // expected-error @below {{'mla_tile.atomic_rmw' op expects a kind for f32 among fadd, but found max}}
+  // expected-error @below {{'mla_tile.atomic_rmw' op expects a kind for f32 among fadd, fmaximum, but found max}}
   %old = mla_tile.atomic_rmw max monotonic %v, %t[%i] : memref<?xf32>
   return
 }
@@ -96,4 +96,12 @@ func.func @narrow(%t: memref<?xbf16>, %tile: tensor<4xbf16>, %rows: tensor<4xi32
   // expected-error @below {{'mla_tile.scatter_add' op operand #1 must be memref of 32-bit}}
   mla_tile.scatter_add %tile to %t[%i] rows %rows along 0 : tensor<4xbf16>, memref<?xbf16>, tensor<4xi32>
   return
+}
+
+// -----
+
+func.func @old_maximum(%t: memref<?xf32>, %i: index, %v: f32) -> f32 {
+  // expected-error @below {{'mla_tile.atomic_rmw' op cannot give the old value for 'fmaximum'}}
+  %old = mla_tile.atomic_rmw fmaximum monotonic %v, %t[%i] : memref<?xf32>
+  return %old : f32
 }

@@ -120,3 +120,25 @@ func.func @scales_rank(%cache: memref<?x32xi8>, %scales: memref<?xi8>, %rows: te
       : memref<?x32xi8>, tensor<16xi32> -> <tensor<16x64xbf16>, #fp4 from 0>
   return
 }
+
+// -----
+
+#first = #mla.format<planes = [64], segments = [<width = 64, type = f8E4M3FN, offset = 0>]>
+#second = #mla.format<planes = [32], segments = [<width = 64, type = f4E2M1FN, offset = 0>]>
+func.func @no_choice(%cache: memref<?x?xi8>, %rows: tensor<64xi32>, %zero: index) {
+  // expected-error @below {{'mla_tile.fetch' op expects a 'choice' if and only if its result has several formats}}
+  %packed = mla_tile.fetch %cache[%zero, %zero] rows %rows along 0
+      : memref<?x?xi8>, tensor<64xi32> -> <tensor<64x64xbf16>, #first or #second from 0>
+  return
+}
+
+// -----
+
+#first = #mla.format<planes = [64], segments = [<width = 64, type = f8E4M3FN, offset = 0>]>
+#second = #mla.format<planes = [32], segments = [<width = 64, type = f4E2M1FN, offset = 0>]>
+func.func @choice_of_floats(%cache: memref<?x?xf16>, %rows: tensor<64xi32>, %zero: index, %choice: i32) {
+  // expected-error @below {{'mla_tile.fetch' op expects a tensor of i8 for a 'choice'}}
+  %packed = mla_tile.fetch %cache[%zero, %zero] rows %rows along 0 choice(%choice)
+      : memref<?x?xf16>, tensor<64xi32> -> <tensor<64x64xbf16>, #first or #second from 0>
+  return
+}
