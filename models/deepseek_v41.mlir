@@ -26,9 +26,10 @@
                "deepseek_v41_fnuz", "deepseek_v41_planar_fnuz", "deepseek_v4_fnuz"],
     kernels = [
       {cache = "${format}", batched, paged, one_head, indices, sink, with = [
-        @attention,
-        [{}, {empty_positive}],
-        [{}, {lengths}, {with = [@v41_compressed_cache, [{}, {lengths, extra_lengths}]]}]]},
+        @attention, [
+          {with = [[{}, {empty_positive}], [{}, {lengths}]]},
+          {empty_positive, with = [@v41_compressed_cache, [{}, {lengths}], [{}, {extra_lengths}]]},
+          {with = [@v41_compressed_cache, [{}, {lengths, extra_lengths}]]}]]},
       @cache_access,
       {with = [[{family = "store"}, {family = "gather"}], @paged_slots, [
         {cache = "deepseek_v41_fp4", if_format = ["deepseek_v41"]},

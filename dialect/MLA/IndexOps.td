@@ -162,7 +162,8 @@ def MLA_TopKOp : MLA_Op<"topk", [
     `tail` needs an op's `causal` scores for each key, with a `key_stride`. It adds a
     column to `indices`. After the chosen keys comes the one that the query's
     position leaves incomplete, `(position + 1) / key_stride`, unless that division
-    is exact or the key is outside the scores' `starts` to `ends`.
+    is exact or the key is before the scores' `starts`. It has no score, so no length
+    or `ends` hides it.
 
     ```mlir
     func.func @choose(%scores: tensor<?x4x?xf32>, %lengths: tensor<?xi32>, %k: i32) {

@@ -83,6 +83,9 @@ static LogicalResult verifyClauses(const ScoreOutput &output) {
   if (output.block && !getElementTypeOrSelf(output.scores).isF32())
     return op.emitOpError("expects scores of f32 for a 'block', but found ")
            << output.scores.getType();
+  if (constexpr int64_t kMaxKeys = 1 << 30; output.block > kMaxKeys)
+    return op.emitOpError()
+           << "expects a 'block' of at most " << kMaxKeys << " keys";
   if (!output.isByHead)
     return success();
   if (output.starts || output.ends)

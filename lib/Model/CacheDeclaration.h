@@ -13,8 +13,8 @@ struct CacheDeclaration {
 
   /// The field's full path, in quotes.
   std::string field;
-  /// A named format, or empty if the value is not understood.
-  std::string format;
+  /// Its value, as a key of models/declared_formats.mlir would spell it.
+  std::string spelling;
 };
 
 } // namespace mlac::model

@@ -135,15 +135,21 @@ static Error checkRequested(const ModelConfig &model,
 
 /// Adds the format that the checkpoint declares, unless one of attention's is
 /// `requested`.
-static Error addDeclared(const ModelConfig &model,
+static Error addDeclared(const ModelConfig &model, const KernelSets &sets,
                          const CacheFormats &ofAttention,
                          std::vector<std::string> &requested) {
   SmallVector<StringRef> known = listOptions(ofAttention);
   if (std::ranges::find_first_of(requested, known) != requested.end())
     return Error::success();
-  for (const auto &[field, format] : model.cacheDeclarations) {
+  auto table = cast<DictionaryAttr>(sets.lookup("declared_formats"));
+  auto findFormat = [&](StringRef spelling) {
+    auto format = table.getAs<StringAttr>(spelling);
+    return format ? format.str() : "";
+  };
+  for (const auto &[field, spelling] : model.cacheDeclarations) {
+    std::string format = findFormat(spelling);
     if (!llvm::is_contained(known, format) ||
-        format != model.cacheDeclarations.front().format)
+        format != findFormat(model.cacheDeclarations.front().spelling))
       return llvm::createStringError(
           field +
           " declares a quantised KV cache; name its format with "
@@ -177,7 +183,7 @@ static Error addKernels(const ModelConfig &model, const KernelSets &sets,
   if (!model.window)
     if (Error error = checkRequested(model, requested, ofAttention, ofIndexer))
       return error;
-  if (Error error = addDeclared(model, ofAttention, requested))
+  if (Error error = addDeclared(model, sets, ofAttention, requested))
     return error;
 
   if (Error error =

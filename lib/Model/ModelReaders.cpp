@@ -134,7 +134,8 @@ static Indexer readTokenIndexer(const Fields &fields) {
   fields.allow({"index_topk_pattern", "index_topk_freq",
                 "index_skip_topk_offset", "index_share_for_mtp_iteration",
                 "indexer_rope_interleave"});
-  Indexer indexer{fields.getCount("index_n_heads"),
+  constexpr int64_t kMaxHeads = 256;
+  Indexer indexer{fields.getCount("index_n_heads", 1, kMaxHeads),
                   fields.getWidth("index_head_dim")};
   if (fields.has("index_kpool") && fields.has("kv_lora_rank"))
     readPools(fields, "index_kpool", "index_topk", indexer);
@@ -226,7 +227,15 @@ static void readLatent(const Fields &fields, ModelConfig &model) {
 static void readCandidates(const Fields &fields, ModelConfig &model) {
   model.layer = "deepseek_v41";
   fields.expectEach("compress_ratios", {0, 1, 2});
-  fields.allow({"candidate_source_layer_id", "index_source_layer_ids"});
+  fields.allow({"index_source_layer_ids"});
+  // The kernels that choose and score candidates have a key for each token.
+  const json::Value *ratios = fields.find("compress_ratios");
+  size_t source = fields.getCount("candidate_source_layer_id", 0);
+  if (const json::Array *list = ratios ? ratios->getAsArray() : nullptr)
+    for (size_t layer = source; layer < list->size(); ++layer)
+      if ((*list)[layer] == 2)
+        fields.refuse("compress_ratios[" + Twine(layer) + "]",
+                      "must be 0 or 1 from the candidates' source on, found 2");
   fields.getCount("candidate_topk_blocks", 1, mla::kMaxTopK);
   model.indexer->candidateBlock = fields.getCount("candidate_block_size");
 }

@@ -70,7 +70,7 @@ std::optional<int64_t> ScoreRows::findTail(int64_t row) {
   std::optional<Selection> selection = queries.select(row, 0);
   int64_t positions = selection ? queries.getPosition(*selection) + 1 : 0;
   int64_t stride = output.op.getKeyStride();
-  Stretch bounds = getBounds(row);
+  Stretch bounds{getBounds(row).begin, INT32_MAX};
   if (positions % stride <= 0 || !bounds.contains(positions / stride))
     return std::nullopt;
   return positions / stride - getOrigin(bounds);

@@ -59,7 +59,8 @@ def attention(
         window: With `causal`, also hides the keys that are this many positions or more behind
             it. Rows that no query of the request sees are never read.
         offset: With `causal`, query t is at t + offset: one number, or [requests]. By default a
-            request's last query is at its last key.
+            request's last query is at its last key; with `indices`, at the last that its cache
+            or its row of `table` has room for.
         query_offsets: [requests + 1]: each request's stretch of a `q` with no axis of requests.
         q_scale: One f32 that multiplies all of `q`.
         f32: Leaves the output unrounded, as a part to merge.
@@ -75,6 +76,7 @@ def attention(
     """
     if check_view(view).values is not None:
         view = share_indices(q, view)
+        extra = None if extra is None else share_indices(q, check_view(extra, "extra"))
     out, lse = _attention(
         q,
         *view,
@@ -169,14 +171,23 @@ def merge(
 
 
 def _choose_value_format(keys: Keys, of_keys: str) -> str:
-    """Where its bytes fit several, the one that is of the keys' kind."""
+    """It is of the keys' kind, whose `format` speaks for values of the same type."""
     needed = keys.values, keys.scales, keys.value_scales
     if not all(needed):
         raise ArgumentError("'{}', '{}' and '{}' need each other".format(*(o.name for o in needed)))
     keys.values.get_rank(2, 3, 4)
     width = _formats.infer_width(keys.values, keys.value_scales, None)
     _formats.check_width(keys.values, width)
-    readings = _formats.list_readings(keys.values, keys.value_scales, width)
+    if keys.format and (keys.values.dtype, keys.value_scales.dtype) == (
+        keys.cache.dtype,
+        keys.scales.dtype,
+    ):
+        readings = _formats.list_readings(keys.values, keys.value_scales, width)
+    else:
+        keyword = get_field_name(keys, "format")
+        readings = [
+            _formats.choose(keys.values, keys.value_scales, width, keys.fnuz, None, keyword)
+        ]
     kind = BY_NAME[of_keys].dtypes, BY_NAME[of_keys].scale_dtype
     for name in readings:
         if (BY_NAME[name].dtypes, BY_NAME[name].scale_dtype) == kind:
@@ -224,7 +235,9 @@ def spell_attention(
 
     if keys.values:
         keys.values.get_rank(2, 3, 4)
-        own = _formats.infer_width(keys.values, keys.value_scales, None)
+        own = keys.values.width
+        if keys.value_scales:
+            own = _formats.infer_width(keys.values, keys.value_scales, None)
         if d_v not in (None, own):
             raise ArgumentError(f"'{d_v_name}' must be the width of '{keys.values.name}'")
         d_v = _formats.check_width(keys.values, own)

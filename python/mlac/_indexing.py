@@ -178,15 +178,20 @@ def select(
         k, first, last: As for `topk`.
         block: Chooses blocks of this many keys, by their best score, and gives their numbers.
         tail: Adds a column. After the chosen keys comes the pool of `key_stride` positions that
-            the query leaves incomplete, if there is one. Not with `block`, `slots` or candidates.
+            the query leaves incomplete, if there is one. Without `offset`, a request's last query
+            completes its last pool. Not with `block`, `slots` or candidates.
         slots: Gives each key's slot in the cache, through the view's `table` and `offsets`.
         columns: Later keys or blocks are hidden, from `last` too. By default the view's capacity.
+            Not with candidates.
         relative: Positions count from the range's start. It needs `starts`, and no `slots`.
 
     Returns:
         [requests?, queries, k], int32: the keys in ascending order of position, and then -1.
     """
-    check_view(view)
+    if check_view(view).indices is not None and columns is not None:
+        raise ArgumentError(
+            "'columns' cannot be given with 'view.indices'; 'ends' hides later keys"
+        )
     columns = _count_columns(view, block) if columns is None else columns
     rule = weights, block, relu, q_scales, q_format, columns
     masks = causal, offset, key_stride, query_offsets, starts, ends, relative
@@ -275,7 +280,7 @@ def weigh(
     element = _formats.name_type(weights, FLOATS) if weights else None
     kernel.set(weights=element == "f32" or element, unit_weights=not weights, one_head=True)
     kernel.bind(weights=weights)
-    shape = (*q.shape[:query_axes], 1, columns.value + spare)
+    shape = (*q.shape[:query_axes], 1, operator.index(columns.value) + spare)
     kernel.results = [Result(dtype, shape, out.insert_axis(query_axes + 1, query_axes))]
 
 
@@ -301,8 +306,8 @@ class _Masks(NamedTuple):
 
 
 def _spell_token_scores(family: str, q: Operand, view: Keys, rule: _Rule, masks: _Masks) -> Kernel:
-    if rule.block is not None and not 0 < rule.block < 2**31:
-        raise ArgumentError(f"'block' must be positive and fit int32, found {rule.block}")
+    if rule.block is not None and not 0 < rule.block <= 2**30:
+        raise ArgumentError(f"'block' must be from 1 to 2**30, found {rule.block}")
     if masks.relative and not masks.starts:
         raise ArgumentError("'relative' needs 'starts'")
     if view.indices and (rule.block or masks.relative):

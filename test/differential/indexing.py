@@ -81,7 +81,10 @@ def _emit_topk(
 def draw_index_scores(dice: Dice, program: Program, target: Target) -> Reader:
     rule = dice.weighted({"by head": 6, "tokens": 8, "blocks": 3, "candidates": 3})
     is_by_head, has_candidates = rule == "by head", rule == "candidates"
-    sizes = {"by head": [None, 2, 8, 16, 32, 64, 128, 128], "blocks": [1, 3, 4, 8, 8, 20, 64, 200]}
+    sizes: dict[str, list[int | None]] = {
+        "by head": [None, 2, 8, 16, 32, 64, 128, 128],
+        "blocks": [1, 3, 4, 8, 8, 20, 64, 200],
+    }
     block = dice.pick(sizes.get(rule, [None]))
     kv_heads, group = dice.weighted({1: 8, 2: 2}), dice.pick(HEAD_GROUPS)
     kinds = {"plain": 3, "fp8": 5, "mxfp4": 2, "nvfp4": 1, "made up": 1}

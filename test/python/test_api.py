@@ -201,7 +201,7 @@ Q, KV, SCORES, SLOTS = normal(2, 4, 64), normal(9, 64), torch.zeros(2, 9), integ
         (lambda: mlac.attention(Q, View(KV, scales=SCORES), 1), "'view.scales' needs 'view.cache'"),
         (lambda: mlac.attention(Q, View(KV), 1, lse=SCORES), r"'lse' must have shape \[2, 4\]"),
         (lambda: mlac.attention(Q, View(KV, values=KV), 1, d_v=128), "'d_v' must be the width of"),
-        (lambda: mlac.block_scores(Q, View(KV), 5), "'block' must be 16, 32, 64 or 128, found 5"),
+        (lambda: mlac.block_scores(Q, View(KV), 5), "'block' must be a power of two up to 128"),
         (lambda: mlac.token_scores(Q, View(None), SCORES), "'view.cache' must be a tensor"),
         (lambda: mlac.topk(SCORES, 2, page_size=4), "'table' and 'page_size' need each other"),
         (lambda: mlac.topk(SCORES, 2.5), "'k' must be a number that fits i32, found 2.5"),

@@ -82,6 +82,23 @@ def test_keys_and_values_have_scales_of_their_own(device):
     assert_close(found, expected)
 
 
+def test_values_that_have_two_readings_are_refused():
+    q, scales = normal(2, 4, 64), positive(9, 1, 1)
+    integers = torch.full((9, 1, 64), 100, dtype=torch.int8)
+    view = View(normal(9, 1, 64, dtype=FN), values=integers, scales=scales, value_scales=scales)
+    with pytest.raises(mlac.ArgumentError, match=r"'view\.values' may hold .* integers"):
+        mlac.attention(q, view, 0.1)
+    codes, by_32, by_16 = (torch.zeros(9, 1, size, dtype=torch.uint8) for size in (32, 2, 4))
+    with pytest.raises(mlac.ArgumentError, match=r"'view\.values' may hold 'mxfp4' or 'nvfp4'"):
+        mlac.attention(q, View(codes, values=codes, scales=by_32, value_scales=by_16), 0.1)
+
+
+def test_plain_values_may_have_the_size_of_a_packed_row():
+    q, keys, values = normal(3, 4, 64), normal(40, 1, 64, dtype=FN), normal(40, 1, 288, dtype=FN)
+    found, _ = mlac.attention(q, View(keys, values=values), 0.1, causal=True)
+    assert_close(found, attend(q, keys, values, 0.1, len(keys)))
+
+
 @pytest.mark.parametrize(("width", "d_v"), [(96, 96), (160, 144)])
 def test_a_narrow_row_keeps_clear_of_its_neighbours(device, width, d_v):
     """Each row of each tensor is followed by NaN, which must be neither read nor overwritten."""

@@ -169,7 +169,7 @@ def test_sglangs_flash_mla_is_asked_for_its_legacy_kernels(bench, peers):
     module.has_legacy = lambda: True
     module.flash_mla_sparse_fwd = need_flag(sparse_fwd)
     module.flash_mla_with_kvcache = need_flag(compat.flash_mla_with_kvcache)
-    run = bench("--only", "^prefill.v4|^decode.v4|^dense.h8.b3")
+    run = bench("--only", "^prefill.v4|^decode.v4[.]|^dense.h8.b3")
     assert [case.theirs.status for case in run.cases] == ["right"] * 3
     assert "SGLang's" in run.machine.versions["FlashMLA"]
 
@@ -230,7 +230,7 @@ def spoil(function, change):
     ("case", "module", "function", "change"),
     [
         ("^prefill.v4", "flash_mla", "flash_mla_sparse_fwd", lambda r: r[0][2].mul_(1.02)),
-        ("^decode.v4", "flash_mla", "flash_mla_with_kvcache", lambda r: r[1].add_(0.01)),
+        ("^decode.v4[.]", "flash_mla", "flash_mla_with_kvcache", lambda r: r[1].add_(0.01)),
         ("^dense.h8.b3", "flash_mla", "flash_mla_with_kvcache", lambda r: r[0][1].fill_(torch.nan)),
         ("^ragged.fp8.*c150$", "flash_mla", "flash_mla_with_kvcache", lambda r: r[0][-1].zero_()),
         ("^index.prefill", "deep_gemm", "fp8_mqa_logits", lambda r: r[-1, -1].add_(100)),

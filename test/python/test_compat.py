@@ -74,13 +74,13 @@ def misalign(tensor):
         ("kv", lambda kv: kv.to("meta"), "'kv' must be on cpu, found meta"),
         ("kv", lambda kv: kv.to_sparse(), "'kv' must be a strided tensor"),
         ("kv", lambda kv: kv.repeat(1, 1, 2)[..., ::2], "'kv' must have stride 1"),
-        ("indices", lambda i: i.long(), "'indices' must have type i32, found i64"),
+        ("indices", lambda i: i.short(), "'indices' must have type i32, found i16"),
         ("indices", lambda i: i[:1], "'indices'"),
         ("sm_scale", lambda s: "1", "'sm_scale' must be a number that fits f32, found str"),
         ("sm_scale", lambda s: 1e300, "'sm_scale' must be a number that fits f32, found 1e+300"),
         ("sm_scale", torch.tensor, "'sm_scale' must be a number that fits f32, found Tensor"),
-        ("d_v", lambda _: 640, "'d_v' must be a multiple of 64 up to the width of 'q', 576"),
-        ("d_v", lambda _: 100, "'d_v' must be a multiple of 64"),
+        ("d_v", lambda _: 640, "'d_v' must be a multiple of 16 up to the width of 'q', 576"),
+        ("d_v", lambda _: 100, "'d_v' must be a multiple of 16"),
         ("d_v", lambda _: "512", "'d_v' must be an int, found str"),
         ("attn_sink", lambda s: s[:2], "'attn_sink'"),
         ("topk_length", lambda n: n[:1], "'topk_length'"),
@@ -97,7 +97,7 @@ def test_refuses(name, spoil, message):
 
 
 def test_refuses_an_unsupported_width():
-    with pytest.raises(mlac.ArgumentError, match="width of 'q' must be a multiple of 64"):
+    with pytest.raises(mlac.ArgumentError, match="width of 'q' must be a multiple of 16"):
         flash_mla_sparse_fwd(**make_case(d_qk=520))
 
 

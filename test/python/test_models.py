@@ -233,8 +233,21 @@ def test_a_hugging_face_id_is_found_in_the_hubs_cache(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "family",
-    "axk2 deepseek_v32 deepseek_v4 dots3_note glm5_next glm_moe_dsa hy_v4 hy_v4_vl kolibri1_1 "
-    "minimax_m3_vl mistral_large4 qwen4 qwen4_moe".split(),
+    [
+        "axk2",
+        "deepseek_v32",
+        "deepseek_v4",
+        "dots3_note",
+        "glm5_next",
+        "glm_moe_dsa",
+        "hy_v4",
+        "hy_v4_vl",
+        "kolibri1_1",
+        "minimax_m3_vl",
+        "mistral_large4",
+        "qwen4",
+        "qwen4_moe",
+    ],
 )
 def test_transformers_own_configs_are_read(family, tmp_path):
     config = pytest.importorskip("transformers").AutoConfig.for_model(family)

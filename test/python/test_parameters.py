@@ -202,6 +202,16 @@ def list_cases():
             for function in ("select", "distributed.select")
             for field, value in (("tensor_scale", -1.0), ("fnuz", True), ("format", "fp8_fnuz"))
         },
+        **dict.fromkeys(
+            ["select:q_format", "distributed.select:q_format"],
+            Changes(
+                "fp8_by_64_fnuz",
+                {
+                    "q": codes(2, 2, 4, 64).index_fill(-1, torch.tensor(0), 0x80),
+                    "q_scales": positive(2, 2, 4, 1),
+                },
+            ),
+        ),
         **dict.fromkeys(["select:last", "distributed.select:last"], Changes(15)),
         "topk:starts": Changes(ints(3, 5)),
         "topk:table": Changes(table["table"].flip(1), table),

@@ -86,6 +86,16 @@ def test_a_tail_follows_the_chosen_pools(device):
     tails = [count // 4 if count % 4 else -1 for count in seen.tolist()]
     found = mlac.select(q, View(keys), None, 5, tail=True, causal=True, key_stride=4, offset=0)
     assert found.tolist() == choose(hide_from(score(q, keys), seen // 4), 5, tails)
+    masks = {"causal": True, "key_stride": 4, "offset": 0, "ends": (seen // 4).to(device)}
+    assert torch.equal(mlac.select(q, View(keys), None, 5, tail=True, **masks), found)
+
+
+def test_arguments_that_would_mislead_are_refused():
+    q, keys = normal(2, 4, 128), normal(60, 128)
+    with pytest.raises(mlac.ArgumentError, match="'columns' cannot"):
+        mlac.select(q, View(keys, torch.tensor([[50, 3], [4, 9]])), None, 1, columns=30)
+    with pytest.raises(mlac.ArgumentError, match="'block' must be from"):
+        mlac.token_scores(q, View(keys), None, block=2**30 + 1)
 
 
 @FEW

@@ -199,7 +199,7 @@ def test_a_graph_replays_with_new_lengths():
         ({"out": torch.zeros(2, 4)}, "'out' must have type i32"),
         ({"score": torch.zeros(8)}, "'score' must be a tensor of rank 2"),
         ({"lengths": torch.zeros(3, dtype=torch.int32)}, "'lengths' has 3 rows, but 'score' has 2"),
-        ({"lengths": torch.zeros(2, dtype=torch.int64)}, "'lengths' must have type i32"),
+        ({"lengths": torch.zeros(2, dtype=torch.int16)}, "'lengths' must have type i32"),
     ],
 )
 def test_bad_arguments_are_named(change, message):

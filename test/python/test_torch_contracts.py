@@ -100,7 +100,9 @@ def give_buffers(name):
     if name in WRITERS:
         return call, [call.get("cache")]
     buffers = {"out": results[0], "workspace": torch.empty(2**16)}
-    buffers |= dict.fromkeys(["lse", "scales"] if name != "gather" else [], results[-1])
+    buffers["lse"] = results[-1]
+    if name not in ("gather", "decode"):  # Theirs are inputs.
+        buffers["scales"] = results[-1]
     buffers = {key: torch.zeros_like(value) for key, value in buffers.items() if call.takes(key)}
     return call.change(buffers), list(buffers.values())
 
@@ -254,7 +256,7 @@ def test_a_workspace_function_serves_under_a_mode_and_a_compiler():
         ({"out": normal(2, 2, 4, 128)[..., ::2]}, True),
         ({"q": normal(2, 2, 4, 64).requires_grad_()}, True),
         ({"q": torch._neg_view(normal(2, 2, 4, 64))}, False),
-        ({"view.lengths": torch.ones(2, dtype=torch.int64)}, True),
+        ({"view.lengths": torch.ones(2, dtype=torch.int16)}, True),
         ({"offset": 3}, True),
         ({"workspace": torch.empty(8)[::2]}, True),
         ({"scale": torch.tensor(0.1)}, False),

@@ -164,10 +164,9 @@ Value TopKRow::findTail(const Scores &source) const {
   Value start = output.starts
                     ? b.max(source.loadBound(output.starts, *query, own), 0)
                     : b.i32(0);
-  Value end = output.ends ? source.loadBound(output.ends, *query, own)
-                          : b.i32(INT32_MAX);
-  Value exists = b.bitAnd(b.bitAnd(isIncomplete, query->owns(own)),
-                          b.bitAnd(b.atLeast(key, start), b.less(key, end)));
+  Value exists =
+      b.bitAnd(b.bitAnd(isIncomplete, query->owns(own)),
+               b.bitAnd(b.atLeast(key, start), b.less(key, INT32_MAX)));
   return b.select(
       exists, mapThroughTable(output.isRelative ? b.sub(key, start) : key), -1);
 }

@@ -144,7 +144,7 @@ class V41Cache:
         else:
             codes = source.normal(tokens, 512, dtype=E4M3).view(torch.uint8)
             scales = source.exponents(tokens, 16)
-        self.pages = torch.cat([codes, scales], 1).unflatten(0, (-1, page_size, 1))
+        self.pages = torch.cat([codes, scales], 1).view(tokens // page_size, page_size, 1, -1)
 
     def read(self, slots: Tensor) -> Tensor:
         rows = self.pages.flatten(0, 2)[slots]

@@ -328,3 +328,12 @@ func.func @other_slots(%indices: tensor<?x8xi32>) {
   %sorted = mla.sort_indices %indices : tensor<?x8xi32> -> tensor<?x4xi32>
   return
 }
+
+// -----
+
+func.func @huge_blocks(%q: tensor<?x4x64xbf16>, %keys: !mla.kv<64xbf16>) {
+  // expected-error @below {{'mla.index_scores' op expects a 'block' of at most 1073741824 keys}}
+  %scores = mla.index_scores %q, %keys unit_weights block(1073741825)
+      : tensor<?x4x64xbf16>, !mla.kv<64xbf16> -> tensor<?x1x?xf32>
+  return
+}
