@@ -100,7 +100,9 @@ int64_t TopK::findSlot(int64_t row, int64_t position) {
   int64_t entry = origin.entry + getWindow(row).begin + position;
   if (entry >= gather.countEntries(selection))
     return -1;
-  return gather.findSlot(origin.request, gather.getPosition(selection, entry))
+  // A request that has a cache of its own numbers its slots from 0.
+  int64_t request = gather.hasCachePerRequest ? 0 : origin.request;
+  return gather.findSlot(request, gather.getPosition(selection, entry))
       .value_or(-1);
 }
 
