@@ -32,11 +32,13 @@ add_mlac_library(MlacPasses
   Lowering/GPU/TensorMemory.cpp
   Lowering/GPU/Thread.cpp
   Lowering/GPU/TilePatterns.cpp
+  Lowering/GPU/Trace.cpp
   Lowering/LLVM/ConvertToHost.cpp
   Lowering/LLVM/ConvertToNVVM.cpp
   Lowering/LLVM/ConvertToROCDL.cpp
   Lowering/LLVM/PortableMath.cpp
   Lowering/LLVM/ToLLVM.cpp
+  Lowering/RepeatItems.cpp
   Lowering/RowAddresses.cpp
   Lowering/Scalars.cpp
   Lowering/Seek.cpp
@@ -131,6 +133,7 @@ add_mlac_library(MlacPasses
   Tiling/TopK/TileTopK.cpp
   Tiling/TopK/TopKRow.cpp
   Tiling/Work/DistributeWork.cpp
+  Tiling/Work/FixedParts.cpp
   Tiling/Work/Reciprocals.cpp
   Tiling/Work/Work.cpp
   Tiling/Work/Workload.cpp

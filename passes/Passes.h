@@ -32,6 +32,8 @@ enum class Level { Tiles, Roles, Placed, Threads, LLVM };
 struct PipelineOptions {
   SelectScheduleOptions schedule;
   SplitKOptions splitK;
+  /// Whether to run `mla-trace`.
+  bool traces = false;
 };
 
 /// Adds the passes that take a module down to `level`, from whichever of them

@@ -290,6 +290,24 @@ def VerifySync : KernelPass<"mla-verify-sync"> {
 
 //===- Lowering -----------------------------------------------------------===//
 
+def Trace : IdempotentPass<"mla-trace"> {
+  let summary = "Has each role record when it runs each stage, and when it waits";
+  let description = [{
+    It runs at the Placed level, and only for `mla-run --trace`. Each plan gets a last
+    result for the records; `passes/Lowering/GPU/Trace.h` has its layout.
+  }];
+  let dependentDialects = Machine # [MemRef, Tile];
+}
+
+def RepeatItems : KernelPass<"mla-repeat-items"> {
+  let summary = "Expands `mla_tile.attempt` into a loop around the loop over items";
+  let description = [{
+    Channels go on numbering their messages, so to the roles a further attempt is
+    only more items.
+  }];
+  let dependentDialects = [Arith, SCF, Tile];
+}
+
 def LowerChannels : KernelPass<"mla-lower-channels"> {
   let summary = "Turns channels into barriers, with their counts, phases and fences";
   let dependentDialects = Machine;

@@ -45,9 +45,14 @@ llvm::Error buildPipeline(OpPassManager &passes, const PipelineOptions &options,
         createSelectAtoms(), createPipeline(), createTakeTurns());
     add(Level::Placed, createAssignLayouts(), createAllocate(),
         createVerifySync());
-    add(Level::Threads, createLowerChannels(), createDistribute());
+    if (options.traces) {
+      passes.addPass(createTrace());
+      ofKernels.push_back(&passes.nest<ModuleOp>());
+    }
+    add(Level::Threads, createRepeatItems(), createLowerChannels(),
+        createDistribute());
   } else {
-    add(Level::Threads, createLowerToLoops());
+    add(Level::Threads, createRepeatItems(), createLowerToLoops());
   }
   switch (target->getFlavor()) {
   case Target::Host:

@@ -1,4 +1,4 @@
-# Puts the compiler, the tuner and the runtime into the wheel. They come from the
+# Puts the tools and the runtime into the wheel. They come from the
 # build directory that MLAC_BUILD_DIR names, whose configuration is left as it
 # is, or else from a fresh one.
 
@@ -40,6 +40,6 @@ install(PROGRAMS ${PROJECT_BINARY_DIR}/mla-compile DESTINATION mlac/bin)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/libmlac_runtime.so
                  ${PROJECT_BINARY_DIR}/mlac_python.so DESTINATION mlac/lib)
 install(FILES ${native}/lib/mlac_formats.json DESTINATION mlac/lib)
-foreach(command mla-compile mla-tune)
+foreach(command mla-compile mla-run mla-tune)
   install(PROGRAMS mla_command.py RENAME ${command} DESTINATION ${SKBUILD_SCRIPTS_DIR})
 endforeach()

@@ -1,5 +1,5 @@
 #!python
-"""The commands `mla-compile` and `mla-tune`, which are one binary under two names.
+"""The commands `mla-compile`, `mla-run` and `mla-tune`, which are one binary under three names.
 
 This finds the package without importing it, since PyTorch is slow.
 """

@@ -78,7 +78,7 @@ def MLA_AttentionOp : MLA_Op<"attention", [
     or a `#mla_tile.schedule`. Beyond `lossy`, it never changes what is computed, and nor does
     `typical_heads`, which leaves out the presets for other numbers of heads to a
     KV head. With `batch_invariant`, a query's bits do not depend on the rest of
-    the call, so its keys are always one part.
+    the call. Its keys are split only with `indices` and a request axis, and then at fixed slots.
 
     Over `mla.split_k`, each result has a first axis of parts, `out` is f32, and
     `sink`, `base2` and `empty_lse` belong to the `mla.combine` that follows.

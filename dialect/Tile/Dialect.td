@@ -37,6 +37,8 @@ def Tile_Dialect : Dialect {
     static constexpr ::llvm::StringLiteral kFp8Attr = "mla_tile.fp8";
     /// On a plan's argument: kernels change it in place.
     static constexpr ::llvm::StringLiteral kWrittenAttr = "mla_tile.written";
+    /// On a plan whose last result is a trace: what its numbers stand for.
+    static constexpr ::llvm::StringLiteral kTraceAttr = "mla_tile.trace";
     /// On a kernel: the preset that its schedule came from, for reports.
     static constexpr ::llvm::StringLiteral kPresetAttr = "mla_tile.preset";
     /// On a kernel: if two threads store to one place, either value may stay.

@@ -9,7 +9,8 @@ namespace mlac::tile {
 void KernelOp::build(OpBuilder &builder, OperationState &state, StringRef name,
                      TypeRange arguments, ScheduleAttr schedule) {
   build(builder, state, name, builder.getFunctionType(arguments, {}),
-        /*arg_attrs=*/{}, /*res_attrs=*/{}, schedule, /*shared_bytes=*/{});
+        /*arg_attrs=*/{}, /*res_attrs=*/{}, schedule, /*cluster=*/{},
+        /*shared_bytes=*/{});
   Region &region = *state.regions.front();
   for (Block &body = region.emplaceBlock(); Type type : arguments)
     body.addArgument(type, state.location);
@@ -40,6 +41,8 @@ void KernelOp::print(OpAsmPrinter &printer) {
 LogicalResult KernelOp::verify() {
   if (!getResultTypes().empty())
     return emitOpError("expects no results: a kernel writes to its arguments");
+  if (getSchedule() && getCluster())
+    return emitOpError("expects its schedule to give its 'cluster'");
   if (ScheduleAttr schedule = getScheduleAttr())
     return schedule.verifyComplete([&] { return emitOpError(); });
   return success();

@@ -19,6 +19,7 @@ def Tile_KernelOp : Tile_Op<"kernel", [
 
     The inner loop is the *token loop*. `schedule` is what the scheduling
     passes obey; without one, a kernel is a single role in the program's order.
+    Such a kernel may have a `cluster` of blocks, as a schedule may.
     `shared_bytes` is set by allocation. A kernel reads a tensor
     that it writes only by atomics, `memref.load` or a `coherent` gather.
 
@@ -34,6 +35,7 @@ def Tile_KernelOp : Tile_Op<"kernel", [
                        OptionalAttr<DictArrayAttr>:$arg_attrs,
                        OptionalAttr<DictArrayAttr>:$res_attrs,
                        OptionalAttr<Tile_ScheduleAttr>:$schedule,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPowerOf2, IntMaxValue<8>]>>:$cluster,
                        OptionalAttr<I64Attr>:$shared_bytes);
   let regions = (region SizedRegion<1>:$region);
   let builders = [OpBuilder<(ins "::llvm::StringRef":$name,
@@ -47,7 +49,9 @@ def Tile_KernelOp : Tile_Op<"kernel", [
     ::llvm::ArrayRef<::mlir::Type> getArgumentTypes() { return getFunctionType().getInputs(); }
     ::llvm::ArrayRef<::mlir::Type> getResultTypes() { return getFunctionType().getResults(); }
     /// The blocks in a cluster.
-    int64_t getClusterSize() { return getSchedule() ? getScheduleAttr().getClusterSize() : 1; }
+    int64_t getClusterSize() {
+      return getSchedule() ? getScheduleAttr().getClusterSize() : getCluster().value_or(1);
+    }
     ::mlir::Region *getCallableRegion() { return &getRegion(); }
   }];
 }
@@ -81,8 +85,8 @@ class Tile_GridOp<string mnemonic, string what>
   let summary = "Gives " # what;
   let description = [{
     ```text
-    0 <= block_id < block_count = the launch's `blocks` / the schedule's `cluster`
-    0 <= block_rank < the schedule's `cluster`
+    0 <= block_id < block_count = the launch's `blocks` / the blocks of a cluster
+    0 <= block_rank < the blocks of a cluster
     ```
 
     The blocks of a cluster differ only in their rank.

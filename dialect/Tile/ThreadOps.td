@@ -98,4 +98,34 @@ def Tile_SetBitsOp : Tile_ThreadOp<"set_bits", "Sets bits in an entry of a table
   let assemblyFormat = "$table `[` $index `]` `,` $bits attr-dict";
 }
 
+def Tile_AllGatherOp : Tile_Op<"all_gather"> {
+  let summary = "Trades values between a cluster's blocks";
+  let description = [{
+    ```text
+    values[rank] = the value of thread thread_id % width, in the block of that rank
+    ```
+
+    All the cluster's threads take part. `table` is for this alone, and its size gives
+    `width`: it has 4 entries for two barriers, and `2 * width` for each block. `round`
+    counts its earlier uses, with an `mla_tile.sync` between each two.
+
+    ```mlir
+    mla_tile.kernel @trade(%value: i32, %round: i32) attributes {cluster = 2} {
+      %table = mla_tile.table 8
+      %values:2 = mla_tile.all_gather %value round %round through %table : i32, i32
+    }
+    ```
+  }];
+  let arguments = (ins I32:$value, I32:$round, Tile_TableType:$table);
+  let results = (outs Variadic<I32>:$values);
+  let assemblyFormat = "$value `round` $round `through` $table attr-dict `:` type($values)";
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    static constexpr int64_t kBarrierEntries = 4;
+    static int64_t countEntries(int64_t blocks, int64_t width) {
+      return kBarrierEntries + 2 * blocks * width;
+    }
+  }];
+}
+
 #endif // MLAC_DIALECT_TILE_THREADOPS_TD

@@ -12,6 +12,10 @@ LogicalResult PlanWorkOp::verify() {
   if (getSorted() && (!getEqualRows() || getEqualLengths() || getMustBalance()))
     return emitOpError("expects 'equal_rows' with 'sorted', and neither "
                        "'equal_lengths' nor 'must_balance'");
+  if (getPartsOf() &&
+      (!getMerged() || !getEqualRows() || getSorted() || getMustBalance()))
+    return emitOpError("expects 'merged' and 'equal_rows' with 'parts_of', and "
+                       "neither 'sorted' nor 'must_balance'");
   return getSchedule().verifyComplete([&] { return emitOpError(); });
 }
 
@@ -41,6 +45,26 @@ LogicalResult ForEachItemOp::verifyRegions() {
       item.getTerminator()->getNumOperands() != 0)
     return emitOpError("expects its body to take (")
            << types << "), and to yield nothing";
+  return success();
+}
+
+LogicalResult AttemptOp::verify() {
+  auto kernel = (*this)->getParentOfType<KernelOp>();
+  if (kernel && (kernel.getClusterSize() > 1) != bool(getMailbox()))
+    return emitOpError("expects 'through' if, and only if, it is in a cluster");
+  return success();
+}
+
+LogicalResult AllGatherOp::verify() {
+  auto kernel = (*this)->getParentOfType<KernelOp>();
+  int64_t blocks = getNumResults();
+  if (blocks < 2 || (kernel && kernel.getClusterSize() != blocks))
+    return emitOpError(
+        "expects a cluster, and a result for each of its blocks");
+  auto table = getTable().getDefiningOp<TableOp>();
+  if (!table || int64_t(table.getSize()) < countEntries(blocks, 1))
+    return emitOpError("expects an 'mla_tile.table' of at least ")
+           << countEntries(blocks, 1) << " entries";
   return success();
 }
 

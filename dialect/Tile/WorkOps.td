@@ -5,6 +5,7 @@
 
 include "dialect/Tile/Layouts.td"
 include "dialect/Tile/Schedule.td"
+include "dialect/Tile/ThreadOps.td"
 
 def Tile_PlanWorkOp : Tile_Op<"plan_work", [Pure]> {
   let summary = "Decides on the host how a launch divides its work";
@@ -26,14 +27,16 @@ def Tile_PlanWorkOp : Tile_Op<"plan_work", [Pure]> {
     | `merged` | Their partial results are merged afterwards. |
     | `must_balance` | Teams take equal ranges of all keys, however many units there are. |
     | `sorted` | Only the kernel knows how many sequences there are, and the longest come first. Teams take whole units in turn, and then equal ranges of the rest. |
+    | `parts_of` | Every unit's keys are cut at the multiples of that, whatever else the call has. |
 
     `split_teams` is the number of teams if units may be split in this call, and
     otherwise 0. `few_units` is the number of units if each is split many ways, and
-    otherwise 0.
+    otherwise 0. With `parts_of` each part counts as a team, and to bound the workspace
+    the launch is made `rounds` times, for `few_units` each. Otherwise `rounds` is 1.
 
     ```mlir
     func.func @plan(%sequences: i32, %rows: i32, %length: i32) {
-      %work, %blocks, %split_teams, %unit_rows, %few_units = mla_tile.plan_work
+      %work, %blocks, %split_teams, %unit_rows, %few_units, %rounds = mla_tile.plan_work
           sequences(%sequences) rows(%rows) length(%length) equal_rows may_split merged
           under <heads = 64, tokens = 64>
       return
@@ -43,14 +46,14 @@ def Tile_PlanWorkOp : Tile_Op<"plan_work", [Pure]> {
   let arguments = (ins I32:$sequences, I32:$rows, I32:$length, Tile_ScheduleAttr:$schedule,
                        UnitAttr:$equal_rows, UnitAttr:$equal_lengths, UnitAttr:$one_cluster,
                        UnitAttr:$may_split, UnitAttr:$merged, UnitAttr:$must_balance,
-                       UnitAttr:$sorted);
+                       UnitAttr:$sorted, OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$parts_of);
   let results = (outs Tile_WorkType:$work, I32:$blocks, I32:$split_teams, I32:$unit_rows,
-                      I32:$few_units);
+                      I32:$few_units, I32:$rounds);
   let assemblyFormat = [{
     `sequences` `(` $sequences `)` `rows` `(` $rows `)` `length` `(` $length `)`
     oilist(`equal_rows` $equal_rows | `equal_lengths` $equal_lengths | `one_cluster` $one_cluster
          | `may_split` $may_split | `merged` $merged | `must_balance` $must_balance
-         | `sorted` $sorted)
+         | `sorted` $sorted | `parts_of` `(` $parts_of `)`)
     `under` $schedule attr-dict
   }];
   let hasVerifier = 1;
@@ -72,7 +75,8 @@ def Tile_ForEachItemOp : Tile_Op<"for_each_item", [
     from `begin` to below `end`. `last_row` is the last of the block's cluster. If
     the item is not `is_whole`, its partial results belong in the workspace from
     row `partial_row` on. `splits` is the table that then tells the merge which
-    units were split, and `note` is a number that the table passes on to it.
+    units were split, and `note` is a number that the table passes on to it. `round`
+    says which of the plan's `rounds` this launch is.
 
     ```mlir
     mla_tile.kernel @items(%work: !mla_tile.work, %count: i32, %length: i32, %rows: i32) {
@@ -88,17 +92,43 @@ def Tile_ForEachItemOp : Tile_Op<"for_each_item", [
     ```
   }];
   let arguments = (ins Tile_WorkType:$work, I32:$sequences, I32:$length,
-                       Optional<MemRefRankOf<[I32], [2]>>:$splits, Optional<I32>:$note);
+                       Optional<MemRefRankOf<[I32], [2]>>:$splits, Optional<I32>:$note,
+                       Optional<I32>:$round);
   let regions = (region SizedRegion<1>:$measure, SizedRegion<1>:$item);
   let assemblyFormat = [{
     $work `sequences` `(` $sequences `)` `length` `(` $length `)`
     (`splits` `(` $splits^ `:` type($splits) `)`)? (`note` `(` $note^ `)`)?
-    attr-dict-with-keyword `measure` $measure `do` $item
+    (`round` `(` $round^ `)`)? attr-dict-with-keyword `measure` $measure `do` $item
   }];
   let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
     static ::llvm::SmallVector<::mlir::Type> getItemTypes(::mlir::MLIRContext *context);
   }];
+}
+
+def Tile_AttemptOp : Tile_Op<"attempt", [NoMemoryEffect]> {
+  let summary = "Counts the times that a block has run all its items";
+  let description = [{
+    ```text
+    requests[0] = 0
+    run the items, with attempt = 0
+    for attempt from max(requests[0] of the cluster's blocks) down to 1: run them again
+    ```
+
+    It is in the loop over items. Only the first attempt may change `requests`.
+    A cluster needs a table for its `mla_tile.all_gather`.
+
+    ```mlir
+    func.func @item(%requests: !mla_tile.table) {
+      %attempt = mla_tile.attempt %requests
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Tile_TableType:$requests, Optional<Tile_TableType>:$mailbox);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$requests (`through` $mailbox^)? attr-dict";
+  let hasVerifier = 1;
 }
 
 def Tile_MergeSplitsOp : Tile_Op<"merge_splits", [

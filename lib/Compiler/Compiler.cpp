@@ -158,7 +158,8 @@ static FailureOr<Lowered> lower(ModuleOp program, const CompileOptions &options,
             buildPipeline(passes, {{name.str(), options.schedule,
                                     llvm::to_vector(options.presetFiles),
                                     /*explain=*/options.report != nullptr},
-                                   {options.batchInvariant}}))))
+                                   {options.batchInvariant},
+                                   options.traceNames != nullptr}))))
       return failure();
     // The simulator reports faults by source location.
     if (options.simulate)
@@ -249,6 +250,12 @@ FailureOr<std::string> compileToBundle(ModuleOp program,
           << unit.code.driver.getAsString()
           << ", but ptxas is older, so the bundle holds PTX for the driver to "
              "compile; name a newer ptxas in MLAC_PTXAS, or pass --ptx";
+    if (auto names =
+            unit.plan->getAttrOfType<ArrayAttr>(tile::TileDialect::kTraceAttr);
+        names && options.traceNames)
+      llvm::append_range(*options.traceNames,
+                         llvm::map_range(names.getAsRange<StringAttr>(),
+                                         std::mem_fn(&StringAttr::str)));
     warnOfSlowCode(unit.kernels, unit.code, unit.userSchedules);
     table.add(unit.plan.getName(), *unit.target, unit.kernels, unit.code);
   }

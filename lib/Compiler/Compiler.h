@@ -40,6 +40,9 @@ struct CompileOptions {
   bool batchInvariant = false;
   /// Gives each instruction its line in the source, for profilers.
   bool lineInfo = false;
+  /// If set, the only function gets a trace as its last result, and this
+  /// receives the names in it.
+  std::vector<std::string> *traceNames = nullptr;
   /// If set, is called after each step of the work, from one thread at a time.
   std::function<void(size_t done, size_t total)> progress;
 };

@@ -14,4 +14,5 @@ add_mlac_library(MlacHarness
   Call.cpp
   Driver.cpp
   Loader.cpp
+  Timeline.cpp
   LINK MlacCompiler MlacHarnessData MlacRuntimeStatic)

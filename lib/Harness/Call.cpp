@@ -129,6 +129,13 @@ Expected<std::vector<NamedTensor>> Call::run() {
   return copies;
 }
 
+Error Call::refreshLastResult() {
+  const auto &[address, copy] = outputs.back();
+  MutableArrayRef<char> bytes = copy.tensor.getBytes();
+  return toError(
+      mlac_copy_from_device(device, bytes.data(), address, bytes.size()));
+}
+
 Expected<double> Call::timeBatch(size_t launches) {
   mlac_timer *timer = nullptr;
   if (Error error =

@@ -31,6 +31,9 @@ public:
   /// then the results.
   Expected<std::vector<NamedTensor>> run();
 
+  /// Updates the copy of the last result that `run` gave.
+  Error refreshLastResult();
+
   /// Queues `launches` between two events, and gives the seconds for each.
   Expected<double> timeBatch(size_t launches);
 

@@ -5,6 +5,7 @@
 #include "lib/Harness/Call.h"
 #include "lib/Harness/Check.h"
 #include "lib/Harness/TensorFile.h"
+#include "lib/Harness/Timeline.h"
 #include "lib/Support/Source.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/FileSystem.h"
@@ -42,6 +43,7 @@ private:
   Error findReference();
   Error makeArguments();
   Error reportTime(Call &call, std::optional<double> flops);
+  Error reportTrace(Call &call, Tensor records);
   Error check(ArrayRef<NamedTensor> outputs,
               const reference::Evaluation &expected);
 
@@ -56,6 +58,8 @@ private:
   /// Else its plan, if the file is lowered.
   func::FuncOp plan;
   std::vector<NamedTensor> arguments;
+  /// Empty unless the function is traced.
+  std::vector<std::string> traceNames;
 };
 
 } // namespace
@@ -79,14 +83,17 @@ Error Driver::parse(StringRef path) {
 }
 
 Error Driver::load() {
+  LoadOptions load = options.load;
+  if (!options.traceFile.empty())
+    load.traceNames = &traceNames;
   if (!isBundle(options.file)) {
     if (Error error = parse(options.file))
       return error;
-    return loadFromProgram(*program->module, options.load).moveInto(loaded);
+    return loadFromProgram(*program->module, load).moveInto(loaded);
   }
   if (options.check && options.referenceFile.empty())
     return makeError("a bundle does not hold its program; use --check=FILE");
-  return loadFromBundle(options.file, options.load).moveInto(loaded);
+  return loadFromBundle(options.file, load).moveInto(loaded);
 }
 
 static bool haveTypes(ArrayRef<Operand> operands, TypeRange types) {
@@ -169,6 +176,27 @@ Error Driver::reportTime(Call &call, std::optional<double> flops) {
   return Error::success();
 }
 
+/// On a GPU, traces the last of many calls, so that the host is ahead of it.
+Error Driver::reportTrace(Call &call, Tensor records) {
+  constexpr size_t kWarmUpCalls = 100;
+  if (!loaded.isSimulated())
+    if (Error error = call.timeBatch(kWarmUpCalls).takeError())
+      return error;
+  if (Error error = call.refreshLastResult())
+    return error;
+  ArrayRef<char> bytes = records.getBytes();
+  Timeline timeline({reinterpret_cast<const int64_t *>(bytes.data()),
+                     bytes.size() / sizeof(int64_t)},
+                    traceNames);
+  if (loaded.isSimulated())
+    out << "the simulator's timer only counts its readings\n";
+  timeline.summarize(out);
+  return llvm::writeToOutput(options.traceFile, [&](raw_ostream &os) {
+    timeline.writeJson(os);
+    return Error::success();
+  });
+}
+
 Error Driver::check(ArrayRef<NamedTensor> outputs,
                     const reference::Evaluation &expected) {
   SmallVector<StringRef> failures;
@@ -189,12 +217,15 @@ Error Driver::run() {
   std::vector inputs{options.file, options.referenceFile};
   llvm::append_range(inputs, options.inputs.files);
   llvm::append_range(inputs, options.load.presetFiles);
-  if (Error error =
-          checkOutputs({options.inputsFile, options.resultsFile}, inputs))
+  if (Error error = checkOutputs(
+          {options.inputsFile, options.resultsFile, options.traceFile}, inputs))
     return error;
   if (Error error = load())
     return error;
   signature = getSignature(loaded.getFunction(), context);
+  std::vector<Operand> allResults = signature.results;
+  if (!traceNames.empty())
+    signature.results.pop_back();
   if (Error error = findReference())
     return error;
 
@@ -205,13 +236,18 @@ Error Driver::run() {
   if (Error error = makeArguments())
     return error;
 
-  Expected<Call> call = Call::create(loaded.callable, loaded.device, arguments,
-                                     signature.results);
+  Expected<Call> call =
+      Call::create(loaded.callable, loaded.device, arguments, allResults);
   if (!call)
     return call.takeError();
   Expected<std::vector<NamedTensor>> results = call->run();
   if (!results)
     return results.takeError();
+  if (!traceNames.empty()) {
+    if (Error error = reportTrace(*call, results->back().tensor))
+      return error;
+    results->pop_back();
+  }
   if (!options.resultsFile.empty())
     if (Error error = writeTensorFile(options.resultsFile, *results))
       return error;

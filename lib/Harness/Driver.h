@@ -13,7 +13,7 @@ struct Options {
   std::string file;
   LoadOptions load;
   InputOptions inputs;
-  std::string inputsFile, resultsFile;
+  std::string inputsFile, resultsFile, traceFile;
   bool time = false;
   bool check = false;
   /// What to check against, if not `file`.

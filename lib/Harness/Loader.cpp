@@ -78,6 +78,9 @@ static Expected<Loaded> load(Bundle bundle, const std::string &name,
 
 Expected<Loaded> loadFromBundle(const std::string &path,
                                 const LoadOptions &options) {
+  if (options.traceNames)
+    return makeError(
+        "--trace needs a .mlir file; a bundle is compiled already");
   if (!options.schedule.empty() || !options.presetFiles.empty())
     return makeError("--schedule and --presets need a .mlir file; a bundle is "
                      "compiled already");
@@ -172,12 +175,15 @@ Expected<Loaded> loadFromProgram(ModuleOp program, const LoadOptions &options) {
   Expected<Place> place = choosePlace(wanted);
   if (!place)
     return place.takeError();
+  if (options.traceNames && place->target == kHostTarget)
+    return makeError("--trace needs a GPU, or a GPU's --target to simulate");
   FailureOr<std::string> bytes =
       compileToBundle(*alone, {.targets = {place->target},
                                .schedule = options.schedule,
                                .presetFiles = options.presetFiles,
                                .simulate = place->device.kind == kHost.kind,
-                               .keepPtx = place->needsPtx});
+                               .keepPtx = place->needsPtx,
+                               .traceNames = options.traceNames});
   if (failed(bytes))
     return makeError("cannot compile '{0}' for {1}", name, place->target);
   Expected<Bundle> bundle = openBytes(*bytes);

@@ -17,6 +17,8 @@ struct LoadOptions {
   bool simulate = false;
   std::string schedule;
   std::vector<std::string> presetFiles;
+  /// As `CompileOptions` has it.
+  std::vector<std::string> *traceNames = nullptr;
 };
 
 struct CloseBundle {

@@ -38,6 +38,8 @@ struct GpuLimits {
   bool narrowingSaturates = false;
   /// How many adjacent f32 in global memory one instruction can add to.
   int64_t atomicAddWidth = 1;
+  /// The unit of `llvm.readsteadycounter`, which all processors share.
+  int64_t nanosecondsPerTick = 1;
 };
 
 /// An instruction such as `ldmatrix`, which moves small matrices between shared

@@ -1,6 +1,7 @@
 #include "passes/Lowering/Scalars.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "passes/Support/Kernels.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -47,7 +48,65 @@ static Value sumLanes(Emitter &b, SumLanesOp op, const GpuTarget &gpu) {
   return sum;
 }
 
+/// Rounds use the two halves of the table in turn, each with its own barrier,
+/// since a block can be a round ahead of another.
+static void lowerAllGather(AllGatherOp op, const GpuTarget &gpu) {
+  Emitter b(op.getLoc(), op);
+  auto table = op.getTable().getDefiningOp<TableOp>();
+  int64_t blocks = op.getNumResults();
+  int64_t width =
+      (table.getSize() - AllGatherOp::kBarrierEntries) / (2 * blocks);
+  const Clusters &cluster = *gpu.getClusters();
+  Value start = placeTable(b, table, &gpu), thread = gpu.getThreadId(b);
+  Value half = b.rem(op.getRound(), 2);
+  Value barrier = b.advance(start, b.mul(half, GpuTarget::kBarrierBytes));
+  auto locate = [&](Value rank) {
+    Value entry = b.add(b.mul(b.add(b.mul(half, blocks), rank), width),
+                        b.rem(thread, width));
+    return b.advance(start, b.mul(b.add(entry, AllGatherOp::kBarrierEntries),
+                                  TableOp::kEntryBytes));
+  };
+  b.when(b.less(thread, width), [&] {
+    Value own = locate(cluster.getRank(b));
+    for (int64_t rank : llvm::seq(blocks))
+      cluster.send(b, b.i32(rank), own, op.getValue(), barrier);
+  });
+  b.when(b.equal(thread, 0), [&] {
+    cluster.arriveExpecting(b, barrier,
+                            b.i32(blocks * width * TableOp::kEntryBytes));
+  });
+  gpu.waitBarrier(b, barrier, b.add(b.div(op.getRound(), 2), 1), 1);
+  for (auto [rank, value] : llvm::enumerate(op.getValues()))
+    value.replaceAllUsesWith(
+        LLVM::LoadOp::create(b, b.getI32Type(), locate(b.i32(rank))));
+  op.erase();
+}
+
+/// Sets up their barriers before any block can be sent to.
+static void lowerAllGathers(func::FuncOp function, const GpuTarget &gpu) {
+  SetVector<TableOp> tables;
+  for (AllGatherOp op : collect<AllGatherOp>(function)) {
+    tables.insert(op.getTable().getDefiningOp<TableOp>());
+    lowerAllGather(op, gpu);
+  }
+  if (tables.empty())
+    return;
+  Emitter b(function.getLoc(), &function.front(), function.front().begin());
+  b.when(b.equal(gpu.getThreadId(b), 0), [&] {
+    for (TableOp table : tables)
+      for (int64_t half : {0, 1})
+        gpu.initBarrier(b,
+                        b.advance(placeTable(b, table, &gpu),
+                                  half * GpuTarget::kBarrierBytes),
+                        1);
+  });
+  gpu.syncBlock(b);
+  gpu.getClusters()->sync(b);
+}
+
 void lowerThreadOps(func::FuncOp function, const GpuTarget *gpu) {
+  if (gpu)
+    lowerAllGathers(function, *gpu);
   function.walk([&](Operation *op) {
     if (!isa<ExchangeOp, GetOp, SetBitsOp, SetOp, SumLanesOp, SyncOp, TableOp,
              TallyOp, ThreadIdOp>(op))

@@ -70,9 +70,10 @@ int64_t Allocator::layOut() {
     ring.setOffset(take(getBytes(ring), getAlignment(ring)));
   for (auto [ring, host, offset] : guests)
     ring.setOffset(*host.getOffset() + offset);
+  // A table may hold barriers.
   for (TableOp table : collect<TableOp>(kernel))
     table.setOffset(
-        take(table.getSize() * TableOp::kEntryBytes, TableOp::kEntryBytes));
+        take(table.getSize() * TableOp::kEntryBytes, GpuTarget::kBarrierBytes));
   // Each slot has a full and an empty barrier.
   for (ChannelOp channel : kernel.getBody()->getOps<ChannelOp>())
     channel.setOffset(take(2 * channel.getDepth() * GpuTarget::kBarrierBytes,

@@ -27,7 +27,7 @@ static LogicalResult verifyStructure(Block &block) {
       return op.emitOpError("must be expanded; run mla-distribute-work first");
     auto loop = dyn_cast<scf::ForOp>(op);
     if (!loop) {
-      if (!isa<StageOp, RingOp, ChannelOp>(op) &&
+      if (!isa<StageOp, RingOp, ChannelOp, TableOp>(op) &&
           (!onlyComputes(&op) || isa<GatherOp, GatherScalesOp, FetchOp>(op)))
         return op.emitOpError("moves data, but is not in a stage");
       if (!isa<StageOp>(op) && !collect<StageOp>(&op).empty())

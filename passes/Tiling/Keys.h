@@ -49,7 +49,10 @@ public:
   /// Makes the entries from `entry` on invalid.
   void endAtEntry(mlir::Value entry);
   /// Makes the keys before position `key` invalid, unless it is null.
-  void startAtKey(mlir::Value key) { firstKey = key; }
+  void startAtKey(mlir::Value key) {
+    if (key)
+      firstKey = firstKey ? b.max(firstKey, key) : key;
+  }
   /// Makes the keys from position `key` on invalid.
   void endAtKey(mlir::Value key);
 

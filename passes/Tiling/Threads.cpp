@@ -45,17 +45,24 @@ Threads::Threads(Emitter &b, const Target &target, int64_t groups,
       lanes{b, target.asGpu() ? lanes : 1, b.rem(id, lanes)},
       group(b.div(id, lanes)), totals(b, kMaxReduced * this->groups) {}
 
-Sums Threads::scan(Value value) const {
-  Sums inGroup = lanes.scan(value);
-  totals.set(group, inGroup.total);
+SmallVector<Sums> Threads::scanAll(ValueRange values) const {
+  assert(values.size() <= kMaxReduced);
+  auto sums = llvm::to_vector_of<Sums>(
+      llvm::map_range(values, [&](Value value) { return lanes.scan(value); }));
+  for (auto [number, inGroup] : llvm::enumerate(sums))
+    totals.set(b.add(group, number * groups), inGroup.total);
   sync();
-  Value total = totals.get(b.rem(lanes.own, groups));
+  for (auto [number, own] : llvm::enumerate(sums))
+    own.total = totals.get(b.add(b.rem(lanes.own, groups), number * groups));
   // So that the next scan may overwrite them.
   sync();
-  auto sumGroupsBelow = [&](Emitter::Operand end) {
-    return lanes.sum(b.select(b.less(lanes.own, end), total, 0));
-  };
-  return {b.add(sumGroupsBelow(group), inGroup.before), sumGroupsBelow(groups)};
+  for (Sums &own : sums) {
+    auto sumGroupsBelow = [&](Emitter::Operand end) {
+      return lanes.sum(b.select(b.less(lanes.own, end), own.total, 0));
+    };
+    own = {b.add(sumGroupsBelow(group), own.before), sumGroupsBelow(groups)};
+  }
+  return sums;
 }
 
 void Threads::reduce(Emitter::State values,

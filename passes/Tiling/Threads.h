@@ -61,7 +61,8 @@ public:
   /// Also orders their accesses to tensors.
   void syncGlobal() const { tile::SyncOp::create(b, /*global=*/true); }
   /// In the order of the threads, which must all take part.
-  Sums scan(mlir::Value value) const;
+  Sums scan(mlir::Value value) const { return scanAll(value).front(); }
+  llvm::SmallVector<Sums> scanAll(mlir::ValueRange values) const;
   /// Replaces each of `values` by its reduction over all threads. `combine` is
   /// told which of them it is working on.
   void reduce(Emitter::State values,

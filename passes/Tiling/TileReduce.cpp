@@ -77,11 +77,12 @@ private:
     return sequence.getStartKey(query, keyCount);
   }
   Value limitKeys();
+  void isolateOnRetry();
   void skipToWindow(const SlidingWindow &window);
   KeyTile emitKeys(Value number);
   Value getVisible(Value vector, double neutral);
   void emitEpilogue(ValueRange state);
-  void markIfSpoiled(Value sums);
+  void retryIfSpoiled(Value sums);
   void writePartial(Value tile, const Partials::Vectors &vectors);
   Rows locatePartial();
 
@@ -95,6 +96,8 @@ private:
   Value begin, end;
   /// Each row's `getStartKey` and `getEndKey`, if rows differ in those.
   Value startKeys, endKeys;
+  /// Null unless a block may retry; see `isolateOnRetry`.
+  AttemptOp attempt;
   /// If queries are grouped: each row's bit, and the iteration's `members`.
   Value memberBits, members;
   /// Whether the step reads keys' positions. Shared memory may then have no
@@ -135,6 +138,36 @@ void ReductionItem::skipToWindow(const SlidingWindow &window) {
     end = move(end);
 }
 
+/// A tile's queries see different keys, and the weight 0 does not keep a NaN in
+/// a hidden value out of their sums. So a block that meets one runs its items
+/// again, and attempt n then takes only the n-th query of the cluster's rows.
+void ReductionItem::isolateOnRetry() {
+  int64_t blocks = schedule.getClusterSize();
+  Value requests, mailbox;
+  {
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(b.getInsertionBlock()
+                                   ->getParent()
+                                   ->getParentOfType<KernelOp>()
+                                   .getBody());
+    requests = TableOp::create(b, 1, /*offset=*/nullptr);
+    if (blocks > 1)
+      mailbox = TableOp::create(b, AllGatherOp::countEntries(blocks, 1),
+                                /*offset=*/nullptr);
+  }
+  attempt = AttemptOp::create(b, requests, mailbox);
+  Value isFirst = b.equal(attempt, 0);
+  Value clusterRow = b.sub(item.lastRow, blocks * rows.size - 1);
+  Value query = b.add(sequence.getQuery(clusterRow), b.sub(attempt, 1));
+  keys.endAtEntry(b.select(isFirst, b.i32(INT32_MAX), getEndKey(query)));
+  if (op.getWindow())
+    keys.startAtKey(b.select(isFirst, b.i32(0), getStartKey(query)));
+  rows.exists = [=, this, exists = rows.exists](Value row) {
+    Value isOwn = b.equal(sequence.getQuery(b.add(item.firstRow, row)), query);
+    return b.bitAnd(exists(row), b.bitOr(isFirst, isOwn));
+  };
+}
+
 /// Returns the number of this item's keys.
 Value ReductionItem::limitKeys() {
   if (reader.isGrouped())
@@ -153,6 +186,8 @@ Value ReductionItem::limitKeys() {
     keys.startAtKey(getStartKey(sequence.firstQuery));
   if (end)
     keys.endAtEntry(end);
+  if (!reader.isIndexed && op.getCausal())
+    isolateOnRetry();
 
   auto mapQueries = [&](Value (ReductionItem::*getBound)(Value)) {
     return emitVector(b, rows.size, [&](Value row) {
@@ -314,18 +349,29 @@ void ReductionItem::writePartial(Value tile, const Partials::Vectors &vectors) {
   write(encoded.getScales(), vectors.scales);
 }
 
-/// The weight 0 does not keep one query's NaN out of another's sum, so a group
-/// that has any is run again, a query at a time.
-void ReductionItem::markIfSpoiled(Value sums) {
-  const Listing &listing = *reader.listing;
-  Value number =
-      b.toIndex(listing.loadField(b, sequence.record, Record::Number));
-  auto mark = [&](MapScalars in) {
-    b.when(b.equal(b.equal(in[0], in[0]), 0), [&] {
-      AtomicRMWOp::create(b, b.getI32Type(), LLVM::AtomicBinOp::_or,
-                          LLVM::AtomicOrdering::monotonic, b.i32(1),
-                          listing.areApart, number);
+/// The weight 0 does not keep one query's NaN out of another's sum, so rows
+/// that have any are run again, a query at a time: a group's by a later launch,
+/// and others by this block.
+void ReductionItem::retryIfSpoiled(Value sums) {
+  auto markGroup = [&] {
+    const Listing &listing = *reader.listing;
+    AtomicRMWOp::create(
+        b, b.getI32Type(), LLVM::AtomicBinOp::_or,
+        LLVM::AtomicOrdering::monotonic, b.i32(1), listing.areApart,
+        b.toIndex(listing.loadField(b, sequence.record, Record::Number)));
+  };
+  // The same for all items: the most queries that a cluster's rows can have.
+  auto requestAttempts = [&] {
+    Value rows = b.i32(schedule.getClusterSize() * schedule.getHeads() - 1);
+    Value count =
+        b.min(b.add(b.ceilDiv(rows, reader.group), 1), reader.queries);
+    b.when(b.bitAnd(b.equal(attempt, 0), b.less(b.i32(1), count)), [&] {
+      SetBitsOp::create(b, attempt.getRequests(), b.i32(0), count);
     });
+  };
+  auto mark = [&](MapScalars in) {
+    b.when(b.equal(b.equal(in[0], in[0]), 0),
+           [&] { attempt ? requestAttempts() : markGroup(); });
     return in[0];
   };
   MapOp::create(b, getShape(sums), MapInputs{.tiles = {sums}}, mark)
@@ -338,8 +384,9 @@ void ReductionItem::emitEpilogue(ValueRange state) {
   OpBuilder::InsertionGuard guard(b);
   enterStage(stage::kOutput);
   for (Value tile : state)
-    if (reader.isGrouped() && getTileType(tile.getType()).getRank() == 2)
-      markIfSpoiled(tile);
+    if ((reader.isGrouped() || attempt) &&
+        getTileType(tile.getType()).getRank() == 2)
+      retryIfSpoiled(tile);
   auto branchIn = [&](StringRef name, int64_t rank,
                       function_ref<void(Value, size_t)> writeState) {
     enterStage(name);
@@ -384,7 +431,13 @@ void ReductionItem::emitEpilogue(ValueRange state) {
 }
 
 Workload describeReduction(const Reader &reader, ScheduleAttr schedule) {
-  bool maySplit = reader.op.isSplit() && !reader.op.getBatchInvariant();
+  // Short enough that one decoding query keeps several processors busy. Prefill
+  // has no request axis, and enough queries.
+  constexpr int64_t kFixedPartLength = 256;
+  mla::OnlineReduceOp op = reader.op;
+  bool hasFixedParts = op.getBatchInvariant() && reader.isIndexed &&
+                       op.isBatched() && !op.getMerge().empty();
+  bool maySplit = hasFixedParts || (op.isSplit() && !op.getBatchInvariant());
   int64_t tokens = schedule.getTokens();
   SlidingWindow window(reader, schedule);
   return {
@@ -400,6 +453,8 @@ Workload describeReduction(const Reader &reader, ScheduleAttr schedule) {
           !reader.isIndexed && (reader.isRagged() || !haveEqualLengths(reader)),
       .isMerged = maySplit,
       .isSorted = reader.listing.has_value(),
+      .partLength =
+          hasFixedParts ? std::optional(kFixedPartLength) : std::nullopt,
       .unpaddedRequests = reader.unpaddedRequests,
       .measure = [&reader, tokens, window](Value number) -> Workload::Size {
         Sequence sequence(reader, number);

@@ -11,6 +11,7 @@ add_library(MlacSimulatorRuntime STATIC
   Simulator.cpp
   SparseClock.cpp
   Thread.cpp
+  Timer.cpp
   Traps.cpp
   amd/Arithmetic.cpp
   amd/Barrier.cpp

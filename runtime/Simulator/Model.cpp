@@ -24,7 +24,7 @@ std::vector<Entry> buildTable() {
             {std::regex(std::regex_replace(model.pattern, dot, R"(\.)")),
              vendor, model});
   };
-  add("", {getGlobalAtomicModels(), getTrapModels()});
+  add("", {getGlobalAtomicModels(), getTimerModels(), getTrapModels()});
   add("gfx", {amd::getArithmeticModels(), amd::getBarrierModels(),
               amd::getConversionModels(), amd::getCounterModels(),
               amd::getCrossLaneModels(), amd::getDirectLoadModels(),

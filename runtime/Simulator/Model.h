@@ -42,6 +42,7 @@ bool hasReleaseFence(const Image &image);
 
 // One function, and one file, for each family of instructions.
 Models getGlobalAtomicModels();
+Models getTimerModels();
 Models getTrapModels();
 namespace amd {
 Models getArithmeticModels();

@@ -124,16 +124,13 @@ def _emit_view(program: Program, parts: list[Gather]) -> Value:
     return view
 
 
-def _draw_traits(
-    dice: Dice, queries: Queries, shares_hidden_rows: bool, has_null_sinks: bool
-) -> list[str]:
+def _draw_traits(dice: Dice, queries: Queries, has_null_sinks: bool) -> list[str]:
     traits = draw_traits(dice)
     if queries.is_long and "nan-keys" not in traits and dice.chance(0.3):
         traits.append("nan-keys")
     if has_null_sinks:
         traits = ["null-sinks", *(trait for trait in traits if trait not in ("sinks", "outliers"))]
-    # There a value of NaN also reaches the request's earlier queries; see docs/programs.md.
-    return [trait for trait in traits if not (trait == "nan-keys" and shares_hidden_rows)]
+    return traits
 
 
 def _draw_options(dice: Dice, program: Program, queries: Queries) -> list[str]:
@@ -192,7 +189,7 @@ def draw_attention(dice: Dice, program: Program, target: Target, long_on: int = 
     if is_lossy:
         words.append(f"lossy({dice.pick(['fp8', 'fp4'])})")
 
-    traits = _draw_traits(dice, queries, "causal" in words and not rows.is_indexed, has_null_sinks)
+    traits = _draw_traits(dice, queries, has_null_sinks)
     program.set_traits(traits)
     # Hopper's short sums, which the interpreter lacks, move large scores by more than it allows.
     has_large_scores = sharpness > 1 or "positive" in traits or "outliers" in traits

@@ -429,6 +429,18 @@ def test_batch_invariance(make, monkeypatch):
     assert_same_bits(case.run(), [result[:1] for result in together])
 
 
+@on(*SPARSE)
+def test_invariant_rows_split_at_fixed_slots(make, monkeypatch):
+    """Neither the batch nor the number of processors moves the parts."""
+    monkeypatch.setenv("MLAC_BATCH_INVARIANT", "1")
+    case = make(lengths=(900, 257, 0), heads=8)
+    together = case.check()
+    for name in list_by_request(case):
+        case[name] = case[name][:1]
+    monkeypatch.setenv("MLAC_SIM_PROCESSORS", "1")
+    assert_same_bits(case.run(), [result[:1] for result in together])
+
+
 def check_single_keys(case, rtol):
     """A query with one key returns its row. In a second cache, every other request has it."""
     if isinstance(case, Sparse):

@@ -49,6 +49,34 @@ def test_attention(device):
         check(run, (q, kv), (spoil(q, (1, 2, 100), value), kv), (1, 2))
 
 
+@pytest.mark.parametrize("window", [None, 3])
+@pytest.mark.parametrize("value", BAD[:2])
+@pytest.mark.parametrize(
+    ("queries", "heads", "length"), [(2, 4, 900), (5, 24, 200), (70, 3, 70), (3, 48, 130)]
+)
+def test_causal_queries_that_share_a_tile(device, queries, heads, length, value, window):
+    """The row is that of the query in the middle, which earlier ones do not see."""
+    q, kv = torch.rand(2, queries, heads, 128), torch.rand(2, length, 1, 128) + 0.1
+    first = queries // 2
+
+    def run(q, kv):
+        view = View(kv.bfloat16().to(device), table=torch.arange(2, device=device)[:, None])
+        return mlac.attention(q.bfloat16().to(device), view, 0.1, causal=True, window=window)
+
+    spoiled = spoil(kv, (1, length - queries + first, 0, 100), value)
+    check(run, (q, kv), (q, spoiled), (1, slice(first, window and first + window)))
+
+
+def test_a_value_of_its_own_reaches_only_the_queries_that_see_it(device):
+    q, keys, values = torch.randn(3, 1, 40, 2, 64).bfloat16().to(device)
+
+    def run(values):
+        return mlac.attention(q, View(keys, values=values), 0.1, causal=True)[:1]
+
+    where = (0, slice(25, None), 1, 7)
+    check(run, (values,), (spoil(values, (0, 25, 1, 7), math.nan),), where)
+
+
 @pytest.mark.filterwarnings("ignore:'lossy' changes nothing")
 @pytest.mark.parametrize(("dtype", "lossy"), [(FN, None), (FNUZ, None), (FN, "fp8"), (FNUZ, "fp8")])
 def test_attention_to_fp8(device, dtype, lossy):

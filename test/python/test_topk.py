@@ -114,9 +114,21 @@ def test_lengths_around_k(device, name, columns):
 def test_a_long_row_spreads_over_blocks(device, name):
     score = torch.stack([DISTRIBUTIONS[name](70_001) for _ in range(2)])
     check(device, score, 512, [70_001, 600])
-    if device != "cpu" or os.environ["MLAC_TARGET"]:
+    # Only two launches need a workspace, and a chip with clusters needs only one.
+    if os.environ["MLAC_TARGET"]:
         lengths = torch.zeros(2, dtype=torch.int32, device=device)
-        assert mlac.workspace_size(fast_topk_v2, score.to(device), lengths, 512) > 0
+        size = mlac.workspace_size(fast_topk_v2, score.to(device), lengths, 512)
+        assert (size == 0) == (os.environ["MLAC_TARGET"] == "sm_90a")
+
+
+@pytest.mark.parametrize("name", DISTRIBUTIONS)
+@pytest.mark.parametrize(("length", "k"), [(20_001, 4096), (7000, 8), (900, 1000)])
+def test_a_cluster_shares_a_row(name, length, k, monkeypatch):
+    monkeypatch.setenv("MLAC_TARGET", "sm_90a")
+    monkeypatch.setenv("MLAC_SIM_PROCESSORS", "8")
+    torch.manual_seed(0)
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    check(device, DISTRIBUTIONS[name](20_001)[None], k, [length])
 
 
 @pytest.mark.parametrize("columns", [40, 3000, 70_001])

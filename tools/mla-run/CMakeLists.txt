@@ -1,4 +1,4 @@
-add_mlac_library(MlacRunFlags Flags.cpp LINK MlacHarness)
+add_mlac_library(MlacRunCommand Command.cpp Flags.cpp LINK MlacHarness)
+target_compile_definitions(MlacRunCommand PRIVATE MLAC_VERSION="${PROJECT_VERSION}")
 
-add_mlac_tool(mla-run Main.cpp LINK MlacRunFlags)
-target_compile_definitions(mla-run PRIVATE MLAC_VERSION="${PROJECT_VERSION}")
+add_mlac_tool(mla-run Main.cpp LINK MlacRunCommand)

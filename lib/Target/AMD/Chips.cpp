@@ -17,7 +17,8 @@ AmdTarget::AmdTarget(llvm::StringRef name, int generation, int64_t sharedKiB)
                  .registersPerThread = 512,
                  .registerGranule = 8,
                  .hasAsyncCopy = generation >= 4,
-                 .copiesInLaneOrder = true}),
+                 .copiesInLaneOrder = true,
+                 .nanosecondsPerTick = 10}),
       generation(generation), backEnd{"amdgcn-amd-amdhsa", name.str(), ""} {
   // Accumulators are rescaled on every iteration, which only ordinary registers
   // allow.

@@ -197,7 +197,7 @@ static void lowerToBlockBarriers(Block &block, const GpuTarget &gpu) {
   // What was signalled since the last barrier; unknown at a block's start.
   std::optional<std::array<DenseSet<Value>, 2>> unordered;
   for (Operation &op : llvm::make_early_inc_range(block)) {
-    if (isa<scf::ForOp, scf::IfOp>(op)) {
+    if (isa<scf::ForOp, scf::IfOp, scf::WhileOp>(op)) {
       for (Region &region : op.getRegions())
         for (Block &inner : region)
           lowerToBlockBarriers(inner, gpu);

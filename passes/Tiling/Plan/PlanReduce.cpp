@@ -13,15 +13,18 @@ using namespace mlac::tile;
 namespace mlac {
 
 static void launchVariant(Plan &plan, const Reader &ofPlan,
-                          const Variant &variant, const Partials &partials) {
+                          const Variant &variant, const Partials &partials,
+                          Value round = nullptr) {
   ScheduleAttr schedule = variant.attr.getSchedule();
   variant.launch(plan, [&](Kernel &kernel, Value work) {
     Reader reader(kernel, ofPlan);
     Partials own = partials.passTo(kernel);
     describeReduction(reader, schedule)
-        .forEachItem(variant.planned, work, own.splits, [&](const Item &item) {
-          emitReductionItem(reader, item, schedule, own);
-        });
+        .forEachItem(variant.planned, work, own.splits,
+                     round ? kernel.b.toI32(kernel.receive(round)) : Value(),
+                     [&](const Item &item) {
+                       emitReductionItem(reader, item, schedule, own);
+                     });
   });
 }
 
@@ -112,6 +115,8 @@ private:
     SmallVector<size_t> numbers;
     SplitSizes sizes;
     Partials partials;
+    /// Null unless their parts are fixed.
+    Value rounds;
   };
 
   Plan &plan;
@@ -140,6 +145,9 @@ Launches::Launches(Plan &plan, Reader reader, std::vector<Variant> variants)
     SplitSizes &sizes = alike.sizes;
     sizes.teams = b.select(isChosen, planned.getSplitTeams(), sizes.teams);
     sizes.unitRows = b.select(isChosen, planned.getUnitRows(), sizes.unitRows);
+    if (planned.getPartsOf())
+      alike.rounds = b.select(isChosen, planned.getRounds(),
+                              alike.rounds ? alike.rounds : zero);
     if (!planned.getSorted())
       sizes.fewUnits =
           b.select(isChosen, planned.getFewUnits(), sizes.fewUnits);
@@ -153,9 +161,16 @@ void Launches::emit() const {
     if (!variant.planned.getMaySplit())
       launchVariant(plan, reader, variant, Partials());
   for (const Alike &alike : llvm::make_second_range(splitting)) {
-    for (size_t number : alike.numbers)
-      launchVariant(plan, reader, variants[number], alike.partials);
-    addMerge(plan, reader, alike.partials, alike.sizes);
+    auto launch = [&](Value round, Emitter::State) {
+      for (size_t number : alike.numbers)
+        launchVariant(plan, reader, variants[number], alike.partials, round);
+      addMerge(plan, reader, alike.partials, alike.sizes);
+    };
+    Emitter &host = plan.getEmitter();
+    if (alike.rounds)
+      host.loop(host.index(0), host.toIndex(alike.rounds), 1, {}, launch);
+    else
+      launch(nullptr, {});
   }
 }
 

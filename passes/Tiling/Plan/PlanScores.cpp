@@ -92,7 +92,7 @@ static void launchScores(Plan &plan, const Scores &scores) {
       ScoreWork work(kernel, own,
                      ScoreWork(scores, variant.attr.getSchedule()));
       work.describe().forEachItem(
-          variant.planned, planned, /*splits=*/nullptr,
+          variant.planned, planned, /*splits=*/nullptr, /*round=*/nullptr,
           [&](const Item &item) { emitScoresItem(work, item); });
     });
 }

@@ -29,6 +29,8 @@ struct Entries {
 struct Chosen {
   Table entries;
   mlir::Value count;
+  /// Null unless a cluster chooses: how many its earlier blocks have, and all.
+  Sums inCluster;
 };
 
 /// Which of a thread's consecutive entries are in or above a bin, a bit for

@@ -3,12 +3,14 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
+using namespace mlac::tile;
 
 namespace mlac {
 
 /// With the histogram, the candidates and their keys take 56 KiB.
 constexpr int64_t kCandidates = mla::kMaxTopK * 3 / 2;
-constexpr int kPartBits = 11, kParts = 1 << kPartBits;
+/// A cluster has fewer: one for each thread to send.
+constexpr int64_t kParts = 2048;
 /// A thread's loads in flight while it counts, and while it lists.
 constexpr int kCountedAtOnce = 4, kMarkedAtOnce = 8;
 /// The candidates are few, so short runs of them keep all threads busy. An odd
@@ -25,30 +27,44 @@ struct Bin {
   Value low, high;
   /// The keys above it, and at least those in it.
   Value above, size;
+  /// The same in the cluster's earlier blocks.
+  Value earlierAbove, earlierSize;
+  /// The cluster's exchanges so far.
+  Value round;
 
   static Bin of(ValueRange state) {
-    return {state[0], state[1], state[2], state[3]};
+    return {state[0], state[1], state[2], state[3],
+            state[4], state[5], state[6]};
   }
-  std::array<Value, 4> list() const { return {low, high, above, size}; }
+  SmallVector<Value> list() const {
+    return {low, high, above, size, earlierAbove, earlierSize, round};
+  }
 };
 
 class Selection {
 public:
-  explicit Selection(const Threads &threads)
-      : threads(threads), b(threads.b), histogram(b, kParts),
-        found(b, kFields) {}
+  Selection(const Threads &threads, int64_t blocks)
+      : threads(threads), b(threads.b), blocks(blocks),
+        parts(blocks > 1 ? threads.getCount() : kParts), histogram(b, parts),
+        found(b, kFields) {
+    if (blocks > 1)
+      mailbox = TableOp::create(b, AllGatherOp::countEntries(blocks, parts),
+                                /*offset=*/nullptr);
+  }
 
+  /// Over the same thread of each block, after a barrier. Advances `round`.
+  Sums sumBlocks(Value value, Value &round);
   /// Until `room` holds the keys in and above the bin, or those in it are
   /// equal.
   Bin narrow(const Entries &entries, const Bin &bin, Value wanted, Value room);
-  /// Narrows all keys by a sample of one in `2^halvings`. Unless that is all,
-  /// the bin is only likely to hold from `wanted` to `room` keys.
-  Bin estimate(const Entries &entries, Value halvings, Value wanted,
-               Value room);
-  /// Gives `put` each entry above the bin, and the first in it that `room` has
-  /// left over, each with its place among them. Returns their number. A thread
-  /// takes `run` consecutive entries at a time.
-  Value list(const Entries &entries, int run, const Bin &bin, Value room,
+  /// Narrows all `total` keys by a sample of one in `2^halvings`. Unless that
+  /// is all, the bin is only likely to hold from `wanted` to `room` keys.
+  Bin estimate(const Entries &entries, Value total, Value halvings,
+               Value wanted, Value room, Value round);
+  /// Gives `put` each entry above the bin, and the first `quota` in it, each
+  /// with its place among them. Returns their number. A thread takes `run`
+  /// consecutive entries at a time.
+  Value list(const Entries &entries, int run, const Bin &bin, Value quota,
              function_ref<void(Value place, Value entry)> put);
 
 private:
@@ -59,7 +75,7 @@ private:
                     kNoKey);
   }
   void countParts(const Entries &entries, const Bin &bin, Value shift);
-  Bin choosePart(const Bin &bin, Value shift, Value wanted);
+  Bin choosePart(Bin bin, Value shift, Value wanted);
   Value packBits(int count, function_ref<Value(int)> holds);
   Marks markRun(const Entries &entries, const Bin &bin, Value first, int count,
                 int64_t stride);
@@ -67,17 +83,19 @@ private:
 
   const Threads &threads;
   Emitter &b;
+  int64_t blocks, parts;
   Table histogram;
   /// What the thread that has the chosen part tells the others.
-  enum Field { Part, Above, Size, kFields };
+  enum Field { Part, Above, Size, EarlierAbove, EarlierSize, kFields };
   Table found;
+  Value mailbox;
 };
 
 } // namespace
 
 void Selection::countParts(const Entries &entries, const Bin &bin,
                            Value shift) {
-  threads.forEach(kParts, [&](Value part) { histogram.set(part, b.i32(0)); });
+  threads.forEach(parts, [&](Value part) { histogram.set(part, b.i32(0)); });
   threads.sync();
   int64_t stride = threads.getCount();
   auto count = [&](Value first, Emitter::State) {
@@ -93,35 +111,67 @@ void Selection::countParts(const Entries &entries, const Bin &bin,
   threads.sync();
 }
 
-Bin Selection::choosePart(const Bin &bin, Value shift, Value wanted) {
+Sums Selection::sumBlocks(Value value, Value &round) {
+  Sums sums{b.i32(0), value};
+  if (blocks == 1)
+    return sums;
+  auto all = AllGatherOp::create(b, SmallVector(blocks, value.getType()), value,
+                                 round, mailbox);
+  round = b.add(round, 1);
+  Value rank = BlockRankOp::create(b);
+  sums.total = b.i32(0);
+  for (auto [number, own] : llvm::enumerate(all.getValues())) {
+    sums.before = b.select(b.equal(rank, number), sums.total, sums.before);
+    sums.total = b.add(sums.total, own);
+  }
+  return sums;
+}
+
+Bin Selection::choosePart(Bin bin, Value shift, Value wanted) {
   // Each thread has a run of parts, from the highest down.
-  int64_t run = kParts / threads.getCount();
-  Value last = b.sub(b.i32(kParts - 1), b.mul(threads.id, run)), own = b.i32(0);
+  int64_t run = parts / threads.getCount();
+  Value last = b.sub(b.i32(parts - 1), b.mul(threads.id, run)), own = b.i32(0);
   int64_t atOnce = std::min<int64_t>(run, kCountedAtOnce);
   own = b.loop(own, run, atOnce, own, [&](Value rank, Emitter::State sum) {
     for (int64_t index : llvm::seq(atOnce))
       sum[0] = b.add(sum[0], histogram.get(b.sub(last, b.add(rank, index))));
   })[0];
-  Value before = b.add(bin.above, threads.scan(own).before);
-  b.when(b.inRange(b.sub(b.sub(wanted, 1), before), own), [&] {
-    ValueRange fields =
-        b.repeat({b.add(last, 1), before, b.i32(0)}, [&](Emitter::State state) {
-          state[Part] = b.sub(state[Part], 1);
-          state[Above] = b.add(state[Above], state[Size]);
-          state[Size] = histogram.get(state[Part]);
-          return b.less(b.add(state[Above], state[Size]), wanted);
-        });
+  Sums size = sumBlocks(own, bin.round);
+  SmallVector<Value> counts{size.total};
+  if (blocks > 1)
+    counts.push_back(size.before);
+  SmallVector<Sums> higher = threads.scanAll(counts);
+  Value before = b.add(bin.above, higher.front().before);
+  b.when(b.inRange(b.sub(b.sub(wanted, 1), before), size.total), [&] {
+    auto tryNext = [&](Emitter::State state) {
+      state[Part] = b.sub(state[Part], 1);
+      state[Above] = b.add(state[Above], state[Size]);
+      state[Size] = histogram.get(state[Part]);
+      return b.less(b.add(state[Above], state[Size]), wanted);
+    };
+    SmallVector<Value> fields =
+        blocks > 1 ? SmallVector{last, before, size.total,
+                                 b.add(bin.earlierAbove, higher.back().before),
+                                 size.before}
+                   : SmallVector<Value>(
+                         b.repeat({b.add(last, 1), before, b.i32(0)}, tryNext));
     for (auto [field, value] : llvm::enumerate(fields))
       found.set(b.i32(field), value);
   });
   threads.sync();
 
-  Value low =
-      b.add(bin.low, arith::ShLIOp::create(b, found.get(b.i32(Part)), shift));
+  auto get = [&](Field field) { return found.get(b.i32(field)); };
+  bin.low = b.add(bin.low, arith::ShLIOp::create(b, get(Part), shift));
   Value span = b.sub(arith::ShLIOp::create(b, b.i32(1), shift), 1);
-  return {low,
-          b.add(low, arith::MinUIOp::create(b, span, b.sub(bin.high, low))),
-          found.get(b.i32(Above)), found.get(b.i32(Size))};
+  bin.high =
+      b.add(bin.low, arith::MinUIOp::create(b, span, b.sub(bin.high, bin.low)));
+  bin.above = get(Above);
+  bin.size = get(Size);
+  if (blocks > 1) {
+    bin.earlierAbove = get(EarlierAbove);
+    bin.earlierSize = get(EarlierSize);
+  }
+  return bin;
 }
 
 Bin Selection::narrow(const Entries &entries, const Bin &bin, Value wanted,
@@ -137,14 +187,15 @@ Bin Selection::narrow(const Entries &entries, const Bin &bin, Value wanted,
         Bin now = Bin::of(state);
         Value unused =
             math::CountLeadingZerosOp::create(b, b.sub(now.high, now.low));
-        Value shift = b.max(b.sub(b.i32(kWordBits - kPartBits), unused), 0);
+        Value shift =
+            b.max(b.sub(b.i32(kWordBits - llvm::Log2_64(parts)), unused), 0);
         countParts(entries, now, shift);
         llvm::copy(choosePart(now, shift, wanted).list(), state.begin());
       }));
 }
 
-Bin Selection::estimate(const Entries &entries, Value halvings, Value wanted,
-                        Value room) {
+Bin Selection::estimate(const Entries &entries, Value total, Value halvings,
+                        Value wanted, Value room, Value round) {
   auto thin = [&](Value number) {
     return arith::ShRUIOp::create(b, number, halvings);
   };
@@ -154,18 +205,23 @@ Bin Selection::estimate(const Entries &entries, Value halvings, Value wanted,
         b.add(arith::ShLIOp::create(b, b.sub(entry, inRun), halvings), inRun));
   };
   Value isExact = b.equal(halvings, 0);
-  Value count = b.select(isExact, entries.count,
-                         b.bitAnd(thin(entries.count), -kSampledRun));
+  auto countSampled = [&](Value count) {
+    return b.select(isExact, count, b.bitAnd(thin(count), -kSampledRun));
+  };
+  Value count = countSampled(total);
   // The margins are over three standard deviations of the sample's count.
   Value least = thin(wanted), most = thin(room);
   least = b.min(b.add(b.add(least, b.div(least, 4)), 16), count);
   most = b.sub(most, b.div(most, 6));
   Value top = b.i32(INT32_MAX), zero = b.i32(0);
   Bin bin =
-      narrow({count, getKey}, {b.i32(kLeastKey), top, zero, count},
+      narrow({countSampled(entries.count), getKey},
+             {b.i32(kLeastKey), top, zero, count, zero, zero, round},
              b.select(isExact, wanted, least), b.select(isExact, room, most));
-  return {bin.low, b.select(isExact, bin.high, top),
-          b.select(isExact, bin.above, zero), bin.size};
+  bin.high = b.select(isExact, bin.high, top);
+  bin.above = b.select(isExact, bin.above, zero);
+  bin.earlierAbove = b.select(isExact, bin.earlierAbove, zero);
+  return bin;
 }
 
 Value Selection::packBits(int count, function_ref<Value(int)> holds) {
@@ -227,8 +283,8 @@ Marks Selection::markWord(const Entries &entries, const Bin &bin,
 }
 
 Value Selection::list(const Entries &entries, int run, const Bin &bin,
-                      Value room, function_ref<void(Value, Value)> put) {
-  Value quota = b.sub(room, bin.above), zero = b.i32(0);
+                      Value quota, function_ref<void(Value, Value)> put) {
+  Value zero = b.i32(0);
   auto listSome = [&](Value first, Emitter::State seen) {
     Value own = b.add(first, b.mul(threads.id, run));
     Marks marks = run == kWordBits
@@ -244,31 +300,51 @@ Value Selection::list(const Entries &entries, int run, const Bin &bin,
   return b.add(seen[0], b.min(seen[1], quota));
 }
 
+std::pair<Value, Value> divideEntries(Emitter &b, Value total, int64_t blocks) {
+  // All but the last range then give the sample whole runs.
+  constexpr int64_t kGranule = kSampledRun << kMostHalvings;
+  Value size = b.mul(b.ceilDiv(total, blocks * kGranule), kGranule);
+  Value first = b.min(b.mul(BlockRankOp::create(b), size), total);
+  return {first, b.min(size, b.sub(total, first))};
+}
+
 Chosen selectByHistograms(const Threads &threads, const Entries &entries,
-                          Value wanted, Value floor) {
+                          Value wanted, Value floor, int64_t blocks,
+                          Value total) {
   Emitter &b = threads.b;
-  Selection selection(threads);
+  total = total ? total : entries.count;
+  Selection selection(threads, blocks);
   Table candidates(b, kCandidates), keys(b, kCandidates);
-  Value room = b.i32(kCandidates);
+  Value room = b.i32(kCandidates), zero = b.i32(0);
   Value unused =
-      math::CountLeadingZerosOp::create(b, b.div(entries.count, kLeastSample));
+      math::CountLeadingZerosOp::create(b, b.div(total, kLeastSample));
   Value halvings =
-      b.select(b.less(room, entries.count),
+      b.select(b.less(room, total),
                b.min(b.sub(b.i32(kWordBits - 1), unused), kMostHalvings), 0);
+  // The state is a bin, this block's candidates, and the halvings to try.
   auto listCandidates = [&](Emitter::State state) {
-    Value tried = std::exchange(state.back(), b.i32(0));
-    Bin bin = selection.estimate(entries, tried, wanted, room);
-    Value count = selection.list(
-        entries, kWordBits, bin, room,
+    Value tried = state.back();
+    Bin bin = selection.estimate(entries, total, tried, wanted, room,
+                                 Bin::of(state).round);
+    Value hasAll = b.atLeast(floor, bin.low);
+    bin.low = b.max(bin.low, floor);
+    Value own = selection.list(
+        entries, kWordBits, bin, b.sub(room, bin.above),
         [&](Value place, Value entry) { candidates.set(place, entry); });
-    bin.size = b.sub(count, bin.above);
-    llvm::copy(bin.list(), state.begin());
-    return b.bitAnd(b.less(b.i32(0), tried),
-                    b.bitOr(b.less(count, wanted), b.equal(count, room)));
+    Sums listed = selection.sumBlocks(own, bin.round);
+    bin.size = b.sub(listed.total, bin.above);
+    bin.earlierSize = b.sub(listed.before, bin.earlierAbove);
+    llvm::copy(llvm::concat<Value>(bin.list(), SmallVector{own, zero}),
+               state.begin());
+    Value areFew = b.bitAnd(b.less(listed.total, wanted), b.equal(hasAll, 0));
+    return b.bitAnd(b.less(zero, tried),
+                    b.bitOr(areFew, b.atLeast(listed.total, room)));
   };
-  // The state is a bin, and the halvings to try.
-  Bin bin = Bin::of(b.repeat(SmallVector<Value>(5, halvings), listCandidates));
-  Value count = b.add(bin.above, bin.size);
+  SmallVector<Value> start = Bin::of(SmallVector(7, zero)).list();
+  start.append({zero, halvings});
+  ValueRange state = b.repeat(start, listCandidates);
+  Bin bin = Bin::of(state);
+  Value count = state.drop_back().back();
   threads.load(
       count, [&](Value place) { return entries.getKey(candidates.get(place)); },
       [&](Value place, Value key) { keys.set(place, key); });
@@ -276,12 +352,18 @@ Chosen selectByHistograms(const Threads &threads, const Entries &entries,
 
   auto getKey = [&](Value place) { return keys.get(place); };
   bin = selection.narrow({count, getKey}, bin, wanted, wanted);
-  bin.low = b.max(bin.low, floor);
+  Value quota = b.sub(wanted, bin.above);
+  Value taken = b.min(bin.earlierSize, quota);
   // The list takes the keys' place. It never gets ahead of those still unread.
-  return {keys, selection.list({count, getKey}, kCandidateRun, bin, wanted,
-                               [&](Value place, Value entry) {
-                                 keys.set(place, candidates.get(entry));
-                               })};
+  Chosen chosen{keys, selection.list({count, getKey}, kCandidateRun, bin,
+                                     b.sub(quota, taken),
+                                     [&](Value place, Value entry) {
+                                       keys.set(place, candidates.get(entry));
+                                     })};
+  if (blocks > 1)
+    chosen.inCluster = {b.add(bin.earlierAbove, taken),
+                        b.add(bin.above, b.min(bin.size, quota))};
+  return chosen;
 }
 
 } // namespace mlac

@@ -1,7 +1,7 @@
-// `mla.topk`. A block selects from a row or, if rows are few and long, from one
-// part of it. A second launch then selects from what the parts chose, so no
-// block ever waits for another. Short rows get smaller blocks, which hold them
-// in registers.
+// `mla.topk`. A block selects from a row. Short rows get smaller blocks, which
+// hold them in registers. If rows are few and long, each gets a cluster.
+// Without clusters, a block then selects from one part of the row, and a second
+// launch from what the parts chose.
 
 #include "passes/Tiling/TopK/TileTopK.h"
 
@@ -18,6 +18,9 @@ namespace mlac {
 /// The blocks for short rows: their labels, and their groups of lanes.
 constexpr std::array<std::pair<llvm::StringLiteral, int64_t>, 2> kShortBlocks{
     {{"top-k (warp)", 1}, {"top-k (short)", 8}}};
+struct ClusterShape {
+  int64_t blocks, groups;
+};
 constexpr int64_t kMaxRowParts = 32;
 /// Shorter rows are not worth a second launch, nor shorter parts a block.
 constexpr int64_t kMinSplitLength = 40'000, kMinPartLength = 8'000;
@@ -101,10 +104,39 @@ static void emitShort(Kernel &kernel, const Target &target, const TopK &top,
   top.withRow(kernel, BlockIdOp::create(b), [&](TopKRow &row, Value) {
     row.findEnds(threads);
     auto getKey = [&](Value entry) { return row.getKey(entry); };
-    auto [chosen, found] =
-        selectByBitPlanes(threads, {row.length, getKey},
-                          b.min(row.k, row.length), b.i32(kNaNKey));
-    row.write(threads, found, [&](Value place) { return chosen.get(place); });
+    row.write(threads,
+              selectByBitPlanes(threads, {row.length, getKey},
+                                b.min(row.k, row.length), b.i32(kNaNKey)),
+              std::identity());
+  });
+}
+
+/// Selects from `count` of the row's positions, from `first` on.
+static Chosen selectFrom(const Threads &threads, const TopKRow &row,
+                         Value first, Value count, Value floor,
+                         int64_t blocks = 1) {
+  Emitter &b = threads.b;
+  auto getKey = [&](Value entry) { return row.getKey(b.add(first, entry)); };
+  auto reaches = [&](Value entry, Value low) {
+    return row.reaches(b.add(first, entry), low);
+  };
+  Value total = blocks > 1 ? row.length : count;
+  return selectByHistograms(threads, {count, getKey, reaches},
+                            b.min(row.k, total), floor, blocks, total);
+}
+
+static void emitCluster(Kernel &kernel, const Target &target, const TopK &top,
+                        ClusterShape shape) {
+  Emitter &b = kernel.b;
+  kernel.getOp().setCluster(shape.blocks);
+  Threads threads(b, target, shape.groups);
+  top.withRow(kernel, BlockIdOp::create(b), [&](TopKRow &row, Value) {
+    row.findEnds(threads);
+    auto [first, count] = divideEntries(b, row.length, shape.blocks);
+    row.write(
+        threads,
+        selectFrom(threads, row, first, count, b.i32(kNaNKey), shape.blocks),
+        [&](Value entry) { return b.add(first, entry); });
   });
 }
 
@@ -117,33 +149,26 @@ static void emitParts(Kernel &kernel, const Target &target, const TopK &top) {
     row.findEnds(threads);
     Value size = b.ceilDiv(row.length, parts), first = b.mul(part, size);
     Value count = b.min(size, b.sub(row.length, first));
-    Value wanted = b.min(row.k, count);
-    auto getKey = [&](Value entry) { return row.getKey(b.add(first, entry)); };
-    auto reaches = [&](Value entry, Value low) {
-      return row.reaches(b.add(first, entry), low);
-    };
     // A part keeps what is hidden, so that it has all k for the merge to read.
     Value isWhole = b.equal(parts, 1);
-    auto [chosen, found] =
-        selectByHistograms(threads, {count, getKey, reaches}, wanted,
-                           b.select(isWhole, b.i32(kNaNKey), kHiddenKey));
+    Chosen chosen = selectFrom(threads, row, first, count,
+                               b.select(isWhole, b.i32(kNaNKey), kHiddenKey));
+    auto getPosition = [&](Value place) {
+      return b.add(first, chosen.entries.get(place));
+    };
     auto keep = [&](Value place, Value key) {
       SmallVector<Value> at{b.toIndex(inChunk),
                             b.toIndex(b.add(b.mul(part, row.k), place))};
       memref::StoreOp::create(b, key, top.choices.keys, at);
-      memref::StoreOp::create(b, b.add(first, chosen.get(place)),
-                              top.choices.positions, at);
+      memref::StoreOp::create(b, getPosition(place), top.choices.positions, at);
     };
     b.branch(
-        isWhole,
-        [&] {
-          row.write(threads, found,
-                    [&](Value place) { return chosen.get(place); });
-        },
+        isWhole, [&] { row.write(threads, chosen, std::identity()); },
         // Every part is longer than k.
         [&] {
           threads.load(
-              row.k, [&](Value place) { return getKey(chosen.get(place)); },
+              row.k,
+              [&](Value place) { return row.getKey(getPosition(place)); },
               keep);
         });
   };
@@ -163,11 +188,11 @@ static void emitMerge(Kernel &kernel, const Target &target, const TopK &top) {
   top.withRow(kernel, inChunk, [&](const TopKRow &row, Value parts) {
     b.when(b.atLeast(parts, 2), [&] {
       auto getKey = [&](Value entry) { return load(top.choices.keys, entry); };
-      auto [chosen, found] = selectByHistograms(
-          threads, {b.mul(parts, row.k), getKey}, row.k, b.i32(kNaNKey));
-      row.write(threads, found, [&](Value place) {
-        return load(top.choices.positions, chosen.get(place));
-      });
+      row.write(
+          threads,
+          selectByHistograms(threads, {b.mul(parts, row.k), getKey}, row.k,
+                             b.i32(kNaNKey)),
+          [&](Value entry) { return load(top.choices.positions, entry); });
     });
   });
 }
@@ -207,9 +232,12 @@ void launchTopK(Plan &plan, mla::TopKOp op, const Chunk &chunk) {
                                    countRows(plan, op, op.getRowRank() - 1))
                         : rows;
   Value columns = plan.getSize(op.getColumnAxis());
+  const GpuTarget *gpu = plan.getTarget().asGpu();
+  bool hasClusters = gpu && gpu->getClusters();
+  Value processors =
+      host.div(ProcessorsOp::create(host), host.max(chunkRows, 1));
   Value parts =
-      countParts(host, columns, k,
-                 host.div(ProcessorsOp::create(host), host.max(chunkRows, 1)));
+      hasClusters ? host.index(1) : countParts(host, columns, k, processors);
   Value active = host.select(host.equal(k, 0), host.index(0), chunkRows);
   Value splitRows = host.select(host.equal(parts, 1), host.index(0), active);
   auto addChoices = [&] {
@@ -227,7 +255,20 @@ void launchTopK(Plan &plan, mla::TopKOp op, const Chunk &chunk) {
            host.toI32(parts),
            {addChoices(), addChoices()},
            scorer ? &*scorer : nullptr};
-  if (const GpuTarget *gpu = plan.getTarget().asGpu())
+  ClusterShape shape{8, 8};
+  bool forced = getenv("MLAC_X") && sscanf(getenv("MLAC_X"), "%ldx%ld",
+                                           &shape.blocks, &shape.groups) == 2;
+  auto launchClusters = [&](Value fits) {
+    plan.launch("top-k (cluster)", nullptr,
+                host.select(fits, host.mul(active, shape.blocks), 0),
+                [&](Kernel &kernel) {
+                  emitCluster(kernel, *gpu, top.passTo(kernel), shape);
+                });
+    active = host.select(fits, host.index(0), active);
+  };
+  if (forced)
+    launchClusters(host.atLeast(processors, 0));
+  if (gpu)
     for (auto [label, least] : kShortBlocks) {
       int64_t groups =
           std::max(least, gpu->getLimits().warpSize / Threads::kWordLanes);
@@ -239,6 +280,8 @@ void launchTopK(Plan &plan, mla::TopKOp op, const Chunk &chunk) {
                   });
       active = host.select(fits, host.index(0), active);
     }
+  if (hasClusters)
+    launchClusters(host.atLeast(processors, 4));
   plan.launch("top-k", nullptr, host.mul(active, parts), [&](Kernel &kernel) {
     emitParts(kernel, plan.getTarget(), top.passTo(kernel));
   });

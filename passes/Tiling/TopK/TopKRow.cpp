@@ -180,16 +180,25 @@ Value TopKRow::getIndex(Value position) const {
   return mapThroughTable(query ? b.sub(column, windowStart) : position);
 }
 
-void TopKRow::write(const Threads &threads, Value count,
+void TopKRow::write(const Threads &threads, const Chosen &chosen,
                     function_ref<Value(Value)> getPosition) const {
   auto put = [&](Value place, Value index) {
     SmallVector<Value> at = inIndices;
     at.push_back(b.toIndex(place));
     memref::StoreOp::create(b, index, indices, at);
   };
+  auto [before, count] =
+      chosen.inCluster.total ? chosen.inCluster : Sums{b.i32(0), chosen.count};
   threads.load(
-      count, [&](Value place) { return getIndex(getPosition(place)); }, put);
-  threads.forEach(b.add(b.sub(k, count), op.getTail()), [&](Value spare) {
+      chosen.count,
+      [&](Value place) {
+        return getIndex(getPosition(chosen.entries.get(place)));
+      },
+      [&](Value place, Value index) { put(b.add(place, before), index); });
+  Value spares = b.add(b.sub(k, count), op.getTail());
+  if (chosen.inCluster.total)
+    spares = b.select(b.equal(tile::BlockRankOp::create(b), 0), spares, 0);
+  threads.forEach(spares, [&](Value spare) {
     put(b.add(count, spare),
         tail ? b.select(b.equal(spare, 0), tail, -1) : b.i32(-1));
   });

@@ -24,8 +24,8 @@ public:
   mlir::Value getKey(mlir::Value position) const;
   /// As `Entries` defines it.
   mlir::Value reaches(mlir::Value position, mlir::Value low) const;
-  /// Writes the first `count` of `positions`, any tail, and then -1.
-  void write(const Threads &threads, mlir::Value count,
+  /// Writes the position of each chosen entry, any tail, and then -1.
+  void write(const Threads &threads, const Chosen &chosen,
              llvm::function_ref<mlir::Value(mlir::Value)> getPosition) const;
 
   mlir::Value k, length;

@@ -4,8 +4,10 @@
 #include "mlir/IR/IRMapping.h"
 #include "passes/Passes.h"
 #include "passes/Support/Kernels.h"
+#include "passes/Tiling/Work/FixedParts.h"
 #include "passes/Tiling/Work/Reciprocals.h"
 #include "passes/Tiling/Work/Work.h"
+#include <variant>
 
 using namespace mlir;
 using namespace mlac::tile;
@@ -19,7 +21,7 @@ namespace {
 /// What the host works out for one `mla_tile.plan_work`.
 struct Division {
   Units units;
-  Grid grid;
+  std::variant<Grid, FixedParts> scheme;
 };
 } // namespace
 
@@ -37,15 +39,30 @@ static Division expand(Emitter &host, PlanWorkOp op) {
                        .maySplit = op.getMaySplit(),
                        .mustBalance = op.getMustBalance(),
                        .isMerged = op.getMerged(),
-                       .isSorted = op.getSorted()});
+                       .isSorted = op.getSorted(),
+                       .partLength = op.getPartsOf()});
+  auto replace = [&](Value teams, Value splitTeams, Value fewUnits,
+                     Value rounds) {
+    Value blocks = host.mul(host.mul(teams, units.teamSize),
+                            op.getSchedule().getClusterSize());
+    for (auto [result, value] : llvm::zip_equal(
+             op.getResults().drop_front(),
+             std::array{blocks, splitTeams, units.rows, fewUnits, rounds}))
+      result.replaceAllUsesWith(value);
+  };
+  if (units.partLength) {
+    FixedParts fixed(units);
+    Value slots = host.mul(fixed.perRound, fixed.parts);
+    std::optional<int64_t> resident = op.getSchedule().getResident();
+    replace(resident ? host.min(slots, countTeams(units, *resident)) : slots,
+            slots, fixed.perRound, fixed.rounds);
+    return {units, fixed};
+  }
   Grid grid(units);
-  op.getBlocks().replaceAllUsesWith(host.mul(
-      host.mul(grid.teams, units.teamSize), op.getSchedule().getClusterSize()));
-  op.getSplitTeams().replaceAllUsesWith(
-      host.select(grid.isStreamK, grid.teams, 0));
-  op.getUnitRows().replaceAllUsesWith(units.rows);
-  op.getFewUnits().replaceAllUsesWith(host.select(
-      host.bitAnd(grid.isStreamK, grid.hasFewUnits), units.bound, 0));
+  replace(grid.teams, host.select(grid.isStreamK, grid.teams, 0),
+          host.select(host.bitAnd(grid.isStreamK, grid.hasFewUnits),
+                      units.bound, 0),
+          host.i32(1));
   return {units, grid};
 }
 
@@ -55,6 +72,9 @@ static LogicalResult expand(Kernel &kernel, ForEachItemOp op,
   if (planned.isMerged != bool(op.getSplits()))
     return op.emitOpError("expects 'splits' if, and only if, its work is "
                           "'merged'");
+  if (planned.partLength.has_value() != bool(op.getRound()))
+    return op.emitOpError("expects 'round' if, and only if, its work has "
+                          "'parts_of'");
   Emitter &b = kernel.b;
   b.setLoc(op.getLoc());
   b.setInsertionPoint(op);
@@ -69,19 +89,23 @@ static LogicalResult expand(Kernel &kernel, ForEachItemOp op,
   };
   Units units(kernel, planned, op.getSequences(), op.getLength(), op.getNote(),
               measure);
-  emitItems(units, Grid(kernel, ofPlan.grid), op.getSplits(),
-            [&](const Item &item) {
-              Block &body = op.getItem().front();
-              body.getTerminator()->erase();
-              for (auto [argument, value] :
-                   llvm::zip(body.getArguments(),
-                             std::array{item.sequence, item.firstRow,
-                                        item.lastRow, item.begin, item.end,
-                                        item.isWhole, item.partialRow}))
-                argument.replaceAllUsesWith(value);
-              b.getInsertionBlock()->getOperations().splice(
-                  b.getInsertionPoint(), body.getOperations());
-            });
+  auto emitItem = [&](const Item &item) {
+    Block &body = op.getItem().front();
+    body.getTerminator()->erase();
+    for (auto [argument, value] : llvm::zip(
+             body.getArguments(),
+             std::array{item.sequence, item.firstRow, item.lastRow, item.begin,
+                        item.end, item.isWhole, item.partialRow}))
+      argument.replaceAllUsesWith(value);
+    b.getInsertionBlock()->getOperations().splice(b.getInsertionPoint(),
+                                                  body.getOperations());
+  };
+  if (const auto *fixed = std::get_if<FixedParts>(&ofPlan.scheme))
+    FixedParts(kernel, *fixed)
+        .emitItems(units, op.getRound(), op.getSplits(), emitItem);
+  else
+    emitItems(units, Grid(kernel, std::get<Grid>(ofPlan.scheme)),
+              op.getSplits(), emitItem);
   op.erase();
   return success();
 }

@@ -55,6 +55,7 @@ Units::Units(Kernel &kernel, const Units &ofPlan, Value sequences,
                ofPlan.mustBalance,
                ofPlan.isMerged,
                ofPlan.isSorted,
+               ofPlan.partLength,
                unpaddedRequests,
                std::move(measure)},
       tokensPerIteration(ofPlan.tokensPerIteration) {
@@ -85,16 +86,18 @@ static Value isWorthBalancing(const Units &units, Value teams) {
                   b.less(b.index(kItemTokens + kMergeTokens), idle));
 }
 
+Value countTeams(const Units &units, int64_t resident) {
+  Emitter &b = units.b;
+  Value blocks = b.mul(b.toI32(ProcessorsOp::create(b)), resident);
+  return b.max(
+      b.div(blocks, b.mul(units.teamSize, units.schedule.getClusterSize())), 1);
+}
+
 Grid::Grid(const Units &units) {
   Emitter &b = units.b;
-  Value teamBlocks = b.mul(units.teamSize, units.schedule.getClusterSize());
-  auto countTeams = [&](int64_t resident) {
-    Value blocks = b.mul(b.toI32(ProcessorsOp::create(b)), resident);
-    return b.max(b.div(blocks, teamBlocks), 1);
-  };
   std::optional<int64_t> resident = units.schedule.getResident();
   Value balanced =
-      countTeams(std::min(resident.value_or(1), kMaxBalancedResident));
+      countTeams(units, std::min(resident.value_or(1), kMaxBalancedResident));
   if (std::optional<int64_t> splits = units.schedule.getSplits())
     balanced =
         b.min(balanced, b.mul(b.min(b.max(units.bound, 1), balanced), *splits));
@@ -103,7 +106,7 @@ Grid::Grid(const Units &units) {
                   ? isWorthBalancing(units, balanced)
                   : b.constant(b.getI1Type(), units.mustBalance);
   teams = b.select(isStreamK, balanced,
-                   resident ? b.min(units.bound, countTeams(*resident))
+                   resident ? b.min(units.bound, countTeams(units, *resident))
                             : units.bound);
   hasFewUnits =
       units.isSorted
@@ -263,17 +266,8 @@ Boundary StreamKPartition::describe(Value target,
   return found;
 }
 
-void StreamKPartition::recordSplits(const Grid &grid, Value team,
-                                    Value isWriter, Value splits) {
-  Value first = findTeam(start.firstStep), last = findTeam(b.sub(start.end, 1));
-  Value isSecond =
-      b.bitAnd(b.less(b.i32(0), start.steps), b.equal(b.add(first, 1), team));
-  std::array<Value, kSplitFields> fields;
-  fields[Parts] = b.select(isSecond, b.add(b.sub(last, first), 1), 0);
-  fields[FirstTeam] = first;
-  fields[SequenceNumber] = start.sequence;
-  fields[FirstRow] = b.mul(b.sub(start.unit, start.unitsBefore), units.rows);
-  fields[UnpaddedRequests] = units.unpaddedRequests;
+void writeSplit(Emitter &b, Value splits, Value row, Value isWriter,
+                const std::array<Value, kSplitFields> &fields) {
   Value values = emitVector(b, kSplitFields, [&](Value index) {
     Value value = b.i32(0);
     for (auto [number, field] : llvm::enumerate(fields))
@@ -281,14 +275,24 @@ void StreamKPartition::recordSplits(const Grid &grid, Value team,
         value = b.select(b.equal(index, number), field, value);
     return value;
   });
-  Value hasRow =
-      b.bitAnd(isWriter, b.bitOr(isSecond, b.equal(grid.hasFewUnits, 0)));
   Value columns = emitVector(b, kSplitFields, [&](Value index) {
-    return b.select(hasRow, index, -1);
+    return b.select(isWriter, index, -1);
   });
-  Value row = b.select(grid.hasFewUnits, start.unit, team);
   Rows{{b.toIndex(row), b.index(0)}, columns, nullptr, 1}.scatter(b, values,
                                                                   splits);
+}
+
+void StreamKPartition::recordSplits(const Grid &grid, Value team,
+                                    Value isWriter, Value splits) {
+  Value first = findTeam(start.firstStep), last = findTeam(b.sub(start.end, 1));
+  Value isSecond =
+      b.bitAnd(b.less(b.i32(0), start.steps), b.equal(b.add(first, 1), team));
+  writeSplit(
+      b, splits, b.select(grid.hasFewUnits, start.unit, team),
+      b.bitAnd(isWriter, b.bitOr(isSecond, b.equal(grid.hasFewUnits, 0))),
+      {b.select(isSecond, b.add(b.sub(last, first), 1), 0), first,
+       start.sequence, b.mul(b.sub(start.unit, start.unitsBefore), units.rows),
+       units.unpaddedRequests});
 
   // The last team also clears the rows of units that the host allowed for, but
   // the call does not have.

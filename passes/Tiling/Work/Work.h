@@ -62,6 +62,15 @@ struct Grid {
   mlir::Value teams, overhead;
 };
 
+/// The teams that the chip holds at once, with that many blocks to a processor.
+mlir::Value countTeams(const Units &units, int64_t resident);
+
+/// Writes `row` of the table of split units, if this block `isWriter`. A field
+/// may be null.
+void writeSplit(Emitter &b, mlir::Value splits, mlir::Value row,
+                mlir::Value isWriter,
+                const std::array<mlir::Value, kSplitFields> &fields);
+
 /// Emits a kernel's loop over its items. `splits` is the table of split units,
 /// if they are merged. No field of an item is null.
 void emitItems(const Units &units, const Grid &grid, mlir::Value splits,

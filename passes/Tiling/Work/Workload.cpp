@@ -6,15 +6,17 @@ using namespace mlac::tile;
 namespace mlac {
 
 PlanWorkOp Workload::plan() const {
-  return PlanWorkOp::create(b, sequences, typicalRows, maxLength, schedule,
-                            haveEqualRows, haveEqualLengths, fitsOneCluster,
-                            maySplit, isMerged, mustBalance, isSorted);
+  return PlanWorkOp::create(
+      b, sequences, typicalRows, maxLength, schedule, haveEqualRows,
+      haveEqualLengths, fitsOneCluster, maySplit, isMerged, mustBalance,
+      isSorted, partLength ? b.getI64IntegerAttr(*partLength) : nullptr);
 }
 
 void Workload::forEachItem(PlanWorkOp planned, Value work, Value splits,
+                           Value round,
                            function_ref<void(const Item &)> emitItem) const {
   auto op = ForEachItemOp::create(b, work, sequences, maxLength, splits,
-                                  splits ? unpaddedRequests : Value());
+                                  splits ? unpaddedRequests : Value(), round);
   OpBuilder::InsertionGuard guard(b);
   auto addBlock = [&](Region &region, TypeRange types) {
     return b

@@ -32,9 +32,10 @@ struct Workload {
   /// In a plan.
   tile::PlanWorkOp plan() const;
   /// In a kernel, which has received the result of `planned` as `work`.
-  /// `splits` is the table of split units, if they are merged.
+  /// `splits` is the table of split units, if they are merged, and `round` is
+  /// null without a `partLength`.
   void forEachItem(tile::PlanWorkOp planned, mlir::Value work,
-                   mlir::Value splits,
+                   mlir::Value splits, mlir::Value round,
                    llvm::function_ref<void(const Item &)> emitItem) const;
 
   Emitter &b;
@@ -53,6 +54,8 @@ struct Workload {
   bool isMerged = false;
   /// Whether only the kernel knows `sequences`, and the longest come first.
   bool isSorted = false;
+  /// If set, every unit's keys are cut at the multiples of about this.
+  std::optional<int64_t> partLength;
   /// If not null, the reader's, which spares the merge a search of its own.
   mlir::Value unpaddedRequests;
   std::function<Size(mlir::Value sequence)> measure;
