@@ -60,16 +60,31 @@ static void lowerAllGather(AllGatherOp op, const GpuTarget &gpu) {
   Value start = placeTable(b, table, &gpu), thread = gpu.getThreadId(b);
   Value half = b.rem(op.getRound(), 2);
   Value barrier = b.advance(start, b.mul(half, GpuTarget::kBarrierBytes));
-  auto locate = [&](Value rank) {
+  auto locate = [&](Value rank, Value sender) {
     Value entry = b.add(b.mul(b.add(b.mul(half, blocks), rank), width),
-                        b.rem(thread, width));
+                        b.rem(sender, width));
     return b.advance(start, b.mul(b.add(entry, AllGatherOp::kBarrierEntries),
                                   TableOp::kEntryBytes));
   };
+  // A message costs the same for one word as for four. So four lanes pool their
+  // words, and share out the blocks to send them to.
+  int64_t pooled = width % gpu.getLimits().warpSize == 0 ? 4 : 1;
   b.when(b.less(thread, width), [&] {
-    Value own = locate(cluster.getRank(b));
-    for (int64_t rank : llvm::seq(blocks))
-      cluster.send(b, b.i32(rank), own, op.getValue(), barrier);
+    SmallVector<Value> words{op.getValue()};
+    for (int mask = 1; mask < pooled; mask *= 2) {
+      Value isLower = b.equal(b.bitAnd(thread, mask), 0);
+      for (int index : llvm::seq(mask)) {
+        Value own = words[index], other = gpu.shuffleXor(b, own, mask);
+        words[index] = b.select(isLower, own, other);
+        words.push_back(b.select(isLower, other, own));
+      }
+    }
+    Value to = locate(cluster.getRank(b), b.bitAnd(thread, -pooled));
+    for (int64_t first = 0; first < blocks; first += pooled) {
+      Value rank = b.add(b.rem(thread, pooled), first);
+      b.when(b.less(rank, blocks),
+             [&] { cluster.send(b, rank, to, words, barrier); });
+    }
   });
   b.when(b.equal(thread, 0), [&] {
     cluster.arriveExpecting(b, barrier,
@@ -78,7 +93,7 @@ static void lowerAllGather(AllGatherOp op, const GpuTarget &gpu) {
   gpu.waitBarrier(b, barrier, b.add(b.div(op.getRound(), 2), 1), 1);
   for (auto [rank, value] : llvm::enumerate(op.getValues()))
     value.replaceAllUsesWith(
-        LLVM::LoadOp::create(b, b.getI32Type(), locate(b.i32(rank))));
+        LLVM::LoadOp::create(b, b.getI32Type(), locate(b.i32(rank), thread)));
   op.erase();
 }
 

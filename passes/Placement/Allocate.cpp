@@ -70,10 +70,10 @@ int64_t Allocator::layOut() {
     ring.setOffset(take(getBytes(ring), getAlignment(ring)));
   for (auto [ring, host, offset] : guests)
     ring.setOffset(*host.getOffset() + offset);
-  // A table may hold barriers.
+  // A table may hold barriers, and be written a chunk at a time.
   for (TableOp table : collect<TableOp>(kernel))
-    table.setOffset(
-        take(table.getSize() * TableOp::kEntryBytes, GpuTarget::kBarrierBytes));
+    table.setOffset(take(table.getSize() * TableOp::kEntryBytes,
+                         SharedLayout::kChunkBytes));
   // Each slot has a full and an empty barrier.
   for (ChannelOp channel : kernel.getBody()->getOps<ChannelOp>())
     channel.setOffset(take(2 * channel.getDepth() * GpuTarget::kBarrierBytes,

@@ -1,5 +1,6 @@
 // Turns a kernel of tiles into the function that one thread runs.
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
 #include "passes/Lowering/GPU/Boxes.h"
@@ -156,6 +157,12 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
   Value blockCount = b.div(gpu.getBlockCount(b), cluster);
   Value blockRank = cluster > 1 ? gpu.getClusters()->getRank(b) : b.i32(0);
   lowerScalarOps(function, {blockId, blockCount, blockRank}, &gpu);
+  // Only in the entry block does a variable become a register.
+  for (auto variable : collect<LLVM::AllocaOp>(function)) {
+    variable->moveBefore(&function.front().front());
+    b.setInsertionPoint(variable);
+    variable.getArraySizeMutable().assign(b.i32(1));
+  }
   return success();
 }
 

@@ -185,7 +185,9 @@ static LogicalResult tracePlan(func::FuncOp plan) {
   auto records = OutputOp::create(
       host,
       MemRefType::get({ShapedType::kDynamic, trace::kTrackLength},
-                      host.getI64Type()),
+                      host.getI64Type(),
+                      host.getAttr<StridedLayoutAttr>(
+                          0, ArrayRef<int64_t>{ShapedType::kDynamic, 1})),
       ValueRange{tracks, length});
   host.setInsertionPoint(records);
   Names names;

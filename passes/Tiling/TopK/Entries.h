@@ -16,15 +16,29 @@ inline constexpr int32_t kNoKey = INT32_MIN, kLeastKey = kNoKey + 1;
 /// Keys from here on rank as their scores do. Those below have other uses.
 inline constexpr int32_t kLeastOrdinaryKey = kLeastKey + 2;
 
-/// All numbers are i32, and keys compare as signed.
+/// All numbers are i32, and keys compare as signed. An entry's *word* is what
+/// memory holds for it.
 struct Entries {
+  mlir::Value getKey(mlir::Value entry) const {
+    return toKey ? toKey(load(entry), entry) : load(entry);
+  }
+
   mlir::Value count;
-  /// Of an entry below `count`.
-  llvm::function_ref<mlir::Value(mlir::Value)> getKey;
+  /// The word of an entry below `count`.
+  llvm::function_ref<mlir::Value(mlir::Value entry)> load;
+  /// Null if words are keys.
+  llvm::function_ref<mlir::Value(mlir::Value word, mlir::Value entry)> toKey;
   /// If not null, a quicker way to tell whether an entry's key is at least
   /// `low`, which is at least `kLeastOrdinaryKey`.
-  llvm::function_ref<mlir::Value(mlir::Value entry, mlir::Value low)> reaches;
+  llvm::function_ref<mlir::Value(mlir::Value word, mlir::Value entry,
+                                 mlir::Value low)>
+      reaches;
 };
+
+/// The words of `kWordBits` entries for each of `lanes`, from `first` on.
+/// Neighbouring lanes load neighbouring entries, so all must exist.
+llvm::SmallVector<mlir::Value>
+loadRun(const Lanes &lanes, const Entries &entries, mlir::Value first);
 
 struct Chosen {
   Table entries;

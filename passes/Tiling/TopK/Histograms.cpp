@@ -13,6 +13,9 @@ constexpr int64_t kCandidates = mla::kMaxTopK * 3 / 2;
 constexpr int64_t kParts = 2048;
 /// A thread's loads in flight while it counts, and while it lists.
 constexpr int kCountedAtOnce = 4, kMarkedAtOnce = 8;
+constexpr int64_t kRunsAhead = 2;
+/// The last wanted key is likely within two octaves of the sample's bound.
+constexpr int kLikelyBits = 24;
 /// The candidates are few, so short runs of them keep all threads busy. An odd
 /// length spreads a warp's reads over the banks.
 constexpr int kCandidateRun = 5;
@@ -46,17 +49,20 @@ public:
   Selection(const Threads &threads, int64_t blocks)
       : threads(threads), b(threads.b), blocks(blocks),
         parts(blocks > 1 ? threads.getCount() : kParts), histogram(b, parts),
-        found(b, kFields) {
-    if (blocks > 1)
-      mailbox = TableOp::create(b, AllGatherOp::countEntries(blocks, parts),
-                                /*offset=*/nullptr);
-  }
+        found(b, kFields), mailbox(addMailbox(parts)) {}
 
   /// Over the same thread of each block, after a barrier. Advances `round`.
-  Sums sumBlocks(Value value, Value &round);
+  Sums sumBlocks(Value value, Value &round, Value table);
+  /// A table for that, if the first `width` threads' values count.
+  Value addMailbox(int64_t width);
+  /// A cluster's blocks have too few warps to hide a load's latency, so each
+  /// thread loads its words for `list` early: these, from entry 0 on.
+  SmallVector<Value> loadAhead(const Entries &entries);
   /// Until `room` holds the keys in and above the bin, or those in it are
-  /// equal.
-  Bin narrow(const Entries &entries, const Bin &bin, Value wanted, Value room);
+  /// equal. The first histogram's parts are at most `2^widest` wide, but for
+  /// the last.
+  Bin narrow(const Entries &entries, const Bin &bin, Value wanted, Value room,
+             Value widest);
   /// Narrows all `total` keys by a sample of one in `2^halvings`. Unless that
   /// is all, the bin is only likely to hold from `wanted` to `room` keys.
   Bin estimate(const Entries &entries, Value total, Value halvings,
@@ -65,7 +71,8 @@ public:
   /// with its place among them. Returns their number. A thread takes `run`
   /// consecutive entries at a time.
   Value list(const Entries &entries, int run, const Bin &bin, Value quota,
-             function_ref<void(Value place, Value entry)> put);
+             function_ref<void(Value place, Value entry)> put,
+             ValueRange ahead = {});
 
 private:
   /// Gives `kNoKey` past the end, with no branch between loads.
@@ -79,7 +86,16 @@ private:
   Value packBits(int count, function_ref<Value(int)> holds);
   Marks markRun(const Entries &entries, const Bin &bin, Value first, int count,
                 int64_t stride);
-  Marks markWord(const Entries &entries, const Bin &bin, Value groupFirst);
+  Marks markWord(const Entries &entries, const Bin &bin, Value groupFirst,
+                 ValueRange loaded);
+  Value getGroupFirst(Value first) {
+    return b.add(first, b.mul(threads.group, threads.lanes.count * kWordBits));
+  }
+  Value isFull(const Entries &entries, Value groupFirst) {
+    return b.atLeast(b.sub(entries.count, groupFirst),
+                     kWordBits * threads.lanes.count);
+  }
+  ValueRange loadIfFull(const Entries &entries, Value first);
 
   const Threads &threads;
   Emitter &b;
@@ -104,19 +120,27 @@ void Selection::countParts(const Entries &entries, const Bin &bin,
       keys.push_back(getKey(entries, b.add(first, index * stride)));
     for (Value key : keys)
       b.when(b.bitAnd(b.atLeast(key, bin.low), b.atLeast(bin.high, key)), [&] {
-        histogram.tally(arith::ShRUIOp::create(b, b.sub(key, bin.low), shift));
+        Value part = arith::ShRUIOp::create(b, b.sub(key, bin.low), shift);
+        histogram.tally(blocks > 1 ? b.min(part, parts - 1) : part);
       });
   };
   b.loop(threads.id, entries.count, stride * kCountedAtOnce, {}, count);
   threads.sync();
 }
 
-Sums Selection::sumBlocks(Value value, Value &round) {
+Value Selection::addMailbox(int64_t width) {
+  return blocks > 1
+             ? TableOp::create(b, AllGatherOp::countEntries(blocks, width),
+                               /*offset=*/nullptr)
+             : Value();
+}
+
+Sums Selection::sumBlocks(Value value, Value &round, Value table) {
   Sums sums{b.i32(0), value};
   if (blocks == 1)
     return sums;
   auto all = AllGatherOp::create(b, SmallVector(blocks, value.getType()), value,
-                                 round, mailbox);
+                                 round, table);
   round = b.add(round, 1);
   Value rank = BlockRankOp::create(b);
   sums.total = b.i32(0);
@@ -136,7 +160,7 @@ Bin Selection::choosePart(Bin bin, Value shift, Value wanted) {
     for (int64_t index : llvm::seq(atOnce))
       sum[0] = b.add(sum[0], histogram.get(b.sub(last, b.add(rank, index))));
   })[0];
-  Sums size = sumBlocks(own, bin.round);
+  Sums size = sumBlocks(own, bin.round, mailbox);
   SmallVector<Value> counts{size.total};
   if (blocks > 1)
     counts.push_back(size.before);
@@ -163,6 +187,7 @@ Bin Selection::choosePart(Bin bin, Value shift, Value wanted) {
   auto get = [&](Field field) { return found.get(b.i32(field)); };
   bin.low = b.add(bin.low, arith::ShLIOp::create(b, get(Part), shift));
   Value span = b.sub(arith::ShLIOp::create(b, b.i32(1), shift), 1);
+  span = b.select(b.equal(get(Part), parts - 1), b.i32(-1), span);
   bin.high =
       b.add(bin.low, arith::MinUIOp::create(b, span, b.sub(bin.high, bin.low)));
   bin.above = get(Above);
@@ -175,9 +200,11 @@ Bin Selection::choosePart(Bin bin, Value shift, Value wanted) {
 }
 
 Bin Selection::narrow(const Entries &entries, const Bin &bin, Value wanted,
-                      Value room) {
+                      Value room, Value widest) {
+  SmallVector<Value> start = bin.list();
+  start.push_back(widest);
   return Bin::of(b.loopWhile(
-      bin.list(),
+      start,
       [&](Emitter::State state) {
         Bin now = Bin::of(state);
         return b.bitAnd(b.less(room, b.add(now.above, now.size)),
@@ -189,6 +216,7 @@ Bin Selection::narrow(const Entries &entries, const Bin &bin, Value wanted,
             math::CountLeadingZerosOp::create(b, b.sub(now.high, now.low));
         Value shift =
             b.max(b.sub(b.i32(kWordBits - llvm::Log2_64(parts)), unused), 0);
+        shift = b.min(shift, std::exchange(state.back(), b.i32(kWordBits)));
         countParts(entries, now, shift);
         llvm::copy(choosePart(now, shift, wanted).list(), state.begin());
       }));
@@ -214,10 +242,10 @@ Bin Selection::estimate(const Entries &entries, Value total, Value halvings,
   least = b.min(b.add(b.add(least, b.div(least, 4)), 16), count);
   most = b.sub(most, b.div(most, 6));
   Value top = b.i32(INT32_MAX), zero = b.i32(0);
-  Bin bin =
-      narrow({countSampled(entries.count), getKey},
-             {b.i32(kLeastKey), top, zero, count, zero, zero, round},
-             b.select(isExact, wanted, least), b.select(isExact, room, most));
+  Bin bin = narrow({countSampled(entries.count), getKey},
+                   {b.i32(kLeastKey), top, zero, count, zero, zero, round},
+                   b.select(isExact, wanted, least),
+                   b.select(isExact, room, most), b.i32(kWordBits));
   bin.high = b.select(isExact, bin.high, top);
   bin.above = b.select(isExact, bin.above, zero);
   bin.earlierAbove = b.select(isExact, bin.earlierAbove, zero);
@@ -245,20 +273,21 @@ Marks Selection::markRun(const Entries &entries, const Bin &bin, Value first,
 
 /// Neighbouring lanes load neighbouring entries, and then trade their marks.
 Marks Selection::markWord(const Entries &entries, const Bin &bin,
-                          Value groupFirst) {
+                          Value groupFirst, ValueRange loaded) {
   const Lanes &lanes = threads.lanes;
   Value none = b.i32(0), first = b.add(groupFirst, lanes.own);
   // Usually no entry is past the end and no key above the bin, which spares
   // most of the work.
   Value left = b.sub(entries.count, groupFirst);
   Value hasAbove = b.less(bin.high, INT32_MAX);
-  Value isPlain = b.bitAnd(b.bitAnd(b.atLeast(left, kWordBits * lanes.count),
+  Value isPlain = b.bitAnd(b.bitAnd(isFull(entries, groupFirst),
                                     b.atLeast(bin.low, kLeastOrdinaryKey)),
                            b.equal(hasAbove, 0));
   auto reaches = [&](int index) {
     Value entry = b.add(first, index * lanes.count);
-    return entries.reaches ? entries.reaches(entry, bin.low)
-                           : b.atLeast(entries.getKey(entry), bin.low);
+    Value word = loaded.empty() ? entries.load(entry) : loaded[index];
+    return entries.reaches ? entries.reaches(word, entry, bin.low)
+                           : b.atLeast(word, bin.low);
   };
   auto markPlainly = [&]() -> SmallVector<Value> {
     return {packBits(kWordBits, reaches), none};
@@ -282,20 +311,49 @@ Marks Selection::markWord(const Entries &entries, const Bin &bin,
           b.choose(hasAbove, tradeAbove, none).front()};
 }
 
+ValueRange Selection::loadIfFull(const Entries &entries, Value first) {
+  Value groupFirst = getGroupFirst(first);
+  return b.choose(
+      isFull(entries, groupFirst),
+      [&] { return loadRun(threads.lanes, entries, groupFirst); },
+      SmallVector<Value>(kWordBits, b.i32(0)));
+}
+
+SmallVector<Value> Selection::loadAhead(const Entries &entries) {
+  SmallVector<Value> words;
+  for (int64_t run : llvm::seq(blocks > 1 ? kRunsAhead : 0))
+    llvm::append_range(
+        words,
+        loadIfFull(entries, b.i32(run * threads.getCount() * kWordBits)));
+  return words;
+}
+
 Value Selection::list(const Entries &entries, int run, const Bin &bin,
-                      Value quota, function_ref<void(Value, Value)> put) {
-  Value zero = b.i32(0);
-  auto listSome = [&](Value first, Emitter::State seen) {
-    Value own = b.add(first, b.mul(threads.id, run));
-    Marks marks = run == kWordBits
-                      ? markWord(entries, bin,
-                                 b.add(first, b.mul(threads.group,
-                                                    threads.lanes.count * run)))
-                      : markRun(entries, bin, own, run, 1);
-    listMarked(threads, marks, own, quota, seen, put);
+                      Value quota, function_ref<void(Value, Value)> put,
+                      ValueRange ahead) {
+  int64_t stride = threads.getCount() * run;
+  int64_t runs = std::max<int64_t>(ahead.size() / kWordBits, 1);
+  auto listSome = [&](Value start, Emitter::State state) {
+    for (int64_t number : llvm::seq(runs)) {
+      Value first = b.add(start, number * stride);
+      Value own = b.add(first, b.mul(threads.id, run));
+      Emitter::State loaded;
+      if (!ahead.empty())
+        loaded = state.slice(2 + number * kWordBits, kWordBits);
+      Marks marks = run == kWordBits
+                        ? markWord(entries, bin, getGroupFirst(first),
+                                   SmallVector<Value>(loaded))
+                        : markRun(entries, bin, own, run, 1);
+      if (!ahead.empty())
+        llvm::copy(loadIfFull(entries, b.add(first, runs * stride)),
+                   loaded.begin());
+      listMarked(threads, marks, own, quota, state.take_front(2), put);
+    }
   };
-  ValueRange seen = b.loop(zero, entries.count, threads.getCount() * run,
-                           {zero, zero}, listSome);
+  Value zero = b.i32(0);
+  SmallVector<Value> start{zero, zero};
+  llvm::append_range(start, ahead);
+  ValueRange seen = b.loop(zero, entries.count, runs * stride, start, listSome);
   threads.sync();
   return b.add(seen[0], b.min(seen[1], quota));
 }
@@ -315,6 +373,7 @@ Chosen selectByHistograms(const Threads &threads, const Entries &entries,
   total = total ? total : entries.count;
   Selection selection(threads, blocks);
   Table candidates(b, kCandidates), keys(b, kCandidates);
+  Value counts = selection.addMailbox(/*width=*/1);
   Value room = b.i32(kCandidates), zero = b.i32(0);
   Value unused =
       math::CountLeadingZerosOp::create(b, b.div(total, kLeastSample));
@@ -324,14 +383,16 @@ Chosen selectByHistograms(const Threads &threads, const Entries &entries,
   // The state is a bin, this block's candidates, and the halvings to try.
   auto listCandidates = [&](Emitter::State state) {
     Value tried = state.back();
+    SmallVector<Value> ahead = selection.loadAhead(entries);
     Bin bin = selection.estimate(entries, total, tried, wanted, room,
                                  Bin::of(state).round);
     Value hasAll = b.atLeast(floor, bin.low);
     bin.low = b.max(bin.low, floor);
     Value own = selection.list(
         entries, kWordBits, bin, b.sub(room, bin.above),
-        [&](Value place, Value entry) { candidates.set(place, entry); });
-    Sums listed = selection.sumBlocks(own, bin.round);
+        [&](Value place, Value entry) { candidates.set(place, entry); }, ahead);
+    Value round = b.zeroExtend(b.less(tried, halvings), b.getI32Type());
+    Sums listed = selection.sumBlocks(own, round, counts);
     bin.size = b.sub(listed.total, bin.above);
     bin.earlierSize = b.sub(listed.before, bin.earlierAbove);
     llvm::copy(llvm::concat<Value>(bin.list(), SmallVector{own, zero}),
@@ -351,7 +412,12 @@ Chosen selectByHistograms(const Threads &threads, const Entries &entries,
   threads.sync();
 
   auto getKey = [&](Value place) { return keys.get(place); };
-  bin = selection.narrow({count, getKey}, bin, wanted, wanted);
+  Value widest = b.i32(kWordBits);
+  if (blocks > 1)
+    widest = b.select(b.less(zero, halvings),
+                      b.i32(kLikelyBits - llvm::Log2_64(threads.getCount())),
+                      widest);
+  bin = selection.narrow({count, getKey}, bin, wanted, wanted, widest);
   Value quota = b.sub(wanted, bin.above);
   Value taken = b.min(bin.earlierSize, quota);
   // The list takes the keys' place. It never gets ahead of those still unread.

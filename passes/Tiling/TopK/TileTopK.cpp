@@ -103,9 +103,12 @@ static void emitShort(Kernel &kernel, const Target &target, const TopK &top,
   Threads threads(b, target, groups);
   top.withRow(kernel, BlockIdOp::create(b), [&](TopKRow &row, Value) {
     row.findEnds(threads);
-    auto getKey = [&](Value entry) { return row.getKey(entry); };
+    auto load = [&](Value entry) { return row.load(entry); };
+    auto getKey = [&](Value word, Value entry) {
+      return row.getKey(word, entry);
+    };
     row.write(threads,
-              selectByBitPlanes(threads, {row.length, getKey},
+              selectByBitPlanes(threads, {row.length, load, getKey},
                                 b.min(row.k, row.length), b.i32(kNaNKey)),
               std::identity());
   });
@@ -116,12 +119,15 @@ static Chosen selectFrom(const Threads &threads, const TopKRow &row,
                          Value first, Value count, Value floor,
                          int64_t blocks = 1) {
   Emitter &b = threads.b;
-  auto getKey = [&](Value entry) { return row.getKey(b.add(first, entry)); };
-  auto reaches = [&](Value entry, Value low) {
-    return row.reaches(b.add(first, entry), low);
+  auto load = [&](Value entry) { return row.load(b.add(first, entry)); };
+  auto getKey = [&](Value word, Value entry) {
+    return row.getKey(word, b.add(first, entry));
+  };
+  auto reaches = [&](Value word, Value entry, Value low) {
+    return row.reaches(word, b.add(first, entry), low);
   };
   Value total = blocks > 1 ? row.length : count;
-  return selectByHistograms(threads, {count, getKey, reaches},
+  return selectByHistograms(threads, {count, load, getKey, reaches},
                             b.min(row.k, total), floor, blocks, total);
 }
 
@@ -168,7 +174,10 @@ static void emitParts(Kernel &kernel, const Target &target, const TopK &top) {
         [&] {
           threads.load(
               row.k,
-              [&](Value place) { return row.getKey(getPosition(place)); },
+              [&](Value place) {
+                Value position = getPosition(place);
+                return row.getKey(row.load(position), position);
+              },
               keep);
         });
   };

@@ -85,14 +85,18 @@ Value TopKRow::getScore(Value position) const {
   return b.convert(memref::LoadOp::create(b, scores, at), b.getF32Type());
 }
 
-Value TopKRow::getKey(Value position) const {
-  Value score = getScore(position);
+Value TopKRow::load(Value position) const {
+  return b.bitcast(getScore(position), b.getI32Type());
+}
+
+Value TopKRow::getKey(Value word, Value position) const {
+  Value score = b.bitcast(word, b.getF32Type());
   return b.select(isForced(position, score), b.i32(INT32_MAX),
                   toKey(b, score, op.getKeepHidden()));
 }
 
-Value TopKRow::reaches(Value position, Value low) const {
-  Value score = getScore(position);
+Value TopKRow::reaches(Value word, Value position, Value low) const {
+  Value score = b.bitcast(word, b.getF32Type());
   return b.bitOr(b.atLeast(score, toScore(b, low, op.getKeepHidden())),
                  isForced(position, score));
 }

@@ -21,9 +21,11 @@ public:
 
   /// Finds where `first` and `last` count from. It must come before any key.
   void findEnds(const Threads &threads);
-  mlir::Value getKey(mlir::Value position) const;
-  /// As `Entries` defines it.
-  mlir::Value reaches(mlir::Value position, mlir::Value low) const;
+  /// These three are as `Entries` defines them. A word is the bits of an f32.
+  mlir::Value load(mlir::Value position) const;
+  mlir::Value getKey(mlir::Value word, mlir::Value position) const;
+  mlir::Value reaches(mlir::Value word, mlir::Value position,
+                      mlir::Value low) const;
   /// Writes the position of each chosen entry, any tail, and then -1.
   void write(const Threads &threads, const Chosen &chosen,
              llvm::function_ref<mlir::Value(mlir::Value)> getPosition) const;
