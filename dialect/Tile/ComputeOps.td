@@ -29,7 +29,7 @@ def Tile_MapOp : Tile_Op<"map", [
     |---|---|
     | `unless_one` | The first of `rows` is 1. |
     | `unless_in_range` | The first of `columns` is not negative, is less than the first of any `rows`, and is no less than the second. |
-    | `unless_finite` | The element, an f32, is finite. |
+    | `unless_finite` | The element, an f32, is finite. If the result is unused, a thread may also run the region just once, on the sum of its elements. |
 
     ```mlir
     func.func @rescale(%acc: tensor<64x256xf32>, %alpha: tensor<64xf32>) {

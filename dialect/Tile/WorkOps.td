@@ -27,6 +27,7 @@ def Tile_PlanWorkOp : Tile_Op<"plan_work", [Pure]> {
     | `merged` | Their partial results are merged afterwards. |
     | `must_balance` | Teams take equal ranges of all keys, however many units there are. |
     | `sorted` | Only the kernel knows how many sequences there are, and the longest come first. Teams take whole units in turn, and then equal ranges of the rest. |
+    | `rows_per_key` | A sequence's last row sees all its keys, and each that many earlier rows see one fewer. This only guides the balance. |
     | `parts_of` | Every unit's keys are cut at the multiples of that, whatever else the call has. |
 
     `split_teams` is the number of teams if units may be split in this call, and
@@ -43,7 +44,8 @@ def Tile_PlanWorkOp : Tile_Op<"plan_work", [Pure]> {
     }
     ```
   }];
-  let arguments = (ins I32:$sequences, I32:$rows, I32:$length, Tile_ScheduleAttr:$schedule,
+  let arguments = (ins I32:$sequences, I32:$rows, I32:$length, Optional<I32>:$rows_per_key,
+                       Tile_ScheduleAttr:$schedule,
                        UnitAttr:$equal_rows, UnitAttr:$equal_lengths, UnitAttr:$one_cluster,
                        UnitAttr:$may_split, UnitAttr:$merged, UnitAttr:$must_balance,
                        UnitAttr:$sorted, OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$parts_of);
@@ -51,6 +53,7 @@ def Tile_PlanWorkOp : Tile_Op<"plan_work", [Pure]> {
                       I32:$few_units, I32:$rounds);
   let assemblyFormat = [{
     `sequences` `(` $sequences `)` `rows` `(` $rows `)` `length` `(` $length `)`
+    (`rows_per_key` `(` $rows_per_key^ `)`)?
     oilist(`equal_rows` $equal_rows | `equal_lengths` $equal_lengths | `one_cluster` $one_cluster
          | `may_split` $may_split | `merged` $merged | `must_balance` $must_balance
          | `sorted` $sorted | `parts_of` `(` $parts_of `)`)

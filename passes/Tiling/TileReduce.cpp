@@ -156,15 +156,24 @@ void ReductionItem::isolateOnRetry() {
                                 /*offset=*/nullptr);
   }
   attempt = AttemptOp::create(b, requests, mailbox);
-  Value isFirst = b.equal(attempt, 0);
-  Value clusterRow = b.sub(item.lastRow, blocks * rows.size - 1);
-  Value query = b.add(sequence.getQuery(clusterRow), b.sub(attempt, 1));
-  keys.endAtEntry(b.select(isFirst, b.i32(INT32_MAX), getEndKey(query)));
+  enum { FirstRow, Rows, StartKey, EndKey };
+  auto findQuery = [&]() -> SmallVector<Value> {
+    Value clusterRow = b.sub(item.lastRow, blocks * rows.size - 1);
+    Value number = b.add(b.div(clusterRow, reader.group), b.sub(attempt, 1));
+    Value query = b.add(sequence.firstQuery, number);
+    Value first = b.mul(number, reader.group);
+    return {first, b.max(b.min(b.sub(sequence.rows, first), reader.group), 0),
+            op.getWindow() ? getStartKey(query) : b.i32(0), getEndKey(query)};
+  };
+  ValueRange taken =
+      b.choose(b.less(b.i32(0), attempt), findQuery,
+               {b.i32(0), sequence.rows, b.i32(0), b.i32(INT32_MAX)});
+  keys.endAtEntry(taken[EndKey]);
   if (op.getWindow())
-    keys.startAtKey(b.select(isFirst, b.i32(0), getStartKey(query)));
-  rows.exists = [=, this, exists = rows.exists](Value row) {
-    Value isOwn = b.equal(sequence.getQuery(b.add(item.firstRow, row)), query);
-    return b.bitAnd(exists(row), b.bitOr(isFirst, isOwn));
+    keys.startAtKey(taken[StartKey]);
+  rows.exists = [=, this,
+                 first = b.sub(item.firstRow, taken[FirstRow])](Value row) {
+    return b.inRange(b.add(first, row), taken[Rows]);
   };
 }
 
@@ -370,7 +379,7 @@ void ReductionItem::retryIfSpoiled(Value sums) {
     });
   };
   auto mark = [&](MapScalars in) {
-    b.when(b.equal(b.equal(in[0], in[0]), 0),
+    b.when(b.equal(b.isFinite(in[0]), 0),
            [&] { attempt ? requestAttempts() : markGroup(); });
     return in[0];
   };
@@ -434,6 +443,7 @@ Workload describeReduction(const Reader &reader, ScheduleAttr schedule) {
   // Short enough that one decoding query keeps several processors busy. Prefill
   // has no request axis, and enough queries.
   constexpr int64_t kFixedPartLength = 256;
+  Emitter &b = reader.b;
   mla::OnlineReduceOp op = reader.op;
   bool hasFixedParts = op.getBatchInvariant() && reader.isIndexed &&
                        op.isBatched() && !op.getMerge().empty();
@@ -441,7 +451,7 @@ Workload describeReduction(const Reader &reader, ScheduleAttr schedule) {
   int64_t tokens = schedule.getTokens();
   SlidingWindow window(reader, schedule);
   return {
-      .b = reader.b,
+      .b = b,
       .schedule = schedule,
       .sequences = reader.countSequences(),
       .typicalRows = reader.countTypicalRows(),
@@ -453,6 +463,11 @@ Workload describeReduction(const Reader &reader, ScheduleAttr schedule) {
           !reader.isIndexed && (reader.isRagged() || !haveEqualLengths(reader)),
       .isMerged = maySplit,
       .isSorted = reader.listing.has_value(),
+      .rowsPerKey =
+          op.getCausal() && !reader.isIndexed && !window.exists()
+              ? b.toI32(b.min(b.mul(b.toIndex(reader.group), op.getKeyStride()),
+                              kMaxCount))
+              : Value(),
       .partLength =
           hasFixedParts ? std::optional(kFixedPartLength) : std::nullopt,
       .unpaddedRequests = reader.unpaddedRequests,

@@ -259,13 +259,17 @@ struct TilePattern : ConversionPattern {
 
 } // namespace
 
+static Value reduceTree(SmallVector<Value> values,
+                        function_ref<Value(Value, Value)> combine) {
+  for (size_t index = 0; index + 1 < values.size(); index += 2)
+    values.push_back(combine(values[index], values[index + 1]));
+  return values.back();
+}
+
 /// Whether a map that may be skipped changes any of this thread's elements.
 static Value isNeeded(Emitter &b, MapOp op, Operands operands) {
   auto reduce = [&](ValueRange vectors, auto combine) {
-    SmallVector<Value> values = operands.getTile(vectors.front()).values;
-    for (size_t index = 0; index + 1 < values.size(); index += 2)
-      values.push_back(combine(values[index], values[index + 1]));
-    return values.back();
+    return reduceTree(operands.getTile(vectors.front()).values, combine);
   };
   Value isIdle = b.constant(b.getI1Type(), 1);
   if (op.getUnlessOne()) {
@@ -298,6 +302,15 @@ SmallVector<Value> Lowering::lower(Emitter &b, MapOp op,
                                    Operands operands) const {
   // For fewer elements, testing their columns costs as much as the map.
   constexpr size_t kWorthSkipping = 16;
+  if (op.getUnlessFinite() && op->use_empty() && op->getNumOperands() == 1) {
+    SmallVector<Value> elements =
+        operands.getTile(op.getTiles().front()).values;
+    SmallVector<Value> arguments(op.getType().getRank(), b.i32(0));
+    arguments.push_back(
+        reduceTree(elements, [&](Value x, Value y) { return b.add(x, y); }));
+    op.inlineElement(b, arguments);
+    return elements;
+  }
   if (!op.getUnlessOne() && !op.getUnlessFinite() &&
       !(op.getUnlessInRange() &&
         countRegisters(op.getType()) >= kWorthSkipping))

@@ -18,9 +18,11 @@ namespace mlac {
 /// The blocks for short rows: their labels, and their groups of lanes.
 constexpr std::array<std::pair<llvm::StringLiteral, int64_t>, 2> kShortBlocks{
     {{"top-k (warp)", 1}, {"top-k (short)", 8}}};
-struct ClusterShape {
-  int64_t blocks, groups;
-};
+constexpr int64_t kClusterBlocks = 8, kClusterGroups = 8, kClusterResident = 2;
+/// A row gets a cluster if it has one of these: so many processors to itself,
+/// and so many columns.
+constexpr std::array<std::pair<int64_t, int64_t>, 3> kWorthCluster{
+    {{8, 0}, {4, 48'000}, {2, 384'000}}};
 constexpr int64_t kMaxRowParts = 32;
 /// Shorter rows are not worth a second launch, nor shorter parts a block.
 constexpr int64_t kMinSplitLength = 40'000, kMinPartLength = 8'000;
@@ -131,17 +133,18 @@ static Chosen selectFrom(const Threads &threads, const TopKRow &row,
                             b.min(row.k, total), floor, blocks, total);
 }
 
-static void emitCluster(Kernel &kernel, const Target &target, const TopK &top,
-                        ClusterShape shape) {
+static void emitCluster(Kernel &kernel, const Target &target, const TopK &top) {
   Emitter &b = kernel.b;
-  kernel.getOp().setCluster(shape.blocks);
-  Threads threads(b, target, shape.groups);
+  kernel.getOp().setCluster(kClusterBlocks);
+  kernel.getOp()->setAttr(TileDialect::kResidentAttr,
+                          b.getI64IntegerAttr(kClusterResident));
+  Threads threads(b, target, kClusterGroups);
   top.withRow(kernel, BlockIdOp::create(b), [&](TopKRow &row, Value) {
     row.findEnds(threads);
-    auto [first, count] = divideEntries(b, row.length, shape.blocks);
+    auto [first, count] = divideEntries(b, row.length, kClusterBlocks);
     row.write(
         threads,
-        selectFrom(threads, row, first, count, b.i32(kNaNKey), shape.blocks),
+        selectFrom(threads, row, first, count, b.i32(kNaNKey), kClusterBlocks),
         [&](Value entry) { return b.add(first, entry); });
   });
 }
@@ -264,19 +267,6 @@ void launchTopK(Plan &plan, mla::TopKOp op, const Chunk &chunk) {
            host.toI32(parts),
            {addChoices(), addChoices()},
            scorer ? &*scorer : nullptr};
-  ClusterShape shape{8, 8};
-  bool forced = getenv("MLAC_X") && sscanf(getenv("MLAC_X"), "%ldx%ld",
-                                           &shape.blocks, &shape.groups) == 2;
-  auto launchClusters = [&](Value fits) {
-    plan.launch("top-k (cluster)", nullptr,
-                host.select(fits, host.mul(active, shape.blocks), 0),
-                [&](Kernel &kernel) {
-                  emitCluster(kernel, *gpu, top.passTo(kernel), shape);
-                });
-    active = host.select(fits, host.index(0), active);
-  };
-  if (forced)
-    launchClusters(host.atLeast(processors, 0));
   if (gpu)
     for (auto [label, least] : kShortBlocks) {
       int64_t groups =
@@ -289,8 +279,18 @@ void launchTopK(Plan &plan, mla::TopKOp op, const Chunk &chunk) {
                   });
       active = host.select(fits, host.index(0), active);
     }
-  if (hasClusters)
-    launchClusters(host.atLeast(processors, 4));
+  if (hasClusters) {
+    Value pays = host.constant(host.getI1Type(), 0);
+    for (auto [spare, length] : kWorthCluster)
+      pays = host.bitOr(host.bitAnd(host.atLeast(processors, spare),
+                                    host.atLeast(columns, length)),
+                        pays);
+    plan.launch(
+        "top-k (cluster)", nullptr,
+        host.select(pays, host.mul(active, kClusterBlocks), 0),
+        [&](Kernel &kernel) { emitCluster(kernel, *gpu, top.passTo(kernel)); });
+    active = host.select(pays, host.index(0), active);
+  }
   plan.launch("top-k", nullptr, host.mul(active, parts), [&](Kernel &kernel) {
     emitParts(kernel, plan.getTarget(), top.passTo(kernel));
   });

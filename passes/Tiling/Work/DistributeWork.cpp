@@ -40,6 +40,7 @@ static Division expand(Emitter &host, PlanWorkOp op) {
                        .mustBalance = op.getMustBalance(),
                        .isMerged = op.getMerged(),
                        .isSorted = op.getSorted(),
+                       .rowsPerKey = op.getRowsPerKey(),
                        .partLength = op.getPartsOf()});
   auto replace = [&](Value teams, Value splitTeams, Value fewUnits,
                      Value rounds) {

@@ -12,6 +12,9 @@ namespace mlac {
 
 /// Larger teams would leave more processors over.
 constexpr int64_t kMaxTeamBlocks = 8;
+/// A team's blocks drift apart if their tiles differ in cost.
+constexpr int64_t kMaxUnevenTeamBlocks = 4;
+constexpr int kSlopeBits = 8;
 /// The most persistent blocks to a processor under stream-K, where each block
 /// adds to the workspace.
 constexpr int64_t kMaxBalancedResident = 2;
@@ -33,11 +36,20 @@ Units::Units(const Workload &work)
   int64_t clusterRows = schedule.getHeads() * cluster;
   Value tiles =
       fitsOneCluster ? b.i32(1) : b.max(b.ceilDiv(typicalRows, clusterRows), 1);
-  perSequence = b.ceilDiv(tiles, kMaxTeamBlocks / cluster);
+  bool rises = rowsPerKey && !fitsOneCluster;
+  Value most = b.i32(kMaxTeamBlocks / cluster);
+  if (rises)
+    most = b.select(b.less(most, tiles),
+                    b.i32(std::max<int64_t>(kMaxUnevenTeamBlocks / cluster, 1)),
+                    most);
+  perSequence = b.ceilDiv(tiles, most);
   teamSize = b.ceilDiv(tiles, perSequence);
   rows = b.mul(teamSize, clusterRows);
   sharesPerSequence = b.mul(perSequence, teamSize);
   bound = b.mul(sequences, b.add(perSequence, !haveEqualRows));
+  if (rises)
+    slope = b.div(b.div(b.mul(rows, 1 << kSlopeBits), b.max(rowsPerKey, 1)),
+                  tokensPerIteration);
 }
 
 Units::Units(Kernel &kernel, const Units &ofPlan, Value sequences,
@@ -55,13 +67,14 @@ Units::Units(Kernel &kernel, const Units &ofPlan, Value sequences,
                ofPlan.mustBalance,
                ofPlan.isMerged,
                ofPlan.isSorted,
+               /*rowsPerKey=*/nullptr,
                ofPlan.partLength,
                unpaddedRequests,
                std::move(measure)},
       tokensPerIteration(ofPlan.tokensPerIteration) {
   for (Value Units::*size :
        {&Units::teamSize, &Units::rows, &Units::perSequence,
-        &Units::sharesPerSequence, &Units::bound})
+        &Units::sharesPerSequence, &Units::bound, &Units::slope})
     this->*size = kernel.receive(ofPlan.*size);
 }
 
@@ -115,8 +128,12 @@ Grid::Grid(const Units &units) {
   // With few units, it matters more that the teams' ranges divide them evenly.
   overhead = b.min(
       b.div(b.mul(units.bound, 2), balanced),
-      std::min<int64_t>(llvm::divideCeil(kItemTokens, units.tokensPerIteration),
-                        kMaxOverhead));
+      // An item of scores finds its queries' ranges, and its tiles are quick.
+      units.maySplit && !units.isMerged
+          ? kMaxOverhead
+          : std::min<int64_t>(
+                llvm::divideCeil(kItemTokens, units.tokensPerIteration),
+                kMaxOverhead));
 }
 
 Grid::Grid(Kernel &kernel, const Grid &ofPlan)
@@ -135,6 +152,22 @@ struct Boundary {
   Value sequence, unitsBefore;
   /// The cost before the unit's first step, and up to its end.
   Value firstStep, end;
+};
+
+/// What the units of one sequence cost.
+struct Costs {
+  /// Of the units before `unit`.
+  Value sumBefore(Emitter &b, Value unit) const {
+    Value sum = b.mul(unit, first);
+    if (!slope)
+      return sum;
+    Value pairs = b.mul(b.toI64(unit), b.toI64(b.sub(unit, 1)));
+    return b.add(
+        sum, b.toI32(b.shift(b.mul(pairs, b.toI64(slope)), -kSlopeBits - 1)));
+  }
+
+  /// Their number, the first one's cost, and any slope as `Units` has it.
+  Value count, first, slope;
 };
 
 /// Finds a team's stream-K range. Costs are counted in steps, each some
@@ -159,8 +192,9 @@ public:
 private:
   /// The team whose range has the step at `cost`.
   Value findTeam(Value cost) { return b.div(cost, quota); }
-  /// The cost of each of a sequence's units, and their number.
-  std::pair<Value, Value> measure(Value number);
+  Costs measure(Value number);
+  /// The unit that has the step at `cost`.
+  Value findUnit(const Costs &costs, Value cost);
   Value chooseQuota(Value total);
   Boundary describe(Value target, const SearchResult &sequence);
 
@@ -201,7 +235,7 @@ StreamKPartition::StreamKPartition(const Units &units, const Grid &grid,
   };
   std::array boundaries{&start, &end};
   if (units.haveEqualLengths && units.haveEqualRows) {
-    Value cost = b.mul(measure(b.i32(0)).first, units.perSequence);
+    Value cost = measure(b.i32(0)).sumBefore(b, units.perSequence);
     for (auto [boundary, target] :
          llvm::zip(boundaries, getTargets(b.mul(sequences, cost)))) {
       Value index = b.div(target, cost);
@@ -210,10 +244,10 @@ StreamKPartition::StreamKPartition(const Units &units, const Grid &grid,
     return;
   }
   auto measureAll = [&](Value sequence) {
-    auto [cost, count] = measure(b.add(sequence, inTurn));
-    SmallVector<Value> values{b.mul(cost, count)};
+    Costs costs = measure(b.add(sequence, inTurn));
+    SmallVector<Value> values{costs.sumBefore(b, costs.count)};
     if (!units.haveEqualRows)
-      values.push_back(count);
+      values.push_back(costs.count);
     return values;
   };
   auto op = SeekOp::create(b, sequences, measureAll, getTargets);
@@ -237,11 +271,41 @@ Value StreamKPartition::chooseQuota(Value total) {
                   even);
 }
 
-std::pair<Value, Value> StreamKPartition::measure(Value number) {
+Costs StreamKPartition::measure(Value number) {
   auto [length, rows] = units.measure(number);
   Value lastTrip = b.div(b.max(b.sub(length, 1), 0), units.tokensPerIteration);
   Value steps = b.add(arith::ShRUIOp::create(b, lastTrip, grain), 1);
-  return {b.add(steps, overhead), units.countIn(rows)};
+  Costs costs{units.countIn(rows), b.add(steps, overhead)};
+  if (!units.slope)
+    return costs;
+  // Even the first unit has a step.
+  Value later = b.sub(costs.count, 1);
+  Value rise = b.min(b.sub(steps, 1), INT32_MAX >> kSlopeBits);
+  costs.slope = b.min(arith::ShRUIOp::create(b, units.slope, grain),
+                      b.div(b.shift(rise, kSlopeBits), b.max(later, 1)));
+  costs.first =
+      b.sub(costs.first, b.shift(b.mul(costs.slope, later), -kSlopeBits));
+  return costs;
+}
+
+Value StreamKPartition::findUnit(const Costs &costs, Value cost) {
+  if (units.haveEqualRows && units.fitsOneCluster)
+    return b.i32(0);
+  if (!costs.slope)
+    return b.div(cost, costs.first);
+  return b
+      .loopWhile(
+          {b.i32(0), costs.count},
+          [&](Emitter::State range) {
+            return b.less(b.add(range[0], 1), range[1]);
+          },
+          [&](Emitter::State range) {
+            Value middle = b.shift(b.add(range[0], range[1]), -1);
+            Value isReached = b.atLeast(cost, costs.sumBefore(b, middle));
+            range[0] = b.select(isReached, middle, range[0]);
+            range[1] = b.select(isReached, range[1], middle);
+          })
+      .front();
 }
 
 Boundary StreamKPartition::describe(Value target,
@@ -251,16 +315,16 @@ Boundary StreamKPartition::describe(Value target,
                  .unitsBefore = units.haveEqualRows
                                     ? b.mul(number, units.perSequence)
                                     : sequence.sums.back()};
-  Value cost = units.haveEqualRows
-                   ? b.max(b.div(sequence.own, units.perSequence), 1)
-                   : measure(number).first;
+  Costs costs = units.haveEqualRows && !units.slope
+                    ? Costs{units.perSequence,
+                            b.max(b.div(sequence.own, units.perSequence), 1)}
+                    : measure(number);
   Value before = sequence.sums.front();
-  bool isOnlyUnit = units.haveEqualRows && units.fitsOneCluster;
-  Value inSequence = isOnlyUnit ? b.i32(0) : b.div(b.sub(target, before), cost);
-  Value first = b.add(before, b.mul(inSequence, cost));
+  Value inSequence = findUnit(costs, b.sub(target, before));
   found.unit = b.add(found.unitsBefore, inSequence);
-  found.firstStep = b.add(first, overhead);
-  found.end = b.add(first, cost);
+  found.firstStep =
+      b.add(b.add(before, costs.sumBefore(b, inSequence)), overhead);
+  found.end = b.add(before, costs.sumBefore(b, b.add(inSequence, 1)));
   found.steps =
       units.maySplit ? b.max(b.sub(target, found.firstStep), 0) : b.i32(0);
   return found;
@@ -424,9 +488,14 @@ void emitItems(const Units &units, const Grid &grid, Value splits,
     if (hasRounds)
       endsRange = b.bitAnd(endsRange, b.less(share, upper));
     share = findShare(share);
+    Value mirror = b.i32(0);
+    if (units.slope)
+      mirror = b.mul(b.rem(b.div(share, units.teamSize), 2),
+                     b.sub(b.sub(units.teamSize, 1), b.mul(member, 2)));
     Value number = isKept ? kept[1] : b.div(share, units.sharesPerSequence);
     Value before = isKept ? kept[2] : b.mul(number, units.sharesPerSequence);
-    Value clusterRow = b.mul(b.sub(share, before), cluster * heads);
+    Value clusterRow =
+        b.mul(b.add(b.sub(share, before), mirror), cluster * heads);
     Item item{.sequence = number,
               .firstRow = b.add(clusterRow, b.mul(rank, heads)),
               .lastRow = b.add(clusterRow, cluster * heads - 1),
@@ -440,7 +509,8 @@ void emitItems(const Units &units, const Grid &grid, Value splits,
       item.isWhole = b.bitAnd(begins, b.equal(item.end, INT32_MAX));
       Value slot = b.select(begins, b.mul(grid.teams, units.teamSize), 0);
       item.partialRow =
-          b.mul(b.add(b.mul(b.add(block, slot), cluster), rank), heads);
+          b.mul(b.add(b.mul(b.add(b.add(block, mirror), slot), cluster), rank),
+                heads);
     }
     emitItem(item);
     sequence = number;

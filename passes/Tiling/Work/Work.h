@@ -17,6 +17,10 @@
 // first and last item can be split, so each team has two slots for partial
 // results: the second for an item that begins its unit.
 //
+// Under a causal mask, each unit of a sequence costs more than the last. So
+// does each tile within it, and a team's blocks take those backwards in every
+// other unit.
+//
 // Sorted sequences get both. Only the last one or two rounds are divided into
 // ranges. The others are taken in turn, so that teams work on neighbours at the
 // same time, and the cache holds their keys.
@@ -48,6 +52,9 @@ struct Units : Workload {
   mlir::Value perSequence, bound;
   /// `perSequence * teamSize`.
   mlir::Value sharesPerSequence;
+  /// Null unless a unit has more iterations than the one before it: how many,
+  /// in 256ths.
+  mlir::Value slope;
 };
 
 /// What a plan decides for a launch.

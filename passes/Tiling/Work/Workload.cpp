@@ -7,7 +7,7 @@ namespace mlac {
 
 PlanWorkOp Workload::plan() const {
   return PlanWorkOp::create(
-      b, sequences, typicalRows, maxLength, schedule, haveEqualRows,
+      b, sequences, typicalRows, maxLength, rowsPerKey, schedule, haveEqualRows,
       haveEqualLengths, fitsOneCluster, maySplit, isMerged, mustBalance,
       isSorted, partLength ? b.getI64IntegerAttr(*partLength) : nullptr);
 }

@@ -54,6 +54,9 @@ struct Workload {
   bool isMerged = false;
   /// Whether only the kernel knows `sequences`, and the longest come first.
   bool isSorted = false;
+  /// In a plan, and null unless later rows see more keys: one more for that
+  /// many rows.
+  mlir::Value rowsPerKey;
   /// If set, every unit's keys are cut at the multiples of about this.
   std::optional<int64_t> partLength;
   /// If not null, the reader's, which spares the merge a search of its own.

@@ -161,3 +161,10 @@ func.func @outer_tile(%tile: tensor<16x64xf32>) {
 mla_tile.kernel @incomplete() attributes {schedule = #mla_tile.schedule<heads = 16>} {
   mla_tile.yield
 }
+
+// -----
+
+// expected-error @below {{'mla_tile.kernel' op expects its schedule to give its 'cluster'}}
+mla_tile.kernel @two_clusters() attributes {
+    cluster = 2, schedule = #mla_tile.schedule<heads = 64, tokens = 64>} {
+}

@@ -69,3 +69,19 @@ func.func @set_bits_index(%table: !mla_tile.table, %index: index, %bits: i32) {
   %old = "mla_tile.set_bits"(%table, %index, %bits) : (!mla_tile.table, index, i32) -> i32
   return
 }
+
+// -----
+
+mla_tile.kernel @no_cluster(%n: i32) {
+  %table = mla_tile.table 8
+  // expected-error @below {{'mla_tile.all_gather' op expects a cluster, and a result for each of its blocks}}
+  %values:2 = mla_tile.all_gather %n round %n through %table : i32, i32
+}
+
+// -----
+
+mla_tile.kernel @small_table(%n: i32) attributes {cluster = 2} {
+  %table = mla_tile.table 7
+  // expected-error @below {{'mla_tile.all_gather' op expects an 'mla_tile.table' of at least 8 entries}}
+  %values:2 = mla_tile.all_gather %n round %n through %table : i32, i32
+}

@@ -1,8 +1,25 @@
 // RUN: mla-opt --split-input-file --verify-diagnostics %s
 
+func.func @fixed_parts(%n: i32) {
+  // expected-error @below {{'mla_tile.plan_work' op expects 'merged' and 'equal_rows' with 'parts_of'}}
+  %results:6 = mla_tile.plan_work sequences(%n) rows(%n) length(%n) may_split parts_of(256)
+      under <heads = 64, tokens = 64>
+  return
+}
+
+// -----
+
+mla_tile.kernel @no_mailbox() attributes {cluster = 2} {
+  %requests = mla_tile.table 1
+  // expected-error @below {{'mla_tile.attempt' op expects 'through' if, and only if, it is in a cluster}}
+  %attempt = mla_tile.attempt %requests
+}
+
+// -----
+
 func.func @merged(%n: i32) {
   // expected-error @below {{'mla_tile.plan_work' op expects 'may_split' with 'merged'}}
-  %results:5 = mla_tile.plan_work sequences(%n) rows(%n) length(%n) merged
+  %results:6 = mla_tile.plan_work sequences(%n) rows(%n) length(%n) merged
       under <heads = 64, tokens = 64>
   return
 }
@@ -11,7 +28,7 @@ func.func @merged(%n: i32) {
 
 func.func @incomplete(%n: i32) {
   // expected-error @below {{'mla_tile.plan_work' op expects the schedule to have 'heads' and 'tokens'}}
-  %results:5 = mla_tile.plan_work sequences(%n) rows(%n) length(%n) under <heads = 64>
+  %results:6 = mla_tile.plan_work sequences(%n) rows(%n) length(%n) under <heads = 64>
   return
 }
 

@@ -13,6 +13,13 @@
 // BALANCED:   scf.for
 // BALANCED:     memref.store
 
+// Where later rows see more keys, it also bisects a sequence's units.
+// RUN: sed 's/equal_rows equal_lengths/rows_per_key(%%rows) equal_rows may_split must_balance/' %s \
+// RUN:   | %{distribute} | FileCheck %s --check-prefix=RISING
+// RISING: mla_tile.seek
+// RISING: scf.while
+// RISING: scf.for
+
 // RUN: sed 's/equal_lengths/may_split merged/' %s | not %{distribute} 2>&1 | FileCheck %s --check-prefix=MERGED
 // MERGED: error: 'mla_tile.for_each_item' op expects 'splits' if, and only if, its work is 'merged'
 
@@ -29,7 +36,7 @@
 // CHECK-NOT:       arith.div
 // CHECK:           memref.store
 func.func @even(%out: memref<?xi32>, %count: i32, %rows: i32, %length: i32) {
-  %work, %blocks, %teams, %unit_rows, %few = mla_tile.plan_work
+  %work, %blocks, %teams, %unit_rows, %few, %rounds = mla_tile.plan_work
       sequences(%count) rows(%rows) length(%length) equal_rows equal_lengths
       under <heads = 16, tokens = 32>
   %grid = arith.index_cast %blocks : i32 to index
