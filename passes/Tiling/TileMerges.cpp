@@ -27,7 +27,10 @@ struct MergeShape {
   /// Whole rows, for a few parts of each of many rows. Only a GPU needs to be
   /// told to overlap loads.
   static MergeShape getWide(int64_t width, const Target &target) {
-    return {4, width, target.asGpu() ? 4 : 1};
+    constexpr int64_t kLeastElements = 2048;
+    return {
+        std::max<int64_t>(llvm::bit_floor(uint64_t(kLeastElements / width)), 4),
+        width, target.asGpu() ? 4 : 1};
   }
   /// For many parts of a few rows, which must spread over the whole chip.
   static MergeShape getDeep() { return {8, mla::kWidthGranule, 16}; }
@@ -149,8 +152,8 @@ void MergeTile::emit(Value tile, const Target &target) {
   column = b.mul(b.rem(tile, columnTiles), shape.columns);
   rowInUnit = b.mul(b.div(tile, columnTiles), shape.rows);
   Value firstRow = b.add(getField(FirstRow), rowInUnit);
-  validRows =
-      b.min(b.sub(sequence.rows, firstRow), b.sub(sizes.unitRows, rowInUnit));
+  validRows = b.min(b.sub(getField(SequenceRows), firstRow),
+                    b.sub(sizes.unitRows, rowInUnit));
 
   b.when(b.less(b.i32(0), b.min(parts, validRows)), [&] {
     sequence.rows = b.add(firstRow, validRows);

@@ -28,16 +28,21 @@ static std::string nameActivity(Operation *op) {
     return (trace::kWait + (isa<AcquireOp>(op) ? "a slot of " : "") +
             op->getOperand(0).getDefiningOp<ChannelOp>().getName())
         .str();
-  StringRef stage = getRecordedStage(op->getLoc());
   if (isa<AwaitOp>(op))
     return (trace::kWait + "MMA").str();
   if (isa<SyncOp>(op))
     return (trace::kWait + "block").str();
-  bool hasTiles = llvm::any_of(op->getOperandTypes(), getTileType) ||
-                  llvm::any_of(op->getResultTypes(), getTileType);
-  if (!hasTiles && !isa<IssueOp, MmaOp>(op))
-    return "";
-  return stage.empty() ? trace::kRun.str() : stage.str();
+  std::string name;
+  op->walk([&](Operation *inner) {
+    if (!isa<IssueOp, MmaOp>(inner) &&
+        llvm::none_of(inner->getOperandTypes(), getTileType) &&
+        llvm::none_of(inner->getResultTypes(), getTileType))
+      return WalkResult::advance();
+    StringRef stage = getRecordedStage(inner->getLoc());
+    name = stage.empty() ? trace::kRun.str() : stage.str();
+    return WalkResult::interrupt();
+  });
+  return name;
 }
 
 namespace {

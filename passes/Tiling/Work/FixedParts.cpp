@@ -52,7 +52,8 @@ void FixedParts::emitItems(const Units &units, Value round, Value splits,
     emitEffectStage(b, "statistics.splits", [&] {
       writeSplit(b, splits, inRound,
                  b.equal(b.bitOr(b.bitOr(part, member), rank), 0),
-                 {parts, team, sequence, unitRow, units.unpaddedRequests});
+                 {parts, team, sequence, unitRow, units.measure(sequence).rows,
+                  units.unpaddedRequests});
     });
   };
   b.loop(BlockIdOp::create(b), b.mul(slots, units.teamSize),

@@ -356,7 +356,7 @@ void StreamKPartition::recordSplits(const Grid &grid, Value team,
       b.bitAnd(isWriter, b.bitOr(isSecond, b.equal(grid.hasFewUnits, 0))),
       {b.select(isSecond, b.add(b.sub(last, first), 1), 0), first,
        start.sequence, b.mul(b.sub(start.unit, start.unitsBefore), units.rows),
-       units.unpaddedRequests});
+       units.measure(start.sequence).rows, units.unpaddedRequests});
 
   // The last team also clears the rows of units that the host allowed for, but
   // the call does not have.

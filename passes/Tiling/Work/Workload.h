@@ -73,6 +73,8 @@ enum SplitField {
   FirstTeam,
   SequenceNumber,
   FirstRow,
+  /// The sequence's. With these, the merge loads partial results at once.
+  SequenceRows,
   UnpaddedRequests,
   /// A power of two, as a tile's size is.
   kSplitFields = 8
