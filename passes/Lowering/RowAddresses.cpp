@@ -14,7 +14,8 @@ RowAddresses::RowAddresses(Emitter &b, Value tensor, ValueRange origin,
     : b(b),
       strideBytes(getElementTypeOrSelf(tensor).getIntOrFloatBitWidth() / 8) {
   auto layout = memref::ExtractStridedMetadataOp::create(b, tensor);
-  ValueRange strides = layout.getStrides();
+  SmallVector<Value> strides = getValueOrCreateConstantIndexOp(
+      b, b.getLoc(), layout.getConstifiedMixedStrides());
   first = memref::ExtractAlignedPointerAsIndexOp::create(b, tensor);
   Value offset = getValueOrCreateConstantIndexOp(
       b, b.getLoc(), layout.getConstifiedMixedOffset());

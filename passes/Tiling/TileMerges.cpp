@@ -33,11 +33,11 @@ struct MergeShape {
         width, target.asGpu() ? 4 : 1};
   }
   /// For many parts of a few rows, which must spread over the whole chip.
-  static MergeShape getDeep() { return {8, mla::kWidthGranule, 16}; }
+  static MergeShape getDeep() { return {4, mla::kWidthGranule, 16}; }
   /// For parts with scales, of which a tile can have one to a row. Each costs a
   /// register, so fewer blocks fit a processor, and they must be larger.
   static MergeShape getScaled(bool isDeep) {
-    return {isDeep ? 16 : 32, mla::kWidthGranule, isDeep ? 16 : 4};
+    return {isDeep ? 8 : 32, mla::kWidthGranule, isDeep ? 16 : 4};
   }
 };
 

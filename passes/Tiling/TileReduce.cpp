@@ -362,29 +362,31 @@ void ReductionItem::writePartial(Value tile, const Partials::Vectors &vectors) {
 /// that have any are run again, a query at a time: a group's by a later launch,
 /// and others by this block.
 void ReductionItem::retryIfSpoiled(Value sums) {
-  auto markGroup = [&] {
-    const Listing &listing = *reader.listing;
-    AtomicRMWOp::create(
-        b, b.getI32Type(), LLVM::AtomicBinOp::_or,
-        LLVM::AtomicOrdering::monotonic, b.i32(1), listing.areApart,
-        b.toIndex(listing.loadField(b, sequence.record, Record::Number)));
+  auto ifSpoiled = [&](function_ref<void()> act) {
+    auto test = [&](MapScalars in) {
+      b.when(b.equal(b.isFinite(in[0]), 0), act);
+      return in[0];
+    };
+    MapOp::create(b, getShape(sums), MapInputs{.tiles = {sums}}, test)
+        .setUnlessFinite(true);
   };
-  // The same for all items: the most queries that a cluster's rows can have.
-  auto requestAttempts = [&] {
-    Value rows = b.i32(schedule.getClusterSize() * schedule.getHeads() - 1);
-    Value count =
-        b.min(b.add(b.ceilDiv(rows, reader.group), 1), reader.queries);
-    b.when(b.bitAnd(b.equal(attempt, 0), b.less(b.i32(1), count)), [&] {
-      SetBitsOp::create(b, attempt.getRequests(), b.i32(0), count);
+  if (reader.isGrouped())
+    return ifSpoiled([&] {
+      const Listing &listing = *reader.listing;
+      AtomicRMWOp::create(
+          b, b.getI32Type(), LLVM::AtomicBinOp::_or,
+          LLVM::AtomicOrdering::monotonic, b.i32(1), listing.areApart,
+          b.toIndex(listing.loadField(b, sequence.record, Record::Number)));
     });
+  // The same for all items: the most queries that a cluster's rows can have.
+  auto request = [&] {
+    Value last = b.i32(schedule.getClusterSize() * schedule.getHeads() - 1);
+    SetBitsOp::create(
+        b, attempt.getRequests(), b.i32(0),
+        b.min(b.add(b.ceilDiv(last, reader.group), 1), reader.queries));
   };
-  auto mark = [&](MapScalars in) {
-    b.when(b.equal(b.isFinite(in[0]), 0),
-           [&] { attempt ? requestAttempts() : markGroup(); });
-    return in[0];
-  };
-  MapOp::create(b, getShape(sums), MapInputs{.tiles = {sums}}, mark)
-      .setUnlessFinite(true);
+  b.when(b.bitAnd(b.equal(attempt, 0), b.less(reader.group, sequence.rows)),
+         [&] { ifSpoiled(request); });
 }
 
 /// An item that has only some of its rows' keys writes their state instead.
