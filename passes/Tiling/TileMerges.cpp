@@ -269,12 +269,14 @@ static void launchMerges(MergeSplitsOp merge, mla::OnlineReduceOp op,
                  kernels, isDeep ? "combine (few rows)" : "combine", nullptr,
                  host.toIndex(host.mul(candidates, tiles)), emitBody);
   };
-  Value areFew = host.less(host.i32(0), sizes.fewUnits);
+  // Both shapes give the same bits. Fixed parts can have many `fewUnits`.
+  Value byUnit = host.less(host.i32(0), sizes.fewUnits);
+  Value entries = host.select(byUnit, sizes.fewUnits, sizes.teams);
   if (!target.asGpu())
-    return launch(/*isDeep=*/false,
-                  host.select(areFew, sizes.fewUnits, sizes.teams));
-  launch(/*isDeep=*/true, sizes.fewUnits);
-  launch(/*isDeep=*/false, host.select(areFew, host.i32(0), sizes.teams));
+    return launch(/*isDeep=*/false, entries);
+  Value areFew = host.bitAnd(byUnit, host.less(sizes.fewUnits, kFewUnits + 1));
+  launch(/*isDeep=*/true, host.select(areFew, entries, 0));
+  launch(/*isDeep=*/false, host.select(areFew, host.i32(0), entries));
 }
 
 static LogicalResult tileMerge(MergeSplitsOp merge) {

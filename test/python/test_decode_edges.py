@@ -433,7 +433,7 @@ def test_batch_invariance(make, monkeypatch):
 def test_invariant_rows_split_at_fixed_slots(make, monkeypatch):
     """Neither the batch nor the number of processors moves the parts."""
     monkeypatch.setenv("MLAC_BATCH_INVARIANT", "1")
-    case = make(lengths=(900, 257, 0), heads=8)
+    case = make(lengths=(900, 257, *[0] * 33), heads=8)
     together = case.check()
     for name in list_by_request(case):
         case[name] = case[name][:1]

@@ -49,7 +49,8 @@ def test_scores_stay_within_their_budget_at_any_context(tokens):
 @pytest.mark.parametrize("place", NATIVE, ids=name_place)
 def test_chunks_do_not_change_the_result(place, monkeypatch):
     device = enter(place, monkeypatch)
-    arguments = make_arguments(device, 40, 4096)
+    # The scores must outweigh the partial results, which grow with the chip.
+    arguments = make_arguments(device, 40, 65536 if device == "cuda" else 4096)
     small = SOURCE.replace(" causal\n", " causal budget(120000)\n")
     layers = [mlac.compile(source, device=device).layer for source in (SOURCE, small)]
     whole, chunked = (mlac.workspace_size(layer, *arguments) for layer in layers)

@@ -28,7 +28,9 @@ def list_calls(device):
     for case in cases:
         case.check()
     scores = torch.randn(2, 50 * lengths[0], device=device)
-    return [*(case.run for case in cases), lambda: [mlac.topk(scores, 64)]]
+    # On a GPU these take a cluster, a small block and a warp.
+    rows = [scores, scores[:, :3000], scores[:, :700]]
+    return [*(case.run for case in cases), lambda: [mlac.topk(row, 64) for row in rows]]
 
 
 def repeat(calls, expected, count, stream):

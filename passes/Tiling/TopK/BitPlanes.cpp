@@ -1,8 +1,5 @@
 #include "passes/Tiling/TopK/BitPlanes.h"
 
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
-
 using namespace mlir;
 
 namespace mlac {
@@ -122,56 +119,19 @@ void Search::takeByte(Emitter::State state, Emitter::State words) {
   }
 }
 
-/// `swapBlocks` for a `side` of whole bytes, which a GPU moves in one
-/// instruction.
-static void swapBytes(Emitter &b, Emitter::State words, int side) {
-  constexpr int kBytes = kWordBits / kTripBits;
-  auto type = VectorType::get(kBytes, b.getI8Type());
-  int step = side / kTripBits;
-  auto shuffle = [&](Value first, Value second, bool ofHigh) {
-    auto picks = llvm::map_to_vector(llvm::seq(kBytes), [&](int byte) {
-      return (byte & step ? kBytes : 0) + (byte & ~step) + ofHigh * step;
-    });
-    return b.bitcast(LLVM::ShuffleVectorOp::create(b, b.bitcast(first, type),
-                                                   b.bitcast(second, type),
-                                                   picks),
-                     b.getI32Type());
-  };
-  for (size_t index : llvm::seq(words.size()))
-    if (!(index & side)) {
-      Value &first = words[index], &second = words[index + side];
-      std::tie(first, second) = std::pair(shuffle(first, second, false),
-                                          shuffle(first, second, true));
-    }
-}
-
-/// This lane's keys of the entries from `groupFirst` on, sorted into bytes with
-/// the highest last, and made to rank as unsigned.
-static SmallVector<Value> loadBytes(const Lanes &lanes, const Entries &entries,
-                                    Value groupFirst) {
-  Emitter &b = lanes.b;
-  auto loadClamped = [&](Value entry) {
-    return entries.load(b.min(entry, b.sub(entries.count, 1)));
-  };
-  auto loadWith = [&](const Entries &own) {
-    return [&](OpBuilder &, Location) {
-      scf::YieldOp::create(b, loadRun(lanes, own, groupFirst));
-    };
-  };
-  SmallVector<Value> words(
-      scf::IfOp::create(
-          b,
-          b.atLeast(b.sub(entries.count, groupFirst), kWordBits * lanes.count),
-          loadWith(entries), loadWith({entries.count, loadClamped}))
-          .getResults());
-  for (auto [index, word] : llvm::enumerate(words))
-    word = entries.toKey(
-        word, b.add(b.add(groupFirst, lanes.own), index * lanes.count));
+/// The keys of the entries `first`, `first + stride` and so on, sorted into
+/// bytes with the highest last, and made to rank as unsigned.
+static SmallVector<Value> loadBytes(Emitter &b, const Entries &entries,
+                                    Value first, int64_t stride) {
+  auto words = llvm::map_to_vector(llvm::seq(kWordBits), [&](int index) {
+    return entries.getKey(
+        b.min(b.add(first, index * stride), b.sub(entries.count, 1)));
+  });
   for (int side = kTripBits; side < kWordBits; side *= 2)
-    swapBytes(b, words, side);
+    swapBlocks(b, words, side);
   for (Value &word : Emitter::State(words).take_back(kTripBits))
     word = b.bitXor(word, int32_t(0x80808080));
-  return words;
+  return SmallVector<Value>(words);
 }
 
 Chosen selectByBitPlanes(const Threads &threads, const Entries &entries,
@@ -192,11 +152,11 @@ Chosen selectByBitPlanes(const Threads &threads, const Entries &entries,
       b.sub(arith::ShLIOp::create(b, b.i32(1), b.rem(own, kWordBits)), 1), -1);
   SmallVector<Value> start{
       b.i32(kNoKey), b.i32(kWordBits), wanted, entries.count, exist, zero};
-  llvm::append_range(start,
-                     b.choose(
-                         b.less(groupFirst, entries.count),
-                         [&] { return loadBytes(lanes, entries, groupFirst); },
-                         SmallVector<Value>(kWordBits, zero)));
+  llvm::append_range(
+      start, b.choose(
+                 b.less(groupFirst, entries.count),
+                 [&] { return loadBytes(b, entries, first, lanes.count); },
+                 SmallVector<Value>(kWordBits, zero)));
 
   ValueRange end = b.loopWhile(
       start,

@@ -10,16 +10,6 @@ Value countBits(Emitter &b, Value word) {
   return math::CtPopOp::create(b, word);
 }
 
-SmallVector<Value> loadRun(const Lanes &lanes, const Entries &entries,
-                           Value first) {
-  Emitter &b = lanes.b;
-  return llvm::to_vector_of<Value>(
-      llvm::map_range(llvm::seq(kWordBits), [&](int index) {
-        return entries.load(
-            b.add(b.add(first, lanes.own), index * lanes.count));
-      }));
-}
-
 void listMarked(const Threads &threads, const Marks &marks, Value own,
                 Value quota, Emitter::State seen,
                 function_ref<void(Value, Value)> put) {

@@ -35,11 +35,6 @@ struct Entries {
       reaches;
 };
 
-/// The words of `kWordBits` entries for each of `lanes`, from `first` on.
-/// Neighbouring lanes load neighbouring entries, so all must exist.
-llvm::SmallVector<mlir::Value>
-loadRun(const Lanes &lanes, const Entries &entries, mlir::Value first);
-
 struct Chosen {
   Table entries;
   mlir::Value count;

@@ -313,10 +313,15 @@ Marks Selection::markWord(const Entries &entries, const Bin &bin,
 
 ValueRange Selection::loadIfFull(const Entries &entries, Value first) {
   Value groupFirst = getGroupFirst(first);
-  return b.choose(
-      isFull(entries, groupFirst),
-      [&] { return loadRun(threads.lanes, entries, groupFirst); },
-      SmallVector<Value>(kWordBits, b.i32(0)));
+  auto load = [&] {
+    SmallVector<Value> words;
+    for (int index : llvm::seq(kWordBits))
+      words.push_back(entries.load(b.add(b.add(groupFirst, threads.lanes.own),
+                                         index * threads.lanes.count)));
+    return words;
+  };
+  return b.choose(isFull(entries, groupFirst), load,
+                  SmallVector<Value>(kWordBits, b.i32(0)));
 }
 
 SmallVector<Value> Selection::loadAhead(const Entries &entries) {

@@ -86,17 +86,17 @@ Value TopKRow::getScore(Value position) const {
 }
 
 Value TopKRow::load(Value position) const {
-  return b.bitcast(getScore(position), b.getI32Type());
+  return arith::BitcastOp::create(b, b.getI32Type(), getScore(position));
 }
 
 Value TopKRow::getKey(Value word, Value position) const {
-  Value score = b.bitcast(word, b.getF32Type());
+  Value score = b.createOrFold<arith::BitcastOp>(b.getF32Type(), word);
   return b.select(isForced(position, score), b.i32(INT32_MAX),
                   toKey(b, score, op.getKeepHidden()));
 }
 
 Value TopKRow::reaches(Value word, Value position, Value low) const {
-  Value score = b.bitcast(word, b.getF32Type());
+  Value score = b.createOrFold<arith::BitcastOp>(b.getF32Type(), word);
   return b.bitOr(b.atLeast(score, toScore(b, low, op.getKeepHidden())),
                  isForced(position, score));
 }

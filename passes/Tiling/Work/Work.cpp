@@ -25,8 +25,8 @@ constexpr int64_t kAmpleUnits = 16;
 constexpr int64_t kItemTokens = 128, kMergeTokens = 256;
 /// In steps, which must all be countable.
 constexpr int64_t kMaxOverhead = 3;
-/// Units are few if there are no more than these, with that many teams to each.
-constexpr int64_t kFewUnits = 32, kManyParts = 8;
+/// Units are few only with this many teams to each.
+constexpr int64_t kManyParts = 8;
 
 Units::Units(const Workload &work)
     : Workload(work),

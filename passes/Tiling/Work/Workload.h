@@ -64,6 +64,9 @@ struct Workload {
   std::function<Size(mlir::Value sequence)> measure;
 };
 
+/// The most units that count as few.
+inline constexpr int64_t kFewUnits = 32;
+
 /// The columns of a table of split units, which says how many teams divide each
 /// one's keys. A unit has the row of its second team or, if the grid
 /// `hasFewUnits`, that of its own number. In other rows that could have one,
