@@ -61,15 +61,14 @@ mla_tile.preset "shared-gather" needs ["async_mma"] {encoded, runs, min_value_wi
   heads = 64, tokens = 64, resident = 1, cluster = 2, share = [locate, gather], partials = f16, slack = 3,
   split = [left, right],
   roles = [
-    <"producer", warps = 4, registers = 112, steps = [
-      query, locate lead 1 depth 4, index lead 2,
+    <"producer", warps = 4, registers = 120, steps = [
+      locate lead 1 depth 4, index lead 2,
       await gather.left, gather.left lead 1 depth 2, await gather.right, gather.right lead 1 depth 2]>,
-    <"scores", warps = 4, registers = 80, steps = [
-      score, mask.keys, await score, mask.scores, softmax.max, softmax.weights, round, softmax.sum,
-      normalize, statistics]>,
-    <"left", warps = 4, registers = 160, steps = [accumulate.left, output.left]>,
+    <"scores", warps = 4, registers = 72, steps = [
+      score, mask.keys, await score, mask.scores, softmax.max, softmax.weights, round, softmax.sum, normalize]>,
+    <"left", warps = 4, registers = 160, steps = [query, accumulate.left, output.left, statistics]>,
     #right]>
-// With indices, it is the producer that is short of registers.
+// With indices, the producer has the registers to load the queries too.
 mla_tile.preset "shared-gather" needs ["async_mma"] {encoded, min_value_width = 128, max_value_width = 512} = <
   heads = 64, tokens = 64, resident = 1, cluster = 2, share = [locate, gather], partials = f16, slack = 3,
   split = [left, right],
@@ -112,12 +111,12 @@ mla_tile.preset "transposed" needs ["async_mma"] {max_heads = 32, min_value_widt
 // keys, so that one's softmax overlaps the other's products. Both accumulate a tile
 // as soon as it has weights, which frees its slot early. The `to` makes all the
 // even one's warps finish scoring before the weights are written over the keys.
-#even_scorer = #mla_tile.role<"left", warps = 4, registers = 224, steps = [
+#even_scorer = #mla_tile.role<"left", warps = 4, registers = 216, steps = [
   score.even, mask.keys.even, await score.even, mask.scores.even,
   softmax.max.even to [softmax.weights.even], softmax.weights.even, round.even,
   accumulate.left.even, await round.even, softmax.sum.even, await accumulate.left.even,
   accumulate.left.odd, normalize, output.left]>
-#odd_scorer = #mla_tile.role<"right", warps = 4, registers = 224, steps = [
+#odd_scorer = #mla_tile.role<"right", warps = 4, registers = 216, steps = [
   score.odd, mask.keys.odd, await score.odd, mask.scores.odd, softmax.max.odd,
   accumulate.right.even, softmax.weights.odd, round.odd, await accumulate.right.even,
   accumulate.right.odd, softmax.sum.odd, await accumulate.right.odd,
@@ -126,7 +125,7 @@ mla_tile.preset "alternating" needs ["async_mma"] {runs, max_heads = 64, min_val
   heads = 64, tokens = 64, resident = 1, partials = f16, slack = 3,
   split = [left, right], unroll = [even, odd], commute = [score.right.odd],
   roles = [
-    <"producer", warps = 4, registers = 56, steps = [
+    <"producer", warps = 4, registers = 72, steps = [
       query, locate,
       gather.left.even in boxes, gather.right.even in boxes, gather.right.odd in boxes, gather.left.odd in boxes,
       index lead 1]>,
@@ -137,7 +136,7 @@ mla_tile.preset "shared-boxes" needs ["async_mma"] {runs, min_value_width = 128,
   heads = 64, tokens = 64, resident = 1, cluster = 2, share = [gather], partials = f16, slack = 3,
   split = [left, right], unroll = [even, odd], commute = [score.right.odd],
   roles = [
-    <"producer", warps = 4, registers = 56, steps = [
+    <"producer", warps = 4, registers = 72, steps = [
       query, locate,
       gather.left.even in boxes, gather.right.even in boxes, gather.right.odd in boxes, gather.left.odd in boxes,
       prefetch lead 1, index lead 1]>,
@@ -146,7 +145,7 @@ mla_tile.preset "alternating" needs ["async_mma"] {min_value_width = 128, max_va
   heads = 64, tokens = 64, resident = 1, partials = f16, slack = 3,
   split = [left, right], unroll = [even, odd], commute = [score.right.odd],
   roles = [
-    <"producer", warps = 4, registers = 56, steps = [
+    <"producer", warps = 4, registers = 72, steps = [
       query, locate,
       gather.left.even, gather.right.even, gather.right.odd, gather.left.odd,
       index lead 1]>,

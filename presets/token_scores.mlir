@@ -56,9 +56,9 @@ mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 32,
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 16, max_key_bytes = 128} = <
   heads = 128, queries = 8, tokens = 256, resident = 1, swap = [score],
   roles = [
-    <"producer", warps = 4, registers = 32, steps = [
+    <"producer", warps = 4, registers = 56, steps = [
       query depth 2, weights depth 2, index, locate.columns depth 4, locate.keys to [gather], gather depth 4 in boxes]>,
-    <"consumer", warps = 16, registers = 112, steps = [score, output.keys, await score, fold, output.scores]>]>
+    <"consumer", warps = 8, registers = 224, steps = [score, output.keys, await score, fold, output.scores]>]>
 mla_tile.preset "streamed" for token_scores needs ["async_mma"] {max_heads = 32, max_key_bytes = 128} = <
   heads = 256, queries = 8, tokens = 128, resident = 1, split = [left, right], swap = [score],
   roles = [#box_copier, #left, #right]>

@@ -30,47 +30,60 @@ static SetVector<BlockArgument> findCounters(scf::ForOp loop) {
   return counters;
 }
 
-/// All the cluster's threads must call this once.
-static Value countRequested(Emitter &b, Value requests, Value mailbox,
-                            int64_t blocks) {
+/// The entries of the table. Roles are short of registers, so the attempt's
+/// number is kept there too.
+enum Entry { Requested, Attempt, kEntries };
+
+/// Every thread calls this at the end of an attempt. Returns whether another
+/// follows.
+static Value advance(Emitter &b, Value table, Value mailbox, int64_t blocks) {
   SyncOp::create(b);
-  Value zero = b.i32(0), count = GetOp::create(b, requests, zero);
-  if (mailbox)
-    for (Value other :
-         AllGatherOp::create(b, SmallVector(blocks, count.getType()), count,
-                             zero, mailbox)
-             .getValues())
-      count = b.max(count, other);
-  return count;
+  Value zero = b.i32(0), attempt = GetOp::create(b, table, b.i32(Attempt));
+  auto countRequested = [&] {
+    Value count = GetOp::create(b, table, b.i32(Requested));
+    if (mailbox)
+      for (Value other :
+           AllGatherOp::create(b, SmallVector(blocks, count.getType()), count,
+                               zero, mailbox)
+               .getValues())
+        count = b.max(count, other);
+    return SmallVector{count};
+  };
+  Value next =
+      b.choose(b.equal(attempt, 0), countRequested, b.sub(attempt, 1)).front();
+  Value goesOn = b.less(zero, next);
+  b.when(goesOn, [&] {
+    SyncOp::create(b);
+    b.when(b.equal(ThreadIdOp::create(b), 0),
+           [&] { SetOp::create(b, table, b.i32(Attempt), next); });
+    SyncOp::create(b);
+  });
+  return goesOn;
 }
 
-static void repeat(scf::ForOp items, Value requests, Value mailbox) {
+static void repeat(scf::ForOp items, Value table, Value mailbox) {
+  for (AttemptOp op : collect<AttemptOp>(items)) {
+    Emitter b(op.getLoc(), op);
+    op.replaceAllUsesWith(GetOp::create(b, table, b.i32(Attempt)).getResult());
+    op.erase();
+  }
   Emitter b(items.getLoc(), items->getNextNode());
   int64_t blocks = items->getParentOfType<KernelOp>().getClusterSize();
   SetVector<BlockArgument> counters = findCounters(items);
-  SmallVector<Value> first{b.i32(0)};
-  for (BlockArgument counter : counters)
-    first.push_back(items.getTiedLoopInit(counter)->get());
-  b.repeat(first, [&](Emitter::State state) {
-    Value &attempt = state.front();
-    for (AttemptOp op : collect<AttemptOp>(items)) {
-      op.replaceAllUsesWith(attempt);
-      op.erase();
-    }
+  auto first = llvm::map_to_vector(counters, [&](BlockArgument counter) {
+    return items.getTiedLoopInit(counter)->get();
+  });
+  b.repeat(first, [&](Emitter::State counts) {
     // Reading the loop's bounds again spares their registers.
     for (OpOperand &use : items->getOpOperands())
       if (auto get = use.get().getDefiningOp<GetOp>())
         use.set(b.clone(*get)->getResult(0));
     items->moveBefore(b.getInsertionBlock(), b.getInsertionPoint());
-    for (auto [counter, count] : llvm::zip(counters, state.drop_front())) {
+    for (auto [counter, count] : llvm::zip(counters, counts)) {
       items.getTiedLoopInit(counter)->set(count);
       count = items.getTiedLoopResult(counter);
     }
-    auto ask = [&] {
-      return SmallVector{countRequested(b, requests, mailbox, blocks)};
-    };
-    attempt = b.choose(b.equal(attempt, 0), ask, b.sub(attempt, 1)).front();
-    return b.less(b.i32(0), attempt);
+    return advance(b, table, mailbox, blocks);
   });
 }
 
@@ -78,8 +91,10 @@ static LogicalResult repeatItems(KernelOp kernel) {
   SmallVector<AttemptOp> ops = collect<AttemptOp>(kernel);
   if (ops.empty())
     return success();
-  Value requests = ops.front().getRequests(),
-        mailbox = ops.front().getMailbox();
+  auto table = ops.front().getRequests().getDefiningOp<TableOp>();
+  Value mailbox = ops.front().getMailbox();
+  if (!table || table.getSize() < kEntries)
+    return ops.front().emitOpError("expects an 'mla_tile.table' of 2 entries");
   auto bodies = llvm::map_to_vector(collect<RoleOp>(kernel),
                                     [](RoleOp role) { return role.getBody(); });
   if (bodies.empty())
@@ -91,13 +106,14 @@ static LogicalResult repeatItems(KernelOp kernel) {
           "expects each role to have one loop over items, with no result in "
           "use");
   }
-  Emitter b(requests.getLoc(), kernel.getContext());
-  b.setInsertionPointAfterValue(requests);
-  b.when(b.equal(ThreadIdOp::create(b), 0),
-         [&] { SetOp::create(b, requests, b.i32(0), b.i32(0)); });
+  Emitter b(table.getLoc(), table->getNextNode());
+  b.when(b.equal(ThreadIdOp::create(b), 0), [&] {
+    for (Entry entry : {Requested, Attempt})
+      SetOp::create(b, table, b.i32(entry), b.i32(0));
+  });
   SyncOp::create(b);
   for (Block *body : bodies)
-    repeat(*body->getOps<scf::ForOp>().begin(), requests, mailbox);
+    repeat(*body->getOps<scf::ForOp>().begin(), table, mailbox);
   return success();
 }
 

@@ -14,8 +14,14 @@ RowAddresses::RowAddresses(Emitter &b, Value tensor, ValueRange origin,
     : b(b),
       strideBytes(getElementTypeOrSelf(tensor).getIntOrFloatBitWidth() / 8) {
   auto layout = memref::ExtractStridedMetadataOp::create(b, tensor);
-  SmallVector<Value> strides = getValueOrCreateConstantIndexOp(
-      b, b.getLoc(), layout.getConstifiedMixedStrides());
+  // A known power of two spares a multiplication. Other constants only cost
+  // registers.
+  SmallVector<Value> strides(layout.getStrides());
+  for (auto [stride, known] :
+       llvm::zip(strides, layout.getConstifiedMixedStrides()))
+    if (int64_t size = getConstantIntValue(known).value_or(0);
+        llvm::isPowerOf2_64(size))
+      stride = b.index(size);
   first = memref::ExtractAlignedPointerAsIndexOp::create(b, tensor);
   Value offset = getValueOrCreateConstantIndexOp(
       b, b.getLoc(), layout.getConstifiedMixedOffset());

@@ -29,8 +29,12 @@ static Value limitLength(const Reader &reader, Value length) {
   return parts == 1 ? length : reader.b.min(length, kMaxCount / parts);
 }
 
-static Value startTile(Emitter &b, Value entry, int64_t tokens) {
-  return b.mul(b.ceilDiv(entry, tokens), tokens);
+/// Where a part of the view starts, after `entry`. Padding the part before it
+/// must move no cut within it.
+static Value startPart(const Reader &reader, Value entry, int64_t tokens) {
+  if (reader.hasFixedParts())
+    tokens = std::max(tokens, kFixedPartLength);
+  return reader.b.mul(reader.b.ceilDiv(entry, tokens), tokens);
 }
 
 Value getMaxLength(const Reader &reader, int64_t tokens) {
@@ -43,7 +47,7 @@ Value getMaxLength(const Reader &reader, int64_t tokens) {
       length = b.mul(reader.isGrouped() ? b.i32(Listing::kMaxIndices)
                                         : reader.getSize(op.getSlotAxis()),
                      op.getBlockSize());
-    end = b.add(limitLength(reader, length), startTile(b, end, tokens));
+    end = b.add(limitLength(reader, length), startPart(reader, end, tokens));
   }
   return end;
 }
@@ -52,7 +56,7 @@ Keys::Keys(const Sequence &sequence, int64_t tokens)
     : sequence(sequence), reader(sequence.reader), b(reader.b), tokens(tokens),
       length(b.i32(0)) {
   for (auto [view, extent] : llvm::zip(reader.views, reader.extents)) {
-    parts.push_back(describe(view, extent, startTile(b, length, tokens)));
+    parts.push_back(describe(view, extent, startPart(reader, length, tokens)));
     length = parts.back().end;
   }
   if (!areAlike(reader.views)) {

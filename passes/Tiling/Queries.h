@@ -26,6 +26,9 @@ struct Extent {
   mlir::Value capacity;
 };
 
+/// Short enough that one decoding query keeps several processors busy.
+inline constexpr int64_t kFixedPartLength = 256;
+
 /// An op that reads a view, and its sizes, as a plan or a kernel sees them.
 ///
 /// A *row* is one head of one query. A *sequence* is the rows that read the
@@ -55,6 +58,12 @@ struct Reader {
   bool isRagged() const { return op.getQueryOffsets() != nullptr; }
   bool haveEqualRows() const { return isIndexed || !isRagged(); }
   bool isGrouped() const { return listing && listing->isGrouped; }
+  /// Whether keys are cut every `kFixedPartLength` entries. Prefill has no
+  /// request axis, and enough queries without that.
+  bool hasFixedParts() const {
+    return op.getBatchInvariant() && isIndexed && op.isBatched() &&
+           !op.getMerge().empty();
+  }
   /// Whether each sequence has.
   bool hasOneQuery() const { return isIndexed && !isGrouped(); }
 

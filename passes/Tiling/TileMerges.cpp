@@ -27,7 +27,7 @@ struct MergeShape {
   /// Whole rows, for a few parts of each of many rows. Only a GPU needs to be
   /// told to overlap loads.
   static MergeShape getWide(int64_t width, const Target &target) {
-    constexpr int64_t kLeastElements = 2048;
+    constexpr int64_t kLeastElements = 32 * mla::kWidthGranule;
     return {
         std::max<int64_t>(llvm::bit_floor(uint64_t(kLeastElements / width)), 4),
         width, target.asGpu() ? 4 : 1};

@@ -98,6 +98,11 @@ private:
   Value startKeys, endKeys;
   /// Null unless a block may retry; see `isolateOnRetry`.
   AttemptOp attempt;
+  /// The attempt's rows, which are all the sequence's and then one query's: the
+  /// tile's place among them, and their number.
+  struct {
+    Value offset, count;
+  } taken;
   /// If queries are grouped: each row's bit, and the iteration's `members`.
   Value memberBits, members;
   /// Whether the step reads keys' positions. Shared memory may then have no
@@ -150,7 +155,7 @@ void ReductionItem::isolateOnRetry() {
                                    ->getParent()
                                    ->getParentOfType<KernelOp>()
                                    .getBody());
-    requests = TableOp::create(b, 1, /*offset=*/nullptr);
+    requests = TableOp::create(b, 2, /*offset=*/nullptr);
     if (blocks > 1)
       mailbox = TableOp::create(b, AllGatherOp::countEntries(blocks, 1),
                                 /*offset=*/nullptr);
@@ -165,16 +170,13 @@ void ReductionItem::isolateOnRetry() {
     return {first, b.max(b.min(b.sub(sequence.rows, first), reader.group), 0),
             op.getWindow() ? getStartKey(query) : b.i32(0), getEndKey(query)};
   };
-  ValueRange taken =
+  ValueRange found =
       b.choose(b.less(b.i32(0), attempt), findQuery,
                {b.i32(0), sequence.rows, b.i32(0), b.i32(INT32_MAX)});
-  keys.endAtEntry(taken[EndKey]);
+  keys.endAtEntry(found[EndKey]);
   if (op.getWindow())
-    keys.startAtKey(taken[StartKey]);
-  rows.exists = [=, this,
-                 first = b.sub(item.firstRow, taken[FirstRow])](Value row) {
-    return b.inRange(b.add(first, row), taken[Rows]);
-  };
+    keys.startAtKey(found[StartKey]);
+  taken = {b.sub(item.firstRow, found[FirstRow]), found[Rows]};
 }
 
 /// Returns the number of this item's keys.
@@ -385,13 +387,16 @@ void ReductionItem::retryIfSpoiled(Value sums) {
         b, attempt.getRequests(), b.i32(0),
         b.min(b.add(b.ceilDiv(last, reader.group), 1), reader.queries));
   };
-  b.when(b.bitAnd(b.equal(attempt, 0), b.less(reader.group, sequence.rows)),
-         [&] { ifSpoiled(request); });
+  b.when(b.less(reader.group, taken.count), [&] { ifSpoiled(request); });
 }
 
 /// An item that has only some of its rows' keys writes their state instead.
 void ReductionItem::emitEpilogue(ValueRange state) {
   openStages({stage::kNormalize, stage::kOutput, stage::kStatistics});
+  if (attempt)
+    rows.exists = [this](Value row) {
+      return b.inRange(b.add(taken.offset, row), taken.count);
+    };
   OpBuilder::InsertionGuard guard(b);
   enterStage(stage::kOutput);
   for (Value tile : state)
@@ -442,13 +447,9 @@ void ReductionItem::emitEpilogue(ValueRange state) {
 }
 
 Workload describeReduction(const Reader &reader, ScheduleAttr schedule) {
-  // Short enough that one decoding query keeps several processors busy. Prefill
-  // has no request axis, and enough queries.
-  constexpr int64_t kFixedPartLength = 256;
   Emitter &b = reader.b;
   mla::OnlineReduceOp op = reader.op;
-  bool hasFixedParts = op.getBatchInvariant() && reader.isIndexed &&
-                       op.isBatched() && !op.getMerge().empty();
+  bool hasFixedParts = reader.hasFixedParts();
   bool maySplit = hasFixedParts || (op.isSplit() && !op.getBatchInvariant());
   int64_t tokens = schedule.getTokens();
   SlidingWindow window(reader, schedule);

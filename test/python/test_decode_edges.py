@@ -441,6 +441,16 @@ def test_invariant_rows_split_at_fixed_slots(make, monkeypatch):
     assert_same_bits(case.run(), [result[:1] for result in together])
 
 
+@on("v4")
+def test_padding_one_cache_moves_no_cut_in_the_other(make, monkeypatch):
+    monkeypatch.setenv("MLAC_BATCH_INVARIANT", "1")
+    case = make(lengths=(700, 100), heads=8)
+    case["topk_length"] = case["extra_topk_length"] = None
+    narrow = case.run()
+    case["indices"] = torch.nn.functional.pad(case["indices"], (0, 130), value=-1)
+    assert_same_bits(case.run(), narrow)
+
+
 def check_single_keys(case, rtol):
     """A query with one key returns its row. In a second cache, every other request has it."""
     if isinstance(case, Sparse):

@@ -10,7 +10,7 @@ namespace mlac {
 /// With the histogram, the candidates and their keys take 56 KiB.
 constexpr int64_t kCandidates = mla::kMaxTopK * 3 / 2;
 /// A cluster has fewer: one for each thread to send.
-constexpr int64_t kParts = 2048;
+constexpr int64_t kParts = 1 << 11;
 /// A thread's loads in flight while it counts, and while it lists.
 constexpr int kCountedAtOnce = 4, kMarkedAtOnce = 8;
 constexpr int64_t kRunsAhead = 2;

@@ -10,24 +10,23 @@ namespace mlac {
 /// The rows of partial results in a round, unless one unit has more.
 constexpr int64_t kRoundRows = 1 << 15;
 
-FixedParts::FixedParts(const Units &units)
-    : length(llvm::alignTo(*units.partLength, units.tokensPerIteration)) {
+FixedParts::FixedParts(const Units &units) {
   Emitter &b = units.b;
-  parts = b.max(b.ceilDiv(units.maxLength, length), 1);
+  parts = b.max(b.ceilDiv(units.maxLength, *units.partLength), 1);
   Value most = b.max(b.div(b.div(b.i32(kRoundRows), units.rows), parts), 1);
   rounds = b.ceilDiv(units.bound, most);
   perRound = b.ceilDiv(units.bound, b.max(rounds, 1));
 }
 
 FixedParts::FixedParts(Kernel &kernel, const FixedParts &ofPlan)
-    : length(ofPlan.length), parts(kernel.receive(ofPlan.parts)),
+    : parts(kernel.receive(ofPlan.parts)),
       perRound(kernel.receive(ofPlan.perRound)) {}
 
 void FixedParts::emitItems(const Units &units, Value round, Value splits,
                            function_ref<void(const Item &)> emitItem) const {
   Emitter &b = units.b;
   int64_t cluster = units.schedule.getClusterSize();
-  int64_t heads = units.schedule.getHeads();
+  int64_t length = *units.partLength, heads = units.schedule.getHeads();
   Value rank = cluster > 1 ? BlockRankOp::create(b) : b.i32(0);
   Value first = b.min(b.mul(round, perRound), b.sub(units.bound, perRound));
   Value slots = b.mul(perRound, parts);

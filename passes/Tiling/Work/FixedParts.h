@@ -22,8 +22,6 @@ struct FixedParts {
   void emitItems(const Units &units, mlir::Value round, mlir::Value splits,
                  llvm::function_ref<void(const Item &)> emitItem) const;
 
-  /// The keys of a part.
-  int64_t length;
   /// The parts of a unit, the units of a round, and the rounds.
   mlir::Value parts, perRound, rounds;
 };

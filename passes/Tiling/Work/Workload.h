@@ -57,7 +57,7 @@ struct Workload {
   /// In a plan, and null unless later rows see more keys: one more for that
   /// many rows.
   mlir::Value rowsPerKey;
-  /// If set, every unit's keys are cut at the multiples of about this.
+  /// If set, every unit's keys are cut at the multiples of this.
   std::optional<int64_t> partLength;
   /// If not null, the reader's, which spares the merge a search of its own.
   mlir::Value unpaddedRequests;

@@ -167,4 +167,5 @@ mla_tile.kernel @incomplete() attributes {schedule = #mla_tile.schedule<heads = 
 // expected-error @below {{'mla_tile.kernel' op expects its schedule to give its 'cluster'}}
 mla_tile.kernel @two_clusters() attributes {
     cluster = 2, schedule = #mla_tile.schedule<heads = 64, tokens = 64>} {
+  mla_tile.yield
 }

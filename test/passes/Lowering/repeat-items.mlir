@@ -2,17 +2,17 @@
 
 // Messages go on from where the last attempt left them, and all else starts again.
 // CHECK-LABEL: mla_tile.kernel @again
-// CHECK:         mla_tile.set %[[REQUESTS:[^[]*]][
+// CHECK:         mla_tile.set %[[REQUESTS:[0-9]+]][
 // CHECK:         mla_tile.sync
-// CHECK:         scf.while (%[[ATTEMPT:.*]] = %{{.*}}, %[[SENT:.*]] = %{{.*}})
+// CHECK:         scf.while (%[[SENT:.*]] = %{{.*}})
 // CHECK:           %[[LAST:.*]]:2 = scf.for {{.*}} iter_args(%{{.*}} = %arg1, %{{.*}} = %[[SENT]])
+// CHECK:             %[[ATTEMPT:.*]] = mla_tile.get %[[REQUESTS]][
 // CHECK:             memref.store %[[ATTEMPT]],
-// CHECK:           %[[NEXT:.*]] = scf.if
-// CHECK-NEXT:        mla_tile.sync
-// CHECK:             mla_tile.get %[[REQUESTS]][
-// CHECK:           scf.condition(%{{.*}}) %[[NEXT]], %[[LAST]]#1
+// CHECK:           mla_tile.sync
+// CHECK:           mla_tile.set %[[REQUESTS]][
+// CHECK:           scf.condition(%{{.*}}) %[[LAST]]#1
 mla_tile.kernel @again(%out: memref<i32>, %count: i32) {
-  %requests = mla_tile.table 1
+  %requests = mla_tile.table 2
   %ring = mla_tile.ring "gather" : <2 x <64xi32>>
   %channel = mla_tile.channel "gather" (%ring) : !mla_tile.ring<2 x <64xi32>>
   mla_tile.role "all" warps 4 {
@@ -32,7 +32,7 @@ mla_tile.kernel @again(%out: memref<i32>, %count: i32) {
 // -----
 
 mla_tile.kernel @no_loop() {
-  %requests = mla_tile.table 1
+  %requests = mla_tile.table 2
   // expected-error @below {{expects each role to have one loop over items}}
   %attempt = mla_tile.attempt %requests
 }

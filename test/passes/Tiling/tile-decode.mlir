@@ -69,10 +69,12 @@ func.func @alike(%q: !rows, %near: !cache, %far: !cache, %indices: !indices, %sc
   return %out : !rows
 }
 
-// Others are each fetched, and all but one give zeros. Without parts, a function
-// has no workspace and nothing to combine.
+// Others are each fetched, and all but one give zeros. A batch-invariant
+// decode has fixed parts, and is launched and merged in rounds.
 // CHECK-LABEL: func.func @unlike(
-// CHECK-NOT:     mla_tile.workspace
+// CHECK:         mla_tile.plan_work {{.*}} parts_of(256)
+// CHECK:         scf.for
+// CHECK:           mla_tile.launch
 // CHECK:       mla_tile.kernel @mlac_unlike_0
 // CHECK:         mla_tile.stage "gather"
 // CHECK:           mla_tile.fetch %arg1
@@ -81,7 +83,6 @@ func.func @alike(%q: !rows, %near: !cache, %far: !cache, %indices: !indices, %sc
 // CHECK-NEXT:      %[[FAR:.*]] = mla_tile.decode
 // CHECK-NEXT:      mla_tile.map tiles(%[[NEAR]], %[[FAR]] :
 // CHECK:             arith.addf
-// CHECK-NOT:   mla_tile.kernel
 func.func @unlike(%q: !rows, %near: tensor<?x?x1x64xf16>, %far: !cache, %indices: !indices,
                   %scale: f32) -> !rows {
   %first = mla.gather_kv %near[%indices] paged : tensor<?x?x1x64xf16>, !indices -> !mla.kv<64xf16>

@@ -12,11 +12,11 @@
 // CHECK:      mla_tile.launch @attend_kernels::@mlac_attend_1
 // CHECK:      mla_tile.launch @attend_kernels::@mlac_attend_2
 // CHECK:      mla_tile.kernel @mlac_attend_1{{.*}}"combine (few rows)"
-// CHECK:        scf.for {{.*}} -> (tensor<8x64xf32>, tensor<8xf32>, tensor<8xf32>)
+// CHECK:        scf.for {{.*}} -> (tensor<4x64xf32>, tensor<4xf32>, tensor<4xf32>)
 // CHECK:        mla_tile.batch = 16
 // CHECK:        mla_tile.scatter
 // CHECK:      mla_tile.kernel @mlac_attend_2{{.*}}"combine"
-// CHECK:        scf.for {{.*}} -> (tensor<4x128xf32>, tensor<4xf32>, tensor<4xf32>)
+// CHECK:        scf.for {{.*}} -> (tensor<16x128xf32>, tensor<16xf32>, tensor<16xf32>)
 
 // RUN: %{tiles} | sed 's/?x2xf32/?x3xf32/g' | not mla-opt --mla-tile-merges 2> %t
 // ERROR: error: 'mla_tile.merge_splits' op expects 'states' to match its reduction's state

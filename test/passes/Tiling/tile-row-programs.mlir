@@ -29,7 +29,7 @@
 
 // The second kernel runs `merge` over the parts, and then the epilogue.
 // CHECK-LABEL: mla_tile.kernel @mlac_linear_1
-// CHECK:         %[[MERGED:.*]] = scf.for {{.*}} iter_args(%[[SO_FAR:.*]] = %{{.*}}) -> (tensor<4x64xf32>)
+// CHECK:         %[[MERGED:.*]] = scf.for {{.*}} iter_args(%[[SO_FAR:.*]] = %{{.*}}) -> (tensor<32x64xf32>)
 // CHECK:           %[[PART:.*]] = mla_tile.gather
 // CHECK-NEXT:      mla_tile.map tiles(%[[SO_FAR]], %[[PART]] :
 // CHECK:             arith.addf
