@@ -23,8 +23,8 @@
   query, locate lead 1 depth 4, index lead 2, await gather, gather lead 1 depth 2]>
 #lean_decoder = #mla_tile.role<"loader", warps = 8, registers = 112, steps = [
   query, locate lead 1 depth 4, index lead 2, await gather, gather lead 1 depth 2]>
-#lean_issuer = #mla_tile.role<"issuer", warps = 4, registers = 56, steps = [score lead 1 depth 2, accumulate]>
-#rich_softmax = #mla_tile.role<"softmax", warps = 4, registers = 232, steps = [
+#lean_issuer = #mla_tile.role<"issuer", warps = 4, registers = 40, steps = [score lead 1 depth 2, accumulate]>
+#rich_softmax = #mla_tile.role<"softmax", warps = 4, registers = 248, steps = [
   mask, softmax.max to [rescale], softmax.weights, round, rescale, softmax.sum,
   normalize to [output], output, statistics]>
 #rich_transposing_softmax = #mla_tile.role<"softmax", warps = 4, registers = 200, steps = [

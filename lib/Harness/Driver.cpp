@@ -43,7 +43,7 @@ private:
   Error findReference();
   Error makeArguments();
   Error reportTime(Call &call, std::optional<double> flops);
-  Error reportTrace(Call &call, Tensor records);
+  Error reportTrace(Call &call, const Tensor &records);
   Error check(ArrayRef<NamedTensor> outputs,
               const reference::Evaluation &expected);
 
@@ -177,7 +177,7 @@ Error Driver::reportTime(Call &call, std::optional<double> flops) {
 }
 
 /// On a GPU, traces the last of many calls, so that the host is ahead of it.
-Error Driver::reportTrace(Call &call, Tensor records) {
+Error Driver::reportTrace(Call &call, const Tensor &records) {
   constexpr size_t kWarmUpCalls = 100;
   if (!loaded.isSimulated())
     if (Error error = call.timeBatch(kWarmUpCalls).takeError())

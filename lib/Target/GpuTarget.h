@@ -217,6 +217,8 @@ public:
   /// global memory too.
   virtual void syncBlock(Emitter &b) const = 0;
   virtual void syncBlockWithGlobal(Emitter &b) const { syncBlock(b); }
+  /// As `syncBlock`, where each role arrives by an instruction of its own.
+  virtual void syncRoles(Emitter &b) const { syncBlock(b); }
   virtual void tradeRegisters(Emitter &b, int64_t from, int64_t to) const {
     llvm_unreachable("this target has no tradingWarps");
   }

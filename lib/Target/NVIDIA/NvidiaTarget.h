@@ -35,6 +35,7 @@ public:
   mlir::Value voteAll(Emitter &b, mlir::Value condition) const override;
   mlir::Value elect(Emitter &b) const override;
   void syncBlock(Emitter &b) const override;
+  void syncRoles(Emitter &b) const override;
   void tradeRegisters(Emitter &b, int64_t from, int64_t to) const override;
   void awaitEarlierLaunch(Emitter &b) const override;
 

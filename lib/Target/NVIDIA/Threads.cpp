@@ -52,6 +52,11 @@ Value NvidiaTarget::elect(Emitter &b) const {
 
 void NvidiaTarget::syncBlock(Emitter &b) const { NVVM::Barrier0Op::create(b); }
 
+/// An aligned barrier must be one instruction for the whole block.
+void NvidiaTarget::syncRoles(Emitter &b) const {
+  b.call("llvm.nvvm.barrier.cta.sync.all", {b.i32(0)});
+}
+
 void NvidiaTarget::tradeRegisters(Emitter &b, int64_t from, int64_t to) const {
   using enum NVVM::SetMaxRegisterAction;
   NVVM::SetMaxRegisterOp::create(b, to, to > from ? increase : decrease);

@@ -83,6 +83,15 @@ static LogicalResult distributeTurns(InTurnsOp op, Thread thread,
   return distributeTiles(loop, thread, memory);
 }
 
+static void lowerSyncs(RoleOp role, const GpuTarget &gpu) {
+  for (SyncOp sync : collect<SyncOp>(role))
+    if (!sync.getGlobal()) {
+      Emitter b(sync.getLoc(), sync);
+      gpu.syncRoles(b);
+      sync.erase();
+    }
+}
+
 static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
   SmallVector<RoleOp> roles = collect<RoleOp>(kernel);
   if (roles.empty())
@@ -131,6 +140,7 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
     if (failed(distributeTiles(role, inRole, memory)))
       return failure();
     llvm::for_each(rare, computeEagerly);
+    lowerSyncs(role, gpu);
   }
   b.setInsertionPoint(roles.back());
   branchToRoles(b, warp, roles);

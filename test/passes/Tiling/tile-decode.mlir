@@ -1,5 +1,7 @@
 // RUN: mla-opt %s --mla-select-schedule=target=cpu --mla-decompose --mla-split-k --mla-tile \
 // RUN:   --mla-tile-merges --mla-distribute-work --mlir-print-local-scope | FileCheck %s
+// RUN: mla-opt %s --mla-select-schedule=target=cpu --mla-decompose --mla-split-k --mla-tile \
+// RUN:   | FileCheck %s --check-prefix=PLAN
 
 mla_tile.preset "narrow" needs [] = <heads = 8, tokens = 32, partials = bf16>
 
@@ -72,7 +74,8 @@ func.func @alike(%q: !rows, %near: !cache, %far: !cache, %indices: !indices, %sc
 // Others are each fetched, and all but one give zeros. A batch-invariant
 // decode has fixed parts, and is launched and merged in rounds.
 // CHECK-LABEL: func.func @unlike(
-// CHECK:         mla_tile.plan_work {{.*}} parts_of(256)
+// PLAN-LABEL:  func.func @unlike(
+// PLAN:          mla_tile.plan_work {{.*}} parts_of(256)
 // CHECK:         scf.for
 // CHECK:           mla_tile.launch
 // CHECK:       mla_tile.kernel @mlac_unlike_0
