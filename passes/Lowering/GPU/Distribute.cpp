@@ -140,7 +140,8 @@ static LogicalResult distribute(KernelOp kernel, const GpuTarget &gpu) {
     if (failed(distributeTiles(role, inRole, memory)))
       return failure();
     llvm::for_each(rare, computeEagerly);
-    lowerSyncs(role, gpu);
+    if (roles.size() > 1)
+      lowerSyncs(role, gpu);
   }
   b.setInsertionPoint(roles.back());
   branchToRoles(b, warp, roles);
